@@ -1,0 +1,51 @@
+cmake_minimum_required(VERSION 3.22)
+project(umiak LANGUAGES CXX)
+
+option(UMIAK_PYTHON "Build the Python extension" ON)
+option(UMIAK_TESTS "Build the C++ tests" OFF)
+option(UMIAK_WERROR "Treat warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()
+
+include(cmake/Dependencies.cmake)
+
+add_library(umiak_flags INTERFACE)
+target_compile_options(umiak_flags INTERFACE -Wall -Wextra -Wno-missing-field-initializers
+                                             $<$<BOOL:${UMIAK_WERROR}>:-Werror>)
+
+file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS src/umiak/kernels/cpu/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/umiak/*.cpp)
+list(REMOVE_ITEM sources ${kernel_sources})
+add_library(umiak STATIC ${sources} ${kernel_sources})
+target_include_directories(umiak PUBLIC src)
+target_link_libraries(umiak PRIVATE umiak_flags umiak_dependencies)
+set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+# Without contraction, a loop's vector body and its scalar tail round alike, so results do not depend
+# on where threads divide the work. The other flags let loops with sqrt and selects vectorise, and
+# let kernels that only move data treat every dtype of one size as one type.
+set_source_files_properties(
+  ${kernel_sources}
+  PROPERTIES COMPILE_OPTIONS
+             "-ffp-contract=off;-fno-math-errno;-fno-trapping-math;-fno-strict-aliasing")
+
+if(UMIAK_PYTHON)
+  add_subdirectory(python/bindings)
+endif()
+if(UMIAK_TESTS)
+  enable_testing()
+  add_subdirectory(tests/cpp)
+endif()

@@ -1,0 +1,36 @@
+# Finds the system libraries, and names all the missing packages in one message.
+
+find_package(OpenMP QUIET COMPONENTS CXX)
+find_path(HWY_INCLUDE hwy/highway.h)
+find_library(HWY_LIBRARY hwy)
+find_path(DNNL_INCLUDE oneapi/dnnl/dnnl.h)
+find_library(DNNL_LIBRARY dnnl)
+find_library(OPENBLAS_LIBRARY openblas)
+
+set(missing)
+if(NOT OpenMP_CXX_FOUND)
+  list(APPEND missing g++)
+endif()
+if(NOT HWY_INCLUDE OR NOT HWY_LIBRARY)
+  list(APPEND missing libhwy-dev)
+endif()
+if(NOT DNNL_INCLUDE OR NOT DNNL_LIBRARY)
+  list(APPEND missing libdnnl-dev)
+endif()
+if(NOT OPENBLAS_LIBRARY)
+  list(APPEND missing libopenblas-dev)
+endif()
+if(missing)
+  list(JOIN missing " " missing)
+  message(FATAL_ERROR "umiak needs system packages that are not installed. On Debian or Ubuntu:\n"
+                      "  sudo apt-get install ${missing}")
+endif()
+
+# OpenBLAS is not linked: it starts threads when loaded, so it is opened on first use.
+add_library(umiak_dependencies INTERFACE)
+target_include_directories(umiak_dependencies SYSTEM INTERFACE ${HWY_INCLUDE} ${DNNL_INCLUDE})
+target_link_libraries(umiak_dependencies INTERFACE OpenMP::OpenMP_CXX ${HWY_LIBRARY}
+                                                   ${DNNL_LIBRARY} ${CMAKE_DL_LIBS})
+# SIMD code is compiled for AVX-512, AVX2 and the baseline; more targets would only slow the build.
+target_compile_definitions(umiak_dependencies
+                           INTERFACE "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL)")

@@ -1,0 +1,15 @@
+find_package(Python 3.10 COMPONENTS Interpreter Development.Module)
+if(NOT Python_FOUND)
+  message(FATAL_ERROR "umiak needs Python 3.10 or later with its headers. On Debian or Ubuntu:\n"
+                      "  sudo apt-get install python3-dev")
+endif()
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+                OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED)
+
+file(GLOB binding_sources CONFIGURE_DEPENDS *.cpp)
+nanobind_add_module(_core NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE NB_DOMAIN umiak ${binding_sources})
+target_include_directories(_core PRIVATE ..)
+target_compile_options(_core PRIVATE $<$<CONFIG:Release>:-O2>)
+target_link_libraries(_core PRIVATE umiak umiak_flags)
+install(TARGETS _core LIBRARY DESTINATION umiak)

@@ -1,0 +1,59 @@
+#include "umiak/core/parallel.h"
+
+#include <omp.h>
+#include <pthread.h>
+
+#include <algorithm>
+#include <atomic>
+#include <exception>
+
+#include "umiak/core/error.h"
+
+namespace umiak {
+namespace {
+
+constexpr int kMostThreads = 1024;
+
+std::atomic<int> configured_threads{omp_get_max_threads()};
+
+// libgomp's workers do not survive a fork, and a child that waits for them waits for ever.
+std::atomic<bool> forked{false};
+[[maybe_unused]] const int kForkHandler = pthread_atfork(nullptr, nullptr, [] { forked = true; });
+
+}  // namespace
+
+int thread_count() { return forked || omp_in_parallel() != 0 ? 1 : configured_threads.load(); }
+
+void set_thread_count(int count) {
+  Check{"set_num_threads"}.value(count >= 1 && count <= kMostThreads, "needs 1 to ", kMostThreads,
+                                 " threads, got ", count);
+  configured_threads = count;
+}
+
+void detail::run_parallel(int64_t size, int64_t grain, FunctionRef<void(int64_t, int64_t)> body) {
+  const int threads = thread_count();
+  const int64_t ranges = std::min<int64_t>(threads, size / std::max<int64_t>(grain, 1));
+  if (ranges <= 1) return body(0, size);
+
+  std::exception_ptr failure;
+  int64_t failed_range = ranges;
+  const auto start = [&](int64_t range) {
+    return size / ranges * range + std::min(range, size % ranges);
+  };
+  // Always the whole team: libgomp ends and restarts workers when its size changes.
+#pragma omp parallel for num_threads(threads) schedule(static, 1)
+  for (int64_t range = 0; range < ranges; ++range) {
+    try {
+      body(start(range), start(range + 1));
+    } catch (...) {
+#pragma omp critical(umiak_failure)
+      if (range < failed_range) {
+        failed_range = range;
+        failure = std::current_exception();
+      }
+    }
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace umiak

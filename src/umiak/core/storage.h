@@ -1,0 +1,52 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "umiak/core/allocator.h"
+#include "umiak/core/place.h"
+
+namespace umiak {
+
+/// The memory behind an array and all its views, with a count of the writes to it.
+class Storage {
+ public:
+  /// Uninitialised memory.
+  Storage(size_t bytes, Place place) : place_(place) {
+    if (!place.is_cpu()) require_backend(place);
+    if (bytes > small_.size()) block_ = allocate_host(bytes);
+    data_ = block_.base != nullptr ? block_.data : small_.data();
+  }
+
+  /// Another library's memory, which lives as long as `owner`.
+  Storage(std::byte* data, Place place, std::shared_ptr<void> owner)
+      : data_(data), owner_(std::move(owner)), place_(place) {}
+
+  Storage(const Storage&) = delete;
+  Storage& operator=(const Storage&) = delete;
+
+  ~Storage() {
+    if (block_.base != nullptr) free_host(block_);
+  }
+
+  std::byte* data() const { return data_; }
+  Place place() const { return place_; }
+  bool is_borrowed() const { return owner_ != nullptr; }
+
+  int64_t version() const { return version_.load(std::memory_order_relaxed); }
+  void count_write() { version_.store(version() + 1, std::memory_order_relaxed); }
+
+ private:
+  /// Scalars and tiny tensors need no allocation of their own.
+  alignas(16) std::array<std::byte, 64> small_;
+  std::byte* data_ = nullptr;
+  Block block_;
+  std::shared_ptr<void> owner_;
+  std::atomic<int64_t> version_ = 0;
+  Place place_;
+};
+
+}  // namespace umiak

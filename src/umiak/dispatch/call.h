@@ -1,0 +1,278 @@
+#pragma once
+
+// `call(op, inputs...)` is the one road from an op's definition to its result. It runs the op or
+// records it in a program, and enters it in the backward graph.
+//
+// An op is a struct of its attributes. Its inputs are Tensors, of which the last may be a
+// TensorList. It has:
+//
+//   static constexpr std::string_view name;    Or a member, if one struct serves several names.
+//   Spec infer(inputs...) const;     Checks the arguments. Sizes may be kUnknown. An op of several
+//                                    outputs returns Specs, and one of none returns void.
+//
+// and one of these, in which a Tensor input arrives as an Array:
+//
+//   void run(const Backend&, arrays..., const Array& out) const;    With Specs, `Arrays outs`.
+//   Array make(const Backend&, arrays...) const;                    Allocates for itself, as its
+//                                                                   shape depends on data. With
+//                                                                   Specs, it returns Arrays.
+//   Array view(const Backend&, const Array& x) const;               May share x's memory.
+//   void update(const Backend&, const Array& x, arrays...) const;   Writes to x, after all checks.
+//                                                                   `call` hands it a copy, and
+//                                                                   `call_in_place` x itself.
+//   Tensor expand(inputs...) const;                                 A composition that a program
+//                                                                   records whole. It may take
+//                                                                   SelectedRows, and return
+//                                                                   Tensors or void as infer does.
+//
+// It may also have:
+//
+//   Grads backward(const Tensor& grad, const Saved&) const;   The rule, in public ops, given the
+//                                                             first output's gradient; or, with
+//                                                             `const Grads&`, all of them.
+//   static constexpr Keep keep;  or  Keep keep_for(const Saved&) const;    What the rule reads.
+//   Attributes attributes() const;                            What a program lists.
+//   static constexpr bool keeps_lod = true;                   Its rows are those of an input.
+
+#include <array>
+#include <concepts>
+#include <type_traits>
+
+#include "umiak/dispatch/grad_node.h"
+#include "umiak/dispatch/mode.h"
+#include "umiak/dispatch/recorder.h"
+#include "umiak/dispatch/tensor.h"
+#include "umiak/kernels/backend.h"
+
+namespace umiak {
+
+using Specs = std::vector<Spec>;
+using Arrays = std::vector<Array>;
+
+template <class Op, class... Inputs>
+using Inferred = decltype(std::declval<const Op&>().infer(std::declval<const Inputs&>()...));
+
+/// A Tensor for a Spec, Tensors for Specs, and void for void.
+template <class Op, class... Inputs>
+using Result =
+    std::conditional_t<std::same_as<Inferred<Op, Inputs...>, Spec>, Tensor,
+                       std::conditional_t<std::is_void_v<Inferred<Op, Inputs...>>, void, Tensors>>;
+
+template <class Op, class... Inputs>
+Result<Op, Inputs...> call(const Op& op, const Inputs&... inputs);
+
+namespace detail {
+
+using Flat = std::span<const Tensor* const>;
+
+Recorder* recorder_for(Flat inputs);
+Tensors record(Recorder& recorder, DeferredCall call, Flat inputs, std::span<const Spec> outputs);
+Place place_of(std::string_view op, Flat inputs);
+bool needs_node(Flat inputs);
+void attach(const std::shared_ptr<GradNode>& node, Keep keep, TensorList outputs);
+void inherit_lod(Flat inputs, const Tensor& output);
+void fill_missing(Grads& grads, const GradNode& node);
+void check_writable(const Check& check, const Tensor& target);
+
+template <class... Inputs>
+auto flatten(const Inputs&... inputs) {
+  if constexpr ((std::same_as<Inputs, Tensor> && ...)) {
+    return std::array<const Tensor*, sizeof...(Inputs)>{&inputs...};
+  } else {
+    std::vector<const Tensor*> flat;
+    const auto add = [&]<class Input>(const Input& input) {
+      if constexpr (std::same_as<Input, Tensor>) {
+        flat.push_back(&input);
+      } else {
+        for (const Tensor& tensor : input) flat.push_back(&tensor);
+      }
+    };
+    (add(inputs), ...);
+    return flat;
+  }
+}
+
+/// The input at `position`, of type Input, from inputs that were flattened.
+template <class Input>
+decltype(auto) unflatten(TensorList flat, size_t position) {
+  if constexpr (std::same_as<Input, Tensor>) {
+    return flat[position];
+  } else {
+    return flat.subspan(position);
+  }
+}
+
+inline const Array& data_of(const Tensor& tensor) { return tensor.array(); }
+Arrays data_of(TensorList tensors);
+
+template <class Op>
+concept Composite = requires { &Op::expand; };
+template <class Op>
+concept Differentiable = requires { &Op::backward; };
+
+template <class Op>
+class OpNode final : public GradNode {
+ public:
+  explicit OpNode(Op op) : op_(std::move(op)) {}
+
+  std::string_view name() const override { return op_.name; }
+
+  Grads backward(Grads& grads, const Saved& saved) const override {
+    if constexpr (requires { op_.backward(grads, saved); }) {
+      fill_missing(grads, *this);
+      return op_.backward(grads, saved);
+    } else {
+      return grads[0].defined() ? op_.backward(grads[0], saved) : Grads{};
+    }
+  }
+
+ private:
+  Op op_;
+};
+
+template <class Op>
+Keep keep_of(const Op& op, const std::shared_ptr<GradNode>& node) {
+  if constexpr (requires { Op::keep; }) {
+    return Op::keep;
+  } else if constexpr (requires { &Op::keep_for; }) {
+    return op.keep_for(Saved(node));
+  } else {
+    return {};
+  }
+}
+
+template <class Op, class... Inputs>
+std::shared_ptr<GradNode> make_node(const Op& op, const Inputs&... inputs) {
+  const auto flat = flatten(inputs...);
+  std::shared_ptr<GradNode> node = std::make_shared<OpNode<Op>>(op);
+  node->link_inputs(flat);
+  node->keep_inputs(flat, keep_of(op, node));
+  return node;
+}
+
+template <class Op, class... Inputs, size_t... Positions>
+Tensors replay(const Op& op, [[maybe_unused]] TensorList flat,
+               std::index_sequence<Positions...> /*positions*/) {
+  const auto run = [&] { return call(op, unflatten<Inputs>(flat, Positions)...); };
+  if constexpr (std::is_void_v<decltype(run())>) {
+    return (run(), Tensors{});
+  } else {
+    return Tensors{run()};
+  }
+}
+
+template <class Op, class... Inputs>
+[[gnu::cold]] auto defer(Recorder& recorder, const Op& op, const Inputs&... inputs) {
+  DeferredCall deferred{op.name, {}, {}, Differentiable<Op> || Composite<Op>};
+  if constexpr (requires { op.attributes(); }) deferred.attributes = op.attributes();
+  deferred.run = [op](TensorList flat) -> Tensors {
+    return replay<Op, Inputs...>(op, flat, std::index_sequence_for<Inputs...>{});
+  };
+  if constexpr (std::is_void_v<Inferred<Op, Inputs...>>) {
+    op.infer(inputs...);
+    record(recorder, std::move(deferred), flatten(inputs...), {});
+  } else if constexpr (std::same_as<Inferred<Op, Inputs...>, Spec>) {
+    const Spec spec = op.infer(inputs...);
+    return Tensor(record(recorder, std::move(deferred), flatten(inputs...), {&spec, 1})[0]);
+  } else {
+    return record(recorder, std::move(deferred), flatten(inputs...), op.infer(inputs...));
+  }
+}
+
+template <class Op, class... Inputs>
+Tensor compute(const Op& op, const Spec& spec, Place place, const Inputs&... inputs) {
+  const Backend& on = backend_for(place);
+  if constexpr (requires { &Op::run; }) {
+    Tensor out(spec, place);
+    op.run(on, data_of(inputs)..., out.array());
+    return out;
+  } else if constexpr (requires { &Op::make; }) {
+    return Tensor(op.make(on, data_of(inputs)...));
+  } else {
+    return [&](const Tensor& x, const auto&... rest) {
+      if constexpr (requires { &Op::view; }) {
+        Tensor out(op.view(on, x.array()));
+        if (out.array().storage() == x.array().storage()) out.set_view_of(x);
+        return out;
+      } else {
+        Tensor out(on.copy_of(x.array()));
+        op.update(on, out.array(), data_of(rest)...);
+        return out;
+      }
+    }(inputs...);
+  }
+}
+
+template <class Op, class... Inputs>
+Tensors compute(const Op& op, const Specs& specs, Place place, const Inputs&... inputs) {
+  Arrays outs;
+  if constexpr (requires { &Op::run; }) {
+    for (const Spec& spec : specs) outs.emplace_back(spec, place);
+    op.run(backend_for(place), data_of(inputs)..., outs);
+  } else {
+    outs = op.make(backend_for(place), data_of(inputs)...);
+  }
+  return Tensors(outs.begin(), outs.end());
+}
+
+inline TensorList as_list(const Tensor& tensor) { return {&tensor, 1}; }
+inline TensorList as_list(const Tensors& tensors) { return tensors; }
+
+template <class Op, class... Inputs>
+auto evaluate(const Op& op, Flat flat, const Inputs&... inputs) {
+  if constexpr (Composite<Op>) {
+    op.infer(inputs...);
+    return op.expand(inputs...);
+  } else {
+    const Place place = place_of(op.name, flat);
+    auto out = compute(op, op.infer(inputs...), place, inputs...);
+    if constexpr (Differentiable<Op>) {
+      if (needs_node(flat)) {
+        const std::shared_ptr<GradNode> node = make_node(op, inputs...);
+        attach(node, keep_of(op, node), as_list(out));
+      }
+    }
+    return out;
+  }
+}
+
+}  // namespace detail
+
+template <class Op, class... Inputs>
+Result<Op, Inputs...> call(const Op& op, const Inputs&... inputs) {
+  const auto flat = detail::flatten(inputs...);
+  if (Recorder* recorder = detail::recorder_for(flat)) {
+    return detail::defer(*recorder, op, inputs...);
+  }
+  if constexpr (requires { Op::keeps_lod; }) {
+    auto out = detail::evaluate(op, flat, inputs...);
+    detail::inherit_lod(flat, detail::as_list(out)[0]);
+    return out;
+  } else {
+    return detail::evaluate(op, flat, inputs...);
+  }
+}
+
+/// Has an op with `update` write to `target`: one node and one version step. Its rule may keep
+/// neither the target nor the output. A symbol is rebound to the op's result.
+template <class Op, class... Inputs>
+void call_in_place(const Op& op, const Tensor& target, const Inputs&... inputs) {
+  const auto flat = detail::flatten(target, inputs...);
+  if (detail::recorder_for(flat) != nullptr) return target.rebind(call(op, target, inputs...));
+
+  const Check check{op.name};
+  const Place place = detail::place_of(op.name, flat);
+  detail::check_writable(check, target);
+  op.infer(target, inputs...);
+  std::shared_ptr<GradNode> node;
+  if (grad_enabled() && is_inexact(target.dtype()) &&
+      (detail::needs_node(flat) || target.base().needs_gradient())) {
+    target.check_recordable_write(check);
+    node = detail::make_node(op, target, inputs...);
+  }
+  op.update(backend_for(place), target.array(), detail::data_of(inputs)...);
+  target.array().storage()->count_write();
+  if (node) target.record_write({std::move(node)});
+}
+
+}  // namespace umiak

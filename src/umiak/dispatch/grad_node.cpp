@@ -1,0 +1,104 @@
+#include "umiak/dispatch/grad_node.h"
+
+#include <atomic>
+
+#include "umiak/dispatch/mode.h"
+
+namespace umiak {
+namespace {
+
+std::atomic<uint64_t> next_sequence{0};
+
+void keep_value(GradNode::Value& value, const Tensor& tensor) {
+  value.array = tensor.array();
+  value.version = tensor.version();
+}
+
+}  // namespace
+
+GradNode::GradNode() : sequence_(next_sequence.fetch_add(1, std::memory_order_relaxed)) {}
+
+// A chain of nodes would otherwise be freed by a recursion as deep as the chain is long.
+GradNode::~GradNode() {
+  std::vector<std::shared_ptr<GradNode>> doomed;
+  const auto take_inputs = [&](GradNode& node) {
+    for (Value& input : node.inputs_) {
+      std::shared_ptr<GradNode> before = std::move(input.edge.node);
+      if (before.use_count() == 1) doomed.push_back(std::move(before));
+    }
+  };
+  take_inputs(*this);
+  while (!doomed.empty()) {
+    const std::shared_ptr<GradNode> node = std::move(doomed.back());
+    doomed.pop_back();
+    take_inputs(*node);
+  }
+}
+
+void GradNode::link_inputs(std::span<const Tensor* const> inputs) {
+  inputs_.reserve(inputs.size());
+  for (const Tensor* input : inputs) {
+    inputs_.push_back({Array(input->spec()), 0, input->needs_gradient() ? input->edge() : Edge{}});
+  }
+}
+
+void GradNode::keep_inputs(std::span<const Tensor* const> inputs, Keep keep) {
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (keep.has_input(i)) keep_value(inputs_[i], *inputs[i]);
+  }
+}
+
+void GradNode::keep_outputs(TensorList outputs, Keep keep) {
+  outputs_.reserve(outputs.size());
+  for (const Tensor& output : outputs) {
+    outputs_.push_back({Array(output.spec()), 0, {}});
+    if (keep.has_outputs()) keep_value(outputs_.back(), output);
+  }
+}
+
+void GradNode::release() {
+  for (auto* values : {&inputs_, &outputs_}) {
+    for (Value& value : *values) {
+      if (value.array.has_data()) value.array = Array(value.array.spec());
+    }
+  }
+}
+
+GradSink& GradNode::sink(size_t output) {
+  if (!has_sink(output)) sinks_.resize(output + 1);
+  return sinks_[output];
+}
+
+Tensor Saved::restore(const GradNode::Value& value, const Edge& edge, std::string_view role) const {
+  const Check check{node_->name()};
+  if (!value.array.has_data()) {
+    check.fail(ErrorKind::Runtime, "its gradient needs an ", role,
+               " that an earlier backward pass freed; give that pass retain_graph=True");
+  }
+  const int64_t version = value.array.storage()->version();
+  if (version != value.version) {
+    check.fail(ErrorKind::Runtime, "its gradient needs an ", role, " of shape ",
+               value.array.shape(), " that has been modified by an inplace operation (version ",
+               version, ", was ", value.version, ")");
+  }
+  Tensor tensor(value.array);
+  if (edge.node && grad_enabled() && is_inexact(tensor.dtype())) tensor.set_edge(edge);
+  return tensor;
+}
+
+Tensor Saved::input(size_t which) const {
+  const GradNode::Value& value = node_->inputs()[which];
+  return restore(value, value.edge, "input");
+}
+
+Tensors Saved::inputs_from(size_t first) const {
+  Tensors tensors;
+  for (size_t i = first; i < input_count(); ++i) tensors.push_back(input(i));
+  return tensors;
+}
+
+Tensor Saved::output(size_t which) const {
+  return restore(node_->outputs()[which], {node_, which}, "output");
+}
+
+}  // namespace umiak

@@ -1,0 +1,141 @@
+#pragma once
+
+#include <functional>
+#include <initializer_list>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "umiak/dispatch/tensor.h"
+
+namespace umiak {
+
+/// A gradient for each input or output. An undefined one is zero, and so are any left off the end.
+using Grads = Tensors;
+
+/// Which of an op's values its gradient rule reads. Shapes and dtypes are always there.
+class Keep {
+ public:
+  constexpr Keep() = default;
+  static constexpr Keep input(unsigned which) { return {uint64_t{1} << which, false}; }
+  static constexpr Keep inputs_from(unsigned first) { return {~uint64_t{0} << first, false}; }
+  static constexpr Keep inputs() { return inputs_from(0); }
+  static constexpr Keep outputs() { return {0, true}; }
+
+  constexpr Keep when(bool condition) const { return condition ? *this : Keep(); }
+  constexpr Keep operator|(Keep other) const {
+    return {inputs_ | other.inputs_, outputs_ || other.outputs_};
+  }
+
+  constexpr bool has_input(size_t which) const {
+    return ((inputs_ >> std::min<size_t>(which, 63)) & 1U) != 0;
+  }
+  constexpr bool has_outputs() const { return outputs_; }
+
+ private:
+  constexpr Keep(uint64_t inputs, bool outputs) : inputs_(inputs), outputs_(outputs) {}
+
+  uint64_t inputs_ = 0;
+  bool outputs_ = false;
+};
+
+/// Takes a gradient and returns the one to go on with; an undefined result leaves it as it is.
+using GradHook = std::function<Tensor(const Tensor&)>;
+
+/// What waits for the gradient of one tensor.
+struct GradSink {
+  std::map<int64_t, GradHook> hooks;
+  bool retain = false;
+  Tensor grad;
+  /// Stands for a `grad` of zeros that nobody has asked to see.
+  bool cleared = false;
+};
+
+class Saved;
+
+/// One recorded op in the backward graph.
+class GradNode {
+ public:
+  /// An input or output as it was when the op ran. Its array has data only if it was kept.
+  struct Value {
+    Array array;
+    int64_t version = 0;
+    Edge edge;
+  };
+
+  GradNode();
+  GradNode(const GradNode&) = delete;
+  GradNode& operator=(const GradNode&) = delete;
+  virtual ~GradNode();
+
+  virtual std::string_view name() const = 0;
+  virtual bool is_leaf() const { return false; }
+
+  /// The gradients of the inputs. Each may have any shape to which its input broadcasts, and any
+  /// dtype: the engine sums and casts it.
+  virtual Grads backward(Grads& grads, const Saved& saved) const = 0;
+
+  /// Rises with the time of making, so that it orders every node after its inputs.
+  uint64_t sequence() const { return sequence_; }
+
+  const std::vector<Value>& inputs() const { return inputs_; }
+  const std::vector<Value>& outputs() const { return outputs_; }
+
+  void link_inputs(std::span<const Tensor* const> inputs);
+  void keep_inputs(std::span<const Tensor* const> inputs, Keep keep);
+  void keep_outputs(TensorList outputs, Keep keep);
+
+  /// Lets go of the kept values. A rule that reads one cannot run again.
+  void release();
+
+  GradSink& sink(size_t output);
+  bool has_sink(size_t output) const { return output < sinks_.size(); }
+  bool retains(size_t output) const { return has_sink(output) && sinks_[output].retain; }
+
+ private:
+  uint64_t sequence_;
+  std::vector<Value> inputs_;
+  std::vector<Value> outputs_;
+  std::vector<GradSink> sinks_;
+};
+
+/// The end of the graph: the node of a tensor that no op made. It keeps what reaches it.
+class LeafNode final : public GradNode {
+ public:
+  LeafNode() { sink(0).retain = true; }
+  std::string_view name() const override { return "leaf"; }
+  bool is_leaf() const override { return true; }
+  Grads backward(Grads& /*grads*/, const Saved& /*saved*/) const override { return {}; }
+};
+
+/// What a gradient rule may know of its op's call.
+class Saved {
+ public:
+  /// `unwanted` marks inputs whose gradients lead to nothing that was asked for.
+  explicit Saved(const std::shared_ptr<GradNode>& node, std::span<const uint8_t> unwanted = {})
+      : node_(node), unwanted_(unwanted) {}
+
+  size_t input_count() const { return node_->inputs().size(); }
+
+  bool wants(size_t input) const {
+    return node_->inputs()[input].edge.node && (unwanted_.empty() || unwanted_[input] == 0);
+  }
+
+  const Spec& spec(size_t input) const { return node_->inputs()[input].array.spec(); }
+  const Spec& output_spec(size_t output = 0) const { return node_->outputs()[output].array.spec(); }
+
+  // A kept value, with its history. These throw if it has been written to since.
+  Tensor input(size_t which) const;
+  Tensors inputs_from(size_t first) const;
+  Tensor output(size_t which = 0) const;
+
+ private:
+  Tensor restore(const GradNode::Value& value, const Edge& edge, std::string_view role) const;
+
+  const std::shared_ptr<GradNode>& node_;
+  std::span<const uint8_t> unwanted_;
+};
+
+}  // namespace umiak

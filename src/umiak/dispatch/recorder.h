@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "umiak/dispatch/tensor.h"
+
+namespace umiak {
+
+/// The constant arguments of an op, as a program lists them.
+using Attribute = std::variant<Scalar, Dims, DType, std::string>;
+using Attributes = std::vector<std::pair<std::string_view, Attribute>>;
+
+/// An op with its attributes, to be run later on the values of its inputs.
+struct DeferredCall {
+  std::string_view type;
+  Attributes attributes;
+  std::function<Tensors(TensorList)> run;
+  bool differentiable = false;
+};
+
+/// Takes down calls in place of running them.
+class Recorder {
+ public:
+  virtual ~Recorder() = default;
+
+  /// Returns a symbol for each output. An input that has a value is a constant of the program.
+  virtual Tensors record(DeferredCall call, TensorList inputs, std::span<const Spec> outputs) = 0;
+};
+
+/// A variable of a program.
+class Symbol {
+ public:
+  virtual ~Symbol() = default;
+  virtual const std::string& name() const = 0;
+  virtual void set_stop_gradient(bool stop) = 0;
+
+  /// Where an op on it goes if the calling thread has no recorder.
+  virtual Recorder& recorder() const = 0;
+};
+
+}  // namespace umiak

@@ -1,0 +1,126 @@
+#include "umiak/dispatch/tensor.h"
+
+#include "umiak/dispatch/grad_node.h"
+#include "umiak/dispatch/mode.h"
+#include "umiak/dispatch/recorder.h"
+#include "umiak/dispatch/window.h"
+
+namespace umiak {
+
+Tensor::Tensor(SelectedRows sparse) : Tensor(sparse.value) {
+  state_->sparse = std::make_shared<const SelectedRows>(std::move(sparse));
+}
+
+Tensor::Tensor(std::shared_ptr<Symbol> symbol, const Spec& spec) : Tensor(Array(spec)) {
+  state_->symbol = std::move(symbol);
+}
+
+void Tensor::has_no_value() const {
+  Check{"Tensor"}.fail(ErrorKind::Type, "variable '", symbol()->name(),
+                       "' has no value until its program runs: fetch it, or branch on it with "
+                       "static.nn.cond");
+}
+
+Scalar Tensor::item() const {
+  const Array& value = array();
+  Check{"item"}.value(size() == 1, "needs a tensor of one element, got shape ", shape());
+  return Scalar::load(value.data(), dtype());
+}
+
+void Tensor::set_stop_gradient(bool stop) const {
+  follow_base();
+  state_->stop_gradient = stop;
+  state_->follows_base = !stop;
+  if (is_symbol()) return symbol()->set_stop_gradient(stop);
+  if (!stop && !state_->edge.node) {
+    state_->edge = {std::make_shared<LeafNode>()};
+    state_->base = nullptr;
+  }
+}
+
+bool Tensor::is_leaf() const { return !edge().node || edge().node->is_leaf(); }
+
+Tensor Tensor::detach() const {
+  Tensor alias(array());
+  alias.state_->sparse = state_->sparse;
+  alias.state_->lod = state_->lod;
+  return alias;
+}
+
+bool Tensor::is_sole_owner() const {
+  const std::shared_ptr<Storage>& storage = state_->array.storage();
+  const long own_references = is_sparse() ? 2 : 1;
+  return state_.use_count() == 1 && storage.use_count() == own_references &&
+         state_->sparse.use_count() <= 1 && !storage->is_borrowed();
+}
+
+void Tensor::rebind(const Tensor& other) const {
+  if (is(other)) return;
+  if (state_.use_count() > 1 && other.state_->base == state_) {
+    // It becomes a view of itself: keep the new history, and let go of the link.
+    other.follow_base();
+    other.state_->base = nullptr;
+  }
+  *state_ = State(*other.state_);
+}
+
+void Tensor::set_edge(Edge edge) const {
+  state_->edge = std::move(edge);
+  state_->stop_gradient = false;
+}
+
+void Tensor::set_view_of(const Tensor& source) const {
+  state_->base = source.base().state_;
+  state_->recorded_writes = state_->base->recorded_writes;
+  state_->follows_base = grad_enabled() && (!source.state_->base || source.state_->follows_base);
+}
+
+Tensor Tensor::base() const {
+  Tensor base = *this;
+  // A base that was rebound to other memory is this view's base no longer.
+  if (state_->base && state_->base->array.storage() == state_->array.storage()) {
+    base.state_ = state_->base;
+  }
+  return base;
+}
+
+void Tensor::check_recordable_write(const Check& check) const {
+  const Tensor whole = base();
+  check.value(!(whole.needs_gradient() && whole.is_leaf()),
+              "cannot write to a leaf tensor that needs its gradient, or to a view of one; write "
+              "under no_grad or to a clone");
+  if (is(whole)) return;
+  check.value(state_->follows_base,
+              "cannot record a write to a view that was made under no_grad or stops gradients");
+  check.value(whole.array().is_contiguous(),
+              "cannot record a write to a view of a detached, strided tensor; clone it first");
+}
+
+void Tensor::record_write(Edge edge) const {
+  const Tensor whole = base();
+  if (!is(whole)) {
+    Tensor written(array());
+    written.set_edge(std::move(edge));
+    edge = edge_of_overwritten(whole, written);
+  }
+  // A request to retain the gradient is about the tensor, so it moves on to the new history.
+  const Edge& before = whole.state_->edge;
+  if (before.node && before.node->retains(before.output)) {
+    before.node->sink(before.output).retain = false;
+    edge.node->sink(edge.output).retain = true;
+  }
+  whole.set_edge(std::move(edge));
+  ++whole.state_->recorded_writes;
+}
+
+void Tensor::rebuild_edge() const {
+  state_->recorded_writes = state_->base->recorded_writes;
+  const Tensor whole = base();
+  if (is(whole) || !state_->follows_base || !whole.needs_gradient()) return;
+  Check{"view"}.value(whole.array().is_contiguous(),
+                      "its base is a detached, strided tensor that was written to since; take the "
+                      "view again");
+  set_edge(edge_of_window(whole, state_->array));
+}
+
+}  // namespace umiak

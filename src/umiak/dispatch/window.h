@@ -1,0 +1,16 @@
+#pragma once
+
+// The histories of views after a write. However a view was made, it is a window on its base: a
+// shape, strides and an offset. The base must be contiguous.
+
+#include "umiak/dispatch/tensor.h"
+
+namespace umiak {
+
+/// The edge of `view`, read from `base` as that is now.
+Edge edge_of_window(const Tensor& base, const Array& view);
+
+/// The edge of `base` after the elements that `view` shares with it took view's history.
+Edge edge_of_overwritten(const Tensor& base, const Tensor& view);
+
+}  // namespace umiak

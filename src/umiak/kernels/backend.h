@@ -1,0 +1,33 @@
+#pragma once
+
+#include "umiak/kernels/copy.h"
+#include "umiak/kernels/elementwise.h"
+#include "umiak/kernels/indexing.h"
+#include "umiak/kernels/matmul.h"
+#include "umiak/kernels/norm.h"
+#include "umiak/kernels/optimizer.h"
+#include "umiak/kernels/random.h"
+#include "umiak/kernels/reduction.h"
+#include "umiak/kernels/softmax.h"
+#include "umiak/kernels/sorting.h"
+#include "umiak/kernels/sparse.h"
+
+namespace umiak {
+
+/// The kernels of one kind of device.
+struct Backend : CopyKernels,
+                 ElementwiseKernels,
+                 IndexingKernels,
+                 MatmulKernels,
+                 NormKernels,
+                 OptimizerKernels,
+                 RandomKernels,
+                 ReductionKernels,
+                 SoftmaxKernels,
+                 SortingKernels,
+                 SparseKernels {};
+
+/// Throws if no backend for `place` is installed.
+const Backend& backend_for(Place place);
+
+}  // namespace umiak

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "umiak/kernels/copy.h"
+
+namespace umiak {
+
+struct ElementwiseKernels;
+struct IndexingKernels;
+struct MatmulKernels;
+struct NormKernels;
+struct OptimizerKernels;
+struct RandomKernels;
+struct ReductionKernels;
+struct SoftmaxKernels;
+struct SortingKernels;
+struct SparseKernels;
+
+namespace cpu {
+
+// Each family's file enters its kernels in the table.
+void install(CopyKernels& table);
+void install(ElementwiseKernels& table);
+void install(IndexingKernels& table);
+void install(MatmulKernels& table);
+void install(NormKernels& table);
+void install(OptimizerKernels& table);
+void install(RandomKernels& table);
+void install(ReductionKernels& table);
+void install(SoftmaxKernels& table);
+void install(SortingKernels& table);
+void install(SparseKernels& table);
+
+/// For kernels that need an operand contiguous or in another dtype.
+const CopyKernels& copies();
+
+}  // namespace cpu
+}  // namespace umiak

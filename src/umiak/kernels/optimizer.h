@@ -1,0 +1,9 @@
+#pragma once
+
+#include "umiak/kernels/kernel.h"
+
+namespace umiak {
+
+struct OptimizerKernels {};
+
+}  // namespace umiak
