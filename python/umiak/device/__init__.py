@@ -1,0 +1,1 @@
+from umiak.device import cuda

@@ -1,0 +1,3 @@
+"""Linear algebra."""
+
+from umiak._core.linalg import *

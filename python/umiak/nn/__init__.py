@@ -1,0 +1,1 @@
+from umiak.nn import functional
