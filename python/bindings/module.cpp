@@ -1,0 +1,16 @@
+#include "bindings/api.h"
+#include "bindings/dtype.h"
+#include "bindings/errors.h"
+#include "bindings/place.h"
+#include "bindings/tensor.h"
+
+NB_MODULE(_core, module) {
+  using namespace umiak::python;
+  // Functions and their defaults are never freed, by design.
+  nb::set_leak_warnings(false);
+  register_errors();
+  define_dtypes(module);
+  define_places(module);
+  Api api(module, define_tensor_class(module));
+  Family::define_all(api);
+}

@@ -1,0 +1,123 @@
+// Exchange with NumPy, which is imported only when an array is first made or met.
+
+#include "bindings/numpy.h"
+
+#include <nanobind/ndarray.h>
+
+#include "bindings/api.h"
+#include "bindings/dlpack.h"
+#include "umiak/dispatch/mode.h"
+#include "umiak/kernels/backend.h"
+#include "umiak/ops/creation.h"
+#include "umiak/ops/elementwise.h"
+
+namespace umiak::python {
+namespace {
+
+nb::module_ numpy() { return nb::module_::import_("numpy"); }
+
+bool inherits(nb::handle value, std::string_view type_name) {
+  for (const PyTypeObject* type = Py_TYPE(value.ptr()); type != nullptr; type = type->tp_base) {
+    if (type->tp_name == type_name) return true;
+  }
+  return false;
+}
+
+/// Whether the first thing in nested lists is a tensor.
+bool holds_tensors(nb::handle data) {
+  nb::object item = nb::borrow(data);
+  for (int depth = 0; depth <= kMaxRank && is_sequence(item) && nb::len(item) > 0; ++depth) {
+    item = item[0];
+  }
+  return as_tensor(item) != nullptr;
+}
+
+Tensor from_nested_lists(nb::handle data, std::optional<DType> dtype) {
+  const nb::object array = numpy().attr("array")(data);
+  if (dtype || holds_tensors(data)) return Tensor(from_numpy(array, dtype));
+  // Python's numbers have no width of their own, and NumPy gives them the widest.
+  const nb::object kind = array.attr("dtype").attr("char");
+  if (kind.equal(nb::str("d"))) dtype = default_dtype();
+  if (kind.equal(nb::str("D"))) dtype = Scalar::complex(0, 0).natural_dtype();
+  return Tensor(from_numpy(array, dtype));
+}
+
+nb::object as_array(const Tensor& self, nb::handle dtype, std::optional<bool> copy) {
+  Check{"__array__"}.value(copy.value_or(true), "a tensor becomes a NumPy array only by copying");
+  const nb::object array = to_numpy(self.array());
+  return dtype.is_none() ? array : array.attr("astype")(dtype, nb::arg("copy") = false);
+}
+
+const Family kNumpy([](Api& api) {
+  api.function("to_tensor(data, dtype=None, place=None, stop_gradient=True)",
+               "Returns a new tensor that holds a copy of a number, list, array or tensor.",
+               [](nb::handle data, std::optional<DType> dtype, std::optional<Place> /*place*/,
+                  bool stop_gradient) {
+                 Tensor tensor = to_tensor(data, dtype);
+                 tensor.set_stop_gradient(stop_gradient);
+                 return tensor;
+               });
+  api.member("numpy(self)", "Returns a copy as a NumPy array; bfloat16 as its bits in uint16.",
+             [](const Tensor& self) { return to_numpy(self.array()); });
+  api.member("__array__(self, dtype=None, copy=None)", "Returns a copy as a NumPy array.",
+             as_array);
+  api.method("tolist(x)", "Returns the elements as nested lists.", [](const Tensor& x) {
+    const Array& array = x.array();
+    return to_numpy(backend_for(x.place()).contiguous(array, compute_dtype(x.dtype())))
+        .attr("tolist")();
+  });
+  // NumPy then leaves `array + tensor` to the tensor.
+  api.tensor_class().attr("__array_priority__") = 100.0;
+});
+
+}  // namespace
+
+bool is_numpy_array(nb::handle value) { return inherits(value, "numpy.ndarray"); }
+bool is_numpy_scalar(nb::handle value) { return inherits(value, "numpy.generic"); }
+
+Array from_numpy(nb::handle value, std::optional<DType> dtype) {
+  const Check check{"to_tensor"};
+  const nb::object type = value.attr("dtype");
+  nb::ndarray<nb::ro> view;
+  if (!nb::cast<bool>(value.attr("flags").attr("aligned")) || !nb::try_cast(value, view, false)) {
+    const auto kind = from_python<std::string>(nb::object(type.attr("kind")), {});
+    check.type(kind.find_first_of("biufc") == 0, "needs numbers, got an array of ",
+               nb::str(type).c_str());
+    const nb::object native = value.attr("astype")(type.attr("newbyteorder")("="));
+    check.type(nb::try_cast(native, view, false), nb::str(type).c_str(), " is not supported");
+  }
+  const std::optional<DType> own = dtype_from_dlpack(view.dtype());
+  if (!own) {
+    check.type(dtype.has_value(), nb::str(type).c_str(), " is not supported; name another dtype");
+    return from_numpy(value.attr("astype")(is_inexact(*dtype) ? "float64" : "int64"), dtype);
+  }
+  if (own == DType::BFloat16 && dtype && dtype != own) {
+    // Asked for another dtype, uint16 holds numbers and not the bits of bfloat16.
+    return from_numpy(value.attr("astype")("int32"), dtype);
+  }
+  return backend_for({}).copy_of(borrow_array(view, *own, nullptr), dtype.value_or(*own));
+}
+
+nb::object to_numpy(const Array& array) {
+  const nb::dlpack::dtype dtype =
+      array.dtype() == DType::BFloat16 ? nb::dtype<uint16_t>() : dtype_to_dlpack(array.dtype());
+  return nb::cast(share_array<nb::numpy>(backend_for(array.place()).copy_of(array), dtype));
+}
+
+Tensor to_tensor(nb::handle data, std::optional<DType> dtype) {
+  if (const Tensor* tensor = as_tensor(data)) {
+    const NoGrad no_grad;
+    return clone(cast(*tensor, dtype.value_or(tensor->dtype())));
+  }
+  if (is_numpy_array(data)) return Tensor(from_numpy(data, dtype));
+  if (is_numpy_scalar(data)) return Tensor(from_numpy(numpy().attr("array")(data), dtype));
+  if (const std::optional<Scalar> number = as_scalar(data)) {
+    return full({{}, dtype.value_or(number->natural_dtype())}, *number);
+  }
+  if (!is_sequence(data)) {
+    Argument{"to_tensor", "data"}.refuse(data, "a number, list, tuple, NumPy array or Tensor");
+  }
+  return from_nested_lists(data, dtype);
+}
+
+}  // namespace umiak::python

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "bindings/convert.h"
+
+namespace umiak::python {
+
+bool is_numpy_scalar(nb::handle value);
+
+/// A copy of a NumPy array, converted to `dtype` if one is given.
+Array from_numpy(nb::handle value, std::optional<DType> dtype = {});
+
+/// A NumPy array that holds a copy.
+nb::object to_numpy(const Array& array);
+
+/// A new tensor from a number, nested lists, a NumPy array or a tensor, with the dtype that Paddle
+/// gives it.
+Tensor to_tensor(nb::handle data, std::optional<DType> dtype = {});
+
+}  // namespace umiak::python

@@ -1,0 +1,197 @@
+#include "bindings/tensor.h"
+
+#include <atomic>
+
+#include "bindings/api.h"
+#include "bindings/numpy.h"
+#include "bindings/subscript.h"
+#include "umiak/dispatch/mode.h"
+#include "umiak/dispatch/recorder.h"
+#include "umiak/ops/creation.h"
+#include "umiak/ops/index.h"
+
+namespace umiak::python {
+namespace {
+
+nb::dict attributes_of(nb::handle self) { return nb::borrow<nb::dict>(self.attr("__dict__")); }
+
+nb::object name_of(nb::handle self) {
+  static std::atomic<int64_t> generated{0};
+  const Tensor& tensor = from_python<Tensor>(self, {"name", "self"});
+  if (tensor.is_symbol()) return to_python(tensor.symbol()->name());
+  nb::dict attributes = attributes_of(self);
+  if (!attributes.contains("name")) {
+    attributes["name"] = to_python("generated_tensor_" + std::to_string(generated++));
+  }
+  return attributes["name"];
+}
+
+nb::object item(const Tensor& self, const std::vector<int64_t>& position) {
+  if (position.empty()) return to_python(self.item());
+  const Check check{"item"};
+  const Array& array = self.array();
+  Index index;
+  if (position.size() == 1) {
+    int64_t flat = position[0];
+    check.index(flat >= -self.size() && flat < self.size(), "position ", flat,
+                " is out of range for ", self.size(), " elements");
+    if (flat < 0) flat += self.size();
+    for (int axis = self.rank() - 1; axis >= 0; flat /= array.shape(axis--)) {
+      index.insert(index.begin(), flat % array.shape(axis));
+    }
+  } else {
+    check.value(std::ssize(position) == self.rank(), "needs one position, or one for each of ",
+                self.rank(), " axes");
+    index.assign(position.begin(), position.end());
+  }
+  const ModeGuard plain({.grad_enabled = false});
+  return to_python(getitem(Tensor(array), index).item());
+}
+
+void set_value(const Tensor& self, nb::handle value) {
+  const Check check{"set_value"};
+  if (as_tensor(value) == nullptr && !is_numpy_array(value)) {
+    Argument{check.op, "value"}.refuse(value, "a Tensor or a NumPy array");
+  }
+  const Tensor source = as_operand(value)->tensor();
+  check.value(source.shape() == self.shape() && source.dtype() == self.dtype(), "the tensor is ",
+              self.dtype(), self.shape(), " and the value ", source.dtype(), source.shape());
+  const NoGrad no_grad;
+  assign(self, source);
+}
+
+/// Python's float(), int() or complex() of the tensor's one element.
+nb::object convert_item(const Tensor& self, PyTypeObject& type) {
+  return nb::handle(reinterpret_cast<PyObject*>(&type))(to_python(self.item()));
+}
+
+void define_properties(Api& api) {
+  api.property("shape", "The size of each axis.", [](const Tensor& self) { return self.shape(); });
+  api.property("strides", "The distance between neighbours on each axis, in elements.",
+               [](const Tensor& self) { return self.array().strides(); });
+  api.property("dtype", "The type of the elements.",
+               [](const Tensor& self) { return self.dtype(); });
+  api.property("place", "Where the memory lies.", [](const Tensor& self) { return self.place(); });
+  api.property("size", "The number of elements.", [](const Tensor& self) { return self.size(); });
+  const auto rank = [](const Tensor& self) { return int64_t{self.rank()}; };
+  api.property("ndim", "The number of axes.", rank);
+  api.member("dim(self)", "Returns the number of axes.", rank);
+  api.member("ndimension(self)", "Returns the number of axes.", rank);
+  api.property("inplace_version", "The number of writes to its memory.",
+               [](const Tensor& self) { return self.version(); });
+  api.property("name", "Its name, generated on first use.", name_of,
+               [](nb::handle self, const std::string& name) {
+                 attributes_of(self)["name"] = to_python(name);
+               });
+  api.tensor_class().attr("persistable") = false;
+  api.member("is_contiguous(self)", "Returns whether it lies in row-major order without gaps.",
+             [](const Tensor& self) { return self.array().is_contiguous(); });
+  api.member("element_size(self)", "Returns the bytes in one element.",
+             [](const Tensor& self) { return item_size(self.dtype()); });
+  api.member("data_ptr(self)", "Returns the address of the first element.",
+             [](const Tensor& self) { return reinterpret_cast<int64_t>(self.array().data()); });
+  api.function("is_tensor(x)", "Returns whether `x` is a Tensor.",
+               [](nb::handle x) { return as_tensor(x) != nullptr; });
+  api.method("is_floating_point(x)", "Returns whether its dtype is a real floating one.",
+             [](const Tensor& x) { return is_floating(x.dtype()); });
+  api.method("is_integer(x)", "Returns whether its dtype is an integer one.",
+             [](const Tensor& x) { return is_integer(x.dtype()); });
+  api.method("is_complex(x)", "Returns whether its dtype is a complex one.",
+             [](const Tensor& x) { return is_complex(x.dtype()); });
+}
+
+void define_protocols(Api& api) {
+  api.member("__len__(self)", "Returns the size of the first axis.", [](const Tensor& self) {
+    const Check check{"len"};
+    check.type(self.rank() > 0, "a tensor of rank 0 has no length");
+    check.type(self.shape(0) != kUnknown, "the size is not known until the program runs");
+    return self.shape(0);
+  });
+  api.member("__iter__(self)", "Returns an iterator over the first axis.", [](nb::handle self) {
+    const nb::module_ builtins = nb::module_::import_("builtins");
+    return builtins.attr("map")(self.attr("__getitem__"), builtins.attr("range")(nb::len(self)));
+  });
+  api.member("__bool__(self)", "Returns whether its one element is not zero.",
+             [](const Tensor& self) {
+               Check{"bool"}.value(self.array().size() == 1, "the truth of a tensor of shape ",
+                                   self.shape(), " is ambiguous; use any() or all()");
+               const Scalar value = self.item();
+               return value.real() != 0 || value.imag() != 0;
+             });
+  api.member("__float__(self)", "Returns its one element.",
+             [](const Tensor& self) { return convert_item(self, PyFloat_Type); });
+  api.member("__int__(self)", "Returns its one element, truncated.",
+             [](const Tensor& self) { return convert_item(self, PyLong_Type); });
+  api.member("__complex__(self)", "Returns its one element.",
+             [](const Tensor& self) { return convert_item(self, PyComplex_Type); });
+  api.member("__index__(self)", "Returns its one element, an integer.",
+             [](int64_t self) { return self; });
+  api.member("__hash__(self)", "Returns a hash of its identity.",
+             [](nb::handle self) { return reinterpret_cast<int64_t>(self.ptr()) >> 4; });
+  api.member("__repr__(self)", "Returns its shape, dtype and values as text.", [](nb::handle self) {
+    return nb::module_::import_("umiak._printing").attr("format_tensor")(self);
+  });
+  api.member("__format__(self, spec)", "Formats a tensor of one element as that number.",
+             [](nb::handle self, nb::handle spec) {
+               const Tensor& tensor = from_python<Tensor>(self, {"format", "self"});
+               const bool is_number =
+                   tensor.is_dense() && (tensor.rank() == 0 || nb::len(spec) > 0);
+               const nb::object shown = is_number ? to_python(tensor.item()) : nb::str(self);
+               return shown.attr("__format__")(spec);
+             });
+  api.member("__reduce__(self)", "Pickles and copies its value, without its history.",
+             [](nb::handle self) {
+               const Tensor& tensor = from_python<Tensor>(self, {"pickle", "self"});
+               Check{"pickle"}.type(!tensor.is_sparse(), "needs a dense tensor, got SelectedRows");
+               const nb::object restore = nb::module_::import_("copyreg").attr("__newobj__");
+               return nb::make_tuple(restore, nb::make_tuple(self.type()),
+                                     nb::make_tuple(to_numpy(tensor.array()),
+                                                    tensor.stop_gradient(), attributes_of(self)));
+             });
+}
+
+const Family kTensorMembers([](Api& api) {
+  define_properties(api);
+  define_protocols(api);
+  api.member("item(self, *args)",
+             "Returns an element as a number: the only one, or the one at a flat or full position.",
+             item);
+  api.member("set_value(self, value)",
+             "Overwrites it with values of the same shape and dtype, outside any history.",
+             set_value);
+  api.member("cpu(self)", "Returns it on the CPU.", [](const Tensor& self) { return self; });
+  api.member("_rebind(self, other)", "Makes it stand for the value and history of `other`.",
+             [](const Tensor& self, const Tensor& other) { self.rebind(other); });
+});
+
+}  // namespace
+
+nb::handle define_tensor_class(nb::module_& module) {
+  static std::array<PyType_Slot, 3> slots{
+      {{Py_mp_subscript, reinterpret_cast<void*>(get_subscript)},
+       {Py_mp_ass_subscript, reinterpret_cast<void*>(set_subscript)}}};
+  nb::class_<Tensor> type(module, "Tensor", "An array of numbers that can carry gradients.",
+                          nb::dynamic_attr(), nb::is_weak_referenceable(),
+                          nb::type_slots(slots.data()));
+  set_tensor_type(type);
+  type.def(
+      "__init__",
+      [](Tensor* self, nb::handle data) {
+        const Tensor* source = as_tensor(data);
+        if (source == nullptr) {
+          new (self) Tensor(to_tensor(data));
+        } else {
+          new (self) Tensor(source->is_symbol() ? *source : source->detach());
+        }
+      },
+      nb::arg("data"), "Shares a tensor's memory without its history, or copies other data.");
+  type.def("__setstate__", [](nb::pointer_and_handle<Tensor> self, const nb::tuple& state) {
+    Tensor tensor = to_tensor(nb::object(state[0]));
+    tensor.set_stop_gradient(nb::cast<bool>(state[1]));
+    attributes_of(self.h).update(nb::object(state[2]));
+    new (self.p) Tensor(std::move(tensor));
+  });
+  return type;
+}
+
+}  // namespace umiak::python
