@@ -8,10 +8,21 @@
 
 namespace umiak {
 
-/// The one gather that the others end in. `indices` broadcast together and address the axes of `x`
-/// from `axis` on; their shape takes the place of those axes. Errors carry the name `op`, which
-/// must outlive the result.
-Tensor gather_at(std::string_view op, const Tensor& x, int axis, TensorList indices);
+/// How index tensors address another tensor: they broadcast together, and each names positions on
+/// one axis, from `axis` on. In the values that are read or written, their shape stands for those
+/// axes.
+struct Addressing {
+  /// The op that errors name. A literal.
+  std::string_view op;
+  int axis = 0;
+  /// What an index out of range raises.
+  ErrorKind error = ErrorKind::Index;
+  /// Whether a negative index counts from the end.
+  bool wraps = true;
+};
+
+/// The one gather that the others end in.
+Tensor gather_at(const Addressing& how, const Tensor& x, TensorList indices);
 
 /// The slices of `axis` that `index`, of shape [], [n] or [n, 1], names.
 Tensor gather(const Tensor& x, const Tensor& index, int64_t axis = 0);
@@ -26,5 +37,12 @@ Tensor take_along_axis(const Tensor& x, const Tensor& index, int64_t axis, bool 
 
 /// The elements at which `mask` is true, in row-major order. The two broadcast.
 Tensor masked_select(const Tensor& x, const Tensor& mask);
+
+/// Each slice of `axis` as many times as `repeats` says: one count for all, or one for each.
+Tensor repeat_interleave(const Tensor& x, const Tensor& repeats, int64_t axis);
+Tensor repeat_interleave(const Tensor& x, int64_t repeats, int64_t axis);
+
+/// With the slices of each of `axes` moved on cyclically. Without axes, the flat elements move.
+Tensor roll(const Tensor& x, const Dims& shifts, const Dims& axes);
 
 }  // namespace umiak
