@@ -1,5 +1,84 @@
-"""An independent implementation of the PaddlePaddle API."""
+"""An independent implementation of the PaddlePaddle API.
 
-from umiak import device, linalg, nn
-from umiak._core import CPUPlace, CUDAPlace, Tensor, XPUPlace
+Importing umiak loads the compiled core and no more. The parts written in Python, and NumPy, load
+on first use.
+"""
+
+from umiak import _core, version
+from umiak._core import CPUPlace as CPUPlace
+from umiak._core import CUDAPlace as CUDAPlace
+from umiak._core import Tensor as Tensor
+from umiak._core import XPUPlace as XPUPlace
 from umiak._core.ops import *
+
+__version__ = version.umiak_version
+
+dtype = _core.DataType
+bool = dtype.BOOL
+uint8 = dtype.UINT8
+int8 = dtype.INT8
+int16 = dtype.INT16
+int32 = dtype.INT32
+int64 = dtype.INT64
+float16 = dtype.FLOAT16
+bfloat16 = dtype.BFLOAT16
+float32 = dtype.FLOAT32
+float64 = dtype.FLOAT64
+complex64 = dtype.COMPLEX64
+complex128 = dtype.COMPLEX128
+
+_SUBMODULES = ("autograd", "device", "linalg", "nn", "optimizer", "regularizer", "utils")
+_HOMES = {
+    "ParamAttr": "_parameter",
+    "create_parameter": "_parameter",
+    "disable_static": "_mode",
+    "enable_grad": "_mode",
+    "in_dynamic_mode": "_mode",
+    "install_as_paddle": "_alias",
+    "is_compiled_with_cinn": "device",
+    "is_compiled_with_cuda": "device",
+    "is_compiled_with_custom_device": "device",
+    "is_compiled_with_rocm": "device",
+    "is_compiled_with_xpu": "device",
+    "no_grad": "_mode",
+    "set_grad_enabled": "_mode",
+    "set_printoptions": "_printing",
+}
+
+TYPE_CHECKING = False  # Type checkers know this name; importing it would load `typing`.
+if TYPE_CHECKING:
+    from umiak import autograd as autograd
+    from umiak import device as device
+    from umiak import linalg as linalg
+    from umiak import nn as nn
+    from umiak import optimizer as optimizer
+    from umiak import regularizer as regularizer
+    from umiak import utils as utils
+    from umiak._alias import install_as_paddle as install_as_paddle
+    from umiak._mode import disable_static as disable_static
+    from umiak._mode import enable_grad as enable_grad
+    from umiak._mode import in_dynamic_mode as in_dynamic_mode
+    from umiak._mode import no_grad as no_grad
+    from umiak._mode import set_grad_enabled as set_grad_enabled
+    from umiak._parameter import ParamAttr as ParamAttr
+    from umiak._parameter import create_parameter as create_parameter
+    from umiak._printing import set_printoptions as set_printoptions
+    from umiak.device import is_compiled_with_cinn as is_compiled_with_cinn
+    from umiak.device import is_compiled_with_cuda as is_compiled_with_cuda
+    from umiak.device import is_compiled_with_custom_device as is_compiled_with_custom_device
+    from umiak.device import is_compiled_with_rocm as is_compiled_with_rocm
+    from umiak.device import is_compiled_with_xpu as is_compiled_with_xpu
+else:
+
+    def __getattr__(name: str) -> object:
+        from importlib import import_module
+
+        if name in _SUBMODULES:
+            return import_module(f"umiak.{name}")
+        if name not in _HOMES:
+            raise AttributeError(f"umiak does not implement paddle.{name}")
+        value = globals()[name] = getattr(import_module(f"umiak.{_HOMES[name]}"), name)
+        return value
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *_SUBMODULES, *_HOMES})

@@ -1,1 +1,54 @@
+"""Choosing a device, and asking which ones this build supports."""
+
+from umiak._core import XPUPlace
+from umiak._core.ops import get_device, set_device
 from umiak.device import cuda
+
+__all__ = [
+    "XPUPlace",
+    "cuda",
+    "get_all_custom_device_type",
+    "get_cudnn_version",
+    "get_device",
+    "is_compiled_with_cinn",
+    "is_compiled_with_cuda",
+    "is_compiled_with_custom_device",
+    "is_compiled_with_rocm",
+    "is_compiled_with_xpu",
+    "set_device",
+]
+
+
+def is_compiled_with_cuda() -> bool:
+    """Returns whether this build has a backend for NVIDIA GPUs."""
+    return False
+
+
+def is_compiled_with_rocm() -> bool:
+    """Returns whether this build has a backend for AMD GPUs."""
+    return False
+
+
+def is_compiled_with_xpu() -> bool:
+    """Returns whether this build has a backend for Kunlun XPUs."""
+    return False
+
+
+def is_compiled_with_cinn() -> bool:
+    """Returns whether this build has Paddle's CINN compiler."""
+    return False
+
+
+def is_compiled_with_custom_device(device_type: str) -> bool:
+    """Returns whether a plug-in provides devices of that type, such as "npu"."""
+    return device_type in get_all_custom_device_type()
+
+
+def get_all_custom_device_type() -> list[str]:
+    """Returns the device types that plug-ins provide."""
+    return []
+
+
+def get_cudnn_version() -> int | None:
+    """Returns the version of cuDNN, or None without it."""
+    return None

@@ -1,0 +1,8 @@
+"""What `import paddle` finds under `umiak run`: a module that puts umiak in its own place."""
+
+import sys
+
+import umiak
+
+del sys.modules[__name__]
+umiak.install_as_paddle()

@@ -1,0 +1,95 @@
+"""Loss functions as layers."""
+
+from umiak._core import Tensor, functional
+from umiak.nn._layer import Layer
+
+
+class _Loss(Layer):
+    def __init__(self, reduction: str, name: str | None) -> None:
+        super().__init__()
+        if reduction not in ("mean", "sum", "none"):
+            raise ValueError(
+                f"{type(self).__name__}: reduction must be mean, sum or none, got {reduction!r}"
+            )
+        self.reduction, self.name = reduction, name
+
+
+class CrossEntropyLoss(_Loss):
+    """Applies `functional.cross_entropy`."""
+
+    def __init__(
+        self,
+        weight: Tensor | None = None,
+        ignore_index: int = -100,
+        reduction: str = "mean",
+        soft_label: bool = False,
+        axis: int = -1,
+        use_softmax: bool = True,
+        label_smoothing: float = 0.0,
+        name: str | None = None,
+    ) -> None:
+        super().__init__(reduction, name)
+        self.weight, self.ignore_index, self.soft_label = weight, ignore_index, soft_label
+        self.axis, self.use_softmax, self.label_smoothing = axis, use_softmax, label_smoothing
+
+    def forward(self, input: Tensor, label: Tensor) -> Tensor:
+        return functional.cross_entropy(
+            input,
+            label,
+            self.weight,
+            self.ignore_index,
+            self.reduction,
+            self.soft_label,
+            self.axis,
+            self.use_softmax,
+            self.label_smoothing,
+        )
+
+
+class NLLLoss(_Loss):
+    """Applies `functional.nll_loss`."""
+
+    def __init__(
+        self,
+        weight: Tensor | None = None,
+        ignore_index: int = -100,
+        reduction: str = "mean",
+        name: str | None = None,
+    ) -> None:
+        super().__init__(reduction, name)
+        self.weight, self.ignore_index = weight, ignore_index
+
+    def forward(self, input: Tensor, label: Tensor) -> Tensor:
+        return functional.nll_loss(input, label, self.weight, self.ignore_index, self.reduction)
+
+
+class BCELoss(_Loss):
+    """Applies `functional.binary_cross_entropy`."""
+
+    def __init__(
+        self, weight: Tensor | None = None, reduction: str = "mean", name: str | None = None
+    ) -> None:
+        super().__init__(reduction, name)
+        self.weight = weight
+
+    def forward(self, input: Tensor, label: Tensor) -> Tensor:
+        return functional.binary_cross_entropy(input, label, self.weight, self.reduction)
+
+
+class BCEWithLogitsLoss(_Loss):
+    """Applies `functional.binary_cross_entropy_with_logits`."""
+
+    def __init__(
+        self,
+        weight: Tensor | None = None,
+        reduction: str = "mean",
+        pos_weight: Tensor | None = None,
+        name: str | None = None,
+    ) -> None:
+        super().__init__(reduction, name)
+        self.weight, self.pos_weight = weight, pos_weight
+
+    def forward(self, logit: Tensor, label: Tensor) -> Tensor:
+        return functional.binary_cross_entropy_with_logits(
+            logit, label, self.weight, self.reduction, self.pos_weight
+        )

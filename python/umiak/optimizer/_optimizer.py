@@ -1,0 +1,249 @@
+"""The bookkeeping that all optimizers share."""
+
+import warnings
+from collections.abc import Collection, Iterable, Mapping
+from numbers import Real
+from typing import Any, TypeAlias
+
+from umiak._core import DataType, Tensor
+from umiak._initializer import Assign, Constant, Initializer
+from umiak._parameter import HALVES, new_persistent
+from umiak.nn.clip import ClipGradBase
+from umiak.optimizer import _checkpoint
+from umiak.optimizer._checkpoint import MASTER, SCHEDULE_KEY, State
+from umiak.optimizer.lr import LRScheduler
+from umiak.regularizer import L2Decay, WeightDecayRegularizer
+
+Rate: TypeAlias = float | LRScheduler
+Parameters: TypeAlias = Iterable[Tensor] | Iterable[dict[str, Any]] | None
+Decay: TypeAlias = float | WeightDecayRegularizer | None
+Group: TypeAlias = dict[str, Any]
+Pairs: TypeAlias = list[tuple[Tensor, Tensor]]
+
+_UNSCALED = {"learning_rate": 1.0}
+
+
+class Optimizer:
+    """The base of the optimizers.
+
+    `parameters` holds tensors, or groups: dicts with "params" and any settings that differ from the
+    optimizer's. A group's "learning_rate" is a factor on the optimizer's rate, and replaces that of
+    a ParamAttr. A parameter's own regularizer replaces `weight_decay`. Each group is clipped alone.
+
+    A subclass passes its settings as keywords, and defines `_slots` and `_update`.
+    """
+
+    # Slots that hold one number, where the others have the parameter's shape.
+    _SCALAR_SLOTS: Collection[str] = ()
+
+    def __init__(
+        self,
+        learning_rate: Rate,
+        parameters: Parameters = None,
+        weight_decay: Decay = None,
+        grad_clip: ClipGradBase | None = None,
+        name: str | None = None,
+        **settings: Any,
+    ) -> None:
+        owner = type(self).__name__
+        if parameters is None:
+            raise AttributeError(f"{owner}: parameters must be given")
+        if isinstance(parameters, Tensor | dict):
+            got = type(parameters).__name__
+            raise TypeError(f"{owner}: parameters must be a list of tensors or groups, got {got}")
+        if not isinstance(learning_rate, Real | LRScheduler):
+            got = type(learning_rate).__name__
+            raise TypeError(f"{owner}: learning_rate must be a float or an LRScheduler, got {got}")
+        self._learning_rate: Rate = learning_rate
+        self._name = name
+        self._defaults = {"weight_decay": weight_decay, "grad_clip": grad_clip, **settings}
+        self._parameter_list: list[Any] = list(parameters)
+        self._param_groups: list[Group] = []
+        self._states: dict[Tensor, State] = {}
+        grouped = self._parameter_list and isinstance(self._parameter_list[0], dict)
+        for group in self._parameter_list if grouped else [{"params": self._parameter_list}]:
+            self._add_param_group(group)
+
+    def _add_param_group(self, given: Group) -> None:
+        owner = type(self).__name__
+        if unknown := given.keys() - self._defaults.keys() - {"params", "learning_rate", "name"}:
+            warnings.warn(f"{owner}: {sorted(unknown)} are not settings of a group", stacklevel=4)
+        group = {**self._defaults, **given}
+        params = group["params"]
+        group["params"] = [params] if isinstance(params, Tensor) else list(params)
+        taken = set(self._parameters())
+        for parameter in group["params"]:
+            if not isinstance(parameter, Tensor):
+                got = type(parameter).__name__
+                raise TypeError(f"{owner}: parameters must be tensors, got {got}")
+            if parameter in taken:
+                raise ValueError(f"{owner}: parameter {parameter.name} is in two groups")
+        if not isinstance(group["grad_clip"], ClipGradBase | None):
+            raise TypeError(f"{owner}: grad_clip must be a ClipGradBy*, got {group['grad_clip']!r}")
+        group["regularizer"] = self._regularizer(group["weight_decay"])
+        self._check(group)
+        self._param_groups.append(group)
+
+    def _parameters(self) -> list[Tensor]:
+        return [parameter for group in self._param_groups for parameter in group["params"]]
+
+    # What a subclass defines
+
+    def _regularizer(self, weight_decay: Any) -> WeightDecayRegularizer | None:
+        """Returns the term that `weight_decay` adds to gradients."""
+        if isinstance(weight_decay, WeightDecayRegularizer | None):
+            return weight_decay
+        if not isinstance(weight_decay, Real):
+            raise TypeError(
+                f"{type(self).__name__}: weight_decay must be a float or a regularizer, "
+                f"got {weight_decay!r}"
+            )
+        return L2Decay(float(weight_decay)) if weight_decay else None
+
+    def _check(self, group: Group) -> None:
+        """Raises if a setting is out of range."""
+
+    def _slots(self, group: Group) -> dict[str, float]:
+        """Returns the names and first values of the tensors kept for each parameter."""
+        return {}
+
+    def _update(
+        self, param: Tensor, grad: Tensor, rate: float, state: State, group: Group, **shared: Any
+    ) -> None:
+        """Calls the kernel; `shared` holds the keywords that all of the kernels take."""
+        raise NotImplementedError(f"{type(self).__name__} does not define an update")
+
+    def _require(self, group: Group, names: Iterable[str], below: float = float("inf")) -> None:
+        for name in names:
+            if not 0 <= float(group[name]) < below:
+                raise ValueError(
+                    f"{type(self).__name__}: {name} must be in [0, {below}), got {group[name]}"
+                )
+
+    # Training
+
+    def step(self) -> None:
+        """Updates every trainable parameter that has a gradient."""
+        for group in self._param_groups:
+            self._apply(group, _with_gradients(group["params"]))
+
+    def minimize(
+        self,
+        loss: Tensor,
+        startup_program: object = None,
+        parameters: Iterable[Tensor] | None = None,
+        no_grad_set: Iterable[Tensor | str] | None = None,
+    ) -> tuple[list[Any], Pairs]:
+        """Steps with the gradients that `loss.backward()` left, on the chosen parameters.
+
+        Returns an empty list of operators and the (parameter, gradient) pairs, as Paddle does.
+        """
+        if not isinstance(loss, Tensor):
+            raise TypeError(f"minimize: loss must be a tensor, got {type(loss).__name__}")
+        known = set(self._parameters())
+        chosen = known if parameters is None else set(parameters)
+        if not chosen <= known:
+            raise ValueError("minimize: parameters must be among those given to the optimizer")
+        spared = {item if isinstance(item, str) else item.name for item in no_grad_set or ()}
+        used: Pairs = []
+        for group in self._param_groups:
+            pairs = _with_gradients(
+                p for p in group["params"] if p in chosen and p.name not in spared
+            )
+            self._apply(group, pairs)
+            used += pairs
+        return [], used
+
+    def _apply(self, group: Group, pairs: Pairs) -> None:
+        if group["grad_clip"] is not None:
+            pairs = group["grad_clip"](pairs)
+        rate, group_factor = self.get_lr(), group.get("learning_rate")
+        for param, grad in pairs:
+            state = self._states.get(param)
+            if state is None:
+                state = self._states[param] = self._new_state(param, group, {})
+            factor = group_factor
+            if factor is None:
+                factor = getattr(param, "optimize_attr", _UNSCALED)["learning_rate"]
+            regularizer = getattr(param, "regularizer", None) or group["regularizer"]
+            if regularizer is None and MASTER not in state:
+                self._update(param, grad, rate * factor, state, group)
+            else:
+                l1, l2 = regularizer._terms() if regularizer else (0.0, 0.0)
+                master = state.get(MASTER)
+                self._update(param, grad, rate * factor, state, group, l1=l1, l2=l2, master=master)
+
+    def _new_state(self, param: Tensor, group: Group, saved: State) -> State:
+        """Returns a parameter's state at the start of training, or as it was saved."""
+        half = param.dtype in HALVES
+        first: dict[str, Initializer] = {s: Constant(v) for s, v in self._slots(group).items()}
+        if saved and (absent := first.keys() - saved.keys()):
+            raise ValueError(f"set_state_dict: no {min(absent)} was saved for {param.name}")
+        if half and group.get("multi_precision"):
+            first[MASTER] = Assign(param.detach())
+        state = {}
+        for slot, initializer in first.items():
+            name = _checkpoint.key_of(param, slot, MASTER in first)
+            shape = [1] if slot in self._SCALAR_SLOTS else list(param.shape)
+            if slot in saved:
+                if (got := list(saved[slot].shape)) != shape:
+                    raise ValueError(f"set_state_dict: {name} needs shape {shape}, got {got}")
+                initializer = Assign(saved[slot])
+            dtype = DataType.FLOAT32 if half else param.dtype
+            state[slot] = new_persistent(name, shape, dtype, initializer)
+        return state
+
+    def clear_grad(self, set_to_zero: bool = True) -> None:
+        """Clears the gradient of every trainable parameter."""
+        for group in self._param_groups:
+            for parameter in group["params"]:
+                if not parameter.stop_gradient:
+                    parameter.clear_gradient(set_to_zero)
+
+    clear_gradients = clear_grad
+
+    # The learning rate
+
+    def get_lr(self) -> float:
+        """Returns the present learning rate."""
+        rate = self._learning_rate
+        return float(rate() if isinstance(rate, LRScheduler) else rate)
+
+    def set_lr(self, value: float) -> None:
+        """Changes a learning rate that no scheduler governs."""
+        if not isinstance(value, Real):
+            raise TypeError(f"set_lr: value must be a float, got {type(value).__name__}")
+        if isinstance(self._learning_rate, LRScheduler):
+            raise RuntimeError("set_lr: a scheduler governs this optimizer's learning rate")
+        self._learning_rate = float(value)
+
+    def set_lr_scheduler(self, scheduler: LRScheduler) -> None:
+        """Puts a scheduler in charge of the learning rate."""
+        if not isinstance(scheduler, LRScheduler):
+            raise TypeError(f"set_lr_scheduler: needs an LRScheduler, got {scheduler!r}")
+        self._learning_rate = scheduler
+
+    # Checkpoints
+
+    def state_dict(self) -> dict[str, Any]:
+        """Returns the state tensors themselves under Paddle's keys, and the scheduler's state."""
+        flat = _checkpoint.flatten({p: self._states.get(p, {}) for p in self._parameters()})
+        if isinstance(self._learning_rate, LRScheduler):
+            flat[SCHEDULE_KEY] = self._learning_rate.state_dict()
+        return flat
+
+    def set_state_dict(self, state_dict: Mapping[str, Any]) -> None:
+        """Resumes from a copy of a `state_dict`, even if automatic names have moved on since."""
+        groups = {p: group for group in self._param_groups for p in group["params"]}
+        slots = {slot for group in self._param_groups for slot in self._slots(group)}
+        saved = _checkpoint.unflatten(state_dict, slots, list(groups))
+        states = {p: self._new_state(p, groups[p], state) for p, state in saved.items()}
+        if isinstance(self._learning_rate, LRScheduler):
+            if SCHEDULE_KEY not in state_dict:
+                raise ValueError(f"set_state_dict: the scheduler needs the key {SCHEDULE_KEY!r}")
+            self._learning_rate.set_state_dict(state_dict[SCHEDULE_KEY])
+        self._states = states
+
+
+def _with_gradients(parameters: Iterable[Tensor]) -> Pairs:
+    return [(p, grad) for p in parameters if not p.stop_gradient and (grad := p.grad) is not None]
