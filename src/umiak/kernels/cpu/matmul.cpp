@@ -1,7 +1,234 @@
-#include "umiak/kernels/cpu/backend.h"
+#include "umiak/kernels/matmul.h"
 
+#include "umiak/core/parallel.h"
+#include "umiak/kernels/cpu/backend.h"
+#include "umiak/kernels/cpu/blas.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "umiak/kernels/cpu/matmul.cpp"
+#include <hwy/foreach_target.h>
+
+#include "umiak/kernels/cpu/lanes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace umiak::cpu::HWY_NAMESPACE {
+namespace {
+
+/// Multiplications for which a thread is worth starting.
+constexpr int64_t kGrain = 1 << 16;
+/// Up to this many multiplications a matrix, packing for a library costs more than it gains.
+constexpr int64_t kSmallProduct = 1 << 14;
+/// Up to this many, a batch is better shared out by whole matrices.
+constexpr int64_t kOneThreadProduct = 1 << 22;
+/// The rows and columns of the output that make one task.
+constexpr int64_t kTileRows = 64;
+constexpr int64_t kTileColumns = 256;
+/// The rows of the second operand that are swept together, few enough for the prefetcher.
+constexpr int64_t kDepth = 32;
+
+int64_t rows(const Array& x) { return x.shape(x.rank() - 2); }
+int64_t columns(const Array& x) { return x.shape().back(); }
+int64_t row_stride(const Array& x) { return x.stride(x.rank() - 2); }
+int64_t column_stride(const Array& x) { return x.strides().back(); }
+bool is_row_major(const Array& x) { return columns(x) == 1 || column_stride(x) == 1; }
+bool is_column_major(const Array& x) { return rows(x) == 1 || row_stride(x) == 1; }
+Array transposed(const Array& x) { return x.move_axis(x.rank() - 1, x.rank() - 2); }
+int64_t batch_size(const Array& out) { return out.size() / (rows(out) * columns(out)); }
+
+/// The matrix of `x` that goes into matrix `index` of `out`.
+const std::byte* matrix_at(const Array& x, const Array& out, int64_t index) {
+  int64_t offset = 0;
+  for (int axis = x.rank() - 3; axis >= 0 && index > 0; --axis) {
+    const int64_t size = out.shape(axis + out.rank() - x.rank());
+    if (x.shape(axis) > 1) offset += index % size * x.stride(axis);
+    index /= size;
+  }
+  return x.data() + offset * x.item_size();
+}
+
+/// A part of one product: `a` is [m, k], `b` is [k, n], and each has a stride for both axes.
+template <class T>
+struct Tile {
+  const T* a;
+  const T* b;
+  T* out;
+  int64_t m, n, k;
+  int64_t a_row, a_column, b_row, b_column, out_row;
+  bool accumulate;
+};
+
+/// For `a` with adjacent elements in its rows and `b` in its columns.
+template <class T>
+HWY_FLATTEN void multiply_by_dots(const Tile<T> tile) {
+  for (int64_t i = 0; i < tile.m; ++i) {
+    const T* row = tile.a + i * tile.a_row;
+    for (int64_t j = 0; j < tile.n; ++j) {
+      const T* column = tile.b + j * tile.b_column;
+      const T dot = fold_run<Adding, T>(
+          tile.k, [&](auto at) HWY_ATTR { return hn::Mul(at.load(row), at.load(column)); });
+      T& out = tile.out[i * tile.out_row + j];
+      out = tile.accumulate ? out + dot : dot;
+    }
+  }
+}
+
+/// For `b` with adjacent elements in its rows: each row of the output is a weighted sum of them.
+template <class T>
+HWY_FLATTEN void multiply_by_rows(const Tile<T> tile) {
+  for (int64_t start = 0; start < tile.k; start += kDepth) {
+    const int64_t depth = std::min(kDepth, tile.k - start);
+    const bool accumulate = tile.accumulate || start > 0;
+    const T* b = tile.b + start * tile.b_row;
+    for (int64_t i = 0; i < tile.m; ++i) {
+      const T* weights = tile.a + i * tile.a_row + start * tile.a_column;
+      T* out = tile.out + i * tile.out_row;
+      for_vectors<T>(tile.n, [&](auto at) HWY_ATTR {
+        const Vector<T> sum = fold_vectors<Adding, T>(depth, [&](int64_t j) HWY_ATTR {
+          return hn::Mul(splat(weights[j * tile.a_column]), at.load(b + j * tile.b_row));
+        });
+        at.store(accumulate ? hn::Add(at.load(out), sum) : sum, out);
+      });
+    }
+  }
+}
+
+/// Needs the same layout. Without a sign, the arithmetic wraps.
+void multiply_integers(const Tile<uint64_t> tile) {
+  for (int64_t i = 0; i < tile.m; ++i) {
+    uint64_t* __restrict out = tile.out + i * tile.out_row;
+    if (!tile.accumulate) std::fill_n(out, tile.n, 0);
+    for (int64_t step = 0; step < tile.k; ++step) {
+      const uint64_t weight = tile.a[i * tile.a_row + step * tile.a_column];
+      for (int64_t j = 0; j < tile.n; ++j) out[j] += weight * tile.b[step * tile.b_row + j];
+    }
+  }
+}
+
+template <class T>
+void multiply_tiles(void (*multiply)(Tile<T>), const Array& a, const Array& b, bool accumulate,
+                    const Array& out) {
+  const int64_t m = rows(a);
+  const int64_t n = columns(b);
+  const int64_t k = columns(a);
+  const int64_t across = (n + kTileColumns - 1) / kTileColumns;
+  const int64_t tiles = (m + kTileRows - 1) / kTileRows * across;
+  const int64_t cost = std::min(m, kTileRows) * std::min(n, kTileColumns) * k;
+  parallel_for(batch_size(out) * tiles, grain_for(kGrain, cost), [&](int64_t begin, int64_t end) {
+    for (int64_t task = begin; task < end; ++task) {
+      const int64_t index = tiles == 1 ? task : task / tiles;
+      const int64_t i = tiles == 1 ? 0 : task % tiles / across * kTileRows;
+      const int64_t j = tiles == 1 ? 0 : task % across * kTileColumns;
+      multiply({reinterpret_cast<const T*>(matrix_at(a, out, index)) + i * row_stride(a),
+                reinterpret_cast<const T*>(matrix_at(b, out, index)) + j * column_stride(b),
+                out.data<T>() + (index * m + i) * n + j, std::min(kTileRows, m - i),
+                std::min(kTileColumns, n - j), k, row_stride(a), column_stride(a), row_stride(b),
+                column_stride(b), n, accumulate});
+    }
+  });
+}
+
+/// Products that are small or have a vector on one side, where memory sets the pace.
+template <class T>
+void multiply_directly(const Array& a, const Array& b, bool accumulate, const Array& out) {
+  if (columns(b) == 1 && rows(a) > 1 && is_column_major(a)) {
+    // A column lies in memory as its transpose does.
+    return multiply_tiles<T>(multiply_by_rows<T>, transposed(b), transposed(a), accumulate, out);
+  }
+  if (columns(b) == 1 || (!is_row_major(b) && is_column_major(b) && rows(b) >= kLanes<T>)) {
+    return multiply_tiles<T>(multiply_by_dots<T>, is_row_major(a) ? a : copies().copy_of(a),
+                             is_column_major(b) ? b : copies().copy_of(b), accumulate, out);
+  }
+  multiply_tiles<T>(multiply_by_rows<T>, a, is_row_major(b) ? b : copies().copy_of(b), accumulate,
+                    out);
+}
+
+/// How a library can read the matrices of `x` where they lie, if it can.
+std::optional<BlasMatrix> blas_layout(const Array& x) {
+  if (is_row_major(x) && (rows(x) == 1 || row_stride(x) >= columns(x))) {
+    return BlasMatrix{nullptr, rows(x) == 1 ? columns(x) : row_stride(x), false};
+  }
+  if (is_column_major(x) && (columns(x) == 1 || column_stride(x) >= rows(x))) {
+    return BlasMatrix{nullptr, columns(x) == 1 ? rows(x) : column_stride(x), true};
+  }
+  return std::nullopt;
+}
+
+void multiply_by_library(const Array& a, const Array& b, bool accumulate, const Array& out) {
+  const std::optional<BlasMatrix> a_layout = blas_layout(a);
+  const std::optional<BlasMatrix> b_layout = blas_layout(b);
+  if (!a_layout) return multiply_by_library(copies().copy_of(a), b, accumulate, out);
+  if (!b_layout) return multiply_by_library(a, copies().copy_of(b), accumulate, out);
+
+  const Gemm common{out.dtype(), rows(a),   columns(b), columns(a),
+                    *a_layout,   *b_layout, nullptr,    accumulate};
+  const auto multiply = [&](int64_t begin, int64_t end) {
+    Gemm product = common;
+    for (int64_t index = begin; index < end; ++index) {
+      product.a.data = matrix_at(a, out, index);
+      product.b.data = matrix_at(b, out, index);
+      product.out = out.data() + index * product.m * product.n * out.item_size();
+      gemm(product);
+    }
+  };
+  // OpenBLAS has a pool of its own, and is not called from ours.
+  const int64_t cost = common.m * common.n * common.k;
+  if (out.dtype() == DType::Float32 && cost <= kOneThreadProduct) {
+    parallel_for(batch_size(out), grain_for(kGrain, cost), multiply);
+  } else {
+    multiply(0, batch_size(out));
+  }
+}
+
+void multiply(const Array& a, const Array& b, bool accumulate, const Array& out) {
+  if (a.rank() > 2 && b.rank() == 2) {
+    // A batch that meets one matrix is one tall matrix.
+    const int64_t height = out.size() / columns(out);
+    if (const std::optional<Array> tall = a.reshape({height, columns(a)})) {
+      return multiply(*tall, b, accumulate, copies().reshape(out, {height, columns(out)}));
+    }
+  }
+  const bool direct = std::min({rows(a), columns(a), columns(b)}) == 1 ||
+                      rows(a) * columns(b) <= kSmallProduct / columns(a);
+  if (out.dtype() == DType::Int64) {
+    multiply_tiles(multiply_integers, a, copies().contiguous(b), accumulate, out);
+  } else if (direct && out.dtype() == DType::Float32) {
+    multiply_directly<float>(a, b, accumulate, out);
+  } else if (direct && out.dtype() == DType::Float64) {
+    multiply_directly<double>(a, b, accumulate, out);
+  } else {
+    multiply_by_library(a, b, accumulate, out);
+  }
+}
+
+void matmul(const Array& x, const Array& y, const Array* bias, const Array& out) {
+  if (out.size() == 0) return;
+  const DType dtype = is_inexact(out.dtype()) ? compute_dtype(out.dtype()) : DType::Int64;
+  if (dtype != out.dtype()) {
+    const Array wide({out.shape(), dtype}, out.place());
+    matmul(copies().copy_of(x, dtype), copies().copy_of(y, dtype), bias, wide);
+    return copies().copy(wide, out);
+  }
+  if (bias != nullptr) copies().copy(*bias, out);
+  if (columns(x) > 0) {
+    multiply(x, y, bias != nullptr, out);
+  } else if (bias == nullptr) {
+    copies().fill(0, out);
+  }
+}
+
+}  // namespace
+
+void install_matmul(MatmulKernels& table) { table.matmul.function = matmul; }
+
+}  // namespace umiak::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
 namespace umiak::cpu {
 
-void install(MatmulKernels& /*table*/) {}
+HWY_EXPORT(install_matmul);
+
+void install(MatmulKernels& table) { HWY_DYNAMIC_DISPATCH(install_matmul)(table); }
 
 }  // namespace umiak::cpu
+#endif

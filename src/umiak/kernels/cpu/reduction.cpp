@@ -1,7 +1,250 @@
+#include "umiak/kernels/reduction.h"
+
+#include "umiak/core/element.h"
+#include "umiak/core/parallel.h"
 #include "umiak/kernels/cpu/backend.h"
 
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "umiak/kernels/cpu/reduction.cpp"
+#include <hwy/foreach_target.h>
+
+#include "umiak/kernels/cpu/fold-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace umiak::cpu::HWY_NAMESPACE {
+namespace {
+
+/// Elements for which a thread is worth starting.
+constexpr int64_t kGrain = 1 << 15;
+
+/// For integers, which the compiler may reorder and so vectorises itself, and complex numbers.
+template <class Fold, class T, class Total>
+void fold_plainly(const Panel& panel) {
+  const T* __restrict x = reinterpret_cast<const T*>(panel.x);
+  Total* __restrict out = reinterpret_cast<Total*>(panel.out);
+  const int64_t count = panel.count;
+  const int64_t length = panel.length;
+  if (panel.rows) {
+    for (int64_t i = 0; i < count; ++i, x += panel.stride) {
+      Total total = Fold::template kIdentity<Total>;
+      for (int64_t j = 0; j < length; ++j) total = Fold::scalars(total, static_cast<Total>(x[j]));
+      out[i * panel.out_step] = total;
+    }
+  } else {
+    std::fill_n(out, count, Fold::template kIdentity<Total>);
+    for (int64_t j = 0; j < length; ++j, x += panel.stride) {
+      for (int64_t i = 0; i < count; ++i) out[i] = Fold::scalars(out[i], static_cast<Total>(x[i]));
+    }
+  }
+}
+
+constexpr Folding uniform(PanelFold fold) { return {fold, fold}; }
+
+/// Integers add and multiply without a sign, so that they wrap. Complex64 does so in complex128,
+/// which makes up for its single chain.
+template <class Fold>
+Folding arithmetic(DType dtype) {
+  using Complex = std::complex<double>;
+  return visit_dtype(dtype, []<class T>() -> Folding {
+    if constexpr (FloatingElement<T>) {
+      return uniform(fold_panel<Fold, Compute<T>>);
+    } else if constexpr (ComplexElement<T>) {
+      return {fold_plainly<Fold, T, Complex>, fold_plainly<Fold, Complex, Complex>};
+    } else {
+      using Stored = std::conditional_t<std::is_same_v<T, bool>, uint8_t, T>;
+      return {fold_plainly<Fold, Stored, uint64_t>, fold_plainly<Fold, int64_t, uint64_t>};
+    }
+  });
+}
+
+/// Calls `visitor` with the type in which elements of a real dtype are compared.
+template <class Visitor>
+auto visit_ordered(DType dtype, const Visitor& visitor) {
+  return visit_dtype(dtype, [&]<class T>() {
+    if constexpr (std::is_same_v<T, bool> || ComplexElement<T>) {
+      return visitor.template operator()<uint8_t>();
+    } else {
+      return visitor.template operator()<Compute<T>>();
+    }
+  });
+}
+
+template <class Fold>
+Folding choice(DType dtype) {
+  return visit_ordered(dtype, []<class T>() {
+    if constexpr (std::is_floating_point_v<T>) {
+      return uniform(fold_panel<Fold, T>);
+    } else {
+      return uniform(fold_plainly<Fold, T, T>);
+    }
+  });
+}
+
+Folding folding_for(Reduction kind, DType dtype) {
+  if (kind == Reduction::Max) return choice<Largest>(dtype);
+  if (kind == Reduction::Min) return choice<Smallest>(dtype);
+  return kind == Reduction::Product ? arithmetic<Multiplying>(dtype) : arithmetic<Adding>(dtype);
+}
+
+DType total_dtype(Reduction kind, DType dtype) {
+  if (kind == Reduction::Max || kind == Reduction::Min || is_floating(dtype)) {
+    return compute_dtype(dtype);
+  }
+  return is_complex(dtype) ? DType::Complex128 : DType::Int64;
+}
+
+template <class T>
+void divide_all(T* totals, int64_t size, int64_t count) {
+  const auto divisor = static_cast<T>(count);
+  for (int64_t i = 0; i < size; ++i) totals[i] /= divisor;
+}
+
+void take_means(const Array& totals, int64_t count) {
+  if (totals.dtype() == DType::Float32) {
+    divide_all(totals.data<float>(), totals.size(), count);
+  } else if (totals.dtype() == DType::Int64) {
+    divide_all(totals.data<int64_t>(), totals.size(), std::max<int64_t>(count, 1));
+  } else {
+    divide_all(totals.data<double>(), totals.byte_size() / item_size(DType::Float64), count);
+  }
+}
+
+void reduce(Reduction kind, const Array& x, const Dims& axes, const Array& out) {
+  if (is_half(x.dtype())) return reduce(kind, copies().copy_of(x, DType::Float32), axes, out);
+  // Bool compares as uint8, whose identity for Min is not a bool.
+  if (x.dtype() == DType::Bool && x.size() == 0 && kind == Reduction::Min) {
+    return copies().fill(true, out);
+  }
+  const DType dtype = total_dtype(kind, x.dtype());
+  const Array totals = dtype == out.dtype() ? out : Array({out.shape(), dtype}, out.place());
+  fold_axes(folding_for(kind, x.dtype()), x, axes, totals);
+  if (kind == Reduction::Mean) take_means(totals, folded_count(x.shape(), axes));
+  if (dtype != out.dtype()) copies().copy(totals, out);
+}
+
+/// A NaN in a line is what `reduce` chose from it.
+template <class T>
+bool is_chosen(T element, T chosen) {
+  return (element == chosen) | (element != element);  // NOLINT(misc-redundant-expression)
+}
+
+template <class T>
+int64_t find_in_row(const T* row, int64_t length, T chosen) {
+  constexpr int32_t kBlock = 256;
+  for (int64_t start = 0; start < length; start += kBlock) {
+    const auto count = static_cast<int32_t>(std::min<int64_t>(kBlock, length - start));
+    int32_t first = kBlock;
+    for (int32_t i = 0; i < count; ++i) {
+      const int32_t match = i | (is_chosen(row[start + i], chosen) ? 0 : kBlock);
+      first = match < first ? match : first;
+    }
+    if (first < kBlock) return start + first;
+  }
+  return 0;
+}
+
+/// Finds results [begin, end) in the contiguous [outer, length, inner] `x`.
+template <class T>
+void find_chosen(const T* x, const T* chosen, int64_t length, int64_t inner, int64_t begin,
+                 int64_t end, int64_t* __restrict out) {
+  if (inner == 1) {
+    for (int64_t i = begin; i < end; ++i) out[i] = find_in_row(x + i * length, length, chosen[i]);
+    return;
+  }
+  for (int64_t count = 0; begin < end; begin += count) {
+    count = std::min(end - begin, inner - begin % inner);
+    const T* columns = x + begin / inner * length * inner + begin % inner;
+    std::fill_n(out + begin, count, 0);
+    for (int64_t j = length - 1; j >= 0; --j) {
+      for (int64_t i = 0; i < count; ++i) {
+        const int64_t later = out[begin + i];
+        out[begin + i] = is_chosen(columns[j * inner + i], chosen[begin + i]) ? j : later;
+      }
+    }
+  }
+}
+
+void arg_reduce(Reduction kind, const Array& x, int axis, const Array& out) {
+  const Array dense = copies().contiguous(x, compute_dtype(x.dtype()));
+  const Array chosen({out.shape(), dense.dtype()}, out.place());
+  reduce(kind, dense, {axis}, chosen);
+  const Shape sizes = split_around(x.shape(), axis, axis + 1);
+  visit_ordered(dense.dtype(), [&]<class T>() {
+    parallel_for(out.size(), grain_for(kGrain, sizes[1]), [&](int64_t begin, int64_t end) {
+      find_chosen(dense.data<T>(), chosen.data<T>(), sizes[1], sizes[2], begin, end,
+                  out.data<int64_t>());
+    });
+  });
+}
+
+/// Scans `count` adjacent lines whose elements are `stride` apart.
+template <class Fold, class T, class Total, int64_t kMost>
+void scan_lines(const T* x, T* __restrict out, int64_t count, int64_t length, int64_t stride) {
+  std::array<Total, kMost> totals;
+  count = kMost == 1 ? 1 : count;
+  std::fill_n(totals.data(), count, Fold::template kIdentity<Total>);
+  for (int64_t j = 0; j < length; ++j, x += stride, out += stride) {
+    for (size_t i = 0; i < static_cast<size_t>(count); ++i) {
+      totals[i] = Fold::scalars(totals[i], static_cast<Total>(x[i]));
+      out[i] = static_cast<T>(totals[i]);
+    }
+  }
+}
+
+template <class Fold, class T, class Total>
+void scan_as(const Array& x, int axis, bool reverse, const Array& out) {
+  constexpr int64_t kWidth = 512;
+  const Shape sizes = split_around(x.shape(), axis, axis + 1);
+  const int64_t length = sizes[1];
+  const int64_t inner = sizes[2];
+  const int64_t bands = (inner + kWidth - 1) / kWidth;
+  const auto lines =
+      inner == 1 ? scan_lines<Fold, T, Total, 1> : scan_lines<Fold, T, Total, kWidth>;
+  const int64_t grain = grain_for(kGrain, length * std::min(inner, kWidth));
+  parallel_for(sizes[0] * bands, grain, [&](int64_t begin, int64_t end) {
+    for (int64_t task = begin; task < end; ++task) {
+      const int64_t column = task % bands * kWidth;
+      const int64_t start = (task / bands * length + (reverse ? length - 1 : 0)) * inner + column;
+      lines(x.data<T>() + start, out.data<T>() + start, std::min(kWidth, inner - column), length,
+            reverse ? -inner : inner);
+    }
+  });
+}
+
+template <class Fold>
+auto scanner(DType dtype) {
+  if (dtype == DType::Float32) return scan_as<Fold, float, double>;
+  if (dtype == DType::Float64) return scan_as<Fold, double, double>;
+  if (dtype == DType::Int64) return scan_as<Fold, uint64_t, uint64_t>;
+  return scan_as<Fold, std::complex<double>, std::complex<double>>;
+}
+
+void scan(Reduction kind, const Array& x, int axis, bool reverse, const Array& out) {
+  if (out.size() == 0) return;
+  const DType dtype = total_dtype(kind, x.dtype());
+  const Array totals = dtype == out.dtype() ? out : Array({out.shape(), dtype}, out.place());
+  const auto run = kind == Reduction::Sum ? scanner<Adding>(dtype) : scanner<Multiplying>(dtype);
+  run(copies().contiguous(x, dtype), axis, reverse, totals);
+  if (dtype != out.dtype()) copies().copy(totals, out);
+}
+
+}  // namespace
+
+void install_reductions(ReductionKernels& table) {
+  table.reduce.function = reduce;
+  table.arg_reduce.function = arg_reduce;
+  table.scan.function = scan;
+}
+
+}  // namespace umiak::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
 namespace umiak::cpu {
 
-void install(ReductionKernels& /*table*/) {}
+HWY_EXPORT(install_reductions);
+
+void install(ReductionKernels& table) { HWY_DYNAMIC_DISPATCH(install_reductions)(table); }
 
 }  // namespace umiak::cpu
+#endif
