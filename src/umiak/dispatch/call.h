@@ -143,7 +143,7 @@ Keep keep_of(const Op& op, const std::shared_ptr<GradNode>& node) {
 
 template <class Op, class... Inputs>
 std::shared_ptr<GradNode> make_node(const Op& op, const Inputs&... inputs) {
-  const auto flat = flatten(inputs...);
+  const auto flat = detail::flatten(inputs...);
   std::shared_ptr<GradNode> node = std::make_shared<OpNode<Op>>(op);
   node->link_inputs(flat);
   node->keep_inputs(flat, keep_of(op, node));
@@ -170,12 +170,12 @@ template <class Op, class... Inputs>
   };
   if constexpr (std::is_void_v<Inferred<Op, Inputs...>>) {
     op.infer(inputs...);
-    record(recorder, std::move(deferred), flatten(inputs...), {});
+    record(recorder, std::move(deferred), detail::flatten(inputs...), {});
   } else if constexpr (std::same_as<Inferred<Op, Inputs...>, Spec>) {
     const Spec spec = op.infer(inputs...);
-    return Tensor(record(recorder, std::move(deferred), flatten(inputs...), {&spec, 1})[0]);
+    return Tensor(record(recorder, std::move(deferred), detail::flatten(inputs...), {&spec, 1})[0]);
   } else {
-    return record(recorder, std::move(deferred), flatten(inputs...), op.infer(inputs...));
+    return record(recorder, std::move(deferred), detail::flatten(inputs...), op.infer(inputs...));
   }
 }
 
