@@ -12,6 +12,9 @@ struct CopyKernels {
   /// Broadcasts `x` to `out`, which may have any strides, and converts it to out's dtype.
   Kernel<void(const Array& x, const Array& out)> copy{"copy"};
 
+  /// Joins `parts`, which have out's dtype, along `axis`.
+  Kernel<void(std::span<const Array> parts, int axis, const Array& out)> concat{"concat"};
+
   /// `x` in new, contiguous memory.
   Array copy_of(const Array& x, DType dtype) const {
     Array out({x.shape(), dtype}, x.place());

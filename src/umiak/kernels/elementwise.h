@@ -1,9 +1,59 @@
 #pragma once
 
+#include "umiak/core/scalar.h"
 #include "umiak/kernels/kernel.h"
 
 namespace umiak {
 
-struct ElementwiseKernels {};
+// What each of these does to an element is in element_functions.h.
+
+// clang-format off
+enum class UnaryOp : uint8_t {
+  Neg, Abs, Sign, Square, Sqrt, Rsqrt, Reciprocal,
+  Exp, Expm1, Log, Log2, Log10, Log1p,
+  Sin, Cos, Tan, Asin, Acos, Atan, Sinh, Cosh, Tanh, Asinh, Acosh, Atanh,
+  Erf, Sigmoid, LogSigmoid, Relu,
+  Floor, Ceil, Round, Trunc,
+  Conj, Imag, Angle,
+  IsNan, IsInf, IsFinite, LogicalNot, BitwiseNot,
+  Count
+};
+
+enum class BinaryOp : uint8_t {
+  Add, Subtract, Multiply, Divide, FloorDivide, Remainder, Pow,
+  Maximum, Minimum, Fmax, Fmin, Atan2, Complex,
+  Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual,
+  LogicalAnd, LogicalOr, LogicalXor,
+  BitwiseAnd, BitwiseOr, BitwiseXor, ShiftLeft, ShiftRight,
+  Count
+};
+// clang-format on
+
+/// An array, which it borrows, or a number that stands for every element.
+struct ArrayOrNumber {
+  ArrayOrNumber(const Array& elements) : array(&elements) {}
+  ArrayOrNumber(const Scalar& value) : number(value) {}
+
+  const Array* array = nullptr;
+  Scalar number;
+};
+
+/// Inputs may have any dtype, and broadcast to `out`. The arithmetic is that of `dtype` or wider,
+/// and its result is converted to out's dtype.
+struct ElementwiseKernels {
+  Kernel<void(UnaryOp op, DType dtype, const Array& x, const Array& out)> unary{"unary"};
+
+  /// `out` may be `x` itself. An integer division by zero throws.
+  Kernel<void(BinaryOp op, DType dtype, const ArrayOrNumber& x, const ArrayOrNumber& y,
+              const Array& out)>
+      binary{"binary"};
+
+  Kernel<void(const Array& condition, const ArrayOrNumber& x, const ArrayOrNumber& y,
+              const Array& out)>
+      where{"where"};
+
+  /// Element i is `start + i * step`, in int64 if both are integers and otherwise in float64.
+  Kernel<void(const Scalar& start, const Scalar& step, const Array& out)> progression{"arange"};
+};
 
 }  // namespace umiak

@@ -48,7 +48,21 @@ void Loop::visit(int64_t begin, int64_t end, FunctionRef<void(const Run&)> body)
   if (begin >= end) return;
   if (begin == 0 && end == first_.length) return body(first_);
 
-  Run run = first_;
+  visit_stacks(begin, end, [&](const RunStack& stack) {
+    Run run = static_cast<const Run&>(stack);
+    for (int64_t row = 0; row < stack.count; ++row) {
+      for (size_t i = 0; i < kMaxOperands; ++i) run.data[i] = stack.row<std::byte>(i, row);
+      body(run);
+    }
+  });
+}
+
+void Loop::visit_stacks(int64_t begin, int64_t end, FunctionRef<void(const RunStack&)> body) const {
+  if (begin >= end) return;
+  RunStack run{first_};
+  if (begin == 0 && end == first_.length) return body(run);
+  if (outer_count_ > 0) run.stride = outer_[0].stride;
+
   const auto advance = [&](const std::array<int64_t, kMaxOperands>& stride, int64_t count) {
     for (size_t i = 0; i < kMaxOperands; ++i) run.data[i] += stride[i] * count;
   };
@@ -64,9 +78,13 @@ void Loop::visit(int64_t begin, int64_t end, FunctionRef<void(const Run&)> body)
 
   for (int64_t left = end - begin;;) {
     run.length = std::min(first_.length - column, left);
+    const bool stacks = column == 0 && left > run.length;
+    run.count = stacks ? std::min(left / run.length, outer_[0].size - position[0]) : 1;
     body(run);
-    left -= run.length;
+    left -= run.length * run.count;
     if (left == 0) return;
+    position[0] += run.count - 1;
+    advance(run.stride, run.count - 1);
     advance(step_bytes_, -column);
     column = 0;
     size_t axis = 0;

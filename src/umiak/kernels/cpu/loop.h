@@ -22,6 +22,17 @@ struct Run {
   }
 };
 
+/// `count` runs of one length, which for each operand start `stride[i]` bytes apart.
+struct RunStack : Run {
+  std::array<int64_t, kMaxOperands> stride{};
+  int64_t count = 1;
+
+  template <class T>
+  T* row(size_t which, int64_t position) const {
+    return reinterpret_cast<T*>(data[which] + position * stride[which]);
+  }
+};
+
 /// Walks arrays together in row-major order, in the longest runs that their strides allow.
 class Loop {
  public:
@@ -32,6 +43,9 @@ class Loop {
 
   /// Visits the elements whose row-major positions are in [begin, end).
   void visit(int64_t begin, int64_t end, FunctionRef<void(const Run&)> body) const;
+
+  /// The same in as few calls as can be, for bodies that stay fast on short runs.
+  void visit_stacks(int64_t begin, int64_t end, FunctionRef<void(const RunStack&)> body) const;
 
   /// Visits every element, on several threads if each gets at least `grain`.
   void visit_parallel(int64_t grain, FunctionRef<void(const Run&)> body) const;
