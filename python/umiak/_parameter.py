@@ -85,13 +85,6 @@ class Parameter(Tensor):
         twin.name = self.name + unique_name.generate("_deepcopy")
         return twin
 
-    def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
-        return Parameter, (self.detach(), self.trainable), {**vars(self), "name": self.name}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        for name, value in state.items():
-            setattr(self, name, value)
-
 
 def new_persistent(name: str, shape: Shape, dtype: DataType, initializer: Initializer) -> Tensor:
     """Returns an initialised tensor that outlives a step: a parameter or optimizer state."""

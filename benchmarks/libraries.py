@@ -1,0 +1,124 @@
+"""The libraries under comparison: their environments and their processes."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+HERE = Path(__file__).resolve().parent
+MODULES = {"umiak": "umiak", "Paddle": "paddle", "PyTorch": "torch", "JAX": "jax", "NumPy": "numpy"}
+REQUIREMENTS = {
+    "paddle": ["paddlepaddle==3.3.1", "setuptools"],
+    "peers": ["torch==2.16.0", "jax==0.10.2", "numpy==2.4.6"],
+}
+THREADS = len(os.sched_getaffinity(0))
+
+# Overrides would give some libraries another BLAS kernel than their users get. Paddle uses one
+# thread unless it is told otherwise.
+ENVIRONMENT = {
+    **{k: v for k, v in os.environ.items() if k not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")},
+    "OMP_NUM_THREADS": str(THREADS),
+    "JAX_PLATFORMS": "cpu",
+    "CUDA_VISIBLE_DEVICES": "",
+}
+
+FIRST_USE = """
+import time
+started = time.perf_counter()
+import {module} as library
+x = library.ones([4, 4])
+float((x + x)[0, 0])
+seconds = time.perf_counter() - started
+peak = next(line for line in open("/proc/self/status") if line.startswith("VmHWM"))
+print(seconds, int(peak.split()[1]) * 1024)
+"""
+
+
+def provide_environment(name: str) -> str:
+    """Returns the interpreter of a peers' environment, which is made on first use."""
+    folder = HERE.parent / f".venv-{name}"
+    python, ready = folder / "bin" / "python", folder / "ready"
+    wanted = " ".join(REQUIREMENTS[name])
+    if not ready.exists() or ready.read_text() != wanted:
+        print(f"Installing {wanted} in {folder}", file=sys.stderr)
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        subprocess.run([python, "-m", "pip", "install", "-q", *REQUIREMENTS[name]], check=True)
+        ready.write_text(wanted)
+    return str(python)
+
+
+@dataclass
+class Library:
+    name: str
+    python: str
+
+    def command(self, script: Path, *arguments: str) -> list[str]:
+        launcher = ["-m", "umiak", "run"] if self.name == "umiak" else []
+        return [self.python, *launcher, str(script), *arguments]
+
+    def _output(self, command: list[str]) -> str:
+        done = subprocess.run(command, env=ENVIRONMENT, capture_output=True, text=True, check=False)
+        if done.returncode != 0:
+            sys.exit(f"{self.name} failed:\n{done.stderr}")
+        return done.stdout
+
+    def version(self) -> str:
+        source = f"import {MODULES[self.name]} as library; print(library.__version__)"
+        return self._output([self.python, "-c", source]).split()[-1]
+
+    def first_use(self) -> tuple[float, float]:
+        """Returns the seconds to import and run one op in a new process, and its peak bytes."""
+        module = "jax.numpy" if self.name == "JAX" else MODULES[self.name]
+        output = self._output([self.python, "-c", FIRST_USE.format(module=module)])
+        seconds, size = map(float, output.split()[-2:])
+        return seconds, size
+
+    def word2vec(self) -> float:
+        """Returns the seconds that the example takes from start to exit."""
+        started = time.perf_counter()
+        self._output(self.command(HERE.parent / "examples" / "word2vec.py"))
+        return time.perf_counter() - started
+
+
+class Worker:
+    """A library's long-lived process. It is stopped between turns, so its threads cannot spin."""
+
+    def __init__(self, library: Library) -> None:
+        self.name = library.name
+        module = "paddle" if self.name == "umiak" else MODULES[self.name]
+        self._log = tempfile.TemporaryFile("w+")  # noqa: SIM115
+        self._process: Any = subprocess.Popen(
+            library.command(HERE / "worker.py", module),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            env=ENVIRONMENT,
+            text=True,
+        )
+
+    def send(self, line: str) -> None:
+        self._process.send_signal(signal.SIGCONT)
+        print(line, file=self._process.stdin, flush=True)
+
+    def receive(self) -> Any:
+        answer = self._process.stdout.readline()
+        if not answer:
+            self._log.seek(0)
+            sys.exit(f"{self.name} ended with status {self._process.wait()}:\n{self._log.read()}")
+        self._process.send_signal(signal.SIGSTOP)
+        return json.loads(answer)
+
+    def time_round(self) -> float:
+        self.send("")
+        return float(self.receive())
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        self._log.close()

@@ -1,0 +1,62 @@
+"""Measurements as Markdown."""
+
+from dataclasses import dataclass, field
+from statistics import geometric_mean
+
+# For each group: the target for the geometric mean of its ratios, and the floor for each one.
+TARGETS = {"indexing": (2.5, 1.0), "sparse": (3.5, 1.2), "overhead": (1.3, 0.5)}
+
+
+@dataclass
+class Result:
+    name: str
+    group: str
+    costs: dict[str, float]
+    in_bytes: bool = False
+    dissenters: list[str] = field(default_factory=list)
+
+    @property
+    def ratio(self) -> float | None:
+        """The best peer's cost over umiak's."""
+        peers = [cost for library, cost in self.costs.items() if library != "umiak"]
+        return min(peers) / self.costs["umiak"] if peers and "umiak" in self.costs else None
+
+    def cell(self, library: str) -> str:
+        if library not in self.costs:
+            return ""
+        cost = self.costs[library]
+        units = {"MiB": 2**20} if self.in_bytes else {"ns": 1e-9, "µs": 1e-6, "ms": 1e-3, "s": 1}
+        unit = next((u for u, size in units.items() if cost < 999.5 * size), list(units)[-1])
+        return f"{cost / units[unit]:.3g} {unit}{' †' * (library in self.dissenters)}"
+
+
+def _table(head: list[str], rows: list[list[str]]) -> str:
+    rule = ["---"] + ["---:"] * (len(head) - 1)
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in (head, rule, *rows))
+
+
+def _against(ratio: float | None, target: float) -> str:
+    if ratio is None:
+        return ""
+    return f"{ratio:.2f}" if ratio >= target else f"{ratio:.2f} (short)"
+
+
+def markdown(results: list[Result], libraries: list[str]) -> str:
+    """Returns a table of the workloads, then one of the groups against their targets."""
+    rows = [
+        [r.name, *map(r.cell, libraries), _against(r.ratio, TARGETS.get(r.group, (0, 0))[1])]
+        for r in results
+    ]
+    parts = [_table(["workload", *libraries, "ratio"], rows)]
+    if any(result.dissenters for result in results):
+        parts.append("† Its result differs from the reference's, which is NumPy's if NumPy ran.")
+    rows = []
+    for group, (target, floor) in TARGETS.items():
+        if ratios := [r.ratio for r in results if r.group == group and r.ratio]:
+            mean, lowest = _against(geometric_mean(ratios), target), _against(min(ratios), floor)
+            rows.append([group, str(len(ratios)), mean, str(target), lowest, str(floor)])
+    if rows:
+        parts.append(
+            _table(["group", "workloads", "geometric mean", "target", "lowest", "floor"], rows)
+        )
+    return "\n\n".join(parts)

@@ -1,0 +1,113 @@
+"""Compares umiak with its peers. A ratio is the best peer's time over umiak's, within one run."""
+
+import argparse
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+from libraries import MODULES, THREADS, Library, Worker, provide_environment
+from report import Result, markdown
+from workloads import WORKLOADS
+
+TOLERANCE = 2e-3  # of a result's norm
+
+
+def agree(digests: list[dict[str, Any]], references: list[dict[str, Any]]) -> bool:
+    return len(digests) == len(references) and all(
+        digest["shape"] == reference["shape"]
+        and abs(digest[key] - reference[key]) <= TOLERANCE * reference["norm"]
+        for digest, reference in zip(digests, references, strict=True)
+        for key in ("norm", "projection")
+    )
+
+
+def measure_steps(names: list[str], libraries: list[Library], rounds: int) -> Iterator[Result]:
+    with ExitStack() as stack:
+        workers = [stack.enter_context(closing(Worker(library))) for library in libraries]
+        for name in names:
+            print(name, file=sys.stderr)
+            for worker in workers:
+                worker.send(name)
+            digests = {worker.name: worker.receive() for worker in workers}
+            reference = digests[workers[-1].name]
+            times: dict[str, list[float]] = {worker.name: [] for worker in workers}
+            for turn in range(rounds):
+                first = turn % len(workers)
+                for worker in workers[first:] + workers[:first]:
+                    times[worker.name].append(worker.time_round())
+            costs = {library: median(seconds) for library, seconds in times.items()}
+            dissenters = [library for library in digests if not agree(digests[library], reference)]
+            yield Result(name, WORKLOADS[name].group, costs, dissenters=dissenters)
+
+
+def measure_first_use(libraries: list[Library], rounds: int) -> Iterator[Result]:
+    print("import", file=sys.stderr)
+    runs = [{library.name: library.first_use() for library in libraries} for _ in range(rounds)]
+    for position, quantity in enumerate(["time", "resident memory"]):
+        costs = {name: median(run[name][position] for run in runs) for name in runs[0]}
+        yield Result(f"import and one op: {quantity}", "overhead", costs, in_bytes=position == 1)
+
+
+def measure_example(libraries: list[Library]) -> Iterator[Result]:
+    print("word2vec", file=sys.stderr)
+    if able := [library for library in libraries if library.name in ("umiak", "Paddle")]:
+        yield Result("examples/word2vec.py", "example", {lib.name: lib.word2vec() for lib in able})
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
+    names = list(MODULES.values())
+    parser.add_argument("--only", default="", metavar="PATTERN", help="matches names and groups")
+    parser.add_argument("--libraries", nargs="+", choices=names, default=names)
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--paddle-python", metavar="PATH", help="an interpreter with Paddle")
+    parser.add_argument("--peers-python", metavar="PATH", help="one with PyTorch, JAX and NumPy")
+    args = parser.parse_args()
+    if args.rounds < 1:
+        parser.error("--rounds must be positive")
+    try:
+        args.only = re.compile(args.only, re.IGNORECASE)
+    except re.error as error:
+        parser.error(f"--only is not a regular expression: {error}")
+    return args
+
+
+def interpreter(module: str, args: argparse.Namespace) -> str:
+    if module == "umiak":
+        return sys.executable
+    if module == "paddle":
+        return args.paddle_python or provide_environment("paddle")
+    return args.peers_python or provide_environment("peers")
+
+
+def main() -> None:
+    args = parse_arguments()
+    chosen = args.only.search
+    names = [name for name, workload in WORKLOADS.items() if chosen(name) or chosen(workload.group)]
+    first_use, example = chosen("import") or chosen("overhead"), chosen("word2vec")
+    if not (names or first_use or example):
+        sys.exit(f"no workload or group matches {args.only.pattern!r}")
+    libraries = [
+        Library(name, interpreter(module, args))
+        for name, module in MODULES.items()
+        if module in args.libraries
+    ]
+    versions = ", ".join(f"{library.name} {library.version()}" for library in libraries)
+    results = [
+        *(measure_steps(names, libraries, args.rounds) if names else ()),
+        *(measure_first_use(libraries, args.rounds) if first_use else ()),
+        *(measure_example(libraries) if example else ()),
+    ]
+    processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()) or ["CPU"]
+    print(f"{processor[0]}, {THREADS} threads; {versions}; medians of {args.rounds} rounds.\n")
+    print(markdown(results, [library.name for library in libraries]))
+    if wrong := [result.name for result in results if "umiak" in result.dissenters]:
+        sys.exit(f"umiak's results differ from the reference's in: {'; '.join(wrong)}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,179 @@
+"""What is measured: each workload's inputs, the same in every library's process.
+
+A workload names a function that each `on_*.py` defines. That function takes the inputs and returns
+a step, which does the work once and returns its results. A training step returns its first table.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Step = Callable[[], Any]
+Rng = np.random.Generator
+
+RATE = 0.01
+ADAGRAD_EPSILON = 1e-6
+BETA1, BETA2, ADAM_EPSILON = 0.9, 0.999, 1e-8
+TINY_LAYERS = 4  # of three ops each; a sum makes 13
+
+MILLION = 1_000_000
+SIDE = 2048
+BATCH, FIELDS = 4096, 26
+BATCHES = 8  # training cycles through these, so that the rows it touches do not all stay in cache
+
+
+def floats(rng: Rng, *shape: int, scale: float = 1.0) -> Array:
+    values = rng.random(shape, dtype="float32")
+    values -= 0.5
+    values *= 2 * scale
+    return values
+
+
+def uniform(rng: Rng, size: int, *shape: int) -> Array:
+    return rng.integers(0, size, shape)
+
+
+def zipf(rng: Rng, size: int, *shape: int) -> Array:
+    """Returns ids with frequencies of 1 / rank, whose popular ones lie all over the table."""
+    ranks = np.exp(rng.random(shape) * np.log(size)).astype("int64")
+    return ranks * 2_654_435_761 % size
+
+
+def gather(rng: Rng, shape: tuple[int, int], count: int, axis: int) -> list[Any]:
+    return [floats(rng, *shape), uniform(rng, shape[axis], count), axis]
+
+
+def gather_backward(rng: Rng, shape: tuple[int, int], count: int) -> list[Any]:
+    return [floats(rng, *shape), uniform(rng, shape[0], count), floats(rng, count, shape[1])]
+
+
+def scatter_rows(rng: Rng, draw: Callable[..., Array]) -> list[Any]:
+    return [floats(rng, 65_536, 64), draw(rng, 65_536, 131_072), floats(rng, 131_072, 64)]
+
+
+def scatter_elements(rng: Rng) -> list[Any]:
+    return [floats(rng, SIDE, SIDE), uniform(rng, SIDE, MILLION, 2), floats(rng, MILLION)]
+
+
+def assign_strided(rng: Rng) -> list[Any]:
+    return [floats(rng, SIDE, SIDE), floats(rng, SIDE // 2, SIDE // 2)]
+
+
+def assign_reversed(rng: Rng) -> list[Any]:
+    return [floats(rng, SIDE, SIDE), floats(rng, SIDE, SIDE // 2)]
+
+
+def assign_mask(rng: Rng) -> list[Any]:
+    return [floats(rng, SIDE, SIDE), floats(rng, SIDE, SIDE) > 0]
+
+
+def nonzero(rng: Rng) -> list[Any]:
+    return [floats(rng, SIDE, SIDE) > 0.8]
+
+
+def topk(rng: Rng, shape: tuple[int, int], k: int) -> list[Any]:
+    return [rng.standard_normal(shape, dtype="float32"), k]
+
+
+def dist(rng: Rng, p: float) -> list[Any]:
+    return [floats(rng, 4096, 1024), floats(rng, 1024), p]
+
+
+def dist_backward(rng: Rng) -> list[Any]:
+    return [floats(rng, 4096, 1024), floats(rng, 1024)]
+
+
+def embedding(rng: Rng, width: int, rule: str) -> list[Any]:
+    table = floats(rng, MILLION, width, scale=0.1)
+    return [
+        table,
+        zipf(rng, MILLION, BATCHES, BATCH, FIELDS),
+        floats(rng, BATCH, FIELDS, width),
+        rule,
+    ]
+
+
+def deepfm(rng: Rng) -> list[Any]:
+    """Factor and linear tables, then three matrices and their biases; trained with Adagrad."""
+    shapes = [
+        (MILLION, 16),
+        (MILLION, 1),
+        (FIELDS * 16, 128),
+        (128, 64),
+        (64, 1),
+        (128,),
+        (64,),
+        (1,),
+    ]
+    weights = [floats(rng, *shape, scale=0.05) for shape in shapes]
+    labels = (floats(rng, BATCH, 1) > 0.5).astype("float32")
+    return [weights, zipf(rng, MILLION, BATCHES, BATCH, FIELDS), labels]
+
+
+def skip_gram(rng: Rng) -> list[Any]:
+    """Two tables; each word has one context and five negatives; trained with SGD."""
+    tables = [floats(rng, 100_000, 128, scale=0.05) for _ in range(2)]
+    words, targets = zipf(rng, 100_000, BATCHES, BATCH), zipf(rng, 100_000, BATCHES, BATCH, 6)
+    return [tables, words, targets, np.array([1, -1, -1, -1, -1, -1], "float32")]
+
+
+def tiny_add(rng: Rng) -> list[Any]:
+    return [floats(rng, 4, 4), floats(rng, 4, 4)]
+
+
+def tiny_assign(rng: Rng) -> list[Any]:
+    return [floats(rng, 4, 4)]
+
+
+def tiny_backward(rng: Rng) -> list[Any]:
+    return [floats(rng, 4, 4) for _ in range(3)]
+
+
+@dataclass
+class Workload:
+    group: str
+    function: str
+    inputs: Callable[[Rng], list[Any]]
+
+
+def _in(group: str, inputs: Callable[..., list[Any]], **options: Any) -> Workload:
+    return Workload(group, inputs.__name__, partial(inputs, **options))
+
+
+_indexing, _sparse, _overhead = (partial(_in, g) for g in ("indexing", "sparse", "overhead"))
+_WIDE: dict[str, Any] = {"shape": (226_862, 256), "count": 65_536}
+_NARROW: dict[str, Any] = {"shape": (MILLION, 16), "count": 262_144}
+
+WORKLOADS = {
+    "gather 64k rows of 226862x256": _indexing(gather, **_WIDE, axis=0),
+    "gather 256k rows of 1Mx16": _indexing(gather, **_NARROW, axis=0),
+    "gather 2048 columns of 2048x4096": _indexing(gather, shape=(2048, 4096), count=2048, axis=1),
+    "gather backward, 226862x256": _indexing(gather_backward, **_WIDE),
+    "gather backward, 1Mx16": _indexing(gather_backward, **_NARROW),
+    "scatter_nd_add 128k rows of 64, uniform": _indexing(scatter_rows, draw=uniform),
+    "scatter_nd_add 128k rows of 64, Zipf": _indexing(scatter_rows, draw=zipf),
+    "scatter_nd_add 1M elements": _indexing(scatter_elements),
+    "assign x[::2, ::2], 2048x2048": _indexing(assign_strided),
+    "assign x[::-1, ::-2], 2048x2048": _indexing(assign_reversed),
+    "assign x[mask], 2048x2048": _indexing(assign_mask),
+    "nonzero 2048x2048": _indexing(nonzero),
+    "topk 10 of 128x32000": _indexing(topk, shape=(128, 32_000), k=10),
+    "topk 100 of 1x4M": _indexing(topk, shape=(1, 4 * MILLION), k=100),
+    **{f"dist p={p}, 4096x1024": _indexing(dist, p=float(p)) for p in (1, 2, 1.5, np.inf)},
+    "dist p=2 and backward": _indexing(dist_backward),
+    **{
+        f"embedding 1Mx{width}, {rule}": _sparse(embedding, width=width, rule=rule)
+        for width in (16, 64)
+        for rule in ("SGD", "Adagrad", "lazy Adam")
+    },
+    "DeepFM step": _sparse(deepfm),
+    "skip-gram step": _sparse(skip_gram),
+    "add 4x4": _overhead(tiny_add),
+    "x[0, 1] = 0.5": _overhead(tiny_assign),
+    "13 tiny ops and backward": _overhead(tiny_backward),
+}

@@ -1,0 +1,113 @@
+"""The layers that umiak provides; test_layer.py covers their base class."""
+
+import numpy as np
+import pytest
+
+import umiak
+from umiak import nn
+from umiak.nn import functional as F
+
+SCORES = umiak.to_tensor([[0.2, 0.7, 0.1], [0.9, 0.3, 0.4]])
+CLASSES = umiak.to_tensor([2, 0])
+WEIGHT = umiak.to_tensor([1.0, 2.0, 3.0])
+
+
+def test_linear_is_a_product_plus_a_bias():
+    layer = nn.Linear(3, 2, bias_attr=nn.initializer.Constant(1))
+    expected = SCORES.numpy() @ layer.weight.numpy() + 1
+    np.testing.assert_allclose(layer(SCORES).numpy(), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+def test_embedding_reads_rows_and_spares_the_padding(sparse):
+    layer = nn.Embedding(3, 2, padding_idx=-1, sparse=sparse)
+    out = layer(umiak.to_tensor([[0, 2, 0]]))
+    first = layer.weight[0].tolist()
+    assert out.tolist() == [[first, [0, 0], first]]
+    assert layer.weight[2].tolist() == [0, 0]
+    out.sum().backward()
+    grad = layer.weight.grad
+    assert grad.is_selected_rows() == sparse
+    assert (grad.to_dense() if sparse else grad).tolist() == [[2, 2], [0, 0], [0, 0]]
+
+
+def test_embedding_adopts_a_given_table():
+    layer = nn.Embedding(2, 3, _weight=SCORES, _freeze=True)
+    assert (layer.weight.tolist(), layer.weight.trainable) == (SCORES.tolist(), False)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: nn.Embedding(0, 2),
+        lambda: nn.Embedding(3, 2, padding_idx=3),
+        lambda: nn.Embedding(3, 2, _weight=SCORES),
+        lambda: nn.BCELoss(reduction="avg"),
+    ],
+)
+def test_bad_settings_are_refused(make):
+    with pytest.raises(ValueError, match=r"^(Embedding|BCELoss): "):
+        make()
+
+
+@pytest.mark.parametrize(
+    ("kind", "function", "inputs", "settings"),
+    [
+        (nn.ReLU, F.relu, [SCORES - 0.5], {}),
+        (nn.Tanh, umiak.tanh, [SCORES], {}),
+        (nn.Sigmoid, F.sigmoid, [SCORES], {}),
+        (nn.LogSigmoid, F.log_sigmoid, [SCORES], {}),
+        (nn.Softmax, F.softmax, [SCORES], {"axis": 0}),
+        (nn.LogSoftmax, F.log_softmax, [SCORES], {"axis": 0}),
+        (nn.CrossEntropyLoss, F.cross_entropy, [SCORES, CLASSES], {"weight": WEIGHT}),
+        (nn.CrossEntropyLoss, F.cross_entropy, [SCORES, SCORES], {"soft_label": True, "axis": 0}),
+        (nn.NLLLoss, F.nll_loss, [SCORES, CLASSES], {"ignore_index": 2, "reduction": "none"}),
+        (nn.BCELoss, F.binary_cross_entropy, [SCORES] * 2, {"weight": WEIGHT, "reduction": "sum"}),
+        (
+            nn.BCEWithLogitsLoss,
+            F.binary_cross_entropy_with_logits,
+            [SCORES] * 2,
+            {"pos_weight": WEIGHT},
+        ),
+    ],
+)
+def test_a_layer_passes_its_settings_to_its_function(kind, function, inputs, settings):
+    assert kind(**settings)(*inputs).tolist() == function(*inputs, **settings).tolist()
+
+
+@pytest.mark.parametrize("make", [nn.LayerList, lambda layers: nn.Sequential(*layers)])
+def test_sequences_of_layers_behave_as_lists(make):
+    a, b, c, d = (nn.Linear(1, 1, bias_attr=False) for _ in range(4))
+    layers = make([a, b]).append(c)
+    layers.insert(1, d)
+    assert (list(layers), layers[-1], list(layers[1:3])) == ([a, d, b, c], c, [d, b])
+    del layers[0]
+    layers[-1] = a
+    assert list(layers) == [d, b, a]
+    assert list(layers.state_dict()) == ["0.weight", "1.weight", "2.weight"]
+    with pytest.raises(IndexError, match="index 3 is out of range for 3 layers"):
+        layers[3]
+    with pytest.raises(TypeError, match="holds layers"):
+        layers.extend([c, "layer"])
+    assert len(layers) == 3
+
+
+def test_sequential_calls_named_layers_in_order():
+    model = nn.Sequential(("first", nn.Tanh()), ("second", nn.Softmax()))
+    assert model["first"] is model.first is model[0]
+    assert model(SCORES).tolist() == F.softmax(SCORES.tanh()).tolist()
+
+
+def test_a_layer_dicts_keys_do_not_hide_its_methods():
+    layers = nn.LayerDict({"items": nn.Linear(1, 1), "train": nn.ReLU()})
+    assert [key for key, _ in layers.train().items()] == ["items", "train"]
+    assert len(layers.parameters()) == 2
+    layers.pop("items")
+    assert ("items" in layers, len(layers), layers.parameters()) == (False, 1, [])
+
+
+def test_a_parameter_list_registers_its_items():
+    first, second = nn.Linear(1, 1).parameters()
+    parameters = nn.ParameterList([first]).append(second)
+    assert parameters[-1] is second
+    assert list(parameters.state_dict()) == ["0", "1"]

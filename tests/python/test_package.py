@@ -1,0 +1,60 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import umiak
+
+
+def test_import_is_quiet_and_loads_nothing_heavy():
+    source = """
+import sys
+before = set(sys.modules)
+import umiak
+float((umiak.ones([2]) + 1)[0])
+print(sorted({"numpy", "typing", "inspect", "re", "umiak.nn"} & set(sys.modules) - before))
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", source], capture_output=True, text=True, check=True
+    )
+    assert (done.stdout, done.stderr) == ("[]\n", "")
+
+
+def test_every_listed_name_loads():
+    assert {"nn", "no_grad", "gather", "float32"} <= set(dir(umiak))
+    assert [name for name in dir(umiak) if not hasattr(umiak, name)] == []
+
+
+def test_a_missing_name_blames_umiak():
+    with pytest.raises(AttributeError, match="umiak does not implement paddle.no_such_thing"):
+        _ = umiak.no_such_thing
+
+
+def test_version_is_the_distributions():
+    project = (Path(__file__).parents[2] / "pyproject.toml").read_text()
+    assert umiak.__version__ == re.search(r'^version = "(.*)"', project, re.MULTILINE)[1]
+    assert (umiak.version.major, umiak.version.minor) == ("3", "3")
+
+
+def test_dtypes_have_paddles_names():
+    assert str(umiak.bfloat16) == "paddle.bfloat16"
+    assert umiak.ones([1], umiak.bool).dtype == umiak.bool
+    assert isinstance(umiak.float32, umiak.dtype)
+
+
+def test_probes_answer_for_a_cpu_build():
+    assert not umiak.is_compiled_with_cuda()
+    assert not umiak.is_compiled_with_custom_device("npu")
+    assert umiak.device.cuda.device_count() == 0
+    assert umiak.device.get_device() == "cpu"
+
+
+def test_unique_names_count_by_key_and_restart_under_a_guard():
+    names = umiak.utils.unique_name
+    with names.guard():
+        assert [names.generate(key) for key in ("fc", "gru", "fc")] == ["fc_0", "gru_0", "fc_1"]
+        with names.guard("inner/"):
+            assert names.generate("fc") == "inner/fc_0"
+        assert names.generate("fc") == "fc_2"

@@ -1,0 +1,44 @@
+"""The source is built in floors, and a floor includes only those below it."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+FLOORS = {
+    "umiak/core": 0,
+    "umiak/kernels": 1,
+    "umiak/dispatch": 2,
+    "umiak/ops": 3,
+    "umiak/autograd": 4,
+    "bindings": 5,
+}
+FOLDERS = [*(ROOT / "src/umiak").iterdir(), ROOT / "python/bindings"]
+
+
+def name_of(folder):
+    return folder.name if folder.name == "bindings" else f"umiak/{folder.name}"
+
+
+def includes(folder):
+    for source in [*folder.rglob("*.h"), *folder.rglob("*.cpp")]:
+        for header in re.findall(r'^#include ["<](.*)[">]', source.read_text(), re.MULTILINE):
+            yield f"{source.relative_to(ROOT)} includes {header}", header
+
+
+@pytest.mark.parametrize("folder", FOLDERS, ids=name_of)
+def test_a_floor_includes_nothing_above_it(folder):
+    above = tuple(f"{name}/" for name, floor in FLOORS.items() if floor > FLOORS[name_of(folder)])
+    assert [line for line, header in includes(folder) if header.startswith((*above, ".."))] == []
+
+
+def test_the_library_knows_nothing_of_python():
+    python = ("nanobind/", "Python.h")
+    assert [line for line, header in includes(ROOT / "src") if header.startswith(python)] == []
+
+
+def test_ops_reach_kernels_only_through_the_backend_table():
+    folders = [folder for folder in FOLDERS if folder.name != "kernels"]
+    found = [line for f in folders for line, header in includes(f) if "kernels/cpu/" in header]
+    assert found == []
