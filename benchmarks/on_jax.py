@@ -11,6 +11,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+
 from workloads import ADAGRAD_EPSILON, ADAM_EPSILON, BETA1, BETA2, RATE, TINY_LAYERS, Array, Step
 
 UNCHECKED = "promise_in_bounds"

@@ -4,6 +4,7 @@ from itertools import cycle
 from typing import Any
 
 import numpy as np
+
 from workloads import ADAGRAD_EPSILON, ADAM_EPSILON, BETA1, BETA2, RATE, TINY_LAYERS, Array, Step
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import paddle
 import paddle.nn.functional as F
 from paddle import to_tensor as tensor
+
 from workloads import ADAGRAD_EPSILON, RATE, TINY_LAYERS, Array, Step
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 from torch import tensor
+
 from workloads import ADAGRAD_EPSILON, RATE, TINY_LAYERS, Array, Step
 
 

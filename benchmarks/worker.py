@@ -16,6 +16,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+
 from workloads import WORKLOADS, Array, Step
 
 ROUND_SECONDS = 0.08

@@ -1,4 +1,4 @@
-"""Whether ops record gradients, which each thread decides for itself, and whether they run at once."""
+"""Whether ops record gradients, which each thread decides, and whether they run at once."""
 
 from __future__ import annotations
 

@@ -25,7 +25,7 @@ dtypes     The dtypes to test; FLOATS by default.
 call       What to call, when it is not the function of that name.
 result     The result's dtype: a name, or a function of the tested dtype's name; for several
            results, a tuple with None for the default. By default an integer or bool result has the
-           reference's dtype, and an inexact one has the precision under test (float32 for integers).
+           reference's dtype, and an inexact one the precision under test (float32 for integers).
 order      The highest order of gradient to test: 2 by default, 0 for none.
 slack      Multiplies the tolerances, for an op that is ill-conditioned at its samples.
 """

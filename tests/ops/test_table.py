@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from table import COMPLEX, INEXACT, all_rows, decode, encode, wide
 
 import umiak
+from table import COMPLEX, INEXACT, all_rows, decode, encode, wide
 
 ROWS = all_rows()
 PLACES = ["cpu", *(f"gpu:{i}" for i in range(umiak.device.cuda.device_count()))]
@@ -118,7 +118,7 @@ def noise_like(array, rng):
 
 
 def pullback(function, count, differentiated, create_graph=False):
-    """The gradient of `function`, as a function of its `count` inputs and a seed for each result."""
+    """The gradient of `function`, as a function of its `count` inputs and a seed per result."""
 
     def gradient(*tensors):
         inputs, seeds = tensors[:count], tensors[count:]

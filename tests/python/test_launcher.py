@@ -38,8 +38,8 @@ def test_submodules_are_the_same_objects(python):
     source = """
         import paddle.nn.functional as F
         from paddle.optimizer.lr import LRScheduler
-        import paddle, umiak, umiak.nn.functional
-        print(paddle is umiak, F is umiak.nn.functional, LRScheduler is umiak.optimizer.lr.LRScheduler)
+        import paddle, umiak, umiak.optimizer.lr as lr
+        print(paddle is umiak, F is umiak.nn.functional, LRScheduler is lr.LRScheduler)
         print(paddle.__version__, F.__spec__.name)
     """
     assert output(python(source, *SCRIPT)) == ["True True True", "3.3.1 umiak.nn.functional"]
@@ -76,7 +76,8 @@ def test_bad_usage_is_explained(python, arguments):
 def test_probes_find_what_exists(python):
     source = """
         from importlib.util import find_spec
-        print([bool(find_spec(name)) for name in ("paddle", "paddle.nn", "paddle.nothing", "paddle")])
+        names = "paddle", "paddle.nn", "paddle.nothing", "paddle"
+        print([bool(find_spec(name)) for name in names])
     """
     assert output(python(source, *SCRIPT)) == ["[True, True, False, True]"]
 

@@ -1,6 +1,7 @@
 """The bookkeeping that the optimizers share; test_optimizer_rules.py has their arithmetic."""
 
 import pickle
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -155,9 +156,7 @@ def test_state_has_paddles_keys(kind, slots):
 
 class Run:
     def __init__(self, kind=Adam, dtype="float32", widths=(2, 2, 2), **settings):
-        layers = (
-            nn.Linear(a, b, weight_attr=ONE) for a, b in zip(widths, widths[1:], strict=False)
-        )
+        layers = (nn.Linear(a, b, weight_attr=ONE) for a, b in pairwise(widths))
         self.model, self.schedule = nn.Sequential(*layers).astype(dtype), Halving(0.1)
         self.optimizer = kind(self.schedule, parameters=self.model.parameters(), **settings)
         self.input = umiak.arange(widths[0]).astype(dtype)

@@ -76,8 +76,8 @@ def _owners(saved: Mapping[str, State], parameters: Sequence[Tensor]) -> list[Te
             return earliest
     stranger = next(name for name in saved if name not in by_name)
     raise ValueError(
-        f"set_state_dict: no parameter is named {stranger!r}, and order and shape do not single one "
-        "out; build the model under utils.unique_name.guard() to keep its names"
+        f"set_state_dict: no parameter is named {stranger!r}, and order and shape do not single "
+        "one out; build the model under utils.unique_name.guard() to keep its names"
     )
 
 
