@@ -1,0 +1,33 @@
+#include "umiak/ops/matmul.h"
+
+#include "bindings/api.h"
+
+namespace umiak::python {
+namespace {
+
+const Family kMatmul([](Api& api) {
+  api.add(kOps | kTensor | kLinalg, "matmul(x, y, transpose_x=False, transpose_y=False, name=None)",
+          "Returns the matrix product over the last two axes; the others broadcast. A vector is a "
+          "row on the left and a column on the right.",
+          matmul);
+  api.method("mm(input, mat2, name=None)", "Returns `matmul(input, mat2)`.",
+             [](const Tensor& x, const Tensor& y) { return matmul(x, y); });
+  api.method("bmm(x, y, name=None)", "Returns the products of [batch, m, k] and [batch, k, n].",
+             bmm);
+  api.method("mv(x, vec, name=None)", "Returns the product of a matrix and a vector.", mv);
+  api.method("dot(x, y, name=None)",
+             "Returns the inner product of two vectors, or of each pair of rows of two matrices.",
+             dot);
+  api.method("outer(x, y, name=None)",
+             "Returns the matrix of each element of `x` times each element of `y`.", outer);
+  api.method("addmm(input, x, y, beta=1.0, alpha=1.0, name=None)",
+             "Returns `beta * input + alpha * (x @ y)` for matrices.", addmm);
+  api.functional("linear(x, weight, bias=None, name=None)",
+                 "Returns `x @ weight + bias`, for a weight of shape [in, out].",
+                 [](const Tensor& x, const Tensor& weight, const std::optional<Tensor>& bias) {
+                   return linear(x, weight, bias.value_or(Tensor()));
+                 });
+});
+
+}  // namespace
+}  // namespace umiak::python

@@ -1,0 +1,58 @@
+#include "umiak/ops/sorting.h"
+
+#include "bindings/api.h"
+
+namespace umiak::python {
+namespace {
+
+using OneOrMany = std::variant<Tensor, Tuple>;
+
+// `stable` and `sorted` only allow an order to be left open. Here it never is.
+const Family kSorting([](Api& api) {
+  api.method("sort(x, axis=-1, descending=False, stable=False, name=None)",
+             "Returns `x` sorted along `axis`. NaN is highest, and the sort is always stable.",
+             [](const Tensor& x, int64_t axis, bool descending, bool /*stable*/) {
+               return sort(x, axis, descending).values;
+             });
+  api.method("argsort(x, axis=-1, descending=False, stable=False, name=None)",
+             "Returns the positions along `axis` of the elements in the order of `sort`.",
+             [](const Tensor& x, int64_t axis, bool descending, bool /*stable*/) {
+               return sort(x.detach(), axis, descending).indices;
+             });
+  api.method(
+      "topk(x, k, axis=None, largest=True, sorted=True, name=None)",
+      "Returns the `k` largest or smallest elements along `axis`, the last by default, and their "
+      "positions. They are always sorted. NaN is highest, and the first of equal elements wins.",
+      [](const Tensor& x, int64_t k, std::optional<int64_t> axis, bool largest, bool /*sorted*/) {
+        const Ranked top = topk(x, k, axis.value_or(-1), largest);
+        return Tuple{{top.values, top.indices}};
+      });
+  api.method("nonzero(x, as_tuple=False)",
+             "Returns the coordinates of the elements that are not zero: one row for each element, "
+             "or with `as_tuple` one vector for each axis.",
+             [](const Tensor& x, bool as_tuple) {
+               return as_tuple ? OneOrMany(Tuple{nonzero_tuple(x)}) : OneOrMany(nonzero(x));
+             });
+  api.method(
+      "unique(x, return_index=False, return_inverse=False, return_counts=False, axis=None, "
+      "dtype='int64', sorted=True, name=None)",
+      "Returns the distinct elements, or slices along `axis`, always sorted. On request it "
+      "adds where each first occurs, which of them each input is, and how often each occurs.",
+      [](const Tensor& x, bool index, bool inverse, bool counts, std::optional<int64_t> axis,
+         DType dtype, bool /*sorted*/) {
+        const Unique found = unique(x, axis, dtype);
+        Tensors results{found.values};
+        if (index) results.push_back(found.index);
+        if (inverse) results.push_back(found.inverse);
+        if (counts) results.push_back(found.counts);
+        return results.size() == 1 ? OneOrMany(found.values) : OneOrMany(Tuple{results});
+      });
+  api.method("bincount(x, weights=None, minlength=0, name=None)",
+             "Returns how often `x` holds each number from 0, or the sum of `weights` there.",
+             [](const Tensor& x, const std::optional<Tensor>& weights, int64_t min_length) {
+               return bincount(x, weights.value_or(Tensor()), min_length);
+             });
+});
+
+}  // namespace
+}  // namespace umiak::python

@@ -1,0 +1,19 @@
+#pragma once
+
+// For ops whose kernels take float32 and float64 only.
+
+#include "umiak/ops/elementwise.h"
+
+namespace umiak {
+
+/// `x` in the dtype in which it is computed. Throws unless it is floating.
+inline Tensor widen(const Check& check, const Tensor& x) {
+  check.type(is_floating(x.dtype()), "needs a floating dtype, got ", x.dtype());
+  return cast(x, compute_dtype(x.dtype()));
+}
+
+inline void check_same_dtype(const Check& check, const Tensor& x, const Tensor& y) {
+  check.value(x.dtype() == y.dtype(), "needs one dtype, got ", x.dtype(), " and ", y.dtype());
+}
+
+}  // namespace umiak
