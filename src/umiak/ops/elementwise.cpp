@@ -110,6 +110,12 @@ Scalar whole_if_possible(const Scalar& number) {
 
 Tensor cast(const Tensor& x, DType dtype) { return x.dtype() == dtype ? x : call(Cast{dtype}, x); }
 
+Tensor trunc_divide(const Operand& x, const Operand& y) {
+  if (is_inexact(result_type(x, y))) return trunc(x / y);
+  const Tensor below = floor_divide(x, y);
+  return below + logical_and(less_than(below, 0), remainder(x, y));
+}
+
 Tensor real(const Tensor& x) { return cast(x, real_dtype(x.dtype())); }
 
 Tensor frac(const Tensor& x) { return x - trunc(x); }

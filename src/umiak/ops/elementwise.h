@@ -84,6 +84,9 @@ inline Tensor bitwise_and(const Operand& x, const Operand& y) { return binary(Bi
 inline Tensor bitwise_or(const Operand& x, const Operand& y) { return binary(BinaryOp::BitwiseOr, x, y); }
 inline Tensor bitwise_xor(const Operand& x, const Operand& y) { return binary(BinaryOp::BitwiseXor, x, y); }
 
+/// `x / y` rounded towards zero, exactly for integers.
+Tensor trunc_divide(const Operand& x, const Operand& y);
+
 /// The real parts; `x` itself if it is not complex.
 Tensor real(const Tensor& x);
 

@@ -1,0 +1,118 @@
+#include "umiak/ops/shape.h"
+
+#include "bindings/api.h"
+#include "umiak/ops/in_place.h"
+
+namespace umiak::python {
+namespace {
+
+/// Defines a view, and the in-place form that makes `x` itself that view.
+template <class... Options>
+void define_view(Api& api, const std::string& name, const std::string& parameters, std::string doc,
+                 Tensor (*make)(const Tensor&, Options...)) {
+  api.method(name + parameters, std::move(doc), make);
+  api.method(name + "_" + parameters, "Gives `x` the shape that `" + name + "` would, and returns it.",
+             [make, label = name + "_"](const Tensor& x, Options... options) {
+               return replace_in_place(label, x, make(x, options...));
+             });
+}
+
+Tensor squeeze_some(const Tensor& x, const std::optional<Dims>& axes) {
+  return squeeze(x, axes.value_or(Dims()));
+}
+
+/// `x.transpose(0, 1)` exchanges two axes, where `x.transpose([0, 1])` gives their new order.
+Tensor transpose_or_swap(const Tensor& x, nb::handle order, std::optional<int64_t> second) {
+  const Argument argument{"transpose", "perm"};
+  if (second) return swapaxes(x, from_python<int64_t>(order, argument), *second);
+  return transpose(x, from_python<Dims>(order, argument));
+}
+
+Tensor view_as(const Tensor& x, nb::handle args) {
+  const Argument argument{"view", "shape_or_dtype"};
+  const nb::object wanted = nb::len(args) == 1 ? nb::object(args[0]) : nb::borrow(args);
+  const bool is_shape = is_sequence(wanted) || PyLong_Check(wanted.ptr()) || as_tensor(wanted);
+  return is_shape ? view(x, from_python<Dims>(wanted, argument))
+                  : view(x, from_python<DType>(wanted, argument));
+}
+
+Tensors split_into(const Tensor& x, nb::handle parts, int64_t axis) {
+  const Argument argument{"split", "num_or_sections"};
+  if (is_sequence(parts)) return split(x, from_python<std::vector<int64_t>>(parts, argument), axis);
+  return split(x, from_python<int64_t>(parts, argument), axis);
+}
+
+void define_views(Api& api) {
+  define_view(api, "reshape", "(x, shape, name=None)",
+              "Returns the elements under another shape, in which -1 takes what is left and 0 "
+              "copies a size; a view where strides allow.",
+              reshape_copying_zeros);
+  define_view(api, "squeeze", "(x, axis=None, name=None)",
+              "Returns a view without the given axes of size 1, or without all of them.",
+              squeeze_some);
+  define_view(api, "unsqueeze", "(x, axis, name=None)",
+              "Returns a view with axes of size 1 inserted, one after the other.", unsqueeze);
+  define_view(api, "flatten", "(x, start_axis=0, stop_axis=-1, name=None)",
+              "Returns `x` with the axes from `start_axis` to `stop_axis` made one.", flatten);
+  api.method("view(x, *shape_or_dtype, name=None)",
+             "Returns the same memory under another shape or dtype.", view_as);
+  api.method("transpose(x, perm, dim1=None, name=None)",
+             "Returns a view with its axes in the order `perm`, or with two of them exchanged.",
+             transpose_or_swap);
+  api.method("permute(x, dims)", "Returns a view with its axes in the order `dims`.", transpose);
+  api.method("swapaxes(x, axis0, axis1)", "Returns a view with two axes exchanged.", swapaxes);
+  api.method("moveaxis(x, source, destination, name=None)",
+             "Returns a view with each axis of `source` at its `destination`.", moveaxis);
+  api.method("t(input, name=None)", "Returns the transpose of a matrix, as a view.",
+             [](const Tensor& x) {
+               Check{"t"}.value(x.rank() <= 2, "needs at most two axes, got shape ", x.shape());
+               return reverse_axes(x);
+             });
+  api.property("T", "A view with the axes in reverse order.", reverse_axes);
+  api.property("mT", "A view with the last two axes exchanged.",
+               [](const Tensor& x) { return swapaxes(x, -2, -1); });
+}
+
+void define_copies(Api& api) {
+  const std::string expands = "Returns a copy repeated to fill `shape`, in which -1 keeps a size.";
+  api.method("expand(x, shape, name=None)", expands, expand);
+  api.method("broadcast_to(x, shape, name=None)", expands, expand);
+  api.method("expand_as(x, y, name=None)", "Returns a copy repeated to fill the shape of `y`.",
+             expand_as);
+  api.function("broadcast_shape(x_shape, y_shape)", "Returns the shape to which both broadcast.",
+               [](const Shape& a, const Shape& b) {
+                 return broadcast_shapes(Check{"broadcast_shape"}, a, b);
+               });
+  api.function("broadcast_tensors(input, name=None)",
+               "Returns a copy of each tensor in the shape to which they all broadcast.",
+               [](const Tensors& tensors) { return broadcast_tensors(tensors); });
+  api.method("tile(x, repeat_times, name=None)",
+             "Returns `x` laid side by side so many times along each of the last axes.", tile);
+  api.method("flip(x, axis, name=None)", "Returns a copy in reverse order along the given axes.",
+             flip);
+}
+
+void define_joins(Api& api) {
+  api.function("concat(x, axis=0, name=None)", "Returns the tensors joined along one of their axes.",
+               [](const Tensors& parts, int64_t axis) { return concat(parts, axis); });
+  api.function("stack(x, axis=0, name=None)", "Returns the tensors joined along a new axis.",
+               [](const Tensors& parts, int64_t axis) { return stack(parts, axis); });
+  api.method("split(x, num_or_sections, axis=0, name=None)",
+             "Returns copies of so many equal parts of an axis, or of parts of the listed sizes.",
+             split_into);
+  api.method("chunk(x, chunks, axis=0, name=None)", "Returns copies of equal parts of an axis.",
+             [](const Tensor& x, int64_t count, int64_t axis) { return split(x, count, axis); });
+  const std::string unstacks = "Returns a copy of each position of an axis, without that axis.";
+  api.method("unstack(x, axis=0, num=None)", unstacks, unstack);
+  api.method("unbind(input, axis=0)", unstacks,
+             [](const Tensor& x, int64_t axis) { return unstack(x, axis); });
+}
+
+const Family kShape([](Api& api) {
+  define_views(api);
+  define_copies(api);
+  define_joins(api);
+});
+
+}  // namespace
+}  // namespace umiak::python
