@@ -11,7 +11,8 @@ template <class... Options>
 void define_view(Api& api, const std::string& name, const std::string& parameters, std::string doc,
                  Tensor (*make)(const Tensor&, Options...)) {
   api.method(name + parameters, std::move(doc), make);
-  api.method(name + "_" + parameters, "Gives `x` the shape that `" + name + "` would, and returns it.",
+  api.method(name + "_" + parameters,
+             "Gives `x` the shape that `" + name + "` would, and returns it.",
              [make, label = name + "_"](const Tensor& x, Options... options) {
                return replace_in_place(label, x, make(x, options...));
              });
@@ -22,10 +23,13 @@ Tensor squeeze_some(const Tensor& x, const std::optional<Dims>& axes) {
 }
 
 /// `x.transpose(0, 1)` exchanges two axes, where `x.transpose([0, 1])` gives their new order.
-Tensor transpose_or_swap(const Tensor& x, nb::handle order, std::optional<int64_t> second) {
-  const Argument argument{"transpose", "perm"};
-  if (second) return swapaxes(x, from_python<int64_t>(order, argument), *second);
-  return transpose(x, from_python<Dims>(order, argument));
+Tensor transpose_or_swap(const Tensor& x, nb::handle args, const std::optional<Dims>& perm) {
+  const size_t count = nb::len(args);
+  Check{"transpose"}.type(perm.has_value() == (count == 0), "needs perm, once");
+  if (perm) return transpose(x, *perm);
+  const Dims axes =
+      from_python<Dims>(count == 1 ? nb::handle(args[0]) : args, {"transpose", "perm"});
+  return count == 2 ? swapaxes(x, axes[0], axes[1]) : transpose(x, axes);
 }
 
 Tensor view_as(const Tensor& x, nb::handle args) {
@@ -56,10 +60,10 @@ void define_views(Api& api) {
               "Returns `x` with the axes from `start_axis` to `stop_axis` made one.", flatten);
   api.method("view(x, *shape_or_dtype, name=None)",
              "Returns the same memory under another shape or dtype.", view_as);
-  api.method("transpose(x, perm, dim1=None, name=None)",
+  api.method("transpose(x, *args, perm=None, name=None)",
              "Returns a view with its axes in the order `perm`, or with two of them exchanged.",
              transpose_or_swap);
-  api.method("permute(x, dims)", "Returns a view with its axes in the order `dims`.", transpose);
+  api.method("permute(x, perm)", "Returns a view with its axes in the order `perm`.", transpose);
   api.method("swapaxes(x, axis0, axis1)", "Returns a view with two axes exchanged.", swapaxes);
   api.method("moveaxis(x, source, destination, name=None)",
              "Returns a view with each axis of `source` at its `destination`.", moveaxis);
@@ -93,7 +97,8 @@ void define_copies(Api& api) {
 }
 
 void define_joins(Api& api) {
-  api.function("concat(x, axis=0, name=None)", "Returns the tensors joined along one of their axes.",
+  api.function("concat(x, axis=0, name=None)",
+               "Returns the tensors joined along one of their axes.",
                [](const Tensors& parts, int64_t axis) { return concat(parts, axis); });
   api.function("stack(x, axis=0, name=None)", "Returns the tensors joined along a new axis.",
                [](const Tensors& parts, int64_t axis) { return stack(parts, axis); });
