@@ -101,7 +101,9 @@ TEST(Copy, FollowsAnyStrides) {
 }
 
 TEST(Copy, SplitsALargeTransposeAmongThreads) {
-  expect_copies(counting({{301, 403}, DType::Float32}), {{1, 0}, {1, 1}}, DType::Float32);
+  for (const DType dtype : {DType::UInt8, DType::Int16, DType::Float32, DType::Int64}) {
+    expect_copies(counting({{301, 403}, dtype}), {{1, 0}, {1, 1}}, dtype);
+  }
 }
 
 TEST(Fill, StreamsUpToBothUnalignedEnds) {

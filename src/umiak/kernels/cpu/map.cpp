@@ -1,6 +1,7 @@
 #include "umiak/kernels/cpu/map.h"
 
 #include "umiak/core/parallel.h"
+#include "umiak/kernels/cpu/backend.h"
 #include "umiak/kernels/cpu/move.h"
 
 namespace umiak::cpu {
@@ -74,6 +75,13 @@ struct Plan {
   }
 };
 
+/// Whether each element of a row lies on a cache line of its own, in an array too large to keep
+/// those lines until the next rows need them. A copy in tiles then pays for itself.
+bool is_transposed(const Array& x) {
+  return x.size() > kPiece * kPiece && x.shape().back() > 1 && !x.repeats_elements() &&
+         std::abs(x.strides().back()) * x.item_size() >= static_cast<int64_t>(kAlignment);
+}
+
 }  // namespace
 
 void map(const SpanKernel& kernel, std::initializer_list<MapInput> inputs, const Array& out) {
@@ -111,6 +119,12 @@ void map(const SpanKernel& kernel, std::initializer_list<MapInput> inputs, const
       }
       plan.run(part);
     });
+  }
+  std::array<Array, kMaxMapInputs> upright;
+  for (size_t i = 1; i < plan.operands; ++i) {
+    if (!is_transposed(*arrays[i])) continue;
+    upright[i - 1] = copies().copy_of(*arrays[i]);
+    arrays[i] = &upright[i - 1];
   }
   // In the loop, the output stands in for numbers.
   const Loop loop(out.shape(), {arrays[0], arrays[1], arrays[2], arrays[3]});

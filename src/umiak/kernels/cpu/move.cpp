@@ -21,6 +21,9 @@ constexpr int64_t kMemcpyBytes = 2048;
 /// The side of a transposed tile. One of 8-byte elements takes a quarter of a 32 KiB cache.
 constexpr int64_t kTile = 32;
 
+/// The rows of output that a transpose in registers advances together.
+constexpr int64_t kBand = 64;
+
 template <class T>
 constexpr int64_t kLanes = static_cast<int64_t>(hn::MaxLanes(hn::ScalableTag<T>()));
 
@@ -68,6 +71,49 @@ void move_transposed(const RunStack& runs) {
     }
   }
 }
+
+#if HWY_TARGET != HWY_SCALAR
+/// The side of a square that is transposed in registers.
+template <class T>
+constexpr int64_t kSquare = std::min<int64_t>(kLanes<T>, 16);
+
+/// Dealing a square's elements into evens and odds rotates the bits of their positions by one, so
+/// enough such deals exchange the row's bits with the column's.
+template <class T>
+HWY_INLINE void transpose_square(const T* x, int64_t x_step, T* out, int64_t out_step) {
+  constexpr int64_t kSide = kSquare<T>;
+  const hn::CappedTag<T, kSide> d;
+  std::array<hn::Vec<decltype(d)>, kSide> rows;
+  for (int64_t i = 0; i < kSide; ++i) rows[i] = hn::LoadU(d, x + i * x_step);
+  for (int64_t dealt = 1; dealt < kSide; dealt *= 2) {
+    const auto before = rows;
+    for (int64_t i = 0; i < kSide / 2; ++i) {
+      rows[i] = hn::ConcatEven(d, before[2 * i + 1], before[2 * i]);
+      rows[i + kSide / 2] = hn::ConcatOdd(d, before[2 * i + 1], before[2 * i]);
+    }
+  }
+  for (int64_t i = 0; i < kSide; ++i) hn::StoreU(rows[i], d, out + i * out_step);
+}
+
+/// Writes gapless runs from an input that is gapless across them. The last squares overlap the
+/// ones before.
+template <class T>
+void move_squares(const RunStack& runs) {
+  constexpr int64_t kSide = kSquare<T>;
+  const RunStack local = runs;
+  const int64_t out_step = local.stride[0] / static_cast<int64_t>(sizeof(T));
+  for (int64_t band = 0; band < local.count; band += kBand) {
+    for (int64_t column = 0; column < local.length; column += kSide) {
+      const int64_t left = std::min(column, local.length - kSide);
+      for (int64_t row = band; row < std::min(band + kBand, local.count); row += kSide) {
+        const int64_t top = std::min(row, local.count - kSide);
+        transpose_square(local.row<T>(1, top) + left * local.step[1], local.step[1],
+                         local.row<T>(0, top) + left, out_step);
+      }
+    }
+  }
+}
+#endif
 
 #if HWY_TARGET <= HWY_AVX3
 /// Writes elements that lie a few apart with masked stores. The input's step is -1, 0 or 1.
@@ -129,6 +175,11 @@ void move(const RunStack& runs) {
     if (step == 0) return move_dense<T, true>(runs);
     if (step == -1) return move_stepped<T, -1>(runs);
     if (step == 2) return move_stepped<T, 2>(runs);
+#if HWY_TARGET != HWY_SCALAR
+    if (runs.stride[1] == kSize && std::min(runs.count, runs.length) >= kSquare<T>) {
+      return move_squares<T>(runs);
+    }
+#endif
   }
 #if HWY_TARGET <= HWY_AVX3
   if constexpr (kSize >= 4) {
