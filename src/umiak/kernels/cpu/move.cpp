@@ -203,7 +203,7 @@ Mover float_converter(DType to) {
   return to == DType::Float32 ? convert_wide<float, T> : convert_wide<T, float>;
 }
 
-/// Of the conversions, only those that mixed precision and masks need are compiled per target.
+/// Of the conversions, only the common ones to and from float32 are compiled per target.
 Mover choose_mover(DType to, DType from) {
   if (to == from) {
     if (item_size(to) == 4) return move<uint32_t>;
@@ -213,6 +213,8 @@ Mover choose_mover(DType to, DType from) {
   } else if (to == DType::Float32 || from == DType::Float32) {
     const DType other = to == DType::Float32 ? from : to;
     if (other == DType::Bool) return float_converter<bool>(to);
+    if (other == DType::UInt8) return float_converter<uint8_t>(to);
+    if (other == DType::Int32) return float_converter<int32_t>(to);
     if (other == DType::Int64) return float_converter<int64_t>(to);
     if (other == DType::Float16) return float_converter<Float16>(to);
     if (other == DType::BFloat16) return float_converter<BFloat16>(to);

@@ -17,6 +17,9 @@ namespace {
 /// The values that are worth a thread.
 constexpr int64_t kGrain = int64_t{1} << 13;
 
+/// With this many slices of a guide table to a column, most draws need no search at all.
+constexpr size_t kSlicesPerColumn = 4;
+
 using Wide = __uint128_t;
 
 /// Fills `out` with the batches that `draw(batch, values)` makes, converted from `dtype`.
@@ -185,7 +188,7 @@ void draw_with_replacement(std::span<double> weights, const double* uniforms,
   const int64_t last = std::ranges::lower_bound(weights, total) - weights.begin();
 
   // A power of two, so that a uniform value finds its slice without rounding.
-  const size_t slices = std::bit_ceil(std::min(weights.size(), out.size()));
+  const size_t slices = std::bit_ceil(std::min(kSlicesPerColumn * weights.size(), out.size()));
   const auto scale = static_cast<double>(slices);
   std::vector<int64_t> guide(slices + 1);
   int64_t column = 0;
@@ -199,8 +202,8 @@ void draw_with_replacement(std::span<double> weights, const double* uniforms,
     const double* sums = weights.data();
     for (int64_t i = begin; i < end; ++i) {
       const auto slice = static_cast<size_t>(uniforms[i] * scale);
-      out[i] =
-          std::upper_bound(sums + guide[slice], sums + guide[slice + 1], uniforms[i] * total) - sums;
+      out[i] = std::upper_bound(sums + guide[slice], sums + guide[slice + 1], uniforms[i] * total) -
+               sums;
     }
   });
 }
