@@ -13,3 +13,8 @@ target_include_directories(_core PRIVATE ..)
 target_compile_options(_core PRIVATE $<$<CONFIG:Release>:-O2>)
 target_link_libraries(_core PRIVATE umiak umiak_flags)
 install(TARGETS _core LIBRARY DESTINATION umiak)
+
+add_custom_command(
+  TARGET _core POST_BUILD
+  COMMAND Python::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/write_stubs.py $<TARGET_FILE:_core> stubs)
+install(DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/stubs/ DESTINATION umiak/_core)

@@ -49,19 +49,23 @@ Tensor Tensor::detach() const {
 
 bool Tensor::is_sole_owner() const {
   const std::shared_ptr<Storage>& storage = state_->array.storage();
-  const long own_references = is_sparse() ? 2 : 1;
+  const std::shared_ptr<State>& base = state_->base;
+  // A base that only this view keeps alive is out of everybody's sight too.
+  const bool hidden_base = base.use_count() == 1 && base->array.storage() == storage;
+  const long own_references = is_sparse() || hidden_base ? 2 : 1;
   return state_.use_count() == 1 && storage.use_count() == own_references &&
          state_->sparse.use_count() <= 1 && !storage->is_borrowed();
 }
 
 void Tensor::rebind(const Tensor& other) const {
-  if (is(other)) return;
-  if (state_.use_count() > 1 && other.state_->base == state_) {
-    // It becomes a view of itself: keep the new history, and let go of the link.
-    other.follow_base();
-    other.state_->base = nullptr;
+  other.follow_base();
+  State next = *other.state_;
+  if (next.base == state_) {
+    // It becomes a view of itself, and so stays the base of its other views.
+    next.base = nullptr;
+    next.recorded_writes = state_->recorded_writes;
   }
-  *state_ = State(*other.state_);
+  *state_ = std::move(next);
 }
 
 void Tensor::set_edge(Edge edge) const {

@@ -19,6 +19,8 @@ class Symbol;
 struct Edge {
   std::shared_ptr<GradNode> node;
   size_t output = 0;
+
+  friend bool operator==(const Edge&, const Edge&) = default;
 };
 
 /// A dense array, SelectedRows or a program's variable, together with its gradient edge.
@@ -97,6 +99,11 @@ class Tensor {
 
   /// The tensor whose memory a view shares; itself if it is no view.
   Tensor base() const;
+
+  /// Whether it, or the tensor that it is a view of, needs a gradient.
+  bool shares_history() const {
+    return needs_gradient() || (state_->base && base().needs_gradient());
+  }
 
   /// Throws unless a write to it, of values that may need gradients, can be recorded.
   void check_recordable_write(const Check& check) const;

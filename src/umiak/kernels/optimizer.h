@@ -48,7 +48,7 @@ struct Adam {
 using UpdateRule = std::variant<Sgd, Momentum, Adagrad, RmsProp, Adam>;
 
 /// One step on one parameter. The rule sees `grad * grad_scale + l2 * param + l1 * sign(param)`.
-/// All arrays are contiguous, of one dtype, float32 or float64, and apart from each other.
+/// All arrays are contiguous and apart from each other, and all but `param` have its compute dtype.
 struct Update {
   UpdateRule rule;
   double learning_rate = 0;
@@ -56,6 +56,8 @@ struct Update {
   double l1 = 0;
   double l2 = 0;
   Array param;
+  /// If it has data, the precise weights that the rule updates and `param` is rounded from.
+  Array master;
   std::array<Array, 3> state;
   Array grad;
   /// If it has data, `grad` is the value of SelectedRows with these rows, which lie in the table.

@@ -2,24 +2,9 @@
 
 // Reading by index tensors. An index is int32 or int64, and a negative one counts from the end.
 
-#include <string_view>
-
-#include "umiak/dispatch/tensor.h"
+#include "umiak/ops/addressing.h"
 
 namespace umiak {
-
-/// How index tensors address another tensor: they broadcast together, and each names positions on
-/// one axis, from `axis` on. In the values that are read or written, their shape stands for those
-/// axes.
-struct Addressing {
-  /// The op that errors name. A literal.
-  std::string_view op;
-  int axis = 0;
-  /// What an index out of range raises.
-  ErrorKind error = ErrorKind::Index;
-  /// Whether a negative index counts from the end.
-  bool wraps = true;
-};
 
 /// The one gather that the others end in.
 Tensor gather_at(const Addressing& how, const Tensor& x, TensorList indices);

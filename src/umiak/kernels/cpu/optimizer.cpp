@@ -1,7 +1,250 @@
-#include "umiak/kernels/cpu/backend.h"
+#include "umiak/kernels/optimizer.h"
 
+#include <cmath>
+
+#include "umiak/core/parallel.h"
+#include "umiak/kernels/cpu/backend.h"
+#include "umiak/kernels/cpu/move.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "umiak/kernels/cpu/optimizer.cpp"
+#include <hwy/foreach_target.h>
+
+#include "umiak/kernels/cpu/group_sum-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace umiak::cpu::HWY_NAMESPACE {
+namespace {
+
+/// The elements that are worth a thread. A sparse row costs as much as 16, at least.
+constexpr int64_t kGrain = 16384;
+
+/// A 16-bit parameter is widened, updated and rounded this many elements at a time.
+constexpr int64_t kBlock = 1024;
+
+template <class T>
+using State = std::array<T*, 3>;
+
+template <class T>
+HWY_INLINE Vector<T> times(double factor, Vector<T> v) {
+  return hn::Mul(splat(static_cast<T>(factor)), v);
+}
+
+template <class T>
+HWY_INLINE Vector<T> plus(double term, Vector<T> v) {
+  return hn::Add(splat(static_cast<T>(term)), v);
+}
+
+/// Moves the average at `at` of `averages` towards `value`, and returns it.
+template <class T, class At>
+HWY_INLINE Vector<T> blend(At at, T* averages, double decay, Vector<T> value) {
+  const Vector<T> average = hn::Add(times<T>(decay, at.load(averages)), times<T>(1 - decay, value));
+  at.store(average, averages);
+  return average;
+}
+
+// Each rule updates its state at `at`, and returns what to subtract from the weights `w`.
+
+template <class T, class At, class V>
+HWY_INLINE V descent(Sgd /*rule*/, double rate, At /*at*/, State<T> /*state*/, V /*w*/, V g) {
+  return times<T>(rate, g);
+}
+
+template <class T, class At, class V>
+HWY_INLINE V descent(const Momentum& rule, double rate, At at, State<T> state, V /*w*/, V g) {
+  const V velocity = hn::Add(times<T>(rule.mu, at.load(state[0])), g);
+  at.store(velocity, state[0]);
+  return times<T>(rate, rule.nesterov ? hn::Add(g, times<T>(rule.mu, velocity)) : velocity);
+}
+
+template <class T, class At, class V>
+HWY_INLINE V descent(const Adagrad& rule, double rate, At at, State<T> state, V /*w*/, V g) {
+  const V moment = hn::Add(at.load(state[0]), hn::Mul(g, g));
+  at.store(moment, state[0]);
+  return hn::Div(times<T>(rate, g), plus<T>(rule.epsilon, hn::Sqrt(moment)));
+}
+
+template <class T, class At, class V>
+HWY_INLINE V descent(const RmsProp& rule, double rate, At at, State<T> state, V /*w*/, V g) {
+  V spread = blend(at, state[0], rule.rho, hn::Mul(g, g));
+  if (rule.centered) {
+    const V mean = blend(at, state[2], rule.rho, g);
+    spread = hn::Sub(spread, hn::Mul(mean, mean));
+  }
+  const V step = hn::Add(times<T>(rule.momentum, at.load(state[1])),
+                         hn::Div(times<T>(rate, g), hn::Sqrt(plus<T>(rule.epsilon, spread))));
+  at.store(step, state[1]);
+  return step;
+}
+
+template <class T, class At, class V>
+HWY_INLINE V descent(const Adam& rule, double rate, At at, State<T> state, V w, V g) {
+  const V first = blend(at, state[0], rule.beta1, g);
+  V second = blend(at, state[1], rule.beta2, hn::Mul(g, g));
+  if (rule.amsgrad) {
+    second = hn::Max(second, at.load(state[2]));
+    at.store(second, state[2]);
+  }
+  const V step = hn::Div(times<T>(rate, first), plus<T>(rule.epsilon, hn::Sqrt(second)));
+  return rule.weight_decay == 0 ? step : hn::Add(step, times<T>(rule.weight_decay, w));
+}
+
+/// Adam with its bias corrections folded into the rate and epsilon, and the rate into the decay.
+void fold_corrections(Update& update) {
+  auto* adam = std::get_if<Adam>(&update.rule);
+  if (adam == nullptr) return;
+  const double correction = std::sqrt(1 - adam->beta2_power);
+  adam->weight_decay *= update.learning_rate;
+  adam->epsilon *= correction;
+  update.learning_rate *= correction / (1 - adam->beta1_power);
+}
+
+/// Updates `count` weights, which are those from element `offset` on. A null gradient is zero.
+template <class T>
+using Span = void (*)(const Update& update, T* weights, int64_t offset, const T* grad,
+                      int64_t count);
+
+template <class T, class Rule>
+void update_span(const Update& update, T* weights, int64_t offset, const T* grad, int64_t count) {
+  const Rule rule = *std::get_if<Rule>(&update.rule);
+  const double rate = update.learning_rate;
+  const double scale = update.grad_scale;
+  const double l1 = update.l1;
+  const double l2 = update.l2;
+  State<T> state{};
+  for (size_t i = 0; i < state.size(); ++i) {
+    if (update.state[i].has_data()) state[i] = update.state[i].data<T>() + offset;
+  }
+  for_vectors<T>(count, [&](auto at) HWY_ATTR {
+    const Vector<T> zero = splat(T{0});
+    const Vector<T> w = at.load(weights);
+    Vector<T> g = grad != nullptr ? times<T>(scale, at.load(grad)) : zero;
+    if (l2 != 0) g = hn::Add(g, times<T>(l2, w));
+    if (l1 != 0) {
+      const Vector<T> sign = hn::IfThenZeroElse(hn::Eq(w, zero), hn::CopySign(splat(T{1}), w));
+      g = hn::Add(g, times<T>(l1, sign));
+    }
+    at.store(hn::Sub(w, descent<T>(rule, rate, at, state, w, g)), weights);
+  });
+}
+
+template <class T>
+class Stepper {
+ public:
+  explicit Stepper(const Update& update)
+      : update_(update),
+        span_(std::visit([]<class Rule>(const Rule&) -> Span<T> { return update_span<T, Rule>; },
+                         update.rule)),
+        width_(update.rows.has_data() ? update.param.size() / update.param.shape(0) : 1) {}
+
+  void run() const {
+    if (!update_.rows.has_data()) return step_dense();
+    if (update_.every_row) return step_every_row();
+    const int64_t shares = std::clamp<int64_t>(
+        update_.rows.size() / grain_for(kGrain, std::max<int64_t>(width_, 16)), 1, thread_count());
+    parallel_for(shares, 1, [&](int64_t begin, int64_t end) {
+      for (int64_t which = begin; which < end; ++which) step_share({which, shares});
+    });
+  }
+
+ private:
+  void step_dense() const {
+    parallel_for(update_.param.size(), kGrain, [&](int64_t begin, int64_t end) {
+      step(begin, update_.grad.data<T>() + begin, end - begin);
+    });
+  }
+
+  void step_share(Share share) const {
+    const Groups groups(update_.rows, update_.param.shape(0), share);
+    GroupSum<T> sums(groups, update_.grad, width_);
+    const int64_t* rows = groups.rows().data();
+    const int64_t ahead = prefetch_distance(width_ * static_cast<int64_t>(sizeof(T)) * 2);
+    for (int64_t group = 0; group < groups.size(); ++group) {
+      if (group + ahead < groups.size()) prefetch(rows[group + ahead]);
+      step(rows[group] * width_, sums.of(group), width_);
+    }
+  }
+
+  void step_every_row() const {
+    const Groups groups(update_.rows, update_.param.shape(0));
+    parallel_for(update_.param.shape(0), grain_for(kGrain, width_),
+                 [&](int64_t begin, int64_t end) { step_rows(groups, begin, end); });
+  }
+
+  void step_rows(const Groups& groups, int64_t begin, int64_t end) const {
+    GroupSum<T> sums(groups, update_.grad, width_);
+    const int64_t* rows = groups.rows().data();
+    int64_t group = std::lower_bound(rows, rows + groups.size(), begin) - rows;
+    for (; group < groups.size() && rows[group] < end; begin = rows[group++] + 1) {
+      step(begin * width_, nullptr, (rows[group] - begin) * width_);
+      step(rows[group] * width_, sums.of(group), width_);
+    }
+    step(begin * width_, nullptr, (end - begin) * width_);
+  }
+
+  HWY_INLINE void prefetch(int64_t row) const {
+    const auto fetch = [&](const Array& array) {
+      const int64_t bytes = width_ * array.item_size();
+      if (array.has_data()) prefetch_row<true>(array.data() + row * bytes, bytes);
+    };
+    fetch(update_.param);
+    for (const Array& state : update_.state) fetch(state);
+  }
+
+  HWY_INLINE void step(int64_t offset, const T* grad, int64_t count) const {
+    if (update_.master.has_data() || is_half(update_.param.dtype())) {
+      step_widened(offset, grad, count);
+    } else {
+      span_(update_, update_.param.data<T>() + offset, offset, grad, count);
+    }
+  }
+
+  void step_widened(int64_t offset, const T* grad, int64_t count) const {
+    const Array& param = update_.param;
+    const DType precise = compute_dtype(param.dtype());
+    std::array<T, kBlock> scratch;
+    for (int64_t done = 0; done < count; done += kBlock) {
+      const int64_t first = offset + done;
+      const int64_t length = std::min(kBlock, count - done);
+      T* weights = update_.master.has_data() ? update_.master.data<T>() + first : scratch.data();
+      auto* const wide = reinterpret_cast<std::byte*>(weights);
+      std::byte* const narrow = param.data() + first * param.item_size();
+      if (!update_.master.has_data()) {
+        mover_for(precise,
+                  param.dtype())({{.data = {wide, narrow}, .step = {1, 1}, .length = length}});
+      }
+      span_(update_, weights, first, grad != nullptr ? grad + done : nullptr, length);
+      mover_for(param.dtype(),
+                precise)({{.data = {narrow, wide}, .step = {1, 1}, .length = length}});
+    }
+  }
+
+  const Update& update_;
+  Span<T> span_;
+  int64_t width_;
+};
+
+void optimize(const Update& given) {
+  if (given.param.size() == 0) return;
+  Update update = given;
+  fold_corrections(update);
+  if (update.param.dtype() == DType::Float64) return Stepper<double>(update).run();
+  Stepper<float>(update).run();
+}
+
+}  // namespace
+
+void install_optimizer(OptimizerKernels& table) { table.optimize.function = optimize; }
+
+}  // namespace umiak::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
 namespace umiak::cpu {
 
-void install(OptimizerKernels& /*table*/) {}
+HWY_EXPORT(install_optimizer);
+
+void install(OptimizerKernels& table) { HWY_DYNAMIC_DISPATCH(install_optimizer)(table); }
 
 }  // namespace umiak::cpu
+#endif

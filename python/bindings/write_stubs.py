@@ -1,0 +1,95 @@
+"""Writes the extension's type stubs: `write_stubs.py EXTENSION_FILE OUTPUT_FOLDER`."""
+
+import importlib.util
+import inspect
+import sys
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from nanobind.stubgen import StubGen
+
+SUBMODULES = ("ops", "functional", "linalg")
+
+# Names such as `bool`, `complex` and `list` must keep their meaning beside ops of the same name.
+HEADER = """\
+# mypy: ignore-errors
+import builtins
+from collections.abc import Sequence
+from typing import Any
+
+from numpy.typing import DTypeLike, NDArray
+"""
+
+# Slots, which have no signature to read.
+TENSOR_EXTRAS = """\
+def __init__(self, data: Any) -> None: ...
+def __getitem__(self, key: Any) -> Tensor: ...
+def __setitem__(self, key: Any, value: Tensor | builtins.complex | NDArray[Any]) -> None: ...
+persistable: bool
+"""
+
+
+def is_function(value: object) -> bool:
+    return type(value).__name__ == "Function"
+
+
+def stub(name: str, function: Any, *, method: bool = False) -> str:
+    *types, result = (text.replace("complex", "builtins.complex") for text in function._types)
+    remaining = iter(types)
+    parts: list[str] = []
+    starred = False
+    for parameter in inspect.signature(function).parameters.values():
+        annotation = "str | None" if parameter.name == "name" else next(remaining)
+        if parameter.kind is parameter.KEYWORD_ONLY and not starred:
+            parts.append("*")
+        starred = parameter.kind is not parameter.POSITIONAL_OR_KEYWORD
+        if method and not parts:
+            parts.append("self")
+        elif parameter.kind is parameter.VAR_POSITIONAL:
+            parts.append(f"*{parameter.name}: Any")
+        else:
+            default = "" if parameter.default is parameter.empty else f" = {parameter.default!r}"
+            parts.append(f"{parameter.name}: {annotation}{default}")
+    return f'def {name}({", ".join(parts)}) -> {result}:\n    """{function.__doc__}"""\n'
+
+
+def members(namespace: Any, *, method: bool = False) -> Iterator[str]:
+    for name, value in sorted(vars(namespace).items()):
+        if is_function(value):
+            yield stub(name, value, method=method)
+        elif isinstance(value, property):
+            yield "@property\n" + stub(name, value.fget, method=True)
+            if value.fset is not None:
+                yield f"@{name}.setter\n" + stub(name, value.fset, method=True)
+
+
+def top_level(core: ModuleType) -> str:
+    classes = StubGen(core, include_private=True)
+    for name, value in vars(core).items():
+        if isinstance(value, type) and value is not core.Tensor:
+            classes.put(value, name, core)
+    tensor = textwrap.indent("\n".join([TENSOR_EXTRAS, *members(core.Tensor, method=True)]), "    ")
+    imports = "".join(f"from . import {name} as {name}\n" for name in SUBMODULES)
+    return "\n".join([HEADER, imports, classes.get(), f"class Tensor:\n{tensor}", *members(core)])
+
+
+def main(extension: str, folder: str) -> None:
+    spec = importlib.util.spec_from_file_location("umiak._core", extension)
+    if spec is None or spec.loader is None:
+        sys.exit(f"{extension} is not an extension module")
+    core = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(core)
+    output = Path(folder)
+    output.mkdir(parents=True, exist_ok=True)
+    (output / "__init__.pyi").write_text(top_level(core), encoding="utf-8")
+    for name in SUBMODULES:
+        module = getattr(core, name)
+        head = [HEADER, "from . import DataType, Place, Tensor\n", f"__all__ = {module.__all__}\n"]
+        (output / f"{name}.pyi").write_text("\n".join([*head, *members(module)]), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

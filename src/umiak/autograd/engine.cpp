@@ -1,0 +1,188 @@
+#include "umiak/autograd/engine.h"
+
+#include <algorithm>
+#include <map>
+#include <unordered_set>
+
+#include "umiak/autograd/sink.h"
+#include "umiak/dispatch/mode.h"
+#include "umiak/ops/creation.h"
+#include "umiak/ops/elementwise.h"
+#include "umiak/ops/reduction.h"
+#include "umiak/ops/sparse.h"
+
+namespace umiak {
+namespace {
+
+/// Undoes the broadcasting and promotion that an input went through.
+Tensor conform(Tensor gradient, const Spec& input) {
+  if (gradient.is_sparse()) return gradient;
+  if (gradient.shape() != input.shape) gradient = sum_to_shape(gradient, input.shape);
+  return gradient.dtype() == input.dtype ? gradient : cast(gradient, input.dtype);
+}
+
+/// The part of the graph that `grad` needs, and the gradients that it asked for.
+class Request {
+ public:
+  Request(TensorList outputs, TensorList inputs, TensorList constants) : results_(inputs.size()) {
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      const Edge& edge = inputs[i].edge();
+      if (inputs[i].needs_gradient()) targets_.insert({{edge.node.get(), edge.output}, i});
+    }
+    for (const Tensor& constant : constants) constants_.push_back(constant.edge());
+
+    std::vector<const GradNode*> nodes;
+    std::unordered_set<const GradNode*> seen{nullptr};
+    const auto reach = [&](const Edge& edge) {
+      if (seen.insert(edge.node.get()).second) nodes.push_back(edge.node.get());
+    };
+    for (const Tensor& output : outputs) reach(output.edge());
+    for (size_t next = 0; next < nodes.size();) {
+      for (const GradNode::Value& input : nodes[next++]->inputs()) reach(input.edge);
+    }
+    std::ranges::sort(nodes, {}, &GradNode::sequence);
+    for (const GradNode* node : nodes) {
+      const auto is_wanted = [&](const GradNode::Value& input) { return wants(input.edge); };
+      if (std::ranges::any_of(node->inputs(), is_wanted)) to_run_.insert(node);
+    }
+  }
+
+  bool runs(const GradNode& node) const { return to_run_.contains(&node); }
+
+  bool wants(const Edge& edge) const {
+    if (targets_.contains({edge.node.get(), edge.output})) return true;
+    return to_run_.contains(edge.node.get()) &&
+           std::ranges::find(constants_, edge) == constants_.end();
+  }
+
+  void deliver(const GradNode& node, size_t output, const Tensor& gradient) {
+    const auto [first, last] = targets_.equal_range({&node, output});
+    for (auto target = first; target != last; ++target) results_[target->second] = gradient;
+  }
+
+  Tensors take_results() { return std::move(results_); }
+
+ private:
+  std::multimap<std::pair<const GradNode*, size_t>, size_t> targets_;
+  std::vector<Edge> constants_;
+  std::unordered_set<const GradNode*> to_run_;
+  Tensors results_;
+};
+
+/// One walk of the graph. Nodes run newest first, which puts each after all that consume it.
+class Pass {
+ public:
+  /// Without a request, gradients go to the tensors that retain them.
+  Pass(const Check& check, const GradOptions& options, Request* request)
+      : check_(check),
+        mode_({.grad_enabled = options.create_graph}),
+        retain_graph_(options.retain_graph),
+        request_(request) {}
+
+  void run(TensorList outputs, TensorList seeds) {
+    check_.value(seeds.empty() || seeds.size() == outputs.size(), "got ", seeds.size(),
+                 " gradients for ", outputs.size(), " outputs");
+    for (size_t i = 0; i < outputs.size(); ++i) seed(outputs[i], seeds.empty() ? Tensor() : seeds[i]);
+    while (!pending_.empty()) {
+      Pending next = std::move(pending_.extract(pending_.begin()).mapped());
+      settle(next.node, next.grads);
+      if (request_ == nullptr ? !next.node->is_leaf() : request_->runs(*next.node)) {
+        propagate(next.node, next.grads);
+      }
+    }
+    // Only now, so that a pass that fails leaves every `grad` as it was.
+    for (auto& [edge, gradient] : retained_) {
+      add_to_sink(edge.node->sink(edge.output), std::move(gradient));
+    }
+  }
+
+ private:
+  struct Pending {
+    std::shared_ptr<GradNode> node;
+    Grads grads;
+  };
+
+  void seed(const Tensor& output, const Tensor& given) {
+    check_.type(output.is_dense(), "needs dense outputs that have values");
+    if (given.defined()) {
+      check_.value(given.shape() == output.shape() && given.is_dense(), "an output of shape ",
+                   output.shape(), " needs a dense gradient of that shape, got ", given.shape());
+    }
+    if (!output.needs_gradient()) return;
+    send(output.edge(), given.defined() ? cast(given, output.dtype()) : ones_like(output));
+  }
+
+  void send(const Edge& edge, Tensor gradient) {
+    Pending& pending = pending_[edge.node->sequence()];
+    if (!pending.node) pending.node = edge.node;
+    if (pending.grads.size() <= edge.output) pending.grads.resize(edge.output + 1);
+    add_gradient(pending.grads[edge.output], std::move(gradient));
+  }
+
+  /// Shows a node's complete gradients to the hooks, and to whoever asked for them.
+  void settle(const std::shared_ptr<GradNode>& node, Grads& grads) {
+    for (size_t output = 0; output < grads.size(); ++output) {
+      Tensor& gradient = grads[output];
+      if (!gradient.defined()) continue;
+      if (node->has_sink(output)) run_hooks(node->sink(output), gradient);
+      if (request_ != nullptr) {
+        request_->deliver(*node, output, gradient);
+      } else if (node->retains(output)) {
+        retained_.emplace_back(Edge{node, output}, gradient);
+      }
+    }
+  }
+
+  void propagate(const std::shared_ptr<GradNode>& node, Grads& grads) {
+    const std::vector<GradNode::Value>& inputs = node->inputs();
+    unwanted_.clear();
+    for (size_t i = 0; request_ != nullptr && i < inputs.size(); ++i) {
+      unwanted_.push_back(request_->wants(inputs[i].edge) ? 0 : 1);
+    }
+    for (Tensor& gradient : grads) {
+      if (gradient.defined() && gradient.is_sparse()) gradient = to_dense(gradient);
+    }
+    const Saved saved(node, unwanted_);
+    Grads results = node->backward(grads, saved);
+    grads.clear();
+    if (!retain_graph_) node->release();
+    for (size_t i = 0; i < results.size(); ++i) {
+      if (!results[i].defined() || !saved.wants(i)) continue;
+      send(inputs[i].edge, conform(std::move(results[i]), saved.spec(i)));
+    }
+  }
+
+  Check check_;
+  ModeGuard mode_;
+  bool retain_graph_;
+  Request* request_;
+  std::map<uint64_t, Pending, std::greater<>> pending_;
+  std::vector<std::pair<Edge, Tensor>> retained_;
+  std::vector<uint8_t> unwanted_;
+};
+
+}  // namespace
+
+void backward(TensorList outputs, TensorList seeds, bool retain_graph) {
+  Pass(Check{"backward"}, {.retain_graph = retain_graph}, nullptr).run(outputs, seeds);
+}
+
+Tensors grad(TensorList outputs, TensorList inputs, TensorList seeds, const GradOptions& options) {
+  const Check check{"grad"};
+  Request request(outputs, inputs, options.constants);
+  Pass pass(check, options, &request);
+  pass.run(outputs, seeds);
+  Tensors results = request.take_results();
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (results[i].defined()) {
+      results[i] = make_private(std::move(results[i]));
+    } else {
+      check.value(options.allow_unused, "input ", i,
+                  inputs[i].needs_gradient() ? " does not affect the outputs" : " stops gradients",
+                  "; pass allow_unused=True to get None for it");
+    }
+  }
+  return results;
+}
+
+}  // namespace umiak

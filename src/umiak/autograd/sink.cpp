@@ -1,0 +1,137 @@
+#include "umiak/autograd/sink.h"
+
+#include <atomic>
+
+#include "umiak/dispatch/mode.h"
+#include "umiak/kernels/backend.h"
+#include "umiak/ops/creation.h"
+#include "umiak/ops/elementwise.h"
+#include "umiak/ops/sparse.h"
+
+namespace umiak {
+namespace {
+
+bool is_private(const Tensor& gradient) {
+  return gradient.is_sole_owner() && gradient.array().is_contiguous();
+}
+
+GradSink& sink_of(const Check& check, const Tensor& tensor) {
+  const Edge& edge = tensor.edge();
+  if (tensor.stop_gradient() || !edge.node) {
+    check.fail(ErrorKind::Runtime, "needs a tensor with a value whose stop_gradient is False");
+  }
+  return edge.node->sink(edge.output);
+}
+
+GradSink* find_sink(const Tensor& tensor) {
+  const Edge& edge = tensor.edge();
+  return edge.node && edge.node->has_sink(edge.output) ? &edge.node->sink(edge.output) : nullptr;
+}
+
+Shape dense_shape(const Tensor& gradient) {
+  return gradient.is_sparse() ? gradient.sparse().dense_shape() : gradient.shape();
+}
+
+}  // namespace
+
+Tensor grad_of(const Tensor& tensor) {
+  GradSink* sink = find_sink(tensor);
+  if (sink == nullptr) return {};
+  if (std::exchange(sink->cleared, false)) {
+    sink->grad = Tensor(backend_for(tensor.place()).zeros(tensor.spec(), tensor.place()));
+  }
+  return sink->grad;
+}
+
+void set_grad(const Tensor& tensor, const Tensor& gradient) {
+  if (!gradient.defined()) return clear_grad(tensor, false);
+  const Check check{"grad"};
+  check.value(dense_shape(gradient) == tensor.shape() && gradient.dtype() == tensor.dtype(),
+              "the tensor is ", tensor.dtype(), tensor.shape(), " and the gradient ",
+              gradient.dtype(), dense_shape(gradient));
+  GradSink& sink = sink_of(check, tensor);
+  if (sink.grad.is(gradient)) return;
+  sink.grad = make_private(gradient.detach());
+  sink.cleared = false;
+}
+
+void clear_grad(const Tensor& tensor, bool to_zero) {
+  GradSink* sink = find_sink(tensor);
+  if (sink == nullptr) return;
+  const bool is_dense = sink->grad.defined() && sink->grad.is_dense();
+  if (to_zero && is_dense && !sink->grad.is_sole_owner()) {
+    backend_for(tensor.place()).fill(0, sink->grad.array());
+    return sink->grad.array().storage()->count_write();
+  }
+  sink->cleared = to_zero && (is_dense || sink->cleared);
+  sink->grad = {};
+}
+
+void retain_grad(const Tensor& tensor) { sink_of(Check{"retain_grads"}, tensor).retain = true; }
+
+bool HookHandle::remove() const {
+  const std::shared_ptr<GradNode> node = node_.lock();
+  return node && node->sink(output_).hooks.erase(id_) > 0;
+}
+
+HookHandle add_hook(const Tensor& tensor, GradHook hook) {
+  static std::atomic<int64_t> next_id{0};
+  const int64_t id = next_id++;
+  sink_of(Check{"register_hook"}, tensor).hooks.emplace(id, std::move(hook));
+  return {tensor.edge(), id};
+}
+
+void add_gradient(Tensor& total, Tensor gradient) {
+  if (!total.defined()) {
+    total = std::move(gradient);
+  } else if (total.is_sparse() && gradient.is_sparse()) {
+    total = concat_rows(Tensors{total, gradient});
+  } else if (total.is_sparse() || gradient.is_sparse()) {
+    if (total.is_sparse()) std::swap(total, gradient);
+    total = make_private(std::move(total));
+    add_rows(total, gradient);
+  } else {
+    if (!is_private(total)) std::swap(total, gradient);
+    if (is_private(total) && !grad_enabled()) {
+      accumulate(total, gradient);
+    } else {
+      total = total + gradient;
+    }
+  }
+}
+
+Tensor make_private(Tensor gradient) {
+  if (is_private(gradient)) return gradient;
+  return with_rows_of(gradient, clone(values_of(gradient)));
+}
+
+void run_hooks(const GradSink& sink, Tensor& gradient) {
+  if (sink.hooks.empty()) return;
+  // A copy, because a hook may add and remove hooks.
+  for (const auto& [id, hook] : std::map(sink.hooks)) {
+    gradient = make_private(std::move(gradient));
+    const Tensor replacement = hook(gradient);
+    if (!replacement.defined()) continue;
+    Check{"register_hook"}.value(
+        dense_shape(replacement) == dense_shape(gradient) && replacement.dtype() == gradient.dtype(),
+        "a hook turned a gradient of ", gradient.dtype(), dense_shape(gradient), " into one of ",
+        replacement.dtype(), dense_shape(replacement));
+    gradient = replacement;
+  }
+}
+
+void add_to_sink(GradSink& sink, Tensor gradient) {
+  sink.cleared = false;
+  const Tensor& total = sink.grad;
+  if (total.defined() && total.is_dense() && total.array().is_contiguous() &&
+      !gradient.array().may_overlap(total.array())) {
+    // In place, so that a `grad` that the user holds goes on showing the total.
+    if (gradient.is_sparse()) return add_rows(total, gradient);
+    accumulate(total, gradient);
+    return total.array().storage()->count_write();
+  }
+  add_gradient(sink.grad, std::move(gradient));
+  sink.grad = make_private(std::move(sink.grad)).detach();
+}
+
+}  // namespace umiak

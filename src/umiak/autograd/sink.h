@@ -1,0 +1,50 @@
+#pragma once
+
+// What becomes of a finished gradient: hooks see it, and a tensor's `grad` collects it.
+
+#include "umiak/dispatch/grad_node.h"
+
+namespace umiak {
+
+/// The gradient that a leaf, or a tensor that retains its own, has collected. May be undefined.
+Tensor grad_of(const Tensor& tensor);
+
+/// Replaces the collected gradient; an undefined one removes it.
+void set_grad(const Tensor& tensor, const Tensor& gradient);
+
+/// Removes the collected gradient, or zeroes it if it is dense and `to_zero` is set.
+void clear_grad(const Tensor& tensor, bool to_zero = true);
+
+/// Has a tensor that is no leaf collect its gradient too.
+void retain_grad(const Tensor& tensor);
+
+/// Refers to a hook without keeping its tensor alive.
+class HookHandle {
+ public:
+  HookHandle(const Edge& edge, int64_t id) : node_(edge.node), output_(edge.output), id_(id) {}
+
+  /// Returns whether the hook was still there.
+  bool remove() const;
+
+ private:
+  std::weak_ptr<GradNode> node_;
+  size_t output_;
+  int64_t id_;
+};
+
+/// Hooks run in the order in which they were added.
+HookHandle add_hook(const Tensor& tensor, GradHook hook);
+
+// The rest is for the engine. A gradient in flight may be a broadcast view or be shared with others.
+
+/// `total += gradient`, in place where nobody would notice. Either may be sparse, and `total`
+/// undefined.
+void add_gradient(Tensor& total, Tensor gradient);
+
+/// The gradient in contiguous memory that nothing else refers to.
+Tensor make_private(Tensor gradient);
+
+void run_hooks(const GradSink& sink, Tensor& gradient);
+void add_to_sink(GradSink& sink, Tensor gradient);
+
+}  // namespace umiak

@@ -1,0 +1,190 @@
+#include "umiak/core/element.h"
+#include "umiak/core/parallel.h"
+#include "umiak/kernels/cpu/backend.h"
+#include "umiak/kernels/cpu/indexing.h"
+#include "umiak/kernels/cpu/share.h"
+#include "umiak/kernels/cpu/traversal.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "umiak/kernels/cpu/scatter.cpp"
+#include <hwy/foreach_target.h>
+
+#include "umiak/kernels/cpu/row_copy-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace umiak::cpu::HWY_NAMESPACE {
+namespace {
+
+/// The bytes of updates that are worth a thread. A row costs as much as 16 bytes, at least.
+constexpr int64_t kGrainBytes = int64_t{256} << 10;
+
+/// A thread picks out its own rows among this many at a time.
+constexpr int64_t kBatch = 2048;
+
+/// Shares are made of blocks of 2^9 bytes, so that threads seldom write to one cache line.
+constexpr int kShareBlockBits = 9;
+
+template <class Copy>
+struct AssignGapless {
+  static HWY_INLINE void row(const Rows& /*rows*/, std::byte* to, const std::byte* from,
+                             int64_t bytes) {
+    Copy::row(to, from, bytes);
+  }
+};
+
+template <class T>
+struct AddGapless {
+  static HWY_INLINE void row(const Rows& rows, std::byte* to, const std::byte* from,
+                             int64_t /*bytes*/) {
+    auto* total = reinterpret_cast<T*>(to);
+    for_vectors<T>(rows.width, [&](auto at) HWY_ATTR {
+      at.store(hn::Add(at.load(total), at.load(reinterpret_cast<const T*>(from))), total);
+    });
+  }
+};
+
+template <class T>
+struct AddElement {
+  static HWY_INLINE void row(const Rows& /*rows*/, std::byte* to, const std::byte* from,
+                             int64_t /*bytes*/) {
+    *reinterpret_cast<T*>(to) += *reinterpret_cast<const T*>(from);
+  }
+};
+
+template <class T, Combine kHow>
+HWY_INLINE T combined(T own, T update) {
+  if constexpr (kHow == Combine::Assign) {
+    return update;
+  } else if constexpr (kHow == Combine::Max || kHow == Combine::Min) {
+    return Choosing<kHow == Combine::Max>::scalars(own, update);
+  } else if constexpr (std::is_integral_v<T>) {
+    // Unsigned, so that overflow wraps.
+    const auto a = static_cast<uint64_t>(own);
+    const auto b = static_cast<uint64_t>(update);
+    return static_cast<T>(kHow == Combine::Add ? a + b : a * b);
+  } else {
+    return kHow == Combine::Add ? own + update : own * update;
+  }
+}
+
+template <class T, Combine kHow>
+struct CombineStrided {
+  [[gnu::noinline]] static void row(const Rows& rows, std::byte* to, const std::byte* from,
+                                    int64_t /*bytes*/) {
+    auto* own = reinterpret_cast<T*>(to);
+    const auto* update = reinterpret_cast<const T*>(from);
+    for (int64_t j = 0; j < rows.width; ++j, own += rows.table_step, update += rows.packed_step) {
+      *own = combined<T, kHow>(*own, *update);
+    }
+  }
+};
+
+/// Combines the rows whose numbers are `picks`.
+using RowScatter = void (*)(Rows rows, std::span<const uint16_t> picks, int64_t row_bytes);
+
+template <class Action>
+void scatter_picked(Rows rows, std::span<const uint16_t> picks, int64_t row_bytes) {
+  const auto target = [&](size_t i) { return rows.table + rows.positions[picks[i]] * rows.scale; };
+  const auto update = [&](size_t i) { return rows.packed + picks[i] * rows.packed_stride; };
+  const auto ahead = static_cast<size_t>(prefetch_distance(row_bytes));
+  size_t i = 0;
+  for (; i + ahead < picks.size(); ++i) {
+    prefetch_row<true>(target(i + ahead), row_bytes);
+    if (row_bytes >= 64) prefetch_row(update(i + ahead), row_bytes);
+    Action::row(rows, target(i), update(i), row_bytes);
+  }
+  for (; i < picks.size(); ++i) Action::row(rows, target(i), update(i), row_bytes);
+}
+
+template <class T>
+RowScatter arithmetic_for(const Rows& rows, Combine combine) {
+  if (combine == Combine::Multiply) return scatter_picked<CombineStrided<T, Combine::Multiply>>;
+  if constexpr (!ComplexElement<T>) {
+    if (combine == Combine::Max) return scatter_picked<CombineStrided<T, Combine::Max>>;
+    if (combine == Combine::Min) return scatter_picked<CombineStrided<T, Combine::Min>>;
+  }
+  if constexpr (std::is_floating_point_v<T>) {
+    if (rows.width == 1) return scatter_picked<AddElement<T>>;
+    if (rows.is_gapless()) return scatter_picked<AddGapless<T>>;
+  }
+  return scatter_picked<CombineStrided<T, Combine::Add>>;
+}
+
+RowScatter scatter_for(const Rows& rows, DType dtype, Combine combine) {
+  if (combine != Combine::Assign) {
+    return visit_dtype(dtype, [&]<class T>() { return arithmetic_for<Compute<T>>(rows, combine); });
+  }
+  if (rows.is_gapless()) {
+    return visit_row_copy(rows.width * item_size(dtype), []<class Copy>() -> RowScatter {
+      return scatter_picked<AssignGapless<Copy>>;
+    });
+  }
+  return visit_size(item_size(dtype), []<class T>() -> RowScatter {
+    return scatter_picked<CombineStrided<T, Combine::Assign>>;
+  });
+}
+
+void scatter_share(Rows rows, Share share, RowScatter scatter_rows, int64_t row_bytes) {
+  std::array<uint16_t, kBatch> picks;
+  for (int64_t left = rows.count; left > 0; left -= kBatch) {
+    const int64_t batch = std::min(left, kBatch);
+    size_t count = 0;
+    for (int64_t i = 0; i < batch; ++i) {
+      picks[count] = static_cast<uint16_t>(i);
+      count += share.count == 1 || share.has((rows.positions[i] * rows.scale) >> kShareBlockBits);
+    }
+    scatter_rows(rows, {picks.data(), count}, row_bytes);
+    rows.positions += batch;
+    rows.packed += batch * rows.packed_stride;
+  }
+}
+
+void scatter(const Array& target, const Selector& where, const Array& updates, Combine combine) {
+  if (is_half(target.dtype()) && combine != Combine::Assign) {
+    // Rounding after each of many updates would soon lose them altogether.
+    const Array wide = copies().copy_of(target, DType::Float32);
+    scatter(wide, where, copies().copy_of(updates, DType::Float32), combine);
+    return copies().copy(wide, target);
+  }
+  const Traversal traversal(target, where, updates);
+  if (updates.size() == 0) return;
+  const RowScatter scatter_rows = scatter_for(traversal.rows(), target.dtype(), combine);
+  const int64_t count = traversal.rows().count;
+  const int64_t outer = traversal.outer_size();
+  const int64_t row_bytes = traversal.rows().width * target.item_size();
+  const auto run = [&](int64_t begin, int64_t end, Share share) {
+    traversal.visit(begin * count, end * count,
+                    [&](const Rows& rows) { scatter_share(rows, share, scatter_rows, row_bytes); });
+  };
+
+  // Outer positions never meet, so where there are enough they divide the work for nothing.
+  const int64_t grain = grain_for(kGrainBytes, std::max<int64_t>(row_bytes, 16));
+  const int64_t shares = std::clamp<int64_t>(outer * count / grain, 1, thread_count());
+  if (outer >= 4 * shares) {
+    parallel_for(outer, grain_for(grain, count),
+                 [&](int64_t begin, int64_t end) { run(begin, end, {}); });
+  } else {
+    parallel_for(shares, 1, [&](int64_t begin, int64_t end) {
+      for (int64_t which = begin; which < end; ++which) run(0, outer, {which, shares});
+    });
+  }
+}
+
+}  // namespace
+
+void install_scatter_kernel(IndexingKernels& table) { table.scatter.function = scatter; }
+
+}  // namespace umiak::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace umiak::cpu {
+
+HWY_EXPORT(install_scatter_kernel);
+
+void install_scatter(IndexingKernels& table) {
+  HWY_DYNAMIC_DISPATCH(install_scatter_kernel)(table);
+}
+
+}  // namespace umiak::cpu
+#endif

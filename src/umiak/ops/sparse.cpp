@@ -1,0 +1,137 @@
+#include "umiak/ops/sparse.h"
+
+#include "umiak/dispatch/call.h"
+#include "umiak/ops/creation.h"
+#include "umiak/ops/elementwise.h"
+#include "umiak/ops/gather.h"
+#include "umiak/ops/reduction.h"
+#include "umiak/ops/scatter.h"
+#include "umiak/ops/shape.h"
+#include "umiak/ops/sorting.h"
+
+namespace umiak {
+namespace {
+
+constexpr Addressing kTableRows{"embedding", 0, ErrorKind::Value, false};
+
+struct Embedding {
+  static constexpr std::string_view name = kTableRows.op;
+  static constexpr Keep keep = Keep::input(0);
+  static constexpr bool keeps_lod = true;
+  EmbeddingOptions options;
+
+  Attributes attributes() const {
+    return {{"padding_idx", Scalar(options.padding_index.value_or(-1))},
+            {"is_sparse", Scalar(options.sparse)}};
+  }
+
+  static Spec infer(const Tensor& ids, const Tensor& table) {
+    return {selected_shape(kTableRows, table.shape(), {&ids, 1}), table.dtype()};
+  }
+
+  void run(const Backend& on, const Array& ids, const Array& table, const Array& out) const {
+    on.gather(table, selector(kTableRows, {&ids, 1}), out);
+    if (!options.padding_index) return;
+    const Tensor is_padding = unsqueeze(equal(Tensor(ids), *options.padding_index), {-1});
+    on.masked_fill(out, is_padding.array(), on.zeros({{}, out.dtype()}, out.place()));
+  }
+
+  Grads backward(const Tensor& grad, const Saved& saved) const {
+    const Shape& table = saved.spec(1).shape;
+    Tensor rows = flatten(saved.input(0));
+    Tensor values = reshape(grad, {rows.size(), table[1]});
+    if (options.padding_index) {
+      const Tensor slots = flat_nonzero(not_equal(rows, *options.padding_index));
+      rows = gather(rows, slots);
+      values = gather(values, slots);
+    }
+    if (options.scale_grad_by_freq) {
+      const Tensor counts = sum_at(kTableRows, {table[0]}, {&rows, 1}, ones({{}, DType::Int64}));
+      values = values / unsqueeze(cast(gather(counts, rows), values.dtype()), {1});
+    }
+    // SelectedRows carry no history, so a gradient that will be differentiated is dense.
+    if (!options.sparse || grad_enabled()) return {{}, sum_at(kTableRows, table, {&rows, 1}, values)};
+    // The rows are a copy, since the caller may reuse its ids before the optimizer's step.
+    const Backend& on = backend_for(grad.place());
+    return {{}, Tensor(SelectedRows{on.copy_of(rows.array(), DType::Int64), values.array(), table[0]})};
+  }
+};
+
+struct MergeRows {
+  static constexpr std::string_view name = "merge_selected_rows";
+
+  static Spec infer(const Tensor& x) { return x.spec(); }
+
+  static Tensor expand(const Tensor& x) {
+    if (!x.is_sparse()) return x;
+    Check{name}.type(is_floating(x.dtype()), "needs floating values, got ", x.dtype());
+    return Tensor(backend_for(x.place()).merge_rows(x.sparse()));
+  }
+};
+
+struct ToDense {
+  static constexpr std::string_view name = "to_dense";
+
+  static Spec infer(const Tensor& x) { return x.spec(); }
+
+  static Tensor expand(const Tensor& x) {
+    if (!x.is_sparse()) return x;
+    const Tensor dense = zeros({x.sparse().dense_shape(), x.dtype()});
+    add_rows(dense, x);
+    return dense;
+  }
+};
+
+}  // namespace
+
+Tensor embedding(const Tensor& ids, const Tensor& table, const EmbeddingOptions& options) {
+  const Check check{Embedding::name};
+  check.value(table.rank() == 2, "the table must have rank 2, got shape ", table.shape());
+  Embedding op{options};
+  if (std::optional<int64_t>& padding = op.options.padding_index) {
+    const int64_t height = table.shape(0);
+    check.value(*padding >= -height && *padding < height, "padding_idx ", *padding,
+                " is out of range for ", height, " rows");
+    if (*padding < 0) *padding += height;
+  }
+  return call(op, ids, table);
+}
+
+void renorm_rows(const Tensor& table, const Tensor& ids, double max_norm, double p) {
+  const NoGrad no_grad;
+  const Tensors indices{flatten(ids)};
+  const Tensor rows = gather_at(kTableRows, table, indices);
+  const Tensor norms = pow(sum(pow(abs(rows), p), {1}, true), 1 / p);
+  const Tensor scaled = where(greater_than(norms, max_norm), rows * (max_norm / norms), rows);
+  scatter_at(kTableRows, table, indices, scaled, Combine::Assign, Write::InPlace);
+}
+
+Tensor merge_rows(const Tensor& x) { return call(MergeRows{}, x); }
+
+Tensor to_dense(const Tensor& x) { return call(ToDense{}, x); }
+
+Tensor concat_rows(TensorList parts) {
+  Tensors rows;
+  Tensors values;
+  for (const Tensor& part : parts) {
+    rows.emplace_back(part.sparse().rows);
+    values.emplace_back(part.sparse().value);
+  }
+  return Tensor(
+      SelectedRows{concat(rows, 0).array(), concat(values, 0).array(), parts[0].sparse().height});
+}
+
+void add_rows(const Tensor& dense, const Tensor& sparse) {
+  const NoGrad no_grad;
+  scatter_at({"SelectedRows", 0, ErrorKind::Value, false}, dense,
+             Tensors{Tensor(sparse.sparse().rows)}, values_of(sparse), Combine::Add, Write::InPlace);
+}
+
+Tensor values_of(const Tensor& x) { return x.is_sparse() ? Tensor(x.array()) : x; }
+
+Tensor with_rows_of(const Tensor& like, const Tensor& values) {
+  if (!like.is_sparse()) return values;
+  return Tensor(SelectedRows{like.sparse().rows, values.array(), like.sparse().height});
+}
+
+}  // namespace umiak
