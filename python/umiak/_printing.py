@@ -59,7 +59,7 @@ def _format_array(array: NDArray[Any]) -> str:
 
     def measure(element: Any) -> str:
         shown.append(_format_number(element.item()))
-        return ""
+        return shown[-1]
 
     def lay_out(formatter: Any) -> str:
         return np.array2string(

@@ -90,8 +90,8 @@ def test_adamw_chooses_decay_and_rate_by_parameter():
 @pytest.mark.parametrize("multi_precision", [False, True])
 def test_a_master_copy_keeps_steps_too_small_for_a_half(kind, multi_precision):
     parameter = one("bfloat16")
-    optimizer = kind(1e-4, parameters=[parameter], multi_precision=multi_precision)
-    for _ in range(40):
+    optimizer = kind(5e-5, parameters=[parameter], multi_precision=multi_precision)
+    for _ in range(80):
         after_step(optimizer, parameter)
     assert (parameter.item() < 1) == multi_precision
 
