@@ -22,6 +22,8 @@ namespace {
 constexpr int64_t kWordBits = 64;
 /// The words that are counted together, and so the unit of work.
 constexpr int64_t kChunkWords = 256;
+/// The bits that are turned into coordinates between two branches.
+constexpr int kBatch = 8;
 /// Chunks for which a thread is worth starting.
 constexpr int64_t kGrain = 4;
 
@@ -56,27 +58,46 @@ int64_t pack(const Array& x, int64_t begin, int64_t end, uint64_t* words) {
   return count;
 }
 
-/// Writes the coordinates in `shape` of the bits of words [begin, end). `kRank` is 0 for any rank.
+/// Writes to [out, limit) the coordinates in `shape` of the bits of words [begin, end). `kRank` is
+/// 0 for any rank.
 template <int kRank>
 void unpack(const uint64_t* words, int64_t begin, int64_t end, const Shape& shape,
-            int64_t* __restrict out) {
-  const auto leading = static_cast<size_t>((kRank > 0 ? kRank : shape.rank()) - 1);
+            int64_t* __restrict out, const int64_t* limit) {
+  const int64_t rank = kRank > 0 ? kRank : shape.rank();
+  const auto leading = static_cast<size_t>(rank - 1);
   const int64_t width = shape.back();
   std::array<int64_t, (kRank > 0 ? kRank : kMaxRank)> row{};
   int64_t row_start = 0;
+  const auto write = [&](int64_t position) {
+    for (size_t axis = 0; axis < leading; ++axis) *out++ = row[axis];
+    *out++ = position - row_start;
+  };
+  const auto enter_row_of = [&](int64_t position) {
+    if (kRank == 1 || position - row_start < width) return;
+    int64_t rest = position / width;
+    row_start = rest * width;
+    for (size_t axis = leading; axis-- > 0;) {
+      row[axis] = rest % shape[static_cast<int>(axis)];
+      rest /= shape[static_cast<int>(axis)];
+    }
+  };
+
   for (int64_t word = begin; word < end; ++word) {
-    for (uint64_t bits = words[word]; bits != 0; bits &= bits - 1) {
-      const int64_t position = word * kWordBits + std::countr_zero(bits);
-      if (kRank != 1 && position - row_start >= width) [[unlikely]] {
-        int64_t rest = position / width;
-        row_start = rest * width;
-        for (size_t axis = leading; axis-- > 0;) {
-          row[axis] = rest % shape[static_cast<int>(axis)];
-          rest /= shape[static_cast<int>(axis)];
-        }
+    uint64_t bits = words[word];
+    if (bits == 0) continue;
+    const int64_t start = word * kWordBits;
+    int64_t* const next = out + std::popcount(bits) * rank;
+    enter_row_of(start);
+    if (start + kWordBits - row_start <= width && limit - next >= kBatch * rank) {
+      // Whole batches make the loop's length predictable. Later words overwrite the excess.
+      while (bits != 0) {
+        for (int i = 0; i < kBatch; ++i, bits &= bits - 1) write(start + std::countr_zero(bits));
       }
-      for (size_t axis = 0; axis < leading; ++axis) *out++ = row[axis];
-      *out++ = position - row_start;
+      out = next;
+    }
+    for (; bits != 0; bits &= bits - 1) {
+      enter_row_of(start + std::countr_zero(bits));
+      write(start + std::countr_zero(bits));
     }
   }
 }
@@ -107,7 +128,8 @@ Array coordinates(const Array& x, const Shape& shape) {
   const auto unpacker = kUnpackers[shape.rank() <= 3 ? static_cast<size_t>(shape.rank()) : 0];
   parallel_for(chunks, kGrain, [&](int64_t begin, int64_t end) {
     unpacker(words, first_word(begin), first_word(end), shape,
-             out.data<int64_t>() + before[begin] * shape.rank());
+             out.data<int64_t>() + before[begin] * shape.rank(),
+             out.data<int64_t>() + before[end] * shape.rank());
   });
   return out;
 }

@@ -20,6 +20,8 @@ namespace {
 
 /// Exponentials for which a thread is worth starting.
 constexpr int64_t kGrain = 1 << 13;
+/// Columns this long leave the cache between passes, and are better turned into rows.
+constexpr int64_t kLongColumn = 256;
 /// Where the logarithms of binary cross-entropy stop.
 constexpr double kLowestLog = -100;
 
@@ -137,7 +139,16 @@ void visit_output(const Array& out, const Visitor& visitor) {
   visitor.template operator()<double>();
 }
 
+bool has_long_columns(const Array& out, int axis) {
+  return out.shape(axis) >= kLongColumn && out.stride(axis) > 1;
+}
+
 void softmax(const Array& input, int axis, bool logarithm, const Array& out) {
+  if (const int last = out.rank() - 1; has_long_columns(out, axis)) {
+    const Array rows(out.move_axis(axis, last).spec(), out.place());
+    softmax(input.move_axis(axis, last), last, logarithm, rows);
+    return copies().copy(rows.move_axis(last, axis), out);
+  }
   const Array x = copies().contiguous(input);
   visit_output(out, [&]<class T>() {
     for_lines<T>(x.shape(), axis, [&](auto lines, int64_t at) {
@@ -149,6 +160,12 @@ void softmax(const Array& input, int axis, bool logarithm, const Array& out) {
 
 void softmax_grad(const Array& result, const Array& result_grad, int axis, bool logarithm,
                   const Array& out) {
+  if (const int last = out.rank() - 1; has_long_columns(out, axis)) {
+    const Array rows(out.move_axis(axis, last).spec(), out.place());
+    softmax_grad(result.move_axis(axis, last), result_grad.move_axis(axis, last), last, logarithm,
+                 rows);
+    return copies().copy(rows.move_axis(last, axis), out);
+  }
   const Array y = copies().contiguous(result);
   const Array grad = copies().contiguous(result_grad);
   visit_output(out, [&]<class T>() {
