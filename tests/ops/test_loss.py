@@ -99,7 +99,7 @@ def test_a_label_out_of_range_is_refused(label):
         (lambda x, y: functional.cross_entropy(x, y, x), ValueError, "weight must have shape"),
         (lambda x, y: functional.cross_entropy(x, y, soft_label=True), ValueError, "soft label"),
         (lambda x, y: functional.cross_entropy(x[:, :0], y), ValueError, "no classes"),
-        (lambda x, y: functional.cross_entropy(x, y, label_smoothing=2), ValueError, "must lie in"),
+        (lambda x, y: functional.cross_entropy(x, y, label_smoothing=2), ValueError, "smoothing"),
         (lambda x, y: functional.binary_cross_entropy(x * 2, x), ValueError, "must lie in"),
         (lambda x, y: functional.binary_cross_entropy(x, x[0]), ValueError, "input's shape"),
         (lambda x, y: functional.mse_loss(x, x, "max"), ValueError, "reduction must be"),

@@ -98,7 +98,7 @@ def test_rank_zero_answers_to_its_one_axis():
         (lambda x: x.sum(2), ValueError, "sum: axis 2 is out of range"),
         (lambda x: x.mean([1, -1]), ValueError, "named twice"),
         (lambda x: x[:0].max(), ValueError, "no element to choose"),
-        (lambda x: x[:0].argmin(0), ValueError, "no element to choose"),
+        (lambda x: x[:0].argmin(0), ValueError, "argmin: axes"),
         (lambda x: x.argmax(dtype="float32"), ValueError, "int32 or int64"),
         (lambda x: x.astype("complex64").min(), TypeError, "must be real"),
         (lambda x: x.astype("bool").mean(), TypeError, "cast it first"),
