@@ -1,3 +1,5 @@
+from itertools import count
+
 import numpy as np
 import pytest
 
@@ -15,6 +17,7 @@ import umiak as paddle
         (lambda: paddle.assign([1.5]), "float64"),
         (lambda: paddle.ones_like(paddle.arange(2), "int8"), "int8"),
     ],
+    ids=count(),
 )
 def test_dtypes_by_default(make, dtype):
     assert make().dtype == getattr(paddle, dtype)

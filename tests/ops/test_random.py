@@ -171,7 +171,7 @@ def test_in_place_draws_fill_a_view():
         (lambda: paddle.normal(), ValueError, "shape"),
         (lambda: paddle.randint(3, 3), ValueError, "below high"),
         (lambda: paddle.randint(0, 2**40, dtype="int32"), ValueError, "cannot hold"),
-        (lambda: paddle.randperm(-1), ValueError, "negative size"),
+        (lambda: paddle.randperm(-1), ValueError, "randperm.*negative"),
         (lambda: paddle.multinomial(to_tensor([1.0, -1])), ValueError, "weight -1"),
         (lambda: paddle.multinomial(to_tensor([math.nan])), ValueError, "weight nan"),
         (lambda: paddle.multinomial(to_tensor([0.0, 1]), 2), ValueError, "1 positive"),

@@ -1,3 +1,5 @@
+from itertools import count
+
 import numpy as np
 import pytest
 
@@ -22,6 +24,7 @@ def grid(*shape):
         (lambda x: x.split(1)[0], False),
         (lambda x: x.flip(0), False),
     ],
+    ids=count(),
 )
 def test_which_results_share_memory(make, shares):
     x = paddle.ones([2, 3])
