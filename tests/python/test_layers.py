@@ -62,6 +62,8 @@ def test_bad_settings_are_refused(make):
         (nn.CrossEntropyLoss, F.cross_entropy, [SCORES, CLASSES], {"weight": WEIGHT}),
         (nn.CrossEntropyLoss, F.cross_entropy, [SCORES, SCORES], {"soft_label": True, "axis": 0}),
         (nn.NLLLoss, F.nll_loss, [SCORES, CLASSES], {"ignore_index": 2, "reduction": "none"}),
+        (nn.MSELoss, F.mse_loss, [SCORES, WEIGHT], {"reduction": "sum"}),
+        (nn.L1Loss, F.l1_loss, [SCORES, WEIGHT], {"reduction": "none"}),
         (nn.BCELoss, F.binary_cross_entropy, [SCORES] * 2, {"weight": WEIGHT, "reduction": "sum"}),
         (
             nn.BCEWithLogitsLoss,

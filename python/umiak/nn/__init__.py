@@ -6,7 +6,7 @@ from umiak.nn._activation import Identity, LogSigmoid, LogSoftmax, ReLU, Sigmoid
 from umiak.nn._containers import LayerDict, LayerList, ParameterList, Sequential
 from umiak.nn._layer import Layer
 from umiak.nn._linear import Embedding, Linear
-from umiak.nn._loss import BCELoss, BCEWithLogitsLoss, CrossEntropyLoss, NLLLoss
+from umiak.nn._loss import BCELoss, BCEWithLogitsLoss, CrossEntropyLoss, L1Loss, MSELoss, NLLLoss
 from umiak.nn.clip import ClipGradByGlobalNorm, ClipGradByNorm, ClipGradByValue
 
 __all__ = [
@@ -18,12 +18,14 @@ __all__ = [
     "CrossEntropyLoss",
     "Embedding",
     "Identity",
+    "L1Loss",
     "Layer",
     "LayerDict",
     "LayerList",
     "Linear",
     "LogSigmoid",
     "LogSoftmax",
+    "MSELoss",
     "NLLLoss",
     "Parameter",
     "ParameterList",

@@ -93,3 +93,23 @@ class BCEWithLogitsLoss(_Loss):
         return functional.binary_cross_entropy_with_logits(
             logit, label, self.weight, self.reduction, self.pos_weight
         )
+
+
+class MSELoss(_Loss):
+    """Applies `functional.mse_loss`."""
+
+    def __init__(self, reduction: str = "mean") -> None:
+        super().__init__(reduction, None)
+
+    def forward(self, input: Tensor, label: Tensor) -> Tensor:
+        return functional.mse_loss(input, label, self.reduction)
+
+
+class L1Loss(_Loss):
+    """Applies `functional.l1_loss`."""
+
+    def __init__(self, reduction: str = "mean", name: str | None = None) -> None:
+        super().__init__(reduction, name)
+
+    def forward(self, input: Tensor, label: Tensor) -> Tensor:
+        return functional.l1_loss(input, label, self.reduction)
