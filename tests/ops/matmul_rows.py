@@ -1,4 +1,5 @@
 import numpy as np
+
 from table import INEXACT, NUMBERS, Args, Row, X
 
 

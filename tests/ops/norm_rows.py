@@ -1,4 +1,5 @@
 import numpy as np
+
 from table import FLOATS, INEXACT, Args, Row, X
 
 ORDERS = [0, 0.5, 1, 1.3, 1.5, 2, 3, -1, np.inf, -np.inf]

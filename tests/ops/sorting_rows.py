@@ -1,4 +1,5 @@
 import numpy as np
+
 from table import ALL, BOOL, FLOATS, INTS, REALS, Args, Given, Row, X
 
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from loss_rows import cross_entropy, log_softmax
 from numpy.testing import assert_allclose, assert_array_equal
 
 import umiak
+from loss_rows import cross_entropy, log_softmax
 from umiak import to_tensor
 from umiak.nn import functional
 

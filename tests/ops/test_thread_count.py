@@ -1,0 +1,37 @@
+"""Sums that are shared out among threads must not depend on how many there are."""
+
+import numpy as np
+import pytest
+
+import umiak
+from umiak.nn import functional
+
+CALLS = {
+    "sum": lambda x: x.sum(),
+    "sum of columns": lambda x: x.sum(0),
+    "mean of rows": lambda x: x.mean(1),
+    "cumsum": lambda x: x.cumsum(0),
+    "norm": lambda x: x.norm(1.3, 0),
+    "dist": lambda x: umiak.dist(x, x[0], 1.5),
+    "cdist": lambda x: umiak.cdist(x, x[:20]),
+    "matrix by vector": lambda x: umiak.mv(x, x[0]),
+    "softmax": lambda x: functional.softmax(x, 0),
+    "cross_entropy": lambda x: functional.cross_entropy(x, x.argmin(1)),
+    "topk": lambda x: x.flatten().topk(50)[0],
+}
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_values_and_gradients_have_the_same_bits_at_any_thread_count(name):
+    array = np.random.default_rng(0).normal(size=(701, 523)).astype("float32")
+    before, outcomes = umiak.get_num_threads(), set()
+    try:
+        for threads in (1, 2, 3, 7):
+            umiak.set_num_threads(threads)
+            x = umiak.to_tensor(array, stop_gradient=False)
+            result = CALLS[name](x)
+            result.square().sum().backward()
+            outcomes.add((result.numpy().tobytes(), x.grad.numpy().tobytes()))
+    finally:
+        umiak.set_num_threads(before)
+    assert len(outcomes) == 1
