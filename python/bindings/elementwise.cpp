@@ -126,12 +126,13 @@ void define_binary(Api& api, const std::string& name, const std::string& more,
              [body](const Operand& x, const Operand& y, const Options&... options) {
                return body(x, y, options...);
              });
-  api.method(name + "_" + parameters, in_place_doc(name),
-             [body, label = name + "_"](const Tensor& x, const Operand& y, const Options&... options) {
-               return update_in_place(label, x, y, [&](const Tensor& before, const Operand& other) {
-                 return body(before, other, options...);
-               });
-             });
+  api.method(
+      name + "_" + parameters, in_place_doc(name),
+      [body, label = name + "_"](const Tensor& x, const Operand& y, const Options&... options) {
+        return update_in_place(label, x, y, [&](const Tensor& before, const Operand& other) {
+          return body(before, other, options...);
+        });
+      });
 }
 
 Operand times(const Operand& y, const Scalar& alpha) {
@@ -147,7 +148,8 @@ Tensor divide_rounding(const Operand& x, const Operand& y, const std::optional<s
 
 using Limit = std::optional<Operand>;
 
-std::variant<Tensor, Tuple> where_or_nonzero(const Tensor& condition, const Limit& x, const Limit& y) {
+std::variant<Tensor, Tuple> where_or_nonzero(const Tensor& condition, const Limit& x,
+                                             const Limit& y) {
   Check{"where"}.value(x.has_value() == y.has_value(), "needs both x and y, or neither");
   if (x && y) return where(condition, *x, *y);
   return Tuple{nonzero_tuple(condition)};
@@ -209,9 +211,10 @@ void define_in_place(Api& api) {
              [](const Tensor& x, const Scalar& value) { return (assign(x, value), x); });
   api.member("zero_(x)", "Sets every element to 0, and returns `x`.",
              [](const Tensor& x) { return (assign(x, 0), x); });
-  api.member("copy_(x, other, blocking=True)",
-             "Writes `other` over `x`, and returns `x`. What reads `x` next sees the new values.",
-             [](const Tensor& x, const Tensor& other, bool) { return copy_in_place(x, other); });
+  api.member(
+      "copy_(x, other, blocking=True)",
+      "Writes the values of `other`, without its history, over `x`, and returns `x`.",
+      [](const Tensor& x, const Tensor& other, bool) { return copy_in_place(x, other.detach()); });
 }
 
 const Family kElementwise([](Api& api) {
@@ -230,12 +233,14 @@ const Family kElementwise([](Api& api) {
              "Returns `x` where the condition holds and `y` elsewhere; without them, its true "
              "positions on each axis.",
              where_or_nonzero);
-  api.method("clip(x, min=None, max=None, name=None)", "Returns `x` held between the bounds.", clip);
+  api.method("clip(x, min=None, max=None, name=None)", "Returns `x` held between the bounds.",
+             clip);
   api.method("scale(x, scale=1.0, bias=0.0, bias_after_scale=True, act=None, name=None)",
              "Returns `x * scale + bias` or `(x + bias) * scale`, passed through `act`.",
              scale_then);
-  api.method("lerp(x, y, weight, name=None)", "Returns `x + weight * (y - x)`.",
-             [](const Tensor& x, const Tensor& y, const Operand& weight) { return lerp(x, y, weight); });
+  api.method(
+      "lerp(x, y, weight, name=None)", "Returns `x + weight * (y - x)`.",
+      [](const Tensor& x, const Tensor& y, const Operand& weight) { return lerp(x, y, weight); });
   api.function("add_n(inputs, name=None)", "Returns the sum of tensors of one shape.",
                [](const Tensors& inputs) { return add_n(inputs); });
   api.method("isclose(x, y, rtol=1e-05, atol=1e-08, equal_nan=False, name=None)",

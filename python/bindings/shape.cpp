@@ -46,6 +46,13 @@ Tensors split_into(const Tensor& x, nb::handle parts, int64_t axis) {
   return split(x, from_python<int64_t>(parts, argument), axis);
 }
 
+/// One tensor alone is refused: its caller may well mean the list of its rows.
+Tensors parts_in(nb::handle list, std::string_view function) {
+  const Argument argument{function, "x"};
+  if (!is_sequence(list)) argument.refuse(list, "a list of tensors");
+  return from_python<Tensors>(list, argument);
+}
+
 void define_views(Api& api) {
   define_view(api, "reshape", "(x, shape, name=None)",
               "Returns the elements under another shape, in which -1 takes what is left and 0 "
@@ -99,9 +106,9 @@ void define_copies(Api& api) {
 void define_joins(Api& api) {
   api.function("concat(x, axis=0, name=None)",
                "Returns the tensors joined along one of their axes.",
-               [](const Tensors& parts, int64_t axis) { return concat(parts, axis); });
+               [](nb::handle x, int64_t axis) { return concat(parts_in(x, "concat"), axis); });
   api.function("stack(x, axis=0, name=None)", "Returns the tensors joined along a new axis.",
-               [](const Tensors& parts, int64_t axis) { return stack(parts, axis); });
+               [](nb::handle x, int64_t axis) { return stack(parts_in(x, "stack"), axis); });
   api.method("split(x, num_or_sections, axis=0, name=None)",
              "Returns copies of so many equal parts of an axis, or of parts of the listed sizes.",
              split_into);

@@ -1,7 +1,7 @@
 import numpy as np
-from table import ALL, DTYPE, FLOATS, NUMBERS, REALS, Args, Row, X
 
 import umiak
+from table import ALL, DTYPE, FLOATS, NUMBERS, REALS, Args, Row, X
 
 SHAPES = [([2, 3], DTYPE), ([], DTYPE), ([0, 2], DTYPE)]
 MODELS = [X(2, 3, grad=False), X(grad=False)]

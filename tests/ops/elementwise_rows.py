@@ -2,6 +2,8 @@ import math
 import operator
 
 import numpy as np
+
+import umiak
 from table import (
     ALL,
     BOOL,
@@ -16,8 +18,6 @@ from table import (
     Row,
     X,
 )
-
-import umiak
 
 BITS = BOOL + INTS
 MASK = np.array([[True, False, True], [False, False, True]])
@@ -85,10 +85,9 @@ ROWS = [
     Row("erf", np.vectorize(math.erf, otypes=[float]), singles(), REALS),
     Row("functional.log_sigmoid", inexact(lambda x: -np.logaddexp(0, -x)), singles(), REALS),
     Row("functional.relu", lambda x: np.maximum(x, 0), singles(), REALS),
-    *(
-        Row(name, lambda x, f=getattr(np, name): f(x).astype(x.dtype), singles(), REALS)
-        for name in ("floor", "ceil", "trunc")
-    ),
+    Row("floor", lambda x: np.floor(x).astype(x.dtype), singles(), REALS),
+    Row("ceil", lambda x: np.ceil(x).astype(x.dtype), singles(), REALS),
+    Row("trunc", lambda x: np.trunc(x).astype(x.dtype), singles(), REALS),
     Row("frac", lambda x: np.fmod(x, 1), singles(), REALS),
     Row("round", np.round, singles(), REALS),
     Row("round:decimals", np.round, [(X(6), 1), (X(6, low=-99, high=99), -1)], REALS),
@@ -124,7 +123,8 @@ ROWS = [
         Row(name, getattr(np, name), [*pairs(), (X(4), 1), (1, X(4))], REALS)
         for name in ("maximum", "minimum", "fmax", "fmin")
     ),
-    Row("atan2", inexact(np.arctan2), pairs(), REALS),
+    Row("atan2", np.arctan2, pairs()),
+    Row("atan2:integers", inexact(np.arctan2), pairs(), INTS, result="float64"),
     Row("equal", np.equal, pairs(), ALL),
     Row("not_equal", np.not_equal, pairs(), ALL),
     Row("less_than", np.less, [*pairs(), (X(4), 0.5)], BOOL + REALS),
@@ -177,7 +177,7 @@ ROWS = [
     Row("scale_", lambda x, k, b: x * k + b, [(X(4), 2, 1)], REALS, call=in_place("scale_")),
     Row("round_", np.round, [X(4)], call=in_place("round_")),
     Row("lerp_", lambda x, y, w: x + w * (y - x), [(X(3), X(3), X(3))], call=in_place("lerp_")),
-    Row("copy_", lambda x, y: y, [(X(3), X(3))], ALL, call=in_place("copy_")),
+    Row("copy_", lambda x, y: y, [(X(3), X(3, grad=False))], ALL, call=in_place("copy_")),
     *(
         Row(f"__{f.__name__.strip('_')}__", f, samples, dtypes, call=f)
         for functions, samples, dtypes in [

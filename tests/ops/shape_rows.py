@@ -1,7 +1,7 @@
 import numpy as np
-from table import ALL, Args, Row, X
 
 import umiak
+from table import ALL, Args, Row, X
 
 
 def unstack(x, axis=0):

@@ -212,6 +212,10 @@ def test_copy_gives_a_trained_leaf_only_the_values():
     assert (weight.tolist(), weight.is_leaf) == ([3, 4], True)
 
 
+def test_a_bound_of_one_element_adds_no_axes():
+    assert paddle.clip(to_tensor(3.0), to_tensor([1.0]), to_tensor([2.0])).tolist() == 2
+
+
 def test_scale_applies_its_activation():
     assert paddle.scale(to_tensor([-1.0, 2.0]), 2, act="relu").tolist() == [0, 4]
 

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 import pytest
-from table import FLOATS, decode
 
 import umiak as paddle
+from table import FLOATS, decode
 from umiak import _core, to_tensor
 
 COUNT = 100_003

@@ -60,6 +60,16 @@ def test_reshaping_a_parameter_in_place_keeps_it_trained():
     assert x.grad.tolist() == [2] * 6
 
 
+def test_reshape_fills_in_a_size_beside_an_empty_axis():
+    assert paddle.ones([0, 6]).reshape([0, -1, 2]).shape == [0, 3, 2]
+
+
+def test_joining_needs_a_list():
+    for join in (paddle.concat, paddle.stack):
+        with pytest.raises(TypeError, match="list"):
+            join(paddle.ones([2, 3]))
+
+
 def test_broadcast_shape():
     assert paddle.broadcast_shape([2, 1, 3], [4, 1]) == [2, 4, 3]
     assert paddle.broadcast_shape([-1, 1], [3]) == [-1, 3]

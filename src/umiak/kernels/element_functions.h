@@ -54,8 +54,7 @@ T sign(T x) {
   if constexpr (ComplexElement<T>) {
     return x == T{} ? x : x / std::abs(x);
   } else {
-    const T negative_or_same = x < 0 ? T{-1} : x;
-    return x > 0 ? T{1} : negative_or_same;
+    return std::isnan(x) ? x : static_cast<T>(x > 0) - static_cast<T>(x < 0);
   }
 }
 

@@ -227,6 +227,8 @@ Arithmetic arithmetic_of(const Definition& definition, DType common) {
   if (definition.typing == Same) return {definition, common, common};
   if (definition.typing == Comparison) return {definition, common, DType::Bool};
   if (definition.typing == Truth) return {definition, DType::Bool, DType::Bool};
+  // Alone among its kind, Paddle's atan2 turns integers into float64.
+  if (definition.op == Atan2 && !is_inexact(common)) common = DType::Float64;
   const DType dtype = inexact_dtype(common);
   return {definition, dtype, definition.typing == Parts ? complex_dtype(dtype) : dtype};
 }

@@ -95,6 +95,12 @@ struct Clip {
   }
 };
 
+/// `x` with `bound` wherever `x` is `beyond` it. A bound of one element adds no axes.
+Tensor hold_at(const Tensor& x, BinaryOp beyond, const Tensor& bound) {
+  const Tensor limit = bound.size() == 1 ? reshape(bound, {}) : bound;
+  return where(binary(beyond, x, limit), limit, x);
+}
+
 std::optional<Scalar> number_in(const std::optional<Operand>& operand) {
   if (!operand || operand->is_tensor()) return std::nullopt;
   return operand->scalar();
@@ -102,7 +108,8 @@ std::optional<Scalar> number_in(const std::optional<Operand>& operand) {
 
 /// `number` as an integer if it is one, so that it leaves an integer tensor exact.
 Scalar whole_if_possible(const Scalar& number) {
-  const bool whole = is_floating(number.dtype()) && Scalar(number.integer()).real() == number.real();
+  const bool whole =
+      is_floating(number.dtype()) && Scalar(number.integer()).real() == number.real();
   return whole ? Scalar(number.integer()) : number;
 }
 
@@ -154,8 +161,8 @@ Tensor clip(const Tensor& x, const std::optional<Operand>& min, const std::optio
 
   const Clip by_numbers{dtype, number_in(min), number_in(max)};
   Tensor out = by_numbers.min || by_numbers.max ? call(by_numbers, x) : x;
-  if (min && min->is_tensor()) out = where(less_than(out, *min), *min, out);
-  if (max && max->is_tensor()) out = where(greater_than(out, *max), *max, out);
+  if (min && min->is_tensor()) out = hold_at(out, BinaryOp::Less, min->tensor());
+  if (max && max->is_tensor()) out = hold_at(out, BinaryOp::Greater, max->tensor());
   return cast(out, dtype);
 }
 
@@ -164,8 +171,8 @@ Tensor scale(const Tensor& x, const Operand& factor, const Scalar& bias, bool bi
     const Shape& shape = factor.tensor().shape();
     Check{"scale"}.value(agree(element_count(shape), 1), "needs one factor, got shape ", shape);
   }
-  const Operand gain =
-      factor.is_tensor() ? Operand(reshape(factor.tensor(), {})) : whole_if_possible(factor.scalar());
+  const Operand gain = factor.is_tensor() ? Operand(reshape(factor.tensor(), {}))
+                                          : whole_if_possible(factor.scalar());
   if (bias.real() == 0 && bias.imag() == 0) return cast(x * gain, x.dtype());
   const Scalar shift = whole_if_possible(bias);
   const Tensor wide = cast(x, compute_dtype(x.dtype()));

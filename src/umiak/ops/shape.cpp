@@ -30,26 +30,31 @@ struct Reshape {
 
   Shape shape_for(const Shape& from) const {
     const Check check{name};
-    const int64_t total = element_count(from);
+    const bool copies = zero_copies && (!from.contains(0) || wanted.contains(-1));
+    // Copied axes are left out of both counts, so that they may be empty or unknown.
     Shape shape = wanted;
+    Shape old_sizes = from;
+    Shape new_sizes = wanted;
     int open = -1;
     for (int axis = 0; axis < shape.rank(); ++axis) {
       if (wanted[axis] < 0) {
         check.value(wanted[axis] == -1 && open < 0, "shape ", wanted,
                     " may have one -1 and no other negative size");
         open = axis;
-        shape[axis] = 1;
-      } else if (wanted[axis] == 0 && zero_copies && (total != 0 || wanted.contains(-1))) {
+        new_sizes[axis] = 1;
+      } else if (wanted[axis] == 0 && copies) {
         check.value(axis < from.rank(), "the 0 at position ", axis, " of ", wanted,
                     " has no axis of ", from, " to copy");
         shape[axis] = from[axis];
+        old_sizes[axis] = new_sizes[axis] = 1;
       }
     }
-    const int64_t given = element_count(shape);
-    const bool unknown = total == kUnknown || given == kUnknown;
+    const int64_t total = element_count(old_sizes);
+    const int64_t given = element_count(new_sizes);
     const bool fits = open < 0 ? given == total : total == 0 || (given > 0 && total % given == 0);
-    check.value(unknown || fits, "cannot give shape ", wanted, " to a tensor of shape ", from);
-    if (open >= 0) shape[open] = unknown ? kUnknown : total / std::max<int64_t>(given, 1);
+    check.value(total == kUnknown || fits, "cannot give shape ", wanted, " to a tensor of shape ",
+                from);
+    if (open >= 0) shape[open] = total <= 0 ? total : total / given;
     return shape;
   }
 };
@@ -62,10 +67,12 @@ struct Squeeze {
 
   Shape shape_for(const Shape& from) const {
     Dims named;
-    for (const int64_t axis : axes) named.push_back(Check{name}.axis(axis, std::max(from.rank(), 1)));
+    for (const int64_t axis : axes)
+      named.push_back(Check{name}.axis(axis, std::max(from.rank(), 1)));
     Shape shape;
     for (int axis = 0; axis < from.rank(); ++axis) {
-      const bool goes = axes.empty() ? from[axis] == 1 : named.contains(axis) && agree(from[axis], 1);
+      const bool goes =
+          axes.empty() ? from[axis] == 1 : named.contains(axis) && agree(from[axis], 1);
       if (!goes) shape.push_back(from[axis]);
     }
     return shape;
@@ -79,7 +86,8 @@ struct Unsqueeze {
   Attributes attributes() const { return {{"axis", axes}}; }
 
   Shape shape_for(Shape shape) const {
-    for (const int64_t axis : axes) shape = shape.insert(Check{name}.axis(axis, shape.rank() + 1), 1);
+    for (const int64_t axis : axes)
+      shape = shape.insert(Check{name}.axis(axis, shape.rank() + 1), 1);
     return shape;
   }
 };
@@ -125,7 +133,8 @@ struct ViewDtype {
     check.value(!shape.empty(), "a ", x.dtype(), " without axes cannot be seen as ", dtype);
     if (shape.back() == kUnknown) return {shape, dtype};
     const int64_t bytes = element_count({shape.back(), item_size(x.dtype())});
-    check.value(bytes % item_size(dtype) == 0, "rows of ", bytes, " bytes cannot be seen as ", dtype);
+    check.value(bytes % item_size(dtype) == 0, "rows of ", bytes, " bytes cannot be seen as ",
+                dtype);
     shape.back() = bytes / item_size(dtype);
     return {shape, dtype};
   }
