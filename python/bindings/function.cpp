@@ -109,6 +109,8 @@ class Function {
       if (slot >= positional_count_ && !keyword_defaults.is_none()) {
         parameter.fallback = PyDict_GetItem(keyword_defaults.ptr(), parameter.name);
       }
+      // A required parameter after the shape would be taken for one of its sizes.
+      if (parameter.fallback == nullptr) spread_ = kNone;
       if (slot < positional_count_ && may_be_spread(parameter.text)) spread_ = slot;
       if (parameter.text == "name") {
         label_ = slot;

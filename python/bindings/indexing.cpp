@@ -1,7 +1,7 @@
 #include "bindings/api.h"
 #include "umiak/ops/elementwise.h"
 #include "umiak/ops/gather.h"
-#include "umiak/ops/index.h"
+#include "umiak/ops/in_place.h"
 #include "umiak/ops/scatter.h"
 #include "umiak/ops/shape.h"
 
@@ -17,7 +17,8 @@ PutOptions put_options(const std::string& reduce, bool include_self, bool broadc
   if (reduce == "mul" || reduce == "multiply") return options(Combine::Multiply);
   if (reduce == "amax") return options(Combine::Max);
   if (reduce == "amin") return options(Combine::Min);
-  Check{"put_along_axis"}.fail(ErrorKind::Value, "reduce must be assign, add, mul, multiply, mean, ",
+  Check{"put_along_axis"}.fail(ErrorKind::Value,
+                               "reduce must be assign, add, mul, multiply, mean, ",
                                "amax or amin, got '", reduce, "'");
 }
 
@@ -50,9 +51,9 @@ void define_reads(Api& api) {
                if (const Tensor* counts = as_tensor(repeats)) {
                  return repeat_interleave(source, *counts, axis.value_or(0));
                }
-               return repeat_interleave(source,
-                                        from_python<int64_t>(repeats, {"repeat_interleave", "repeats"}),
-                                        axis.value_or(0));
+               return repeat_interleave(
+                   source, from_python<int64_t>(repeats, {"repeat_interleave", "repeats"}),
+                   axis.value_or(0));
              });
   api.method("roll(x, shifts, axis=None, name=None)",
              "Returns `x` with the slices of each axis, or the flat elements, moved on cyclically.",
@@ -68,10 +69,9 @@ void define_writes(Api& api, Write write) {
   const auto named = [&](const std::string& name, const char* parameters) {
     return name + (write == Write::InPlace ? "_" : "") + parameters;
   };
-  const auto finish = [write](const Tensor& x, const Tensor& result) {
-    if (write == Write::Copy) return result;
-    assign(x, result);
-    return x;
+  const auto finish = [write](std::string_view op, const Tensor& x, const Operand& values,
+                              FunctionRef<Tensor(const Tensor&, const Operand&)> function) {
+    return write == Write::Copy ? function(x, values) : update_in_place(op, x, values, function);
   };
   api.method(named("scatter", "(x, index, updates, overwrite=True, name=None)"),
              "Returns `x` with the rows at `index` replaced by their last update, or by their sum.",
@@ -90,23 +90,32 @@ void define_writes(Api& api, Write write) {
              [write](const Tensor& x, const Tensor& index, int64_t axis, const Operand& value) {
                return index_fill(x, index, axis, value, write);
              });
-  api.method(named("index_put", "(x, indices, value, accumulate=False, name=None)"),
-             "Returns `x` with `value` put at, or added to, `x[indices]`.",
-             [finish](const Tensor& x, const Tensors& indices, const Tensor& value, bool accumulate) {
-               return finish(x, index_put(x, indices, value, accumulate));
-             });
-  api.method(named("put_along_axis",
-                   "(arr, indices, values, axis, reduce='assign', include_self=True, broadcast=True)"),
-             "Returns `arr` with `values` combined into the elements of `axis` that `indices` name.",
-             [finish](const Tensor& x, const Tensor& index, const Operand& values, int64_t axis,
-                      const std::string& reduce, bool include_self, bool broadcast) {
-               return finish(x, put_along_axis(x, index, values, axis,
-                                               put_options(reduce, include_self, broadcast)));
-             });
+  api.method(
+      named("index_put", "(x, indices, value, accumulate=False, name=None)"),
+      "Returns `x` with `value` put at, or added to, `x[indices]`.",
+      [finish](const Tensor& x, const Tensors& indices, const Tensor& value, bool accumulate) {
+        return finish("index_put_", x, value, [&](const Tensor& into, const Operand& given) {
+          return index_put(into, indices, given.tensor(), accumulate);
+        });
+      });
+  api.method(
+      named("put_along_axis",
+            "(arr, indices, values, axis, reduce='assign', include_self=True, broadcast=True)"),
+      "Returns `arr` with `values` combined into the elements of `axis` that `indices` name.",
+      [finish](const Tensor& x, const Tensor& index, const Operand& values, int64_t axis,
+               const std::string& reduce, bool include_self, bool broadcast) {
+        const PutOptions options = put_options(reduce, include_self, broadcast);
+        return finish("put_along_axis_", x, values, [&](const Tensor& into, const Operand& given) {
+          return put_along_axis(into, index, given, axis, options);
+        });
+      });
   api.method(named("masked_fill", "(x, mask, value, name=None)"),
              "Returns `x` with `value` wherever `mask` is true.",
              [finish](const Tensor& x, const Tensor& mask, const Operand& value) {
-               return finish(x, masked_fill(x, mask, value));
+               return finish("masked_fill_", x, value,
+                             [&](const Tensor& into, const Operand& given) {
+                               return masked_fill(into, mask, given);
+                             });
              });
 }
 
@@ -117,9 +126,10 @@ const Family kIndexing([](Api& api) {
   api.method("scatter_nd_add(x, index, updates, name=None)",
              "Returns `x` with updates added at the coordinates along the last axis of `index`.",
              scatter_nd_add);
-  api.function("scatter_nd(index, updates, shape, name=None)",
-               "Returns zeros with updates added at the coordinates along the last axis of `index`.",
-               scatter_nd);
+  api.function(
+      "scatter_nd(index, updates, shape, name=None)",
+      "Returns zeros with updates added at the coordinates along the last axis of `index`.",
+      scatter_nd);
 });
 
 }  // namespace

@@ -162,8 +162,8 @@ Tensors replay(const Op& op, [[maybe_unused]] TensorList flat,
 }
 
 template <class Op, class... Inputs>
-[[gnu::cold]] auto defer(Recorder& recorder, const Op& op, const Inputs&... inputs) {
-  DeferredCall deferred{op.name, {}, {}, Differentiable<Op> || Composite<Op>};
+[[gnu::cold]] auto defer(Recorder& recorder, bool in_place, const Op& op, const Inputs&... inputs) {
+  DeferredCall deferred{op.name, {}, {}, Differentiable<Op> || Composite<Op>, in_place};
   if constexpr (requires { op.attributes(); }) deferred.attributes = op.attributes();
   deferred.run = [op](TensorList flat) -> Tensors {
     return replay<Op, Inputs...>(op, flat, std::index_sequence_for<Inputs...>{});
@@ -242,7 +242,7 @@ template <class Op, class... Inputs>
 Result<Op, Inputs...> call(const Op& op, const Inputs&... inputs) {
   const auto flat = detail::flatten(inputs...);
   if (Recorder* recorder = detail::recorder_for(flat)) {
-    return detail::defer(*recorder, op, inputs...);
+    return detail::defer(*recorder, false, op, inputs...);
   }
   if constexpr (requires { Op::keeps_lod; }) {
     auto out = detail::evaluate(op, flat, inputs...);
@@ -254,11 +254,13 @@ Result<Op, Inputs...> call(const Op& op, const Inputs&... inputs) {
 }
 
 /// Has an op with `update` write to `target`: one node and one version step. Its rule may keep
-/// neither the target nor the output. A symbol is rebound to the op's result.
+/// neither the target nor the output. In a program, the target's variable takes a new value.
 template <class Op, class... Inputs>
 void call_in_place(const Op& op, const Tensor& target, const Inputs&... inputs) {
   const auto flat = detail::flatten(target, inputs...);
-  if (detail::recorder_for(flat) != nullptr) return target.rebind(call(op, target, inputs...));
+  if (Recorder* recorder = detail::recorder_for(flat)) {
+    return target.rebind(detail::defer(*recorder, target.is_symbol(), op, target, inputs...));
+  }
 
   const Check check{op.name};
   const Place place = detail::place_of(op.name, flat);
@@ -266,7 +268,7 @@ void call_in_place(const Op& op, const Tensor& target, const Inputs&... inputs) 
   op.infer(target, inputs...);
   std::shared_ptr<GradNode> node;
   if (grad_enabled() && is_inexact(target.dtype()) &&
-      (detail::needs_node(flat) || target.base().needs_gradient())) {
+      (detail::needs_node(flat) || target.shares_history())) {
     target.check_recordable_write(check);
     node = detail::make_node(op, target, inputs...);
   }

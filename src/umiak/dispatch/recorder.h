@@ -12,7 +12,7 @@
 namespace umiak {
 
 /// The constant arguments of an op, as a program lists them.
-using Attribute = std::variant<Scalar, Dims, DType, std::string>;
+using Attribute = std::variant<Scalar, Dims, DType, std::string, std::vector<Scalar>>;
 using Attributes = std::vector<std::pair<std::string_view, Attribute>>;
 
 /// An op with its attributes, to be run later on the values of its inputs.
@@ -21,6 +21,8 @@ struct DeferredCall {
   Attributes attributes;
   std::function<Tensors(TensorList)> run;
   bool differentiable = false;
+  /// Whether its result is the new value of its first input's variable.
+  bool rebinds_input = false;
 };
 
 /// Takes down calls in place of running them.

@@ -15,11 +15,12 @@ Tensor::Tensor(std::shared_ptr<Symbol> symbol, const Spec& spec) : Tensor(Array(
   state_->symbol = std::move(symbol);
 }
 
-void Tensor::has_no_value() const {
-  Check{"Tensor"}.fail(ErrorKind::Type, "variable '", symbol()->name(),
-                       "' has no value until its program runs: fetch it, or branch on it with "
-                       "static.nn.cond");
-}
+NoValue::NoValue(const std::string& variable)
+    : Error(ErrorKind::Type, "variable '" + variable +
+                                 "' has no value until its program runs: fetch it, or branch on it "
+                                 "with static.nn.cond") {}
+
+void Tensor::has_no_value() const { throw NoValue(symbol()->name()); }
 
 Scalar Tensor::item() const {
   const Array& value = array();
@@ -41,6 +42,11 @@ void Tensor::set_stop_gradient(bool stop) const {
 bool Tensor::is_leaf() const { return !edge().node || edge().node->is_leaf(); }
 
 Tensor Tensor::detach() const {
+  if (is_symbol()) {
+    const auto run = [](TensorList inputs) { return Tensors{inputs[0].detach()}; };
+    Recorder& recorder = mode().recorder != nullptr ? *mode().recorder : symbol()->recorder();
+    return recorder.record({"share_data", {}, run}, {this, 1}, {&spec(), 1})[0];
+  }
   Tensor alias(array());
   alias.state_->sparse = state_->sparse;
   alias.state_->lod = state_->lod;

@@ -23,6 +23,12 @@ struct Edge {
   friend bool operator==(const Edge&, const Edge&) = default;
 };
 
+/// Thrown where the value of a symbol is needed.
+class NoValue : public Error {
+ public:
+  explicit NoValue(const std::string& variable);
+};
+
 /// A dense array, SelectedRows or a program's variable, together with its gradient edge.
 ///
 /// A Tensor is a handle, like a Python reference: copies are the same tensor, and a const one may
@@ -80,7 +86,7 @@ class Tensor {
   /// Has no node if the tensor never needed a gradient.
   const Edge& edge() const { return (follow_base(), state_->edge); }
 
-  /// The same value and memory, without a history.
+  /// The same value and memory, without a history. A symbol's is a new variable.
   Tensor detach() const;
 
   /// Whether this handle alone reaches the memory, so that nobody would see a write to it.
