@@ -28,7 +28,7 @@ def check_ranking(array):
     for descending in (False, True):
         expected = order(array, descending)
         assert_array_equal(x.argsort(descending=descending), expected)
-        for k in {1, 5, min(100, length), length // 5, length - 1}:
+        for k in {1, 3, 5, min(100, length), length // 5, length - 1}:
             values, index = x.topk(k, largest=descending)
             assert_array_equal(index, expected[:, :k])
             assert_array_equal(values, np.take_along_axis(array, expected[:, :k], -1))

@@ -13,6 +13,10 @@
 HWY_BEFORE_NAMESPACE();
 namespace umiak::cpu::HWY_NAMESPACE {
 
+/// The rows of a wide panel that are read side by side: few enough for the prefetcher to follow
+/// each.
+inline constexpr int64_t kSweptRows = 8;
+
 template <class T>
 struct Unchanged {
   explicit Unchanged(double /*parameter*/) {}
@@ -32,10 +36,15 @@ HWY_FLATTEN void fold_panel(const Panel& panel) {
       out[i * panel.out_step] =
           fold_run<Fold, T>(length, [&](auto at) HWY_ATTR { return map(at.load(x)); });
     }
-  } else {
+    return;
+  }
+  const int64_t sweep = panel.count <= kLanes<T> * kSweptRows ? length : kSweptRows;
+  for (int64_t start = 0; start == 0 || start < length; start += std::max<int64_t>(sweep, 1)) {
+    const int64_t rows = std::min(sweep, length - start);
     for_vectors<T>(panel.count, [&](auto at) HWY_ATTR {
-      const auto row = [&](int64_t j) HWY_ATTR { return map(at.load(x + j * stride)); };
-      at.store(fold_vectors<Fold, T>(length, row), out);
+      const auto row = [&](int64_t j) HWY_ATTR { return map(at.load(x + (start + j) * stride)); };
+      const Vector<T> part = fold_vectors<Fold, T>(rows, row);
+      at.store(start == 0 ? part : Fold::vectors(at.load(out), part), out);
     });
   }
 }

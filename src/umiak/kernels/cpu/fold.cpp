@@ -12,11 +12,8 @@ namespace {
 constexpr int64_t kGrain = 1 << 15;
 /// The most elements of a row that make one partial result.
 constexpr int64_t kRowChunk = 1 << 14;
-/// The same for a column: few enough rows at once for the prefetcher to follow each.
-constexpr int64_t kColumnChunk = 32;
-/// The same for columns so few that their rows lie side by side in the cache.
-constexpr int64_t kNarrowColumnChunk = 256;
-constexpr int64_t kNarrow = 32;
+/// The same for a column.
+constexpr int64_t kColumnChunk = 128;
 /// The most columns in a panel.
 constexpr int64_t kPanelWidth = 2048;
 
@@ -57,39 +54,38 @@ void fold_rows(const Folding& folding, const Array& x, int64_t chunks, const Arr
                });
 }
 
-void fold_columns(const Folding& folding, const Array& x, int64_t chunk, const Array& out) {
+void fold_columns(const Folding& folding, const Array& x, int64_t chunks, const Array& out) {
   const int64_t length = x.shape(1);
   const int64_t width = x.shape(2);
-  const int64_t chunks = chunks_of(length, chunk);
   const int64_t panels = chunks_of(width, kPanelWidth);
-  const int64_t cost = std::min(length, chunk) * std::min(width, kPanelWidth);
-  parallel_for(
-      x.shape(0) * chunks * panels, grain_for(kGrain, cost), [&](int64_t begin, int64_t end) {
-        for (int64_t task = begin; task < end; ++task) {
-          const int64_t column = task % panels * kPanelWidth;
-          const int64_t band = task / panels;
-          const int64_t row = band % chunks * chunk;
-          const int64_t offset = band / chunks * x.stride(0) + row * x.stride(1) + column;
-          folding.elements({false, x.data() + offset * x.item_size(),
-                            out.data() + (band * width + column) * out.item_size(),
-                            std::min(kPanelWidth, width - column), std::min(chunk, length - row),
-                            x.stride(1), 1, folding.parameter});
-        }
-      });
+  const int64_t cost = std::min(length, kColumnChunk) * std::min(width, kPanelWidth);
+  parallel_for(x.shape(0) * chunks * panels, grain_for(kGrain, cost),
+               [&](int64_t begin, int64_t end) {
+                 for (int64_t task = begin; task < end; ++task) {
+                   const int64_t column = task % panels * kPanelWidth;
+                   const int64_t band = task / panels;
+                   const int64_t row = band % chunks * kColumnChunk;
+                   const int64_t offset = band / chunks * x.stride(0) + row * x.stride(1) + column;
+                   folding.elements({false, x.data() + offset * x.item_size(),
+                                     out.data() + (band * width + column) * out.item_size(),
+                                     std::min(kPanelWidth, width - column),
+                                     std::min(kColumnChunk, length - row), x.stride(1), 1,
+                                     folding.parameter});
+                 }
+               });
 }
 
 /// Folds the adjacent axes [first, last).
 void fold_span(const Folding& folding, const Array& x, int first, int last, const Array& out) {
   const Array view = with_unit_step(x, split_around(x.shape(), first, last));
   const bool rows = has_rows(view);
-  const int64_t column_chunk = view.shape(2) <= kNarrow ? kNarrowColumnChunk : kColumnChunk;
-  const int64_t chunks = chunks_of(view.shape(1), rows ? kRowChunk : column_chunk);
+  const int64_t chunks = chunks_of(view.shape(1), rows ? kRowChunk : kColumnChunk);
   const Array target =
       chunks == 1 ? out : Array({view.shape().replace(1, chunks), out.dtype()}, out.place());
   if (rows) {
     fold_rows(folding, view, chunks, target);
   } else {
-    fold_columns(folding, view, column_chunk, target);
+    fold_columns(folding, view, chunks, target);
   }
   if (chunks > 1) fold_span({folding.partials, folding.partials}, target, 1, 2, out);
 }

@@ -24,7 +24,7 @@ constexpr int64_t kOneThreadProduct = 1 << 22;
 constexpr int64_t kTileRows = 64;
 constexpr int64_t kTileColumns = 256;
 /// The rows of the second operand that are swept together, few enough for the prefetcher.
-constexpr int64_t kDepth = 32;
+constexpr int64_t kDepth = 16;
 
 int64_t rows(const Array& x) { return x.shape(x.rank() - 2); }
 int64_t columns(const Array& x) { return x.shape().back(); }

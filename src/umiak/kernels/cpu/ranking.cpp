@@ -12,6 +12,8 @@ namespace {
 
 /// Up to this many entries, counting who precedes whom beats any sort that branches.
 constexpr size_t kCountingLimit = 64;
+/// Up to this k, one search for each entry that is kept beats a selection.
+constexpr int64_t kFewKept = 4;
 /// Up to this many keys, the standard library finishes a selection.
 constexpr std::ptrdiff_t kShortSelection = 8;
 
@@ -52,6 +54,20 @@ void sort_by_radix(std::vector<Entry<Key>>& entries, std::vector<Entry<Key>>& sp
   }
 }
 
+/// Moves the first of the best entries to the front, and keeps the others in their order.
+template <class Key>
+void promote_best(Entry<Key>* first, Entry<Key>* last) {
+  Entry<Key>* best = first;
+  Key best_key = first->key;
+  for (Entry<Key>* next = first + 1; next < last; ++next) {
+    best += (next - best) & -static_cast<std::ptrdiff_t>(next->key < best_key);
+    best_key = std::min(best_key, next->key);
+  }
+  const Entry<Key> promoted = *best;
+  std::copy_backward(first, best, best + 1);
+  *first = promoted;
+}
+
 /// Moves the keys that pass to the front, without a branch, and returns where they end.
 template <class Key, class Test>
 Key* partition(Key* first, Key* last, Test passes) {
@@ -71,7 +87,8 @@ Key nth_key(std::span<Key> keys, int64_t index) {
   Key* first = keys.data();
   Key* last = first + keys.size();
   Key* nth = first + index;
-  // Quickselect, which mispredicts far less than std::nth_element; that still bounds the worst case.
+  // Quickselect, which mispredicts far less than std::nth_element; that still bounds the worst
+  // case.
   for (auto rounds = 2 * std::bit_width(keys.size()); rounds > 0 && last - first > kShortSelection;
        --rounds) {
     const std::ptrdiff_t quarter = (last - first) / 4;
@@ -95,6 +112,11 @@ Key nth_key(std::span<Key> keys, int64_t index) {
 template <class Key>
 void Ranking<Key>::keep_best(int64_t k) {
   if (std::ssize(entries) <= k) return;
+  if (k <= kFewKept) {
+    for (int64_t i = 0; i < k; ++i)
+      promote_best(entries.data() + i, entries.data() + entries.size());
+    return entries.resize(static_cast<size_t>(k));
+  }
   keys.resize(entries.size());
   std::ranges::transform(entries, keys.begin(), &Entry<Key>::key);
   const Key worst = nth_key(std::span(keys), k - 1);

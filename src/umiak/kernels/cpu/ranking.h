@@ -14,14 +14,15 @@ struct Entry {
   Key position;
 };
 
-/// Entries in the order of their positions, and room to work that is reused from row to row.
+/// Entries, of which those with equal keys are in the order of their positions, and room to work
+/// that is reused from row to row.
 template <class Key>
 struct Ranking {
   std::vector<Entry<Key>> entries;
   std::vector<Entry<Key>> spare;
   std::vector<Key> keys;
 
-  /// Drops all but the `k` with the smallest keys, the earliest among equals. Their order stays.
+  /// Drops all but the `k` with the smallest keys, the earliest among equals.
   void keep_best(int64_t k);
 
   /// Sorts by key. Equal keys stay in the order of their positions.

@@ -104,7 +104,7 @@ void collect(const T* x, int64_t begin, int64_t end, Key flip, Key bound, int64_
   }
 }
 
-/// Leaves in `ranking` the best `k` of elements [begin, end), in the order of their positions.
+/// Leaves in `ranking` the best `k` of elements [begin, end).
 template <class T, class Key = KeyOf<T>>
 void select_best(const T* x, int64_t begin, int64_t end, Key flip, int64_t k,
                  Ranking<Key>& ranking) {
@@ -236,7 +236,8 @@ Array bincount(const Array& x, const Array* weights, int64_t min_length) {
     highest = std::max(highest, bin);
   }
   check.value(lowest >= 0, "x must not be negative, got ", lowest);
-  check.value(highest < std::numeric_limits<int64_t>::max(), "the number of bins overflows 64 bits");
+  check.value(highest < std::numeric_limits<int64_t>::max(),
+              "the number of bins overflows 64 bits");
 
   Array out = copies().zeros({{highest + 1}, weights != nullptr ? DType::Float64 : DType::Int64},
                              x.place());
