@@ -1,5 +1,7 @@
 """The tests that every row of the op table gets. table.py describes the rows."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -108,6 +110,29 @@ def test_values_match_the_reference(run, row, dtype):
 @over()
 def test_views_give_the_same_values(run, row, dtype):
     check_values(run, row, dtype, [stepped, reversed_, transposed])
+
+
+def in_place_twin(row):
+    family, _, name = row.op.rpartition(".")
+    return getattr(umiak.nn.functional if family == "functional" else umiak, f"{name}_", None)
+
+
+@pytest.mark.parametrize(
+    "row", [row for row in ROWS if in_place_twin(row) and not row.call], ids=lambda row: row.name
+)
+def test_an_in_place_twin_writes_the_same_values(run, row):
+    def overwrite(x, *args, **kwargs):
+        target = x.clone()
+        assert in_place_twin(row)(target, *args, **kwargs) is target
+        return target
+
+    dtype = "float32" if "float32" in row.dtypes else row.dtypes[-1]
+    cases = replace(row, call=overwrite).cases(dtype)
+    fitting = [case for case in cases if case.expected()[0].shape == case.arrays[0].shape]
+    assert fitting, "no sample's result has the shape of its first input"
+    for case in fitting:
+        (got,) = run(case.function, case.arrays)
+        assert_close(got, case.expected()[0], TOLERANCE["float32"] * row.slack, row.name)
 
 
 def noise_like(array, rng):
