@@ -9,9 +9,10 @@ Each `*_rows.py` beside this file has a list `ROWS`:
     Row("concat", np.concatenate, [Args([X(2, 3), X(1, 3)])], ALL),
     Row("zeros", np.zeros, [([2, 3], DTYPE)], ALL),
     Row("functional.relu", lambda x: np.maximum(x, 0), [X(7)]),
-    Row("add_", np.add, [(X(3), X(3))], call=lambda x, y: x.clone().add_(y)),
+    Row("add:operator", np.add, [(X(3), X(3))], call=lambda x, y: x + y),
 
 name       `f`, `functional.f` or `linalg.f`. A suffix, as in `sum:dtype`, tells two rows apart.
+           If there is an in-place `f_`, a row without `call` tests that too.
 reference  The op in NumPy, called with the same arguments. Floating inputs reach it as float64 and
            complex ones as complex128. It returns an array, or a tuple or list of arrays.
 samples    Each is a tuple of positional arguments, `Args(...)` with keywords, or a single `X`.

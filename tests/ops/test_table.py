@@ -122,15 +122,13 @@ def in_place_twin(row):
 )
 def test_an_in_place_twin_writes_the_same_values(run, row):
     def overwrite(x, *args, **kwargs):
-        target = x.clone()
+        result = row.function(x, *args, **kwargs)
+        target = (x if x.size == result.size else x.expand(result.shape)).clone()
         assert in_place_twin(row)(target, *args, **kwargs) is target
         return target
 
     dtype = "float32" if "float32" in row.dtypes else row.dtypes[-1]
-    cases = replace(row, call=overwrite).cases(dtype)
-    fitting = [case for case in cases if case.expected()[0].shape == case.arrays[0].shape]
-    assert fitting, "no sample's result has the shape of its first input"
-    for case in fitting:
+    for case in replace(row, call=overwrite).cases(dtype):
         (got,) = run(case.function, case.arrays)
         assert_close(got, case.expected()[0], TOLERANCE["float32"] * row.slack, row.name)
 

@@ -1,0 +1,43 @@
+"""Every public function has a row in the op table, or a test file that takes its place."""
+
+import re
+from pathlib import Path
+
+import pytest
+from table import all_rows
+
+from umiak._core import functional, linalg, ops
+
+TESTS = Path(__file__).parent.parent
+
+# Functions whose results are random or are not tensors, and second names for an op with a row.
+WITHOUT_ROWS = {
+    "autograd/test_engine.py": "grad is_grad_enabled",
+    "bindings/test_tensor.py": """
+        to_tensor tolist is_tensor is_floating_point is_integer is_complex from_dlpack to_dlpack
+        get_default_dtype set_default_dtype get_device set_device
+    """,
+    "ops/test_loss.py": "softmax",
+    "ops/test_matmul.py": "linalg.matmul",
+    "ops/test_norm.py": "norm",
+    "ops/test_random.py": """
+        seed get_rng_state set_rng_state rand uniform randn standard_normal normal normal_ randint
+        randint_like randperm bernoulli multinomial
+    """,
+    "ops/test_shape.py": "broadcast_shape",
+    "ops/test_thread_count.py": "get_num_threads set_num_threads",
+}
+
+
+def test_every_function_has_a_row_or_a_test_file():
+    modules = {"": ops, "functional.": functional, "linalg.": linalg}
+    public = {prefix + name for prefix, module in modules.items() for name in module.__all__}
+    rows = all_rows()
+    tabled = {row.op for row in rows} | {f"{row.op}_" for row in rows if not row.call}
+    assert public - tabled == set(" ".join(WITHOUT_ROWS.values()).split())
+
+
+@pytest.mark.parametrize("file", WITHOUT_ROWS)
+def test_a_listed_file_uses_its_functions(file):
+    words = set(re.findall(r"\w+", (TESTS / file).read_text(encoding="utf-8")))
+    assert {name.rpartition(".")[2] for name in WITHOUT_ROWS[file].split()} <= words
