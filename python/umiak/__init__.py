@@ -4,6 +4,7 @@ Importing umiak loads the compiled core and no more. The parts written in Python
 on first use.
 """
 
+from umiak import _startup  # noqa: F401  # isort: skip
 from umiak import _core, version
 from umiak._core import CPUPlace as CPUPlace
 from umiak._core import CUDAPlace as CUDAPlace

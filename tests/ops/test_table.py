@@ -1,6 +1,7 @@
 """The tests that every row of the op table gets. table.py describes the rows."""
 
 from dataclasses import replace
+from numbers import Number
 
 import numpy as np
 import pytest
@@ -123,12 +124,16 @@ def in_place_twin(row):
 def test_an_in_place_twin_writes_the_same_values(run, row):
     def overwrite(x, *args, **kwargs):
         result = row.function(x, *args, **kwargs)
+        x = x.astype(result.dtype) if result.is_complex() else x
         target = (x if x.size == result.size else x.expand(result.shape)).clone()
         assert in_place_twin(row)(target, *args, **kwargs) is target
         return target
 
     dtype = "float32" if "float32" in row.dtypes else row.dtypes[-1]
-    for case in replace(row, call=overwrite).cases(dtype):
+    cases = replace(row, call=overwrite).cases(dtype)
+    cases = [case for case in cases if not isinstance(case.sample.args[0], Number)]
+    assert cases, "no sample begins with a tensor"
+    for case in cases:
         (got,) = run(case.function, case.arrays)
         assert_close(got, case.expected()[0], TOLERANCE["float32"] * row.slack, row.name)
 

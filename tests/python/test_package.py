@@ -22,6 +22,21 @@ print(sorted({"numpy", "typing", "inspect", "re", "umiak.nn"} & set(sys.modules)
     assert (done.stdout, done.stderr) == ("[]\n", "")
 
 
+@pytest.mark.parametrize(("given", "used"), [(None, "3000"), ("7", "7")])
+def test_openmp_spins_briefly_unless_told_otherwise(monkeypatch, given, used):
+    monkeypatch.delenv("OMP_WAIT_POLICY", raising=False)
+    monkeypatch.delenv("GOMP_SPINCOUNT", raising=False)
+    monkeypatch.setenv("OMP_DISPLAY_ENV", "verbose")
+    if given:
+        monkeypatch.setenv("GOMP_SPINCOUNT", given)
+    source = "import os, umiak; print(os.getenv('GOMP_SPINCOUNT'))"
+    done = subprocess.run(
+        [sys.executable, "-c", source], capture_output=True, text=True, check=True
+    )
+    assert f"GOMP_SPINCOUNT = '{used}'" in done.stderr
+    assert done.stdout == f"{given}\n"
+
+
 def test_every_listed_name_loads():
     assert {"nn", "no_grad", "gather", "float32"} <= set(dir(umiak))
     assert [name for name in dir(umiak) if not hasattr(umiak, name)] == []

@@ -1,0 +1,16 @@
+"""Loads the compiled core, with the setting that OpenMP reads only as it loads."""
+
+import os
+
+# By default an idle OpenMP thread spins for milliseconds. Beside other busy processes it then takes
+# the time that its team needs, and examples/word2vec.py runs several times slower.
+_SPIN_COUNT = "3000"
+
+_unset = "GOMP_SPINCOUNT" not in os.environ and "OMP_WAIT_POLICY" not in os.environ
+if _unset:
+    os.environ["GOMP_SPINCOUNT"] = _SPIN_COUNT
+try:
+    import umiak._core  # noqa: F401
+finally:
+    if _unset:
+        del os.environ["GOMP_SPINCOUNT"]  # Other programs and libraries keep their own default.
