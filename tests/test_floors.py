@@ -12,7 +12,11 @@ FLOORS = {
     "umiak/dispatch": 2,
     "umiak/ops": 3,
     "umiak/autograd": 4,
-    "bindings": 5,
+    "umiak/graph": 5,
+    "umiak/operators": 6,
+    "umiak/formats": 7,
+    "umiak/inference": 7,
+    "bindings": 8,
 }
 FOLDERS = [*(ROOT / "src/umiak").iterdir(), ROOT / "python/bindings"]
 

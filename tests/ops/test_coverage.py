@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 import pytest
-from table import all_rows
 
+from table import all_rows
 from umiak._core import functional, linalg, ops
 
 TESTS = Path(__file__).parent.parent

@@ -124,7 +124,7 @@ def in_place_twin(row):
 def test_an_in_place_twin_writes_the_same_values(run, row):
     def overwrite(x, *args, **kwargs):
         result = row.function(x, *args, **kwargs)
-        x = x.astype(result.dtype) if result.is_complex() else x
+        x = x if result.dtype == umiak.bool else x.astype(result.dtype)
         target = (x if x.size == result.size else x.expand(result.shape)).clone()
         assert in_place_twin(row)(target, *args, **kwargs) is target
         return target
