@@ -37,9 +37,18 @@ void register_operator(OperatorDefinition definition);
 /// Throws a ValueError if there is none of that type.
 const OperatorDefinition& find_operator(std::string_view type);
 
-/// Runs the operator, or throws and leaves every cell as it was.
+/// Throws a ValueError that lists what the operator takes in place of `name`.
+[[noreturn]] void refuse_name(const OperatorDefinition& definition, std::string_view name);
+
+/// Runs the operator, or throws and leaves every cell as it was. Its results have a history if its
+/// inputs do and gradients are enabled. It is never recorded in a program.
 void run_operator(const OperatorDefinition& definition, const Slots<BoundVariable>& inputs,
                   const Slots<BoundVariable>& outputs, const NamedAttributes& attributes,
                   Place place);
+
+/// The same on a scope's variables, without gradients. Outputs that the scope lacks are created.
+void run_operator(const OperatorDefinition& definition, const Slots<std::string>& inputs,
+                  const Slots<std::string>& outputs, const NamedAttributes& attributes,
+                  Scope& scope, Place place);
 
 }  // namespace umiak

@@ -1,0 +1,121 @@
+#include "umiak/graph/operator.h"
+
+#include <algorithm>
+
+#include "umiak/dispatch/mode.h"
+#include "umiak/graph/operator_context.h"
+
+namespace umiak {
+namespace {
+
+std::map<std::string_view, OperatorDefinition>& registry() {
+  static std::map<std::string_view, OperatorDefinition> definitions;
+  return definitions;
+}
+
+std::string joined(const std::vector<std::string_view>& names) {
+  std::string text;
+  for (const std::string_view name : names) text.append(text.empty() ? "" : ", ").append(name);
+  return text.empty() ? "none" : text;
+}
+
+template <class Map>
+void check_names(const OperatorDefinition& definition, const Map& given,
+                 const std::vector<std::string_view>& known) {
+  for (const auto& [name, value] : given) {
+    if (std::ranges::find(known, name) == known.end()) refuse_name(definition, name);
+  }
+}
+
+void check_outputs(const Check& check, const Slots<BoundVariable>& outputs) {
+  std::vector<std::string_view> seen;
+  for (const auto& [slot, variables] : outputs) {
+    for (const auto& [name, cell] : variables) {
+      check.value(cell != nullptr, "variable '", name, "' does not exist");
+      check.value(std::ranges::find(seen, name) == seen.end(), "variable '", name,
+                  "' is given for two outputs");
+      seen.emplace_back(name);
+    }
+  }
+}
+
+/// An op below knows neither the operator nor the variables, so they are added to what it says.
+Error in_terms_of(std::string_view type, const Slots<BoundVariable>& variables,
+                  const Error& error) {
+  const std::string prefix = std::string(type) + ": ";
+  std::string message = error.what();
+  if (!message.starts_with(prefix)) message.insert(0, prefix);
+  std::string bindings;
+  for (const auto& [slot, bound] : variables) {
+    for (const BoundVariable& variable : bound) {
+      bindings.append(bindings.empty() ? "" : ", ").append(slot + "='" + variable.name + "'");
+    }
+  }
+  return {error.kind(), bindings.empty() ? message : message + " (" + bindings + ")"};
+}
+
+}  // namespace
+
+void register_operator(OperatorDefinition definition) {
+  const std::string_view type = definition.type;
+  const bool is_new = registry().emplace(type, std::move(definition)).second;
+  Check{type}.value(is_new, "an operator of this type is already registered");
+}
+
+const OperatorDefinition& find_operator(std::string_view type) {
+  const auto found = registry().find(type);
+  Check{"Operator"}.value(found != registry().end(), "there is no operator of type '", type, "'");
+  return found->second;
+}
+
+void refuse_name(const OperatorDefinition& definition, std::string_view name) {
+  Check{definition.type}.fail(ErrorKind::Value, "does not take '", name,
+                              "' (inputs: ", joined(definition.inputs),
+                              "; outputs: ", joined(definition.outputs),
+                              "; attributes: ", joined(definition.attributes), ")");
+}
+
+void run_operator(const OperatorDefinition& definition, const Slots<BoundVariable>& inputs,
+                  const Slots<BoundVariable>& outputs, const NamedAttributes& attributes,
+                  Place place) {
+  check_names(definition, inputs, definition.inputs);
+  check_names(definition, outputs, definition.outputs);
+  check_names(definition, attributes, definition.attributes);
+  check_outputs(Check{definition.type}, outputs);
+
+  const ModeGuard eager({.grad_enabled = grad_enabled(), .recorder = nullptr});
+  OperatorContext context(definition.type, inputs, outputs, attributes);
+  try {
+    if (!place.is_cpu()) require_backend(place);
+    definition.run(context);
+  } catch (const Error& error) {
+    throw in_terms_of(definition.type, inputs.empty() ? outputs : inputs, error);
+  }
+  context.commit();
+}
+
+void run_operator(const OperatorDefinition& definition, const Slots<std::string>& inputs,
+                  const Slots<std::string>& outputs, const NamedAttributes& attributes,
+                  Scope& scope, Place place) {
+  Slots<BoundVariable> bound_inputs;
+  for (const auto& [slot, names] : inputs) {
+    for (const std::string& name : names) bound_inputs[slot].push_back({name, scope.find(name)});
+  }
+  Slots<BoundVariable> bound_outputs;
+  std::vector<BoundVariable> created;
+  for (const auto& [slot, names] : outputs) {
+    for (const std::string& name : names) {
+      BoundVariable variable{name, scope.find(name)};
+      if (!variable.cell) {
+        variable.cell = std::make_shared<Cell>();
+        created.push_back(variable);
+      }
+      bound_outputs[slot].push_back(std::move(variable));
+    }
+  }
+  const NoGrad no_grad;
+  run_operator(definition, bound_inputs, bound_outputs, attributes, place);
+  for (const auto& [name, cell] : created) scope.put(name, cell);
+}
+
+}  // namespace umiak

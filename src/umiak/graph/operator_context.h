@@ -1,0 +1,98 @@
+#pragma once
+
+#include <optional>
+
+#include "umiak/graph/operator.h"
+
+namespace umiak {
+
+/// What one run of an operator sees. Results are staged, and reach their cells only if it returns.
+/// An operator that updates a tensor in place does so last, when everything else has been checked.
+class OperatorContext {
+ public:
+  using Rows = Cell::Rows;
+
+  OperatorContext(std::string_view type, const Slots<BoundVariable>& inputs,
+                  const Slots<BoundVariable>& outputs, const NamedAttributes& attributes)
+      : check{type}, inputs_(inputs), outputs_(outputs), attributes_(attributes) {}
+
+  Check check;
+
+  bool has_input(std::string_view slot) const;
+
+  /// Dense or SelectedRows.
+  Tensor input(std::string_view slot, Rows rows = Rows::InRange) const;
+  Tensors inputs(std::string_view slot, Rows rows = Rows::InRange) const;
+  Tensor dense(std::string_view slot) const;
+  Tensor sparse(std::string_view slot, Rows rows = Rows::InRange) const;
+
+  /// The one element of a dense input.
+  double number(std::string_view slot) const;
+
+  /// The tensors of a LoDTensorArray.
+  Tensors list(std::string_view slot) const;
+
+  /// The index of a sparse input's rows.
+  SparseTable& table(std::string_view slot) const;
+
+  // An attribute without a fallback is required.
+  bool has_attribute(std::string_view name) const { return attributes_.contains(name); }
+  bool flag(std::string_view name, std::optional<bool> fallback = {}) const;
+  int64_t integer(std::string_view name, std::optional<int64_t> fallback = {}) const;
+  double real(std::string_view name, std::optional<double> fallback = {}) const;
+  std::string text(std::string_view name, std::string_view fallback) const;
+  DType dtype(std::string_view name, DType fallback) const;
+  std::vector<int64_t> integers(std::string_view name) const;
+  std::vector<double> reals(std::string_view name) const;
+
+  bool has_output(std::string_view slot) const;
+
+  /// An output as it is before the run.
+  const Cell& output(std::string_view slot) const;
+
+  /// Whether the two slots name one variable.
+  bool is_in_place(std::string_view input, std::string_view output) const;
+
+  /// SelectedRows become dense for a dense variable. A sparse variable refuses a dense value.
+  void set_output(std::string_view slot, const Tensor& value);
+  void set_outputs(std::string_view slot, TensorList values);
+
+  /// Sets a dense output, or the value of a sparse one.
+  void set_output_values(std::string_view slot, const Tensor& values);
+
+  /// Sets an output to a view of an input, so that a later update to either shows in both.
+  void share(std::string_view input, std::string_view output, const Tensor& view);
+
+  /// Gives an input's variable a new value, of any kind.
+  void replace_input(std::string_view slot, const Tensor& value);
+
+  /// Writes what was staged. For `run_operator` alone.
+  void commit();
+
+ private:
+  enum class Write : uint8_t { Whole, Values };
+
+  struct Staged {
+    Cell* cell;
+    Tensor value;
+    Write write = Write::Whole;
+  };
+
+  const std::vector<BoundVariable>& all(const Slots<BoundVariable>& slots,
+                                        std::string_view slot) const;
+  const BoundVariable& one(const Slots<BoundVariable>& slots, std::string_view slot) const;
+  Cell& cell_of(const BoundVariable& variable) const;
+  Cell& input_of_kind(std::string_view slot, Cell::Kind kind) const;
+  const Attribute& attribute(std::string_view name) const;
+  std::vector<Scalar> scalars(std::string_view name) const;
+  void stage(const BoundVariable& variable, const Tensor& value);
+  bool updates_shared_memory(const Staged& staged) const;
+
+  const Slots<BoundVariable>& inputs_;
+  const Slots<BoundVariable>& outputs_;
+  const NamedAttributes& attributes_;
+  std::vector<Staged> staged_;
+  std::vector<Cell*> sharing_;
+};
+
+}  // namespace umiak

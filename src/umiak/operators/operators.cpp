@@ -1,0 +1,7 @@
+#include "umiak/operators/operators.h"
+
+namespace umiak {
+
+void register_builtin_operators() {}
+
+}  // namespace umiak
