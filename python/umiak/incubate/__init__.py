@@ -1,0 +1,5 @@
+"""Parts of Paddle that it still calls experimental."""
+
+from umiak.incubate import distributed
+
+__all__ = ["distributed"]

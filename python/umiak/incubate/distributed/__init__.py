@@ -1,0 +1,5 @@
+"""What Paddle keeps here for training on several workers."""
+
+from umiak.incubate.distributed import models
+
+__all__ = ["models"]

@@ -1,0 +1,5 @@
+"""Parts of models that may span workers."""
+
+from umiak.incubate.distributed.models import moe
+
+__all__ = ["moe"]

@@ -1,0 +1,5 @@
+"""Mixtures of experts."""
+
+from umiak.incubate.distributed.models.moe import utils
+
+__all__ = ["utils"]

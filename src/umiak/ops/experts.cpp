@@ -1,0 +1,58 @@
+#include "umiak/ops/experts.h"
+
+#include "umiak/dispatch/call.h"
+#include "umiak/ops/creation.h"
+#include "umiak/ops/elementwise.h"
+#include "umiak/ops/gather.h"
+#include "umiak/ops/reduction.h"
+#include "umiak/ops/scatter.h"
+#include "umiak/ops/shape.h"
+#include "umiak/ops/sorting.h"
+
+namespace umiak {
+namespace {
+
+struct LimitByCapacity {
+  static constexpr std::string_view name = "limit_by_capacity";
+  int64_t experts;
+  int64_t capacity;
+
+  Attributes attributes() const {
+    return {{"n_expert", Scalar(experts)}, {"capacity", Scalar(capacity)}};
+  }
+
+  Specs infer(const Tensor& choices) const {
+    const Check check{name};
+    check_index_dtype(check, choices);
+    check.value(experts >= 1 && experts <= INT32_MAX, "cannot have ", experts, " experts");
+    check.value(capacity >= 0, "the capacity must not be negative, got ", capacity);
+    return {{{experts}, DType::Int64}, choices.spec()};
+  }
+
+  Tensors expand(const Tensor& choices) const {
+    const Tensor flat = cast(flatten(choices), DType::Int64);
+    if (flat.size() > 0) {
+      for (const int64_t choice : {min(flat).item().integer(), max(flat).item().integer()}) {
+        Check{name}.value(choice >= -1 && choice < experts, "choice ", choice,
+                          " is out of range for ", experts, " experts");
+      }
+    }
+    // A stable sort lines up each expert's queue. Queue 0 is that of the tokens without one.
+    const Ranked queues = sort(flat + 1);
+    const Tensor lengths = bincount(queues.values, {}, experts + 1);
+    const Tensor starts = gather(cumsum(lengths) - lengths, queues.values);
+    const Tensor waiting = arange(0, flat.size(), 1, DType::Int64) - starts;
+    const Tensor kept = where(less_than(waiting, capacity), queues.values - 1, -1);
+    return {minimum(narrow(lengths, 0, 1, experts), capacity),
+            reshape(cast(scatter(flat, queues.indices, kept), choices.dtype()), choices.shape())};
+  }
+};
+
+}  // namespace
+
+Routed limit_by_capacity(const Tensor& choices, int64_t experts, int64_t capacity) {
+  const Tensors results = call(LimitByCapacity{experts, capacity}, choices);
+  return {results[0], results[1]};
+}
+
+}  // namespace umiak
