@@ -1,26 +1,35 @@
 """The workloads in Paddle's API. umiak runs this same file."""
 
+from functools import partial
 from itertools import cycle
 from typing import Any
 
+import numpy as np
 import paddle
 import paddle.nn.functional as F
+from paddle import static
 from paddle import to_tensor as tensor
 
 from workloads import ADAGRAD_EPSILON, RATE, TINY_LAYERS, Array, Step
 
+Batch = tuple[Array, ...]
+
 
 def to_numpy(result: Any) -> Any:
-    return result.numpy()
+    return np.array(result)
 
 
 def leaf(array: Array) -> Any:
     return tensor(array, stop_gradient=False)
 
 
-def parameter(array: Array) -> Any:
+def blank_parameter(like: Array) -> Any:
     zero = paddle.nn.initializer.Constant(0.0)
-    weight = paddle.create_parameter(list(array.shape), "float32", default_initializer=zero)
+    return paddle.create_parameter(list(like.shape), "float32", default_initializer=zero)
+
+
+def parameter(array: Array) -> Any:
+    weight = blank_parameter(array)
     weight.set_value(array)
     return weight
 
@@ -106,43 +115,70 @@ def embedding(array: Array, ids: Array, upstream: Array, rule: str) -> Step:
     return step
 
 
-def deepfm(arrays: list[Array], ids: Array, clicks: Array) -> Step:
-    factors, linear, w1, w2, w3, b1, b2, b3 = weights = [parameter(array) for array in arrays]
-    labels, batches = tensor(clicks), cycle(map(tensor, ids))
-    optimizer = make_optimizer("Adagrad", weights)
+def deepfm_loss(weights: list[Any], batch: Any, labels: Any) -> Any:
+    factors, linear, w1, w2, w3, b1, b2, b3 = weights
+    e = F.embedding(batch, factors, sparse=True)
+    first = F.embedding(batch, linear, sparse=True).sum(1)
+    second = 0.5 * (e.sum(1).square() - e.square().sum(1)).sum(1, keepdim=True)
+    hidden = F.relu(F.linear(F.relu(F.linear(e.flatten(1), w1, b1)), w2, b2))
+    return F.binary_cross_entropy_with_logits(first + second + F.linear(hidden, w3, b3), labels)
+
+
+def skip_gram_loss(tables: list[Any], words: Any, targets: Any, signs: Any) -> Any:
+    u = F.embedding(words, tables[0], sparse=True)
+    v = F.embedding(targets, tables[1], sparse=True)
+    return -F.log_sigmoid(paddle.matmul(v, u.unsqueeze(2)).squeeze(2) * signs).sum()
+
+
+def eager_training(loss: Any, rule: str, arrays: list[Array], batches: list[Batch]) -> Step:
+    weights = [parameter(array) for array in arrays]
+    optimizer = make_optimizer(rule, weights)
+    inputs = cycle([list(map(tensor, batch)) for batch in batches])
 
     def step() -> Any:
-        batch = next(batches)
-        e = F.embedding(batch, factors, sparse=True)
-        first = F.embedding(batch, linear, sparse=True).sum(1)
-        second = 0.5 * (e.sum(1).square() - e.square().sum(1)).sum(1, keepdim=True)
-        hidden = F.relu(F.linear(F.relu(F.linear(e.flatten(1), w1, b1)), w2, b2))
-        logits = first + second + F.linear(hidden, w3, b3)
-        F.binary_cross_entropy_with_logits(logits, labels).backward()
+        loss(weights, *next(inputs)).backward()
         optimizer.step()
         optimizer.clear_grad(set_to_zero=False)
-        return factors
+        return weights[0]
 
     return step
 
 
-def skip_gram(arrays: list[Array], word_ids: Array, target_ids: Array, sides: Array) -> Step:
-    inputs, outputs = tables = [parameter(array) for array in arrays]
-    signs = tensor(sides)
-    batches = cycle(zip(map(tensor, word_ids), map(tensor, target_ids), strict=True))
-    optimizer = make_optimizer("SGD", tables)
+def static_training(loss: Any, rule: str, arrays: list[Array], batches: list[Batch]) -> Step:
+    feeds = cycle([{f"x{i}": tensor(a) for i, a in enumerate(batch)} for batch in batches])
+    main, startup, scope = static.Program(), static.Program(), static.Scope()
+    paddle.enable_static()
+    with static.program_guard(main, startup):
+        weights = [blank_parameter(array) for array in arrays]
+        inputs = [static.data(f"x{i}", a.shape, a.dtype) for i, a in enumerate(batches[0])]
+        make_optimizer(rule, weights).minimize(loss(weights, *inputs))
+    executor = static.Executor(paddle.CPUPlace())
+    executor.run(startup, scope=scope)
+    paddle.disable_static()
+    held = [scope.find_var(weight.name).get_tensor() for weight in weights]
+    for variable, array in zip(held, arrays, strict=True):
+        variable.set(array, paddle.CPUPlace())
 
     def step() -> Any:
-        words, targets = next(batches)
-        u = F.embedding(words, inputs, sparse=True)
-        v = F.embedding(targets, outputs, sparse=True)
-        scores = paddle.matmul(v, u.unsqueeze(2)).squeeze(2)
-        (-F.log_sigmoid(scores * signs).sum()).backward()
-        optimizer.step()
-        optimizer.clear_grad(set_to_zero=False)
-        return inputs
+        executor.run(main, next(feeds), scope=scope)
+        return held[0]
 
     return step
+
+
+def deepfm(arrays: list[Array], ids: Array, clicks: Array, train: Any = eager_training) -> Any:
+    return train(deepfm_loss, "Adagrad", arrays, [(batch, clicks) for batch in ids])
+
+
+def skip_gram(
+    arrays: list[Array], words: Array, targets: Array, signs: Array, train: Any = eager_training
+) -> Any:
+    batches = [(*batch, signs) for batch in zip(words, targets, strict=True)]
+    return train(skip_gram_loss, "SGD", arrays, batches)
+
+
+deepfm_program = partial(deepfm, train=static_training)
+skip_gram_program = partial(skip_gram, train=static_training)
 
 
 def tiny_add(left: Array, right: Array) -> Step:

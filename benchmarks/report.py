@@ -4,7 +4,12 @@ from dataclasses import dataclass, field
 from statistics import geometric_mean
 
 # For each group: the target for the geometric mean of its ratios, and the floor for each one.
-TARGETS = {"indexing": (2.5, 1.0), "sparse": (3.5, 1.2), "overhead": (1.3, 0.5)}
+TARGETS = {
+    "indexing": (2.5, 1.0),
+    "sparse": (3.5, 1.2),
+    "static": (2.0, 2.0),
+    "overhead": (1.3, 0.5),
+}
 
 
 @dataclass
@@ -59,4 +64,12 @@ def markdown(results: list[Result], libraries: list[str]) -> str:
         parts.append(
             _table(["group", "workloads", "geometric mean", "target", "lowest", "floor"], rows)
         )
+    own = {result.name: result.costs["umiak"] for result in results if "umiak" in result.costs}
+    rows = [
+        [name, _against(cost / own[f"{name}, static"], 1)]
+        for name, cost in own.items()
+        if f"{name}, static" in own
+    ]
+    if rows:
+        parts.append(_table(["umiak's", "eager time over static"], rows))
     return "\n\n".join(parts)

@@ -27,8 +27,12 @@ def agree(digests: list[dict[str, Any]], references: list[dict[str, Any]]) -> bo
 
 def measure_steps(names: list[str], libraries: list[Library], rounds: int) -> Iterator[Result]:
     with ExitStack() as stack:
-        workers = [stack.enter_context(closing(Worker(library))) for library in libraries]
+        everyone = [stack.enter_context(closing(Worker(library))) for library in libraries]
         for name in names:
+            static = WORKLOADS[name].group == "static"
+            workers = [w for w in everyone if not static or w.name in ("umiak", "Paddle")]
+            if not workers:
+                continue
             print(name, file=sys.stderr)
             for worker in workers:
                 worker.send(name)

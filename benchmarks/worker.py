@@ -72,7 +72,7 @@ def main() -> None:
             gc.collect()
             workload = WORKLOADS[name]
             step = getattr(library, workload.function)(*workload.inputs(np.random.default_rng(0)))
-            answer = digests(step, library.to_numpy, trains=workload.group == "sparse")
+            answer = digests(step, library.to_numpy, trains=workload.group in ("sparse", "static"))
         else:
             answer = time_round(step)
         print(json.dumps(answer), file=answers, flush=True)

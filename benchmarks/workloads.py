@@ -1,6 +1,6 @@
 """What is measured: each workload's inputs, the same in every library's process.
 
-A workload names a function that each `on_*.py` defines. That function takes the inputs and returns
+A workload names a function that each `on_*.py` defines, or for a static one `on_paddle.py` alone. That function takes the inputs and returns
 a step, which does the work once and returns its results. A training step returns its first table.
 """
 
@@ -173,6 +173,8 @@ WORKLOADS = {
     },
     "DeepFM step": _sparse(deepfm),
     "skip-gram step": _sparse(skip_gram),
+    "DeepFM step, static": Workload("static", "deepfm_program", deepfm),
+    "skip-gram step, static": Workload("static", "skip_gram_program", skip_gram),
     "add 4x4": _overhead(tiny_add),
     "x[0, 1] = 0.5": _overhead(tiny_assign),
     "13 tiny ops and backward": _overhead(tiny_backward),

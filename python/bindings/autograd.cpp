@@ -3,6 +3,7 @@
 #include "umiak/autograd/engine.h"
 #include "umiak/autograd/sink.h"
 #include "umiak/dispatch/mode.h"
+#include "umiak/graph/gradients.h"
 
 namespace umiak::python {
 namespace {
@@ -22,6 +23,16 @@ std::vector<std::optional<Tensor>> gradients(const Tensors& outputs, const Tenso
                                              const std::optional<Tensors>& no_grad_vars) {
   Check{"grad"}.value(only_inputs, "only_inputs=False is not supported");
   const Tensors constants = no_grad_vars.value_or(Tensors{});
+  if (!outputs.empty() && outputs[0].is_symbol()) {
+    const Tensors symbols = append_gradients(outputs, inputs, seeds_of(seeds), constants);
+    Check{"grad"}.value(
+        allow_unused || std::ranges::all_of(symbols, &Tensor::defined),
+        "an input does not affect the outputs; pass allow_unused=True to get None for it");
+    for (const Tensor& symbol : symbols) {
+      if (symbol.defined() && !create_graph) symbol.set_stop_gradient(true);
+    }
+    return {symbols.begin(), symbols.end()};
+  }
   const Tensors results =
       grad(outputs, inputs, seeds_of(seeds),
            {retain_graph.value_or(create_graph), create_graph, allow_unused, constants});
@@ -82,6 +93,14 @@ const Family kAutograd([](Api& api) {
       "only_inputs=True, allow_unused=False, no_grad_vars=None)",
       "Returns the gradients of `outputs` with respect to `inputs`, and changes no `grad`.",
       gradients);
+  api.internal("append_gradients(targets, inputs, target_gradients, no_grad_set)",
+               "Appends a backward pass to a program, and returns the gradients' variables.",
+               [](const Tensors& targets, const Tensors& inputs, const Seeds& seeds,
+                  const Tensors& constants) {
+                 const Tensors symbols =
+                     append_gradients(targets, inputs, seeds_of(seeds), constants);
+                 return std::vector<std::optional<Tensor>>(symbols.begin(), symbols.end());
+               });
   api.function("is_grad_enabled()", "Returns whether this thread records gradients.", grad_enabled);
   api.internal("set_grad_enabled(mode)", "Sets whether this thread records gradients.",
                [](bool enabled) { mode().grad_enabled = enabled; });

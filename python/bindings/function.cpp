@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "bindings/errors.h"
+#include "bindings/late.h"
 
 namespace umiak::python {
 namespace {
@@ -67,7 +68,13 @@ class Function {
         Argument{name_, "name"}.refuse(value, "a string");
       }
     }
-    return definition_.invoke({slots.data(), count}, arguments_);
+    const Definition::Values values(slots.data(), count);
+    try {
+      return definition_.invoke(values, arguments_);
+    } catch (const NoValue&) {
+      if (auto recorded = record_late_call(definition_, values, arguments_)) return *recorded;
+      throw;
+    }
   }
 
  private:

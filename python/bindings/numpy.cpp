@@ -98,10 +98,14 @@ Array from_numpy(nb::handle value, std::optional<DType> dtype) {
   return backend_for({}).copy_of(borrow_array(view, *own, nullptr), dtype.value_or(*own));
 }
 
-nb::object to_numpy(const Array& array) {
+nb::object as_numpy(const Array& array) {
   const nb::dlpack::dtype dtype =
       array.dtype() == DType::BFloat16 ? nb::dtype<uint16_t>() : dtype_to_dlpack(array.dtype());
-  return nb::cast(share_array<nb::numpy>(backend_for(array.place()).copy_of(array), dtype));
+  return nb::cast(share_array<nb::numpy>(array, dtype));
+}
+
+nb::object to_numpy(const Array& array) {
+  return as_numpy(backend_for(array.place()).copy_of(array));
 }
 
 Tensor to_tensor(nb::handle data, std::optional<DType> dtype) {

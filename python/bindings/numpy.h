@@ -9,6 +9,9 @@ bool is_numpy_scalar(nb::handle value);
 /// A copy of a NumPy array, converted to `dtype` if one is given.
 Array from_numpy(nb::handle value, std::optional<DType> dtype = {});
 
+/// A NumPy array on the same memory.
+nb::object as_numpy(const Array& array);
+
 /// A NumPy array that holds a copy.
 nb::object to_numpy(const Array& array);
 

@@ -34,6 +34,8 @@ std::optional<Place> parse_place(std::string_view name) {
 }
 
 const Family kDevices([](Api& api) {
+  api.internal("as_place(place)", "Returns the place for any way of naming one.",
+               [](Place place) { return place; });
   api.function("get_device()", "Returns the name of the device on which new tensors are made.",
                [] { return name_of(default_place()); });
   api.function("set_device(device)", "Makes new tensors on `device`, and returns its place.",

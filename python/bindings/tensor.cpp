@@ -6,7 +6,7 @@
 #include "bindings/numpy.h"
 #include "bindings/subscript.h"
 #include "umiak/dispatch/mode.h"
-#include "umiak/dispatch/recorder.h"
+#include "umiak/graph/program.h"
 #include "umiak/ops/creation.h"
 #include "umiak/ops/index.h"
 
@@ -15,10 +15,15 @@ namespace {
 
 nb::dict attributes_of(nb::handle self) { return nb::borrow<nb::dict>(self.attr("__dict__")); }
 
+const ProgramSymbol* symbol_of(nb::handle self) {
+  const Check check{"Tensor"};
+  const Tensor& tensor = from_python<Tensor>(self, {check.op, "self"});
+  return tensor.is_symbol() ? &ProgramSymbol::of(check, tensor) : nullptr;
+}
+
 nb::object name_of(nb::handle self) {
   static std::atomic<int64_t> generated{0};
-  const Tensor& tensor = from_python<Tensor>(self, {"name", "self"});
-  if (tensor.is_symbol()) return to_python(tensor.symbol()->name());
+  if (const ProgramSymbol* symbol = symbol_of(self)) return to_python(symbol->name());
   nb::dict attributes = attributes_of(self);
   if (!attributes.contains("name")) {
     attributes["name"] = to_python("generated_tensor_" + std::to_string(generated++));
@@ -50,13 +55,18 @@ nb::object item(const Tensor& self, const std::vector<int64_t>& position) {
 
 void set_value(const Tensor& self, nb::handle value) {
   const Check check{"set_value"};
+  if (self.is_symbol()) {
+    nb::module_::import_("umiak.static._executor").attr("set_variable")(to_python(self), value);
+    return;
+  }
   if (as_tensor(value) == nullptr && !is_numpy_array(value)) {
     Argument{check.op, "value"}.refuse(value, "a Tensor or a NumPy array");
   }
   const Tensor source = as_operand(value)->tensor();
   check.value(source.shape() == self.shape() && source.dtype() == self.dtype(), "the tensor is ",
               self.dtype(), self.shape(), " and the value ", source.dtype(), source.shape());
-  const NoGrad no_grad;
+  check.type(source.is_dense(), "needs a dense value, and one that is known now");
+  const ModeGuard at_once({.grad_enabled = false});
   assign(self, source);
 }
 
@@ -81,9 +91,27 @@ void define_properties(Api& api) {
                [](const Tensor& self) { return self.version(); });
   api.property("name", "Its name, generated on first use.", name_of,
                [](nb::handle self, const std::string& name) {
+                 if (const ProgramSymbol* symbol = symbol_of(self)) {
+                   return symbol->program()->rename(symbol->id(), name);
+                 }
                  attributes_of(self)["name"] = to_python(name);
                });
-  api.tensor_class().attr("persistable") = false;
+  api.property(
+      "persistable", "Whether it outlives a step: for a variable, in the scope.",
+      [](nb::handle self) {
+        if (const ProgramSymbol* symbol = symbol_of(self)) {
+          return symbol->variable().source == Variable::Source::Scope;
+        }
+        return attributes_of(self).get("persistable", nb::none()).is(Py_True);
+      },
+      [](nb::handle self, bool persistable) {
+        if (const ProgramSymbol* symbol = symbol_of(self)) {
+          return symbol->program()->set_persistable(symbol->id(), persistable);
+        }
+        attributes_of(self)["persistable"] = persistable;
+      });
+  api.member("_is_symbol(self)", "Returns whether it is a variable of a program.",
+             [](const Tensor& self) { return self.is_symbol(); });
   api.member("is_contiguous(self)", "Returns whether it lies in row-major order without gaps.",
              [](const Tensor& self) { return self.array().is_contiguous(); });
   api.member("element_size(self)", "Returns the bytes in one element.",

@@ -28,13 +28,28 @@ float64 = dtype.FLOAT64
 complex64 = dtype.COMPLEX64
 complex128 = dtype.COMPLEX128
 
-_SUBMODULES = ("autograd", "device", "linalg", "nn", "optimizer", "regularizer", "utils")
+_SUBMODULES = (
+    "autograd",
+    "base",
+    "device",
+    "fluid",
+    "framework",
+    "incubate",
+    "linalg",
+    "nn",
+    "optimizer",
+    "pir_utils",
+    "regularizer",
+    "static",
+    "utils",
+)
 _HOMES = {
     "ParamAttr": "_parameter",
     "create_parameter": "_parameter",
-    "disable_static": "_mode",
+    "disable_static": "_program",
+    "enable_static": "_program",
     "enable_grad": "_mode",
-    "in_dynamic_mode": "_mode",
+    "in_dynamic_mode": "_program",
     "install_as_paddle": "_alias",
     "is_compiled_with_cinn": "device",
     "is_compiled_with_cuda": "device",
@@ -49,16 +64,20 @@ _HOMES = {
 TYPE_CHECKING = False  # Type checkers know this name; importing it would load `typing`.
 if TYPE_CHECKING:
     from umiak import autograd as autograd
+    from umiak import base as base
     from umiak import device as device
+    from umiak import framework as framework
+    from umiak import static as static
     from umiak import linalg as linalg
     from umiak import nn as nn
     from umiak import optimizer as optimizer
     from umiak import regularizer as regularizer
     from umiak import utils as utils
     from umiak._alias import install_as_paddle as install_as_paddle
-    from umiak._mode import disable_static as disable_static
+    from umiak._program import disable_static as disable_static
+    from umiak._program import enable_static as enable_static
     from umiak._mode import enable_grad as enable_grad
-    from umiak._mode import in_dynamic_mode as in_dynamic_mode
+    from umiak._program import in_dynamic_mode as in_dynamic_mode
     from umiak._mode import no_grad as no_grad
     from umiak._mode import set_grad_enabled as set_grad_enabled
     from umiak._parameter import ParamAttr as ParamAttr

@@ -1,4 +1,4 @@
-"""Whether ops record gradients, which each thread decides, and whether they run at once."""
+"""Whether ops record gradients, which each thread decides."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Callable, Generator
 from typing import Any, TypeVar, cast
 
 from umiak import _core
-from umiak._core.ops import is_grad_enabled, set_device
+from umiak._core.ops import is_grad_enabled
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -87,14 +87,3 @@ class set_grad_enabled(_GradMode):
         if self._outer:
             self.__exit__()
         return super().__call__(function)
-
-
-def in_dynamic_mode() -> bool:
-    """Returns whether ops run at once, which they always do."""
-    return True
-
-
-def disable_static(place: Any = None) -> None:
-    """Selects eager mode, umiak's only one, and makes `place` the default device if it is given."""
-    if place is not None:
-        set_device(place)

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 from umiak._core import DataType, Tensor, as_dtype, ops
 from umiak._initializer import Constant, Initializer, Shape, XavierUniform
+from umiak._program import declare_persistent, default_main_program, in_dynamic_mode
 from umiak.regularizer import WeightDecayRegularizer
 from umiak.utils import unique_name
 
@@ -57,7 +58,8 @@ class Parameter(Tensor):
 
     def __init__(self, data: Tensor, requires_grad: bool = True) -> None:
         super().__init__(data)
-        self.name = unique_name.generate("_eager_param_base")
+        if not data._is_symbol():
+            self.name = unique_name.generate("_eager_param_base")
         self.persistable = True
         self.trainable = requires_grad
         self.optimize_attr = {"learning_rate": 1.0}
@@ -87,7 +89,12 @@ class Parameter(Tensor):
 
 
 def new_persistent(name: str, shape: Shape, dtype: DataType, initializer: Initializer) -> Tensor:
-    """Returns an initialised tensor that outlives a step: a parameter or optimizer state."""
+    """Returns an initialised tensor that outlives a step: a parameter or optimizer state.
+
+    In static mode it is a variable, and the startup program initialises it.
+    """
+    if not in_dynamic_mode():
+        return declare_persistent(name, shape, dtype, lambda: initializer.sample(shape, dtype))
     tensor = initializer.sample(shape, dtype).detach()
     tensor.name = name
     tensor.persistable = True
@@ -120,7 +127,7 @@ def new_parameter(
     dtype = as_dtype(dtype or ops.get_default_dtype())
     role = "b" if is_bias else "w"
     name = attr.name or unique_name.generate(f"{owner}.{role}")
-    if name in unique_name.generator.taken:
+    if in_dynamic_mode() and name in unique_name.generator.taken:
         raise ValueError(f"create_parameter: another parameter is already named {name!r}")
     initializer = (
         attr.initializer
@@ -137,7 +144,9 @@ def new_parameter(
     parameter.regularizer = attr.regularizer
     parameter.do_model_average = attr.do_model_average
     parameter.need_clip = attr.need_clip
-    if attr.name:
+    if not in_dynamic_mode():
+        default_main_program()._parameters.setdefault(name, parameter)
+    elif attr.name:
         unique_name.generator.taken.add(name)
     return parameter
 

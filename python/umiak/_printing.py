@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from umiak._core import DataType, Tensor, dtype_name
+from umiak._program import mode_guard
 
 _INDENT = " " * len("Tensor(")
 
@@ -44,13 +45,20 @@ def set_printoptions(
 
 def format_tensor(tensor: Tensor) -> str:
     """Returns the text of `repr(tensor)`."""
+    if tensor._is_symbol():
+        kind = "persist var" if tensor.persistable else "var"
+        return (
+            f"{kind} {tensor.name} : shape={list(tensor.shape)}, "
+            f"dtype={dtype_name(tensor.dtype)}, stop_gradient={tensor.stop_gradient}"
+        )
     head = (
         f"Tensor(shape={list(tensor.shape)}, dtype={dtype_name(tensor.dtype)}, "
         f"place={tensor.place}, stop_gradient={tensor.stop_gradient},"
     )
-    values = (tensor.to_dense() if tensor.is_selected_rows() else tensor).detach()
-    if values.dtype == DataType.BFLOAT16:
-        values = values.astype("float32")
+    with mode_guard(dynamic=True):
+        values = tensor.detach().to_dense()
+        if values.dtype == DataType.BFLOAT16:
+            values = values.astype("float32")
     return f"{head}\n{_INDENT}{_format_array(values.numpy())})"
 
 

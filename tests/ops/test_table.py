@@ -3,11 +3,15 @@
 from dataclasses import replace
 from numbers import Number
 
+import functools
+import itertools
+
 import numpy as np
 import pytest
 
 import umiak
 from table import COMPLEX, INEXACT, all_rows, decode, encode, wide
+from umiak.pir_utils import IrGuard as static_mode
 
 ROWS = all_rows()
 PLACES = ["cpu", *(f"gpu:{i}" for i in range(umiak.device.cuda.device_count()))]
@@ -56,12 +60,39 @@ def run_eagerly(function, arrays, place, layout=contiguous, differentiated=()):
     return results
 
 
-@pytest.fixture(params=PLACES)
+def run_program(function, arrays, place, layout=contiguous, differentiated=(), known=True):
+    """Unless sizes are `known`, the program is built without the first size of its inputs."""
+    feed = {f"x{i}": (layout if a.ndim else contiguous)(a, place) for i, a in enumerate(arrays)}
+    program = umiak.static.Program()
+    with static_mode(), umiak.static.program_guard(program):
+        inputs = []
+        for name, value in feed.items():
+            hidden = not known and value.ndim > 0 and value.shape[0] > 1
+            shape = [None, *value.shape[1:]] if hidden else value.shape
+            inputs.append(umiak.static.data(name, shape, value.dtype))
+        for position in differentiated:
+            inputs[position].stop_gradient = False
+        outputs = function(*inputs)
+    results = umiak.static.Executor(place).run(program, feed, outputs)
+    for output, result in zip(outputs, results, strict=True):
+        assert output.dtype == umiak.to_tensor(result).dtype, "the declared dtype is wrong"
+        sizes = zip(output.shape, result.shape, strict=True)
+        assert all(declared in (-1, real) for declared, real in sizes), (
+            "the declared shape is wrong"
+        )
+    for tensor, array in zip(feed.values(), arrays, strict=True):
+        np.testing.assert_array_equal(tensor.numpy(), array, "a feed was changed")
+    return results
+
+
+MODES = {"eager": run_eagerly, "static": run_program}
+
+
+@pytest.fixture(params=list(itertools.product(PLACES, MODES)), ids="-".join)
 def run(request):
     """Calls a function of tensors on arrays and returns arrays: the one way tests reach an op."""
-    return lambda function, arrays, **options: run_eagerly(
-        function, arrays, request.param, **options
-    )
+    place, mode = request.param
+    return functools.partial(MODES[mode], place=place)
 
 
 def over(dtypes=None, order=0):
@@ -136,6 +167,12 @@ def test_an_in_place_twin_writes_the_same_values(run, row):
     for case in cases:
         (got,) = run(case.function, case.arrays)
         assert_close(got, case.expected()[0], TOLERANCE["float32"] * row.slack, row.name)
+
+
+@pytest.mark.parametrize("row", ROWS, ids=lambda row: row.name)
+def test_a_program_can_be_built_without_the_first_size(row):
+    dtype = "float32" if "float32" in row.dtypes else row.dtypes[0]
+    check_values(functools.partial(run_program, place="cpu", known=False), row, dtype, [contiguous])
 
 
 def noise_like(array, rng):

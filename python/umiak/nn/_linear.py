@@ -5,6 +5,7 @@ from typing import Any
 from umiak._core import Tensor, dtype_name, functional, ops
 from umiak._mode import no_grad
 from umiak._parameter import AttrLike, Parameter
+from umiak._program import initial_value
 from umiak.nn._layer import Layer
 
 
@@ -67,8 +68,8 @@ class Embedding(Layer):
         if _weight is None:
             self.weight = self.create_parameter(shape, weight_attr, dtype, device=device)
             if padding_idx is not None:
-                with no_grad():
-                    self.weight[padding_idx] = 0.0
+                with no_grad(), initial_value(self.weight) as weight:
+                    weight[padding_idx] = 0.0
         elif list(_weight.shape) == shape:
             self.weight = _weight if isinstance(_weight, Parameter) else Parameter(_weight)
         else:

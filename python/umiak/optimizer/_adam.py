@@ -133,7 +133,7 @@ class AdamW(Adam):
         self, param: Tensor, grad: Tensor, rate: float, state: State, group: Group, **shared: Any
     ) -> None:
         if self._lr_ratio is not None:
-            rate *= self._lr_ratio(param)
+            rate = rate * self._lr_ratio(param)
         if self._apply_decay_param_fun is None or self._apply_decay_param_fun(param.name):
             shared["weight_decay"] = float(group["weight_decay"])
         super()._update(param, grad, rate, state, group, **shared)

@@ -5,9 +5,11 @@ from collections.abc import Collection, Iterable, Mapping
 from numbers import Real
 from typing import Any, TypeAlias
 
-from umiak._core import DataType, Tensor
-from umiak._initializer import Assign, Constant, Initializer
+from umiak._backward import append_backward
+from umiak._core import DataType, Tensor, ops
+from umiak._initializer import Assign, Constant, Initializer, Shape
 from umiak._parameter import HALVES, new_persistent
+from umiak._program import Program, in_dynamic_mode, mode_guard, program_guard
 from umiak.nn.clip import ClipGradBase
 from umiak.optimizer import _checkpoint
 from umiak.optimizer._checkpoint import MASTER, SCHEDULE_KEY, State
@@ -46,8 +48,8 @@ class Optimizer:
         **settings: Any,
     ) -> None:
         owner = type(self).__name__
-        if parameters is None:
-            raise AttributeError(f"{owner}: parameters must be given")
+        if parameters is None and in_dynamic_mode():
+            raise AttributeError(f"{owner}: parameters must be given in eager mode")
         if isinstance(parameters, Tensor | dict):
             got = type(parameters).__name__
             raise TypeError(f"{owner}: parameters must be a list of tensors or groups, got {got}")
@@ -57,7 +59,8 @@ class Optimizer:
         self._learning_rate: Rate = learning_rate
         self._name = name
         self._defaults = {"weight_decay": weight_decay, "grad_clip": grad_clip, **settings}
-        self._parameter_list: list[Any] = list(parameters)
+        self._parameter_list: list[Any] = list(() if parameters is None else parameters)
+        self._trains_all = parameters is None
         self._param_groups: list[Group] = []
         self._states: dict[Tensor, State] = {}
         grouped = self._parameter_list and isinstance(self._parameter_list[0], dict)
@@ -125,21 +128,24 @@ class Optimizer:
     def step(self) -> None:
         """Updates every trainable parameter that has a gradient."""
         for group in self._param_groups:
-            self._apply(group, _with_gradients(group["params"]))
+            self._apply(group, _with_gradients(group["params"]), self.get_lr())
 
     def minimize(
         self,
         loss: Tensor,
-        startup_program: object = None,
+        startup_program: Program | None = None,
         parameters: Iterable[Tensor] | None = None,
         no_grad_set: Iterable[Tensor | str] | None = None,
     ) -> tuple[list[Any], Pairs]:
         """Steps with the gradients that `loss.backward()` left, on the chosen parameters.
 
-        Returns an empty list of operators and the (parameter, gradient) pairs, as Paddle does.
+        For a program's loss, appends the backward pass and the step to that program. Returns the
+        step's operators, of which eager mode has none, and the (parameter, gradient) pairs.
         """
         if not isinstance(loss, Tensor):
             raise TypeError(f"minimize: loss must be a tensor, got {type(loss).__name__}")
+        if loss._is_symbol():
+            return self._append_step(loss, startup_program, parameters, no_grad_set)
         known = set(self._parameters())
         chosen = known if parameters is None else set(parameters)
         if not chosen <= known:
@@ -150,14 +156,43 @@ class Optimizer:
             pairs = _with_gradients(
                 p for p in group["params"] if p in chosen and p.name not in spared
             )
-            self._apply(group, pairs)
+            self._apply(group, pairs, self.get_lr())
             used += pairs
         return [], used
 
-    def _apply(self, group: Group, pairs: Pairs) -> None:
+    def _append_step(
+        self,
+        loss: Tensor,
+        startup_program: Program | None,
+        parameters: Iterable[Tensor | str] | None,
+        no_grad_set: Iterable[Tensor | str] | None,
+    ) -> tuple[list[Any], Pairs]:
+        program = Program._of(loss)
+        if parameters is None and not self._trains_all:
+            parameters = self._parameters()
+        pairs = append_backward(loss, parameters, no_grad_set)
+        known = set(self._parameters())
+        self._param_groups[0]["params"] += [param for param, _ in pairs if param not in known]
+
+        # The rate is a constant of the program, which each run first brings up to date.
+        with mode_guard(dynamic=True):
+            rate = ops.zeros([], DataType.FLOAT64)
+        program._before_run.append(lambda: rate.fill_(self.get_lr()))
+        first = len(program.global_block().ops)
+        with (
+            mode_guard(dynamic=False),
+            program_guard(program, startup_program),
+            program._optimizing(),
+        ):
+            for group in self._param_groups:
+                members = set(group["params"])
+                self._apply(group, [pair for pair in pairs if pair[0] in members], rate)
+        return program.global_block().ops[first:], pairs
+
+    def _apply(self, group: Group, pairs: Pairs, rate: Any) -> None:
         if group["grad_clip"] is not None:
             pairs = group["grad_clip"](pairs)
-        rate, group_factor = self.get_lr(), group.get("learning_rate")
+        group_factor = group.get("learning_rate")
         for param, grad in pairs:
             state = self._states.get(param)
             if state is None:
@@ -166,12 +201,13 @@ class Optimizer:
             if factor is None:
                 factor = getattr(param, "optimize_attr", _UNSCALED)["learning_rate"]
             regularizer = getattr(param, "regularizer", None) or group["regularizer"]
+            own_rate = rate if factor == 1 else rate * factor
             if regularizer is None and MASTER not in state:
-                self._update(param, grad, rate * factor, state, group)
+                self._update(param, grad, own_rate, state, group)
             else:
                 l1, l2 = regularizer._terms() if regularizer else (0.0, 0.0)
                 master = state.get(MASTER)
-                self._update(param, grad, rate * factor, state, group, l1=l1, l2=l2, master=master)
+                self._update(param, grad, own_rate, state, group, l1=l1, l2=l2, master=master)
 
     def _new_state(self, param: Tensor, group: Group, saved: State) -> State:
         """Returns a parameter's state at the start of training, or as it was saved."""
@@ -180,7 +216,7 @@ class Optimizer:
         if saved and (absent := first.keys() - saved.keys()):
             raise ValueError(f"set_state_dict: no {min(absent)} was saved for {param.name}")
         if half and group.get("multi_precision"):
-            first[MASTER] = Assign(param.detach())
+            first[MASTER] = _Copy(param)
         state = {}
         for slot, initializer in first.items():
             name = _checkpoint.key_of(param, slot, MASTER in first)
@@ -243,6 +279,16 @@ class Optimizer:
                 raise ValueError(f"set_state_dict: the scheduler needs the key {SCHEDULE_KEY!r}")
             self._learning_rate.set_state_dict(state_dict[SCHEDULE_KEY])
         self._states = states
+
+
+class _Copy(Initializer):
+    """A parameter's own first value."""
+
+    def __init__(self, param: Tensor) -> None:
+        self._param = param
+
+    def sample(self, shape: Shape, dtype: DataType) -> Tensor:
+        return self._param.astype(dtype)
 
 
 def _with_gradients(parameters: Iterable[Tensor]) -> Pairs:

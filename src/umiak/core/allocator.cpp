@@ -30,25 +30,25 @@ size_t size_class(size_t bytes) { return round_up(bytes, std::bit_floor(bytes) /
 
 size_t mapped_size(size_t capacity) { return round_up(capacity, kHugePage) + kHugePage; }
 
-Block aligned_within(void* base, size_t alignment, size_t capacity) {
+HostBlock aligned_within(void* base, size_t alignment, size_t capacity) {
   const auto address = reinterpret_cast<uintptr_t>(base);
   return {base, static_cast<std::byte*>(base) + (round_up(address, alignment) - address), capacity};
 }
 
 /// A block from the system; its base is null if there is none to be had.
-Block acquire(size_t capacity) {
+HostBlock acquire(size_t capacity) {
   if (capacity < kHugePage) {
     return aligned_within(std::malloc(capacity + kAlignment), kAlignment, capacity);
   }
   void* base = mmap(nullptr, mapped_size(capacity), PROT_READ | PROT_WRITE,
                     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (base == MAP_FAILED) return {};
-  const Block block = aligned_within(base, kHugePage, capacity);
+  const HostBlock block = aligned_within(base, kHugePage, capacity);
   madvise(block.data, capacity, MADV_HUGEPAGE);
   return block;
 }
 
-void release(const Block& block) {
+void release(const HostBlock& block) {
   if (block.capacity < kHugePage) {
     std::free(block.base);
   } else {
@@ -64,13 +64,13 @@ class Cache {
     return *cache;
   }
 
-  Block take(size_t capacity) {
+  HostBlock take(size_t capacity) {
     const std::scoped_lock lock(mutex_);
     ++clock_;
     while (!idle_.empty() && clock_ - idle_.front().since > kStaleAfter) evict_oldest();
 
     // The block freed last is the likeliest to be in the processor's caches still.
-    Block block;
+    HostBlock block;
     const auto found = std::find_if(idle_.rbegin(), idle_.rend(), [&](const Idle& idle) {
       return idle.block.capacity == capacity;
     });
@@ -91,7 +91,7 @@ class Cache {
     return block;
   }
 
-  void put(const Block& block) {
+  void put(const HostBlock& block) {
     const std::scoped_lock lock(mutex_);
     const auto bytes = static_cast<int64_t>(block.capacity);
     stats_.in_use -= bytes;
@@ -113,7 +113,7 @@ class Cache {
 
  private:
   struct Idle {
-    Block block;
+    HostBlock block;
     int64_t since;
   };
 
@@ -138,8 +138,8 @@ class Cache {
 
 }  // namespace
 
-Block allocate_host(size_t bytes) {
-  const Block block =
+HostBlock allocate_host(size_t bytes) {
+  const HostBlock block =
       bytes < kSmallestCached ? acquire(bytes) : Cache::instance().take(size_class(bytes));
   if (block.base == nullptr) {
     Check{"allocate"}.fail(ErrorKind::Memory, "cannot allocate ", bytes, " bytes of host memory");
@@ -147,7 +147,7 @@ Block allocate_host(size_t bytes) {
   return block;
 }
 
-void free_host(const Block& block) noexcept {
+void free_host(const HostBlock& block) noexcept {
   if (block.capacity < kSmallestCached) return release(block);
   Cache::instance().put(block);
 }

@@ -8,7 +8,7 @@ namespace umiak {
 /// Every block starts on a cache line.
 inline constexpr size_t kAlignment = 64;
 
-struct Block {
+struct HostBlock {
   void* base = nullptr;
   std::byte* data = nullptr;
   size_t capacity = 0;
@@ -16,8 +16,8 @@ struct Block {
 
 /// Host memory. Freed blocks of 16 KiB and more wait in a bounded cache, so that a training loop
 /// takes no page faults; the ones unused for longest go back to the system first.
-Block allocate_host(size_t bytes);
-void free_host(const Block& block) noexcept;
+HostBlock allocate_host(size_t bytes);
+void free_host(const HostBlock& block) noexcept;
 
 /// Returns all cached blocks to the system.
 void release_host_cache();

@@ -43,7 +43,7 @@ class Storage {
   /// Scalars and tiny tensors need no allocation of their own.
   alignas(16) std::array<std::byte, 64> small_;
   std::byte* data_ = nullptr;
-  Block block_;
+  HostBlock block_;
   std::shared_ptr<void> owner_;
   std::atomic<int64_t> version_ = 0;
   Place place_;

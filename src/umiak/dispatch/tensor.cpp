@@ -11,7 +11,9 @@ Tensor::Tensor(SelectedRows sparse) : Tensor(sparse.value) {
   state_->sparse = std::make_shared<const SelectedRows>(std::move(sparse));
 }
 
-Tensor::Tensor(std::shared_ptr<Symbol> symbol, const Spec& spec) : Tensor(Array(spec)) {
+Tensor::Tensor(std::shared_ptr<Symbol> symbol, const Spec& spec, bool stop_gradient)
+    : Tensor(Array(spec)) {
+  state_->stop_gradient = stop_gradient;
   state_->symbol = std::move(symbol);
 }
 

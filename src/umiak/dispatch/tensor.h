@@ -38,7 +38,7 @@ class Tensor {
   Tensor() = default;
   explicit Tensor(Array array) : state_(std::make_shared<State>(std::move(array))) {}
   explicit Tensor(SelectedRows sparse);
-  Tensor(std::shared_ptr<Symbol> symbol, const Spec& spec);
+  Tensor(std::shared_ptr<Symbol> symbol, const Spec& spec, bool stop_gradient);
 
   /// Dense, contiguous and uninitialised.
   Tensor(const Spec& spec, Place place) : state_(std::make_shared<State>(spec, place)) {}

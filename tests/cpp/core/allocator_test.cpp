@@ -9,7 +9,7 @@ namespace {
 
 TEST(Allocator, AlignsEveryBlock) {
   for (const size_t bytes : {1U, 100U, 20'000U, 5'000'000U}) {
-    const Block block = allocate_host(bytes);
+    const HostBlock block = allocate_host(bytes);
     EXPECT_EQ(reinterpret_cast<uintptr_t>(block.data) % kAlignment, 0U);
     EXPECT_GE(block.capacity, bytes);
     free_host(block);
@@ -17,9 +17,9 @@ TEST(Allocator, AlignsEveryBlock) {
 }
 
 TEST(Allocator, ReusesAFreedBlock) {
-  const Block first = allocate_host(1'000'000);
+  const HostBlock first = allocate_host(1'000'000);
   free_host(first);
-  const Block second = allocate_host(1'000'001);
+  const HostBlock second = allocate_host(1'000'001);
   EXPECT_EQ(second.data, first.data);
   free_host(second);
 }

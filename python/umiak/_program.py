@@ -1,0 +1,354 @@
+"""Programs, and the mode in which ops go into one. `umiak.static` is their public home."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from umiak import _core
+from umiak._core import DataType, Tensor, ops
+from umiak.utils import unique_name
+
+
+class Operator:
+    """One entry of a block, as it was when the block was asked for it."""
+
+    def __init__(self, block: Block, described: dict[str, Any]) -> None:
+        self.block = block
+        self.type: str = described["type"]
+        self._inputs: dict[str, list[str]] = described["inputs"]
+        self._outputs: dict[str, list[str]] = described["outputs"]
+        self._attrs: dict[str, Any] = described["attrs"]
+        self._role: str = described["role"]
+
+    def name(self) -> str:
+        """Returns its type."""
+        return self.type
+
+    def input(self, name: str) -> list[str]:
+        """Returns the names of the variables in an input slot."""
+        return list(self._inputs[name])
+
+    def output(self, name: str) -> list[str]:
+        """Returns the names of the variables in an output slot."""
+        return list(self._outputs[name])
+
+    def attr(self, name: str) -> Any:
+        """Returns the value of an attribute."""
+        return self._attrs[name]
+
+    def has_attr(self, name: str) -> bool:
+        """Returns whether it has that attribute."""
+        return name in self._attrs
+
+    def all_attrs(self) -> dict[str, Any]:
+        """Returns the attributes by name."""
+        return dict(self._attrs)
+
+    @property
+    def input_names(self) -> list[str]:
+        """The input slots."""
+        return list(self._inputs)
+
+    @property
+    def output_names(self) -> list[str]:
+        """The output slots."""
+        return list(self._outputs)
+
+    @property
+    def attr_names(self) -> list[str]:
+        """The attributes' names."""
+        return list(self._attrs)
+
+    @property
+    def input_arg_names(self) -> list[str]:
+        """The variables that it reads."""
+        return [name for names in self._inputs.values() for name in names]
+
+    @property
+    def output_arg_names(self) -> list[str]:
+        """The variables that it writes."""
+        return [name for names in self._outputs.values() for name in names]
+
+    def __repr__(self) -> str:
+        parts = [f"{slot}=[{', '.join(names)}]" for slot, names in self._inputs.items()]
+        parts += [f"{name}={value}" for name, value in self._attrs.items()]
+        results = ", ".join(self.output_arg_names)
+        role = "" if self._role == "forward" else f"  # {self._role}"
+        return f"{results}{' = ' if results else ''}{self.type}({', '.join(parts)}){role}"
+
+
+class Block:
+    """A list of operators: a program's main one, a branch, or a loop's test or body."""
+
+    def __init__(self, program: Program, idx: int) -> None:
+        self.program, self.idx = program, idx
+
+    @property
+    def parent_idx(self) -> int:
+        """The block that it lies in, or -1."""
+        return _core.block_parents(self.program._handle)[self.idx]
+
+    @property
+    def ops(self) -> list[Operator]:
+        """Its operators, in order."""
+        return [Operator(self, op) for op in _core.block_operations(self.program._handle, self.idx)]
+
+    @property
+    def vars(self) -> dict[str, Tensor]:
+        """Its variables by name."""
+        symbols = _core.block_variables(self.program._handle, self.idx)
+        return {symbol.name: symbol for symbol in symbols}
+
+    def has_var(self, name: str) -> bool:
+        """Returns whether it has a variable of that name."""
+        return name in self.vars
+
+    def var(self, name: str) -> Tensor:
+        """Returns the program's variable of that name."""
+        found = _core.find_variable(self.program._handle, name)
+        if found is None:
+            raise ValueError(f"Block.var: the program has no variable {name!r}")
+        return found
+
+    def all_parameters(self) -> list[Tensor]:
+        """Returns the parameters, which all belong to the first block."""
+        return self.program.all_parameters() if self.idx == 0 else []
+
+    def create_var(
+        self,
+        name: str | None = None,
+        shape: Sequence[int | None] = (),
+        dtype: Any = "float32",
+        persistable: bool = False,
+        stop_gradient: bool = False,
+    ) -> Tensor:
+        """Returns a new variable, for an appended operator to write or for the scope to hold."""
+        variable = _core.declare_variable(
+            self._open("create_var"),
+            name or unique_name.generate("_generated_var"),
+            declared_shape(shape),
+            dtype,
+            persistable=persistable,
+        )
+        if stop_gradient or persistable:
+            variable.stop_gradient = stop_gradient
+        return variable
+
+    def append_op(
+        self,
+        type: str,
+        inputs: Mapping[str, Any] | None = None,
+        outputs: Mapping[str, Any] | None = None,
+        attrs: Mapping[str, Any] | None = None,
+    ) -> Operator:
+        """Appends one of Paddle's operators. A slot holds a variable, its name, or a list of them."""
+
+        def variables(slots: Mapping[str, Any] | None) -> dict[str, list[Any]]:
+            return {
+                slot: [self.var(v) if isinstance(v, str) else v for v in as_list(bound)]
+                for slot, bound in (slots or {}).items()
+            }
+
+        handle = self._open("append_op")
+        _core.append_operator(
+            handle, type, variables(inputs), variables(outputs), dict(attrs or {})
+        )
+        return Operator(self, _core.block_operations(handle, self.idx, -1)[0])
+
+    def _remove_op(self, index: int) -> None:
+        _core.remove_operation(self.program._handle, self.idx, index)
+
+    def _open(self, caller: str) -> _core.ProgramHandle:
+        handle = self.program._handle
+        if self.idx != _core.current_block(handle):
+            raise ValueError(f"{caller}: block {self.idx} is not the one being built")
+        return handle
+
+    def __repr__(self) -> str:
+        lines = "".join(f"    {item}\n" for item in [*self.vars.values(), *self.ops])
+        return f"{{ // block {self.idx}\n{lines}}}"
+
+
+class Program:
+    """Operators on variables, which an Executor runs."""
+
+    _live: weakref.WeakValueDictionary[int, Program] = weakref.WeakValueDictionary()
+
+    def __init__(self) -> None:
+        self._adopt(_core.new_program())
+
+    def _adopt(self, handle: _core.ProgramHandle) -> None:
+        self._handle = handle
+        self._parameters: dict[str, Tensor] = {}
+        self._before_run: list[Callable[[], object]] = []
+        Program._live[_core.program_id(handle)] = self
+
+    @staticmethod
+    def _of(variable: Tensor) -> Program:
+        """Returns the program that a variable belongs to."""
+        program = Program._live.get(_core.program_id(_core.program_of(variable)))
+        if program is None:
+            raise ValueError(f"the program of variable {variable.name!r} no longer exists")
+        return program
+
+    @contextmanager
+    def _optimizing(self) -> Iterator[None]:
+        _core.set_optimizing(self._handle, True)
+        try:
+            yield
+        finally:
+            _core.set_optimizing(self._handle, False)
+
+    def clone(self, for_test: bool = False) -> Program:
+        """Returns a copy that shares the parameters. One for testing does not train them."""
+        twin = Program.__new__(Program)
+        twin._adopt(_core.clone_program(self._handle, for_test))
+        twin._parameters.update(self._parameters)
+        twin._before_run += self._before_run
+        return twin
+
+    @property
+    def num_blocks(self) -> int:
+        """The number of blocks."""
+        return len(_core.block_parents(self._handle))
+
+    @property
+    def blocks(self) -> list[Block]:
+        """The main block, and those of branches and loops."""
+        return [Block(self, index) for index in range(self.num_blocks)]
+
+    def block(self, index: int) -> Block:
+        """Returns one of the blocks."""
+        return self.blocks[index]
+
+    def global_block(self) -> Block:
+        """Returns the main block."""
+        return Block(self, 0)
+
+    def current_block(self) -> Block:
+        """Returns the block that is being built."""
+        return Block(self, _core.current_block(self._handle))
+
+    def list_vars(self) -> list[Tensor]:
+        """Returns the variables of all blocks."""
+        return [variable for block in self.blocks for variable in block.vars.values()]
+
+    def all_parameters(self) -> list[Tensor]:
+        """Returns the parameters that it declares or uses, wherever they were made."""
+        for variable in self.global_block().vars.values():
+            if variable.persistable and variable.name not in self._parameters:
+                for other in list(Program._live.values()):
+                    parameter = other._parameters.get(variable.name)
+                    if parameter is not None and _core.same_variable(parameter, variable):
+                        self._parameters[variable.name] = parameter
+        return list(self._parameters.values())
+
+    def __repr__(self) -> str:
+        return "\n".join(map(repr, self.blocks))
+
+
+def as_list(value: Any) -> list[Any]:
+    """Returns the items of a list, tuple or set; nothing for None; and otherwise the one value."""
+    if value is None:
+        return []
+    return list(value) if isinstance(value, list | tuple | set) else [value]
+
+
+def declared_shape(shape: Sequence[int | None]) -> list[int]:
+    """Returns the shape with -1 for each None."""
+    return [-1 if size is None else size for size in shape]
+
+
+class _Defaults:
+    main = Program()
+    startup = Program()
+
+
+def default_main_program() -> Program:
+    """Returns the program into which ops go in static mode."""
+    return _Defaults.main
+
+
+def default_startup_program() -> Program:
+    """Returns the program that initialises new parameters."""
+    return _Defaults.startup
+
+
+def in_dynamic_mode() -> bool:
+    """Returns whether this thread's ops run at once."""
+    return not _core.is_recording()
+
+
+def enable_static() -> None:
+    """Has this thread's ops go into the default main program."""
+    _core.set_recorder(_Defaults.main._handle)
+
+
+def disable_static(place: Any = None) -> None:
+    """Has this thread's ops run at once, and makes `place` the default device if it is given."""
+    if place is not None:
+        ops.set_device(place)
+    _core.set_recorder(None)
+
+
+def _set_mode(dynamic: bool) -> None:
+    (disable_static if dynamic else enable_static)()
+
+
+@contextmanager
+def mode_guard(dynamic: bool) -> Iterator[None]:
+    """Selects a mode inside the block."""
+    before = in_dynamic_mode()
+    _set_mode(dynamic)
+    try:
+        yield
+    finally:
+        _set_mode(before)
+
+
+@contextmanager
+def program_guard(main_program: Program, startup_program: Program | None = None) -> Iterator[None]:
+    """Makes these the default programs inside the block."""
+    if not isinstance(main_program, Program) or not isinstance(startup_program, Program | None):
+        raise TypeError("program_guard: main_program and startup_program must be Programs")
+    before = _Defaults.main, _Defaults.startup
+    _Defaults.main, _Defaults.startup = main_program, startup_program or _Defaults.startup
+    _set_mode(in_dynamic_mode())
+    try:
+        yield
+    finally:
+        _Defaults.main, _Defaults.startup = before
+        _set_mode(in_dynamic_mode())
+
+
+def declare_persistent(
+    name: str, shape: Sequence[int], dtype: DataType, first_value: Callable[[], Tensor]
+) -> Tensor:
+    """Returns the main program's variable for a value that the startup program puts in the scope.
+
+    As in Paddle, a second declaration of one name shares the first one's value.
+    """
+    main, startup = _Defaults.main._handle, _Defaults.startup._handle
+    value = _core.find_variable(startup, name)
+    if value is None:
+        with program_guard(_Defaults.startup):
+            value = first_value().detach()
+            value = value if value._is_symbol() else value.clone()
+        value.name, value.persistable, value.stop_gradient = name, True, True
+    if (list(value.shape), value.dtype) != (list(shape), dtype):
+        raise ValueError(f"{name!r} is already declared with another shape or dtype: {value}")
+    variable: Tensor = _core.resolve_variable(main, value)
+    return variable
+
+
+@contextmanager
+def initial_value(parameter: Tensor) -> Iterator[Tensor]:
+    """Gives a new parameter for writing: itself, or in static mode the startup program's variable."""
+    if not parameter._is_symbol():
+        yield parameter
+        return
+    with program_guard(_Defaults.startup):
+        yield _Defaults.startup.global_block().var(parameter.name)

@@ -1,0 +1,23 @@
+"""What programs ask about the framework that runs them."""
+
+from umiak._core import CPUPlace, CUDAPlace
+from umiak._core.ops import get_default_dtype, set_default_dtype
+from umiak._parameter import ParamAttr
+from umiak._program import in_dynamic_mode
+from umiak.base import core
+
+__all__ = [
+    "CPUPlace",
+    "CUDAPlace",
+    "ParamAttr",
+    "core",
+    "get_default_dtype",
+    "in_dynamic_mode",
+    "set_default_dtype",
+    "use_pir_api",
+]
+
+
+def use_pir_api() -> bool:
+    """Returns False: unlike the values of Paddle 3's programs, every variable here has a name."""
+    return False

@@ -1,0 +1,68 @@
+"""Static mode: ops build a Program, and an Executor runs it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from umiak import _core
+from umiak._backward import append_backward, gradients
+from umiak._core import CPUPlace, Scope, Tensor, ops
+from umiak._parameter import create_parameter
+from umiak._program import (
+    Program,
+    declared_shape,
+    default_main_program,
+    default_startup_program,
+    in_dynamic_mode,
+    program_guard,
+)
+from umiak.static import nn
+from umiak.static._executor import Executor, global_scope, scope_guard
+
+__all__ = [
+    "Executor",
+    "Program",
+    "Scope",
+    "Variable",
+    "append_backward",
+    "cpu_places",
+    "create_parameter",
+    "data",
+    "default_main_program",
+    "default_startup_program",
+    "global_scope",
+    "gradients",
+    "nn",
+    "program_guard",
+    "scope_guard",
+    "setitem",
+]
+
+
+class _VariableType(type):
+    def __instancecheck__(cls, instance: object) -> bool:
+        return isinstance(instance, Tensor) and instance._is_symbol()
+
+
+class Variable(metaclass=_VariableType):
+    """For `isinstance`: a Tensor that belongs to a program, and has no value until that runs."""
+
+
+def data(name: str, shape: Sequence[int | None], dtype: Any = None, lod_level: int = 0) -> Tensor:
+    """Returns a variable that each run is fed. A size of None or -1 may differ from run to run.
+
+    A feed keeps whatever LoD it has, so `lod_level` has no effect on the result.
+    """
+    if in_dynamic_mode():
+        raise RuntimeError("static.data: call enable_static() first")
+    handle, dtype = default_main_program()._handle, dtype or ops.get_default_dtype()
+    return _core.declare_variable(handle, name, declared_shape(shape), dtype, is_feed=True)
+
+
+def setitem(x: Tensor, index: Any, value: Any) -> Tensor:
+    """Returns a copy of `x` in which `x[index]` is `value`."""
+    return _core.setitem(x, index, value)
+
+
+def cpu_places(device_count: int | None = None) -> list[CPUPlace]:
+    """Returns that many CPU places; one by default."""
+    return [CPUPlace() for _ in range(1 if device_count is None else device_count)]

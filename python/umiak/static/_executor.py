@@ -1,0 +1,103 @@
+"""Running programs, and the scope that holds their persistable variables."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from umiak import _core
+from umiak._core import Scope, Tensor, ops
+from umiak._program import Operator, Program, as_list, default_main_program, mode_guard
+
+_scopes = [Scope()]
+
+
+def global_scope() -> Scope:
+    """Returns the scope in which programs run by default."""
+    return _scopes[-1]
+
+
+@contextmanager
+def scope_guard(scope: Scope) -> Iterator[None]:
+    """Makes `scope` the global one inside the block."""
+    if not isinstance(scope, Scope):
+        raise TypeError(f"scope_guard: needs a Scope, got {type(scope).__name__}")
+    _scopes.append(scope)
+    try:
+        yield
+    finally:
+        _scopes.pop()
+
+
+def set_variable(variable: Tensor, value: Any) -> None:
+    """Overwrites a persistable variable in the global scope. `Tensor.set_value` comes here."""
+    cell = global_scope().find_var(variable.name) if variable.persistable else None
+    if cell is None:
+        raise ValueError(
+            f"set_value: the scope has no variable {variable.name!r}; run the startup program first"
+        )
+    with mode_guard(dynamic=True):
+        checked = ops.empty(variable.shape, variable.dtype)
+        checked.set_value(value)
+    cell.get_tensor().set(checked.numpy(), checked.place)
+
+
+class Executor:
+    """Runs programs on a place."""
+
+    def __init__(self, place: Any = None) -> None:
+        self.place = _core.as_place(ops.get_device() if place is None else place)
+        self._closed = False
+
+    def run(
+        self,
+        program: Program | None = None,
+        feed: Mapping[str, Any] | None = None,
+        fetch_list: Any = None,
+        feed_var_name: str = "feed",
+        fetch_var_name: str = "fetch",
+        scope: Scope | None = None,
+        return_numpy: bool = True,
+        use_program_cache: bool = False,
+        use_prune: bool = False,
+    ) -> list[Any]:
+        """Runs every operator, or with `use_prune` those that the fetches need, and returns those.
+
+        `fetch_list` holds variables or their names. `feed_var_name`, `fetch_var_name` and
+        `use_program_cache` tune Paddle's internals and have no effect on the result.
+        """
+        if self._closed:
+            raise RuntimeError("Executor.run: the executor is closed")
+        if program is None:
+            program = default_main_program()
+        if not isinstance(program, Program):
+            raise TypeError(f"Executor.run: needs a Program, got {type(program).__name__}")
+        fetches = [
+            _fetch_name(program, item) for part in as_list(fetch_list) for item in as_list(part)
+        ]
+        if program._before_run:
+            with mode_guard(dynamic=True):
+                for refresh in program._before_run:
+                    refresh()
+        results: list[Any] = _core.run_program(
+            program._handle,
+            global_scope() if scope is None else scope,
+            {} if feed is None else feed,
+            fetches,
+            return_numpy,
+            use_prune,
+            self.place,
+        )
+        return results
+
+    def close(self) -> None:
+        """Refuses further runs."""
+        self._closed = True
+
+
+def _fetch_name(program: Program, item: object) -> str:
+    if isinstance(item, str):
+        return item
+    if not isinstance(item, Tensor):
+        kind = "an operator" if isinstance(item, Operator) else type(item).__name__
+        raise TypeError(f"Executor.run: fetch_list takes variables and their names, got {kind}")
+    return str(_core.resolve_variable(program._handle, item).name)

@@ -1,0 +1,94 @@
+"""Layers as functions, which make their parameters as they are called; branches and loops."""
+
+import contextlib
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from umiak._core import Tensor, functional, ops
+from umiak._parameter import AttrLike, new_parameter
+from umiak._program import as_list
+from umiak.static._control_flow import cond, while_loop
+from umiak.utils import unique_name
+
+__all__ = ["cond", "embedding", "fc", "while_loop"]
+
+
+def fc(
+    x: Tensor | Sequence[Tensor],
+    size: int,
+    num_flatten_dims: int = 1,
+    weight_attr: AttrLike | Sequence[AttrLike] = None,
+    bias_attr: AttrLike = None,
+    activation: str | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `activation(x @ weight + bias)`, with the axes from `num_flatten_dims` on made one.
+
+    Each of several inputs has a weight of its own, and their products are added.
+    """
+    inputs = as_list(x)
+    attrs = as_list(weight_attr) or [None]
+    if not inputs or len(attrs) not in (1, len(inputs)):
+        raise ValueError(f"fc: got {len(inputs)} inputs and {len(attrs)} weight_attr")
+    activate = _activation(activation)
+    owner = name or unique_name.generate("fc")
+
+    flat, weights = [], []
+    for part, attr in zip(inputs, attrs * (len(inputs) // len(attrs)), strict=True):
+        kept = part.ndim - 1 if num_flatten_dims == -1 else num_flatten_dims
+        if not 0 < kept < part.ndim or -1 in part.shape[kept:]:
+            raise ValueError(
+                f"fc: num_flatten_dims={num_flatten_dims} must leave axes of known size in "
+                f"shape {part.shape}"
+            )
+        flat.append(part if kept == part.ndim - 1 else ops.flatten(part, kept))
+        shape = [math.prod(part.shape[kept:]), size]
+        weights.append(new_parameter(owner, shape, part.dtype, attr, False, None))
+    bias = None
+    if bias_attr is not False:
+        bias = new_parameter(owner, [size], inputs[0].dtype, bias_attr, True, None)
+
+    out = functional.linear(flat[0], weights[0], bias)
+    for part, weight in zip(flat[1:], weights[1:], strict=True):
+        out = out + functional.linear(part, weight)
+    # Paddle numbers a variable for each product, their sum, the bias and the activation.
+    number = len(inputs) - 1 + (len(inputs) > 1) + (bias is not None)
+    _label(out, f"{owner}.tmp_{number}")
+    return out if activate is None else _label(activate(out), f"{owner}.tmp_{number + 1}")
+
+
+def embedding(
+    input: Tensor,
+    size: Sequence[int],
+    is_sparse: bool = False,
+    is_distributed: bool = False,
+    padding_idx: int | None = None,
+    param_attr: AttrLike = None,
+    dtype: Any = "float32",
+) -> Tensor:
+    """Returns the rows that `input` names, of a new table of shape `size`."""
+    if is_distributed:
+        raise NotImplementedError("embedding: umiak does not implement is_distributed")
+    if len(size) != 2:
+        raise ValueError(f"embedding: size must be (rows, width), got {size}")
+    owner = unique_name.generate("embedding")
+    table = new_parameter(owner, size, dtype, param_attr, False, None)
+    return _label(
+        functional.embedding(input, table, padding_idx, sparse=is_sparse), f"{owner}.tmp_0"
+    )
+
+
+def _activation(name: str | None) -> Any:
+    if name is None:
+        return None
+    if name not in functional.__all__:
+        raise ValueError(f"fc: {name!r} is not an activation that umiak has")
+    return getattr(functional, name)
+
+
+def _label(out: Tensor, name: str) -> Tensor:
+    """Gives a result Paddle's name for it, unless a layer of the same name has used that."""
+    with contextlib.suppress(ValueError):
+        out.name = name
+    return out

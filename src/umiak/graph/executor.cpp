@@ -1,0 +1,259 @@
+#include "umiak/graph/executor.h"
+
+#include <algorithm>
+#include <set>
+
+#include "umiak/autograd/engine.h"
+#include "umiak/autograd/sink.h"
+#include "umiak/dispatch/mode.h"
+#include "umiak/graph/control_flow.h"
+#include "umiak/ops/creation.h"
+#include "umiak/ops/shape.h"
+#include "umiak/ops/sparse.h"
+
+namespace umiak {
+namespace {
+
+constexpr int64_t kTripsBetweenPolls = 256;
+
+/// The fed value under the declared shape, which it must have but for axes of size 1.
+Tensor fit_feed(const Variable& variable, const Tensor& value) {
+  const Check check{"feed"};
+  const Shape& declared = variable.spec.shape;
+  check.value(value.dtype() == variable.spec.dtype, "variable '", variable.name, "' is ",
+              variable.spec.dtype, " and was fed ", value.dtype());
+  if (value.is_sparse() || agree(declared, value.shape())) return value;
+
+  Shape shape = value.shape();
+  while (shape.rank() < declared.rank() && declared[shape.rank()] == 1) shape.push_back(1);
+  while (shape.rank() > declared.rank() && shape.back() == 1) shape = shape.erase(shape.rank() - 1);
+  check.value(agree(declared, shape), "variable '", variable.name, "' has shape ", declared,
+              " and was fed ", value.shape());
+  return reshape(value, shape);
+}
+
+std::string built_at(const Operation& operation) {
+  return operation.origin.empty() ? "" : ", built at " + operation.origin;
+}
+
+/// The values of one run.
+class Frame {
+ public:
+  Frame(const Plan& plan, Scope& scope, const RunOptions& options)
+      : plan_(plan), scope_(scope), options_(options), values_(plan.variables.size()) {}
+
+  Tensors run(const Feeds& feeds) {
+    for (const Plan::Input& input : plan_.inputs) set(input.id, load(input, feeds));
+    run(plan_.main);
+
+    Tensors results;
+    for (const VariableId id : plan_.fetches)
+      results.push_back(to_dense(get(Check{"fetch"}, id)).detach());
+    std::vector<std::pair<VariableId, Tensor>> stored;
+    for (const VariableId id : assigned_) stored.emplace_back(id, values_[id].detach());
+    values_.clear();
+    for (Tensor& result : results) result = make_private(std::move(result));
+    for (auto& [id, value] : stored) value = make_private(std::move(value));
+    for (const auto& [id, value] : stored) scope_.var(plan_.variables[id].name)->write(value);
+    return results;
+  }
+
+ private:
+  bool is_persistable(VariableId id) const {
+    return plan_.variables[id].source == Variable::Source::Scope;
+  }
+
+  /// An undefined result is a variable that only operators can read, from the scope itself.
+  Tensor load(const Plan::Input& input, const Feeds& feeds) const {
+    const Variable& variable = plan_.variables[input.id];
+    if (variable.source == Variable::Source::Constant) return variable.constant.detach();
+    if (const auto fed = feeds.find(variable.name); fed != feeds.end()) {
+      return fit_feed(variable, fed->second.detach());
+    }
+    const Check check{input.reader ? std::string_view(input.reader->type) : "fetch"};
+    const auto origin = [&] { return input.reader ? built_at(*input.reader) : ""; };
+    if (variable.source == Variable::Source::Feed) {
+      check.fail(ErrorKind::Value, "variable '", variable.name, "' was not fed", origin());
+    }
+    const std::shared_ptr<Cell> cell = scope_.find(variable.name);
+    if (!cell || !cell->is_initialized()) {
+      check.fail(ErrorKind::Value, "variable '", variable.name,
+                 "' is not initialised (has the startup program run in this scope?)", origin());
+    }
+    return cell->kind() == Cell::Kind::List ? Tensor() : cell->read(check, variable.name).detach();
+  }
+
+  const Tensor& get(const Check& check, VariableId id) const {
+    check.value(values_[id].defined(), "variable '", plan_.variables[id].name, "' has no value");
+    return values_[id];
+  }
+
+  Tensors get(const Check& check, const VariableIds& ids) const {
+    Tensors tensors;
+    tensors.reserve(ids.size());
+    for (const VariableId id : ids) tensors.push_back(get(check, id));
+    return tensors;
+  }
+
+  /// Gives a variable its value, and the value the variable's `stop_gradient` where that was set.
+  void set(VariableId id, Tensor value) {
+    const Variable& variable = plan_.variables[id];
+    if (variable.stop_gradient_set && value.defined() && value.is_dense()) {
+      const bool tracked = plan_.is_differentiated[id];
+      if (tracked != value.needs_gradient()) {
+        value = value.detach();
+        value.set_stop_gradient(!tracked);
+      }
+    }
+    values_[id] = std::move(value);
+  }
+
+  void set(const Check& check, const VariableIds& ids, Tensors values) {
+    check.value(values.size() == ids.size(), "gave ", values.size(), " results in place of ",
+                ids.size());
+    for (size_t i = 0; i < ids.size(); ++i) {
+      set(ids[i], std::move(values[i]));
+      if (is_persistable(ids[i])) assigned_.insert(ids[i]);
+    }
+  }
+
+  Tensors run(const Plan::Sequence& sequence) {
+    for (const Plan::Step& step : sequence.steps) {
+      const ModeGuard mode({.grad_enabled = step.taped});
+      std::visit([&](const auto& action) { perform(step, action); }, step.operation->action);
+      for (const VariableId id : step.last_uses) values_[id] = {};
+    }
+    return get(Check{"block"}, sequence.results);
+  }
+
+  /// Runs `work`, adding to its errors which operation they come from.
+  template <class Work>
+  void located(const Operation& operation, const Work& work) const {
+    try {
+      work(Check{operation.type});
+    } catch (const Error& error) {
+      std::string names;
+      for (const auto& [slot, ids] : operation.inputs) {
+        for (const VariableId id : ids)
+          names += (names.empty() ? " of " : ", ") + plan_.variables[id].name;
+      }
+      throw Error(error.kind(), std::string(error.what()) + " [operator " + operation.type + names +
+                                    built_at(operation) + "]");
+    }
+  }
+
+  void perform(const Plan::Step& step, const Operation::Call& call) {
+    located(*step.operation, [&](const Check& check) {
+      const Tensors inputs = get(check, step.inputs);
+      Tensors results = call(inputs);
+      for (size_t i = 0; i < std::min(results.size(), step.outputs.size()); ++i) {
+        // A fetched view of a parameter must not show an update that comes after it.
+        const auto is_source = [&](const Tensor& input) {
+          return input.array().storage() == results[i].array().storage();
+        };
+        if (plan_.is_fetched[step.outputs[i]] && results[i].is_dense() &&
+            std::ranges::any_of(inputs, is_source)) {
+          results[i] = clone(results[i]);
+        }
+      }
+      set(check, step.outputs, std::move(results));
+    });
+  }
+
+  void perform(const Plan::Step& step, Operation::Named definition) {
+    const Operation& operation = *step.operation;
+    located(operation, [&](const Check& check) {
+      std::map<VariableId, std::shared_ptr<Cell>> cells;
+      const auto bind = [&](const Slots<VariableId>& slots) {
+        Slots<BoundVariable> bound;
+        for (const auto& [slot, ids] : slots) {
+          for (const VariableId id : ids) {
+            if (!cells.contains(id)) cells[id] = cell_for(id);
+            bound[slot].push_back({plan_.variables[id].name, cells[id]});
+          }
+        }
+        return bound;
+      };
+      for (const auto& [slot, ids] : operation.outputs) {
+        // An operator may update an output in place, and a feed or another variable may share it.
+        for (const VariableId id : ids) {
+          if (values_[id].defined() && !is_persistable(id))
+            values_[id] = make_private(std::move(values_[id]));
+        }
+      }
+      const Slots<BoundVariable> inputs = bind(operation.inputs);
+      run_operator(*definition, inputs, bind(operation.outputs), operation.attributes,
+                   options_.place);
+      for (const auto& [slot, ids] : operation.outputs) {
+        for (const VariableId id : ids) {
+          const Cell& cell = *cells[id];
+          const bool readable = cell.is_initialized() && cell.kind() != Cell::Kind::List;
+          const std::string& name = plan_.variables[id].name;
+          set(id, readable ? cell.read(check, name) : Tensor());
+          if (is_persistable(id) && readable && cells[id] != scope_.find(name))
+            assigned_.insert(id);
+        }
+      }
+    });
+  }
+
+  /// Where an operator finds a variable. A parameter on the tape must come with its history.
+  std::shared_ptr<Cell> cell_for(VariableId id) {
+    const Tensor& value = values_[id];
+    const bool in_scope = is_persistable(id) && !assigned_.contains(id) &&
+                          !(value.defined() && grad_enabled() && value.needs_gradient());
+    if (in_scope) return scope_.var(plan_.variables[id].name);
+    auto cell = std::make_shared<Cell>();
+    if (value.defined()) cell->write(value);
+    return cell;
+  }
+
+  void perform(const Plan::Step& step, Operation::Gradient /*action*/) {
+    located(*step.operation, [&](const Check& check) {
+      const auto slot = [&](const char* name) {
+        return get(check, step.operation->inputs.at(name));
+      };
+      const Tensors sources = slot("Sources");
+      const Tensors constants = slot("Constants");
+      Tensors grads = grad(slot("Targets"), sources, slot("Seeds"),
+                           {step.keeps_tape, step.taped, true, constants});
+      for (size_t i = 0; i < grads.size(); ++i) {
+        if (!grads[i].defined()) grads[i] = zeros_like(sources[i]);
+      }
+      set(check, step.outputs, std::move(grads));
+    });
+  }
+
+  void perform(const Plan::Step& step, Operation::Branch /*action*/) {
+    bool choice = false;
+    located(*step.operation,
+            [&](const Check& check) { choice = holds(check, get(check, step.inputs[0])); });
+    set(Check{"cond"}, step.outputs, run(step.blocks[choice ? 0 : 1]));
+  }
+
+  void perform(const Plan::Step& step, Operation::Loop /*action*/) {
+    const Check check{"while"};
+    set(check, step.outputs, get(check, step.inputs));
+    while (holds(check, run(step.blocks[0])[0])) {
+      set(check, step.outputs, run(step.blocks[1]));
+      if (++trips_ % kTripsBetweenPolls == 0 && options_.poll) options_.poll();
+    }
+  }
+
+  const Plan& plan_;
+  Scope& scope_;
+  const RunOptions& options_;
+  Tensors values_;
+  /// The persistable variables whose values the scope does not have yet.
+  std::set<VariableId> assigned_;
+  int64_t trips_ = 0;
+};
+
+}  // namespace
+
+Tensors run(const Plan& plan, Scope& scope, const Feeds& feeds, const RunOptions& options) {
+  const ModeGuard eager({.grad_enabled = false});
+  return Frame(plan, scope, options).run(feeds);
+}
+
+}  // namespace umiak

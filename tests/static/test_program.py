@@ -1,0 +1,135 @@
+import numpy as np
+import pytest
+
+import umiak
+from umiak import static
+
+
+def types(program):
+    return [op.type for op in program.global_block().ops]
+
+
+def test_ops_are_listed_with_slots_and_attributes():
+    x = static.data("x", [None, 3])
+    y = umiak.gather(umiak.nn.functional.sigmoid(x), umiak.to_tensor([2]), axis=1)
+    assert (y.shape, y.dtype, isinstance(y, static.Variable)) == ([-1, 1], umiak.float32, True)
+    first, second = static.default_main_program().global_block().ops
+    assert (first.type, first.input("X"), first.output("Out")) == (
+        "sigmoid",
+        ["x"],
+        ["sigmoid_0.tmp_0"],
+    )
+    assert second.attr("axis") == 1
+    text = str(static.default_main_program())
+    assert "var x : shape=[-1, 3], dtype=float32" in text
+    assert "gather_0.tmp_0 = gather(X=[sigmoid_0.tmp_0, constant_0.tmp_0], axis=1)" in text
+
+
+def test_generated_names_are_paddles():
+    x = static.data("x", [None, 3])
+    out = static.nn.fc(static.nn.fc(x, 2), 2, activation="relu")
+    rows = static.nn.embedding(static.data("ids", [4], "int64"), [5, 2])
+    umiak.optimizer.Adam().minimize(umiak.nn.Linear(2, 1)(out).sum() + rows.sum())
+    main = static.default_main_program()
+    assert " ".join(p.name for p in main.all_parameters()) == (
+        "fc_0.w_0 fc_0.b_0 fc_1.w_0 fc_1.b_0 embedding_0.w_0 linear_0.w_0 linear_0.b_0"
+    )
+    assert (out.name, rows.name) == ("fc_1.tmp_2", "embedding_0.tmp_0")
+    assert {"fc_0.w_0@GRAD", "fc_0.w_0_moment1_0"} <= main.global_block().vars.keys()
+
+
+def test_a_clone_for_testing_does_not_train_and_goes_its_own_way(start):
+    x = static.data("x", [1, 2])
+    loss = static.nn.fc(x, 1).sum()
+    umiak.optimizer.SGD(1.0).minimize(loss)
+    main = static.default_main_program()
+    before, testing = types(main), main.clone(for_test=True)
+    assert {"backward", "sgd"} <= set(before) - set(types(testing))
+    with static.program_guard(testing):
+        doubled = loss * 2
+    assert types(main) == before
+
+    start()
+    feed = {"x": np.ones((1, 2), "float32")}
+    first, second = (static.Executor().run(testing, feed, [doubled])[0] for _ in range(2))
+    assert first == second
+    static.Executor().run(main, feed)
+    assert static.Executor().run(testing, feed, [doubled])[0] == pytest.approx(first - 6)
+
+
+def test_appended_operators_run_and_pass_gradients(run):
+    block = static.default_main_program().global_block()
+    x = static.data("x", [2])
+    x.stop_gradient = False
+    out = block.create_var("out", [2])
+    op = block.append_op("scale", {"X": x}, {"Out": "out"}, {"scale": 3.0})
+    assert (op.type, op.attr("scale"), op.output_arg_names) == ("scale", 3, ["out"])
+    values, grad = run([out, static.gradients(out * out, x)], x=[1, 2])
+    assert (values.tolist(), grad.tolist()) == ([3, 6], [18, 36])
+
+
+def test_an_appended_operator_updates_the_scope_and_spares_feeds(start, run):
+    block = static.default_main_program().global_block()
+    weight = static.create_parameter(
+        [1], "float32", default_initializer=umiak.nn.initializer.Constant(8)
+    )
+    x = static.data("x", [1])
+    for variable in (weight, x):
+        block.append_op("scale", {"X": variable}, {"Out": variable}, {"scale": 0.5})
+    start()
+    fed = umiak.to_tensor(np.float32([4]))
+    assert [run([weight, x], x=fed) for _ in range(2)] == [[4, 2], [2, 2]]
+
+
+def test_a_bad_appended_operator_is_refused_and_not_added():
+    block, x = static.default_main_program().global_block(), static.data("x", [1])
+    for arguments, message in [
+        (("no_such", {"X": x}), "no_such"),
+        (("scale", {"Y": x}), "scale: has no input 'Y'"),
+        (("scale", {"X": x}, {"Out": x}, {"factor": 2}), "scale: has no attribute 'factor'"),
+        (("scale", {"X": "absent"}), "no variable 'absent'"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            block.append_op(*arguments)
+    assert block.ops == []
+
+
+def test_a_changed_program_runs_as_changed(run):
+    x = static.data("x", [1])
+    assert run(x, x=[1]) == [1]
+    x.add_(umiak.ones([1]))
+    assert run(x, x=[1]) == [2]
+    static.default_main_program().global_block()._remove_op(2)
+    assert run(x, x=[1]) == [1]
+
+
+def test_variables_stay_in_their_program():
+    x = static.data("x", [1])
+    with static.program_guard(static.Program()), pytest.raises(ValueError, match="another program"):
+        x + static.data("x", [1])
+    with pytest.raises(ValueError, match="already a variable named 'x'"):
+        static.data("x", [1])
+
+
+@pytest.mark.parametrize("use", [bool, float, np.array, umiak.Tensor.numpy, umiak.Tensor.item])
+def test_a_variable_has_no_value(use):
+    with pytest.raises(TypeError, match="'x' has no value.*cond"):
+        use(static.data("x", [1]))
+
+
+def test_axes_sizes_and_numbers_may_be_variables(run):
+    x, axis = static.data("x", [None, 6]), static.data("axis", [1], "int32")
+    rows = umiak.shape(x)[0]
+    outputs = [
+        x.reshape([rows, 2, 3]),
+        umiak.zeros([rows, 4]),
+        umiak.arange(rows),
+        x.sum(axis),
+        umiak.ones([4, 6]).reshape([rows, -1, 3]),
+        x[: rows - 1],
+        umiak.topk(x, rows)[1],
+    ]
+    declared = [[-1, 2, 3], [-1, 4], [-1], [-1], [-1, -1, 3], [-1, 6], [-1, -1]]
+    assert [out.shape for out in outputs] == declared
+    results = run(outputs, x=np.ones((2, 6), "float32"), axis=[1])
+    assert [r.shape for r in results] == [(2, 2, 3), (2, 4), (2,), (2,), (2, 4, 3), (1, 6), (2, 2)]
