@@ -36,7 +36,7 @@ def main() -> None:
     paddle.seed(0)
     ids = static.data("ids", [None, FIELDS], "int64")
     clicked = static.data("clicked", [None, 1], "float32")
-    rows = static.nn.embedding(ids, [FEATURES, 16], is_sparse=True)
+    rows = paddle.nn.Embedding(FEATURES, 16, sparse=True)(ids)
     hidden = static.nn.fc(rows.sum(axis=1), 32, activation="relu")
     logits = static.nn.fc(hidden, 1)
     loss = F.binary_cross_entropy_with_logits(logits, clicked)

@@ -51,7 +51,7 @@ Tensor tensor_to_assign(nb::handle x) {
 Tensor assign_to(nb::handle x, const std::optional<Tensor>& output) {
   Tensor value = tensor_to_assign(x);
   if (!output) return value;
-  const bool fits = output->shape() == value.shape() && output->dtype() == value.dtype();
+  const bool fits = agree(output->shape(), value.shape()) && output->dtype() == value.dtype();
   return fits ? copy_in_place(*output, value) : replace_in_place("assign", *output, value);
 }
 

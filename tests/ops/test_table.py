@@ -172,7 +172,12 @@ def test_an_in_place_twin_writes_the_same_values(run, row):
 @pytest.mark.parametrize("row", ROWS, ids=lambda row: row.name)
 def test_a_program_can_be_built_without_the_first_size(row):
     dtype = "float32" if "float32" in row.dtypes else row.dtypes[0]
-    check_values(functools.partial(run_program, place="cpu", known=False), row, dtype, [contiguous])
+    run = functools.partial(run_program, place="cpu", known=False)
+    if row.op in ("unbind", "unstack"):  # That size is the number of their results.
+        with pytest.raises(ValueError, match="size of axis 0"):
+            check_values(run, row, dtype, [contiguous])
+    else:
+        check_values(run, row, dtype, [contiguous])
 
 
 def noise_like(array, rng):

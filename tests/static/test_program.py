@@ -108,7 +108,11 @@ def test_variables_stay_in_their_program():
     with static.program_guard(static.Program()), pytest.raises(ValueError, match="another program"):
         x + static.data("x", [1])
     with pytest.raises(ValueError, match="already a variable named 'x'"):
-        static.data("x", [1])
+        static.default_main_program().global_block().create_var("x")
+
+
+def test_a_feed_declared_twice_takes_one_value(run):
+    assert run(static.data("x", [1]) + static.data("x", [1]), x=[2]) == [4]
 
 
 @pytest.mark.parametrize("use", [bool, float, np.array, umiak.Tensor.numpy, umiak.Tensor.item])

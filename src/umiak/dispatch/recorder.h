@@ -39,6 +39,7 @@ class Symbol {
  public:
   virtual ~Symbol() = default;
   virtual const std::string& name() const = 0;
+  virtual bool is_leaf() const = 0;
   virtual void set_stop_gradient(bool stop) = 0;
 
   /// Where an op on it goes if the calling thread has no recorder.

@@ -41,7 +41,10 @@ void Tensor::set_stop_gradient(bool stop) const {
   }
 }
 
-bool Tensor::is_leaf() const { return !edge().node || edge().node->is_leaf(); }
+bool Tensor::is_leaf() const {
+  if (is_symbol()) return symbol()->is_leaf();
+  return !edge().node || edge().node->is_leaf();
+}
 
 Tensor Tensor::detach() const {
   if (is_symbol()) {

@@ -66,8 +66,12 @@ VariableId Program::declare(Variable variable) {
                 variable.spec.shape);
   }
   element_count(variable.spec.shape);
-  check.value(ids_.try_emplace(variable.name, variables_.size()).second,
+  // A feed may be declared again, and both variables then take the one value.
+  const std::optional<VariableId> namesake = find(variable.name);
+  check.value(!namesake || (variable.source == Variable::Source::Feed &&
+                            variables_[*namesake].source == Variable::Source::Feed),
               "there is already a variable named '", variable.name, "'");
+  ids_[variable.name] = variables_.size();
   variable.block = variable.source == Variable::Source::Computed ? current_block_ : 0;
   if (variable.identity == 0) variable.identity = next_identity++;
   variables_.push_back(std::move(variable));

@@ -163,6 +163,7 @@ class ProgramSymbol final : public Symbol {
   const Variable& variable() const { return program_->variable(id_); }
 
   const std::string& name() const override { return variable().name; }
+  bool is_leaf() const override { return variable().source != Variable::Source::Computed; }
   void set_stop_gradient(bool stop) override { program_->set_stop_gradient(id_, stop); }
   Recorder& recorder() const override { return *program_; }
 

@@ -1,7 +1,5 @@
 #include "umiak/ops/scatter.h"
 
-#include <limits>
-
 #include "umiak/dispatch/call.h"
 #include "umiak/ops/creation.h"
 #include "umiak/ops/elementwise.h"
@@ -31,8 +29,9 @@ struct Scatter {
     const Shape shape = selected_shape(how, x.shape(), indices);
     check.value(updates.dtype() == x.dtype(), "the updates must be ", x.dtype(), ", got ",
                 updates.dtype());
-    check.value(fit == Fit::Exact ? agree(updates.shape(), shape) : broadcasts_to(updates.shape(), shape),
-                "the index selects shape ", shape, ", and the updates have ", updates.shape());
+    check.value(
+        fit == Fit::Exact ? agree(updates.shape(), shape) : broadcasts_to(updates.shape(), shape),
+        "the index selects shape ", shape, ", and the updates have ", updates.shape());
     check.type(!is_complex(x.dtype()) || (combine != Combine::Max && combine != Combine::Min),
                "complex numbers have no order");
     return x.spec();
@@ -78,9 +77,11 @@ struct Scatter {
     const Tensor safe = where(is_zero, 1, updates);
     const Tensor others =
         gather_at(how, scatter_at(how, saved.input(0), indices, safe, combine), indices) / safe;
-    const Tensor zeros_in_all = gather_at(how, sum_at(how, grad.shape(), indices, zero_count), indices);
-    return {grad * conj(scatter_at(how, ones_like(grad), indices, updates, combine)),
-            where(equal(zeros_in_all, zero_count), gather_at(how, grad, indices) * conj(others), 0)};
+    const Tensor zeros_in_all =
+        gather_at(how, sum_at(how, grad.shape(), indices, zero_count), indices);
+    return {
+        grad * conj(scatter_at(how, ones_like(grad), indices, updates, combine)),
+        where(equal(zeros_in_all, zero_count), gather_at(how, grad, indices) * conj(others), 0)};
   }
 
   // Equal extremes share the gradient evenly.
@@ -100,64 +101,19 @@ Tensor write_with(const Scatter& op, const Tensor& x, const Tensor& updates, Ten
   return x;
 }
 
-struct PutAlongAxis {
-  static constexpr std::string_view name = "put_along_axis";
-  int axis;
-  PutOptions options;
+/// Paddle's scatter takes the first rows of updates that outnumber its index.
+struct FirstRows {
+  static constexpr std::string_view name = "first_rows";
 
-  Attributes attributes() const { return {{"axis", Scalar(axis)}}; }
-
-  Spec infer(const Tensor& x, const Tensor& index, const Tensor& /*values*/) const {
-    const Check check{name};
-    const Shape shape = along_axis_shape(check, x.shape(), index, axis, options.broadcast);
-    check.value(!options.broadcast || agree(shape.erase(axis), x.shape().erase(axis)),
-                "an index of shape ", index.shape(), " exceeds ", x.shape());
-    return x.spec();
+  static Spec infer(const Tensor& updates, const Tensor& index) {
+    if (index.rank() == 0 || updates.rank() == 0) return updates.spec();
+    return {updates.shape().replace(0, std::min(updates.shape(0), index.shape(0))),
+            updates.dtype()};
   }
 
-  Tensor expand(const Tensor& x, const Tensor& index, const Tensor& given) const {
-    const Addressing how{name};
-    const Shape shape = along_axis_shape(Check{name}, x.shape(), index, axis, options.broadcast);
-    const Tensors indices = along_axis(index, axis, shape);
-    const Tensor values = options.broadcast ? given : corner(given, shape);
-    const auto start_from = [&](const Tensor& own, const Scalar& neutral) {
-      if (options.include_self) return own;
-      return scatter_at(how, own, indices, full({{}, own.dtype()}, neutral), Combine::Assign);
-    };
-    const Tensor out =
-        scatter_at(how, start_from(x, neutral(x.dtype())), indices, values, options.combine);
-    if (!options.average) return out;
-    const Tensor terms = scatter_at(how, start_from(ones_like(x, DType::Int64), 0), indices,
-                                    ones({{}, DType::Int64}), Combine::Add);
-    return cast(is_inexact(x.dtype()) ? out / cast(terms, compute_dtype(x.dtype()))
-                                      : floor_divide(out, terms),
-                x.dtype());
-  }
-
-  /// The value that leaves any other as it is.
-  Scalar neutral(DType dtype) const {
-    if (options.combine != Combine::Max && options.combine != Combine::Min) {
-      return options.combine == Combine::Multiply ? 1 : 0;
-    }
-    const bool highest = options.combine == Combine::Min;
-    if (is_inexact(dtype)) return (highest ? 1 : -1) * std::numeric_limits<double>::infinity();
-    if (dtype == DType::Bool || dtype == DType::UInt8) return highest ? 255 : 0;
-    const int64_t top = std::numeric_limits<int64_t>::max() >> (64 - 8 * item_size(dtype));
-    return highest ? top : -top - 1;
-  }
-
-  /// Without broadcasting, values may exceed the index, which then takes their leading corner.
-  static Tensor corner(Tensor values, const Shape& shape) {
-    if (values.size() == 1) return reshape(values, {});
-    const Check check{name};
-    check.value(values.rank() == shape.rank(), "the values must have the rank of ", shape,
-                ", got shape ", values.shape());
-    for (int axis = 0; axis < shape.rank(); ++axis) {
-      check.value(values.shape(axis) >= shape[axis], "the index has ", shape[axis],
-                  " positions on axis ", axis, " and the values only ", values.shape(axis));
-      if (values.shape(axis) > shape[axis]) values = narrow(values, axis, 0, shape[axis]);
-    }
-    return values;
+  static Tensor expand(const Tensor& updates, const Tensor& index) {
+    const Shape shape = infer(updates, index).shape;
+    return shape == updates.shape() ? updates : narrow(updates, 0, 0, shape[0]);
   }
 };
 
@@ -184,29 +140,6 @@ struct IndexAccumulate {
   }
 };
 
-struct OneHot {
-  static constexpr std::string_view name = "one_hot";
-  static constexpr bool keeps_lod = true;
-  int64_t classes;
-
-  Attributes attributes() const { return {{"depth", Scalar(classes)}}; }
-
-  Spec infer(const Tensor& labels) const {
-    const Check check{name};
-    check_index_dtype(check, labels);
-    check.value(classes > 0 || classes == kUnknown, "needs a positive number of classes, got ", classes);
-    return {labels.shape().insert(labels.rank(), classes), DType::Float32};
-  }
-
-  Tensor expand(const Tensor& labels) const {
-    const int64_t depth = classes == kUnknown ? max(labels).item().integer() + 1 : classes;
-    const Shape shape = labels.shape().insert(labels.rank(), 1);
-    return sum_at({name, 0, ErrorKind::Value, false}, shape.replace(labels.rank(), depth),
-                  along_axis(unsqueeze(labels, {-1}), labels.rank(), shape),
-                  ones({{}, DType::Float32}));
-  }
-};
-
 }  // namespace
 
 Tensor scatter_at(const Addressing& how, const Tensor& x, TensorList indices, const Tensor& updates,
@@ -214,7 +147,8 @@ Tensor scatter_at(const Addressing& how, const Tensor& x, TensorList indices, co
   return write_with({how, combine}, x, updates, indices, write);
 }
 
-Tensor sum_at(const Addressing& how, const Shape& shape, TensorList indices, const Tensor& updates) {
+Tensor sum_at(const Addressing& how, const Shape& shape, TensorList indices,
+              const Tensor& updates) {
   return scatter_at(how, zeros({shape, updates.dtype()}), indices, updates, Combine::Add,
                     Write::InPlace);
 }
@@ -237,16 +171,14 @@ Tensor scatter(const Tensor& x, const Tensor& index, const Tensor& updates, bool
                Write write) {
   const Addressing how{"scatter"};
   const Tensors indices{index_vector(Check{how.op}, index)};
-  // Paddle takes the first rows of updates that outnumber the index.
-  const int64_t count = indices[0].rank() == 1 ? indices[0].shape(0) : kUnknown;
-  const bool outnumber = count != kUnknown && updates.rank() > 0 && updates.shape(0) > count;
-  const Tensor rows = outnumber ? narrow(updates, 0, 0, count) : updates;
+  const Tensor rows = call(FirstRows{}, updates, indices[0]);
   if (overwrite) return write_with({how, Combine::Assign, Fit::Exact}, x, rows, indices, write);
 
   const Scatter add{how, Combine::Add, Fit::Exact};
   add.infer(x, rows, indices);
   const Tensor terms = write == Write::InPlace ? clone(rows) : rows;
-  const Tensor cleared = scatter_at(how, x, indices, zeros({{}, x.dtype()}), Combine::Assign, write);
+  const Tensor cleared =
+      scatter_at(how, x, indices, zeros({{}, x.dtype()}), Combine::Assign, write);
   return write_with(add, cleared, terms, indices, Write::InPlace);
 }
 
@@ -260,7 +192,8 @@ Tensor scatter_nd_add(const Tensor& x, const Tensor& index, const Tensor& update
 }
 
 Tensor scatter_nd(const Tensor& index, const Tensor& updates, const Shape& shape) {
-  for (const int64_t size : shape) Check{"scatter_nd"}.value(size >= 0, shape, " has a negative size");
+  for (const int64_t size : shape)
+    Check{"scatter_nd"}.value(size >= 0, shape, " has a negative size");
   return scatter_nd_add(broadcast_view(zeros({{}, updates.dtype()}), shape), index, updates);
 }
 
@@ -286,27 +219,14 @@ Tensor index_put(const Tensor& x, TensorList indices, const Tensor& value, bool 
   return with_item(x, Index(indices.begin(), indices.end()), value);
 }
 
-Tensor put_along_axis(const Tensor& x, const Tensor& index, const Operand& values, int64_t axis,
-                      const PutOptions& options) {
-  return call(PutAlongAxis{Check{PutAlongAxis::name}.axis(axis, x.rank()), options}, x, index,
-              tensor_for(values, x.dtype()));
-}
-
-Tensor add_along_axis(const Shape& shape, const Tensor& index, const Tensor& values, int64_t axis) {
-  const Check check{"add_along_axis"};
-  return sum_at({check.op}, shape, along_axis(index, check.axis(axis, shape.rank()), index.shape()),
-                values);
-}
-
 Tensor masked_fill(const Tensor& x, const Tensor& mask, const Operand& value) {
-  Check{"masked_fill"}.value(mask.dtype() == DType::Bool, "the mask must be bool, got ", mask.dtype());
+  Check{"masked_fill"}.value(mask.dtype() == DType::Bool, "the mask must be bool, got ",
+                             mask.dtype());
   return where(mask, cast(tensor_for(value, x.dtype()), x.dtype()), x);
 }
 
 Tensor tensor_for(const Operand& value, DType dtype) {
   return value.is_tensor() ? value.tensor() : full({{}, dtype}, value.scalar());
 }
-
-Tensor one_hot(const Tensor& labels, int64_t classes) { return call(OneHot{classes}, labels); }
 
 }  // namespace umiak

@@ -25,14 +25,25 @@ struct Embedding {
             {"is_sparse", Scalar(options.sparse)}};
   }
 
-  static Spec infer(const Tensor& ids, const Tensor& table) {
+  int64_t padding_row(int64_t height) const {
+    const int64_t given = options.padding_index.value_or(0);
+    return given < 0 ? given + height : given;
+  }
+
+  Spec infer(const Tensor& ids, const Tensor& table) const {
+    const Check check{name};
+    check.value(table.rank() == 2, "the table must have rank 2, got shape ", table.shape());
+    if (const int64_t height = table.shape(0); options.padding_index && height != kUnknown) {
+      check.value(padding_row(height) >= 0 && padding_row(height) < height, "padding_idx ",
+                  *options.padding_index, " is out of range for ", height, " rows");
+    }
     return {selected_shape(kTableRows, table.shape(), {&ids, 1}), table.dtype()};
   }
 
   void run(const Backend& on, const Array& ids, const Array& table, const Array& out) const {
     on.gather(table, selector(kTableRows, {&ids, 1}), out);
     if (!options.padding_index) return;
-    const Tensor is_padding = unsqueeze(equal(Tensor(ids), *options.padding_index), {-1});
+    const Tensor is_padding = unsqueeze(equal(Tensor(ids), padding_row(table.shape(0))), {-1});
     on.masked_fill(out, is_padding.array(), on.zeros({{}, out.dtype()}, out.place()));
   }
 
@@ -41,7 +52,7 @@ struct Embedding {
     Tensor rows = flatten(saved.input(0));
     Tensor values = reshape(grad, {rows.size(), table[1]});
     if (options.padding_index) {
-      const Tensor slots = flat_nonzero(not_equal(rows, *options.padding_index));
+      const Tensor slots = flat_nonzero(not_equal(rows, padding_row(table[0])));
       rows = gather(rows, slots);
       values = gather(values, slots);
     }
@@ -50,10 +61,12 @@ struct Embedding {
       values = values / unsqueeze(cast(gather(counts, rows), values.dtype()), {1});
     }
     // SelectedRows carry no history, so a gradient that will be differentiated is dense.
-    if (!options.sparse || grad_enabled()) return {{}, sum_at(kTableRows, table, {&rows, 1}, values)};
+    if (!options.sparse || grad_enabled())
+      return {{}, sum_at(kTableRows, table, {&rows, 1}, values)};
     // The rows are a copy, since the caller may reuse its ids before the optimizer's step.
     const Backend& on = backend_for(grad.place());
-    return {{}, Tensor(SelectedRows{on.copy_of(rows.array(), DType::Int64), values.array(), table[0]})};
+    return {{},
+            Tensor(SelectedRows{on.copy_of(rows.array(), DType::Int64), values.array(), table[0]})};
   }
 };
 
@@ -85,16 +98,7 @@ struct ToDense {
 }  // namespace
 
 Tensor embedding(const Tensor& ids, const Tensor& table, const EmbeddingOptions& options) {
-  const Check check{Embedding::name};
-  check.value(table.rank() == 2, "the table must have rank 2, got shape ", table.shape());
-  Embedding op{options};
-  if (std::optional<int64_t>& padding = op.options.padding_index) {
-    const int64_t height = table.shape(0);
-    check.value(*padding >= -height && *padding < height, "padding_idx ", *padding,
-                " is out of range for ", height, " rows");
-    if (*padding < 0) *padding += height;
-  }
-  return call(op, ids, table);
+  return call(Embedding{options}, ids, table);
 }
 
 void renorm_rows(const Tensor& table, const Tensor& ids, double max_norm, double p) {
@@ -124,7 +128,8 @@ Tensor concat_rows(TensorList parts) {
 void add_rows(const Tensor& dense, const Tensor& sparse) {
   const NoGrad no_grad;
   scatter_at({"SelectedRows", 0, ErrorKind::Value, false}, dense,
-             Tensors{Tensor(sparse.sparse().rows)}, values_of(sparse), Combine::Add, Write::InPlace);
+             Tensors{Tensor(sparse.sparse().rows)}, values_of(sparse), Combine::Add,
+             Write::InPlace);
 }
 
 Tensor values_of(const Tensor& x) { return x.is_sparse() ? Tensor(x.array()) : x; }

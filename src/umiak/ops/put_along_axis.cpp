@@ -1,0 +1,116 @@
+// The scatters that have one index for each element that they write.
+
+#include <limits>
+
+#include "umiak/dispatch/call.h"
+#include "umiak/ops/creation.h"
+#include "umiak/ops/elementwise.h"
+#include "umiak/ops/reduction.h"
+#include "umiak/ops/scatter.h"
+#include "umiak/ops/shape.h"
+
+namespace umiak {
+namespace {
+
+struct PutAlongAxis {
+  static constexpr std::string_view name = "put_along_axis";
+  int axis;
+  PutOptions options;
+
+  Attributes attributes() const { return {{"axis", Scalar(axis)}}; }
+
+  Spec infer(const Tensor& x, const Tensor& index, const Tensor& /*values*/) const {
+    const Check check{name};
+    const Shape shape = along_axis_shape(check, x.shape(), index, axis, options.broadcast);
+    check.value(!options.broadcast || agree(shape.erase(axis), x.shape().erase(axis)),
+                "an index of shape ", index.shape(), " exceeds ", x.shape());
+    return x.spec();
+  }
+
+  Tensor expand(const Tensor& x, const Tensor& index, const Tensor& given) const {
+    const Addressing how{name};
+    const Shape shape = along_axis_shape(Check{name}, x.shape(), index, axis, options.broadcast);
+    const Tensors indices = along_axis(index, axis, shape);
+    const Tensor values = options.broadcast ? given : corner(given, shape);
+    const auto start_from = [&](const Tensor& own, const Scalar& neutral) {
+      if (options.include_self) return own;
+      return scatter_at(how, own, indices, full({{}, own.dtype()}, neutral), Combine::Assign);
+    };
+    const Tensor out =
+        scatter_at(how, start_from(x, neutral(x.dtype())), indices, values, options.combine);
+    if (!options.average) return out;
+    const Tensor terms = scatter_at(how, start_from(ones_like(x, DType::Int64), 0), indices,
+                                    ones({{}, DType::Int64}), Combine::Add);
+    return cast(is_inexact(x.dtype()) ? out / cast(terms, compute_dtype(x.dtype()))
+                                      : floor_divide(out, terms),
+                x.dtype());
+  }
+
+  /// The value that leaves any other as it is.
+  Scalar neutral(DType dtype) const {
+    if (options.combine != Combine::Max && options.combine != Combine::Min) {
+      return options.combine == Combine::Multiply ? 1 : 0;
+    }
+    const bool highest = options.combine == Combine::Min;
+    if (is_inexact(dtype)) return (highest ? 1 : -1) * std::numeric_limits<double>::infinity();
+    if (dtype == DType::Bool || dtype == DType::UInt8) return highest ? 255 : 0;
+    const int64_t top = std::numeric_limits<int64_t>::max() >> (64 - 8 * item_size(dtype));
+    return highest ? top : -top - 1;
+  }
+
+  /// Without broadcasting, values may exceed the index, which then takes their leading corner.
+  static Tensor corner(Tensor values, const Shape& shape) {
+    if (values.size() == 1) return reshape(values, {});
+    const Check check{name};
+    check.value(values.rank() == shape.rank(), "the values must have the rank of ", shape,
+                ", got shape ", values.shape());
+    for (int axis = 0; axis < shape.rank(); ++axis) {
+      check.value(values.shape(axis) >= shape[axis], "the index has ", shape[axis],
+                  " positions on axis ", axis, " and the values only ", values.shape(axis));
+      if (values.shape(axis) > shape[axis]) values = narrow(values, axis, 0, shape[axis]);
+    }
+    return values;
+  }
+};
+
+struct OneHot {
+  static constexpr std::string_view name = "one_hot";
+  static constexpr bool keeps_lod = true;
+  int64_t classes;
+
+  Attributes attributes() const { return {{"depth", Scalar(classes)}}; }
+
+  Spec infer(const Tensor& labels) const {
+    const Check check{name};
+    check_index_dtype(check, labels);
+    check.value(classes > 0 || classes == kUnknown, "needs a positive number of classes, got ",
+                classes);
+    return {labels.shape().insert(labels.rank(), classes), DType::Float32};
+  }
+
+  Tensor expand(const Tensor& labels) const {
+    const int64_t depth = classes == kUnknown ? max(labels).item().integer() + 1 : classes;
+    const Shape shape = labels.shape().insert(labels.rank(), 1);
+    return sum_at({name, 0, ErrorKind::Value, false}, shape.replace(labels.rank(), depth),
+                  along_axis(unsqueeze(labels, {-1}), labels.rank(), shape),
+                  ones({{}, DType::Float32}));
+  }
+};
+
+}  // namespace
+
+Tensor put_along_axis(const Tensor& x, const Tensor& index, const Operand& values, int64_t axis,
+                      const PutOptions& options) {
+  return call(PutAlongAxis{Check{PutAlongAxis::name}.axis(axis, x.rank()), options}, x, index,
+              tensor_for(values, x.dtype()));
+}
+
+Tensor add_along_axis(const Shape& shape, const Tensor& index, const Tensor& values, int64_t axis) {
+  const Check check{"add_along_axis"};
+  return sum_at({check.op}, shape, along_axis(index, check.axis(axis, shape.rank()), index.shape()),
+                values);
+}
+
+Tensor one_hot(const Tensor& labels, int64_t classes) { return call(OneHot{classes}, labels); }
+
+}  // namespace umiak
