@@ -145,7 +145,8 @@ def eager_training(loss: Any, rule: str, arrays: list[Array], batches: list[Batc
 
 
 def static_training(loss: Any, rule: str, arrays: list[Array], batches: list[Batch]) -> Step:
-    feeds = cycle([{f"x{i}": tensor(a) for i, a in enumerate(batch)} for batch in batches])
+    """Leaves static mode on, which Paddle's executor needs."""
+    feeds = cycle([{f"x{i}": a for i, a in enumerate(batch)} for batch in batches])
     main, startup, scope = static.Program(), static.Program(), static.Scope()
     paddle.enable_static()
     with static.program_guard(main, startup):
@@ -154,7 +155,6 @@ def static_training(loss: Any, rule: str, arrays: list[Array], batches: list[Bat
         make_optimizer(rule, weights).minimize(loss(weights, *inputs))
     executor = static.Executor(paddle.CPUPlace())
     executor.run(startup, scope=scope)
-    paddle.disable_static()
     held = [scope.find_var(weight.name).get_tensor() for weight in weights]
     for variable, array in zip(held, arrays, strict=True):
         variable.set(array, paddle.CPUPlace())

@@ -173,9 +173,10 @@ WORKLOADS = {
     },
     "DeepFM step": _sparse(deepfm),
     "skip-gram step": _sparse(skip_gram),
-    "DeepFM step, static": Workload("static", "deepfm_program", deepfm),
-    "skip-gram step, static": Workload("static", "skip_gram_program", skip_gram),
     "add 4x4": _overhead(tiny_add),
     "x[0, 1] = 0.5": _overhead(tiny_assign),
     "13 tiny ops and backward": _overhead(tiny_backward),
+    # Last, because they leave static mode on.
+    "DeepFM step, static": Workload("static", "deepfm_program", deepfm),
+    "skip-gram step, static": Workload("static", "skip_gram_program", skip_gram),
 }
