@@ -137,3 +137,16 @@ def test_axes_sizes_and_numbers_may_be_variables(run):
     assert [out.shape for out in outputs] == declared
     results = run(outputs, x=np.ones((2, 6), "float32"), axis=[1])
     assert [r.shape for r in results] == [(2, 2, 3), (2, 4), (2,), (2,), (2, 4, 3), (1, 6), (2, 2)]
+
+
+def test_an_appended_lookup_grows_a_table_in_the_scope(run):
+    table = static.global_scope().var("table").get_selected_rows()
+    table.get_tensor().set(np.float32([[1], [2]]), umiak.CPUPlace())
+    block = static.default_main_program().global_block()
+    slots = {"W": block.create_var("table", [-1, 1], persistable=True)}
+    slots["Ids"] = static.data("ids", [-1], "int64")
+    out = block.create_var("out", [-1, 1])
+    block.append_op("lookup_sparse_table", slots, {"Out": out}, {"min": 7.0, "max": 7.0})
+    assert run(out, ids=[10**12])[0].tolist() == [[1]]
+    assert run(out, ids=[5, 6, 10**12])[0].tolist() == [[2], [7], [1]]
+    assert table.rows() == [10**12, 5, 6]

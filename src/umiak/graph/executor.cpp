@@ -63,7 +63,7 @@ class Frame {
     return plan_.variables[id].source == Variable::Source::Scope;
   }
 
-  /// An undefined result is a variable that only operators can read, from the scope itself.
+  /// Undefined for a table or a list, which stays in the scope: operators change those piecemeal.
   Tensor load(const Plan::Input& input, const Feeds& feeds) const {
     const Variable& variable = plan_.variables[input.id];
     if (variable.source == Variable::Source::Constant) return variable.constant.detach();
@@ -80,12 +80,15 @@ class Frame {
       check.fail(ErrorKind::Value, "variable '", variable.name,
                  "' is not initialised (has the startup program run in this scope?)", origin());
     }
-    return cell->kind() == Cell::Kind::List ? Tensor() : cell->read(check, variable.name).detach();
+    return cell->kind() == Cell::Kind::Dense ? cell->read(check, variable.name).detach() : Tensor();
   }
 
-  const Tensor& get(const Check& check, VariableId id) const {
-    check.value(values_[id].defined(), "variable '", plan_.variables[id].name, "' has no value");
-    return values_[id];
+  Tensor get(const Check& check, VariableId id) const {
+    if (values_[id].defined()) return values_[id];
+    const std::string& name = plan_.variables[id].name;
+    const std::shared_ptr<Cell> cell = is_persistable(id) ? scope_.find(name) : nullptr;
+    if (!cell) check.fail(ErrorKind::Value, "variable '", name, "' has no value");
+    return cell->read(check, name);
   }
 
   Tensors get(const Check& check, const VariableIds& ids) const {
@@ -186,12 +189,13 @@ class Frame {
                    options_.place);
       for (const auto& [slot, ids] : operation.outputs) {
         for (const VariableId id : ids) {
-          const Cell& cell = *cells[id];
-          const bool readable = cell.is_initialized() && cell.kind() != Cell::Kind::List;
           const std::string& name = plan_.variables[id].name;
-          set(id, readable ? cell.read(check, name) : Tensor());
-          if (is_persistable(id) && readable && cells[id] != scope_.find(name))
-            assigned_.insert(id);
+          const Cell& cell = *cells[id];
+          const bool in_scope = is_persistable(id) && cells[id] == scope_.find(name);
+          const bool stays =
+              !cell.is_initialized() || (in_scope && cell.kind() != Cell::Kind::Dense);
+          set(id, stays ? Tensor() : cell.read(check, name));
+          if (is_persistable(id) && !in_scope && !stays) assigned_.insert(id);
         }
       }
     });

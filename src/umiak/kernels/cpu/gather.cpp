@@ -24,6 +24,13 @@ constexpr int64_t kStreamBytes = int64_t{24} << 20;
 /// Rows from a table that the second-level cache holds gain nothing by a prefetch.
 constexpr int64_t kPrefetchBytes = int64_t{1} << 20;
 
+/// A stretch this long stays in the first- or second-level cache while it is gathered from.
+constexpr int64_t kSweepBytes = int64_t{256} << 10;
+
+void sweep_lines(const std::byte* start, int64_t bytes) {
+  for (int64_t at = 0; at < bytes; at += 64) prefetch_row(start + at, 1);
+}
+
 /// Copies a row of whole cache lines, to an aligned place, without reading that place first.
 struct StreamingCopy {
   static HWY_INLINE void row(std::byte* to, const std::byte* from, int64_t bytes) {
@@ -64,6 +71,10 @@ void gather(const Array& x, const Selector& where, const Array& out) {
   if (out.size() == 0) return;
   const int64_t row_bytes = traversal.rows().width * out.item_size();
   const bool prefetch = x.byte_size() / traversal.outer_size() > kPrefetchBytes;
+  // Where one axis is indexed and most of a small stretch of it is read, fetch that in order first.
+  const int64_t span_bytes = x.shape(where.axis) * x.stride(where.axis) * x.item_size();
+  const bool sweep = where.indices.size() == 1 && row_bytes < 64 && span_bytes <= kSweepBytes &&
+                     traversal.outer_size() > 1 && traversal.rows().count * 64 >= span_bytes;
   const bool stream = out.byte_size() >= kStreamBytes && row_bytes % 64 == 0;
 
   RowGather gather_rows = gather_gapless<StreamingCopy>;
@@ -77,8 +88,10 @@ void gather(const Array& x, const Selector& where, const Array& out) {
   parallel_for(traversal.outer_size() * traversal.rows().count,
                grain_for(kGrainBytes, std::max<int64_t>(row_bytes, 16)),
                [&](int64_t begin, int64_t end) {
-                 traversal.visit(begin, end,
-                                 [&](const Rows& rows) { gather_rows(rows, row_bytes, prefetch); });
+                 traversal.visit(begin, end, [&](const Rows& rows) {
+                   if (sweep) sweep_lines(rows.table, span_bytes);
+                   gather_rows(rows, row_bytes, prefetch);
+                 });
                  if (stream) hwy::FlushStream();
                });
 }

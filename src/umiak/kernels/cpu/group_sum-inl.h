@@ -23,7 +23,7 @@ class GroupSum {
  public:
   /// `values` is contiguous, with a row of `width` for each slot.
   GroupSum(const Groups& groups, const Array& values, int64_t width)
-      : groups_(groups),
+      : starts_(groups.starts()),
         slots_(groups.slots()),
         values_(values.data<T>()),
         width_(width),
@@ -32,8 +32,8 @@ class GroupSum {
 
   /// The group's sum, which lasts until the next call.
   HWY_INLINE const T* of(int64_t group) {
-    const auto begin = static_cast<size_t>(groups_.start(group));
-    const auto end = static_cast<size_t>(groups_.start(group + 1));
+    const auto begin = static_cast<size_t>(starts_[group]);
+    const auto end = static_cast<size_t>(starts_[group + 1]);
     if (end - begin == 1) return (prefetch(begin), row(begin));
 
     T* const total = total_.data();
@@ -62,7 +62,7 @@ class GroupSum {
     }
   }
 
-  const Groups& groups_;
+  const int64_t* starts_;
   std::span<const int64_t> slots_;
   const T* values_;
   int64_t width_;

@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <bit>
 #include <numeric>
+#include <utility>
 #include <vector>
+
+#include "umiak/kernels/cpu/staged.h"
 
 namespace umiak::cpu {
 namespace {
@@ -13,6 +16,9 @@ constexpr int kWidestDigit = 11;
 
 /// Below this, clearing the counters costs more than comparing.
 constexpr int64_t kFewestForRadix = 128;
+
+/// Entries are given their places this many at a time, and then moved.
+constexpr int64_t kChunk = 256;
 
 Array int64_vector(int64_t size) { return {{{size}, DType::Int64}, Place{}}; }
 
@@ -31,10 +37,22 @@ Entry* radix_sort(Entry* entries, Entry* spare, int64_t count, int shift, int bi
       return static_cast<size_t>(entry >> low) & mask;
     };
     next.assign(size_t{1} << width, 0);
-    for (int64_t i = 0; i < count; ++i) ++next[digit(entries[i])];
+    int64_t* const places = next.data();
+    for_each_staged(
+        count, [&](int64_t i) { return digit(entries[i]); },
+        [&](size_t found) { ++places[found]; });
     std::exclusive_scan(next.begin(), next.end(), next.begin(), int64_t{0});
-    int64_t* __restrict const places = next.data();
-    for (int64_t i = 0; i < count; ++i) spare[places[digit(entries[i])]++] = entries[i];
+    for (int64_t first = 0; first < count; first += kChunk) {
+      const int64_t length = std::min(kChunk, count - first);
+      std::array<int64_t, kChunk> targets;
+      int64_t* target = targets.data();
+      for_each_staged(
+          length, [&](int64_t i) { return digit(entries[first + i]); },
+          [&](size_t found) { *target++ = places[found]++; });
+      for_each_staged(
+          length, [&](int64_t i) { return std::pair(targets[i], entries[first + i]); },
+          [&](std::pair<int64_t, Entry> move) { spare[move.first] = move.second; });
+    }
     std::swap(entries, spare);
   }
   return entries;
@@ -60,9 +78,12 @@ void Groups::build(const Array& rows, int row_bits, int slot_bits, Share share) 
   auto* entries = memory.data<Entry>();
   const auto* ids = rows.data<int64_t>();
   int64_t count = 0;
-  for (int64_t slot = 0; slot < total; ++slot) {
-    entries[count] = static_cast<Entry>(ids[slot]) << slot_bits | static_cast<Entry>(slot);
-    count += share.has(ids[slot]) ? 1 : 0;
+  Picker picker(share);
+  for (int64_t first = 0; first < total; first += Picker::kBatch) {
+    for (const uint32_t pick : picker.pick(ids + first, std::min(Picker::kBatch, total - first))) {
+      const int64_t slot = first + pick;
+      entries[count++] = static_cast<Entry>(ids[slot]) << slot_bits | static_cast<Entry>(slot);
+    }
   }
   if (count < kFewestForRadix) {
     std::sort(entries, entries + count);
@@ -78,14 +99,16 @@ void Groups::build(const Array& rows, int row_bits, int slot_bits, Share share) 
   auto* const slots = slots_.data<int64_t>();
   int64_t groups = 0;
   int64_t previous = -1;
-  for (int64_t i = 0; i < count; ++i) {
-    const auto row = static_cast<int64_t>(entries[i] >> slot_bits);
-    slots[i] = static_cast<int64_t>(entries[i] & ((Entry{1} << slot_bits) - 1));
-    distinct[groups] = row;
-    starts[groups] = i;
-    groups += row != previous ? 1 : 0;
-    previous = row;
-  }
+  int64_t position = 0;
+  for_each_staged(
+      count, [&](int64_t i) { return entries[i]; },
+      [&](Entry entry) {
+        const auto row = static_cast<int64_t>(entry >> slot_bits);
+        slots[position] = static_cast<int64_t>(entry & ((Entry{1} << slot_bits) - 1));
+        distinct[groups] = row;
+        starts[groups] = position++;
+        groups += std::exchange(previous, row) != row ? 1 : 0;
+      });
   starts[groups] = count;
   size_ = groups;
 }

@@ -24,8 +24,9 @@ class Groups {
     return {slots_.data<int64_t>(), static_cast<size_t>(start(size_))};
   }
 
-  /// Where a group starts in `slots()`. Group `size()` starts at the end.
-  int64_t start(int64_t group) const { return starts_.data<int64_t>()[group]; }
+  /// Where each group starts in `slots()`. Group `size()` starts at the end.
+  const int64_t* starts() const { return starts_.data<int64_t>(); }
+  int64_t start(int64_t group) const { return starts()[group]; }
 
  private:
   template <class Entry>

@@ -99,42 +99,90 @@ void fold_corrections(Update& update) {
   update.learning_rate *= correction / (1 - adam->beta1_power);
 }
 
-/// Updates `count` weights, which are those from element `offset` on. A null gradient is zero.
-template <class T>
-using Span = void (*)(const Update& update, T* weights, int64_t offset, const T* grad,
-                      int64_t count);
-
+/// Applies one rule to runs of a parameter's elements.
 template <class T, class Rule>
-void update_span(const Update& update, T* weights, int64_t offset, const T* grad, int64_t count) {
-  const Rule rule = *std::get_if<Rule>(&update.rule);
-  const double rate = update.learning_rate;
-  const double scale = update.grad_scale;
-  const double l1 = update.l1;
-  const double l2 = update.l2;
-  State<T> state{};
-  for (size_t i = 0; i < state.size(); ++i) {
-    if (update.state[i].has_data()) state[i] = update.state[i].data<T>() + offset;
-  }
-  for_vectors<T>(count, [&](auto at) HWY_ATTR {
-    const Vector<T> zero = splat(T{0});
-    const Vector<T> w = at.load(weights);
-    Vector<T> g = grad != nullptr ? times<T>(scale, at.load(grad)) : zero;
-    if (l2 != 0) g = hn::Add(g, times<T>(l2, w));
-    if (l1 != 0) {
-      const Vector<T> sign = hn::IfThenZeroElse(hn::Eq(w, zero), hn::CopySign(splat(T{1}), w));
-      g = hn::Add(g, times<T>(l1, sign));
-    }
-    at.store(hn::Sub(w, descent<T>(rule, rate, at, state, w, g)), weights);
-  });
-}
+class Weights {
+ public:
+  Weights(const Update& update, const Rule& rule)
+      : rule_(rule),
+        rate_(update.learning_rate),
+        scale_(update.grad_scale),
+        l1_(update.l1),
+        l2_(update.l2),
+        param_(update.param.data()),
+        dtype_(update.param.dtype()),
+        master_(update.master.data<T>()),
+        state_{update.state[0].data<T>(), update.state[1].data<T>(), update.state[2].data<T>()} {}
 
-template <class T>
+  /// Updates `count` elements from `offset` on. A null gradient is zero.
+  HWY_INLINE void step(int64_t offset, const T* grad, int64_t count) const {
+    if (master_ != nullptr || is_half(dtype_)) return step_widened(*this, offset, grad, count);
+    descend(reinterpret_cast<T*>(param_) + offset, offset, grad, count);
+  }
+
+  HWY_INLINE void prefetch(int64_t offset, int64_t count) const {
+    prefetch_row<true>(param_ + offset * item_size(dtype_), count * item_size(dtype_));
+    for (const T* state : state_) {
+      if (state != nullptr)
+        prefetch_row<true>(state + offset, count * static_cast<int64_t>(sizeof(T)));
+    }
+  }
+
+ private:
+  HWY_INLINE void descend(T* weights, int64_t offset, const T* grad, int64_t count) const {
+    const auto from_offset = [&](T* state) { return state != nullptr ? state + offset : nullptr; };
+    const State<T> state{from_offset(state_[0]), from_offset(state_[1]), from_offset(state_[2])};
+    for_vectors<T>(count, [&](auto at) HWY_ATTR {
+      const Vector<T> zero = splat(T{0});
+      const Vector<T> w = at.load(weights);
+      Vector<T> g = grad != nullptr ? times<T>(scale_, at.load(grad)) : zero;
+      if (l2_ != 0) g = hn::Add(g, times<T>(l2_, w));
+      if (l1_ != 0) {
+        const Vector<T> sign = hn::IfThenZeroElse(hn::Eq(w, zero), hn::CopySign(splat(T{1}), w));
+        g = hn::Add(g, times<T>(l1_, sign));
+      }
+      at.store(hn::Sub(w, descent<T>(rule_, rate_, at, state, w, g)), weights);
+    });
+  }
+
+  // Takes a copy, so that the caller's stays in registers.
+  HWY_NOINLINE static void step_widened(Weights self, int64_t offset, const T* grad,
+                                        int64_t count) {
+    const DType precise = compute_dtype(self.dtype_);
+    std::array<T, kBlock> scratch;
+    for (int64_t done = 0; done < count; done += kBlock) {
+      const int64_t first = offset + done;
+      const int64_t length = std::min(kBlock, count - done);
+      T* weights = self.master_ != nullptr ? self.master_ + first : scratch.data();
+      auto* const wide = reinterpret_cast<std::byte*>(weights);
+      std::byte* const narrow = self.param_ + first * item_size(self.dtype_);
+      if (self.master_ == nullptr) {
+        mover_for(precise,
+                  self.dtype_)({{.data = {wide, narrow}, .step = {1, 1}, .length = length}});
+      }
+      self.descend(weights, first, grad != nullptr ? grad + done : nullptr, length);
+      mover_for(self.dtype_, precise)({{.data = {narrow, wide}, .step = {1, 1}, .length = length}});
+    }
+  }
+
+  Rule rule_;
+  double rate_;
+  double scale_;
+  double l1_;
+  double l2_;
+  std::byte* param_;
+  DType dtype_;
+  T* master_;
+  State<T> state_;
+};
+
+/// Divides one step among threads.
+template <class T, class Rule>
 class Stepper {
  public:
-  explicit Stepper(const Update& update)
+  Stepper(const Update& update, const Rule& rule)
       : update_(update),
-        span_(std::visit([]<class Rule>(const Rule&) -> Span<T> { return update_span<T, Rule>; },
-                         update.rule)),
+        weights_(update, rule),
         width_(update.rows.has_data() ? update.param.size() / update.param.shape(0) : 1) {}
 
   void run() const {
@@ -158,10 +206,14 @@ class Stepper {
     const Groups groups(update_.rows, update_.param.shape(0), share);
     GroupSum<T> sums(groups, update_.grad, width_);
     const int64_t* rows = groups.rows().data();
-    const int64_t ahead = prefetch_distance(width_ * static_cast<int64_t>(sizeof(T)) * 2);
-    for (int64_t group = 0; group < groups.size(); ++group) {
-      if (group + ahead < groups.size()) prefetch(rows[group + ahead]);
-      step(rows[group] * width_, sums.of(group), width_);
+    // Local copies, which the stores cannot be feared to change.
+    const Weights weights = weights_;
+    const int64_t width = width_;
+    const int64_t count = groups.size();
+    const int64_t ahead = prefetch_distance(width * static_cast<int64_t>(sizeof(T)) * 2);
+    for (int64_t group = 0; group < count; ++group) {
+      weights.prefetch(rows[std::min(group + ahead, count - 1)] * width, width);
+      weights.step(rows[group] * width, sums.of(group), width);
     }
   }
 
@@ -182,45 +234,12 @@ class Stepper {
     step(begin * width_, nullptr, (end - begin) * width_);
   }
 
-  HWY_INLINE void prefetch(int64_t row) const {
-    const auto fetch = [&](const Array& array) {
-      const int64_t bytes = width_ * array.item_size();
-      if (array.has_data()) prefetch_row<true>(array.data() + row * bytes, bytes);
-    };
-    fetch(update_.param);
-    for (const Array& state : update_.state) fetch(state);
-  }
-
-  HWY_INLINE void step(int64_t offset, const T* grad, int64_t count) const {
-    if (update_.master.has_data() || is_half(update_.param.dtype())) {
-      step_widened(offset, grad, count);
-    } else {
-      span_(update_, update_.param.data<T>() + offset, offset, grad, count);
-    }
-  }
-
-  void step_widened(int64_t offset, const T* grad, int64_t count) const {
-    const Array& param = update_.param;
-    const DType precise = compute_dtype(param.dtype());
-    std::array<T, kBlock> scratch;
-    for (int64_t done = 0; done < count; done += kBlock) {
-      const int64_t first = offset + done;
-      const int64_t length = std::min(kBlock, count - done);
-      T* weights = update_.master.has_data() ? update_.master.data<T>() + first : scratch.data();
-      auto* const wide = reinterpret_cast<std::byte*>(weights);
-      std::byte* const narrow = param.data() + first * param.item_size();
-      if (!update_.master.has_data()) {
-        mover_for(precise,
-                  param.dtype())({{.data = {wide, narrow}, .step = {1, 1}, .length = length}});
-      }
-      span_(update_, weights, first, grad != nullptr ? grad + done : nullptr, length);
-      mover_for(param.dtype(),
-                precise)({{.data = {narrow, wide}, .step = {1, 1}, .length = length}});
-    }
+  HWY_NOINLINE void step(int64_t offset, const T* grad, int64_t count) const {
+    Weights(weights_).step(offset, grad, count);
   }
 
   const Update& update_;
-  Span<T> span_;
+  Weights<T, Rule> weights_;
   int64_t width_;
 };
 
@@ -228,8 +247,13 @@ void optimize(const Update& given) {
   if (given.param.size() == 0) return;
   Update update = given;
   fold_corrections(update);
-  if (update.param.dtype() == DType::Float64) return Stepper<double>(update).run();
-  Stepper<float>(update).run();
+  std::visit(
+      [&]<class Rule>(const Rule& rule) {
+        if (update.param.dtype() == DType::Float64)
+          return Stepper<double, Rule>(update, rule).run();
+        Stepper<float, Rule>(update, rule).run();
+      },
+      update.rule);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include "umiak/kernels/cpu/backend.h"
 #include "umiak/kernels/cpu/indexing.h"
 #include "umiak/kernels/cpu/share.h"
+#include "umiak/kernels/cpu/staged.h"
 #include "umiak/kernels/cpu/traversal.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -18,14 +19,14 @@ namespace {
 /// The bytes of updates that are worth a thread. A row costs as much as 16 bytes, at least.
 constexpr int64_t kGrainBytes = int64_t{256} << 10;
 
-/// A thread picks out its own rows among this many at a time.
-constexpr int64_t kBatch = 2048;
-
 /// Shares are made of blocks of 2^9 bytes, so that threads seldom write to one cache line.
 constexpr int kShareBlockBits = 9;
 
+// An action combines one row into another, and says whether its rows may span cache lines.
+
 template <class Copy>
 struct AssignGapless {
+  static constexpr bool kLong = std::is_same_v<Copy, LinesCopy>;
   static HWY_INLINE void row(const Rows& /*rows*/, std::byte* to, const std::byte* from,
                              int64_t bytes) {
     Copy::row(to, from, bytes);
@@ -34,6 +35,7 @@ struct AssignGapless {
 
 template <class T>
 struct AddGapless {
+  static constexpr bool kLong = true;
   static HWY_INLINE void row(const Rows& rows, std::byte* to, const std::byte* from,
                              int64_t /*bytes*/) {
     auto* total = reinterpret_cast<T*>(to);
@@ -45,6 +47,7 @@ struct AddGapless {
 
 template <class T>
 struct AddElement {
+  static constexpr bool kLong = false;
   static HWY_INLINE void row(const Rows& /*rows*/, std::byte* to, const std::byte* from,
                              int64_t /*bytes*/) {
     *reinterpret_cast<T*>(to) += *reinterpret_cast<const T*>(from);
@@ -67,47 +70,56 @@ HWY_INLINE T combined(T own, T update) {
   }
 }
 
+/// Any rows, element by element.
 template <class T, Combine kHow>
-struct CombineStrided {
-  [[gnu::noinline]] static void row(const Rows& rows, std::byte* to, const std::byte* from,
-                                    int64_t /*bytes*/) {
-    auto* own = reinterpret_cast<T*>(to);
-    const auto* update = reinterpret_cast<const T*>(from);
+void scatter_strided(Rows rows, std::span<const uint32_t> picks, int64_t /*row_bytes*/) {
+  for (const uint32_t pick : picks) {
+    auto* own = reinterpret_cast<T*>(rows.table + rows.positions[pick] * rows.scale);
+    const auto* update = reinterpret_cast<const T*>(rows.packed + pick * rows.packed_stride);
     for (int64_t j = 0; j < rows.width; ++j, own += rows.table_step, update += rows.packed_step) {
       *own = combined<T, kHow>(*own, *update);
     }
   }
-};
+}
 
 /// Combines the rows whose numbers are `picks`.
-using RowScatter = void (*)(Rows rows, std::span<const uint16_t> picks, int64_t row_bytes);
+using RowScatter = void (*)(Rows rows, std::span<const uint32_t> picks, int64_t row_bytes);
 
 template <class Action>
-void scatter_picked(Rows rows, std::span<const uint16_t> picks, int64_t row_bytes) {
-  const auto target = [&](size_t i) { return rows.table + rows.positions[picks[i]] * rows.scale; };
-  const auto update = [&](size_t i) { return rows.packed + picks[i] * rows.packed_stride; };
-  const auto ahead = static_cast<size_t>(prefetch_distance(row_bytes));
-  size_t i = 0;
-  for (; i + ahead < picks.size(); ++i) {
-    prefetch_row<true>(target(i + ahead), row_bytes);
-    if (row_bytes >= 64) prefetch_row(update(i + ahead), row_bytes);
-    Action::row(rows, target(i), update(i), row_bytes);
-  }
-  for (; i < picks.size(); ++i) Action::row(rows, target(i), update(i), row_bytes);
+void scatter_picked(Rows rows, std::span<const uint32_t> picks, int64_t row_bytes) {
+  const auto target = [&](int64_t i) { return rows.table + rows.positions[picks[i]] * rows.scale; };
+  const auto update = [&](int64_t i) { return rows.packed + picks[i] * rows.packed_stride; };
+  const int64_t ahead = prefetch_distance(row_bytes);
+  const int64_t last = std::ssize(picks) - 1;
+  for (int64_t i = 0; i <= std::min(ahead, last); ++i) prefetch_row<true>(target(i), row_bytes);
+  for_each_staged(
+      last + 1,
+      [&](int64_t i) {
+        const int64_t later = std::min(i + ahead, last);
+        if constexpr (Action::kLong) {
+          prefetch_row<true>(target(later), row_bytes);
+          prefetch_row(update(later), row_bytes);
+        } else {
+          __builtin_prefetch(target(later), 1);
+        }
+        return std::pair(target(i), update(i));
+      },
+      [&](std::pair<std::byte*, std::byte*> row)
+          HWY_ATTR { Action::row(rows, row.first, row.second, row_bytes); });
 }
 
 template <class T>
 RowScatter arithmetic_for(const Rows& rows, Combine combine) {
-  if (combine == Combine::Multiply) return scatter_picked<CombineStrided<T, Combine::Multiply>>;
+  if (combine == Combine::Multiply) return scatter_strided<T, Combine::Multiply>;
   if constexpr (!ComplexElement<T>) {
-    if (combine == Combine::Max) return scatter_picked<CombineStrided<T, Combine::Max>>;
-    if (combine == Combine::Min) return scatter_picked<CombineStrided<T, Combine::Min>>;
+    if (combine == Combine::Max) return scatter_strided<T, Combine::Max>;
+    if (combine == Combine::Min) return scatter_strided<T, Combine::Min>;
   }
   if constexpr (std::is_floating_point_v<T>) {
     if (rows.width == 1) return scatter_picked<AddElement<T>>;
     if (rows.is_gapless()) return scatter_picked<AddGapless<T>>;
   }
-  return scatter_picked<CombineStrided<T, Combine::Add>>;
+  return scatter_strided<T, Combine::Add>;
 }
 
 RowScatter scatter_for(const Rows& rows, DType dtype, Combine combine) {
@@ -119,21 +131,15 @@ RowScatter scatter_for(const Rows& rows, DType dtype, Combine combine) {
       return scatter_picked<AssignGapless<Copy>>;
     });
   }
-  return visit_size(item_size(dtype), []<class T>() -> RowScatter {
-    return scatter_picked<CombineStrided<T, Combine::Assign>>;
-  });
+  return visit_size(item_size(dtype),
+                    []<class T>() -> RowScatter { return scatter_strided<T, Combine::Assign>; });
 }
 
 void scatter_share(Rows rows, Share share, RowScatter scatter_rows, int64_t row_bytes) {
-  std::array<uint16_t, kBatch> picks;
-  for (int64_t left = rows.count; left > 0; left -= kBatch) {
-    const int64_t batch = std::min(left, kBatch);
-    size_t count = 0;
-    for (int64_t i = 0; i < batch; ++i) {
-      picks[count] = static_cast<uint16_t>(i);
-      count += share.count == 1 || share.has((rows.positions[i] * rows.scale) >> kShareBlockBits);
-    }
-    scatter_rows(rows, {picks.data(), count}, row_bytes);
+  Picker picker(share, rows.scale, kShareBlockBits);
+  for (int64_t left = rows.count; left > 0; left -= Picker::kBatch) {
+    const int64_t batch = std::min(left, Picker::kBatch);
+    scatter_rows(rows, picker.pick(rows.positions, batch), row_bytes);
     rows.positions += batch;
     rows.packed += batch * rows.packed_stride;
   }

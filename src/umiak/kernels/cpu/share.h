@@ -1,20 +1,41 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <span>
 
 namespace umiak::cpu {
 
 /// One of `count` disjoint sets of destinations. Threads that each scan all the indices, and take
 /// those of their own share in order, give the result of one thread without any locks.
+///
+/// Membership goes by a hash, so that ids crowded into one range still spread over the shares.
 struct Share {
   int64_t which = 0;
   int64_t count = 1;
+};
 
-  /// Goes by a hash, so that ids crowded into one range still spread over the shares.
-  bool has(int64_t key) const {
-    const uint64_t hash = (static_cast<uint64_t>(key) * 0x9E3779B97F4A7C15U) >> 32;
-    return static_cast<int64_t>((hash * static_cast<uint64_t>(count)) >> 32) == which;
-  }
+/// Finds a share's own among a batch of keys.
+class Picker {
+ public:
+  static constexpr int64_t kBatch = 2048;
+
+  /// A key's destination is `key * scale >> shift`.
+  explicit Picker(Share share, int64_t scale = 1, int shift = 0)
+      : share_(share), scale_(scale), shift_(shift) {}
+
+  /// The positions, in rising order, of those among at most kBatch keys. They last until the next
+  /// call.
+  std::span<const uint32_t> pick(const int64_t* keys, int64_t count);
+
+ private:
+  /// Room for a whole vector after the last pick.
+  static constexpr int64_t kSlack = 16;
+
+  Share share_;
+  int64_t scale_;
+  int shift_;
+  std::array<uint32_t, kBatch + kSlack> picks_;
 };
 
 }  // namespace umiak::cpu

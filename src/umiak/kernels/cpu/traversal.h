@@ -52,6 +52,7 @@ template <bool kForWrite = false>
   const auto* first = static_cast<const std::byte*>(row);
   for (int64_t at = 0; at < std::min(bytes, kMostBytes); at += 64) {
     __builtin_prefetch(first + at, kForWrite);
+    asm volatile("");  // GCC drops a function or a loop that does nothing but prefetch.
   }
 }
 
