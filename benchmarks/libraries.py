@@ -89,9 +89,9 @@ class Library:
 class Worker:
     """A library's long-lived process. It is stopped between turns, so its threads cannot spin."""
 
-    def __init__(self, library: Library) -> None:
-        self.name = library.name
-        module = "paddle" if self.name == "umiak" else MODULES[self.name]
+    def __init__(self, library: Library, name: str | None = None) -> None:
+        self.name = name or library.name
+        module = "paddle" if library.name == "umiak" else MODULES[library.name]
         self._log = tempfile.TemporaryFile("w+")  # noqa: SIM115
         self._process: Any = subprocess.Popen(
             library.command(HERE / "worker.py", module),

@@ -1,5 +1,6 @@
 """Measurements as Markdown."""
 
+import math
 from dataclasses import dataclass, field
 from statistics import geometric_mean
 
@@ -10,6 +11,7 @@ TARGETS = {
     "static": (2.0, 2.0),
     "overhead": (1.3, 0.5),
 }
+EAGER = "umiak, eager"
 
 
 @dataclass
@@ -19,6 +21,7 @@ class Result:
     costs: dict[str, float]
     in_bytes: bool = False
     dissenters: list[str] = field(default_factory=list)
+    eager: float | None = None  # umiak's time for a static workload's eager twin
 
     @property
     def ratio(self) -> float | None:
@@ -29,10 +32,13 @@ class Result:
     def cell(self, library: str) -> str:
         if library not in self.costs:
             return ""
-        cost = self.costs[library]
-        units = {"MiB": 2**20} if self.in_bytes else {"ns": 1e-9, "µs": 1e-6, "ms": 1e-3, "s": 1}
-        unit = next((u for u, size in units.items() if cost < 999.5 * size), list(units)[-1])
-        return f"{cost / units[unit]:.3g} {unit}{' †' * (library in self.dissenters)}"
+        return _format(self.costs[library], self.in_bytes) + " †" * (library in self.dissenters)
+
+
+def _format(cost: float, in_bytes: bool = False) -> str:
+    units = {"MiB": 2**20} if in_bytes else {"ns": 1e-9, "µs": 1e-6, "ms": 1e-3, "s": 1}
+    unit = next((u for u, size in units.items() if cost < 999.5 * size), list(units)[-1])
+    return f"{cost / units[unit]:.3g} {unit}"
 
 
 def _table(head: list[str], rows: list[list[str]]) -> str:
@@ -43,7 +49,8 @@ def _table(head: list[str], rows: list[list[str]]) -> str:
 def _against(ratio: float | None, target: float) -> str:
     if ratio is None:
         return ""
-    return f"{ratio:.2f}" if ratio >= target else f"{ratio:.2f} (short)"
+    shown = f"{math.floor(ratio * 100) / 100:.2f}"
+    return shown if ratio >= target else f"{shown} (short)"
 
 
 def markdown(results: list[Result], libraries: list[str]) -> str:
@@ -64,12 +71,11 @@ def markdown(results: list[Result], libraries: list[str]) -> str:
         parts.append(
             _table(["group", "workloads", "geometric mean", "target", "lowest", "floor"], rows)
         )
-    own = {result.name: result.costs["umiak"] for result in results if "umiak" in result.costs}
     rows = [
-        [name, _against(cost / own[f"{name}, static"], 1)]
-        for name, cost in own.items()
-        if f"{name}, static" in own
+        [r.name, _format(r.eager), r.cell("umiak"), _against(r.eager / r.costs["umiak"], 1)]
+        for r in results
+        if r.eager
     ]
     if rows:
-        parts.append(_table(["umiak's", "eager time over static"], rows))
+        parts.append(_table(["umiak alone", "eager", "static", "ratio"], rows))
     return "\n\n".join(parts)

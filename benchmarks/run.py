@@ -10,7 +10,7 @@ from statistics import median
 from typing import Any
 
 from libraries import MODULES, THREADS, Library, Worker, provide_environment
-from report import Result, markdown
+from report import EAGER, Result, markdown
 from workloads import WORKLOADS
 
 TOLERANCE = 2e-3  # of a result's norm
@@ -29,13 +29,16 @@ def measure_steps(names: list[str], libraries: list[Library], rounds: int) -> It
     with ExitStack() as stack:
         everyone = [stack.enter_context(closing(Worker(library))) for library in libraries]
         for name in names:
-            static = WORKLOADS[name].group == "static"
-            workers = [w for w in everyone if not static or w.name in ("umiak", "Paddle")]
-            if not workers:
+            jobs = dict.fromkeys(everyone, name)
+            if twin := WORKLOADS[name].eager_twin:
+                jobs = {w: name for w in everyone if w.name in ("umiak", "Paddle")}
+                for own in (library for library in libraries if library.name == "umiak"):
+                    jobs[stack.enter_context(closing(Worker(own, EAGER)))] = twin
+            if not (workers := list(jobs)):
                 continue
             print(name, file=sys.stderr)
-            for worker in workers:
-                worker.send(name)
+            for worker, job in jobs.items():
+                worker.send(job)
             digests = {worker.name: worker.receive() for worker in workers}
             reference = digests[workers[-1].name]
             times: dict[str, list[float]] = {worker.name: [] for worker in workers}
@@ -45,7 +48,8 @@ def measure_steps(names: list[str], libraries: list[Library], rounds: int) -> It
                     times[worker.name].append(worker.time_round())
             costs = {library: median(seconds) for library, seconds in times.items()}
             dissenters = [library for library in digests if not agree(digests[library], reference)]
-            yield Result(name, WORKLOADS[name].group, costs, dissenters=dissenters)
+            eager = costs.pop(EAGER, None)
+            yield Result(name, WORKLOADS[name].group, costs, dissenters=dissenters, eager=eager)
 
 
 def measure_first_use(libraries: list[Library], rounds: int) -> Iterator[Result]:
@@ -67,7 +71,7 @@ def parse_arguments() -> argparse.Namespace:
     names = list(MODULES.values())
     parser.add_argument("--only", default="", metavar="PATTERN", help="matches names and groups")
     parser.add_argument("--libraries", nargs="+", choices=names, default=names)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--paddle-python", metavar="PATH", help="an interpreter with Paddle")
     parser.add_argument("--peers-python", metavar="PATH", help="one with PyTorch, JAX and NumPy")
     args = parser.parse_args()

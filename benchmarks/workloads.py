@@ -139,6 +139,7 @@ class Workload:
     group: str
     function: str
     inputs: Callable[[Rng], list[Any]]
+    eager_twin: str | None = None
 
 
 def _in(group: str, inputs: Callable[..., list[Any]], **options: Any) -> Workload:
@@ -177,6 +178,6 @@ WORKLOADS = {
     "x[0, 1] = 0.5": _overhead(tiny_assign),
     "13 tiny ops and backward": _overhead(tiny_backward),
     # Last, because they leave static mode on.
-    "DeepFM step, static": Workload("static", "deepfm_program", deepfm),
-    "skip-gram step, static": Workload("static", "skip_gram_program", skip_gram),
+    "DeepFM step, static": Workload("static", "deepfm_program", deepfm, "DeepFM step"),
+    "skip-gram step, static": Workload("static", "skip_gram_program", skip_gram, "skip-gram step"),
 }

@@ -20,6 +20,8 @@ Code code_of(DType dtype) {
 nb::object exporter(const Tensor& tensor, bool copy = false) {
   Check{"to_dlpack"}.type(!tensor.is_sparse(), "needs a dense tensor, got SelectedRows");
   const Array array = copy ? backend_for(tensor.place()).copy_of(tensor.array()) : tensor.array();
+  Tensor(array).prepare_write();
+  array.storage()->set_exported();
   return nb::cast(share_array<nb::array_api>(array, dtype_to_dlpack(array.dtype())));
 }
 

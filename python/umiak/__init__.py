@@ -67,22 +67,22 @@ if TYPE_CHECKING:
     from umiak import base as base
     from umiak import device as device
     from umiak import framework as framework
-    from umiak import static as static
     from umiak import linalg as linalg
     from umiak import nn as nn
     from umiak import optimizer as optimizer
     from umiak import regularizer as regularizer
+    from umiak import static as static
     from umiak import utils as utils
     from umiak._alias import install_as_paddle as install_as_paddle
-    from umiak._program import disable_static as disable_static
-    from umiak._program import enable_static as enable_static
     from umiak._mode import enable_grad as enable_grad
-    from umiak._program import in_dynamic_mode as in_dynamic_mode
     from umiak._mode import no_grad as no_grad
     from umiak._mode import set_grad_enabled as set_grad_enabled
     from umiak._parameter import ParamAttr as ParamAttr
     from umiak._parameter import create_parameter as create_parameter
     from umiak._printing import set_printoptions as set_printoptions
+    from umiak._program import disable_static as disable_static
+    from umiak._program import enable_static as enable_static
+    from umiak._program import in_dynamic_mode as in_dynamic_mode
     from umiak.device import is_compiled_with_cinn as is_compiled_with_cinn
     from umiak.device import is_compiled_with_cuda as is_compiled_with_cuda
     from umiak.device import is_compiled_with_custom_device as is_compiled_with_custom_device

@@ -1,4 +1,5 @@
 import numpy as np
+
 from table import ALL, FLOATS, INEXACT, NUMBERS, REALS, Args, Given, Row, X
 
 I = np.array  # noqa: E741
@@ -238,7 +239,9 @@ ROWS = [
     ),
     Row(
         "scatter_nd",
-        lambda index, updates, shape: scatter_nd_add(np.zeros(shape, updates.dtype), index, updates),
+        lambda index, updates, shape: scatter_nd_add(
+            np.zeros(shape, updates.dtype), index, updates
+        ),
         [(I([[1], [1], [0]]), X(3, 2), [3, 2])],
         NUMBERS,
     ),

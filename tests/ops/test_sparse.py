@@ -21,18 +21,35 @@ def test_a_sparse_gradient_has_one_slot_for_each_id():
     assert weight.grad.to_dense()[:, 0].tolist() == [0, 1, 0, 0, 2]
 
 
-def test_a_sparse_gradient_outlives_changes_to_ids_and_seed():
-    weight, ids, seed = table(), T([1, 2]), umiak.ones([2, 2])
-    embedding(ids, weight, sparse=True).backward(seed)
-    ids[:], seed[:] = 0, 9
-    assert weight.grad.to_dense()[:, 0].tolist() == [0, 1, 1, 0, 0]
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda seed: seed.fill_(9),
+        lambda seed: seed[0].scale_(9),
+        lambda seed: seed.__setitem__((0, 0), 9.0),
+        lambda seed: seed.set_value(seed * 9),
+        lambda seed: umiak.from_dlpack(seed).fill_(9),
+        lambda seed: umiak._core.sgd(seed, seed, 9),
+    ],
+)
+def test_sparse_gradients_outlive_changes_to_ids_and_seed(write):
+    weights, ids, seed = [table(), table()], T([1, 2]), umiak.ones([2, 2])
+    for weight in weights:
+        embedding(ids, weight, sparse=True).backward(seed)
+    grads = [weights[0].grad, weights[0].grad.detach(), weights[1].grad]
+    ids[:] = 0
+    write(seed)
+    assert seed[0, 0] != 1
+    assert [grad.to_dense()[:, 0].tolist() for grad in grads] == [[0, 1, 1, 0, 0]] * 3
 
 
 @pytest.mark.parametrize("sparse_first", [True, False])
 @pytest.mark.parametrize("one_pass", [True, False])
 def test_sparse_and_dense_gradients_add_up(sparse_first, one_pass):
     weight = table()
-    losses = [embedding(T([3, 3]), weight, sparse=True).sum(), weight.sum()][:: 2 * sparse_first - 1]
+    losses = [embedding(T([3, 3]), weight, sparse=True).sum(), weight.sum()][
+        :: 2 * sparse_first - 1
+    ]
     for loss in [losses[0] + losses[1]] if one_pass else losses:
         loss.backward()
     assert weight.grad[:, 0].tolist() == [1, 1, 1, 3, 1]

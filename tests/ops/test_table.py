@@ -1,10 +1,9 @@
 """The tests that every row of the op table gets. table.py describes the rows."""
 
-from dataclasses import replace
-from numbers import Number
-
 import functools
 import itertools
+from dataclasses import replace
+from numbers import Number
 
 import numpy as np
 import pytest

@@ -60,6 +60,7 @@ void clear_grad(const Tensor& tensor, bool to_zero) {
   if (sink == nullptr) return;
   const bool is_dense = sink->grad.defined() && sink->grad.is_dense();
   if (to_zero && is_dense && !sink->grad.is_sole_owner()) {
+    sink->grad.prepare_write();
     backend_for(tensor.place()).fill(0, sink->grad.array());
     return sink->grad.array().storage()->count_write();
   }
@@ -112,10 +113,11 @@ void run_hooks(const GradSink& sink, Tensor& gradient) {
     gradient = make_private(std::move(gradient));
     const Tensor replacement = hook(gradient);
     if (!replacement.defined()) continue;
-    Check{"register_hook"}.value(
-        dense_shape(replacement) == dense_shape(gradient) && replacement.dtype() == gradient.dtype(),
-        "a hook turned a gradient of ", gradient.dtype(), dense_shape(gradient), " into one of ",
-        replacement.dtype(), dense_shape(replacement));
+    Check{"register_hook"}.value(dense_shape(replacement) == dense_shape(gradient) &&
+                                     replacement.dtype() == gradient.dtype(),
+                                 "a hook turned a gradient of ", gradient.dtype(),
+                                 dense_shape(gradient), " into one of ", replacement.dtype(),
+                                 dense_shape(replacement));
     gradient = replacement;
   }
 }
@@ -127,11 +129,12 @@ void add_to_sink(GradSink& sink, Tensor gradient) {
       !gradient.array().may_overlap(total.array())) {
     // In place, so that a `grad` that the user holds goes on showing the total.
     if (gradient.is_sparse()) return add_rows(total, gradient);
+    total.prepare_write();
     accumulate(total, gradient);
     return total.array().storage()->count_write();
   }
   add_gradient(sink.grad, std::move(gradient));
-  sink.grad = make_private(std::move(sink.grad)).detach();
+  if (!sink.grad.share_until_written()) sink.grad = make_private(std::move(sink.grad)).detach();
 }
 
 }  // namespace umiak

@@ -11,6 +11,8 @@
 
 namespace umiak {
 
+struct SelectedRows;
+
 /// The memory behind an array and all its views, with a count of the writes to it.
 class Storage {
  public:
@@ -34,7 +36,13 @@ class Storage {
 
   std::byte* data() const { return data_; }
   Place place() const { return place_; }
-  bool is_borrowed() const { return owner_ != nullptr; }
+
+  /// Whether another library has the memory too, and may write to it unseen.
+  bool is_external() const { return owner_ != nullptr || exported_; }
+  void set_exported() { exported_ = true; }
+
+  /// A sparse gradient that uses this memory, and must get its own before anybody writes here.
+  std::weak_ptr<SelectedRows>& reader() { return reader_; }
 
   int64_t version() const { return version_.load(std::memory_order_relaxed); }
   void count_write() { version_.store(version() + 1, std::memory_order_relaxed); }
@@ -46,7 +54,9 @@ class Storage {
   HostBlock block_;
   std::shared_ptr<void> owner_;
   std::atomic<int64_t> version_ = 0;
+  std::weak_ptr<SelectedRows> reader_;
   Place place_;
+  bool exported_ = false;
 };
 
 }  // namespace umiak

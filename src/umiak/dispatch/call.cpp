@@ -61,9 +61,10 @@ void fill_missing(Grads& grads, const GradNode& node) {
   }
 }
 
-void check_writable(const Check& check, const Tensor& target) {
+void begin_write(const Check& check, const Tensor& target) {
   check.value(!target.array().repeats_elements(),
               "cannot write to a tensor whose elements share memory; clone it first");
+  target.prepare_write();
 }
 
 Arrays data_of(TensorList tensors) {

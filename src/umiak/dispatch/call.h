@@ -72,7 +72,7 @@ bool needs_node(Flat inputs);
 void attach(const std::shared_ptr<GradNode>& node, Keep keep, TensorList outputs);
 void inherit_lod(Flat inputs, const Tensor& output);
 void fill_missing(Grads& grads, const GradNode& node);
-void check_writable(const Check& check, const Tensor& target);
+void begin_write(const Check& check, const Tensor& target);
 
 template <class... Inputs>
 auto flatten(const Inputs&... inputs) {
@@ -264,7 +264,7 @@ void call_in_place(const Op& op, const Tensor& target, const Inputs&... inputs) 
 
   const Check check{op.name};
   const Place place = detail::place_of(op.name, flat);
-  detail::check_writable(check, target);
+  detail::begin_write(check, target);
   op.infer(target, inputs...);
   std::shared_ptr<GradNode> node;
   if (grad_enabled() && is_inexact(target.dtype()) &&

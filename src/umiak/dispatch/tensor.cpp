@@ -4,11 +4,12 @@
 #include "umiak/dispatch/mode.h"
 #include "umiak/dispatch/recorder.h"
 #include "umiak/dispatch/window.h"
+#include "umiak/kernels/backend.h"
 
 namespace umiak {
 
-Tensor::Tensor(SelectedRows sparse) : Tensor(sparse.value) {
-  state_->sparse = std::make_shared<const SelectedRows>(std::move(sparse));
+Tensor::Tensor(SelectedRows sparse) : Tensor(Array(sparse.value.spec())) {
+  state_->sparse = std::make_shared<SelectedRows>(std::move(sparse));
 }
 
 Tensor::Tensor(std::shared_ptr<Symbol> symbol, const Spec& spec, bool stop_gradient)
@@ -52,20 +53,33 @@ Tensor Tensor::detach() const {
     Recorder& recorder = mode().recorder != nullptr ? *mode().recorder : symbol()->recorder();
     return recorder.record({"share_data", {}, run}, {this, 1}, {&spec(), 1})[0];
   }
-  Tensor alias(array());
+  Tensor alias(state_->array);
   alias.state_->sparse = state_->sparse;
   alias.state_->lod = state_->lod;
   return alias;
 }
 
 bool Tensor::is_sole_owner() const {
-  const std::shared_ptr<Storage>& storage = state_->array.storage();
+  const std::shared_ptr<Storage>& storage = stored().storage();
   const std::shared_ptr<State>& base = state_->base;
   // A base that only this view keeps alive is out of everybody's sight too.
   const bool hidden_base = base.use_count() == 1 && base->array.storage() == storage;
-  const long own_references = is_sparse() || hidden_base ? 2 : 1;
+  const long own_references = hidden_base ? 2 : 1;
   return state_.use_count() == 1 && storage.use_count() == own_references &&
-         state_->sparse.use_count() <= 1 && !storage->is_borrowed();
+         state_->sparse.use_count() <= 1 && !storage->is_external();
+}
+
+bool Tensor::share_until_written() const {
+  Storage& storage = *array().storage();
+  if (!is_sparse() || storage.is_external() || !storage.reader().expired()) return false;
+  storage.reader() = state_->sparse;
+  return true;
+}
+
+void Tensor::separate_reader() const {
+  if (const auto reader = std::exchange(array().storage()->reader(), {}).lock()) {
+    reader->value = backend_for(place()).copy_of(reader->value);
+  }
 }
 
 void Tensor::rebind(const Tensor& other) const {

@@ -56,12 +56,12 @@ class Tensor {
   int rank() const { return shape().rank(); }
   int64_t size() const { return state_->array.size(); }
   DType dtype() const { return spec().dtype; }
-  Place place() const { return state_->array.place(); }
+  Place place() const { return stored().place(); }
 
   /// The stored elements. Throws for a symbol.
   const Array& array() const {
     if (is_symbol()) has_no_value();
-    return state_->array;
+    return stored();
   }
   const SelectedRows& sparse() const { return *state_->sparse; }
   const std::shared_ptr<Symbol>& symbol() const { return state_->symbol; }
@@ -91,6 +91,15 @@ class Tensor {
 
   /// Whether this handle alone reaches the memory, so that nobody would see a write to it.
   bool is_sole_owner() const;
+
+  /// Lets SelectedRows go on sharing their values with other tensors until one of those is written
+  /// to. Returns false if that cannot be arranged.
+  bool share_until_written() const;
+
+  /// Must come before a write to its memory.
+  void prepare_write() const {
+    if (!array().storage()->reader().expired()) separate_reader();
+  }
 
   /// Makes every handle to this tensor stand for `other`, with its value and history.
   void rebind(const Tensor& other) const;
@@ -122,8 +131,8 @@ class Tensor {
     explicit State(Array&& value) : array(std::move(value)) {}
     State(const Spec& spec, Place place) : array(spec, place) {}
 
-    Array array;
-    std::shared_ptr<const SelectedRows> sparse;
+    Array array;  // has data only if the tensor is dense
+    std::shared_ptr<SelectedRows> sparse;
     std::shared_ptr<Symbol> symbol;
     std::shared_ptr<const Lod> lod;
     Edge edge;
@@ -135,12 +144,14 @@ class Tensor {
     bool follows_base = true;
   };
 
+  const Array& stored() const { return is_sparse() ? state_->sparse->value : state_->array; }
   [[noreturn]] void has_no_value() const;
 
   void follow_base() const {
     if (state_->base && state_->recorded_writes != state_->base->recorded_writes) rebuild_edge();
   }
   void rebuild_edge() const;
+  void separate_reader() const;
 
   std::shared_ptr<State> state_;
 };

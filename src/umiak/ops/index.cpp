@@ -124,9 +124,10 @@ struct SetValue {
     const Shape shape = selected_shape(how, view.shape(), indices);
     const Array value = fitted(shape);
     const Arrays positions = broadcast_indices(detail::data_of(indices));
-    on.scatter(view, selector(how, positions),
-               (value.dtype() == x.dtype() ? value : on.copy_of(value, x.dtype())).broadcast_to(shape),
-               Combine::Assign);
+    on.scatter(
+        view, selector(how, positions),
+        (value.dtype() == x.dtype() ? value : on.copy_of(value, x.dtype())).broadcast_to(shape),
+        Combine::Assign);
   }
 
   Grads backward(const Tensor& grad, const Saved& saved) const {
@@ -139,7 +140,8 @@ struct SetValue {
     Tensor part = getitem(grad, index);
     const Selection selection(Check{name}, grad.shape(), index);
     if (!selection.keys.empty() && !selection.is_one_mask()) {
-      part = surviving_updates({name, selection.axis}, selection.cut.shape, selection.indices(), part);
+      part =
+          surviving_updates({name, selection.axis}, selection.cut.shape, selection.indices(), part);
     }
     return reshape(sum_to_shape(part, without_extra_axes(shape, part.rank())), shape);
   }
@@ -184,6 +186,7 @@ void set_element(const Tensor& x, std::span<const int64_t> position, const Scala
       offset += (at < 0 ? at + size : at) * array.stride(axis++);
     }
     if (axis == array.rank()) {
+      x.prepare_write();
       value.store(array.data() + offset * array.item_size(), array.dtype());
       return array.storage()->count_write();
     }

@@ -42,7 +42,8 @@ struct Optimize {
              TensorList state) const {
     const Check check{name};
     check.type(is_floating(param.dtype()) && is_floating(grad.dtype()),
-               "needs a floating parameter and gradient, got ", param.dtype(), " and ", grad.dtype());
+               "needs a floating parameter and gradient, got ", param.dtype(), " and ",
+               grad.dtype());
     const Shape shape = grad.is_sparse() ? grad.sparse().dense_shape() : grad.shape();
     check.value(agree(shape, param.shape()), "the parameter has shape ", param.shape(),
                 " and the gradient ", shape);
@@ -72,12 +73,13 @@ struct Optimize {
     }
 
     std::vector<std::pair<const Tensor*, Array*>> written{{&param, &update.param}};
-    for (size_t i = 0; i < state_count(rule); ++i) written.emplace_back(&state[i], &update.state[i]);
+    for (size_t i = 0; i < state_count(rule); ++i)
+      written.emplace_back(&state[i], &update.state[i]);
     if (state.size() > master_position()) written.emplace_back(&state.back(), &update.master);
     update.grad = on.contiguous(grad.array(), compute_dtype(param.dtype()));
     for (const auto& [tensor, array] : written) {
       Check{name}.type(tensor->is_dense(), "needs a dense parameter and dense state");
-      detail::check_writable(Check{name}, *tensor);
+      detail::begin_write(Check{name}, *tensor);
       *array = on.contiguous(tensor->array());
       if (update.grad.may_overlap(*array)) update.grad = on.copy_of(update.grad);
     }

@@ -74,8 +74,10 @@ Groups::Groups(const Array& rows, int64_t height, Share share) {
 template <class Entry>
 void Groups::build(const Array& rows, int row_bits, int slot_bits, Share share) {
   const int64_t total = rows.size();
-  const Array memory = int64_vector(total * 2 * static_cast<int64_t>(sizeof(Entry) / 8));
-  auto* entries = memory.data<Entry>();
+  const int64_t words = (total + 1) * static_cast<int64_t>(sizeof(Entry) / 8);
+  slots_ = int64_vector(words);
+  starts_ = int64_vector(words);
+  auto* entries = slots_.data<Entry>();
   const auto* ids = rows.data<int64_t>();
   int64_t count = 0;
   Picker picker(share);
@@ -87,13 +89,13 @@ void Groups::build(const Array& rows, int row_bits, int slot_bits, Share share) 
   }
   if (count < kFewestForRadix) {
     std::sort(entries, entries + count);
-  } else {
-    entries = radix_sort(entries, entries + total, count, slot_bits, row_bits);
+  } else if (radix_sort(entries, starts_.data<Entry>(), count, slot_bits, row_bits) != entries) {
+    std::swap(slots_, starts_);
+    entries = slots_.data<Entry>();
   }
 
+  // The results go over the entries and the spare buffer, which the caches hold by now.
   rows_ = int64_vector(count + 1);
-  starts_ = int64_vector(count + 1);
-  slots_ = int64_vector(count);
   auto* const distinct = rows_.data<int64_t>();
   auto* const starts = starts_.data<int64_t>();
   auto* const slots = slots_.data<int64_t>();

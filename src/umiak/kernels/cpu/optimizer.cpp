@@ -202,7 +202,7 @@ class Stepper {
     });
   }
 
-  void step_share(Share share) const {
+  HWY_FLATTEN void step_share(Share share) const {
     const Groups groups(update_.rows, update_.param.shape(0), share);
     GroupSum<T> sums(groups, update_.grad, width_);
     const int64_t* rows = groups.rows().data();
@@ -234,7 +234,7 @@ class Stepper {
     step(begin * width_, nullptr, (end - begin) * width_);
   }
 
-  HWY_NOINLINE void step(int64_t offset, const T* grad, int64_t count) const {
+  HWY_NOINLINE HWY_FLATTEN void step(int64_t offset, const T* grad, int64_t count) const {
     Weights(weights_).step(offset, grad, count);
   }
 
