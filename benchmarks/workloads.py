@@ -1,7 +1,8 @@
 """What is measured: each workload's inputs, the same in every library's process.
 
-A workload names a function that each `on_*.py` defines, or for a static one `on_paddle.py` alone. That function takes the inputs and returns
-a step, which does the work once and returns its results. A training step returns its first table.
+A workload names a function that each `on_*.py` defines, or for a static one `on_paddle.py` alone.
+That function takes the inputs and returns a step, which does the work once and returns its results.
+A training step returns its first table.
 """
 
 from collections.abc import Callable

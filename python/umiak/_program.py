@@ -5,7 +5,7 @@ from __future__ import annotations
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, ClassVar
 
 from umiak import _core
 from umiak._core import DataType, Tensor, ops
@@ -144,7 +144,7 @@ class Block:
         outputs: Mapping[str, Any] | None = None,
         attrs: Mapping[str, Any] | None = None,
     ) -> Operator:
-        """Appends one of Paddle's operators. A slot holds a variable, its name, or a list of them."""
+        """Appends one of Paddle's operators. A slot holds variables or their names."""
 
         def variables(slots: Mapping[str, Any] | None) -> dict[str, list[Any]]:
             return {
@@ -175,7 +175,7 @@ class Block:
 class Program:
     """Operators on variables, which an Executor runs."""
 
-    _live: weakref.WeakValueDictionary[int, Program] = weakref.WeakValueDictionary()
+    _live: ClassVar[weakref.WeakValueDictionary[int, Program]] = weakref.WeakValueDictionary()
 
     def __init__(self) -> None:
         self._adopt(_core.new_program())
@@ -346,7 +346,7 @@ def declare_persistent(
 
 @contextmanager
 def initial_value(parameter: Tensor) -> Iterator[Tensor]:
-    """Gives a new parameter for writing: itself, or in static mode the startup program's variable."""
+    """Gives a new parameter for writing: itself, or the startup program's variable for it."""
     if not parameter._is_symbol():
         yield parameter
         return

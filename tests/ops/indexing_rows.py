@@ -239,9 +239,7 @@ ROWS = [
     ),
     Row(
         "scatter_nd",
-        lambda index, updates, shape: scatter_nd_add(
-            np.zeros(shape, updates.dtype), index, updates
-        ),
+        lambda index, values, shape: scatter_nd_add(np.zeros(shape, values.dtype), index, values),
         [(I([[1], [1], [0]]), X(3, 2), [3, 2])],
         NUMBERS,
     ),
