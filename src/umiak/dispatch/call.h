@@ -33,6 +33,7 @@
 //   static constexpr Keep keep;  or  Keep keep_for(const Saved&) const;    What the rule reads.
 //   Attributes attributes() const;                            What a program lists.
 //   static constexpr bool keeps_lod = true;                   Its rows are those of an input.
+//   Op for_test() const;                                      What a clone for testing runs.
 
 #include <array>
 #include <concepts>
@@ -165,9 +166,13 @@ template <class Op, class... Inputs>
 [[gnu::cold]] auto defer(Recorder& recorder, bool in_place, const Op& op, const Inputs&... inputs) {
   DeferredCall deferred{op.name, {}, {}, Differentiable<Op> || Composite<Op>, in_place};
   if constexpr (requires { op.attributes(); }) deferred.attributes = op.attributes();
-  deferred.run = [op](TensorList flat) -> Tensors {
-    return replay<Op, Inputs...>(op, flat, std::index_sequence_for<Inputs...>{});
+  const auto runner = [](const Op& kept) {
+    return [kept](TensorList flat) -> Tensors {
+      return replay<Op, Inputs...>(kept, flat, std::index_sequence_for<Inputs...>{});
+    };
   };
+  deferred.run = runner(op);
+  if constexpr (requires { op.for_test(); }) deferred.run_for_test = runner(op.for_test());
   if constexpr (std::is_void_v<Inferred<Op, Inputs...>>) {
     op.infer(inputs...);
     record(recorder, std::move(deferred), detail::flatten(inputs...), {});

@@ -23,6 +23,8 @@ struct DeferredCall {
   bool differentiable = false;
   /// Whether its result is the new value of its first input's variable.
   bool rebinds_input = false;
+  /// What a program cloned for testing runs instead, if that differs.
+  std::function<Tensors(TensorList)> run_for_test;
 };
 
 /// Takes down calls in place of running them.

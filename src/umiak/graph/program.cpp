@@ -23,9 +23,10 @@ bool same_elements(const Array& a, const Array& b) {
 
 std::shared_ptr<const Operation> for_testing(const std::shared_ptr<const Operation>& operation) {
   const auto* named = std::get_if<Operation::Named>(&operation->action);
-  if (named == nullptr || std::ranges::count((*named)->attributes, "is_test") == 0)
-    return operation;
+  const bool has_flag = named != nullptr && std::ranges::count((*named)->attributes, "is_test") > 0;
+  if (!has_flag && !operation->call_for_test) return operation;
   auto copy = std::make_shared<Operation>(*operation);
+  if (operation->call_for_test) copy->action = operation->call_for_test;
   copy->attributes.insert_or_assign("is_test", Scalar(true));
   return copy;
 }
@@ -215,12 +216,13 @@ Tensors Program::record(DeferredCall call, TensorList inputs, std::span<const Sp
     // As in eager mode, writing differentiable values makes the target differentiable.
     variables_[input_ids[0]].stop_gradient = variables_[input_ids[0]].stop_gradient_set = false;
   }
-  append({std::string(call.type),
-          std::move(call.run),
-          {{"X", input_ids}},
-          {{"Out", output_ids}},
-          NamedAttributes(call.attributes.begin(), call.attributes.end()),
-          call.differentiable});
+  append({.type = std::string(call.type),
+          .action = std::move(call.run),
+          .inputs = {{"X", input_ids}},
+          .outputs = {{"Out", output_ids}},
+          .attributes = NamedAttributes(call.attributes.begin(), call.attributes.end()),
+          .differentiable = call.differentiable,
+          .call_for_test = std::move(call.run_for_test)});
   Tensors symbols;
   for (const VariableId id : output_ids) symbols.push_back(symbol(id));
   return symbols;

@@ -62,6 +62,8 @@ struct Operation {
   Role role = Role::Forward;
   /// The file and line of the user's code that built it.
   std::string origin;
+  /// The action of a recorded op in a clone for testing, if that differs.
+  Call call_for_test;
 
   std::vector<size_t> blocks() const;
 };
