@@ -144,9 +144,16 @@ def eager_training(loss: Any, rule: str, arrays: list[Array], batches: list[Batc
     return step
 
 
+def fed(array: Array) -> Any:
+    """Returns a feed that needs no conversion, as the eager step's inputs need none."""
+    value = paddle.base.core.DenseTensor()
+    value.set(array, paddle.CPUPlace())
+    return value
+
+
 def static_training(loss: Any, rule: str, arrays: list[Array], batches: list[Batch]) -> Step:
     """Leaves static mode on, which Paddle's executor needs."""
-    feeds = cycle([{f"x{i}": a for i, a in enumerate(batch)} for batch in batches])
+    feeds = cycle([{f"x{i}": fed(a) for i, a in enumerate(batch)} for batch in batches])
     main, startup, scope = static.Program(), static.Program(), static.Scope()
     paddle.enable_static()
     with static.program_guard(main, startup):
