@@ -11,7 +11,7 @@ Each `*_rows.py` beside this file has a list `ROWS`:
     Row("functional.relu", lambda x: np.maximum(x, 0), [X(7)]),
     Row("add:operator", np.add, [(X(3), X(3))], call=lambda x, y: x + y),
 
-name       `f`, `functional.f` or `linalg.f`. A suffix, as in `sum:dtype`, tells two rows apart.
+name       `f`, `functional.f` or `module.f`. A suffix, as in `sum:dtype`, tells two rows apart.
            If there is an in-place `f_`, a row without `call` tests that too.
 reference  The op in NumPy, called with the same arguments. Floating inputs reach it as float64 and
            complex ones as complex128. It returns an array, or a tuple or list of arrays.
@@ -21,7 +21,9 @@ samples    Each is a tuple of positional arguments, `Args(...)` with keywords, o
              Given(values)   the same with these values (`grad=False`: not differentiated)
              a NumPy array   a tensor of the array's own dtype, such as an index or a mask
              DTYPE           the name of the dtype under test
-           Anything else is passed as it is.
+           Anything else is passed as it is. Between them, an op's samples must give each of its
+           arguments a value other than the default. `Unlike(words, sample)` marks one on which real
+           Paddle differs, for the reason that docs/compatibility.md gives with those words.
 dtypes     The dtypes to test; FLOATS by default.
 call       What to call, when it is not the function of that name.
 result     The result's dtype: a name, or a function of the tested dtype's name; for several
@@ -116,6 +118,19 @@ class Args:
 
 
 @dataclass
+class Unlike:
+    words: str
+    sample: object
+
+
+def leaves(value):
+    """The items of nested lists and tuples, in order and without the Nones."""
+    if isinstance(value, (tuple, list)):
+        return [leaf for item in value for leaf in leaves(item)]
+    return [] if value is None else [value]
+
+
+@dataclass
 class Row:
     name: str
     reference: Callable
@@ -132,9 +147,12 @@ class Row:
         return self.name.partition(":")[0]
 
     @property
+    def path(self):
+        return self.op.replace("functional.", "nn.functional.")
+
+    @property
     def function(self):
-        path = self.op.replace("functional.", "nn.functional.")
-        return self.call or reduce(getattr, path.split("."), umiak)
+        return self.call or reduce(getattr, self.path.split("."), umiak)
 
     def cases(self, dtype):
         """The samples, with their inputs drawn in `dtype`."""
@@ -157,6 +175,9 @@ class Case:
     """One sample of a row as functions of its tensor inputs, and the arrays to give them."""
 
     def __init__(self, row, sample, dtype):
+        self.unlike = None
+        if isinstance(sample, Unlike):
+            self.unlike, sample = sample.words, sample.sample
         if not isinstance(sample, Args):
             sample = Args(*sample) if isinstance(sample, tuple) else Args(sample)
         self.row, self.sample, self.dtype = row, sample, dtype

@@ -1,0 +1,106 @@
+"""Optimizers and their settings, each of which trains a small model for a few steps."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+import umiak
+from layer_table import default_dtype, draw_weights
+from umiak import nn, optimizer, regularizer
+
+STEPS = 4
+
+
+@dataclass
+class Setting:
+    """`arguments` returns the optimizer's keywords. With `sparse`, the model begins with a table."""
+
+    arguments: object
+    sparse: bool = False
+    unlike: str | None = None
+
+
+@dataclass
+class Optimizer:
+    name: str
+    uses: list
+
+    @property
+    def path(self):
+        return f"optimizer.{self.name}"
+
+
+def settings(*own, sparse_unlike=None):
+    return [
+        Setting(dict),
+        Setting(dict, sparse=True, unlike=sparse_unlike),
+        Setting(lambda: {"learning_rate": optimizer.lr.ExponentialDecay(0.1, 0.5)}),
+        Setting(lambda: {"weight_decay": 0.1}),
+        Setting(lambda: {"weight_decay": regularizer.L1Decay(0.1)}),
+        Setting(lambda: {"weight_decay": regularizer.L2Decay(0.1)}),
+        Setting(lambda: {"grad_clip": nn.ClipGradByGlobalNorm(0.1)}),
+        Setting(lambda: {"grad_clip": nn.ClipGradByNorm(0.1)}),
+        Setting(lambda: {"grad_clip": nn.ClipGradByValue(0.1, -0.05)}),
+        *(use if isinstance(use, Setting) else Setting(use.copy) for use in own),
+    ]
+
+
+SPARSE_ADAM = "Adam with a sparse gradient"
+PRECISE = {"multi_precision": True}
+MOMENTS = {"beta1": 0.5, "beta2": 0.8, "epsilon": 1e-3}
+
+OPTIMIZERS = [
+    Optimizer("SGD", settings(PRECISE)),
+    Optimizer(
+        "Momentum",
+        settings(
+            PRECISE,
+            {"momentum": 0.5, "use_nesterov": True},
+            {"use_multi_tensor": True},
+            Setting(lambda: {"rescale_grad": 0.5}, unlike="`Momentum(rescale_grad=)`"),
+        ),
+    ),
+    Optimizer("Adagrad", settings({"epsilon": 0.1, "initial_accumulator_value": 0.3})),
+    Optimizer("RMSProp", settings({"rho": 0.5, "epsilon": 0.1, "momentum": 0.5, "centered": True})),
+    Optimizer(
+        "Adam",
+        settings(
+            PRECISE,
+            MOMENTS,
+            {"amsgrad": True, "beta2": 0.1},
+            {"use_multi_tensor": True},
+            Setting(lambda: {"lazy_mode": True}, sparse=True, unlike=SPARSE_ADAM),
+            sparse_unlike=SPARSE_ADAM,
+        ),
+    ),
+    Optimizer(
+        "AdamW",
+        settings(
+            PRECISE,
+            MOMENTS,
+            {"amsgrad": True, "beta2": 0.1},
+            {"lazy_mode": True},
+            {"use_lowprecision_moment": True},
+            {"apply_decay_param_fun": lambda name: ".w_" in name, "weight_decay": 0.5},
+            Setting(lambda: {"lr_ratio": lambda _: 0.5}, unlike="`AdamW(lr_ratio=)`"),
+        ),
+    ),
+]
+
+
+def train(row, use, dtype):
+    """Returns the weights after the steps, and the keys of the optimizer's state."""
+    rng = np.random.default_rng(0)
+    with default_dtype(dtype), umiak.utils.unique_name.guard():
+        model = nn.Sequential(nn.Embedding(6, 3, sparse=use.sparse), nn.Linear(3, 2))
+        draw_weights(model)
+        arguments = {"learning_rate": 0.1, "parameters": model.parameters()} | use.arguments()
+        trainer = getattr(optimizer, row.name)(**arguments)
+        for _ in range(STEPS):
+            (model(umiak.to_tensor(rng.integers(0, 6, 5))) - 1).square().mean().backward()
+            trainer.step()
+            trainer.clear_grad(set_to_zero=False)
+            if hasattr(arguments["learning_rate"], "step"):
+                arguments["learning_rate"].step()
+    weights = {key: tensor.numpy() for key, tensor in model.state_dict().items()}
+    return weights | {"state": sorted(trainer.state_dict())}
