@@ -56,7 +56,9 @@ _HOMES = {
     "is_compiled_with_custom_device": "device",
     "is_compiled_with_rocm": "device",
     "is_compiled_with_xpu": "device",
+    "load": "_serialization",
     "no_grad": "_mode",
+    "save": "_serialization",
     "set_grad_enabled": "_mode",
     "set_printoptions": "_printing",
 }
@@ -83,6 +85,8 @@ if TYPE_CHECKING:
     from umiak._program import disable_static as disable_static
     from umiak._program import enable_static as enable_static
     from umiak._program import in_dynamic_mode as in_dynamic_mode
+    from umiak._serialization import load as load
+    from umiak._serialization import save as save
     from umiak.device import is_compiled_with_cinn as is_compiled_with_cinn
     from umiak.device import is_compiled_with_cuda as is_compiled_with_cuda
     from umiak.device import is_compiled_with_custom_device as is_compiled_with_custom_device

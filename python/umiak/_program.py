@@ -184,6 +184,7 @@ class Program:
         self._handle = handle
         self._parameters: dict[str, Tensor] = {}
         self._before_run: list[Callable[[], object]] = []
+        self._rates: list[Callable[[], float]] = []  # One for each optimizer that trains it.
         Program._live[_core.program_id(handle)] = self
 
     @staticmethod
@@ -208,6 +209,7 @@ class Program:
         twin._adopt(_core.clone_program(self._handle, for_test))
         twin._parameters.update(self._parameters)
         twin._before_run += self._before_run
+        twin._rates += self._rates
         return twin
 
     @property

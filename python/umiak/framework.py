@@ -4,6 +4,7 @@ from umiak._core import CPUPlace, CUDAPlace
 from umiak._core.ops import get_default_dtype, set_default_dtype
 from umiak._parameter import ParamAttr
 from umiak._program import in_dynamic_mode
+from umiak._serialization import load, save
 from umiak.base import core
 
 __all__ = [
@@ -13,6 +14,8 @@ __all__ = [
     "core",
     "get_default_dtype",
     "in_dynamic_mode",
+    "load",
+    "save",
     "set_default_dtype",
     "use_pir_api",
 ]

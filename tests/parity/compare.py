@@ -11,6 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
+from exchange import exchange_findings
+
 HERE = Path(__file__).resolve().parent
 PAGE = HERE.parent.parent / "docs" / "compatibility.md"
 FIGURES = re.compile(r"(?<=<!-- scripts/compare -->\n).*(?=<!-- end -->)", re.S)
@@ -176,6 +178,8 @@ def main():
         *value_findings(ours, theirs, words),
         *unexercised_findings(ours, theirs, *paths),
     ]
+    if re.search(args.pattern, "checkpoints"):
+        findings += exchange_findings({"umiak": sys.executable, "paddle": args.paddle_python})
     if not args.pattern:
         current = FIGURES.sub(figures(ours, theirs, signatures, their_signatures), page)
         if args.write:

@@ -178,6 +178,7 @@ class Optimizer:
         with mode_guard(dynamic=True):
             rate = ops.zeros([], DataType.FLOAT64)
         program._before_run.append(lambda: rate.fill_(self.get_lr()))
+        program._rates.append(self.get_lr)
         first = len(program.global_block().ops)
         with (
             mode_guard(dynamic=False),

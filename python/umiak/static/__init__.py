@@ -16,6 +16,7 @@ from umiak._program import (
     program_guard,
 )
 from umiak.static import nn
+from umiak.static._checkpoint import load, load_program_state, save, set_program_state
 from umiak.static._executor import Executor, global_scope, scope_guard
 
 __all__ = [
@@ -31,9 +32,13 @@ __all__ = [
     "default_startup_program",
     "global_scope",
     "gradients",
+    "load",
+    "load_program_state",
     "nn",
     "program_guard",
+    "save",
     "scope_guard",
+    "set_program_state",
     "setitem",
 ]
 

@@ -1,0 +1,193 @@
+import argparse
+import errno
+import io
+import os
+import pickle
+import resource
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import umiak
+from umiak import _serialization
+
+DTYPES = "bool uint8 int8 int16 int32 int64 float16 bfloat16 float32 float64 complex64 complex128"
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "best.pdparams"
+
+
+@pytest.mark.parametrize("protocol", [2, 3, 4])
+@pytest.mark.parametrize("dtype", DTYPES.split())
+def test_tensors_keep_values_dtype_and_name(path, dtype, protocol):
+    grid = umiak.arange(6).reshape([2, 3]).astype(dtype)
+    state = {"strided": grid.transpose([1, 0]), "scalar": grid[1, 1], "empty": grid[:0]}
+    for obj in (state, {**state, "epoch": 1}):
+        umiak.save(obj, path, protocol)
+        got = umiak.load(path)
+        assert list(got) == list(obj)
+        for key, want in state.items():
+            assert (got[key].dtype, got[key].name) == (want.dtype, want.name)
+            np.testing.assert_array_equal(got[key].numpy(), want.numpy(), strict=True)
+
+
+@pytest.mark.parametrize("protocol", [2, 3, 4])
+def test_plain_data_survives(path, protocol):
+    obj = [None, 1j, b"", b"\xff", bytearray(b"a"), {1}, frozenset("é"), np.str_("a"), np.int8(3)]
+    umiak.save(obj, path, protocol)
+    assert umiak.load(path) == obj
+
+
+@pytest.mark.parametrize("protocol", [2, 5])
+def test_bare_arrays_become_tensors_if_they_can(path, protocol):
+    fortran = np.asfortranarray(np.arange(6, dtype=">f4").reshape(2, 3))
+    path.write_bytes(pickle.dumps([fortran, np.array(["a", "bc"])], protocol))
+    numbers, text = umiak.load(path)
+    assert numbers.dtype == umiak.float32 and numbers.tolist() == fortran.tolist()
+    assert text.tolist() == ["a", "bc"]
+
+
+def test_arrays_beside_tensors_stay_writable_arrays(path):
+    umiak.save([umiak.ones([1]), np.ones(2)], path)
+    assert umiak.load(path)[1].flags.writeable
+
+
+def test_load_options(path):
+    weight = umiak.ones([2])
+    umiak.save({"w": weight}, path)
+    got = umiak.load(path, return_numpy=True, keep_name_table=True)
+    assert got["w"].flags.writeable and got["StructuredToParameterName@@"] == {"w": weight.name}
+    umiak.enable_static()
+    dense = umiak.load(path)["w"]
+    assert isinstance(dense, umiak.base.core.LoDTensor)
+    for obj in ({"w": dense}, {"w": dense, "epoch": 1}):
+        umiak.save(obj, path)
+        assert np.array(umiak.load(path)["w"]).tolist() == [1, 1]
+
+
+def test_shared_and_circular_parts_stay_so(path):
+    loop = [umiak.ones([1])] * 2
+    loop.append(loop)
+    umiak.save(loop, path)
+    got = umiak.load(path)
+    assert got[0] is got[1] and got[2] is got and got[0].tolist() == [1]
+
+
+def test_a_buffer_holds_several_objects():
+    buffer = io.BytesIO()
+    umiak.save({"w": umiak.ones([1])}, buffer)
+    umiak.save(umiak.zeros([2]), buffer)
+    buffer.seek(0)
+    assert (umiak.load(buffer)["w"].tolist(), umiak.load(buffer).tolist()) == ([1], [0, 0])
+
+
+def test_old_protocols_slice_large_arrays(path, monkeypatch):
+    monkeypatch.setattr(_serialization, "_SLICE_BYTES", 35)
+    weight = umiak.arange(10).reshape([2, 5])
+    umiak.save({"w": weight}, path, 2)
+    table = pickle.loads(path.read_bytes())["UnpackBigParamInfor@@"]
+    assert table == {"w": {"OriginShape": (2, 5), "slices": ["w@@.0", "w@@.1", "w@@.2"]}}
+    assert {k: v.tolist() for k, v in umiak.load(path).items()} == {"w": weight.tolist()}
+
+
+class Call:
+    def __init__(self, function, *arguments):
+        self.reduced = function, arguments
+
+    def __reduce__(self):
+        return self.reduced
+
+
+def test_paddles_eval_is_matched_and_never_run(path):
+    path.write_bytes(pickle.dumps([Call(eval, "data", {"data": np.ones(1)})]))
+    assert umiak.load(path)[0].tolist() == [1]
+    path.write_bytes(pickle.dumps(Call(eval, "1 + 1", {"data": np.ones(1)})))
+    with pytest.raises(ValueError, match="best.pdparams.*builtins.eval"):
+        umiak.load(path)
+
+
+def test_other_globals_are_refused_without_being_imported(path, monkeypatch):
+    path.with_name("bystander.py").write_text("def f(): pass")
+    monkeypatch.syspath_prepend(path.parent)
+    path.write_bytes(b"\x80\x02cbystander\nf\n)R.")
+    with pytest.raises(ValueError, match="best.pdparams.*bystander.f"):
+        umiak.load(path)
+    assert "bystander" not in sys.modules
+
+
+@pytest.mark.parametrize("obj", [argparse.Namespace(), np.array([None])], ids=["class", "objects"])
+def test_save_warns_of_what_load_refuses(path, obj):
+    with pytest.warns(UserWarning, match="load will refuse"):
+        umiak.save({"settings": obj}, path)
+    with pytest.raises(ValueError, match="best.pdparams cannot be loaded"):
+        umiak.load(path)
+
+
+@pytest.mark.parametrize("protocol", [2, 4])
+def test_a_file_cut_anywhere_is_named(path, protocol):
+    umiak.save({"w": umiak.ones([3])}, path, protocol)
+    whole = path.read_bytes()
+    for size in range(len(whole)):
+        path.write_bytes(whole[:size])
+        with pytest.raises(ValueError, match="best.pdparams"):
+            umiak.load(path)
+
+
+@pytest.mark.parametrize("start", [b"PK\3\4", b"<!DOCTYPE html>", b"version https:"])
+def test_a_foreign_file_is_named_and_quoted(path, start):
+    path.write_bytes(start)
+    with pytest.raises(ValueError, match="best.pdparams is not a pickled checkpoint: it starts"):
+        umiak.load(path)
+
+
+def test_bad_arguments_write_nothing(path):
+    with pytest.raises(ValueError, match="best.pdparams does not exist"):
+        umiak.load(path)
+    with pytest.raises(ValueError, match="must end in a file's name"):
+        umiak.save({}, f"{path}/")
+    with pytest.raises(ValueError, match="protocol must be"):
+        umiak.save({}, path, 5)
+    with pytest.raises(ValueError, match="save its state_dict"):
+        umiak.save([umiak.nn.Linear(1, 1)], path)
+    with pytest.raises(NotImplementedError, match="use_binary_format"):
+        umiak.save(umiak.ones([1]), path, use_binary_format=True)
+    assert os.listdir(path.parent) == []
+
+
+def test_running_out_of_space_keeps_the_old_file(path):
+    umiak.save([1], path)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (4096, limits[1]))
+    try:
+        with pytest.raises(OSError, match="best.pdparams") as caught:
+            umiak.save(umiak.ones([10_000]), path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert caught.value.errno == errno.EFBIG
+    assert umiak.load(path) == [1] and os.listdir(path.parent) == [path.name]
+
+
+def test_a_kill_in_mid_save_keeps_the_old_file(path):
+    umiak.save([1], path)
+    source = """
+import os, sys, umiak
+class Fatal:
+    def __reduce__(self):
+        os.kill(os.getpid(), 9)
+umiak.save([umiak.ones([100_000]), Fatal()], sys.argv[1])
+"""
+    assert subprocess.run([sys.executable, "-c", source, path], timeout=60).returncode == -9
+    assert umiak.load(path) == [1]
+
+
+def test_save_makes_folders_and_keeps_links_and_permissions(path):
+    real = path.parent / "new" / "folder" / "real"
+    umiak.save([1], real)
+    real.chmod(0o640)
+    path.symlink_to(real)
+    umiak.save([2], path)
+    assert path.is_symlink() and umiak.load(real) == [2] and real.stat().st_mode & 0o777 == 0o640
