@@ -35,7 +35,9 @@ _SUBMODULES = (
     "fluid",
     "framework",
     "incubate",
+    "io",
     "linalg",
+    "metric",
     "nn",
     "optimizer",
     "pir_utils",
@@ -69,7 +71,9 @@ if TYPE_CHECKING:
     from umiak import base as base
     from umiak import device as device
     from umiak import framework as framework
+    from umiak import io as io
     from umiak import linalg as linalg
+    from umiak import metric as metric
     from umiak import nn as nn
     from umiak import optimizer as optimizer
     from umiak import regularizer as regularizer

@@ -51,7 +51,7 @@ class Executor:
     def run(
         self,
         program: Program | None = None,
-        feed: Mapping[str, Any] | None = None,
+        feed: Mapping[str, Any] | list[Mapping[str, Any]] | None = None,
         fetch_list: Any = None,
         feed_var_name: str = "feed",
         fetch_var_name: str = "fetch",
@@ -71,6 +71,10 @@ class Executor:
             program = default_main_program()
         if not isinstance(program, Program):
             raise TypeError(f"Executor.run: needs a Program, got {type(program).__name__}")
+        if isinstance(feed, list):  # A DataLoader gives a feed for each place.
+            if len(feed) != 1:
+                raise ValueError(f"Executor.run: needs the feed of one place, got {len(feed)}")
+            feed = feed[0]
         fetches = [
             _fetch_name(program, item) for part in as_list(fetch_list) for item in as_list(part)
         ]
