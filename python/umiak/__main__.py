@@ -8,20 +8,26 @@ from umiak import _alias, version
 USAGE = """\
 usage: umiak run SCRIPT [ARGUMENT ...]
        umiak run -m MODULE [ARGUMENT ...]
+       umiak check PATH [PATH ...]
        umiak --version
 
-Runs a Python program in which `import paddle` means umiak, in its child processes too."""
+run    runs a Python program in which `import paddle` means umiak, in its child processes too
+check  reads Python files without running them, and lists the Paddle names that umiak lacks"""
 
 
 def main() -> int:
     """Carries out the command line and returns the exit status; `run` does not return."""
     match sys.argv[1:]:
-        case ["-h" | "--help"] | ["run", "-h" | "--help"]:
+        case ["-h" | "--help"] | ["run" | "check", "-h" | "--help"]:
             print(USAGE)
             return 0
         case ["--version"]:
             version.show()
             return 0
+        case ["check", _, *_]:
+            from umiak._check import check
+
+            return check(sys.argv[2:])
         case ["run", _, *_] if sys.flags.ignore_environment:
             print("umiak run: needs PYTHONPATH, which Python's -E and -I hide", file=sys.stderr)
             return 2
