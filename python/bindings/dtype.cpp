@@ -23,6 +23,7 @@ std::string numpy_name(nb::handle value, const Argument& argument) {
     return from_python<std::string>(nb::object(dtype.attr("name")), argument);
   } catch (const nb::python_error& error) {
     if (!error.matches(PyExc_TypeError)) throw;
+    if (!nb::isinstance<nb::str>(value)) argument.refuse(value, "a dtype");
     return nb::repr(value).c_str();
   }
 }

@@ -1,6 +1,8 @@
 #include "bindings/errors.h"
 
 #include <array>
+#include <chrono>
+#include <thread>
 
 #include "umiak/core/error.h"
 
@@ -18,6 +20,9 @@ void raise(const Error& error) {
 }  // namespace
 
 void set_python_error(const std::exception_ptr& error) noexcept {
+  // What unwinds a stack and is no C++ exception is a finalising Python, ending a daemon thread.
+  // That cannot pass through our frames, so the thread waits for the process to end.
+  while (!error) std::this_thread::sleep_for(std::chrono::hours(1));
   try {
     std::rethrow_exception(error);
   } catch (nanobind::python_error& pending) {

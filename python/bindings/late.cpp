@@ -6,11 +6,18 @@
 
 #include <algorithm>
 
+#include "bindings/gil.h"
 #include "umiak/dispatch/mode.h"
 #include "umiak/graph/program.h"
 
 namespace umiak::python {
 namespace {
+
+/// An object that no caller can pass.
+nb::handle hole() {
+  static const nb::handle kHole = nb::dict().release();
+  return kHole;
+}
 
 /// A call's arguments, with holes where its symbols were.
 class Arguments {
@@ -21,7 +28,12 @@ class Arguments {
   Arguments& operator=(const Arguments&) = delete;
 
   ~Arguments() {
-    const nb::gil_scoped_acquire gil;
+    if (!nb::is_alive()) {
+      // A thread's program outlives the interpreter, which has then freed these itself.
+      for (nb::object& value : values_) value.release();
+      return;
+    }
+    const Locked gil;
     values_.clear();
   }
 
@@ -31,7 +43,7 @@ class Arguments {
       const Tensor* tensor = as_tensor(item);
       if (tensor == nullptr || !tensor->is_symbol()) return nb::borrow(item);
       symbols.push_back(*tensor);
-      return nb::borrow(Py_NotImplemented);
+      return nb::borrow(hole());
     }));
   }
 
@@ -40,7 +52,7 @@ class Arguments {
     size_t next = 0;
     for (const nb::object& value : values_) {
       values.push_back(replace(value, [&](nb::handle item) {
-        return item.is(Py_NotImplemented) ? to_python(tensors[next++]) : nb::borrow(item);
+        return item.is(hole()) ? to_python(tensors[next++]) : nb::borrow(item);
       }));
     }
     return values;
@@ -73,15 +85,24 @@ bool is_late(std::string_view annotation, const Tensor& symbol) {
                              [&](const char* start) { return annotation.starts_with(start); });
 }
 
-/// Values for the late numbers of one experiment: the first, and all the others.
+bool names_axes(std::string_view parameter) {
+  return std::ranges::count(std::array{"axis", "perm", "source", "destination"}, parameter) > 0;
+}
+
+/// Values for the late numbers of one experiment: the first, and the others, each `step` above the
+/// one before.
 struct Trial {
   int64_t first;
   int64_t others;
+  int64_t step = 0;
 };
 
 std::vector<Trial> trials() {
-  std::vector<Trial> all{{-1, 1}, {1, 2}, {2, 1}};
+  std::vector<Trial> all{{-1, 1}, {1, 2}, {2, 1}, {0, 1, 1}};
   for (int64_t value = -1; value <= kMaxRank; ++value) all.push_back({value, value});
+  // A size may stay put for all small numbers, as that of arange(50, end) does.
+  constexpr int64_t kFar = int64_t{1} << 30;
+  all.insert(all.end(), {{kFar, kFar}, {-kFar, -kFar}});
   return all;
 }
 
@@ -92,7 +113,8 @@ class Experiments {
       : check_(check), arguments_(arguments), symbols_(symbols), late_(std::move(late)) {}
 
   /// Returns the result of one trial that succeeded, and its tensors' specs in `specs`.
-  nb::object run(std::vector<Spec>& specs, std::optional<size_t> shape_argument) {
+  nb::object run(std::vector<Spec>& specs, std::optional<size_t> shape_argument,
+                 int64_t late_axes) {
     nb::object example;
     std::exception_ptr failure;
     int successes = 0;
@@ -110,7 +132,8 @@ class Experiments {
       merge(from_python<Tensors>(example, {check_.op, "its result"}), specs, successes++ == 0);
     }
     if (successes == 0) std::rethrow_exception(failure);
-    if (successes == 1 || shape_argument) doubt(specs, shape_argument);
+    // The trials hold every single axis, but few of the sets of them.
+    if (successes == 1 || shape_argument || late_axes > 1) doubt(specs, shape_argument);
     return example;
   }
 
@@ -129,7 +152,7 @@ class Experiments {
                    "' must hold a few numbers, and a known count of them");
       const Array numbers(spec, Place{});
       for (int64_t at = 0; at < numbers.size(); ++at) {
-        Scalar(std::exchange(value, trial.others))
+        Scalar(std::exchange(value, std::exchange(trial.others, trial.others + trial.step)))
             .store(numbers.data() + at * numbers.item_size(), spec.dtype);
       }
       inputs.emplace_back(numbers);
@@ -180,11 +203,13 @@ std::optional<nb::object> record_late_call(const Definition& definition, Definit
   Tensors symbols;
   std::vector<bool> late;
   std::optional<size_t> shape_argument;
+  int64_t late_axes = 0;
   for (size_t i = 0; i < values.size(); ++i) {
     arguments->add(values[i], symbols);
     while (late.size() < symbols.size()) {
       late.push_back(is_late(annotations[i], symbols[late.size()]));
       if (late.back() && names[i].name == "shape") shape_argument = i;
+      if (late.back() && names_axes(names[i].name)) late_axes += symbols[late.size() - 1].size();
     }
   }
   // A write in place would go to a stand-in, and Python's protocols need their answers now.
@@ -192,10 +217,10 @@ std::optional<nb::object> record_late_call(const Definition& definition, Definit
 
   std::vector<Spec> specs;
   const nb::object example =
-      Experiments(check, *arguments, symbols, late).run(specs, shape_argument);
+      Experiments(check, *arguments, symbols, late).run(specs, shape_argument, late_axes);
   if (!example.is_valid()) return std::nullopt;
   const auto run = [arguments, op = check.op](TensorList inputs) {
-    const nb::gil_scoped_acquire gil;
+    const Locked gil;
     return from_python<Tensors>(arguments->call(inputs), {op, "its result"});
   };
   const Tensors results =

@@ -10,6 +10,7 @@
 #include "umiak/kernels/backend.h"
 #include "umiak/ops/creation.h"
 #include "umiak/ops/elementwise.h"
+#include "umiak/ops/shape.h"
 
 namespace umiak::python {
 namespace {
@@ -32,7 +33,26 @@ bool holds_tensors(nb::handle data) {
   return as_tensor(item) != nullptr;
 }
 
+/// The first variable of a program in nested lists, or null.
+const Tensor* find_symbol(nb::handle data, int depth = 0) {
+  if (const Tensor* tensor = as_tensor(data)) return tensor->is_symbol() ? tensor : nullptr;
+  if (depth == kMaxRank || !is_sequence(data)) return nullptr;
+  for (const nb::handle item : data) {
+    if (const Tensor* symbol = find_symbol(item, depth + 1)) return symbol;
+  }
+  return nullptr;
+}
+
+Tensor stack_items(nb::handle data, DType dtype) {
+  Tensors items;
+  for (const nb::handle item : data) items.push_back(to_tensor(item, dtype));
+  return stack(items, 0);
+}
+
 Tensor from_nested_lists(nb::handle data, std::optional<DType> dtype) {
+  if (const Tensor* symbol = mode().recorder != nullptr ? find_symbol(data) : nullptr) {
+    return stack_items(data, dtype.value_or(symbol->dtype()));
+  }
   const nb::object array = numpy().attr("array")(data);
   if (dtype || holds_tensors(data)) return Tensor(from_numpy(array, dtype));
   // Python's numbers have no width of their own, and NumPy gives them the widest.
@@ -44,6 +64,9 @@ Tensor from_nested_lists(nb::handle data, std::optional<DType> dtype) {
 
 nb::object as_array(const Tensor& self, nb::handle dtype, std::optional<bool> copy) {
   Check{"__array__"}.value(copy.value_or(true), "a tensor becomes a NumPy array only by copying");
+  if (as_tensor(dtype) != nullptr || is_sequence(dtype)) {
+    Argument{"__array__", "dtype"}.refuse(dtype, "a dtype");
+  }
   const nb::object array = to_numpy(self.array());
   return dtype.is_none() ? array : array.attr("astype")(dtype, nb::arg("copy") = false);
 }
@@ -53,7 +76,7 @@ const Family kNumpy([](Api& api) {
                "Returns a new tensor that holds a copy of a number, list, array or tensor.",
                [](nb::handle data, std::optional<DType> dtype, std::optional<Place> /*place*/,
                   bool stop_gradient) {
-                 Tensor tensor = to_tensor(data, dtype);
+                 Tensor tensor = in_this_mode(to_tensor(data, dtype));
                  tensor.set_stop_gradient(stop_gradient);
                  return tensor;
                });
@@ -106,6 +129,10 @@ nb::object as_numpy(const Array& array) {
 
 nb::object to_numpy(const Array& array) {
   return as_numpy(backend_for(array.place()).copy_of(array));
+}
+
+Tensor in_this_mode(const Tensor& tensor) {
+  return mode().recorder != nullptr && !tensor.is_symbol() ? clone(tensor) : tensor;
 }
 
 Tensor to_tensor(nb::handle data, std::optional<DType> dtype) {

@@ -19,4 +19,7 @@ nb::object to_numpy(const Array& array);
 /// gives it.
 Tensor to_tensor(nb::handle data, std::optional<DType> dtype = {});
 
+/// The tensor itself, or in static mode a variable that takes its value and can be written to.
+Tensor in_this_mode(const Tensor& tensor);
+
 }  // namespace umiak::python

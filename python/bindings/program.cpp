@@ -3,6 +3,7 @@
 #include "umiak/graph/program.h"
 
 #include "bindings/api.h"
+#include "bindings/gil.h"
 #include "bindings/numpy.h"
 #include "bindings/scope.h"
 #include "umiak/dispatch/mode.h"
@@ -165,13 +166,13 @@ nb::list run_program(const ProgramHandle& program, nb::handle scope_object, nb::
     }
   }
   const auto poll = [] {
-    const nb::gil_scoped_acquire gil;
+    const Locked gil;
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
   };
   const std::shared_ptr<const Plan> plan = program->plan(fetches, prune);
   Tensors results;
   {
-    const nb::gil_scoped_release unlocked;
+    const Unlocked unlocked;
     results = run(*plan, scope, feeds, {place, poll});
   }
 

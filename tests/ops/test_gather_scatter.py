@@ -112,3 +112,18 @@ def test_bad_arguments_are_refused(call, error, message):
     with pytest.raises(error, match=message):
         call(x)
     assert x.numpy().all()
+
+
+def test_scatter_in_place_may_take_its_index_from_its_target():
+    x = umiak.to_tensor([2, 0, 1])
+    x.scatter_(x, umiak.to_tensor([10, 20, 30]), overwrite=False)
+    assert x.tolist() == [20, 30, 10]
+
+
+@pytest.mark.parametrize("p", [0, 0.5, 1, 2, np.inf, -np.inf])
+def test_embedding_bounds_its_rows_in_any_norm(p):
+    table = np.array([[3.0, -4.0], [8.0, 2.0]])
+    rows = umiak.nn.functional.embedding(
+        umiak.arange(2), umiak.to_tensor(table), max_norm=1.0, norm_type=p
+    )
+    np.testing.assert_allclose(rows, table / np.linalg.norm(table, p, axis=1, keepdims=True))

@@ -11,7 +11,9 @@ def types(program):
 
 def test_ops_are_listed_with_slots_and_attributes():
     x = static.data("x", [None, 3])
-    y = umiak.gather(umiak.nn.functional.sigmoid(x), umiak.to_tensor([2]), axis=1)
+    with umiak.base.dygraph.guard():
+        index = umiak.to_tensor([2])
+    y = umiak.gather(umiak.nn.functional.sigmoid(x), index, axis=1)
     assert (y.shape, y.dtype, isinstance(y, static.Variable)) == ([-1, 1], umiak.float32, True)
     first, second = static.default_main_program().global_block().ops
     assert (first.type, first.input("X"), first.output("Out")) == (
@@ -77,7 +79,8 @@ def test_an_appended_operator_updates_the_scope_and_spares_feeds(start, run):
     for variable in (weight, x):
         block.append_op("scale", {"X": variable}, {"Out": variable}, {"scale": 0.5})
     start()
-    fed = umiak.to_tensor(np.float32([4]))
+    with umiak.base.dygraph.guard():
+        fed = umiak.to_tensor(np.float32([4]))
     assert [run([weight, x], x=fed) for _ in range(2)] == [[4, 2], [2, 2]]
 
 
@@ -150,3 +153,16 @@ def test_an_appended_lookup_grows_a_table_in_the_scope(run):
     assert run(out, ids=[10**12])[0].tolist() == [[1]]
     assert run(out, ids=[5, 6, 10**12])[0].tolist() == [[2], [7], [1]]
     assert table.rows() == [10**12, 5, 6]
+
+
+def test_to_tensor_stacks_variables_with_numbers(run):
+    x = static.data("x", [], "float64")
+    assert run(umiak.to_tensor([[x, 1], [2, -x]]), x=5.0)[0].tolist() == [[5, 1], [2, -5]]
+
+
+def test_a_size_that_a_variable_decides_is_unknown(run):
+    end, axes = static.data("end", [], "int64"), static.data("axes", [3], "int64")
+    cube = umiak.ones([2, 3, 3])
+    results = [umiak.arange(50, end), cube.sum(axes[:2]), cube.transpose(axes)]
+    assert [x.shape for x in results] == [[-1], [-1], [-1, -1, -1]]
+    assert [x.shape for x in run(results, end=53, axes=[1, 0, 2])] == [(3,), (3,), (3, 2, 3)]

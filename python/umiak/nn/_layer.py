@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from umiak._core import Tensor, as_dtype, dtype_name, ops
 from umiak._initializer import Initializer, Shape
 from umiak._parameter import FLOATS, AttrLike, Parameter, new_parameter
+from umiak._program import mode_guard
 from umiak.nn._registry import Hook, Members
 from umiak.utils import unique_name
 
@@ -354,7 +355,8 @@ class Layer:
         missing, used = [], set()
         for path, target in self.state_dict().items():
             key = path if use_structured_name else target.name
-            value = ops.to_tensor(state_dict[key]) if key in state_dict else None
+            with mode_guard(dynamic=True):
+                value = ops.to_tensor(state_dict[key]) if key in state_dict else None
             if value is None or value.shape != target.shape:
                 found = "no value" if value is None else f"shape {value.shape}"
                 message = f"set_state_dict: skipped {key}: needs shape {target.shape}, got {found}"
@@ -388,6 +390,8 @@ class Layer:
 
 def _convert(tensor: Tensor, device: Any, dtype: Any) -> None:
     """Moves and casts a tensor and its gradient in place."""
+    if tensor._is_symbol() and dtype is None:
+        return  # A variable lies wherever its executor runs.
     frozen, grad = tensor.stop_gradient, tensor.grad
     tensor._rebind(ops.to_tensor(tensor.detach(), dtype, device))
     tensor.stop_gradient = frozen

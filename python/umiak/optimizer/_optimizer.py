@@ -273,7 +273,8 @@ class Optimizer:
         """Resumes from a copy of a `state_dict`, even if automatic names have moved on since."""
         groups = {p: group for group in self._param_groups for p in group["params"]}
         slots = {slot for group in self._param_groups for slot in self._slots(group)}
-        saved = _checkpoint.unflatten(state_dict, slots, list(groups))
+        with mode_guard(dynamic=True):
+            saved = _checkpoint.unflatten(state_dict, slots, list(groups))
         states = {p: self._new_state(p, groups[p], state) for p, state in saved.items()}
         if isinstance(self._learning_rate, LRScheduler):
             if SCHEDULE_KEY not in state_dict:

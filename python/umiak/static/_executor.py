@@ -75,9 +75,8 @@ class Executor:
             if len(feed) != 1:
                 raise ValueError(f"Executor.run: needs the feed of one place, got {len(feed)}")
             feed = feed[0]
-        fetches = [
-            _fetch_name(program, item) for part in as_list(fetch_list) for item in as_list(part)
-        ]
+        parts = [[None] if part is None else as_list(part) for part in as_list(fetch_list)]
+        fetches = [_fetch_name(program, item) for part in parts for item in part]
         if program._before_run:
             with mode_guard(dynamic=True):
                 for refresh in program._before_run:

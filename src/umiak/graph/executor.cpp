@@ -1,6 +1,7 @@
 #include "umiak/graph/executor.h"
 
 #include <algorithm>
+#include <functional>
 #include <set>
 
 #include "umiak/autograd/engine.h"
@@ -34,6 +35,14 @@ Tensor fit_feed(const Variable& variable, const Tensor& value) {
 
 std::string built_at(const Operation& operation) {
   return operation.origin.empty() ? "" : ", built at " + operation.origin;
+}
+
+/// The same value as a tensor of its own, so that two variables never share one gradient.
+Tensor distinct(const Tensor& value) {
+  if (!value.is_dense()) return value;
+  Tensor view = reshape(value, value.shape());
+  view.set_lod(value.lod());
+  return view;
 }
 
 /// The values of one run.
@@ -147,6 +156,10 @@ class Frame {
 
   void perform(const Plan::Step& step, const Operation::Call& call) {
     located(*step.operation, [&](const Check& check) {
+      // A call without results, such as an optimizer's, is there to write to its inputs.
+      if (step.outputs.empty()) {
+        for (const VariableId id : step.inputs) set_apart(id);
+      }
       const Tensors inputs = get(check, step.inputs);
       Tensors results = call(inputs);
       for (size_t i = 0; i < std::min(results.size(), step.outputs.size()); ++i) {
@@ -157,10 +170,30 @@ class Frame {
         if (plan_.is_fetched[step.outputs[i]] && results[i].is_dense() &&
             std::ranges::any_of(inputs, is_source)) {
           results[i] = clone(results[i]);
+        } else if (std::ranges::any_of(inputs, std::bind_front(&Tensor::is, results[i]))) {
+          results[i] = distinct(results[i]);
         }
       }
       set(check, step.outputs, std::move(results));
     });
+  }
+
+  /// Moves a persistable variable to new memory, if this run may yet read the old through a view or
+  /// the tape.
+  void set_apart(VariableId id) {
+    Tensor& value = values_[id];
+    if (!is_persistable(id) || !value.defined() || !value.is_dense()) return;
+    const std::shared_ptr<Storage>& storage = value.array().storage();
+    const long own_references = assigned_.contains(id) ? 1 : 2;  // the scope has the second
+    if (storage.use_count() <= own_references) return;
+    const auto shares = [&](const Tensor& other) {
+      return other.defined() && other.array().storage() == storage;
+    };
+    if (!tape_kept_ && std::ranges::count_if(values_, shares) == 1) return;
+    const Tensor moved = clone(value.detach());
+    if (value.needs_gradient()) moved.set_edge(value.edge());
+    value = moved;
+    assigned_.insert(id);
   }
 
   void perform(const Plan::Step& step, Operation::Named definition) {
@@ -221,6 +254,7 @@ class Frame {
       const Tensors constants = slot("Constants");
       Tensors grads = grad(slot("Targets"), sources, slot("Seeds"),
                            {step.keeps_tape, step.taped, true, constants});
+      tape_kept_ = step.keeps_tape;
       for (size_t i = 0; i < grads.size(); ++i) {
         if (!grads[i].defined()) grads[i] = zeros_like(sources[i]);
       }
@@ -232,7 +266,9 @@ class Frame {
     bool choice = false;
     located(*step.operation,
             [&](const Check& check) { choice = holds(check, get(check, step.inputs[0])); });
-    set(Check{"cond"}, step.outputs, run(step.blocks[choice ? 0 : 1]));
+    Tensors results = run(step.blocks[choice ? 0 : 1]);
+    std::ranges::transform(results, results.begin(), distinct);
+    set(Check{"cond"}, step.outputs, std::move(results));
   }
 
   void perform(const Plan::Step& step, Operation::Loop /*action*/) {
@@ -250,6 +286,8 @@ class Frame {
   Tensors values_;
   /// The persistable variables whose values the scope does not have yet.
   std::set<VariableId> assigned_;
+  /// Whether a backward pass has run and left the tape to another.
+  bool tape_kept_ = false;
   int64_t trips_ = 0;
 };
 

@@ -176,10 +176,12 @@ Tensor scatter(const Tensor& x, const Tensor& index, const Tensor& updates, bool
 
   const Scatter add{how, Combine::Add, Fit::Exact};
   add.infer(x, rows, indices);
+  // Either may be part of x, which the first of the two writes clears.
   const Tensor terms = write == Write::InPlace ? clone(rows) : rows;
+  const Tensors places{write == Write::InPlace ? clone(indices[0]) : indices[0]};
   const Tensor cleared =
       scatter_at(how, x, indices, zeros({{}, x.dtype()}), Combine::Assign, write);
-  return write_with(add, cleared, terms, indices, Write::InPlace);
+  return write_with(add, cleared, terms, places, Write::InPlace);
 }
 
 Tensor scatter_nd_add(const Tensor& x, const Tensor& index, const Tensor& updates) {

@@ -4,7 +4,7 @@
 #include "umiak/ops/creation.h"
 #include "umiak/ops/elementwise.h"
 #include "umiak/ops/gather.h"
-#include "umiak/ops/reduction.h"
+#include "umiak/ops/norm.h"
 #include "umiak/ops/scatter.h"
 #include "umiak/ops/shape.h"
 #include "umiak/ops/sorting.h"
@@ -105,7 +105,7 @@ void renorm_rows(const Tensor& table, const Tensor& ids, double max_norm, double
   const NoGrad no_grad;
   const Tensors indices{flatten(ids)};
   const Tensor rows = gather_at(kTableRows, table, indices);
-  const Tensor norms = pow(sum(pow(abs(rows), p), {1}, true), 1 / p);
+  const Tensor norms = vector_norm(rows, p, {1}, true);
   const Tensor scaled = where(greater_than(norms, max_norm), rows * (max_norm / norms), rows);
   scatter_at(kTableRows, table, indices, scaled, Combine::Assign, Write::InPlace);
 }
