@@ -7,13 +7,16 @@ namespace {
 
 Backend make_cpu_backend() {
   Backend backend;
+  cpu::install(static_cast<ConvolutionKernels&>(backend));
   cpu::install(static_cast<CopyKernels&>(backend));
   cpu::install(static_cast<ElementwiseKernels&>(backend));
   cpu::install(static_cast<IndexingKernels&>(backend));
   cpu::install(static_cast<MatmulKernels&>(backend));
   cpu::install(static_cast<NormKernels&>(backend));
   cpu::install(static_cast<OptimizerKernels&>(backend));
+  cpu::install(static_cast<PoolingKernels&>(backend));
   cpu::install(static_cast<RandomKernels&>(backend));
+  cpu::install(static_cast<RecurrentKernels&>(backend));
   cpu::install(static_cast<ReductionKernels&>(backend));
   cpu::install(static_cast<SoftmaxKernels&>(backend));
   cpu::install(static_cast<SortingKernels&>(backend));

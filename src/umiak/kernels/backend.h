@@ -1,12 +1,15 @@
 #pragma once
 
+#include "umiak/kernels/convolution.h"
 #include "umiak/kernels/copy.h"
 #include "umiak/kernels/elementwise.h"
 #include "umiak/kernels/indexing.h"
 #include "umiak/kernels/matmul.h"
 #include "umiak/kernels/norm.h"
 #include "umiak/kernels/optimizer.h"
+#include "umiak/kernels/pooling.h"
 #include "umiak/kernels/random.h"
+#include "umiak/kernels/recurrent.h"
 #include "umiak/kernels/reduction.h"
 #include "umiak/kernels/softmax.h"
 #include "umiak/kernels/sorting.h"
@@ -15,13 +18,16 @@
 namespace umiak {
 
 /// The kernels of one kind of device.
-struct Backend : CopyKernels,
+struct Backend : ConvolutionKernels,
+                 CopyKernels,
                  ElementwiseKernels,
                  IndexingKernels,
                  MatmulKernels,
                  NormKernels,
                  OptimizerKernels,
+                 PoolingKernels,
                  RandomKernels,
+                 RecurrentKernels,
                  ReductionKernels,
                  SoftmaxKernels,
                  SortingKernels,

@@ -4,12 +4,15 @@
 
 namespace umiak {
 
+struct ConvolutionKernels;
 struct ElementwiseKernels;
 struct IndexingKernels;
 struct MatmulKernels;
 struct NormKernels;
 struct OptimizerKernels;
+struct PoolingKernels;
 struct RandomKernels;
+struct RecurrentKernels;
 struct ReductionKernels;
 struct SoftmaxKernels;
 struct SortingKernels;
@@ -18,13 +21,16 @@ struct SparseKernels;
 namespace cpu {
 
 // Each family's file enters its kernels in the table.
+void install(ConvolutionKernels& table);
 void install(CopyKernels& table);
 void install(ElementwiseKernels& table);
 void install(IndexingKernels& table);
 void install(MatmulKernels& table);
 void install(NormKernels& table);
 void install(OptimizerKernels& table);
+void install(PoolingKernels& table);
 void install(RandomKernels& table);
+void install(RecurrentKernels& table);
 void install(ReductionKernels& table);
 void install(SoftmaxKernels& table);
 void install(SortingKernels& table);

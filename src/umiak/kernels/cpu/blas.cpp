@@ -1,7 +1,6 @@
 #include "umiak/kernels/cpu/blas.h"
 
 #include <dlfcn.h>
-#include <omp.h>
 #include <oneapi/dnnl/dnnl.h>
 
 #include <algorithm>
@@ -11,6 +10,7 @@
 
 #include "umiak/core/error.h"
 #include "umiak/core/parallel.h"
+#include "umiak/kernels/cpu/onednn.h"
 
 namespace umiak::cpu {
 namespace {
@@ -65,15 +65,12 @@ class OpenBlas {
 char layout(const BlasMatrix& matrix) { return matrix.transposed ? 'T' : 'N'; }
 
 void onednn_gemm(const Gemm& product) {
-  // oneDNN sizes its team by this thread's OpenMP setting.
-  const int before = omp_get_max_threads();
-  omp_set_num_threads(thread_count());
+  const OneDnnTeam team;
   const dnnl_status_t status =
       dnnl_sgemm(layout(product.a), layout(product.b), product.m, product.n, product.k, 1,
                  reinterpret_cast<const float*>(product.a.data), product.a.leading,
                  reinterpret_cast<const float*>(product.b.data), product.b.leading,
                  product.accumulate ? 1 : 0, reinterpret_cast<float*>(product.out), product.n);
-  omp_set_num_threads(before);
   if (status != dnnl_success) {
     Check{"matmul"}.fail(status == dnnl_out_of_memory ? ErrorKind::Memory : ErrorKind::Runtime,
                          "oneDNN failed with status ", static_cast<int>(status));

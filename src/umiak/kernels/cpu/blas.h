@@ -1,6 +1,6 @@
 #pragma once
 
-// The only door to the math libraries: oneDNN for float32, and OpenBLAS for the rest.
+// The door to the libraries' linear algebra: oneDNN for float32, and OpenBLAS for the rest.
 
 #include <cstddef>
 #include <cstdint>

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "umiak/kernels/kernel.h"
+
+namespace umiak {
+
+/// A window that slides over the one to three spatial axes of [batch, channels, ...], with an entry
+/// for each of them. It starts `before` places ahead of the first element, and finds zeros outside.
+struct Sliding {
+  Dims size;
+  Dims stride;
+  Dims dilation;
+  Dims before;
+
+  /// The number of places from the first element that it reads to the last.
+  int64_t extent(int axis) const { return (size[axis] - 1) * dilation[axis] + 1; }
+};
+
+struct Convolution {
+  /// Its three arrays.
+  enum Role : uint8_t { kInput, kWeight, kOutput };
+
+  Sliding window;
+  int64_t groups = 1;
+  Role wanted = kOutput;
+};
+
+/// All arrays of one call are float32, or all are float64.
+struct ConvolutionKernels {
+  /// Writes the wanted one of input [n, c, ...], weight [o, c / groups, ...] and output [n, o,
+  /// ...]. The output is the input's correlation with the weight, plus the `bias` [o] if that is
+  /// not null. Either of the others is its own gradient, given the output's.
+  Kernel<void(const Convolution& how, const std::array<Array, 3>& arrays, const Array* bias)>
+      convolve{"convolve"};
+
+  /// Copies the windows of `x` to [n, c, the window's elements, its positions...].
+  Kernel<void(const Array& x, const Sliding& window, const Array& out)> extract_patches{"unfold"};
+
+  /// The adjoint: each element of `out` is the sum of the patches' elements that stand for it.
+  Kernel<void(const Array& patches, const Sliding& window, const Array& out)> sum_patches{"fold"};
+};
+
+}  // namespace umiak

@@ -1,0 +1,159 @@
+#include "umiak/core/parallel.h"
+#include "umiak/kernels/backend.h"
+#include "umiak/kernels/cpu/backend.h"
+#include "umiak/kernels/cpu/onednn.h"
+
+namespace umiak::cpu {
+namespace {
+
+using enum Convolution::Role;
+
+/// Elements for which a thread is worth starting.
+constexpr int64_t kGrain = 1 << 15;
+
+/// Where the elements of one channel's patches lie in that channel.
+class PatchMap {
+ public:
+  PatchMap(const Sliding& window, const Shape& image, const Shape& patches) {
+    const int rank = window.size.rank();
+    for (int axis = 0; axis < rank; ++axis) {
+      *(axes_.end() - rank + axis) = {image[axis + 2],       patches[axis + 3],
+                                      window.size[axis],     window.stride[axis],
+                                      window.dilation[axis], window.before[axis]};
+    }
+  }
+
+  /// Calls `visit(patch, image)` with the two offsets of each element that is not padding.
+  template <class Visit>
+  void for_each(const Visit& visit) const {
+    const auto& [depth, height, width] = axes_;
+    for (int64_t tap = 0; tap < depth.taps * height.taps * width.taps; ++tap) {
+      const Run planes = depth.run(tap / width.taps / height.taps);
+      const Run rows = height.run(tap / width.taps % height.taps);
+      const Run columns = width.run(tap % width.taps);
+      for (int64_t d = planes.begin; d < planes.end; ++d) {
+        for (int64_t h = rows.begin; h < rows.end; ++h) {
+          const int64_t to = ((tap * depth.count + d) * height.count + h) * width.count;
+          const int64_t from = (planes.source(d) * height.size + rows.source(h)) * width.size;
+          for (int64_t w = columns.begin; w < columns.end; ++w) {
+            visit(to + w, from + columns.source(w));
+          }
+        }
+      }
+    }
+  }
+
+ private:
+  /// The window's positions [begin, end) at which one of its elements is inside the image.
+  struct Run {
+    int64_t begin, end, shift, stride;
+    int64_t source(int64_t position) const { return position * stride + shift; }
+  };
+
+  struct Axis {
+    int64_t size = 1, count = 1, taps = 1, stride = 1, dilation = 1, before = 0;
+
+    Run run(int64_t tap) const {
+      const int64_t shift = tap * dilation - before;
+      const auto first_at = [&](int64_t source) {
+        return std::clamp<int64_t>((source - shift + stride - 1) / stride, 0, count);
+      };
+      return {first_at(0), first_at(size), shift, stride};
+    }
+  };
+
+  std::array<Axis, 3> axes_;
+};
+
+template <class T, class Move>
+void move_patches(const Array& image, const Sliding& window, const Array& patches,
+                  const Move& move) {
+  if (image.size() == 0 || patches.size() == 0) return;
+  const PatchMap map(window, image.shape(), patches.shape());
+  const int64_t channels = image.shape(0) * image.shape(1);
+  const int64_t cost = patches.size() / channels;
+  parallel_for(channels, grain_for(kGrain, cost), [&](int64_t begin, int64_t end) {
+    for (int64_t channel = begin; channel < end; ++channel) {
+      T* pixels = image.data<T>() + channel * (image.size() / channels);
+      T* copies = patches.data<T>() + channel * cost;
+      map.for_each([&](int64_t copy, int64_t pixel) { move(copies[copy], pixels[pixel]); });
+    }
+  });
+}
+
+void extract_patches(const Array& x, const Sliding& window, const Array& out) {
+  const auto move = [](auto& copy, auto pixel) { copy = pixel; };
+  copies().fill(0, out);
+  if (x.dtype() == DType::Float32) {
+    move_patches<float>(copies().contiguous(x), window, out, move);
+  } else {
+    move_patches<double>(copies().contiguous(x), window, out, move);
+  }
+}
+
+void sum_patches(const Array& patches, const Sliding& window, const Array& out) {
+  const auto move = [](auto copy, auto& pixel) { pixel += copy; };
+  copies().fill(0, out);
+  if (out.dtype() == DType::Float32) {
+    move_patches<float>(out, window, copies().contiguous(patches), move);
+  } else {
+    move_patches<double>(out, window, copies().contiguous(patches), move);
+  }
+}
+
+/// One image at a time, each group's output is its weight times the matrix of its patches.
+void convolve_by_patches(const Convolution& how, const std::array<Array, 3>& arrays,
+                         const Array* bias) {
+  const auto& [x, weight, y] = arrays;
+  const Backend& on = backend_for(x.place());
+  const Shape positions = y.shape().slice(2, y.rank());
+  const int64_t taps = element_count(how.window.size);
+  const int64_t rows = weight.shape(0) / how.groups;
+  const int64_t depth = weight.shape(1) * taps;
+
+  const Array patches({positions.splice(0, 0, {1, x.shape(1), taps}), x.dtype()}, x.place());
+  const Array columns = on.reshape(patches, {how.groups, depth, element_count(positions)});
+  const Array filters = on.reshape(weight, {how.groups, rows, depth});
+  const Array term(how.wanted == kWeight ? filters.spec() : Spec{}, x.place());
+  const Array shifts = bias != nullptr ? on.reshape(*bias, {how.groups, rows, 1}) : Array();
+  if (how.wanted == kWeight) on.fill(0, filters);
+
+  for (int64_t n = 0; n < x.shape(0); ++n) {
+    const Array image = x.slice(0, n, 1);
+    const Array maps = on.reshape(y.select(0, n), {how.groups, rows, columns.shape(2)});
+    if (how.wanted == kInput) {
+      on.matmul(filters.move_axis(2, 1), maps, nullptr, columns);
+      sum_patches(patches, how.window, image);
+      continue;
+    }
+    extract_patches(image, how.window, patches);
+    if (how.wanted == kOutput) {
+      on.matmul(filters, columns, bias != nullptr ? &shifts : nullptr, maps);
+    } else {
+      on.matmul(maps, columns.move_axis(2, 1), nullptr, term);
+      on.binary(BinaryOp::Add, x.dtype(), filters, term, filters);
+    }
+  }
+}
+
+void convolve(const Convolution& how, const std::array<Array, 3>& given, const Array* bias) {
+  if (given[how.wanted].size() == 0) return;
+  std::array<Array, 3> arrays;
+  std::ranges::transform(given, arrays.begin(),
+                         [](const Array& x) { return copies().contiguous(x); });
+  const Array dense_bias = bias != nullptr ? copies().contiguous(*bias) : Array();
+  const bool by_library =
+      given[kInput].dtype() == DType::Float32 && std::ranges::count(given, 0, &Array::size) == 0;
+  (by_library ? onednn_convolve : convolve_by_patches)(how, arrays,
+                                                       bias != nullptr ? &dense_bias : nullptr);
+}
+
+}  // namespace
+
+void install(ConvolutionKernels& table) {
+  table.convolve.function = convolve;
+  table.extract_patches.function = extract_patches;
+  table.sum_patches.function = sum_patches;
+}
+
+}  // namespace umiak::cpu

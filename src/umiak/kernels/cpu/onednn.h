@@ -1,0 +1,25 @@
+#pragma once
+
+// The door to oneDNN's primitives, for versions 2 and 3.
+
+#include "umiak/kernels/convolution.h"
+
+namespace umiak::cpu {
+
+/// Holds oneDNN to `thread_count()` threads for a scope. It would otherwise size its team by this
+/// thread's OpenMP setting, and in a forked child wait for workers that are gone.
+class OneDnnTeam {
+ public:
+  OneDnnTeam();
+  OneDnnTeam(const OneDnnTeam&) = delete;
+  OneDnnTeam& operator=(const OneDnnTeam&) = delete;
+  ~OneDnnTeam();
+
+ private:
+  int before_;
+};
+
+/// The `convolve` kernel for contiguous float32 arrays that are not empty.
+void onednn_convolve(const Convolution& how, const std::array<Array, 3>& arrays, const Array* bias);
+
+}  // namespace umiak::cpu

@@ -1,0 +1,225 @@
+#include "umiak/core/parallel.h"
+#include "umiak/kernels/backend.h"
+#include "umiak/kernels/cpu/backend.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "umiak/kernels/cpu/recurrent.cpp"
+#include <hwy/foreach_target.h>
+
+#include "umiak/kernels/cpu/lanes-inl.h"
+#include "umiak/kernels/cpu/vector_math-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace umiak::cpu::HWY_NAMESPACE {
+namespace {
+
+/// Gates for which a thread is worth starting.
+constexpr int64_t kGrain = 1 << 12;
+
+/// The same lanes of several vectors of `units` elements that lie one after the other.
+template <class T>
+struct Slots {
+  PartVector<T> at;
+  int64_t units;
+
+  HWY_INLINE Vector<T> get(const T* slots, int64_t slot = 0) const {
+    return at.load(slots + slot * units);
+  }
+  HWY_INLINE void put(Vector<T> v, T* slots, int64_t slot = 0) const {
+    at.store(v, slots + slot * units);
+  }
+  HWY_INLINE void put_all(std::initializer_list<Vector<T>> vectors, T* slots) const {
+    for (const Vector<T>& v : vectors) at.store(v, std::exchange(slots, slots + units));
+  }
+};
+
+/// One step of one sequence.
+template <class T>
+struct Step {
+  const T* drive;
+  const T* feedback;
+  T* hidden;
+  T* memory;
+  T* trace;
+
+  HWY_INLINE void advance(CellKind kind, Slots<T> s) const {
+    const Tag<T> d;
+    const auto sum = [&](int gate) HWY_ATTR { return s.get(drive, gate) + s.get(feedback, gate); };
+    const Vector<T> before = s.get(hidden);
+    if (kind == CellKind::Lstm) {
+      const Vector<T> input = sigmoid(d, sum(0));
+      const Vector<T> forget = sigmoid(d, sum(1));
+      const Vector<T> candidate = tanh(d, sum(2));
+      const Vector<T> output = sigmoid(d, sum(3));
+      const Vector<T> old = s.get(memory);
+      const Vector<T> kept = hn::MulAdd(forget, old, input * candidate);
+      const Vector<T> shown = tanh(d, kept);
+      s.put_all({before, input, forget, candidate, output, old, shown}, trace);
+      s.put(kept, memory);
+      s.put(output * shown, hidden);
+    } else if (kind == CellKind::Gru) {
+      const Vector<T> reset = sigmoid(d, sum(0));
+      const Vector<T> update = sigmoid(d, sum(1));
+      const Vector<T> echo = s.get(feedback, 2);
+      const Vector<T> candidate = tanh(d, hn::MulAdd(reset, echo, s.get(drive, 2)));
+      s.put_all({before, reset, update, candidate, echo}, trace);
+      s.put(hn::MulAdd(before - candidate, update, candidate), hidden);
+    } else {
+      const Vector<T> total = sum(0);
+      const Vector<T> after =
+          kind == CellKind::Tanh ? tanh(d, total) : hn::IfThenZeroElse(total < hn::Zero(d), total);
+      s.put_all({before, after}, trace);
+      s.put(after, hidden);
+    }
+  }
+};
+
+/// The gradient of one step of one sequence, but for the part that passes through the weight.
+template <class T>
+struct StepBack {
+  const T* trace;
+  const T* out;
+  T* hidden;
+  T* memory;
+  T* drive;
+  T* feedback;
+
+  HWY_INLINE static Vector<T> sigmoid_slope(Vector<T> y) { return hn::NegMulAdd(y, y, y); }
+  HWY_INLINE static Vector<T> tanh_slope(Vector<T> y) { return hn::NegMulAdd(y, y, splat<T>(1)); }
+
+  HWY_INLINE void retreat(CellKind kind, Slots<T> s) const {
+    const Vector<T> zero = splat<T>(0);
+    const Vector<T> grad = s.get(hidden) + s.get(out);
+    s.put(zero, hidden);
+    if (kind == CellKind::Lstm) {
+      const Vector<T> input = s.get(trace, 1);
+      const Vector<T> forget = s.get(trace, 2);
+      const Vector<T> candidate = s.get(trace, 3);
+      const Vector<T> output = s.get(trace, 4);
+      const Vector<T> old = s.get(trace, 5);
+      const Vector<T> shown = s.get(trace, 6);
+      const Vector<T> kept = hn::MulAdd(grad * output, tanh_slope(shown), s.get(memory));
+      s.put_all({kept * candidate * sigmoid_slope(input), kept * old * sigmoid_slope(forget),
+                 kept * input * tanh_slope(candidate), grad * shown * sigmoid_slope(output)},
+                drive);
+      s.put(kept * forget, memory);
+    } else if (kind == CellKind::Gru) {
+      const Vector<T> reset = s.get(trace, 1);
+      const Vector<T> update = s.get(trace, 2);
+      const Vector<T> candidate = s.get(trace, 3);
+      const Vector<T> to_candidate = hn::NegMulAdd(grad, update, grad) * tanh_slope(candidate);
+      const Vector<T> to_reset = to_candidate * s.get(trace, 4) * sigmoid_slope(reset);
+      const Vector<T> to_update = grad * (s.get(trace) - candidate) * sigmoid_slope(update);
+      s.put_all({to_reset, to_update, to_candidate}, drive);
+      s.put_all({to_reset, to_update, to_candidate * reset}, feedback);
+      s.put(grad * update, hidden);
+    } else {
+      const Vector<T> after = s.get(trace, 1);
+      s.put(kind == CellKind::Tanh ? grad * tanh_slope(after)
+                                   : hn::IfThenElseZero(after > zero, grad),
+            drive);
+    }
+  }
+};
+
+template <class T>
+HWY_INLINE Slots<T> slots_at(int64_t offset, int64_t units) {
+  return {{offset, std::min(kLanes<T>, units - offset)}, units};
+}
+
+/// The vector at [first, second] of a contiguous array of rank 3.
+template <class T>
+T* row(const Array& x, int64_t first, int64_t second) {
+  return x.data<T>() + (first * x.shape(1) + second) * x.shape(2);
+}
+
+template <class T>
+void recur_as(Recurrence how, const Array& drive, const Array& weight, const Array& bias,
+              const Array& lengths, const Array& state, const Array& out, const Array& trace) {
+  const Backend& on = backend_for(out.place());
+  const auto [steps, batch, units] = std::array{out.shape(0), out.shape(1), out.shape(2)};
+  const Array columns = on.copy_of(weight.move_axis(0, 1));
+  const Array feedback({{1, batch, drive.shape(2)}, out.dtype()}, out.place());
+  for (int64_t done = 0; done < steps; ++done) {
+    const int64_t t = how.reverse ? steps - 1 - done : done;
+    on.matmul(state.select(0, 0), columns, &bias, feedback.select(0, 0));
+    parallel_for(
+        batch, grain_for(kGrain, drive.shape(2)), [&](int64_t begin, int64_t end) HWY_ATTR {
+          for (int64_t n = begin; n < end; ++n) {
+            const Step<T> step{row<T>(drive, t, n), row<T>(feedback, 0, n), row<T>(state, 0, n),
+                               row<T>(state, how.states() - 1, n), row<T>(trace, t, n)};
+            if (t >= lengths.data<int64_t>()[n]) {
+              std::fill_n(step.trace, trace.shape(2), 0);
+              std::fill_n(row<T>(out, t, n), units, 0);
+              continue;
+            }
+            for (int64_t i = 0; i < units; i += kLanes<T>)
+              step.advance(how.kind, slots_at<T>(i, units));
+            std::copy_n(step.hidden, units, row<T>(out, t, n));
+          }
+        });
+  }
+}
+
+template <class T>
+void recur_grad_as(Recurrence how, const Array& trace, const Array& weight, const Array& lengths,
+                   const Array& out, const Array& state, const Array& drive,
+                   const Array& feedback) {
+  const Backend& on = backend_for(out.place());
+  const auto [steps, batch, units] = std::array{out.shape(0), out.shape(1), out.shape(2)};
+  const Array hidden = state.select(0, 0);
+  const Array through_weight(hidden.spec(), out.place());
+  for (int64_t done = 0; done < steps; ++done) {
+    const int64_t t = how.reverse ? done : steps - 1 - done;
+    parallel_for(batch, grain_for(kGrain, units), [&](int64_t begin, int64_t end) HWY_ATTR {
+      for (int64_t n = begin; n < end; ++n) {
+        const StepBack<T> step{row<T>(trace, t, n), row<T>(out, t, n),
+                               row<T>(state, 0, n), row<T>(state, how.states() - 1, n),
+                               row<T>(drive, t, n), row<T>(feedback, t, n)};
+        if (t >= lengths.data<int64_t>()[n]) {
+          std::fill_n(step.drive, drive.shape(2), 0);
+          std::fill_n(step.feedback, drive.shape(2), 0);
+          continue;
+        }
+        for (int64_t i = 0; i < units; i += kLanes<T>)
+          step.retreat(how.kind, slots_at<T>(i, units));
+      }
+    });
+    on.matmul(feedback.select(0, t), weight, nullptr, through_weight);
+    on.binary(BinaryOp::Add, out.dtype(), hidden, through_weight, hidden);
+  }
+}
+
+void recur(Recurrence how, const Array& drive, const Array& weight, const Array& bias,
+           const Array& lengths, const Array& state, const Array& out, const Array& trace) {
+  const auto run = out.dtype() == DType::Float32 ? recur_as<float> : recur_as<double>;
+  run(how, copies().contiguous(drive), weight, bias, copies().contiguous(lengths), state, out,
+      trace);
+}
+
+void recur_grad(Recurrence how, const Array& trace, const Array& weight, const Array& lengths,
+                const Array& out, const Array& state, const Array& drive, const Array& feedback) {
+  const auto run = out.dtype() == DType::Float32 ? recur_grad_as<float> : recur_grad_as<double>;
+  run(how, copies().contiguous(trace), copies().contiguous(weight), copies().contiguous(lengths),
+      copies().contiguous(out), state, drive, feedback);
+}
+
+}  // namespace
+
+void install_recurrent(RecurrentKernels& table) {
+  table.recur.function = recur;
+  table.recur_grad.function = recur_grad;
+}
+
+}  // namespace umiak::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace umiak::cpu {
+
+HWY_EXPORT(install_recurrent);
+
+void install(RecurrentKernels& table) { HWY_DYNAMIC_DISPATCH(install_recurrent)(table); }
+
+}  // namespace umiak::cpu
+#endif
