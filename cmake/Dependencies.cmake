@@ -5,6 +5,7 @@ find_path(HWY_INCLUDE hwy/highway.h)
 find_library(HWY_LIBRARY hwy)
 find_path(DNNL_INCLUDE oneapi/dnnl/dnnl.h)
 find_library(DNNL_LIBRARY dnnl)
+find_path(KISSFFT_INCLUDE kissfft/kissfft.hh)
 find_library(OPENBLAS_LIBRARY openblas)
 
 set(missing)
@@ -17,6 +18,9 @@ endif()
 if(NOT DNNL_INCLUDE OR NOT DNNL_LIBRARY)
   list(APPEND missing libdnnl-dev)
 endif()
+if(NOT KISSFFT_INCLUDE)
+  list(APPEND missing libkissfft-dev)
+endif()
 if(NOT OPENBLAS_LIBRARY)
   list(APPEND missing libopenblas-dev)
 endif()
@@ -28,7 +32,8 @@ endif()
 
 # OpenBLAS is not linked: it starts threads when loaded, so it is opened on first use.
 add_library(umiak_dependencies INTERFACE)
-target_include_directories(umiak_dependencies SYSTEM INTERFACE ${HWY_INCLUDE} ${DNNL_INCLUDE})
+target_include_directories(umiak_dependencies SYSTEM INTERFACE ${HWY_INCLUDE} ${DNNL_INCLUDE}
+                                                               ${KISSFFT_INCLUDE})
 target_link_libraries(umiak_dependencies INTERFACE OpenMP::OpenMP_CXX ${HWY_LIBRARY}
                                                    ${DNNL_LIBRARY} ${CMAKE_DL_LIBS})
 # SIMD code is compiled for AVX-512, AVX2 and the baseline; more targets would only slow the build.

@@ -10,7 +10,9 @@ enum Home : uint8_t {
   kTensor = 2,      // Tensor.f
   kFunctional = 4,  // paddle.nn.functional.f
   kLinalg = 8,      // paddle.linalg.f
-  kInternal = 16,   // for umiak's own Python code
+  kFft = 16,        // paddle.fft.f
+  kSignal = 32,     // paddle.signal.f
+  kInternal = 64,   // for umiak's own Python code
 };
 
 /// Defines the extension's functions. `Definition` says how a signature is read, and `convert.h`
@@ -69,9 +71,7 @@ class Api {
 
   nb::module_ module_;
   nb::handle tensor_class_;
-  nb::module_ ops_;
-  nb::module_ functional_;
-  nb::module_ linalg_;
+  std::vector<std::pair<Home, nb::module_>> submodules_;
 };
 
 /// One file's definitions, which are made when the module is imported:

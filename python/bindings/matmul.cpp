@@ -1,6 +1,8 @@
 #include "umiak/ops/matmul.h"
 
 #include "bindings/api.h"
+#include "umiak/ops/linalg.h"
+#include "umiak/ops/shape.h"
 
 namespace umiak::python {
 namespace {
@@ -22,6 +24,16 @@ const Family kMatmul([](Api& api) {
              "Returns the matrix of each element of `x` times each element of `y`.", outer);
   api.method("addmm(input, x, y, beta=1.0, alpha=1.0, name=None)",
              "Returns `beta * input + alpha * (x @ y)` for matrices.", addmm);
+  api.method("inverse(x, name=None)", "Returns the inverse of each matrix.", inverse);
+  api.linalg("inv(x, name=None)", "Returns the inverse of each matrix.", inverse);
+  api.linalg("solve(x, y, left=True, name=None)",
+             "Returns the `z` with `x @ z == y`, or without `left` with `z @ x == y`.",
+             [](const Tensor& x, const Tensor& y, bool left) {
+               if (left) return solve(x, y);
+               return swapaxes(solve(swapaxes(x, -1, -2), swapaxes(y, -1, -2)), -1, -2);
+             });
+  api.internal("orthonormalize(x)", "Returns the nearest matrix with orthonormal rows or columns.",
+               orthonormalize);
   api.functional("linear(x, weight, bias=None, name=None)",
                  "Returns `x @ weight + bias`, for a weight of shape [in, out].",
                  [](const Tensor& x, const Tensor& weight, const std::optional<Tensor>& bias) {

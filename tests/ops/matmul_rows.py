@@ -1,6 +1,6 @@
 import numpy as np
 
-from table import INEXACT, NUMBERS, Args, Row, X
+from table import INEXACT, NUMBERS, Args, Given, Row, X
 
 
 def matmul(x, y, transpose_x=False, transpose_y=False):
@@ -33,7 +33,28 @@ PRODUCTS = [
     (X(3), X(2, 2, 3), True, True),
 ]
 
+
+def regular(*shape):
+    """Matrices that are far from singular."""
+    return Given(np.random.default_rng(0).uniform(-1, 1, shape) + 3 * np.eye(shape[-1]))
+
+
+def solve(x, y, left=True):
+    return np.linalg.solve(x, y) if left else y @ np.linalg.inv(x)
+
+
+SQUARES = [(regular(3, 3),), (regular(2, 1, 2, 2),), (regular(0, 2, 2),), (regular(1, 1),)]
+SYSTEMS = [
+    (regular(3, 3), X(3, 2)),
+    (regular(2, 3, 3), X(3)),
+    (regular(2, 1, 2, 2), X(3, 2, 1)),
+    (regular(3, 3), X(2, 3), False),
+]
+
 ROWS = [
+    Row("inverse", np.linalg.inv, SQUARES, INEXACT),
+    Row("linalg.inv", np.linalg.inv, SQUARES[:1], INEXACT),
+    Row("linalg.solve", solve, SYSTEMS, INEXACT),
     Row("matmul", matmul, PRODUCTS, NUMBERS),
     Row("mm", np.matmul, [(X(2, 3), X(3, 4))], NUMBERS),
     Row("bmm", np.matmul, [(X(2, 2, 3), X(2, 3, 4))], NUMBERS),

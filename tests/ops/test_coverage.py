@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from table import all_rows
-from umiak._core import functional, linalg, ops
+from umiak._core import fft, functional, linalg, ops, signal
 
 TESTS = Path(__file__).parent.parent
 
@@ -30,7 +30,13 @@ WITHOUT_ROWS = {
 
 
 def test_every_function_has_a_row_or_a_test_file():
-    modules = {"": ops, "functional.": functional, "linalg.": linalg}
+    modules = {
+        "": ops,
+        "functional.": functional,
+        "linalg.": linalg,
+        "fft.": fft,
+        "signal.": signal,
+    }
     public = {prefix + name for prefix, module in modules.items() for name in module.__all__}
     rows = all_rows()
     tabled = {row.op for row in rows} | {f"{row.op}_" for row in rows if not row.call}

@@ -90,3 +90,9 @@ def test_a_forked_child_multiplies():
 def test_bad_arguments_are_named(call, message):
     with pytest.raises(ValueError, match=message):
         call(umiak.ones([2, 3]))
+
+
+def test_a_singular_matrix_is_named():
+    matrices = umiak.stack([umiak.eye(2), umiak.ones([2, 2])])
+    with pytest.raises(ValueError, match="matrix 1 of the batch is singular"):
+        umiak.linalg.inv(matrices)

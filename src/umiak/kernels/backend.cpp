@@ -10,7 +10,9 @@ Backend make_cpu_backend() {
   cpu::install(static_cast<ConvolutionKernels&>(backend));
   cpu::install(static_cast<CopyKernels&>(backend));
   cpu::install(static_cast<ElementwiseKernels&>(backend));
+  cpu::install(static_cast<FftKernels&>(backend));
   cpu::install(static_cast<IndexingKernels&>(backend));
+  cpu::install(static_cast<LinalgKernels&>(backend));
   cpu::install(static_cast<MatmulKernels&>(backend));
   cpu::install(static_cast<NormKernels&>(backend));
   cpu::install(static_cast<OptimizerKernels&>(backend));

@@ -3,7 +3,9 @@
 #include "umiak/kernels/convolution.h"
 #include "umiak/kernels/copy.h"
 #include "umiak/kernels/elementwise.h"
+#include "umiak/kernels/fft.h"
 #include "umiak/kernels/indexing.h"
+#include "umiak/kernels/linalg.h"
 #include "umiak/kernels/matmul.h"
 #include "umiak/kernels/norm.h"
 #include "umiak/kernels/optimizer.h"
@@ -21,7 +23,9 @@ namespace umiak {
 struct Backend : ConvolutionKernels,
                  CopyKernels,
                  ElementwiseKernels,
+                 FftKernels,
                  IndexingKernels,
+                 LinalgKernels,
                  MatmulKernels,
                  NormKernels,
                  OptimizerKernels,

@@ -6,7 +6,9 @@ namespace umiak {
 
 struct ConvolutionKernels;
 struct ElementwiseKernels;
+struct FftKernels;
 struct IndexingKernels;
+struct LinalgKernels;
 struct MatmulKernels;
 struct NormKernels;
 struct OptimizerKernels;
@@ -24,7 +26,9 @@ namespace cpu {
 void install(ConvolutionKernels& table);
 void install(CopyKernels& table);
 void install(ElementwiseKernels& table);
+void install(FftKernels& table);
 void install(IndexingKernels& table);
+void install(LinalgKernels& table);
 void install(MatmulKernels& table);
 void install(NormKernels& table);
 void install(OptimizerKernels& table);

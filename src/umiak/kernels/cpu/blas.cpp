@@ -44,11 +44,14 @@ class OpenBlas {
                            const void*, Int, const void*, void*, Int, size_t, size_t);
   using SvdRoutine = void(const char*, Int, Int, double*, Int, double*, double*, Int, double*, Int,
                           double*, Int, int*, int*, size_t);
+  using SolveRoutine = void(Int, Int, void*, Int, int*, void*, Int, int*);
 
   GemmRoutine* dgemm = find<GemmRoutine>("dgemm_");
   GemmRoutine* cgemm = find<GemmRoutine>("cgemm_");
   GemmRoutine* zgemm = find<GemmRoutine>("zgemm_");
   SvdRoutine* dgesdd = find<SvdRoutine>("dgesdd_");
+  SolveRoutine* dgesv = find<SolveRoutine>("dgesv_");
+  SolveRoutine* zgesv = find<SolveRoutine>("zgesv_");
 
   static const OpenBlas& get() {
     static const OpenBlas library;
@@ -125,6 +128,17 @@ void decompose_singular(int64_t m, int64_t n, double* matrix, double* u, double*
   std::vector<double> work(static_cast<size_t>(size));
   run(work.data(), size);
   Check{"svd"}.value(status == 0, "the singular values did not converge");
+}
+
+bool solve_system(DType dtype, int64_t n, int64_t k, std::byte* matrix, std::byte* sides) {
+  const OpenBlas& blas = OpenBlas::get();
+  const int order = OpenBlas::narrow(n);
+  const int count = OpenBlas::narrow(k);
+  std::vector<int> pivots(static_cast<size_t>(order));
+  int status = 0;
+  (is_complex(dtype) ? blas.zgesv : blas.dgesv)(&order, &count, matrix, &order, pivots.data(),
+                                                sides, &order, &status);
+  return status == 0;
 }
 
 }  // namespace umiak::cpu

@@ -37,4 +37,8 @@ void gemm(const Gemm& product);
 /// The thin singular value decomposition of a finite, row-major [m, n] matrix, which it overwrites.
 void decompose_singular(int64_t m, int64_t n, double* matrix, double* u, double* s, double* vt);
 
+/// Overwrites the column-major [n, k] `sides` with the solutions for the column-major [n, n]
+/// `matrix`, which it destroys. Returns false if that is singular. Both are float64 or complex128.
+bool solve_system(DType dtype, int64_t n, int64_t k, std::byte* matrix, std::byte* sides);
+
 }  // namespace umiak::cpu

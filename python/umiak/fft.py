@@ -1,0 +1,3 @@
+"""Discrete Fourier transforms."""
+
+from umiak._core.fft import *

@@ -1,0 +1,3 @@
+"""Short-time analysis of signals."""
+
+from umiak._core.signal import *

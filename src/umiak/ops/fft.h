@@ -1,0 +1,38 @@
+#pragma once
+
+// Discrete Fourier transforms over distinct `axes`. `sizes` is empty, or has the length of the
+// signal on each of them, to which the input is cut or padded with zeros.
+
+#include "umiak/dispatch/tensor.h"
+
+namespace umiak {
+
+/// The direction that divides by the signal's length. With `Ortho`, both divide by its root.
+enum class FftNorm : uint8_t { Backward, Ortho, Forward };
+
+struct FftOptions {
+  std::string_view name;
+  Dims sizes;
+  Dims axes;
+  FftNorm norm = FftNorm::Backward;
+  bool inverse = false;
+};
+
+/// A complex result.
+Tensor fft(const Tensor& x, const FftOptions& options);
+
+/// For a real `x`: on the last of the axes, just the first half, which fixes the other.
+Tensor fft_of_real(const Tensor& x, const FftOptions& options);
+
+/// The real transform of an `x` that is such a half.
+Tensor fft_to_real(const Tensor& x, const FftOptions& options);
+
+/// With the zero frequency moved to the middle of each of `axes`, or with `inverse` back from
+/// there.
+Tensor fft_shift(const Tensor& x, const Dims& axes, bool inverse);
+
+/// The windows of `length` elements that start `hop` apart on the last axis, as [..., length,
+/// frames].
+Tensor frame(const Tensor& x, int64_t length, int64_t hop);
+
+}  // namespace umiak
