@@ -2,10 +2,8 @@
 
 #include "bindings/api.h"
 #include "bindings/numpy.h"
-#include "umiak/dispatch/mode.h"
-#include "umiak/graph/program.h"
+#include "bindings/results.h"
 #include "umiak/ops/elementwise.h"
-#include "umiak/ops/in_place.h"
 #include "umiak/ops/shape.h"
 
 namespace umiak::python {
@@ -50,23 +48,9 @@ Tensor tensor_to_assign(nb::handle x) {
   return in_this_mode(to_tensor(is_numpy_array(x) ? nb::borrow(x) : numpy.attr("atleast_1d")(x)));
 }
 
-/// Gives a variable the whole of a value, whose size may prove to be another than its own.
-Tensor assign_variable(const Tensor& variable, const Tensor& value) {
-  const bool is_trained = variable.needs_gradient() && variable.is_leaf();
-  const auto take = [](TensorList inputs) { return Tensors{inputs[1]}; };
-  const Tensors inputs{variable, value};
-  Program& program = program_for({"assign"}, inputs);
-  variable.rebind(
-      program.record({"assign", {}, take, grad_enabled() && !is_trained, true}, inputs, {})[0]);
-  return variable;
-}
-
 Tensor assign_to(nb::handle x, const std::optional<Tensor>& output) {
   Tensor value = tensor_to_assign(x);
-  if (!output) return value;
-  const bool fits = agree(output->shape(), value.shape()) && output->dtype() == value.dtype();
-  if (fits && output->is_symbol()) return assign_variable(*output, value);
-  return fits ? copy_in_place(*output, value) : replace_in_place("assign", *output, value);
+  return output ? store("assign", *output, value) : value;
 }
 
 const Family kCreation([](Api& api) {

@@ -7,6 +7,7 @@
 
 #include "bindings/errors.h"
 #include "bindings/late.h"
+#include "bindings/results.h"
 
 namespace umiak::python {
 namespace {
@@ -51,10 +52,18 @@ class Function {
     const Check check{name_};
     std::array<PyObject*, kMostParameters> slots{};
     const nb::object packed = take_positional(positional, slots);
+    ResultKeywords results(name_, takes_dtype_);
     for (Py_ssize_t i = 0; keywords != nullptr && i < PyTuple_GET_SIZE(keywords); ++i) {
-      const size_t slot = find_keyword(PyTuple_GET_ITEM(keywords, i));
+      PyObject* keyword = PyTuple_GET_ITEM(keywords, i);
+      PyObject* value = *(positional.data() + positional.size() + i);
+      const size_t slot = find_keyword(keyword);
+      if (slot == kNone) {
+        check.type(results.take(text_of(keyword), value), "has no argument '", text_of(keyword),
+                   "'");
+        continue;
+      }
       check.type(slots[slot] == nullptr, "argument '", parameters_[slot].text, "' is given twice");
-      slots[slot] = *(positional.data() + positional.size() + i);
+      slots[slot] = value;
     }
 
     size_t count = 0;
@@ -68,13 +77,7 @@ class Function {
         Argument{name_, "name"}.refuse(value, "a string");
       }
     }
-    const Definition::Values values(slots.data(), count);
-    try {
-      return definition_.invoke(values, arguments_);
-    } catch (const NoValue&) {
-      if (auto recorded = record_late_call(definition_, values, arguments_)) return *recorded;
-      throw;
-    }
+    return results.apply(invoke({slots.data(), count}));
   }
 
  private:
@@ -86,6 +89,15 @@ class Function {
     std::string_view text;
     PyObject* fallback = nullptr;
   };
+
+  nb::object invoke(Definition::Values values) const {
+    try {
+      return definition_.invoke(values, arguments_);
+    } catch (const NoValue&) {
+      if (auto recorded = record_late_call(definition_, values, arguments_)) return *recorded;
+      throw;
+    }
+  }
 
   void parse() {
     const std::string& signature = definition_.signature;
@@ -119,6 +131,7 @@ class Function {
       // A required parameter after the shape would be taken for one of its sizes.
       if (parameter.fallback == nullptr) spread_ = kNone;
       if (slot < positional_count_ && may_be_spread(parameter.text)) spread_ = slot;
+      takes_dtype_ = takes_dtype_ || parameter.text == "dtype";
       if (parameter.text == "name") {
         label_ = slot;
       } else {
@@ -165,8 +178,7 @@ class Function {
     for (const auto& [other, own] : kOtherKeywords) {
       if (slot == parameters_.size() && other == text) slot = find(own);
     }
-    Check{name_}.type(slot < parameters_.size() && slot != rest_, "has no argument '", text, "'");
-    return slot;
+    return slot < parameters_.size() && slot != rest_ ? slot : kNone;
   }
 
   Definition definition_;
@@ -179,6 +191,7 @@ class Function {
   size_t label_ = kNone;
   size_t rest_ = kNone;
   size_t spread_ = kNone;
+  bool takes_dtype_ = false;
 };
 
 // Functions live as long as the process, like the module that holds them.

@@ -15,6 +15,11 @@ struct PlaceOn : Place {
   explicit PlaceOn(int16_t id = 0) : Place{Kind, id} { require_backend(*this); }
 };
 
+/// Host memory for quick copies to a GPU.
+struct PinnedPlace : Place {
+  PinnedPlace() { require_backend({Device::Gpu}); }
+};
+
 std::string name_of(Place place) {
   std::ostringstream name;
   name << place;
@@ -79,6 +84,7 @@ void define_places(nb::module_& module) {
            [](Place place) { return nb::str(("Place(" + name_of(place) + ")").c_str()); });
   nb::class_<PlaceOn<Device::Cpu>, Place>(module, "CPUPlace").def(nb::init<>());
   nb::class_<PlaceOn<Device::Gpu>, Place>(module, "CUDAPlace").def(nb::init<int16_t>());
+  nb::class_<PinnedPlace, Place>(module, "CUDAPinnedPlace").def(nb::init<>());
   nb::class_<PlaceOn<Device::Xpu>, Place>(module, "XPUPlace").def(nb::init<int16_t>());
 }
 

@@ -45,34 +45,38 @@ Tensor normal_of(const Operand& mean, const Operand& std, const std::optional<Sh
 const Family kRandom([](Api& api) {
   api.function("seed(seed)", "Restarts the random generator, so that its draws repeat.",
                [](int64_t seed) { set_generator_state({static_cast<uint64_t>(seed)}); });
-  api.function("get_rng_state(device=None)", "Returns the state of the random generator, in a list.",
-               rng_state);
+  api.function("get_rng_state(device=None)",
+               "Returns the state of the random generator, in a list.", rng_state);
   api.function("set_rng_state(state_list, device=None)",
                "Returns the random generator to a state from `get_rng_state`.", restore_rng_state);
 
-  api.function("rand(shape, dtype=None, name=None)", "Returns values spread evenly over [0, 1).",
-               [](const Shape& shape, OptionalDType dtype) { return uniform(floating(shape, dtype)); });
+  api.function(
+      "rand(shape, dtype=None, name=None)", "Returns values spread evenly over [0, 1).",
+      [](const Shape& shape, OptionalDType dtype) { return uniform(floating(shape, dtype)); });
   api.function("uniform(shape, dtype=None, min=0, max=1.0, seed=0, name=None)",
                "Returns values spread evenly over [min, max); with a seed, the same every time.",
                [](const Shape& shape, OptionalDType dtype, double min, double max, int64_t seed) {
                  return uniform(floating(shape, dtype), min, max, seed);
                });
   for (const std::string name : {"randn", "standard_normal"}) {
-    api.function(name + "(shape, dtype=None, name=None)", "Returns standard normal values.",
-                 [](const Shape& shape, OptionalDType dtype) { return normal(floating(shape, dtype)); });
+    api.function(
+        name + "(shape, dtype=None, name=None)", "Returns standard normal values.",
+        [](const Shape& shape, OptionalDType dtype) { return normal(floating(shape, dtype)); });
   }
   api.function("normal(mean=0.0, std=1.0, shape=None, name=None)",
                "Returns normal values, in `shape` or in the shape of tensor arguments.", normal_of);
-  api.internal("truncated_normal(shape, mean, std, a, b, dtype)",
-               "Returns normal values, given that they lie in [a, b].",
-               [](const Shape& shape, double mean, double std, double a, double b, OptionalDType dtype) {
-                 return truncated_normal(floating(shape, dtype), mean, std, a, b);
-               });
-  api.function("randint(low=0, high=None, shape=[1], dtype=None, name=None)",
-               "Returns integers spread evenly over [low, high), or over [0, low).",
-               [](int64_t low, std::optional<int64_t> high, const Shape& shape, OptionalDType dtype) {
-                 return randint({shape, dtype.value_or(DType::Int64)}, high ? low : 0, high.value_or(low));
-               });
+  api.internal(
+      "truncated_normal(shape, mean, std, a, b, dtype)",
+      "Returns normal values, given that they lie in [a, b].",
+      [](const Shape& shape, double mean, double std, double a, double b, OptionalDType dtype) {
+        return truncated_normal(floating(shape, dtype), mean, std, a, b);
+      });
+  api.function(
+      "randint(low=0, high=None, shape=[1], dtype=None, name=None)",
+      "Returns integers spread evenly over [low, high), or over [0, low).",
+      [](int64_t low, std::optional<int64_t> high, const Shape& shape, OptionalDType dtype) {
+        return randint({shape, dtype.value_or(DType::Int64)}, high ? low : 0, high.value_or(low));
+      });
   api.function("randint_like(x, low=0, high=None, dtype=None, name=None)",
                "Returns integers as `randint` does, in the shape and by default the dtype of `x`.",
                [](const Tensor& x, int64_t low, std::optional<int64_t> high, OptionalDType dtype) {
@@ -80,6 +84,7 @@ const Family kRandom([](Api& api) {
                });
   api.function("randperm(n, dtype='int64', name=None)",
                "Returns the integers below `n` in random order.", randperm);
+  api.internal("shuffle_rows(x, seed)", "Returns `x` with its rows in random order.", shuffle_rows);
   api.method("bernoulli(x, p=None, name=None)",
              "Returns ones with the probabilities `x`, or `p` if it is given, and zeros otherwise.",
              [](const Tensor& x, std::optional<double> p) {

@@ -1,6 +1,7 @@
 #include "umiak/ops/sorting.h"
 
 #include "bindings/api.h"
+#include "umiak/ops/auc.h"
 
 namespace umiak::python {
 namespace {
@@ -47,6 +48,13 @@ const Family kSorting([](Api& api) {
         if (counts) results.push_back(found.counts);
         return results.size() == 1 ? OneOrMany(found.values) : OneOrMany(Tuple{results});
       });
+  api.internal("update_auc(input, label, positives, negatives, buckets, window)",
+               "Returns the area under the ROC curve, and the counts with this batch added.",
+               [](const Tensor& input, const Tensor& label, const Tensor& positives,
+                  const Tensor& negatives, int64_t buckets, int64_t window) {
+                 const Auc auc = update_auc(input, label, positives, negatives, buckets, window);
+                 return Tuple{{auc.area, auc.positives, auc.negatives}};
+               });
   api.method("bincount(x, weights=None, minlength=0, name=None)",
              "Returns how often `x` holds each number from 0, or the sum of `weights` there.",
              [](const Tensor& x, const std::optional<Tensor>& weights, int64_t min_length) {

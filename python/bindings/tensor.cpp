@@ -187,7 +187,6 @@ const Family kTensorMembers([](Api& api) {
   api.member("set_value(self, value)",
              "Overwrites it with values of the same shape and dtype, outside any history.",
              set_value);
-  api.member("cpu(self)", "Returns it on the CPU.", [](const Tensor& self) { return self; });
   api.member("_rebind(self, other)", "Makes it stand for the value and history of `other`.",
              [](const Tensor& self, const Tensor& other) { self.rebind(other); });
 });

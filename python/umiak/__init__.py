@@ -5,8 +5,11 @@ on first use.
 """
 
 from umiak import _startup  # noqa: F401  # isort: skip
+import math as _math
+
 from umiak import _core, version
 from umiak._core import CPUPlace as CPUPlace
+from umiak._core import CUDAPinnedPlace as CUDAPinnedPlace
 from umiak._core import CUDAPlace as CUDAPlace
 from umiak._core import Tensor as Tensor
 from umiak._core import XPUPlace as XPUPlace
@@ -28,10 +31,20 @@ float64 = dtype.FLOAT64
 complex64 = dtype.COMPLEX64
 complex128 = dtype.COMPLEX128
 
+e = _math.e
+inf = _math.inf
+nan = _math.nan
+pi = _math.pi
+newaxis = None
+
 _SUBMODULES = (
+    "amp",
     "autograd",
     "base",
+    "common_ops_import",
     "device",
+    "distributed",
+    "fft",
     "fluid",
     "framework",
     "incubate",
@@ -40,17 +53,24 @@ _SUBMODULES = (
     "metric",
     "nn",
     "optimizer",
+    "pir",
     "pir_utils",
     "regularizer",
+    "signal",
     "static",
+    "tensor",
     "utils",
 )
 _HOMES = {
+    "DataParallel": "distributed._data_parallel",
     "ParamAttr": "_parameter",
     "create_parameter": "_parameter",
     "disable_static": "_program",
     "enable_static": "_program",
     "enable_grad": "_mode",
+    "finfo": "_limits",
+    "get_flags": "_flags",
+    "iinfo": "_limits",
     "in_dynamic_mode": "_program",
     "install_as_paddle": "_alias",
     "is_compiled_with_cinn": "device",
@@ -61,15 +81,19 @@ _HOMES = {
     "load": "_serialization",
     "no_grad": "_mode",
     "save": "_serialization",
+    "set_flags": "_flags",
     "set_grad_enabled": "_mode",
     "set_printoptions": "_printing",
 }
 
 TYPE_CHECKING = False  # Type checkers know this name; importing it would load `typing`.
 if TYPE_CHECKING:
+    from umiak import amp as amp
     from umiak import autograd as autograd
     from umiak import base as base
     from umiak import device as device
+    from umiak import distributed as distributed
+    from umiak import fft as fft
     from umiak import framework as framework
     from umiak import io as io
     from umiak import linalg as linalg
@@ -77,9 +101,14 @@ if TYPE_CHECKING:
     from umiak import nn as nn
     from umiak import optimizer as optimizer
     from umiak import regularizer as regularizer
+    from umiak import signal as signal
     from umiak import static as static
     from umiak import utils as utils
     from umiak._alias import install_as_paddle as install_as_paddle
+    from umiak._flags import get_flags as get_flags
+    from umiak._flags import set_flags as set_flags
+    from umiak._limits import finfo as finfo
+    from umiak._limits import iinfo as iinfo
     from umiak._mode import enable_grad as enable_grad
     from umiak._mode import no_grad as no_grad
     from umiak._mode import set_grad_enabled as set_grad_enabled
@@ -96,6 +125,7 @@ if TYPE_CHECKING:
     from umiak.device import is_compiled_with_custom_device as is_compiled_with_custom_device
     from umiak.device import is_compiled_with_rocm as is_compiled_with_rocm
     from umiak.device import is_compiled_with_xpu as is_compiled_with_xpu
+    from umiak.distributed._data_parallel import DataParallel as DataParallel
 else:
 
     def __getattr__(name: str) -> object:

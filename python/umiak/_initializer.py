@@ -171,6 +171,19 @@ class KaimingNormal(_Kaiming):
         return Normal(0.0, self._std(shape)).sample(shape, dtype)
 
 
+class Orthogonal(Initializer):
+    """A random matrix of the first axis by the others, with orthogonal vectors of length `gain`."""
+
+    def __init__(self, gain: float = 1.0, name: str | None = None) -> None:
+        self._gain = gain
+
+    def sample(self, shape: Shape, dtype: DataType) -> Tensor:
+        if len(shape) < 2:
+            raise ValueError(f"Orthogonal: needs at least two axes, got shape {list(shape)}")
+        matrix = _core.orthonormalize(ops.randn([shape[0], math.prod(shape[1:])], dtype))
+        return ops.reshape(ops.scale(matrix, self._gain), shape)
+
+
 _GAINS = {
     "linear": 1.0,
     "sigmoid": 1.0,

@@ -12,6 +12,15 @@ from umiak._core import DataType, Tensor, ops
 from umiak.utils import unique_name
 
 
+class _VariableType(type):
+    def __instancecheck__(cls, instance: object) -> bool:
+        return isinstance(instance, Tensor) and instance._is_symbol()
+
+
+class Variable(metaclass=_VariableType):
+    """For `isinstance`: a Tensor that belongs to a program, and has no value until that runs."""
+
+
 class Operator:
     """One entry of a block, as it was when the block was asked for it."""
 

@@ -1,4 +1,4 @@
-"""The tests that every row of the layer table gets. scripts/compare holds the values to Paddle's."""
+"""The tests that every row of the layer table gets. scripts/compare checks the values."""
 
 import copy
 

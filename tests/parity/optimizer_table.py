@@ -13,7 +13,7 @@ STEPS = 4
 
 @dataclass
 class Setting:
-    """`arguments` returns the optimizer's keywords. With `sparse`, the model begins with a table."""
+    """`arguments` returns the optimizer's keywords. `sparse` is for the model's table."""
 
     arguments: object
     sparse: bool = False

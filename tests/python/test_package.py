@@ -73,3 +73,18 @@ def test_unique_names_count_by_key_and_restart_under_a_guard():
         with names.guard("inner/"):
             assert names.generate("fc") == "inner/fc_0"
         assert names.generate("fc") == "fc_2"
+
+
+def test_any_module_can_be_the_first_to_be_imported():
+    source = """
+import importlib, pkgutil, sys, umiak
+core = set(sys.modules)
+for name in [module.name for module in pkgutil.walk_packages(umiak.__path__, "umiak.")]:
+    for loaded in [n for n in sys.modules if n.startswith("umiak.") and n not in core]:
+        del sys.modules[loaded]
+        vars(umiak).pop(loaded.removeprefix("umiak."), None)
+    if "._" not in name:
+        importlib.import_module(name)
+"""
+    done = subprocess.run([sys.executable, "-c", source], capture_output=True, text=True)
+    assert done.stderr == ""

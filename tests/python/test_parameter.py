@@ -111,3 +111,10 @@ def test_a_subclass_may_fill_the_tensor_itself():
 def test_bad_arguments_are_refused(make, error):
     with pytest.raises(error):
         make()
+
+
+@pytest.mark.parametrize("shape", [[6, 3], [3, 2, 4]])
+def test_orthogonal_weights_have_the_gain_as_every_singular_value(shape):
+    initializer = umiak.nn.initializer.Orthogonal(2.0)
+    weight = umiak.create_parameter(shape, "float32", default_initializer=initializer).numpy()
+    np.testing.assert_allclose(np.linalg.svd(weight.reshape(shape[0], -1))[1], 2, 1e-5)

@@ -2,7 +2,7 @@
 
 from umiak._core import CPUPlace, CUDAPlace, LoDTensor, LoDTensorArray, Scope, XPUPlace
 from umiak._parameter import ParamAttr
-from umiak.base import core, dygraph
+from umiak.base import core, dygraph, framework
 from umiak.device import is_compiled_with_cuda
 from umiak.static import (
     Executor,
@@ -34,6 +34,7 @@ __all__ = [
     "default_main_program",
     "default_startup_program",
     "dygraph",
+    "framework",
     "global_scope",
     "gradients",
     "is_compiled_with_cuda",

@@ -2,6 +2,7 @@
 
 from umiak._core import (
     CPUPlace,
+    CUDAPinnedPlace,
     CUDAPlace,
     DataType,
     LoDTensor,
@@ -22,10 +23,12 @@ from umiak.device import (
 
 __all__ = [
     "CPUPlace",
+    "CUDAPinnedPlace",
     "CUDAPlace",
     "DataType",
     "DenseTensor",
     "DenseTensorArray",
+    "EOFException",
     "LoDTensor",
     "LoDTensorArray",
     "Place",
@@ -42,3 +45,7 @@ __all__ = [
 
 DenseTensor = LoDTensor
 DenseTensorArray = LoDTensorArray
+
+
+class EOFException(Exception):
+    """Ends an epoch in programs that read their batches from a queue."""

@@ -1,6 +1,8 @@
 """Choosing a device, and asking which ones this build supports."""
 
-from umiak._core import XPUPlace
+from typing import Any
+
+from umiak._core import XPUPlace, as_place
 from umiak._core.ops import get_device, set_device
 from umiak.device import cuda
 
@@ -16,6 +18,7 @@ __all__ = [
     "is_compiled_with_rocm",
     "is_compiled_with_xpu",
     "set_device",
+    "synchronize",
 ]
 
 
@@ -52,3 +55,9 @@ def get_all_custom_device_type() -> list[str]:
 def get_cudnn_version() -> int | None:
     """Returns the version of cuDNN, or None without it."""
     return None
+
+
+def synchronize(device: Any = None) -> None:
+    """Waits for a device's work. On the CPU, an op is complete when it returns."""
+    if device is not None:
+        as_place(device)

@@ -1,5 +1,5 @@
 """Parts of Paddle that it still calls experimental."""
 
-from umiak.incubate import distributed
+from umiak.incubate import distributed, layers
 
-__all__ = ["distributed"]
+__all__ = ["distributed", "layers"]

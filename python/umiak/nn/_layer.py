@@ -392,6 +392,10 @@ def _convert(tensor: Tensor, device: Any, dtype: Any) -> None:
     """Moves and casts a tensor and its gradient in place."""
     if tensor._is_symbol() and dtype is None:
         return  # A variable lies wherever its executor runs.
+    if tensor._is_symbol():
+        if tensor.to(device=device, dtype=dtype) is not tensor:
+            raise NotImplementedError(f"Layer.to: cannot cast {tensor.name}, which is in a program")
+        return
     frozen, grad = tensor.stop_gradient, tensor.grad
     tensor._rebind(ops.to_tensor(tensor.detach(), dtype, device))
     tensor.stop_gradient = frozen

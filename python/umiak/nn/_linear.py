@@ -70,6 +70,8 @@ class Embedding(Layer):
             if padding_idx is not None:
                 with no_grad(), initial_value(self.weight) as weight:
                     weight[padding_idx] = 0.0
+        elif _weight._is_symbol() and not isinstance(_weight, Parameter):
+            raise TypeError("Embedding: in static mode, _weight must be a parameter")
         elif list(_weight.shape) == shape:
             self.weight = _weight if isinstance(_weight, Parameter) else Parameter(_weight)
         else:

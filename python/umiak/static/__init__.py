@@ -1,6 +1,7 @@
 """Static mode: ops build a Program, and an Executor runs it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from umiak import _core
@@ -9,31 +10,44 @@ from umiak._core import CPUPlace, Scope, Tensor, ops
 from umiak._parameter import create_parameter
 from umiak._program import (
     Program,
+    Variable,
     declared_shape,
     default_main_program,
     default_startup_program,
     in_dynamic_mode,
     program_guard,
 )
-from umiak.static import nn
+from umiak.metric import accuracy
+from umiak.static import framework, nn
 from umiak.static._checkpoint import load, load_program_state, save, set_program_state
+from umiak.static._compiled import BuildStrategy, CompiledProgram
 from umiak.static._executor import Executor, global_scope, scope_guard
+from umiak.static._input_spec import InputSpec
+from umiak.static._state import auc, create_global_var
 
 __all__ = [
+    "BuildStrategy",
+    "CompiledProgram",
     "Executor",
+    "InputSpec",
     "Program",
     "Scope",
     "Variable",
+    "accuracy",
     "append_backward",
+    "auc",
     "cpu_places",
+    "create_global_var",
     "create_parameter",
     "data",
     "default_main_program",
     "default_startup_program",
+    "framework",
     "global_scope",
     "gradients",
     "load",
     "load_program_state",
+    "name_scope",
     "nn",
     "program_guard",
     "save",
@@ -41,15 +55,6 @@ __all__ = [
     "set_program_state",
     "setitem",
 ]
-
-
-class _VariableType(type):
-    def __instancecheck__(cls, instance: object) -> bool:
-        return isinstance(instance, Tensor) and instance._is_symbol()
-
-
-class Variable(metaclass=_VariableType):
-    """For `isinstance`: a Tensor that belongs to a program, and has no value until that runs."""
 
 
 def data(name: str, shape: Sequence[int | None], dtype: Any = None, lod_level: int = 0) -> Tensor:
@@ -71,3 +76,9 @@ def setitem(x: Tensor, index: Any, value: Any) -> Tensor:
 def cpu_places(device_count: int | None = None) -> list[CPUPlace]:
     """Returns that many CPU places; one by default."""
     return [CPUPlace() for _ in range(1 if device_count is None else device_count)]
+
+
+@contextmanager
+def name_scope(prefix: str | None = None) -> Iterator[None]:
+    """Labels a block for Paddle's drawings of programs. It changes no name and no result."""
+    yield

@@ -7,6 +7,7 @@ from typing import Any
 from umiak import _core
 from umiak._core import Scope, Tensor, ops
 from umiak._program import Operator, Program, as_list, default_main_program, mode_guard
+from umiak.static._compiled import CompiledProgram
 
 _scopes = [Scope()]
 
@@ -50,7 +51,7 @@ class Executor:
 
     def run(
         self,
-        program: Program | None = None,
+        program: Program | CompiledProgram | None = None,
         feed: Mapping[str, Any] | list[Mapping[str, Any]] | None = None,
         fetch_list: Any = None,
         feed_var_name: str = "feed",
@@ -69,6 +70,8 @@ class Executor:
             raise RuntimeError("Executor.run: the executor is closed")
         if program is None:
             program = default_main_program()
+        if isinstance(program, CompiledProgram):
+            program = program._program
         if not isinstance(program, Program):
             raise TypeError(f"Executor.run: needs a Program, got {type(program).__name__}")
         if isinstance(feed, list):  # A DataLoader gives a feed for each place.

@@ -6,7 +6,10 @@
 #include "umiak/dispatch/call.h"
 #include "umiak/ops/creation.h"
 #include "umiak/ops/elementwise.h"
+#include "umiak/ops/gather.h"
 #include "umiak/ops/promotion.h"
+#include "umiak/ops/shape.h"
+#include "umiak/ops/sorting.h"
 
 namespace umiak {
 namespace {
@@ -183,7 +186,24 @@ struct Multinomial {
   }
 };
 
+struct ShuffleRows {
+  static constexpr std::string_view name = "shuffle_batch";
+
+  static Spec infer(const Tensor& x, const Tensor& /*seed*/) {
+    Check{name}.value(x.rank() >= 2, "needs at least two axes, got shape ", x.shape());
+    return x.spec();
+  }
+
+  static Tensor expand(const Tensor& x, const Tensor& seed) {
+    const Tensor rows = flatten(x, 0, -2);
+    const Tensor keys = uniform({{rows.shape(0)}, DType::Float64}, 0, 1, seed.item().integer());
+    return reshape(gather(rows, sort(keys).indices), x.shape());
+  }
+};
+
 }  // namespace
+
+Tensor shuffle_rows(const Tensor& x, const Tensor& seed) { return call(ShuffleRows{}, x, seed); }
 
 Tensor uniform(const Spec& spec, double low, double high, int64_t seed) {
   return call(Sample<Uniform>{{low, high, seed}, spec});

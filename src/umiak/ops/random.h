@@ -31,4 +31,7 @@ Tensor bernoulli(const Tensor& probabilities);
 /// `count` positions of the last axis for each row of `weights`, drawn in proportion to them.
 Tensor multinomial(const Tensor& weights, int64_t count, bool replacement);
 
+/// `x` with its rows, the vectors of its last axis, in random order. `seed` is as for `uniform`.
+Tensor shuffle_rows(const Tensor& x, const Tensor& seed);
+
 }  // namespace umiak

@@ -2,10 +2,11 @@
 
 from umiak._core import CPUPlace, CUDAPlace
 from umiak._core.ops import get_default_dtype, set_default_dtype
+from umiak._mode import no_grad
 from umiak._parameter import ParamAttr
 from umiak._program import in_dynamic_mode
 from umiak._serialization import load, save
-from umiak.base import core
+from umiak.framework import core, io
 
 __all__ = [
     "CPUPlace",
@@ -14,7 +15,9 @@ __all__ = [
     "core",
     "get_default_dtype",
     "in_dynamic_mode",
+    "io",
     "load",
+    "no_grad",
     "save",
     "set_default_dtype",
     "use_pir_api",

@@ -6,8 +6,18 @@ from umiak import _core
 from umiak._core import Tensor
 from umiak._core.ops import grad, is_grad_enabled
 from umiak._mode import enable_grad, no_grad, set_grad_enabled
+from umiak.autograd._py_layer import PyLayer, PyLayerContext
 
-__all__ = ["backward", "enable_grad", "grad", "is_grad_enabled", "no_grad", "set_grad_enabled"]
+__all__ = [
+    "PyLayer",
+    "PyLayerContext",
+    "backward",
+    "enable_grad",
+    "grad",
+    "is_grad_enabled",
+    "no_grad",
+    "set_grad_enabled",
+]
 
 
 def backward(

@@ -1,0 +1,84 @@
+// A tensor's value on another device, in another dtype or without its history.
+
+#include "bindings/api.h"
+#include "umiak/ops/creation.h"
+#include "umiak/ops/elementwise.h"
+#include "umiak/ops/shape.h"
+
+namespace umiak::python {
+namespace {
+
+bool names_a_place(nb::handle value) {
+  if (!PyUnicode_Check(value.ptr())) return nb::isinstance<Place>(value);
+  const std::string name = from_python<std::string>(value, {"to", "device"});
+  return name == "cpu" || name.starts_with("gpu") || name.starts_with("cuda") ||
+         name.starts_with("xpu") || name.find(':') != std::string::npos;
+}
+
+/// The only place that can be named is the CPU, and a copy there is complete on return.
+Tensor convert(const Tensor& self, nb::handle args, std::optional<Place> /*device*/,
+               std::optional<DType> dtype, const std::optional<Tensor>& other,
+               std::optional<bool> /*blocking*/, std::optional<bool> /*non_blocking*/, bool copy) {
+  if (other) dtype = other->dtype();
+  for (const nb::handle value : args) {
+    if (const Tensor* model = as_tensor(value)) {
+      dtype = model->dtype();
+    } else if (names_a_place(value)) {
+      from_python<Place>(value, {"to", "device"});
+    } else if (!value.is_none() && !PyBool_Check(value.ptr())) {
+      dtype = from_python<DType>(value, {"to", "dtype"});
+    }
+  }
+  const Tensor result = cast(self, dtype.value_or(self.dtype()));
+  return copy && result.is(self) ? clone(self) : result;
+}
+
+/// A leaf keeps its gradient and hooks if the new value has the shape and dtype that they expect.
+void set_data(const Tensor& self, const Tensor& value) {
+  Check{"data"}.type(self.is_dense() && value.is_dense(), "needs dense tensors that have values");
+  const bool stop = self.stop_gradient();
+  const bool fits = self.shape() == value.shape() && self.dtype() == value.dtype();
+  const Edge edge = fits ? self.edge() : Edge{};
+  self.rebind(value.detach());
+  if (edge.node) self.set_edge(edge);
+  self.set_stop_gradient(stop);
+}
+
+Tensor as_complex(const Tensor& x) {
+  const Check check{"as_complex"};
+  check.type(is_floating(x.dtype()), "needs a floating dtype, got ", x.dtype());
+  check.value(x.rank() > 0, "needs a last axis of size 2");
+  const Tensors parts = unstack(x, -1, 2);
+  return binary(BinaryOp::Complex, parts[0], parts[1]);
+}
+
+Tensor as_real(const Tensor& x) {
+  Check{"as_real"}.type(is_complex(x.dtype()), "needs a complex dtype, got ", x.dtype());
+  return stack(std::array{real(x), imag(x)}, -1);
+}
+
+const Family kConversion([](Api& api) {
+  api.member(
+      "to(self, *args, device=None, dtype=None, other=None, blocking=None, non_blocking=None, "
+      "copy=False)",
+      "Returns it on a device, in a dtype, or as another tensor is.", convert);
+  api.member("cpu(self)", "Returns it on the CPU.", [](const Tensor& self) { return self; });
+  api.member("cuda(self, device_id=None, blocking=True)",
+             "Raises, as this build has no GPU backend.",
+             [](const Tensor& self, std::optional<int64_t> /*device_id*/, bool /*blocking*/) {
+               require_backend({Device::Gpu});
+               return self;
+             });
+  api.property(
+      "data", "Its memory without its history. Assigning replaces the memory.",
+      [](const Tensor& self) { return self.detach(); }, set_data);
+  api.member("detach_(self)", "Cuts it off from its history, and returns it.",
+             [](const Tensor& self) { return (self.rebind(self.detach()), self); });
+  api.method("as_complex(x, name=None)",
+             "Returns the complex numbers whose parts lie on a last axis of size 2.", as_complex);
+  api.method("as_real(x, name=None)", "Returns the parts of complex numbers, on a new last axis.",
+             as_real);
+});
+
+}  // namespace
+}  // namespace umiak::python

@@ -1,0 +1,63 @@
+#include "bindings/results.h"
+
+#include "umiak/dispatch/mode.h"
+#include "umiak/graph/program.h"
+#include "umiak/ops/in_place.h"
+
+namespace umiak::python {
+namespace {
+
+/// Gives a variable the whole of a value, whose size may prove to be another than its own.
+Tensor assign_variable(const Tensor& variable, const Tensor& value) {
+  const bool is_trained = variable.needs_gradient() && variable.is_leaf();
+  const auto take = [](TensorList inputs) { return Tensors{inputs[1]}; };
+  const Tensors inputs{variable, value};
+  Program& program = program_for({"assign"}, inputs);
+  variable.rebind(
+      program.record({"assign", {}, take, grad_enabled() && !is_trained, true}, inputs, {})[0]);
+  return variable;
+}
+
+}  // namespace
+
+Tensor store(std::string_view op, const Tensor& target, const Tensor& value) {
+  const bool fits = agree(target.shape(), value.shape()) && target.dtype() == value.dtype();
+  if (!fits) return replace_in_place(op, target, value);
+  return target.is_symbol() ? assign_variable(target, value) : copy_in_place(target, value);
+}
+
+bool ResultKeywords::take(std::string_view keyword, nb::handle value) {
+  const Argument argument{function_, keyword};
+  if (keyword == "out") {
+    if (value.is_none()) return true;
+    from_python<Tensors>(value, argument);
+    out_ = value;
+  } else if (takes_dtype_ && keyword == "requires_grad") {
+    requires_grad_ = from_python<bool>(value, argument);
+  } else if (takes_dtype_ && keyword == "device") {
+    // Naming any place but the CPU throws.
+    from_python<std::optional<Place>>(value, argument);
+  } else if (takes_dtype_ && keyword == "pin_memory") {
+    Check{function_}.value(!from_python<bool>(value, argument), "pinned memory needs a GPU");
+  } else {
+    return false;
+  }
+  return true;
+}
+
+nb::object ResultKeywords::deliver(nb::object result) const {
+  Tensors values = from_python<Tensors>(result, {function_, "its result"});
+  if (out_.is_valid()) {
+    const Tensors targets = from_python<Tensors>(out_, {function_, "out"});
+    Check{function_}.value(targets.size() == values.size(), "has ", values.size(),
+                           " results, and `out` has ", targets.size());
+    for (size_t i = 0; i < values.size(); ++i) values[i] = store(function_, targets[i], values[i]);
+    result = nb::borrow(out_);
+  }
+  for (const Tensor& value : values) {
+    if (requires_grad_) value.set_stop_gradient(false);
+  }
+  return result;
+}
+
+}  // namespace umiak::python

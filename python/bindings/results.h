@@ -1,0 +1,33 @@
+#pragma once
+
+#include "bindings/convert.h"
+
+namespace umiak::python {
+
+/// Writes `value` over `target` if it has that shape and dtype, and otherwise replaces it.
+Tensor store(std::string_view op, const Tensor& target, const Tensor& value);
+
+/// The keywords that say what becomes of a call's result. Every function takes `out`, and one that
+/// takes a dtype takes `device`, `requires_grad` and `pin_memory` too.
+class ResultKeywords {
+ public:
+  ResultKeywords(std::string_view function, bool takes_dtype)
+      : function_(function), takes_dtype_(takes_dtype) {}
+
+  /// Returns false if the keyword is none of these.
+  bool take(std::string_view keyword, nb::handle value);
+
+  nb::object apply(nb::object result) const {
+    return out_.is_valid() || requires_grad_ ? deliver(std::move(result)) : result;
+  }
+
+ private:
+  nb::object deliver(nb::object result) const;
+
+  std::string_view function_;
+  bool takes_dtype_;
+  bool requires_grad_ = false;
+  nb::handle out_;
+};
+
+}  // namespace umiak::python

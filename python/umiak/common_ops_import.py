@@ -1,0 +1,3 @@
+"""Another path to the names of `umiak.static.framework`."""
+
+from umiak.static.framework import *  # noqa: F403

@@ -1,0 +1,1 @@
+"""Paddle's launcher of parameter servers. Programs import it; umiak has none of its names."""

@@ -1,0 +1,62 @@
+import pytest
+
+import umiak
+
+
+def test_to_takes_a_place_a_dtype_or_a_tensor_in_any_order():
+    x = umiak.ones([2], requires_grad=True)
+    wide = [x.to("float64"), x.to("cpu", umiak.float64, True), x.to(dtype="float64", device="cpu")]
+    wide += [x.to(umiak.CPUPlace(), "float64"), x.to(wide[0]), x.to(other=wide[0])]
+    assert {(t.dtype, t.stop_gradient) for t in wide} == {(umiak.float64, False)}
+    assert x.to("cpu") is x
+    assert x.to(copy=True).data_ptr() != x.data_ptr()
+
+
+@pytest.mark.parametrize(
+    "ask", [lambda x: x.to("gpu:0"), lambda x: x.cuda(), lambda x: umiak.ones([1], device="gpu")]
+)
+def test_a_gpu_is_refused(ask):
+    with pytest.raises(ValueError, match="gpu"):
+        ask(umiak.ones([1]))
+
+
+def test_data_is_the_memory_without_the_history():
+    x = umiak.ones([2], requires_grad=True)
+    (x * x).sum().backward()
+    x.data[0] = 5
+    assert x.tolist() == [5, 1]
+    x.data = umiak.full([2], 3)
+    (x * x).sum().backward()
+    assert (x.is_leaf, x.grad.tolist()) == (True, [8, 8])
+    x.data = umiak.ones([3])
+    x.sum().backward()
+    assert x.grad.tolist() == [1, 1, 1]
+
+
+def test_detaching_in_place_ends_the_history():
+    y = umiak.ones([1], requires_grad=True) * 2
+    assert y.detach_() is y
+    assert (y.stop_gradient, y.is_leaf) == (True, True)
+
+
+def test_out_receives_the_result_and_its_history():
+    x, out = umiak.ones([2], requires_grad=True), umiak.empty([2])
+    address = out.data_ptr()
+    assert umiak.multiply(x, x + 2, out=out) is out
+    out.sum().backward()
+    assert (out.tolist(), out.data_ptr(), x.grad.tolist()) == ([3, 3], address, [4, 4])
+
+
+def test_out_takes_on_another_shape_and_several_results():
+    values, positions = umiak.empty([0]), umiak.empty([0])
+    umiak.topk(umiak.to_tensor([1.0, 7.0, 4.0]), 2, out=(values, positions))
+    assert (values.tolist(), positions.tolist()) == ([7, 4], [1, 2])
+    with pytest.raises(ValueError, match="has 2 results, and `out` has 1"):
+        umiak.topk(values, 1, out=values)
+
+
+def test_only_a_function_that_takes_a_dtype_takes_the_keywords_of_creation():
+    with pytest.raises(TypeError, match="has no argument 'requires_grad'"):
+        umiak.exp(umiak.ones([1]), requires_grad=True)
+    with pytest.raises(ValueError, match="pinned memory needs a GPU"):
+        umiak.zeros([1], pin_memory=True)
