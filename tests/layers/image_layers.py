@@ -103,4 +103,13 @@ LAYERS = [
     Layer("ChannelShuffle", [Use(Args(2), IMAGE), Use(Args(2, "NHWC"), IMAGE)]),
     Layer("Unfold", [Use(Args(2, [1, 2], 1, 3), IMAGE)]),
     Layer("Fold", [Use(Args([4, 6], 2, [1, 2], 1, 3), X(2, 8, 4))]),
+    Layer(
+        "vision.ops.DeformConv2D",
+        [
+            Use(Args(4, 6, 2, 2, 1, 2, 2, 2), (IMAGE, X(2, 16, 2, 3), X(2, 8, 2, 3))),
+            # Training starts from offsets of zero, where every sample lies on a pixel.
+            Use(Args(4, 2, 3, padding=1), (IMAGE, X(2, 18, 4, 6, low=0, high=0))),
+        ],
+        slack=4,
+    ),
 ]

@@ -266,4 +266,23 @@ ROWS = [
             Args(X(2, 12, 18), [5, 6], [2, 3], strides=[2, 1], paddings=[1, 2], dilations=[1, 2]),
         ],
     ),
+    Row(
+        "vision.ops.deform_conv2d",
+        deform_conv2d,
+        [
+            (W(2, 2, 4, 4), X(2, 12, 3, 2), W(3, 2, 2, 3)),
+            Args(
+                W(2, 4, 4, 5),
+                W(2, 16, 3, 3),
+                W(4, 2, 2, 2),
+                W(4),
+                stride=(2, 1),
+                padding=(1, 0),
+                dilation=(1, 2),
+                deformable_groups=2,
+                groups=2,
+                mask=W(2, 8, 3, 3),
+            ),
+        ],
+    ),
 ]

@@ -1,6 +1,8 @@
 #include "umiak/kernels/pooling.h"
 
+#include <cmath>
 #include <limits>
+#include <utility>
 
 #include "umiak/core/parallel.h"
 #include "umiak/kernels/cpu/backend.h"
@@ -11,83 +13,86 @@ namespace {
 /// Elements for which a thread is worth starting.
 constexpr int64_t kGrain = 1 << 14;
 
-/// Finds the maxima of a whole row of windows together, so that the comparisons vectorise.
+/// Whether `value` displaces `held`, which came before it.
 template <class T>
-class RowOfWindows {
+bool beats(T value, T held) {
+  return !(value <= held) & (held == held);  // NOLINT(misc-redundant-expression)
+}
+
+/// The maximum of each column of some rows, and its position in the channel. Taking these first
+/// leaves most of a window's comparisons to a loop that vectorises.
+template <class T>
+class ColumnMaxima {
  public:
-  explicit RowOfWindows(const Intervals& windows) : windows_(windows) {
-    const int64_t widest = std::ranges::max(windows, {}, &Interval::length).length();
-    for (int64_t step = 0; step < widest; ++step) {
-      // A narrower window sees its last element again, which changes nothing.
-      for (const Interval& window : windows) {
-        const int64_t column = std::min(window.begin + step, window.end - 1);
-        columns_.push_back(static_cast<int32_t>(std::max<int64_t>(column, 0)));
-      }
+  explicit ColumnMaxima(int64_t width)
+      : values_(static_cast<size_t>(width)), positions_(static_cast<size_t>(width)) {}
+
+  void add_row(const T* channel, int32_t start, bool is_first) {
+    const T* __restrict row = channel + start;
+    T* __restrict values = values_.data();
+    int32_t* __restrict positions = positions_.data();
+    const auto width = static_cast<int32_t>(values_.size());
+    for (int32_t i = 0; i < width; ++i) {
+      const T value = row[i];
+      const T held = values[i];
+      const int32_t where = positions[i];
+      const bool wins = is_first | beats(value, held);
+      values[i] = wins ? value : held;
+      positions[i] = wins ? start + i : where;
     }
   }
 
-  /// The windows cover `planes` and `rows` of a channel in which a plane has `height` rows.
-  void pool(const T* channel, Interval planes, Interval rows, int64_t height, int64_t width,
-            T* best, int32_t* where) const {
-    const size_t count = windows_.size();
-    const bool is_empty = planes.length() == 0 || rows.length() == 0 || columns_.empty();
-    if (!is_empty) {
-      const auto first = static_cast<int32_t>((planes.begin * height + rows.begin) * width);
-      for (size_t i = 0; i < count; ++i) best[i] = channel[where[i] = first + columns_[i]];
+  /// The position of the largest element in `columns`, and of the first among equals.
+  int32_t find(Interval columns) const {
+    const T* values = values_.data();
+    T largest = values[columns.begin];
+    for (int64_t i = columns.begin + 1; i < columns.end; ++i) largest = std::max(largest, values[i]);
+
+    // The least key is that of a NaN, or else of a maximum. A branch here would be mispredicted.
+    uint64_t least = std::numeric_limits<uint64_t>::max();
+    for (int64_t i = columns.begin; i < columns.end; ++i) {
+      const uint64_t rank = uint64_t{!std::isnan(values[i])} + uint64_t{values[i] < largest};
+      least = std::min(least, rank << 32 | static_cast<uint32_t>(positions_.data()[i]));
     }
-    for (int64_t plane = planes.begin; plane < planes.end; ++plane) {
-      for (int64_t row = rows.begin; row < rows.end; ++row) {
-        const auto start = static_cast<int32_t>((plane * height + row) * width);
-        const bool is_first = plane == planes.begin && row == rows.begin;
-        for (size_t at = is_first ? count : 0; at < columns_.size(); at += count) {
-          compare(channel, start, &columns_[at], count, best, where);
-        }
-      }
-    }
-    for (size_t i = 0; i < count; ++i) {
-      if (!is_empty && windows_[i].length() > 0) continue;
-      best[i] = std::numeric_limits<float>::lowest();
-      where[i] = -1;
-    }
+    return static_cast<int32_t>(least);
   }
 
  private:
-  static void compare(const T* __restrict channel, int32_t start, const int32_t* __restrict columns,
-                      size_t count, T* __restrict best, int32_t* __restrict where) {
-    for (size_t i = 0; i < count; ++i) {
-      const int32_t position = start + columns[i];
-      const T value = channel[position];
-      const T held = best[i];
-      const bool wins = !(value <= held) & (held == held);  // NOLINT(misc-redundant-expression)
-      where[i] += (position - where[i]) & -static_cast<int32_t>(wins);
-      best[i] = wins ? value : held;
-    }
-  }
-
-  const Intervals& windows_;
-  /// For each step into the windows, the column that each of them is at.
-  std::vector<int32_t> columns_;
+  std::vector<T> values_;
+  std::vector<int32_t> positions_;
 };
 
 template <class T>
 void max_pool_as(const Array& x, std::span<const Intervals> axes, const Array& out,
                  const Array& positions) {
   const Intervals whole{{0, 1}};
-  const Intervals& planes = axes.size() > 2 ? axes[0] : whole;
-  const Intervals& rows = axes.size() > 1 ? axes[axes.size() - 2] : whole;
-  const RowOfWindows<T> windows(axes.back());
+  const Intervals& slabs = axes.size() > 2 ? axes[0] : whole;
+  const Intervals& bands = axes.size() > 1 ? axes[axes.size() - 2] : whole;
   const int64_t height = axes.size() > 1 ? x.shape(x.rank() - 2) : 1;
+  const int64_t width = x.shape().back();
   const int64_t channels = x.shape(0) * x.shape(1);
   const int64_t area = x.size() / channels;
   parallel_for(channels, grain_for(kGrain, area), [&](int64_t begin, int64_t end) {
-    int64_t at = begin * (out.size() / channels);
-    for (int64_t channel = begin; channel < end; ++channel) {
-      for (const Interval& plane : planes) {
-        for (const Interval& row : rows) {
-          windows.pool(x.data<T>() + channel * area, plane, row, height, x.shape().back(),
-                       out.data<T>() + at, positions.data<int32_t>() + at);
-          at += out.shape().back();
+    ColumnMaxima<T> maxima(width);
+    T* best = out.data<T>() + begin * (out.size() / channels);
+    int32_t* where = positions.data<int32_t>() + begin * (out.size() / channels);
+    const auto pool_band = [&](const T* channel, Interval planes, Interval rows) {
+      bool is_empty = true;
+      for (int64_t plane = planes.begin; plane < planes.end; ++plane) {
+        for (int64_t row = rows.begin; row < rows.end; ++row) {
+          const auto start = static_cast<int32_t>((plane * height + row) * width);
+          maxima.add_row(channel, start, std::exchange(is_empty, false));
         }
+      }
+      for (const Interval& columns : axes.back()) {
+        const int32_t found = is_empty || columns.length() == 0 ? -1 : maxima.find(columns);
+        *best++ = found < 0 ? std::numeric_limits<float>::lowest() : channel[found];
+        *where++ = found;
+      }
+    };
+    for (int64_t channel = begin; channel < end; ++channel) {
+      for (const Interval& planes : slabs) {
+        for (const Interval& rows : bands) pool_band(x.data<T>() + channel * area, planes, rows);
       }
     }
   });
