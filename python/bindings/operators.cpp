@@ -67,12 +67,13 @@ constexpr auto kComparisons = std::to_array<Operator>({
 
 void define_operator(Api& api, const Operator& it, bool reflected) {
   const std::string symbol = it.symbol;
-  api.member((reflected ? "__r" : "__") + std::string(it.name) + "__(self, other)",
-             "Returns `" + (reflected ? "other " + symbol + " self`." : "self " + symbol + " other`."),
-             [op = it.op, reflected](const Tensor& self, const Other& other) -> Answer {
-               if (!other.operand) return {};
-               return {reflected ? binary(op, *other.operand, self) : binary(op, self, *other.operand)};
-             });
+  api.member(
+      (reflected ? "__r" : "__") + std::string(it.name) + "__(self, other)",
+      "Returns `" + (reflected ? "other " + symbol + " self`." : "self " + symbol + " other`."),
+      [op = it.op, reflected](const Tensor& self, const Other& other) -> Answer {
+        if (!other.operand) return {};
+        return {reflected ? binary(op, *other.operand, self) : binary(op, self, *other.operand)};
+      });
 }
 
 template <bool kReflected>

@@ -21,8 +21,8 @@ std::string with_shared(const std::string& start) {
 
 const Family kOptimizers([](Api& api) {
   api.internal(with_shared("sgd(param, grad, lr, *,"), "Takes a step of gradient descent.",
-               [](const Tensor& param, const Tensor& grad, const Operand& rate, double l1, double l2,
-                  const MaybeScale& scale, const MaybeTensor& master) {
+               [](const Tensor& param, const Tensor& grad, const Operand& rate, double l1,
+                  double l2, const MaybeScale& scale, const MaybeTensor& master) {
                  step(Sgd{}, param, grad, rate, {}, l1, l2, scale, master);
                });
   api.internal(with_shared("momentum(param, grad, lr, velocity, mu, nesterov, *,"),
@@ -32,12 +32,12 @@ const Family kOptimizers([](Api& api) {
                   const MaybeScale& scale, const MaybeTensor& master) {
                  step(Momentum{mu, nesterov}, param, grad, rate, {velocity}, l1, l2, scale, master);
                });
-  api.internal(with_shared("adagrad(param, grad, lr, moment, epsilon, *,"), "Takes an Adagrad step.",
-               [](const Tensor& param, const Tensor& grad, const Operand& rate, const Tensor& moment,
-                  double epsilon, double l1, double l2, const MaybeScale& scale,
-                  const MaybeTensor& master) {
-                 step(Adagrad{epsilon}, param, grad, rate, {moment}, l1, l2, scale, master);
-               });
+  api.internal(
+      with_shared("adagrad(param, grad, lr, moment, epsilon, *,"), "Takes an Adagrad step.",
+      [](const Tensor& param, const Tensor& grad, const Operand& rate, const Tensor& moment,
+         double epsilon, double l1, double l2, const MaybeScale& scale, const MaybeTensor& master) {
+        step(Adagrad{epsilon}, param, grad, rate, {moment}, l1, l2, scale, master);
+      });
   api.internal(with_shared("rmsprop(param, grad, lr, mean_square, momentum_state, mean_grad, rho, "
                            "epsilon, momentum, *,"),
                "Takes an RMSProp step, centered if there is a mean gradient.",
@@ -50,26 +50,28 @@ const Family kOptimizers([](Api& api) {
                  step(RmsProp{rho, epsilon, momentum, mean_grad.has_value()}, param, grad, rate,
                       std::move(state), l1, l2, scale, master);
                });
-  api.internal(with_shared("adam(param, grad, lr, moment1, moment2, beta1_pow, beta2_pow, beta1, "
-                           "beta2, epsilon, *, lazy=False, weight_decay=0, moment2_max=None,"),
-               "Takes an Adam step, and advances the powers of the betas.",
-               [](const Tensor& param, const Tensor& grad, const Operand& rate, const Tensor& moment1,
-                  const Tensor& moment2, const Tensor& power1, const Tensor& power2, double beta1,
-                  double beta2, double epsilon, bool lazy, double decay, const MaybeTensor& largest,
-                  double l1, double l2, const MaybeScale& scale, const MaybeTensor& master) {
-                 Tensors state{moment1, moment2, power1, power2};
-                 if (largest) state.insert(state.begin() + 2, *largest);
-                 step(Adam{beta1, beta2, epsilon, decay, largest.has_value(), lazy}, param, grad,
-                      rate, std::move(state), l1, l2, scale, master);
-               });
+  api.internal(
+      with_shared("adam(param, grad, lr, moment1, moment2, beta1_pow, beta2_pow, beta1, "
+                  "beta2, epsilon, *, lazy=False, weight_decay=0, moment2_max=None,"),
+      "Takes an Adam step, and advances the powers of the betas.",
+      [](const Tensor& param, const Tensor& grad, const Operand& rate, const Tensor& moment1,
+         const Tensor& moment2, const Tensor& power1, const Tensor& power2, double beta1,
+         double beta2, double epsilon, bool lazy, double decay, const MaybeTensor& largest,
+         double l1, double l2, const MaybeScale& scale, const MaybeTensor& master) {
+        Tensors state{moment1, moment2, power1, power2};
+        if (largest) state.insert(state.begin() + 2, *largest);
+        step(Adam{beta1, beta2, epsilon, decay, largest.has_value(), lazy}, param, grad, rate,
+             std::move(state), l1, l2, scale, master);
+      });
 
   api.internal("clip_by_value(grad, min, max)", "Returns the gradient held between the bounds.",
                clip_by_value);
   api.internal("clip_by_norm(grad, max_norm)", "Returns the gradient with a bounded norm.",
                clip_by_norm);
-  api.internal("clip_by_global_norm(grads, max_norm)",
-               "Returns the gradients, scaled alike so that their joint norm is bounded.",
-               [](const Tensors& grads, double limit) { return clip_by_global_norm(grads, limit); });
+  api.internal(
+      "clip_by_global_norm(grads, max_norm)",
+      "Returns the gradients, scaled alike so that their joint norm is bounded.",
+      [](const Tensors& grads, double limit) { return clip_by_global_norm(grads, limit); });
 });
 
 }  // namespace

@@ -58,7 +58,7 @@ class Layer:
 
     def build(self, use, dtype, **more):
         """A new layer, with its own initial weights. `more` is for the constructor."""
-        with default_dtype(dtype):
+        with default_dtype(dtype), umiak.utils.unique_name.guard():
             if isinstance(use.build, Args):
                 kind = reduce(getattr, self.path.split("."), umiak)
                 layer = kind(*use.build.args, **(use.build.kwargs | more))

@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 
 import pytest
+from umiak._core import fft, functional, linalg, ops, signal
 
 from table import all_rows
-from umiak._core import fft, functional, linalg, ops, signal
 
 TESTS = Path(__file__).parent.parent
 
@@ -17,6 +17,7 @@ WITHOUT_ROWS = {
         to_tensor tolist is_tensor is_floating_point is_integer is_complex from_dlpack to_dlpack
         get_default_dtype set_default_dtype get_device set_device
     """,
+    "ops/test_activation.py": "functional.gumbel_softmax",
     "ops/test_loss.py": "softmax",
     "ops/test_matmul.py": "linalg.matmul",
     "ops/test_norm.py": "norm",

@@ -6,6 +6,12 @@ import pytest
 import umiak
 from umiak.nn import functional
 
+
+def batch_norm(x, weight):
+    statistics = umiak.zeros_like(weight), umiak.ones_like(weight)
+    return functional.batch_norm(x, *statistics, weight, weight, training=True)
+
+
 CALLS = {
     "sum": lambda x: x.sum(),
     "sum of columns": lambda x: x.sum(0),
@@ -17,6 +23,11 @@ CALLS = {
     "matrix by vector": lambda x: umiak.mv(x, x[0]),
     "softmax": lambda x: functional.softmax(x, 0),
     "cross_entropy": lambda x: functional.cross_entropy(x, x.argmin(1)),
+    "gelu": functional.gelu,
+    "dropout": lambda x: (umiak.seed(0), functional.dropout(x))[1],
+    "layer_norm": lambda x: functional.layer_norm(x, 523, x[0], x[1]),
+    "batch_norm of vectors": lambda x: batch_norm(x, x[0]),
+    "batch_norm of sequences": lambda x: batch_norm(x[:700].reshape([7, 100, 523]), x[0, :100]),
     "topk": lambda x: x.flatten().topk(50)[0],
 }
 

@@ -113,3 +113,58 @@ class L1Loss(_Loss):
 
     def forward(self, input: Tensor, label: Tensor) -> Tensor:
         return functional.l1_loss(input, label, self.reduction)
+
+
+class SmoothL1Loss(_Loss):
+    """Applies `functional.smooth_l1_loss`."""
+
+    def __init__(
+        self,
+        reduction: str = "mean",
+        delta: float = 1.0,
+        is_huber: bool = True,
+        name: str | None = None,
+    ) -> None:
+        super().__init__(reduction, name)
+        self.delta, self.is_huber = delta, is_huber
+
+    def forward(self, input: Tensor, label: Tensor) -> Tensor:
+        return functional.smooth_l1_loss(input, label, self.reduction, self.delta, self.is_huber)
+
+
+class KLDivLoss(Layer):
+    """Applies `functional.kl_div`."""
+
+    def __init__(self, reduction: str = "mean", log_target: bool = False) -> None:
+        super().__init__()
+        self.reduction, self.log_target = reduction, log_target
+
+    def forward(self, input: Tensor, label: Tensor) -> Tensor:
+        return functional.kl_div(input, label, self.reduction, self.log_target)
+
+
+class MarginRankingLoss(_Loss):
+    """Applies `functional.margin_ranking_loss`."""
+
+    def __init__(
+        self, margin: float = 0.0, reduction: str = "mean", name: str | None = None
+    ) -> None:
+        super().__init__(reduction, name)
+        self.margin = margin
+
+    def forward(self, input: Tensor, other: Tensor, label: Tensor) -> Tensor:
+        return functional.margin_ranking_loss(input, other, label, self.margin, self.reduction)
+
+
+class CosineSimilarity(Layer):
+    """Applies `functional.cosine_similarity`."""
+
+    def __init__(self, axis: int = 1, eps: float = 1e-8) -> None:
+        super().__init__()
+        self._axis, self._eps = axis, eps
+
+    def forward(self, x1: Tensor, x2: Tensor) -> Tensor:
+        return functional.cosine_similarity(x1, x2, self._axis, self._eps)
+
+    def extra_repr(self) -> str:
+        return f"axis={self._axis}, eps={self._eps}"

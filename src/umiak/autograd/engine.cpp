@@ -82,7 +82,8 @@ class Pass {
   void run(TensorList outputs, TensorList seeds) {
     check_.value(seeds.empty() || seeds.size() == outputs.size(), "got ", seeds.size(),
                  " gradients for ", outputs.size(), " outputs");
-    for (size_t i = 0; i < outputs.size(); ++i) seed(outputs[i], seeds.empty() ? Tensor() : seeds[i]);
+    for (size_t i = 0; i < outputs.size(); ++i)
+      seed(outputs[i], seeds.empty() ? Tensor() : seeds[i]);
     while (!pending_.empty()) {
       Pending next = std::move(pending_.extract(pending_.begin()).mapped());
       settle(next.node, next.grads);

@@ -35,7 +35,8 @@ class HookHandle {
 /// Hooks run in the order in which they were added.
 HookHandle add_hook(const Tensor& tensor, GradHook hook);
 
-// The rest is for the engine. A gradient in flight may be a broadcast view or be shared with others.
+// The rest is for the engine. A gradient in flight may be a broadcast view or be shared with
+// others.
 
 /// `total += gradient`, in place where nobody would notice. Either may be sparse, and `total`
 /// undefined.

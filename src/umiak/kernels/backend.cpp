@@ -7,6 +7,7 @@ namespace {
 
 Backend make_cpu_backend() {
   Backend backend;
+  cpu::install(static_cast<ActivationKernels&>(backend));
   cpu::install(static_cast<ConvolutionKernels&>(backend));
   cpu::install(static_cast<CopyKernels&>(backend));
   cpu::install(static_cast<ElementwiseKernels&>(backend));
@@ -15,6 +16,7 @@ Backend make_cpu_backend() {
   cpu::install(static_cast<LinalgKernels&>(backend));
   cpu::install(static_cast<MatmulKernels&>(backend));
   cpu::install(static_cast<NormKernels&>(backend));
+  cpu::install(static_cast<NormalizationKernels&>(backend));
   cpu::install(static_cast<OptimizerKernels&>(backend));
   cpu::install(static_cast<PoolingKernels&>(backend));
   cpu::install(static_cast<RandomKernels&>(backend));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "umiak/kernels/activation.h"
 #include "umiak/kernels/convolution.h"
 #include "umiak/kernels/copy.h"
 #include "umiak/kernels/elementwise.h"
@@ -8,6 +9,7 @@
 #include "umiak/kernels/linalg.h"
 #include "umiak/kernels/matmul.h"
 #include "umiak/kernels/norm.h"
+#include "umiak/kernels/normalization.h"
 #include "umiak/kernels/optimizer.h"
 #include "umiak/kernels/pooling.h"
 #include "umiak/kernels/random.h"
@@ -20,7 +22,8 @@
 namespace umiak {
 
 /// The kernels of one kind of device.
-struct Backend : ConvolutionKernels,
+struct Backend : ActivationKernels,
+                 ConvolutionKernels,
                  CopyKernels,
                  ElementwiseKernels,
                  FftKernels,
@@ -28,6 +31,7 @@ struct Backend : ConvolutionKernels,
                  LinalgKernels,
                  MatmulKernels,
                  NormKernels,
+                 NormalizationKernels,
                  OptimizerKernels,
                  PoolingKernels,
                  RandomKernels,

@@ -13,8 +13,8 @@ struct NormKernels {
   /// The p-norm of all of `x - y`. The two have one shape.
   Kernel<void(const Array& x, const Array& y, double p, const Array& out)> dist{"dist"};
 
-  /// `grad` times the derivative by `x` of `norm`, a p-norm of `x - y`. All four broadcast to `out`.
-  /// It is zero wherever the difference or the norm is.
+  /// `grad` times the derivative by `x` of `norm`, a p-norm of `x - y`. All four broadcast to
+  /// `out`. It is zero wherever the difference or the norm is.
   Kernel<void(const Array& x, const Array& y, const Array& norm, const Array& grad, double p,
               const Array& out)>
       norm_grad{"norm_grad"};

@@ -13,7 +13,8 @@ struct RowGroups {
   Array counts;
 };
 
-/// In every order here NaN is highest, the two zeros are equal, and ties keep their positions' order.
+/// In every order here NaN is highest, the two zeros are equal, and ties keep their positions'
+/// order.
 struct SortingKernels {
   /// The row-major positions of the elements that are not zero, as an int64 vector.
   Kernel<Array(const Array& x)> flat_nonzero{"flat_nonzero"};

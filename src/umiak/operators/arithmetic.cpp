@@ -1,8 +1,8 @@
 #include "umiak/graph/operator_context.h"
 #include "umiak/operators/families.h"
-#include "umiak/ops/batch_norm.h"
 #include "umiak/ops/creation.h"
 #include "umiak/ops/elementwise.h"
+#include "umiak/ops/normalization.h"
 #include "umiak/ops/reduction.h"
 #include "umiak/ops/shape.h"
 #include "umiak/ops/sorting.h"
@@ -81,9 +81,10 @@ void batch_norm(OperatorContext& op) {
                  layout);
   const Tensor x = op.dense("X");
   op.check.value(x.rank() >= 2, "X must have a batch and a channel axis, got shape ", x.shape());
-  op.set_output("Y", batch_norm_inference(x, op.dense("Mean"), op.dense("Variance"),
-                                          op.dense("Scale"), op.dense("Bias"),
-                                          layout == "NCHW" ? 1 : -1, op.real("epsilon", 1e-5)));
+  const BatchNormOptions options{.epsilon = op.real("epsilon", 1e-5),
+                                 .channels = parse_channels(op.check, layout)};
+  op.set_output("Y", umiak::batch_norm(x, op.dense("Mean"), op.dense("Variance"),
+                                       {op.dense("Scale"), op.dense("Bias")}, options));
   for (const std::string input : {"Mean", "Variance"}) {
     for (const std::string& output : {input + "Out", "Saved" + input}) {
       if (!op.has_output(output)) continue;

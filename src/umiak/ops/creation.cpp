@@ -140,7 +140,8 @@ struct PutDiagonal {
   Spec infer(const Tensor& x) const {
     if (shape) return {*shape, x.dtype()};
     constexpr int64_t kFarthest = int64_t{1} << 32;
-    Check{name}.value(offset > -kFarthest && offset < kFarthest, "offset ", offset, " is too large");
+    Check{name}.value(offset > -kFarthest && offset < kFarthest, "offset ", offset,
+                      " is too large");
     const int64_t side = x.size() == kUnknown ? kUnknown : x.size() + std::abs(offset);
     return {{side, side}, x.dtype()};
   }

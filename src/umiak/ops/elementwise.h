@@ -60,29 +60,61 @@ inline Tensor logical_not(const Tensor& x) { return unary(UnaryOp::LogicalNot, x
 inline Tensor bitwise_not(const Tensor& x) { return unary(UnaryOp::BitwiseNot, x); }
 
 inline Tensor add(const Operand& x, const Operand& y) { return binary(BinaryOp::Add, x, y); }
-inline Tensor subtract(const Operand& x, const Operand& y) { return binary(BinaryOp::Subtract, x, y); }
-inline Tensor multiply(const Operand& x, const Operand& y) { return binary(BinaryOp::Multiply, x, y); }
+inline Tensor subtract(const Operand& x, const Operand& y) {
+  return binary(BinaryOp::Subtract, x, y);
+}
+inline Tensor multiply(const Operand& x, const Operand& y) {
+  return binary(BinaryOp::Multiply, x, y);
+}
 inline Tensor divide(const Operand& x, const Operand& y) { return binary(BinaryOp::Divide, x, y); }
-inline Tensor floor_divide(const Operand& x, const Operand& y) { return binary(BinaryOp::FloorDivide, x, y); }
-inline Tensor remainder(const Operand& x, const Operand& y) { return binary(BinaryOp::Remainder, x, y); }
+inline Tensor floor_divide(const Operand& x, const Operand& y) {
+  return binary(BinaryOp::FloorDivide, x, y);
+}
+inline Tensor remainder(const Operand& x, const Operand& y) {
+  return binary(BinaryOp::Remainder, x, y);
+}
 inline Tensor pow(const Operand& x, const Operand& y) { return binary(BinaryOp::Pow, x, y); }
-inline Tensor maximum(const Operand& x, const Operand& y) { return binary(BinaryOp::Maximum, x, y); }
-inline Tensor minimum(const Operand& x, const Operand& y) { return binary(BinaryOp::Minimum, x, y); }
+inline Tensor maximum(const Operand& x, const Operand& y) {
+  return binary(BinaryOp::Maximum, x, y);
+}
+inline Tensor minimum(const Operand& x, const Operand& y) {
+  return binary(BinaryOp::Minimum, x, y);
+}
 inline Tensor fmax(const Operand& x, const Operand& y) { return binary(BinaryOp::Fmax, x, y); }
 inline Tensor fmin(const Operand& x, const Operand& y) { return binary(BinaryOp::Fmin, x, y); }
 inline Tensor atan2(const Operand& x, const Operand& y) { return binary(BinaryOp::Atan2, x, y); }
 inline Tensor equal(const Operand& x, const Operand& y) { return binary(BinaryOp::Equal, x, y); }
-inline Tensor not_equal(const Operand& x, const Operand& y) { return binary(BinaryOp::NotEqual, x, y); }
+inline Tensor not_equal(const Operand& x, const Operand& y) {
+  return binary(BinaryOp::NotEqual, x, y);
+}
 inline Tensor less_than(const Operand& x, const Operand& y) { return binary(BinaryOp::Less, x, y); }
-inline Tensor less_equal(const Operand& x, const Operand& y) { return binary(BinaryOp::LessEqual, x, y); }
-inline Tensor greater_than(const Operand& x, const Operand& y) { return binary(BinaryOp::Greater, x, y); }
-inline Tensor greater_equal(const Operand& x, const Operand& y) { return binary(BinaryOp::GreaterEqual, x, y); }
-inline Tensor logical_and(const Operand& x, const Operand& y) { return binary(BinaryOp::LogicalAnd, x, y); }
-inline Tensor logical_or(const Operand& x, const Operand& y) { return binary(BinaryOp::LogicalOr, x, y); }
-inline Tensor logical_xor(const Operand& x, const Operand& y) { return binary(BinaryOp::LogicalXor, x, y); }
-inline Tensor bitwise_and(const Operand& x, const Operand& y) { return binary(BinaryOp::BitwiseAnd, x, y); }
-inline Tensor bitwise_or(const Operand& x, const Operand& y) { return binary(BinaryOp::BitwiseOr, x, y); }
-inline Tensor bitwise_xor(const Operand& x, const Operand& y) { return binary(BinaryOp::BitwiseXor, x, y); }
+inline Tensor less_equal(const Operand& x, const Operand& y) {
+  return binary(BinaryOp::LessEqual, x, y);
+}
+inline Tensor greater_than(const Operand& x, const Operand& y) {
+  return binary(BinaryOp::Greater, x, y);
+}
+inline Tensor greater_equal(const Operand& x, const Operand& y) {
+  return binary(BinaryOp::GreaterEqual, x, y);
+}
+inline Tensor logical_and(const Operand& x, const Operand& y) {
+  return binary(BinaryOp::LogicalAnd, x, y);
+}
+inline Tensor logical_or(const Operand& x, const Operand& y) {
+  return binary(BinaryOp::LogicalOr, x, y);
+}
+inline Tensor logical_xor(const Operand& x, const Operand& y) {
+  return binary(BinaryOp::LogicalXor, x, y);
+}
+inline Tensor bitwise_and(const Operand& x, const Operand& y) {
+  return binary(BinaryOp::BitwiseAnd, x, y);
+}
+inline Tensor bitwise_or(const Operand& x, const Operand& y) {
+  return binary(BinaryOp::BitwiseOr, x, y);
+}
+inline Tensor bitwise_xor(const Operand& x, const Operand& y) {
+  return binary(BinaryOp::BitwiseXor, x, y);
+}
 
 /// `x / y` rounded towards zero, exactly for integers.
 Tensor trunc_divide(const Operand& x, const Operand& y);

@@ -79,8 +79,9 @@ struct RepeatInterleave {
   Spec infer(const Tensor& x, const Tensor& repeats) const {
     const Check check{name};
     check_index_dtype(check, repeats);
-    check.value(broadcasts_to(repeats.shape(), {x.shape(axis)}), "needs one count, or one for each of ",
-                x.shape(axis), " slices; got shape ", repeats.shape());
+    check.value(broadcasts_to(repeats.shape(), {x.shape(axis)}),
+                "needs one count, or one for each of ", x.shape(axis), " slices; got shape ",
+                repeats.shape());
     return {x.shape().replace(axis, element_count({x.shape(axis), each})), x.dtype()};
   }
 

@@ -50,7 +50,8 @@ Grads Narrow::backward(const Tensor& grad, const Saved& saved) const {
 Spec shared_spec(const Check& check, TensorList parts, std::optional<int> free_axis) {
   Spec spec = parts[0].spec();
   for (const Tensor& part : parts) {
-    check.value(part.dtype() == spec.dtype, "dtypes ", spec.dtype, " and ", part.dtype(), " differ");
+    check.value(part.dtype() == spec.dtype, "dtypes ", spec.dtype, " and ", part.dtype(),
+                " differ");
     bool fits = part.rank() == spec.shape.rank();
     for (int axis = 0; fits && axis < part.rank(); ++axis) {
       fits = axis == free_axis || agree(spec.shape[axis], part.shape(axis));

@@ -46,8 +46,8 @@ struct Matmul {
   Shape products(const Shape& x, const Shape& y) const {
     const Shape a = left().matrices(x);
     const Shape b = right().matrices(y);
-    check.value(agree(a.back(), rows_of(b)), "shapes ", x, " and ", y, " do not multiply: ",
-                a.back(), " columns meet ", rows_of(b), " rows");
+    check.value(agree(a.back(), rows_of(b)), "shapes ", x, " and ", y,
+                " do not multiply: ", a.back(), " columns meet ", rows_of(b), " rows");
     Shape shape = broadcast_shapes(check, batch_of(a), batch_of(b));
     shape.push_back(rows_of(a));
     shape.push_back(b.back());

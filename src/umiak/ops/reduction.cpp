@@ -176,8 +176,9 @@ struct ArgExtreme {
     check_has_extreme(check, x, over);
     check.value(dtype == DType::Int32 || dtype == DType::Int64,
                 "dtype must be int32 or int64, got ", dtype);
-    check.value(dtype == DType::Int64 || over.count(x.shape()) <= std::numeric_limits<int32_t>::max(),
-                "the positions in shape ", x.shape(), " do not fit int32");
+    check.value(
+        dtype == DType::Int64 || over.count(x.shape()) <= std::numeric_limits<int32_t>::max(),
+        "the positions in shape ", x.shape(), " do not fit int32");
     return {over.result(x.shape()), dtype};
   }
 

@@ -35,7 +35,8 @@ Tensor equal_all(const Tensor& x, const Tensor& y);
 Tensor logsumexp(const Tensor& x, const Dims& axes = {}, bool keepdim = false);
 
 /// The sum of squared deviations from the mean, over their number less `correction`.
-Tensor variance(const Tensor& x, const Dims& axes = {}, bool keepdim = false, double correction = 1);
+Tensor variance(const Tensor& x, const Dims& axes = {}, bool keepdim = false,
+                double correction = 1);
 Tensor standard_deviation(const Tensor& x, const Dims& axes = {}, bool keepdim = false,
                           double correction = 1);
 

@@ -24,15 +24,17 @@ Tensor surviving_updates(const Addressing& how, const Shape& shape, TensorList i
 
 /// A copy of `x` whose rows at `index` are the updates: the last of each, or else their sum.
 Tensor scatter(const Tensor& x, const Tensor& index, const Tensor& updates, bool overwrite = true,
- Write write = Write::Copy);
+               Write write = Write::Copy);
 
 /// A copy of `x` with updates added at the coordinates along the last axis of `index`.
 Tensor scatter_nd_add(const Tensor& x, const Tensor& index, const Tensor& updates);
 Tensor scatter_nd(const Tensor& index, const Tensor& updates, const Shape& shape);
 
 /// A copy of `x` with the slices of `value` added to, or `value` put in, those that `index` names.
-Tensor index_add(const Tensor& x, const Tensor& index, int64_t axis, const Tensor& value, Write write = Write::Copy);
-Tensor index_fill(const Tensor& x, const Tensor& index, int64_t axis, const Operand& value, Write write = Write::Copy);
+Tensor index_add(const Tensor& x, const Tensor& index, int64_t axis, const Tensor& value,
+                 Write write = Write::Copy);
+Tensor index_fill(const Tensor& x, const Tensor& index, int64_t axis, const Operand& value,
+                  Write write = Write::Copy);
 
 /// A copy of `x` with `value` put at, or added to, `x[indices]`.
 Tensor index_put(const Tensor& x, TensorList indices, const Tensor& value, bool accumulate);

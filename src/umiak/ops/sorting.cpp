@@ -46,16 +46,17 @@ struct Rank {
     if (k) {
       const int64_t length = x.rank() == 0 ? 1 : shape[axis];
       check.value(*k >= 1, "k must be at least 1, got ", *k);
-      check.value(*k <= length || length == kUnknown, "k is ", *k, ", but axis ", axis, " has only ",
-                  length, " elements");
+      check.value(*k <= length || length == kUnknown, "k is ", *k, ", but axis ", axis,
+                  " has only ", length, " elements");
       if (x.rank() > 0) shape[axis] = *k;
     }
     return {{shape, x.dtype()}, {shape, DType::Int64}};
   }
 
   void run(const Backend& on, const Array& x, const Arrays& outs) const {
-    if (x.rank() == 0) return on.top_k(x.broadcast_to({1}), descending, on.reshape(outs[0], {1}),
-                                       on.reshape(outs[1], {1}));
+    if (x.rank() == 0)
+      return on.top_k(x.broadcast_to({1}), descending, on.reshape(outs[0], {1}),
+                      on.reshape(outs[1], {1}));
     const int last = x.rank() - 1;
     if (axis == last) return on.top_k(x, descending, outs[0], outs[1]);
     const Array values(outs[0].move_axis(axis, last).spec(), x.place());

@@ -18,7 +18,8 @@ struct EmbeddingOptions {
 /// The rows of `table` that `ids` name, in the shape of `ids` plus the rows' width.
 Tensor embedding(const Tensor& ids, const Tensor& table, const EmbeddingOptions& options = {});
 
-/// Scales down, in place, those rows of `table` that `ids` name and whose p-norm is over `max_norm`.
+/// Scales down, in place, those rows of `table` that `ids` name and whose p-norm is over
+/// `max_norm`.
 void renorm_rows(const Tensor& table, const Tensor& ids, double max_norm, double p);
 
 /// With distinct rows in rising order. A dense tensor is returned as it is.

@@ -4,6 +4,7 @@
 
 namespace umiak {
 
+struct ActivationKernels;
 struct ConvolutionKernels;
 struct ElementwiseKernels;
 struct FftKernels;
@@ -11,6 +12,7 @@ struct IndexingKernels;
 struct LinalgKernels;
 struct MatmulKernels;
 struct NormKernels;
+struct NormalizationKernels;
 struct OptimizerKernels;
 struct PoolingKernels;
 struct RandomKernels;
@@ -23,6 +25,7 @@ struct SparseKernels;
 namespace cpu {
 
 // Each family's file enters its kernels in the table.
+void install(ActivationKernels& table);
 void install(ConvolutionKernels& table);
 void install(CopyKernels& table);
 void install(ElementwiseKernels& table);
@@ -31,6 +34,7 @@ void install(IndexingKernels& table);
 void install(LinalgKernels& table);
 void install(MatmulKernels& table);
 void install(NormKernels& table);
+void install(NormalizationKernels& table);
 void install(OptimizerKernels& table);
 void install(PoolingKernels& table);
 void install(RandomKernels& table);

@@ -76,13 +76,13 @@ void where_loop(const SpanInputs& inputs, void* result, int64_t length) {
 template <auto kOp>
 struct VectorFunction {};
 
-#define UMIAK_VECTOR_FUNCTION(op, function)                                             \
-  template <>                                                                           \
-  struct VectorFunction<op> {                                                           \
-    using Tag = hn::ScalableTag<float>;                                                 \
-    static HWY_INLINE void apply(const float* x, const float* /*y*/, float* out) {      \
-      hn::StoreU(function(Tag(), hn::LoadU(Tag(), x)), Tag(), out);                     \
-    }                                                                                   \
+#define UMIAK_VECTOR_FUNCTION(op, function)                                        \
+  template <>                                                                      \
+  struct VectorFunction<op> {                                                      \
+    using Tag = hn::ScalableTag<float>;                                            \
+    static HWY_INLINE void apply(const float* x, const float* /*y*/, float* out) { \
+      hn::StoreU(function(Tag(), hn::LoadU(Tag(), x)), Tag(), out);                \
+    }                                                                              \
   }
 
 UMIAK_VECTOR_FUNCTION(UnaryOp::Exp, exp);

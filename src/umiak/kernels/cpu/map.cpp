@@ -37,10 +37,10 @@ struct Plan {
   const std::byte* load(const RunStack& runs, size_t which, std::byte* source, int64_t length,
                         int64_t count, Stage& stage) const {
     if (source != stage.source || length != stage.length || count > stage.count) {
-      mover_for(seen[which], stored[which])(
-          {{{stage.buffer.data(), source}, {1, runs.step[which]}, length},
-           {length * item_size(seen[which]), runs.stride[which]},
-           count});
+      mover_for(seen[which],
+                stored[which])({{{stage.buffer.data(), source}, {1, runs.step[which]}, length},
+                                {length * item_size(seen[which]), runs.stride[which]},
+                                count});
       stage.source = source;
       stage.length = length;
       stage.count = count;
@@ -69,7 +69,8 @@ struct Plan {
         }
         std::byte* result = direct[0] ? start(0) : stages[0].buffer.data();
         kernel.function(inputs, result, length * count);
-        if (!direct[0]) mover_for(stored[0], seen[0])({{{start(0), result}, {1, 1}, length * count}});
+        if (!direct[0])
+          mover_for(stored[0], seen[0])({{{start(0), result}, {1, 1}, length * count}});
       }
     }
   }

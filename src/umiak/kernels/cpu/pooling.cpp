@@ -46,7 +46,8 @@ class ColumnMaxima {
   int32_t find(Interval columns) const {
     const T* values = values_.data();
     T largest = values[columns.begin];
-    for (int64_t i = columns.begin + 1; i < columns.end; ++i) largest = std::max(largest, values[i]);
+    for (int64_t i = columns.begin + 1; i < columns.end; ++i)
+      largest = std::max(largest, values[i]);
 
     // The least key is that of a NaN, or else of a maximum. A branch here would be mispredicted.
     uint64_t least = std::numeric_limits<uint64_t>::max();

@@ -55,22 +55,32 @@ void normal(RandomStream stream, int64_t batch, Batch<T>& out) {
   for (size_t i = 0; i < kHalf; i += hn::Lanes(d)) {
     const auto positive = hn::Sub(hn::Set(d, 1), hn::LoadU(d, &out[i]));
     const auto radius = hn::Sqrt(hn::Mul(log(d, positive), hn::Set(d, -2)));
-    const auto angle = hn::Mul(hn::LoadU(d, &out[kHalf + i]), hn::Set(d, 2 * std::numbers::pi_v<T>));
+    const auto angle =
+        hn::Mul(hn::LoadU(d, &out[kHalf + i]), hn::Set(d, 2 * std::numbers::pi_v<T>));
     hn::StoreU(hn::Mul(radius, hn::Cos(d, angle)), d, &out[i]);
     hn::StoreU(hn::Mul(radius, hn::Sin(d, angle)), d, &out[kHalf + i]);
   }
 }
 
-void bits(RandomStream stream, int64_t batch, Batch<uint64_t>& out) { draw_words(stream, batch, out); }
+void bits(RandomStream stream, int64_t batch, Batch<uint64_t>& out) {
+  draw_words(stream, batch, out);
+}
 
-void uniform_floats(RandomStream stream, int64_t batch, Batch<float>& out) { uniform(stream, batch, out); }
+void uniform_floats(RandomStream stream, int64_t batch, Batch<float>& out) {
+  uniform(stream, batch, out);
+}
 
-void uniform_doubles(RandomStream stream, int64_t batch, Batch<double>& out) { uniform(stream, batch, out); }
+void uniform_doubles(RandomStream stream, int64_t batch, Batch<double>& out) {
+  uniform(stream, batch, out);
+}
 
-void normal_floats(RandomStream stream, int64_t batch, Batch<float>& out) { normal(stream, batch, out); }
+void normal_floats(RandomStream stream, int64_t batch, Batch<float>& out) {
+  normal(stream, batch, out);
+}
 
-void normal_doubles(RandomStream stream, int64_t batch, Batch<double>& out) { normal(stream, batch, out); }
-
+void normal_doubles(RandomStream stream, int64_t batch, Batch<double>& out) {
+  normal(stream, batch, out);
+}
 
 }  // namespace
 }  // namespace umiak::cpu::HWY_NAMESPACE

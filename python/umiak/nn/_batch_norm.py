@@ -1,0 +1,215 @@
+"""Layers that standardize each channel over a batch, and keep running statistics for inference."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from umiak._core import Tensor, as_dtype, functional, ops
+from umiak._initializer import Constant
+from umiak._parameter import HALVES, AttrLike, ParamAttr
+from umiak.nn._layer import Layer
+
+
+class _RunningNorm(Layer):
+    """As in Paddle, the running statistics are parameters that are not trained."""
+
+    def __init__(
+        self,
+        channels: int,
+        momentum: float,
+        epsilon: float,
+        attrs: tuple[AttrLike, AttrLike],
+        dtype: Any,
+        statistics_names: tuple[str | None, str | None],
+    ) -> None:
+        super().__init__(dtype="float32" if as_dtype(dtype) in HALVES else dtype)
+        self._momentum, self._epsilon, self._bias_attr = momentum, epsilon, attrs[1]
+        self.weight = self.create_parameter([channels], attrs[0], self._dtype, False, Constant(1))
+        self.bias = self.create_parameter([channels], attrs[1], self._dtype, is_bias=True)
+        self._mean, self._variance = (
+            self.create_parameter(
+                [channels], ParamAttr(name, Constant(start), trainable=False), self._dtype
+            )
+            for start, name in enumerate(statistics_names)
+        )
+
+    def _normalize(self, x: Tensor, training: bool, layout: str, running: bool | None) -> Tensor:
+        tensors = self._mean, self._variance, self.weight, self.bias
+        return functional.batch_norm(
+            x, *tensors, training, self._momentum, self._epsilon, layout, running
+        )
+
+
+def activation_named(owner: str, name: str) -> Callable[[Tensor], Tensor]:
+    """Returns the functional of that name, or of that operator's, such as `hard_swish`."""
+    function: Callable[[Tensor], Tensor] | None = getattr(
+        functional, name, getattr(functional, name.replace("_", ""), None)
+    )
+    if function is None:
+        raise ValueError(f"{owner}: there is no activation named {name!r}")
+    return function
+
+
+class BatchNorm(_RunningNorm):
+    """The older batch norm, for an input of any rank, with an optional activation.
+
+    `is_test` starts it in inference mode, and `trainable_statistics` uses the batch's statistics
+    in that mode too. `in_place` only permits Paddle to save memory, and changes nothing.
+    """
+
+    def __init__(
+        self,
+        num_channels: int,
+        act: str | None = None,
+        is_test: bool = False,
+        momentum: float = 0.9,
+        epsilon: float = 1e-5,
+        param_attr: AttrLike = None,
+        bias_attr: AttrLike = None,
+        dtype: Any = "float32",
+        data_layout: str = "NCHW",
+        in_place: bool = False,
+        moving_mean_name: str | None = None,
+        moving_variance_name: str | None = None,
+        do_model_average_for_mean_and_var: bool = True,
+        use_global_stats: bool = False,
+        trainable_statistics: bool = False,
+    ) -> None:
+        names = moving_mean_name, moving_variance_name
+        super().__init__(num_channels, momentum, epsilon, (param_attr, bias_attr), dtype, names)
+        for statistic in (self._mean, self._variance):
+            statistic.do_model_average = do_model_average_for_mean_and_var
+        self.training = not is_test
+        self._act, self._is_test, self._param_attr = act, is_test, param_attr
+        self._data_layout, self._in_place = data_layout, in_place
+        self._use_global_stats, self._trainable_statistics = use_global_stats, trainable_statistics
+
+    def forward(self, input: Tensor) -> Tensor:
+        running = True if self._use_global_stats else False if self._trainable_statistics else None
+        out = self._normalize(input, self.training, self._data_layout, running)
+        return activation_named("BatchNorm", self._act)(out) if self._act else out
+
+
+class _BatchNormBase(_RunningNorm):
+    """Programs name this class to find every batch norm in a model."""
+
+    _ranks: ClassVar[tuple[int, ...]] = (2, 3, 4, 5)
+
+    def __init__(
+        self,
+        num_features: int,
+        momentum: float = 0.9,
+        epsilon: float = 1e-5,
+        weight_attr: AttrLike = None,
+        bias_attr: AttrLike = None,
+        data_format: str = "NCHW",
+        use_global_stats: bool | None = None,
+        name: str | None = None,
+    ) -> None:
+        names = (f"{name}_mean", f"{name}_variance") if name else (None, None)
+        attrs = weight_attr, bias_attr
+        super().__init__(num_features, momentum, epsilon, attrs, ops.get_default_dtype(), names)
+        self._num_features, self._weight_attr, self._name = num_features, weight_attr, name
+        self._data_format, self._use_global_stats = data_format, use_global_stats
+
+    def forward(self, input: Tensor) -> Tensor:
+        if input.ndim not in self._ranks:
+            ranks = " or ".join(map(str, self._ranks))
+            raise ValueError(f"{type(self).__name__}: needs rank {ranks}, got shape {input.shape}")
+        return self._normalize(input, self.training, self._data_format, self._use_global_stats)
+
+    def extra_repr(self) -> str:
+        parts = [
+            f"num_features={self._num_features}, momentum={self._momentum}, epsilon={self._epsilon}"
+        ]
+        if self._data_format != "NCHW":
+            parts.append(f"data_format={self._data_format}")
+        if self._name:
+            parts.append(f"name={self._name}")
+        return ", ".join(parts)
+
+
+class BatchNorm1D(_BatchNormBase):
+    """Applies `functional.batch_norm` to a batch of vectors or sequences."""
+
+    _ranks = (2, 3)
+
+    def __init__(
+        self,
+        num_features: int,
+        momentum: float = 0.9,
+        epsilon: float = 1e-5,
+        weight_attr: AttrLike = None,
+        bias_attr: AttrLike = None,
+        data_format: str = "NCL",
+        use_global_stats: bool | None = None,
+        name: str | None = None,
+    ) -> None:
+        attrs = weight_attr, bias_attr
+        super().__init__(
+            num_features, momentum, epsilon, *attrs, data_format, use_global_stats, name
+        )
+
+
+class BatchNorm2D(_BatchNormBase):
+    """Applies `functional.batch_norm` to a batch of images."""
+
+    _ranks = (4,)
+
+
+class BatchNorm3D(_BatchNormBase):
+    """Applies `functional.batch_norm` to a batch of volumes."""
+
+    _ranks = (5,)
+
+    def __init__(
+        self,
+        num_features: int,
+        momentum: float = 0.9,
+        epsilon: float = 1e-5,
+        weight_attr: AttrLike = None,
+        bias_attr: AttrLike = None,
+        data_format: str = "NCDHW",
+        use_global_stats: bool | None = None,
+        name: str | None = None,
+    ) -> None:
+        attrs = weight_attr, bias_attr
+        super().__init__(
+            num_features, momentum, epsilon, *attrs, data_format, use_global_stats, name
+        )
+
+
+class SyncBatchNorm(_BatchNormBase):
+    """A batch norm over the batches of all processes, of which umiak runs one."""
+
+    def __init__(
+        self,
+        num_features: int,
+        momentum: float = 0.9,
+        epsilon: float = 1e-5,
+        weight_attr: AttrLike = None,
+        bias_attr: AttrLike = None,
+        data_format: str = "NCHW",
+        name: str | None = None,
+    ) -> None:
+        attrs = weight_attr, bias_attr
+        super().__init__(num_features, momentum, epsilon, *attrs, data_format, None, name)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return super().forward(x)
+
+    @classmethod
+    def convert_sync_batchnorm(cls, layer: Layer) -> Layer:
+        """Returns `layer` with each `BatchNorm1D`, `2D` and `3D` in it replaced by this class.
+
+        A replacement shares the parameters, and keeps the mode and the settings.
+        """
+        converted = layer
+        if isinstance(layer, _BatchNormBase):
+            converted = cls(layer._num_features, layer._momentum, layer._epsilon)
+            kept = "training _dtype _name _data_format _use_global_stats _weight_attr _bias_attr"
+            for field in (*kept.split(), "weight", "bias", "_mean", "_variance"):
+                setattr(converted, field, getattr(layer, field))
+        for name, child in list(layer._sub_layers.items()):
+            if child is not None:
+                converted.add_sublayer(name, cls.convert_sync_batchnorm(child))
+        return converted

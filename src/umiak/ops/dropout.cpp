@@ -1,0 +1,81 @@
+#include "umiak/ops/dropout.h"
+
+#include <cmath>
+
+#include "umiak/dispatch/call.h"
+#include "umiak/ops/creation.h"
+#include "umiak/ops/widen.h"
+
+namespace umiak {
+namespace {
+
+/// Keeps no mask: the stream makes the same choices again for the gradient.
+struct Drop {
+  static constexpr std::string_view name = "dropout";
+  RandomStream stream;
+  double p;
+  double gain;
+
+  static Spec infer(const Tensor& x) { return x.spec(); }
+  void run(const Backend& on, const Array& x, const Array& out) const {
+    on.drop(stream, p, gain, x, out);
+  }
+  Grads backward(const Tensor& grad, const Saved& /*saved*/) const { return {call(*this, grad)}; }
+};
+
+struct Dropout {
+  static constexpr std::string_view name = Drop::name;
+  static constexpr bool keeps_lod = true;
+  /// The value that SELU approaches.
+  static constexpr double kSeluFloor = -1.7580993408473766;
+  DropoutOptions options;
+
+  Attributes attributes() const {
+    constexpr std::array kNames{"upscale_in_train", "downgrade_in_infer", "alpha"};
+    return {{"dropout_prob", Scalar(options.p)},
+            {"dropout_implementation", std::string(kNames[static_cast<size_t>(options.mode)])},
+            {"is_test", Scalar(!options.training)}};
+  }
+
+  Dropout for_test() const { return {{options.p, options.axes, false, options.mode}}; }
+
+  Spec infer(const Tensor& x) const {
+    const Check check{name};
+    check.type(is_floating(x.dtype()), "needs a floating dtype, got ", x.dtype());
+    check.value(options.p >= 0 && options.p <= 1, "p must lie in [0, 1], got ", options.p);
+    distinct_axes(check, options.axes, x.rank());
+    return x.spec();
+  }
+
+  Tensor expand(const Tensor& x) const {
+    if (options.training) return cast(train(widen(Check{name}, x)), x.dtype());
+    return options.mode == DropoutMode::Downscale ? x * (1 - options.p) : clone(x);
+  }
+
+  Tensor train(const Tensor& x) const {
+    const double kept = 1 - options.p;
+    if (options.mode == DropoutMode::Downscale || kept == 0) return drop(x, 1);
+    if (options.mode == DropoutMode::Upscale) return drop(x, 1 / kept);
+    const double gain = 1 / std::sqrt(kept * (1 + options.p * kSeluFloor * kSeluFloor));
+    return drop(x - kSeluFloor, gain) + gain * kept * kSeluFloor;
+  }
+
+  Tensor drop(const Tensor& x, double gain) const {
+    const Drop op{reserve_random_stream(), options.p, gain};
+    if (options.axes.empty()) return call(op, x);
+    Shape draws = Shape::filled(x.rank(), 1);
+    for (const int64_t given : options.axes) {
+      const int axis = Check{name}.axis(given, x.rank());
+      draws[axis] = x.shape(axis);
+    }
+    return x * call(op, ones({draws, x.dtype()}));
+  }
+};
+
+}  // namespace
+
+Tensor dropout(const Tensor& x, const DropoutOptions& options) {
+  return options.p == 0 ? x : call(Dropout{options}, x);
+}
+
+}  // namespace umiak

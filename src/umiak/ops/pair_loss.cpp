@@ -1,0 +1,148 @@
+#include "umiak/ops/pair_loss.h"
+
+#include <limits>
+
+#include "umiak/dispatch/call.h"
+#include "umiak/ops/norm.h"
+#include "umiak/ops/reduction.h"
+#include "umiak/ops/shape.h"
+#include "umiak/ops/widen.h"
+
+namespace umiak {
+namespace {
+
+/// Refuses a label that would broadcast, which is nearly always a mistake: [n] against [n, 1].
+struct MatchedLabel {
+  static constexpr std::string_view name = "matched_label";
+  Check check;
+
+  Spec infer(const Tensor& input, const Tensor& label) const {
+    check.value(agree(input.shape(), label.shape()), "label must have the input's shape ",
+                input.shape(), ", got ", label.shape());
+    check.type(is_floating(label.dtype()), "label must be floating, got ", label.dtype());
+    return {label.shape(), compute_dtype(label.dtype())};
+  }
+
+  Tensor expand(const Tensor& /*input*/, const Tensor& label) const { return widen(check, label); }
+};
+
+Tensor matched(const Check& check, const Tensor& input, const Tensor& label) {
+  return call(MatchedLabel{check}, input, label);
+}
+
+/// Undoes the widening of `input`, unless another operand was wider still.
+Tensor narrow_like(const Tensor& result, const Tensor& input) {
+  return result.dtype() == compute_dtype(input.dtype()) ? cast(result, input.dtype()) : result;
+}
+
+struct BatchMean {
+  static constexpr std::string_view name = "batch_mean";
+
+  static Spec infer(const Tensor& losses) { return {{}, losses.dtype()}; }
+
+  static Tensor expand(const Tensor& losses) {
+    const int64_t samples = losses.rank() == 0 ? 1 : losses.shape(0);
+    return cast(sum(widen(Check{name}, losses)) / samples, losses.dtype());
+  }
+};
+
+struct LabelSmooth {
+  static constexpr std::string_view name = "label_smooth";
+  static constexpr bool keeps_lod = true;
+  double epsilon;
+
+  Attributes attributes() const { return {{"epsilon", Scalar(epsilon)}}; }
+
+  Spec infer(const Tensor& label, TensorList priors) const {
+    const Check check{name};
+    check.type(is_floating(label.dtype()), "needs a floating dtype, got ", label.dtype());
+    check.value(epsilon >= 0 && epsilon <= 1, "epsilon must lie in [0, 1], got ", epsilon);
+    check.value(label.rank() > 0, "the label needs an axis of classes");
+    for (const Tensor& prior : priors) {
+      check.value(agree(element_count(prior.shape()), label.shape().back()), "a prior of shape ",
+                  prior.shape(), " does not fit ", label.shape().back(), " classes");
+    }
+    return label.spec();
+  }
+
+  Tensor expand(const Tensor& label, TensorList priors) const {
+    const Check check{name};
+    const int64_t classes = label.shape().back();
+    const Operand share = priors.empty()
+                              ? Operand(epsilon / static_cast<double>(classes))
+                              : Operand(epsilon * reshape(widen(check, priors[0]), {classes}));
+    return cast((1 - epsilon) * widen(check, label) + share, label.dtype());
+  }
+};
+
+}  // namespace
+
+Tensor log_loss(const Tensor& input, const Tensor& label, double epsilon) {
+  const Check check{"log_loss"};
+  const Tensor x = widen(check, input);
+  const Tensor y = matched(check, input, label);
+  return narrow_like((y - 1) * log(1 - x + epsilon) - y * log(x + epsilon), input);
+}
+
+Tensor smooth_l1_loss(const Tensor& input, const Tensor& label, LossReduction reduction,
+                      double delta, bool is_huber) {
+  const Check check{"smooth_l1_loss"};
+  check.value(delta > 0, "delta must be positive, got ", delta);
+  const Tensor error = widen(check, input) - matched(check, input, label);
+  const Tensor held = clip(error, -delta, delta);
+  const Tensor losses = held * (error - 0.5 * held);
+  return narrow_like(reduce_losses(is_huber ? losses : losses / delta, reduction), input);
+}
+
+Tensor kl_div(const Tensor& input, const Tensor& label, LossReduction reduction, bool log_target) {
+  const Check check{"kl_div"};
+  const Tensor x = widen(check, input);
+  const Tensor y = matched(check, input, label);
+  const Tensor absent = less_equal(y, log_target ? -std::numeric_limits<double>::infinity() : 0.0);
+  const Tensor safe = where(absent, 1, y);
+  const Tensor terms = log_target ? exp(safe) * (safe - x) : safe * (log(safe) - x);
+  return narrow_like(reduce_losses(where(absent, 0, terms), reduction), input);
+}
+
+Tensor batch_mean(const Tensor& losses) { return call(BatchMean{}, losses); }
+
+Tensor margin_ranking_loss(const Tensor& input, const Tensor& other, const Tensor& label,
+                           double margin, LossReduction reduction) {
+  const Check check{"margin_ranking_loss"};
+  const Tensor lead = widen(check, input) - widen(check, other);
+  const Tensor losses = relu(margin - cast(label, lead.dtype()) * lead);
+  return narrow_like(reduce_losses(losses, reduction), input);
+}
+
+Tensor sigmoid_focal_loss(const Tensor& logit, const Tensor& label, const Tensor& normalizer,
+                          double alpha, double gamma, LossReduction reduction) {
+  const Check check{"sigmoid_focal_loss"};
+  const Tensor x = widen(check, logit);
+  const Tensor y = matched(check, logit, label);
+  // At zero, a power below 1 has no finite gradient.
+  const Tensor miss =
+      clip(sigmoid(x) * (1 - y) + sigmoid(-x) * y, std::numeric_limits<float>::min(), std::nullopt);
+  Tensor losses = binary_cross_entropy_with_logits(x, y, {}, LossReduction::None) *
+                  scale(y, 2 * alpha - 1, 1 - alpha) * pow(miss, gamma);
+  if (normalizer.defined()) {
+    check.value(normalizer.rank() <= 1, "normalizer must have rank 0 or 1, got shape ",
+                normalizer.shape());
+    losses = losses / cast(normalizer, losses.dtype());
+  }
+  return narrow_like(reduce_losses(losses, reduction), logit);
+}
+
+Tensor label_smooth(const Tensor& label, const Tensor& prior, double epsilon) {
+  return call(LabelSmooth{epsilon}, label, TensorList(&prior, prior.defined() ? 1 : 0));
+}
+
+Tensor cosine_similarity(const Tensor& x, const Tensor& y, int64_t axis, double epsilon) {
+  const Check check{"cosine_similarity"};
+  Tensors sides{widen(check, x), widen(check, y)};
+  if (x.shape() != y.shape() || x.shape().contains(kUnknown)) sides = broadcast_tensors(sides);
+  const Dims along{check.axis(axis, sides[0].rank())};
+  const Tensor norms = vector_norm(sides[0], 2, along) * vector_norm(sides[1], 2, along);
+  return narrow_like(sum(sides[0] * sides[1], along) / clip(norms, epsilon, std::nullopt), x);
+}
+
+}  // namespace umiak
