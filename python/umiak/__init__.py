@@ -41,9 +41,11 @@ _SUBMODULES = (
     "amp",
     "autograd",
     "base",
+    "callbacks",
     "common_ops_import",
     "device",
     "distributed",
+    "distribution",
     "fft",
     "fluid",
     "framework",
@@ -55,20 +57,25 @@ _SUBMODULES = (
     "optimizer",
     "pir",
     "pir_utils",
+    "reader",
     "regularizer",
     "signal",
     "static",
     "tensor",
     "utils",
+    "vision",
 )
 _HOMES = {
     "DataParallel": "distributed._data_parallel",
+    "Model": "_model",
     "ParamAttr": "_parameter",
+    "batch": "reader",
     "create_parameter": "_parameter",
     "disable_static": "_program",
-    "enable_static": "_program",
     "enable_grad": "_mode",
+    "enable_static": "_program",
     "finfo": "_limits",
+    "flops": "_model",
     "get_flags": "_flags",
     "iinfo": "_limits",
     "in_dynamic_mode": "_program",
@@ -84,6 +91,7 @@ _HOMES = {
     "set_flags": "_flags",
     "set_grad_enabled": "_mode",
     "set_printoptions": "_printing",
+    "summary": "_model",
 }
 
 TYPE_CHECKING = False  # Type checkers know this name; importing it would load `typing`.
@@ -91,8 +99,10 @@ if TYPE_CHECKING:
     from umiak import amp as amp
     from umiak import autograd as autograd
     from umiak import base as base
+    from umiak import callbacks as callbacks
     from umiak import device as device
     from umiak import distributed as distributed
+    from umiak import distribution as distribution
     from umiak import fft as fft
     from umiak import framework as framework
     from umiak import io as io
@@ -100,10 +110,12 @@ if TYPE_CHECKING:
     from umiak import metric as metric
     from umiak import nn as nn
     from umiak import optimizer as optimizer
+    from umiak import reader as reader
     from umiak import regularizer as regularizer
     from umiak import signal as signal
     from umiak import static as static
     from umiak import utils as utils
+    from umiak import vision as vision
     from umiak._alias import install_as_paddle as install_as_paddle
     from umiak._flags import get_flags as get_flags
     from umiak._flags import set_flags as set_flags
@@ -112,6 +124,9 @@ if TYPE_CHECKING:
     from umiak._mode import enable_grad as enable_grad
     from umiak._mode import no_grad as no_grad
     from umiak._mode import set_grad_enabled as set_grad_enabled
+    from umiak._model import Model as Model
+    from umiak._model import flops as flops
+    from umiak._model import summary as summary
     from umiak._parameter import ParamAttr as ParamAttr
     from umiak._parameter import create_parameter as create_parameter
     from umiak._printing import set_printoptions as set_printoptions
@@ -126,6 +141,7 @@ if TYPE_CHECKING:
     from umiak.device import is_compiled_with_rocm as is_compiled_with_rocm
     from umiak.device import is_compiled_with_xpu as is_compiled_with_xpu
     from umiak.distributed._data_parallel import DataParallel as DataParallel
+    from umiak.reader import batch as batch
 else:
 
     def __getattr__(name: str) -> object:

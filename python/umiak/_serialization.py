@@ -39,14 +39,13 @@ def save(
     if use_binary_format or safetensors:
         raise NotImplementedError("save: umiak writes neither use_binary_format nor safetensors")
     protocol = checked_protocol("save", protocol if pickle_protocol is None else pickle_protocol)
-    if _is_state_dict(obj):
-        obj = sliced(_with_name_table(obj), protocol)
+    write = writer(obj, protocol)
     if isinstance(path, BytesIO):
         draft = BytesIO()
-        dump(obj, protocol, draft)
+        write(draft)
         path.write(draft.getbuffer())
     else:
-        _whole_file.replace(file_name("save", path), lambda stream: dump(obj, protocol, stream))
+        _whole_file.replace(file_name("save", path), write)
 
 
 def load(path: Path | BytesIO, *, return_numpy: bool = False, keep_name_table: bool = False) -> Any:
@@ -90,6 +89,13 @@ def checked_protocol(caller: str, protocol: int) -> int:
     if not isinstance(protocol, int) or not 2 <= protocol <= 4:
         raise ValueError(f"{caller}: protocol must be 2, 3 or 4, got {protocol!r}")
     return protocol
+
+
+def writer(obj: Any, protocol: int = 4) -> _whole_file.Writer:
+    """Returns a function that writes the object to a stream, in the layout that suits it."""
+    if _is_state_dict(obj):
+        obj = sliced(_with_name_table(obj), protocol)
+    return lambda stream: dump(obj, protocol, stream)
 
 
 def values_of(tensor: Tensor | LoDTensor) -> np.ndarray:

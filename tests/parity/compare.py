@@ -6,6 +6,7 @@ import pickle
 import re
 import subprocess
 import sys
+import sysconfig
 import tempfile
 from pathlib import Path
 
@@ -30,6 +31,7 @@ def observe_both(paddle_python, pattern):
         runs = {}
         for python, library in ((sys.executable, "umiak"), (paddle_python, "paddle")):
             command = [python, "-W", "ignore", HERE / "observe.py", library, pattern, library]
+            command.append(sysconfig.get_path("platlib"))
             with Path(folder, f"{library}.log").open("w") as log:
                 runs[library] = subprocess.Popen(
                     command, cwd=folder, env=environment, stdout=log, stderr=log

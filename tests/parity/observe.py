@@ -1,6 +1,7 @@
-"""Runs the op, layer and optimizer tables on one library: `observe.py LIBRARY PATTERN OUTPUT`.
+"""Runs the tables on one library: `observe.py LIBRARY PATTERN OUTPUT PACKAGES`.
 
-The tables import `umiak`. For real Paddle, that name is pointed at it.
+The tables import `umiak`. For real Paddle, that name is pointed at it. It borrows OpenCV from the
+folder PACKAGES; installed beside Paddle, that would slow its import in the benchmarks.
 """
 
 import contextlib
@@ -20,10 +21,13 @@ import numpy as np
 umiak = importlib.import_module(sys.argv[1])
 for name in [name for name in sys.modules if name.partition(".")[0] == "paddle"]:
     sys.modules["umiak" + name.removeprefix("paddle")] = sys.modules[name]
-sys.path += [str(Path(__file__).parent.parent / folder) for folder in ("ops", "layers")]
+sys.path += [
+    str(Path(__file__).parent.parent / folder) for folder in ("ops", "layers", "scenarios")
+]
 
 from layer_table import all_layers, draw_weights  # noqa: E402
 from optimizer_table import OPTIMIZERS, train  # noqa: E402
+from scenario_table import all_scenarios  # noqa: E402
 from signatures import arguments_given, public_signatures  # noqa: E402
 from table import Args, all_rows, leaves  # noqa: E402
 
@@ -116,6 +120,8 @@ def jobs():
             for dtype in COMPARED:
                 run = functools.partial(train, row, use, dtype)
                 yield f"{row.name} #{number} {dtype}", row.path, {"unlike": use.unlike}, run
+    for scenario in all_scenarios():
+        yield scenario.name, scenario.path, {"unlike": scenario.unlike}, scenario.observe
 
 
 def observe(path, run):
@@ -146,7 +152,8 @@ def observe_apart(chosen):
     return observations
 
 
-def main(pattern, output):
+def main(pattern, output, packages):
+    sys.path.append(packages)
     chosen = [job for job in jobs() if re.search(pattern, job[0])]
     cases = {
         label: {"path": path, **notes, **observation}

@@ -1,7 +1,7 @@
 """Layers: the parts that models are made of."""
 
 from umiak._parameter import Parameter
-from umiak.nn import functional, initializer
+from umiak.nn import functional, initializer, utils
 from umiak.nn._activation import (
     CELU,
     ELU,
@@ -197,4 +197,5 @@ __all__ = [
     "ZeroPad2D",
     "functional",
     "initializer",
+    "utils",
 ]

@@ -1,7 +1,6 @@
 """Operations that vision models need beside the ordinary layers."""
 
 from umiak._core import Tensor, deform_conv2d
-
 from umiak._parameter import AttrLike
 from umiak.nn._conv import Sizes, _ConvNd
 

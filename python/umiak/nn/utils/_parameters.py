@@ -1,0 +1,71 @@
+"""Many parameters, or their gradients, taken as one vector."""
+
+import math
+from collections.abc import Iterable
+from itertools import accumulate, pairwise
+
+from umiak._core import Tensor, linalg, ops
+from umiak._mode import no_grad
+from umiak._parameter import HALVES
+from umiak._program import in_dynamic_mode
+
+
+@no_grad()
+def clip_grad_norm_(
+    parameters: Iterable[Tensor] | Tensor,
+    max_norm: float,
+    norm_type: float = 2.0,
+    error_if_nonfinite: bool = False,
+) -> Tensor:
+    """Scales the gradients to a joint norm of at most `max_norm`, and returns the old norm."""
+    grads = _gradients("clip_grad_norm_", parameters)
+    if not grads:
+        return ops.zeros([])
+    order = float(norm_type)
+    wide = (grad.astype("float32") if grad.dtype in HALVES else grad for grad in grads)
+    total = linalg.vector_norm(ops.stack([linalg.vector_norm(grad, order) for grad in wide]), order)
+    if error_if_nonfinite and not math.isfinite(total):
+        raise RuntimeError(f"clip_grad_norm_: the gradients' norm is {float(total)}")
+    factor = (float(max_norm) / (total + 1e-6)).clip(max=1)
+    for grad in grads:
+        grad.copy_(grad * factor)
+    return total
+
+
+@no_grad()
+def clip_grad_value_(parameters: Iterable[Tensor] | Tensor, clip_value: float) -> None:
+    """Confines each element of the gradients to [-clip_value, clip_value]."""
+    if not clip_value >= 0:
+        raise ValueError(f"clip_grad_value_: clip_value must not be negative, got {clip_value}")
+    for grad in _gradients("clip_grad_value_", parameters):
+        grad.clip_(-float(clip_value), float(clip_value))
+
+
+def _gradients(caller: str, parameters: Iterable[Tensor] | Tensor) -> list[Tensor]:
+    if not in_dynamic_mode():
+        raise RuntimeError(f"{caller}: in static mode, give the optimizer a grad_clip")
+    listed = [parameters] if isinstance(parameters, Tensor) else parameters
+    grads = [grad for parameter in listed if (grad := parameter.grad) is not None]
+    if any(grad.is_selected_rows() for grad in grads):
+        raise TypeError(f"{caller}: for a sparse gradient, give the optimizer a grad_clip")
+    return grads
+
+
+def parameters_to_vector(parameters: Iterable[Tensor], name: str | None = None) -> Tensor:
+    """Returns a copy of the parameters, flattened and joined. It is a leaf that takes gradients."""
+    vector = ops.concat([parameter.detach().reshape([-1]) for parameter in parameters])
+    vector.stop_gradient = False
+    return vector
+
+
+@no_grad()
+def vector_to_parameters(
+    vec: Tensor, parameters: Iterable[Tensor], name: str | None = None
+) -> None:
+    """Copies successive pieces of `vec`, which may be longer than needed, into the parameters."""
+    targets = list(parameters)
+    ends = [0, *accumulate(math.prod(target.shape) for target in targets)]
+    if vec.ndim != 1 or vec.shape[0] < ends[-1]:
+        raise ValueError(f"vector_to_parameters: needs {ends[-1]} values, got shape {vec.shape}")
+    for target, (start, end) in zip(targets, pairwise(ends), strict=True):
+        target.copy_(vec[start:end].reshape(target.shape))

@@ -1,0 +1,46 @@
+"""What the datasets that can be downloaded share."""
+
+import os
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from umiak._core import ops
+from umiak.io import Dataset
+from umiak.utils import try_import
+from umiak.vision.image import _chosen
+
+Path: TypeAlias = str | os.PathLike[str]
+Transform: TypeAlias = Callable[[Any], Any] | None
+
+DATA_HOME = os.path.expanduser("~/.cache/paddle/dataset")
+
+
+class Published(Dataset[tuple[Any, np.ndarray]]):
+    """Images with labels, divided for training and testing."""
+
+    NAME: str
+
+    def __init__(self, mode: str, transform: Transform, backend: str | None) -> None:
+        self.mode, self.transform = mode.lower(), transform
+        if self.mode not in ("train", "test"):
+            raise AssertionError(f"{type(self).__name__}: mode must be train or test, got {mode!r}")
+        self.backend, self.dtype = _chosen(type(self).__name__, backend), ops.get_default_dtype()
+
+    def _locate(self, given: Path | None, download: bool, url: str, md5sum: str) -> Path:
+        if given is not None:
+            return given
+        if not download:
+            raise AssertionError(f"{type(self).__name__}: needs its files' paths, or download=True")
+        from umiak.utils.download import _fetch
+
+        return _fetch(url, os.path.join(DATA_HOME, self.NAME), md5sum)
+
+    def _image(self, pixels: np.ndarray) -> Any:
+        if self.backend == "pil":
+            image = try_import("PIL.Image").fromarray(pixels.astype("uint8"))
+            return image if self.transform is None else self.transform(image)
+        # A transform may write to what it is given.
+        image = pixels if self.transform is None else self.transform(pixels.copy())
+        return image.astype(self.dtype)

@@ -1,0 +1,41 @@
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+from umiak.utils import download
+from umiak.vision.datasets import _published
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        name = self.path[1:]
+        self.server.requests.append(name)
+        if name not in self.server.files:
+            self.send_error(404)
+            return
+        data = self.server.files[name]
+        self.send_response(200)
+        self.send_header("Content-Length", str(len(data) + self.server.shortfall))
+        self.end_headers()
+        self.wfile.write(data)
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture
+def server(monkeypatch, tmp_path):
+    """Serves its `files` on loopback at its `url`, while downloads go to its empty `cache`."""
+    with HTTPServer(("127.0.0.1", 0), Handler) as httpd:
+        httpd.files, httpd.requests, httpd.shortfall = {}, [], 0
+        httpd.url, httpd.cache = f"http://127.0.0.1:{httpd.server_port}/", tmp_path / "cache"
+        httpd.cache.mkdir()
+        monkeypatch.setenv("no_proxy", "*")
+        monkeypatch.setattr(download, "WEIGHTS_HOME", str(httpd.cache))
+        monkeypatch.setattr(_published, "DATA_HOME", str(httpd.cache))
+        thread = threading.Thread(target=httpd.serve_forever, args=(0.01,))
+        thread.start()
+        yield httpd
+        httpd.shutdown()
+        thread.join()
