@@ -8,7 +8,8 @@ Api::Api(nb::module_ module, nb::handle tensor_class)
                                    {kFunctional, "functional"},
                                    {kLinalg, "linalg"},
                                    {kFft, "fft"},
-                                   {kSignal, "signal"}}) {
+                                   {kSignal, "signal"},
+                                   {kGeometric, "geometric"}}) {
     submodules_.emplace_back(home, module_.def_submodule(name));
     submodules_.back().second.attr("__all__") = nb::list();
   }

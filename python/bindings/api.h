@@ -12,7 +12,8 @@ enum Home : uint8_t {
   kLinalg = 8,      // paddle.linalg.f
   kFft = 16,        // paddle.fft.f
   kSignal = 32,     // paddle.signal.f
-  kInternal = 64,   // for umiak's own Python code
+  kGeometric = 64,  // paddle.geometric.f
+  kInternal = 128,  // for umiak's own Python code
 };
 
 /// Defines the extension's functions. `Definition` says how a signature is read, and `convert.h`

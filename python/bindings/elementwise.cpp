@@ -88,8 +88,6 @@ constexpr auto kBinaryFunctions = [] {
       {"bitwise_and", BitwiseAnd, "`x & y`"},
       {"bitwise_or", BitwiseOr, "`x | y`"},
       {"bitwise_xor", BitwiseXor, "`x ^ y`"},
-      {"bitwise_left_shift", ShiftLeft, "`x << y`"},
-      {"bitwise_right_shift", ShiftRight, "`x >> y`, which keeps the sign"},
   });
 }();
 
@@ -117,11 +115,12 @@ void define_unary(Api& api, const Entry<UnaryOp>& entry) {
           });
 }
 
-/// Defines `name` and its in-place form. `more` lists the parameters after `x` and `y`.
+/// Defines `name` and its in-place form. `more` lists the parameters after `x` and `y`, which are
+/// the options and the call's label.
 template <class... Options, class Body>
 void define_binary(Api& api, const std::string& name, const std::string& more,
                    const std::string& result, Body body) {
-  const std::string parameters = "(x, y, name=None" + more + ")";
+  const std::string parameters = "(x, y, " + more + ")";
   api.method(name + parameters, "Returns " + result + ".",
              [body](const Operand& x, const Operand& y, const Options&... options) {
                return body(x, y, options...);
@@ -167,17 +166,28 @@ Tensor scale_then(const Tensor& x, const Operand& factor, const Scalar& bias, bo
 void define_arithmetic(Api& api) {
   for (const auto& entry : kUnaryFunctions) define_unary(api, entry);
   for (const auto& entry : kBinaryFunctions) {
-    define_binary(api, entry.name, "", entry.result,
+    define_binary(api, entry.name, "name=None", entry.result,
                   [op = entry.op](const Operand& x, const Operand& y) { return binary(op, x, y); });
   }
   define_binary<Scalar>(
-      api, "add", ", *, alpha=1", "`x + alpha * y`",
+      api, "add", "name=None, *, alpha=1", "`x + alpha * y`",
       [](const Operand& x, const Operand& y, const Scalar& alpha) { return x + times(y, alpha); });
   define_binary<Scalar>(
-      api, "subtract", ", *, alpha=1", "`x - alpha * y`",
+      api, "subtract", "name=None, *, alpha=1", "`x - alpha * y`",
       [](const Operand& x, const Operand& y, const Scalar& alpha) { return x - times(y, alpha); });
-  define_binary<std::optional<std::string>>(api, "divide", ", *, rounding_mode=None",
+  define_binary<std::optional<std::string>>(api, "divide", "name=None, *, rounding_mode=None",
                                             "`x / y`, rounded if a mode is given", divide_rounding);
+  define_binary<bool>(api, "bitwise_left_shift", "is_arithmetic=True, *, name=None",
+                      "`x << y`, which is the same whether it is arithmetic or not",
+                      [](const Operand& x, const Operand& y, bool /*is_arithmetic*/) {
+                        return binary(BinaryOp::ShiftLeft, x, y);
+                      });
+  define_binary<bool>(api, "bitwise_right_shift", "is_arithmetic=True, *, name=None",
+                      "`x >> y`, which keeps the sign if it is arithmetic",
+                      [](const Operand& x, const Operand& y, bool is_arithmetic) {
+                        return is_arithmetic ? binary(BinaryOp::ShiftRight, x, y)
+                                             : shift_in_zeros(x, y);
+                      });
 }
 
 void define_in_place(Api& api) {

@@ -44,16 +44,23 @@ void define_reads(Api& api) {
              });
   api.method("masked_select(x, mask, name=None)",
              "Returns the elements at which `mask` is true, in row-major order.", masked_select);
-  api.method("repeat_interleave(x, repeats, axis=None, name=None)",
-             "Returns each slice of `axis`, or each element, as many times as `repeats` says.",
-             [](const Tensor& x, nb::handle repeats, std::optional<int64_t> axis) {
-               const Tensor source = axis ? x : flatten(x);
-               if (const Tensor* counts = as_tensor(repeats)) {
-                 return repeat_interleave(source, *counts, axis.value_or(0));
-               }
-               return repeat_interleave(
-                   source, from_python<int64_t>(repeats, {"repeat_interleave", "repeats"}),
-                   axis.value_or(0));
+  api.method("repeat_interleave(x, repeats, axis=None, name=None, *, output_size=None)",
+             "Returns each slice of `axis`, or each element, as many times as `repeats` says. "
+             "`output_size`, if given, is checked against the sum of the counts.",
+             [](const Tensor& x, nb::handle repeats, std::optional<int64_t> given_axis,
+                std::optional<int64_t> size) {
+               const Check check{"repeat_interleave"};
+               const Tensor source = given_axis ? x : flatten(x);
+               const int axis = check.axis(given_axis.value_or(0), source.rank());
+               const Tensor* counts = as_tensor(repeats);
+               Tensor out =
+                   counts != nullptr
+                       ? repeat_interleave(source, *counts, axis)
+                       : repeat_interleave(
+                             source, from_python<int64_t>(repeats, {check.op, "repeats"}), axis);
+               check.value(agree(size.value_or(kUnknown), out.shape(axis)), "output_size is ",
+                           size.value_or(0), ", but the counts add up to ", out.shape(axis));
+               return out;
              });
   api.method("roll(x, shifts, axis=None, name=None)",
              "Returns `x` with the slices of each axis, or the flat elements, moved on cyclically.",

@@ -10,12 +10,22 @@ namespace {
 
 using Weight = std::optional<Tensor>;
 
+Tensor softmax_as(const Tensor& x, int64_t axis, std::optional<DType> dtype) {
+  return softmax(dtype ? cast(x, *dtype) : x, axis);
+}
+
 const Family kLoss([](Api& api) {
-  api.add(kOps | kTensor | kFunctional, "softmax(x, axis=-1, dtype=None, name=None)",
-          "Returns exp(x) over its sum along `axis`, after a cast to `dtype` if there is one.",
-          [](const Tensor& x, int64_t axis, std::optional<DType> dtype) {
-            return softmax(dtype ? cast(x, *dtype) : x, axis);
-          });
+  api.functional(
+      "softmax(x, axis=-1, dtype=None, name=None)",
+      "Returns exp(x) over its sum along `axis`, after a cast to `dtype` if there is one.",
+      softmax_as);
+  api.method(
+      "softmax(x, axis=None, dtype=None)",
+      "Returns `functional.softmax`, by default along axis 0 for ranks up to 1 and for rank 3, "
+      "and along axis 1 for the others.",
+      [](const Tensor& x, std::optional<int64_t> axis, std::optional<DType> dtype) {
+        return softmax_as(x, axis.value_or(x.rank() <= 1 || x.rank() == 3 ? 0 : 1), dtype);
+      });
   api.functional("log_softmax(x, axis=-1, dtype=None, name=None)",
                  "Returns the logarithm of `softmax`, accurate where that rounds to zero.",
                  [](const Tensor& x, int64_t axis, std::optional<DType> dtype) {

@@ -1,6 +1,7 @@
 #include "umiak/ops/matmul.h"
 
 #include "bindings/api.h"
+#include "umiak/ops/einsum.h"
 #include "umiak/ops/linalg.h"
 #include "umiak/ops/shape.h"
 
@@ -24,6 +25,11 @@ const Family kMatmul([](Api& api) {
              "Returns the matrix of each element of `x` times each element of `y`.", outer);
   api.method("addmm(input, x, y, beta=1.0, alpha=1.0, name=None)",
              "Returns `beta * input + alpha * (x @ y)` for matrices.", addmm);
+  api.function("einsum(equation, *operands)",
+               "Returns the products and sums that an equation such as 'bij,bjk->bik' states.",
+               [](const std::string& equation, const Tensors& operands) {
+                 return einsum(equation, operands);
+               });
   api.method("inverse(x, name=None)", "Returns the inverse of each matrix.", inverse);
   api.linalg("inv(x, name=None)", "Returns the inverse of each matrix.", inverse);
   api.linalg("solve(x, y, left=True, name=None)",

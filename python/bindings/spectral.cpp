@@ -66,7 +66,29 @@ Tensor frequencies(int64_t first, int64_t end, int64_t n, double spacing,
   return cast(steps / (static_cast<double>(n) * spacing), dtype.value_or(default_dtype()));
 }
 
+Tensor short_time_transform(const Tensor& x, int64_t length, std::optional<int64_t> hop,
+                            std::optional<int64_t> window_length,
+                            const std::optional<Tensor>& window, bool center,
+                            const std::string& pad_mode, bool normalized,
+                            std::optional<bool> onesided) {
+  const Check check{"stft"};
+  check.value(pad_mode == "reflect" || pad_mode == "constant",
+              "pad_mode must be 'reflect' or 'constant', got '", pad_mode, "'");
+  const Shape wanted{window_length.value_or(length)};
+  check.value(wanted[0] > 0, "needs a positive n_fft and win_length");
+  check.value(!window || window->shape() == wanted, "the window must have shape ", wanted);
+  StftOptions options{
+      length, hop.value_or(length / 4), {}, normalized, onesided.value_or(!is_complex(x.dtype()))};
+  if (center) options.margins = pad_mode == "reflect" ? PadMode::Reflect : PadMode::Constant;
+  return stft(x, window ? *window : ones({wanted, x.dtype()}), options);
+}
+
 const Family kSpectral([](Api& api) {
+  api.add(kSignal,
+          "stft(x, n_fft, hop_length=None, win_length=None, window=None, center=True, "
+          "pad_mode='reflect', normalized=False, onesided=None, name=None)",
+          "Returns the spectrum of each frame of the last axis, as [..., frequencies, frames].",
+          short_time_transform);
   for (const Entry& entry : kTransforms) define_transform(api, entry);
   api.add(
       kSignal, "frame(x, frame_length, hop_length, axis=-1, name=None)",

@@ -11,7 +11,7 @@ from typing import Any
 
 from nanobind.stubgen import StubGen
 
-SUBMODULES = ("ops", "functional", "linalg", "fft", "signal")
+SUBMODULES = ("ops", "functional", "linalg", "fft", "signal", "geometric")
 
 # Names such as `bool`, `complex` and `list` must keep their meaning beside ops of the same name.
 HEADER = """\

@@ -39,6 +39,7 @@ newaxis = None
 
 _SUBMODULES = (
     "amp",
+    "audio",
     "autograd",
     "base",
     "callbacks",
@@ -49,6 +50,7 @@ _SUBMODULES = (
     "fft",
     "fluid",
     "framework",
+    "geometric",
     "incubate",
     "io",
     "linalg",
@@ -97,6 +99,7 @@ _HOMES = {
 TYPE_CHECKING = False  # Type checkers know this name; importing it would load `typing`.
 if TYPE_CHECKING:
     from umiak import amp as amp
+    from umiak import audio as audio
     from umiak import autograd as autograd
     from umiak import base as base
     from umiak import callbacks as callbacks
@@ -105,6 +108,7 @@ if TYPE_CHECKING:
     from umiak import distribution as distribution
     from umiak import fft as fft
     from umiak import framework as framework
+    from umiak import geometric as geometric
     from umiak import io as io
     from umiak import linalg as linalg
     from umiak import metric as metric

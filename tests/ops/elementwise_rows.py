@@ -76,6 +76,17 @@ SMOOTH = {
     "functional.tanh": (np.tanh, UNIT),
 }
 
+
+def shift_right(x, y, is_arithmetic=True):
+    return (
+        x >> y
+        if is_arithmetic
+        else (x.view(f"u{x.itemsize}") >> y.view(f"u{x.itemsize}")).view(x.dtype)
+    )
+
+
+SHIFTED = [*pairs({}, {"low": 0}), (X(40), X(40, low=0, high=7), False)]
+
 ROWS = [
     *(Row(name, inexact(f), singles(**at), NUMBERS) for name, (f, at) in SMOOTH.items()),
     Row("neg", np.negative, singles(), NUMBERS),
@@ -136,8 +147,8 @@ ROWS = [
         Row(f"bitwise_{k}", getattr(np, f"bitwise_{k}"), pairs(), BITS)
         for k in ("and", "or", "xor")
     ),
-    Row("bitwise_left_shift", np.left_shift, pairs({}, {"low": 0}), INTS),
-    Row("bitwise_right_shift", np.right_shift, pairs({}, {"low": 0}), INTS),
+    Row("bitwise_left_shift", lambda x, y, *_: x << y, SHIFTED, INTS),
+    Row("bitwise_right_shift", shift_right, SHIFTED, INTS),
     Row("isclose", np.isclose, [*pairs(), (X(9), X(9), 0.5, 1.0)], SIGNED + INEXACT),
     Row(
         "where",

@@ -1,13 +1,13 @@
 import numpy as np
 
-from table import Args, Row, X
+from table import DTYPE, Args, Given, Row, Unlike, X
 
 
-def log_softmax(x, axis=-1):
+def log_softmax(x, axis=-1, dtype=None):
     return x - np.log(np.sum(np.exp(x), axis, keepdims=True))
 
 
-def softmax(x, axis=-1):
+def softmax(x, axis=-1, dtype=None):
     return np.exp(log_softmax(x, axis))
 
 
@@ -43,8 +43,9 @@ def cross_entropy(
     return reduced(np.expand_dims(losses, axis) if keeps_axis else losses, reduction, total)
 
 
-def softmax_with_cross_entropy(x, label, soft_label=False, return_softmax=False):
-    losses = cross_entropy(x, label, reduction="none", soft_label=soft_label)
+def softmax_with_cross_entropy(x, label, soft_label=False, return_softmax=False, **more):
+    more.pop("numeric_stable_mode", None)
+    losses = cross_entropy(x, label, reduction="none", soft_label=soft_label, **more)
     return (losses, softmax(x)) if return_softmax else losses
 
 
@@ -70,12 +71,26 @@ def share(*shape):
     return X(*shape, low=0.1, high=0.9)
 
 
-LINES = [X(5), X(2, 3), (X(3, 2), 0), (X(2, 3, 2), 1), X(0, 3)]
+def target(*shape):
+    return X(*shape, low=0.1, high=0.9, grad=False)
+
+
+def distribution(*shape, axis=-1):
+    weights = np.random.default_rng(0).integers(1, 4, shape)
+    return Given(weights / weights.sum(axis, keepdims=True), grad=False)
+
+
+def tensor_softmax(x, axis=None, dtype=None):
+    return softmax(x, [0, 0, 1, 0, 1][x.ndim] if axis is None else axis)
+
+
+LINES = [(X(4), -1, DTYPE), X(5), X(2, 3), (X(3, 2), 0), (X(2, 3, 2), 1), X(0, 3)]
 LABELS = np.array([2, 0, 2])
 PADDED = np.array([1, -100, 3])
 GRID = np.array([[2, 0], [1, 1]], "int32")
 
 ROWS = [
+    Row("softmax", tensor_softmax, [*LINES, X(2, 3, 2), X(2, 3, 1, 2)]),
     Row("functional.softmax", softmax, LINES),
     Row("functional.log_softmax", log_softmax, LINES),
     Row(
@@ -92,15 +107,28 @@ ROWS = [
             Args(share(3, 4), PADDED, use_softmax=False, reduction="sum"),
             Args(X(3, 4), PADDED, share(4), label_smoothing=0.2),
             Args(X(3, 4), LABELS, label_smoothing=0.2, reduction="none"),
-            Args(X(3, 4), share(3, 4), share(4), soft_label=True),
-            Args(X(3, 2), share(3, 2), soft_label=True, axis=0, reduction="none"),
-            Args(share(2, 3), share(2, 3), soft_label=True, use_softmax=False, label_smoothing=0.1),
+            Args(X(3, 4), distribution(3, 4), share(4), soft_label=True),
+            Args(X(3, 2), distribution(3, 2, axis=0), soft_label=True, axis=0, reduction="none"),
+            Args(
+                share(2, 3),
+                distribution(2, 3),
+                soft_label=True,
+                use_softmax=False,
+                label_smoothing=0.1,
+            ),
         ],
     ),
     Row(
         "functional.softmax_with_cross_entropy",
         softmax_with_cross_entropy,
-        [Args(X(3, 4), LABELS[:, None], return_softmax=True), (X(2, 3), share(2, 3), True)],
+        [
+            Unlike(
+                "second result of `softmax_with_cross_entropy`",
+                Args(X(3, 4), LABELS[:, None], return_softmax=True),
+            ),
+            (X(2, 3), distribution(2, 3), True),
+            Args(X(2, 3, 2), GRID[:, None], ignore_index=1, numeric_stable_mode=False, axis=1),
+        ],
     ),
     Row(
         "functional.nll_loss",
@@ -114,12 +142,12 @@ ROWS = [
     Row(
         "functional.binary_cross_entropy",
         binary_cross_entropy,
-        [(share(5), share(5)), (share(2, 3), share(2, 3), share(3), "none")],
+        [(share(5), target(5)), (share(2, 3), target(2, 3), share(3), "none")],
     ),
     Row(
         "functional.binary_cross_entropy_with_logits",
         lambda x, *rest: binary_cross_entropy(1 / (1 + np.exp(-x)), *rest),
-        [(X(5), share(5)), (X(2, 3), share(2, 3), share(3), "sum", X(3, low=0.5))],
+        [(X(5), target(5)), (X(2, 3), target(2, 3), share(3), "sum", X(3, low=0.5, grad=False))],
     ),
     Row(
         "functional.mse_loss",

@@ -44,6 +44,25 @@ def frame(x, frame_length, hop_length, axis=-1):
     return frames.T if axis == 0 else frames
 
 
+def stft(x, n_fft, hop=None, win_length=None, window=None, center=True, pad_mode="reflect", *flags):
+    normalized, onesided = flags or (False, not np.iscomplexobj(x))
+    window = np.ones(win_length or n_fft) if window is None else window
+    spare = n_fft - len(window)
+    if center:
+        x = np.pad(x, [(0, 0)] * (x.ndim - 1) + [(n_fft // 2,) * 2], pad_mode)
+    frames = (
+        frame(x, n_fft, hop or n_fft // 4) * np.pad(window, (spare // 2, -(-spare // 2)))[:, None]
+    )
+    return (np.fft.rfft if onesided else np.fft.fft)(
+        frames, axis=-2, norm="ortho" if normalized else None
+    )
+
+
+SIGNALS = [
+    (X(9), 4),
+    (X(2, 11), 6, 2, 3, X(3), False),
+    (X(2, 8), 5, 3, 4, None, True, "constant", True, False),
+]
 SHIFTS = [X(3, 4), (X(2, 5), [-1])]
 FREQUENCIES = [(5, 0.5, DTYPE), (4, 2.0, DTYPE)]
 
@@ -55,6 +74,7 @@ ROWS = [
     Row("fft.fftfreq", lambda n, d, dtype: np.fft.fftfreq(n, d), FREQUENCIES, REAL),
     Row("fft.rfftfreq", lambda n, d, dtype: np.fft.rfftfreq(n, d), FREQUENCIES, REAL),
     Row("signal.frame", frame, [(X(7), 3, 2), (X(2, 6), 2, 3), (X(6, 2, 1), 4, 1, 0)], BOTH),
+    Row("signal.stft", stft, SIGNALS, BOTH),
     Row("as_complex", lambda x: x[..., 0] + 1j * x[..., 1], [X(3, 2), X(2)], REAL),
     Row("as_real", lambda x: np.stack([x.real, x.imag], -1), [X(2, 3), X()], COMPLEX),
 ]

@@ -7,10 +7,10 @@ import warnings
 
 import numpy as np
 import pytest
-from umiak._core import functional, linalg, ops
 
 import umiak
 from umiak import Tensor, static
+from umiak._core import functional, linalg, ops
 from umiak._program import mode_guard
 
 CALLS = 120

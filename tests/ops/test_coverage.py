@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 
 import pytest
-from umiak._core import fft, functional, linalg, ops, signal
 
 from table import all_rows
+from umiak._core import fft, functional, geometric, linalg, ops, signal
 
 TESTS = Path(__file__).parent.parent
 
@@ -18,7 +18,6 @@ WITHOUT_ROWS = {
         get_default_dtype set_default_dtype get_device set_device
     """,
     "ops/test_activation.py": "functional.gumbel_softmax",
-    "ops/test_loss.py": "softmax",
     "ops/test_matmul.py": "linalg.matmul",
     "ops/test_norm.py": "norm",
     "ops/test_random.py": """
@@ -37,6 +36,7 @@ def test_every_function_has_a_row_or_a_test_file():
         "linalg.": linalg,
         "fft.": fft,
         "signal.": signal,
+        "geometric.": geometric,
     }
     public = {prefix + name for prefix, module in modules.items() for name in module.__all__}
     rows = all_rows()

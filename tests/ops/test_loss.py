@@ -108,3 +108,18 @@ def test_a_label_out_of_range_is_refused(label):
 def test_bad_arguments_are_named(call, error, message):
     with pytest.raises(error, match=message):
         call(umiak.ones([2, 3]), to_tensor([0, 1]))
+
+
+@pytest.mark.parametrize(
+    "loss",
+    [
+        lambda x, y: F.cross_entropy(x, y, soft_label=True),
+        F.binary_cross_entropy,
+        F.binary_cross_entropy_with_logits,
+    ],
+)
+def test_a_teacher_gets_no_gradient_through_its_labels(loss):
+    student, teacher = (umiak.to_tensor([[0.25, 0.75]], stop_gradient=False) for _ in range(2))
+    loss(student, teacher).backward()
+    assert student.grad is not None
+    assert teacher.grad is None

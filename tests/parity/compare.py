@@ -22,7 +22,21 @@ TOLERANCE = {"float32": 5e-5, "complex64": 5e-5, "float64": 1e-6, "complex128": 
 # Keywords that every umiak function takes without listing them.
 GENERAL = {"out", "device", "requires_grad", "pin_memory"}
 # Names whose parameters differ, with the words that explain it on the page.
-OTHER_SIGNATURES = {}
+OTHER_SIGNATURES = {
+    path: words
+    for words, paths in {
+        "`dump_backward_graph_path`": "grad autograd.grad autograd.backward Tensor.backward",
+        "`distop_context`": "static.append_backward",
+        "`out` is given by keyword": """
+            norm linalg.norm Tensor.norm bitwise_left_shift bitwise_right_shift
+            bitwise_left_shift_ bitwise_right_shift_ Tensor.bitwise_left_shift
+            Tensor.bitwise_right_shift Tensor.bitwise_left_shift_ Tensor.bitwise_right_shift_
+        """,
+        "other keywords for `x`": "permute softmax trunc Tensor.permute Tensor.softmax",
+        "`swapaxes` takes two axes": "swapaxes Tensor.swapaxes",
+    }.items()
+    for path in paths.split()
+}
 
 
 def observe_both(paddle_python, pattern):

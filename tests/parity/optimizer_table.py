@@ -30,14 +30,13 @@ class Optimizer:
         return f"optimizer.{self.name}"
 
 
-def settings(*own, sparse_unlike=None):
+def settings(*own, sparse_unlike=None, penalties=(regularizer.L1Decay, regularizer.L2Decay)):
     return [
         Setting(dict),
         Setting(dict, sparse=True, unlike=sparse_unlike),
         Setting(lambda: {"learning_rate": optimizer.lr.ExponentialDecay(0.1, 0.5)}),
         Setting(lambda: {"weight_decay": 0.1}),
-        Setting(lambda: {"weight_decay": regularizer.L1Decay(0.1)}),
-        Setting(lambda: {"weight_decay": regularizer.L2Decay(0.1)}),
+        *(Setting(lambda kind=kind: {"weight_decay": kind(0.1)}) for kind in penalties),
         Setting(lambda: {"grad_clip": nn.ClipGradByGlobalNorm(0.1)}),
         Setting(lambda: {"grad_clip": nn.ClipGradByNorm(0.1)}),
         Setting(lambda: {"grad_clip": nn.ClipGradByValue(0.1, -0.05)}),
@@ -83,6 +82,7 @@ OPTIMIZERS = [
             {"use_lowprecision_moment": True},
             {"apply_decay_param_fun": lambda name: ".w_" in name, "weight_decay": 0.5},
             Setting(lambda: {"lr_ratio": lambda _: 0.5}, unlike="`AdamW(lr_ratio=)`"),
+            penalties=(),
         ),
     ),
 ]

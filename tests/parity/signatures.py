@@ -26,6 +26,7 @@ MODULES = (
     "optimizer",
     "optimizer.lr",
     "regularizer",
+    "signal",
     "static",
     "static.nn",
     "vision.datasets",

@@ -10,8 +10,8 @@ run     Returns tensors, arrays, PIL images and plain data, nested at will. It r
         folder, with fresh automatic names and with `random` and NumPy seeded.
 unlike  As for the op table's `Unlike`. An ordinary test holds umiak's own result.
 
-scripts/compare compares every value. test_scenario_table.py needs no Paddle: it compares fingerprints
-with `paddle.json`, which `record.py` writes when Paddle's interpreter runs it.
+scripts/compare compares every value. test_scenario_table.py needs no Paddle: it compares
+fingerprints with `paddle.json`, which `record.py` writes when Paddle's interpreter runs it.
 """
 
 import contextlib

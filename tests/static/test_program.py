@@ -166,3 +166,11 @@ def test_a_size_that_a_variable_decides_is_unknown(run):
     results = [umiak.arange(50, end), cube.sum(axes[:2]), cube.transpose(axes)]
     assert [x.shape for x in results] == [[-1], [-1], [-1, -1, -1]]
     assert [x.shape for x in run(results, end=53, axes=[1, 0, 2])] == [(3,), (3,), (3, 2, 3)]
+
+
+def test_layer_norm_names_its_parts_as_paddle_does(run, start):
+    out = static.nn.layer_norm(static.data("x", [None, 2, 2]), act="relu", epsilon=0.0)
+    names = [parameter.name for parameter in static.default_main_program().all_parameters()]
+    assert (names, out.name) == (["layer_norm_0.w_0", "layer_norm_0.b_0"], "layer_norm_0.tmp_3")
+    start()
+    assert run([out], x=np.float32([[[1, 5], [5, 1]]]))[0].tolist() == [[[0, 1], [1, 0]]]

@@ -1,7 +1,7 @@
 """Layers: the parts that models are made of."""
 
 from umiak._parameter import Parameter
-from umiak.nn import functional, initializer, utils
+from umiak.nn import functional, initializer, loss, utils
 from umiak.nn._activation import (
     CELU,
     ELU,
@@ -32,6 +32,7 @@ from umiak.nn._activation import (
     Tanhshrink,
     ThresholdedReLU,
 )
+from umiak.nn._attention import MultiHeadAttention
 from umiak.nn._batch_norm import BatchNorm, BatchNorm1D, BatchNorm2D, BatchNorm3D, SyncBatchNorm
 from umiak.nn._cells import RNN, BiRNN, GRUCell, LSTMCell, RNNCellBase, SimpleRNNCell
 from umiak.nn._containers import LayerDict, LayerList, ParameterList, Sequential
@@ -86,6 +87,13 @@ from umiak.nn._sample_norm import (
     InstanceNorm2D,
     InstanceNorm3D,
     LayerNorm,
+)
+from umiak.nn._transformer import (
+    Transformer,
+    TransformerDecoder,
+    TransformerDecoderLayer,
+    TransformerEncoder,
+    TransformerEncoderLayer,
 )
 from umiak.nn.clip import ClipGradByGlobalNorm, ClipGradByNorm, ClipGradByValue
 
@@ -163,6 +171,7 @@ __all__ = [
     "MaxUnPool2D",
     "MaxUnPool3D",
     "Mish",
+    "MultiHeadAttention",
     "NLLLoss",
     "PReLU",
     "Pad1D",
@@ -190,6 +199,11 @@ __all__ = [
     "Tanh",
     "Tanhshrink",
     "ThresholdedReLU",
+    "Transformer",
+    "TransformerDecoder",
+    "TransformerDecoderLayer",
+    "TransformerEncoder",
+    "TransformerEncoderLayer",
     "Unfold",
     "Upsample",
     "UpsamplingBilinear2D",
@@ -197,5 +211,9 @@ __all__ = [
     "ZeroPad2D",
     "functional",
     "initializer",
+    "loss",
     "utils",
 ]
+
+# It republishes all of the above.
+from umiak.nn import layer as layer  # isort: skip

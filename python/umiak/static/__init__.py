@@ -18,8 +18,8 @@ from umiak._program import (
     program_guard,
 )
 from umiak.metric import accuracy
-from umiak.static import framework, nn
-from umiak.static._checkpoint import load, load_program_state, save, set_program_state
+from umiak.static import framework, io, nn
+from umiak.static._checkpoint import load, load_program_state, load_vars, save, set_program_state
 from umiak.static._compiled import BuildStrategy, CompiledProgram
 from umiak.static._executor import Executor, global_scope, scope_guard
 from umiak.static._input_spec import InputSpec
@@ -45,8 +45,10 @@ __all__ = [
     "framework",
     "global_scope",
     "gradients",
+    "io",
     "load",
     "load_program_state",
+    "load_vars",
     "name_scope",
     "nn",
     "program_guard",

@@ -2,13 +2,14 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
+from pathlib import Path
 from typing import Any
 
-from umiak import _whole_file
+from umiak import _core, _whole_file
 from umiak._core import Tensor, ops
-from umiak._program import Program, mode_guard
+from umiak._program import Program, default_main_program, mode_guard
 from umiak.static._executor import Executor, global_scope
 
 Variables = Iterable[Tensor | str] | None
@@ -91,6 +92,35 @@ def set_program_state(program: Program, state_dict: Mapping[str, Any]) -> None:
     strangers = (name for name in state_dict if name not in variables)
     if unused := ", ".join(name for name in strangers if not name.startswith(_RATE)):
         warnings.warn(f"set_program_state: the program has no {unused}", stacklevel=2)
+
+
+def load_vars(
+    executor: Executor,
+    dirname: str | os.PathLike[str],
+    main_program: Program | None = None,
+    vars: Iterable[Tensor] | None = None,
+    predicate: Callable[[Tensor], bool] | None = None,
+    filename: str | None = None,
+) -> None:
+    """Restores `vars`, or the program's variables that pass `predicate`, from binary tensors.
+
+    Each lies in a file of its own name, or they all lie in `filename`, sorted by name.
+    """
+    if vars is None:
+        everything = (main_program or default_main_program()).list_vars()
+        vars = [variable for variable in everything if predicate is None or predicate(variable)]
+    variables = {variable.name: variable for variable in vars}
+    files = {filename: sorted(variables)} if filename else {name: [name] for name in variables}
+    state: dict[str, Any] = {}
+    for file, names in files.items():
+        path = Path(dirname, file)
+        tensors = _core.read_tensor_streams(f"load_vars: {path}", path.read_bytes())
+        if len(tensors) != len(names):
+            raise ValueError(f"load_vars: {path} holds {len(tensors)} tensors, not {len(names)}")
+        state.update(zip(names, tensors, strict=True))
+    _restore(f"load_vars: {dirname}", variables, state, executor.place)
+    for name, tensor in state.items():
+        global_scope().var(name).get_tensor().set_lod(tensor.lod())
 
 
 def _files(prefix: str) -> list[str]:

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from umiak._core import Tensor, functional, ops
+from umiak._initializer import Constant
 from umiak._parameter import AttrLike, new_parameter
 from umiak._program import as_list
 from umiak.static._control_flow import cond, while_loop
 from umiak.utils import unique_name
 
-__all__ = ["cond", "embedding", "fc", "while_loop"]
+__all__ = ["cond", "embedding", "fc", "layer_norm", "while_loop"]
 
 
 def fc(
@@ -31,7 +32,7 @@ def fc(
     attrs = as_list(weight_attr) or [None]
     if not inputs or len(attrs) not in (1, len(inputs)):
         raise ValueError(f"fc: got {len(inputs)} inputs and {len(attrs)} weight_attr")
-    activate = _activation(activation)
+    activate = _activation("fc", activation)
     owner = name or unique_name.generate("fc")
 
     flat, weights = [], []
@@ -79,11 +80,40 @@ def embedding(
     )
 
 
-def _activation(name: str | None) -> Any:
+def layer_norm(
+    input: Tensor,
+    scale: bool = True,
+    shift: bool = True,
+    begin_norm_axis: int = 1,
+    epsilon: float = 1e-5,
+    param_attr: AttrLike = None,
+    bias_attr: AttrLike = None,
+    act: str | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `act` of `input`, standardized over the axes from `begin_norm_axis` on."""
+    shape = input.shape[begin_norm_axis:]
+    if not 0 < len(shape) < input.ndim or -1 in shape:
+        raise ValueError(
+            f"layer_norm: begin_norm_axis={begin_norm_axis} must leave axes of known size in "
+            f"shape {input.shape}"
+        )
+    if (scale and param_attr is False) or (shift and bias_attr is False):
+        raise ValueError("layer_norm: to go without a parameter, set scale or shift to False")
+    activate = _activation("layer_norm", act)
+    owner, flat, dtype = name or unique_name.generate("layer_norm"), [math.prod(shape)], input.dtype
+    weight = new_parameter(owner, flat, dtype, param_attr, False, Constant(1)) if scale else None
+    bias = new_parameter(owner, flat, dtype, bias_attr, True, None) if shift else None
+    # Paddle numbers the mean and the variance first.
+    out = _label(functional.layer_norm(input, shape, weight, bias, epsilon), f"{owner}.tmp_2")
+    return out if activate is None else _label(activate(out), f"{owner}.tmp_3")
+
+
+def _activation(caller: str, name: str | None) -> Any:
     if name is None:
         return None
     if name not in functional.__all__:
-        raise ValueError(f"fc: {name!r} is not an activation that umiak has")
+        raise ValueError(f"{caller}: {name!r} is not an activation that umiak has")
     return getattr(functional, name)
 
 

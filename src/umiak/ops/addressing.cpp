@@ -38,6 +38,12 @@ Tensor index_vector(const Check& check, const Tensor& index) {
   return index.rank() == 2 ? flatten(index) : index;
 }
 
+Tensor id_vector(const Check& check, const Tensor& index) {
+  check_index_dtype(check, index);
+  const Tensor vector = index_vector(check, index);
+  return vector.rank() == 0 ? flatten(vector) : vector;
+}
+
 Tensors coordinates(const Check& check, const Tensor& index, int rank) {
   check_index_dtype(check, index);
   const int64_t depth = index.rank() > 0 ? index.shape().back() : kUnknown;

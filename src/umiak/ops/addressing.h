@@ -37,6 +37,9 @@ inline Selector selector(const Addressing& how, std::span<const Array> indices) 
 /// An index of shape [], [n] or [n, 1], without that last axis.
 Tensor index_vector(const Check& check, const Tensor& index);
 
+/// The same, with rank 1 always.
+Tensor id_vector(const Check& check, const Tensor& index);
+
 /// One index tensor for each coordinate along the last axis of `index`.
 Tensors coordinates(const Check& check, const Tensor& index, int rank);
 

@@ -195,7 +195,8 @@ struct CrossEntropy {
     const Tensor class_weight = weight.empty() ? Tensor() : cast(weight[0], x.dtype());
     const Samples samples =
         is_soft(input, label)
-            ? against_distributions(x, classes_last(cast(label, x.dtype()), axis), class_weight)
+            ? against_distributions(x, classes_last(cast(label.detach(), x.dtype()), axis),
+                                    class_weight)
             : against_classes(x, plain_labels(label, input, axis), class_weight);
     return samples.reduce(options.reduction, infer(input, label, weight));
   }

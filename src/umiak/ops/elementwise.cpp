@@ -6,6 +6,7 @@
 #include "umiak/dispatch/call.h"
 #include "umiak/ops/creation.h"
 #include "umiak/ops/promotion.h"
+#include "umiak/ops/scatter.h"
 #include "umiak/ops/shape.h"
 
 namespace umiak {
@@ -116,6 +117,16 @@ Scalar whole_if_possible(const Scalar& number) {
 }  // namespace
 
 Tensor cast(const Tensor& x, DType dtype) { return x.dtype() == dtype ? x : call(Cast{dtype}, x); }
+
+Tensor shift_in_zeros(const Operand& x, const Operand& y) {
+  Tensor shifted = binary(BinaryOp::ShiftRight, x, y);
+  if (shifted.dtype() == DType::UInt8) return shifted;
+  // The sign bit alone, shifted one place less, covers just the places that the sign has filled.
+  const Tensor sign_bit = neutral_for(Combine::Max, shifted.dtype());
+  const Tensor places = cast(tensor_for(y, shifted.dtype()), shifted.dtype());
+  const Tensor filled = binary(BinaryOp::ShiftRight, sign_bit, places - 1);
+  return where(equal(places, 0), shifted, bitwise_and(shifted, bitwise_not(filled)));
+}
 
 Tensor trunc_divide(const Operand& x, const Operand& y) {
   if (is_inexact(result_type(x, y))) return trunc(x / y);

@@ -119,6 +119,9 @@ inline Tensor bitwise_xor(const Operand& x, const Operand& y) {
 /// `x / y` rounded towards zero, exactly for integers.
 Tensor trunc_divide(const Operand& x, const Operand& y);
 
+/// `x >> y` with zeros, and not the sign, shifted in.
+Tensor shift_in_zeros(const Operand& x, const Operand& y);
+
 /// The real parts; `x` itself if it is not complex.
 Tensor real(const Tensor& x);
 

@@ -158,6 +158,23 @@ struct Frame {
 
 Tensor frame(const Tensor& x, int64_t length, int64_t hop) { return call(Frame{length, hop}, x); }
 
+Tensor stft(const Tensor& x, const Tensor& window, const StftOptions& options) {
+  const Check check{"stft"};
+  check.value(x.rank() > 0 && options.length > 0 && options.hop > 0,
+              "needs a signal, and a positive n_fft and hop_length");
+  check.value(window.rank() == 1 && window.shape(0) > 0 && window.shape(0) <= options.length,
+              "a window of shape ", window.shape(), " does not fit a frame of ", options.length);
+  check.value(!options.onesided || !(is_complex(x.dtype()) || is_complex(window.dtype())),
+              "the spectrum of a complex signal cannot be onesided");
+  const Dims half = Dims::filled(x.rank(), 0).replace(x.rank() - 1, options.length / 2);
+  const Tensor signal = options.margins ? pad(x, half, half, *options.margins) : x;
+  const int64_t spare = options.length - window.shape(0);
+  const Tensor weights = unsqueeze(pad(window, {spare / 2}, {spare - spare / 2}), {1});
+  return transform(frame(signal, options.length, options.hop) * weights,
+                   {check.op, {}, {-2}, options.normalized ? FftNorm::Ortho : FftNorm::Backward},
+                   options.onesided ? Real::Input : Real::Neither);
+}
+
 Tensor fft(const Tensor& x, const FftOptions& options) {
   return transform(x, options, Real::Neither);
 }

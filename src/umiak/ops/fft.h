@@ -4,6 +4,7 @@
 // signal on each of them, to which the input is cut or padded with zeros.
 
 #include "umiak/dispatch/tensor.h"
+#include "umiak/ops/pad.h"
 
 namespace umiak {
 
@@ -34,5 +35,19 @@ Tensor fft_shift(const Tensor& x, const Dims& axes, bool inverse);
 /// The windows of `length` elements that start `hop` apart on the last axis, as [..., length,
 /// frames].
 Tensor frame(const Tensor& x, int64_t length, int64_t hop);
+
+struct StftOptions {
+  /// The length of a frame, and the distance from one to the next.
+  int64_t length;
+  int64_t hop;
+  /// How the signal is continued for half a frame at each end, if it is.
+  std::optional<PadMode> margins;
+  bool normalized = false;
+  bool onesided = true;
+};
+
+/// The spectrum of each frame of the last axis, as [..., frequencies, frames]. The window is
+/// centred in a frame, and is zero beyond its own length.
+Tensor stft(const Tensor& x, const Tensor& window, const StftOptions& options);
 
 }  // namespace umiak

@@ -137,9 +137,8 @@ Tensor gather(const Tensor& x, const Tensor& index, int64_t axis) {
 
 Tensor index_select(const Tensor& x, const Tensor& index, int64_t axis) {
   const Check check{"index_select"};
-  const Tensor vector = index_vector(check, index);
   return gather_at({check.op, check.axis(axis, x.rank()), ErrorKind::Value}, x,
-                   Tensors{vector.rank() == 0 ? flatten(vector) : vector});
+                   Tensors{id_vector(check, index)});
 }
 
 Tensor gather_nd(const Tensor& x, const Tensor& index) {

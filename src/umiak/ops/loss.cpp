@@ -12,8 +12,7 @@ namespace {
 struct BinaryCrossEntropy {
   static constexpr Keep keep = Keep::inputs();
   static constexpr bool keeps_lod = true;
-  /// Where the kernel's logarithms stop, and what keeps the gradient finite at 0 and 1.
-  static constexpr double kLowestLog = -100;
+  /// Keeps the gradient finite at 0 and 1.
   static constexpr double kLeastVariance = 1e-12;
   std::string_view name;
   Check check;
@@ -32,16 +31,8 @@ struct BinaryCrossEntropy {
   Grads backward(const Tensor& grad, const Saved& saved) const {
     const Tensor x = saved.input(0);
     const Tensor label = saved.input(1);
-    Grads grads(2);
-    if (saved.wants(0)) {
-      grads[0] =
-          grad * (logits ? sigmoid(x) - label : (x - label) / maximum(x * (1 - x), kLeastVariance));
-    }
-    if (saved.wants(1)) {
-      grads[1] =
-          grad * (logits ? -x : maximum(log1p(-x), kLowestLog) - maximum(log(x), kLowestLog));
-    }
-    return grads;
+    return {grad *
+            (logits ? sigmoid(x) - label : (x - label) / maximum(x * (1 - x), kLeastVariance))};
   }
 };
 
@@ -66,7 +57,7 @@ Tensor binary_cross_entropy(const Tensor& input, const Tensor& label, const Tens
   const Check check{"binary_cross_entropy"};
   const Tensor x = widen(check, input);
   const Tensor losses =
-      call(BinaryCrossEntropy{"bce_loss", check, false}, x, widen_like(check, label, x));
+      call(BinaryCrossEntropy{"bce_loss", check, false}, x, widen_like(check, label.detach(), x));
   return cast(reduce_losses(weighted(check, losses, weight), reduction), input.dtype());
 }
 
@@ -75,10 +66,10 @@ Tensor binary_cross_entropy_with_logits(const Tensor& logit, const Tensor& label
                                         const Tensor& pos_weight) {
   const Check check{"binary_cross_entropy_with_logits"};
   const Tensor x = widen(check, logit);
-  const Tensor y = widen_like(check, label, x);
+  const Tensor y = widen_like(check, label.detach(), x);
   Tensor losses = call(BinaryCrossEntropy{"sigmoid_cross_entropy_with_logits", check, true}, x, y);
   if (pos_weight.defined()) {
-    losses = losses - (widen_like(check, pos_weight, x) - 1) * y * log_sigmoid(x);
+    losses = losses - (widen_like(check, pos_weight.detach(), x) - 1) * y * log_sigmoid(x);
   }
   return cast(reduce_losses(weighted(check, losses, weight), reduction), logit.dtype());
 }

@@ -1,6 +1,7 @@
 #pragma once
 
-// A weight that is undefined counts as 1.
+// A weight that is undefined counts as 1. As in Paddle, the cross-entropies pass no gradient to
+// their labels, which are often the output of a teacher.
 
 #include "umiak/dispatch/tensor.h"
 

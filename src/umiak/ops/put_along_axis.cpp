@@ -1,7 +1,5 @@
 // The scatters that have one index for each element that they write.
 
-#include <limits>
-
 #include "umiak/dispatch/call.h"
 #include "umiak/ops/creation.h"
 #include "umiak/ops/elementwise.h"
@@ -32,30 +30,19 @@ struct PutAlongAxis {
     const Shape shape = along_axis_shape(Check{name}, x.shape(), index, axis, options.broadcast);
     const Tensors indices = along_axis(index, axis, shape);
     const Tensor values = options.broadcast ? given : corner(given, shape);
-    const auto start_from = [&](const Tensor& own, const Scalar& neutral) {
+    const auto start_from = [&](const Tensor& own, const Tensor& neutral) {
       if (options.include_self) return own;
-      return scatter_at(how, own, indices, full({{}, own.dtype()}, neutral), Combine::Assign);
+      return scatter_at(how, own, indices, neutral, Combine::Assign);
     };
-    const Tensor out =
-        scatter_at(how, start_from(x, neutral(x.dtype())), indices, values, options.combine);
+    const Tensor out = scatter_at(how, start_from(x, neutral_for(options.combine, x.dtype())),
+                                  indices, values, options.combine);
     if (!options.average) return out;
-    const Tensor terms = scatter_at(how, start_from(ones_like(x, DType::Int64), 0), indices,
-                                    ones({{}, DType::Int64}), Combine::Add);
+    const Tensor terms =
+        scatter_at(how, start_from(ones_like(x, DType::Int64), zeros({{}, DType::Int64})), indices,
+                   ones({{}, DType::Int64}), Combine::Add);
     return cast(is_inexact(x.dtype()) ? out / cast(terms, compute_dtype(x.dtype()))
                                       : floor_divide(out, terms),
                 x.dtype());
-  }
-
-  /// The value that leaves any other as it is.
-  Scalar neutral(DType dtype) const {
-    if (options.combine != Combine::Max && options.combine != Combine::Min) {
-      return options.combine == Combine::Multiply ? 1 : 0;
-    }
-    const bool highest = options.combine == Combine::Min;
-    if (is_inexact(dtype)) return (highest ? 1 : -1) * std::numeric_limits<double>::infinity();
-    if (dtype == DType::Bool || dtype == DType::UInt8) return highest ? 255 : 0;
-    const int64_t top = std::numeric_limits<int64_t>::max() >> (64 - 8 * item_size(dtype));
-    return highest ? top : -top - 1;
   }
 
   /// Without broadcasting, values may exceed the index, which then takes their leading corner.

@@ -1,5 +1,7 @@
 #include "umiak/ops/scatter.h"
 
+#include <limits>
+
 #include "umiak/dispatch/call.h"
 #include "umiak/ops/creation.h"
 #include "umiak/ops/elementwise.h"
@@ -147,6 +149,19 @@ Tensor scatter_at(const Addressing& how, const Tensor& x, TensorList indices, co
   return write_with({how, combine}, x, updates, indices, write);
 }
 
+Tensor neutral_for(Combine combine, DType dtype) {
+  const Spec spec{{}, dtype};
+  if (combine != Combine::Max && combine != Combine::Min) {
+    return full(spec, combine == Combine::Multiply ? 1 : 0);
+  }
+  const bool highest = combine == Combine::Min;
+  if (is_inexact(dtype))
+    return full(spec, (highest ? 1 : -1) * std::numeric_limits<double>::infinity());
+  if (dtype == DType::Bool || dtype == DType::UInt8) return full(spec, highest ? 255 : 0);
+  const int64_t top = std::numeric_limits<int64_t>::max() >> (64 - 8 * item_size(dtype));
+  return full(spec, highest ? top : -top - 1);
+}
+
 Tensor sum_at(const Addressing& how, const Shape& shape, TensorList indices,
               const Tensor& updates) {
   return scatter_at(how, zeros({shape, updates.dtype()}), indices, updates, Combine::Add,
@@ -203,7 +218,7 @@ Tensor index_add(const Tensor& x, const Tensor& index, int64_t axis, const Tenso
                  Write write) {
   const Check check{"index_add"};
   return write_with({{check.op, check.axis(axis, x.rank())}, Combine::Add, Fit::Exact}, x, value,
-                    Tensors{flatten(index_vector(check, index))}, write);
+                    Tensors{id_vector(check, index)}, write);
 }
 
 Tensor index_fill(const Tensor& x, const Tensor& index, int64_t axis, const Operand& value,

@@ -15,6 +15,9 @@ enum class Write : uint8_t { Copy, InPlace };
 Tensor scatter_at(const Addressing& how, const Tensor& x, TensorList indices, const Tensor& updates,
                   Combine combine, Write write = Write::Copy);
 
+/// The value of rank 0 that leaves any other as it is, when they are combined.
+Tensor neutral_for(Combine combine, DType dtype);
+
 /// The adjoint of `gather_at`: zeros of `shape`, to which each update is added at its index.
 Tensor sum_at(const Addressing& how, const Shape& shape, TensorList indices, const Tensor& updates);
 

@@ -1,0 +1,3 @@
+"""Message passing, segment pooling and neighbour sampling on graphs."""
+
+from umiak._core.geometric import *

@@ -1,0 +1,5 @@
+"""Saving and restoring the variables of programs."""
+
+from umiak.static._checkpoint import load, load_program_state, load_vars, save, set_program_state
+
+__all__ = ["load", "load_program_state", "load_vars", "save", "set_program_state"]

@@ -1,0 +1,22 @@
+from layer_table import Layer, Use
+from table import Args, X
+
+SOUND = X(2, 40)
+FRAMING = {"n_fft": 16, "hop_length": 5, "win_length": 11, "window": "hamming", "power": 1.5}
+BANDS = {"sr": 8000, "n_mels": 3, "f_min": 300, "f_max": 3000, "htk": True, "norm": 1}
+
+
+def feature(name, **more):
+    uses = [
+        Use(Args(n_fft=16, hop_length=4), SOUND),
+        Use(Args(**FRAMING, center=False, **more), SOUND),
+        Use(Args(**FRAMING, pad_mode="constant"), SOUND),
+    ]
+    return Layer(f"audio.features.{name}", uses, ["float32"], slack=20)
+
+
+LAYERS = [
+    feature("Spectrogram"),
+    feature("MelSpectrogram", **BANDS),
+    feature("LogMelSpectrogram", **BANDS, ref_value=2, amin=0.01, top_db=5),
+]
