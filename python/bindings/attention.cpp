@@ -17,9 +17,7 @@ Tensor attend(const Tensor& query, const Tensor& key, const Tensor& value,
   check.value(may_share || query.rank() < 3 || key.rank() != query.rank() ||
                   agree(query.shape(query.rank() - 2), key.shape(key.rank() - 2)),
               "without enable_gqa, queries and keys need as many heads");
-  Tensor mask = given_mask.value_or(Tensor());
-  // A mask of rank 3 has one matrix for each sample.
-  if (mask.defined() && mask.rank() == 3) mask = unsqueeze(mask, {1});
+  const Tensor mask = given_mask.value_or(Tensor());
   const Tensor out =
       attention(batch(query), batch(key), batch(value), mask, {scale, causal, dropout, training});
   return batched ? out : squeeze(out, {0});

@@ -76,11 +76,11 @@ Tensor short_time_transform(const Tensor& x, int64_t length, std::optional<int64
               "pad_mode must be 'reflect' or 'constant', got '", pad_mode, "'");
   const Shape wanted{window_length.value_or(length)};
   check.value(wanted[0] > 0, "needs a positive n_fft and win_length");
-  check.value(!window || window->shape() == wanted, "the window must have shape ", wanted);
+  check.value(!window || agree(window->shape(), wanted), "the window must have shape ", wanted);
   StftOptions options{
       length, hop.value_or(length / 4), {}, normalized, onesided.value_or(!is_complex(x.dtype()))};
   if (center) options.margins = pad_mode == "reflect" ? PadMode::Reflect : PadMode::Constant;
-  return stft(x, window ? *window : ones({wanted, x.dtype()}), options);
+  return stft(x, window ? reshape(*window, wanted) : ones({wanted, x.dtype()}), options);
 }
 
 const Family kSpectral([](Api& api) {

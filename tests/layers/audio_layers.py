@@ -12,11 +12,13 @@ def feature(name, **more):
         Use(Args(**FRAMING, center=False, **more), SOUND),
         Use(Args(**FRAMING, pad_mode="constant"), SOUND),
     ]
-    return Layer(f"audio.features.{name}", uses, ["float32"], slack=20)
+    precise = Use(Args(**FRAMING, dtype="float64"), SOUND)
+    path = f"audio.features.{name}"
+    return Layer(path, uses, ["float32"], 20), Layer(f"{path}:float64", [precise], ["float64"], 20)
 
 
 LAYERS = [
-    feature("Spectrogram"),
-    feature("MelSpectrogram", **BANDS),
-    feature("LogMelSpectrogram", **BANDS, ref_value=2, amin=0.01, top_db=5),
+    *feature("Spectrogram"),
+    *feature("MelSpectrogram", **BANDS),
+    *feature("LogMelSpectrogram", **BANDS, ref_value=2, amin=0.01, top_db=5),
 ]

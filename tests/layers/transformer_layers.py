@@ -9,7 +9,7 @@ PADDING = np.array([[1, 1, 1, 0], [1, 1, 0, 0]]).reshape(2, 1, 1, 4)
 EARLIER = np.tri(3, dtype=bool)
 PLAIN = {"dropout": 0.0}
 OTHER = {"dropout": 0.3, "activation": "gelu", "attn_dropout": 0.2, "act_dropout": 0.4}
-OTHER |= {"normalize_before": True, "bias_attr": [False, None]}
+OTHER |= {"normalize_before": True}
 
 
 class Stepping(nn.Layer):
@@ -46,7 +46,7 @@ def decoder(norm=True):
 def block_uses(kind, inputs, masks):
     return [
         Use(Args(6, 2, 5, **PLAIN), inputs),
-        Use(Args(6, 3, 5, **OTHER, layer_norm_eps=0.1), (*inputs, *masks), training=False),
+        Use(Args(6, 3, 5, **OTHER, layer_norm_eps=1e-3), (*inputs, *masks), training=False),
         Use(Args(6, 2, 5), inputs, random=True),
         Use(lambda: Stepping(kind()), inputs),
     ]
@@ -86,7 +86,11 @@ LAYERS = [
         "Transformer",
         [
             Use(Args(6, 2, 2, 2, 5, **PLAIN), (SOURCE, TARGET, PADDING, EARLIER, PADDING)),
-            Use(Args(6, 2, 1, 1, 5, **OTHER), (SOURCE, TARGET), training=False),
+            Use(
+                Args(6, 2, 1, 1, 5, **OTHER, bias_attr=[False, None]),
+                (SOURCE, TARGET),
+                training=False,
+            ),
             Use(
                 lambda: nn.Transformer(custom_encoder=encoder(), custom_decoder=decoder()),
                 (SOURCE, TARGET),

@@ -10,8 +10,9 @@ def attention(q, k, v, attn_mask=None, is_causal=False, scale=None, **_):
     k, v = (np.repeat(x, q.shape[2] // x.shape[2], 2) for x in (k, v))
     scores = np.einsum("bqhd,bkhd->bhqk", q, k) * (scale or q.shape[-1] ** -0.5)
     if attn_mask is not None:
-        mask = attn_mask[:, None] if attn_mask.ndim == 3 else attn_mask
-        scores = np.where(mask, scores, -np.inf) if mask.dtype == bool else scores + mask
+        scores = scores + (
+            np.where(attn_mask, 0, -np.inf) if attn_mask.dtype == bool else attn_mask
+        )
     if is_causal:
         scores = np.where(np.tri(*scores.shape[2:], dtype=bool), scores, -np.inf)
     return np.einsum("bhqk,bkhd->bqhd", softmax(scores), v)

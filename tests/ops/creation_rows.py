@@ -5,6 +5,7 @@ from table import ALL, DTYPE, FLOATS, NUMBERS, REALS, Args, Row, X
 
 SHAPES = [([2, 3], DTYPE), ([], DTYPE), ([0, 2], DTYPE)]
 MODELS = [X(2, 3, grad=False), X(grad=False)]
+RETYPED = Args(X(0, 2, grad=False), dtype=DTYPE)
 MATRICES = [X(3, 4), (X(2, 4, 3), 1), (X(3, 3), -1), (X(2, 2), 9), X(0, 3)]
 
 
@@ -19,10 +20,11 @@ ROWS = [
     Row("ones", np.ones, SHAPES, ALL),
     Row("empty", np.empty, [([0, 2], DTYPE)], ALL),
     Row("full", np.full, [([2, 3], 7, DTYPE), ([2, 3], X(1), DTYPE)], ALL),
-    Row("zeros_like", np.zeros_like, MODELS, ALL),
-    Row("ones_like", np.ones_like, MODELS, ALL),
-    Row("empty_like", np.empty_like, [X(0, 2, grad=False)], ALL),
+    Row("zeros_like", np.zeros_like, [*MODELS, RETYPED], ALL),
+    Row("ones_like", np.ones_like, [*MODELS, RETYPED], ALL),
+    Row("empty_like", np.empty_like, [X(0, 2, grad=False), RETYPED], ALL),
     Row("full_like", np.full_like, [(model, 7) for model in MODELS], ALL),
+    Row("full_like:dtype", np.full_like, [(np.arange(3), 7, DTYPE)], ALL),
     Row("arange", np.arange, [(1, 9, 3, DTYPE), (9, 1, -2, DTYPE), (3, 1, 1, DTYPE)], REALS),
     Row("arange:fractions", np.arange, [(0.5, 2, 0.25, DTYPE)], FLOATS),
     Row(
@@ -43,6 +45,14 @@ ROWS = [
     ),
     Row("clone", np.copy, [X(2, 3), X()], ALL),
     Row("assign", np.copy, [X(2, 3)], ALL),
+    Row(
+        "assign:output",
+        np.copy,
+        [X(2, 3)],
+        ALL,
+        call=lambda x: umiak.assign(x, umiak.zeros_like(x)),
+        order=0,
+    ),
     Row("contiguous", np.copy, [X(2, 3)], ALL, call=umiak.Tensor.contiguous),
     Row("numel", np.size, [X(2, 3), X(), X(0)]),
     Row("shape", lambda x: np.array(x.shape, "int64"), [X(2, 3), X()]),

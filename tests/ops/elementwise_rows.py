@@ -15,7 +15,9 @@ from table import (
     REALS,
     SIGNED,
     Args,
+    Given,
     Row,
+    Unlike,
     X,
 )
 
@@ -85,6 +87,7 @@ def shift_right(x, y, is_arithmetic=True):
     )
 
 
+FACTOR = "gradient of a tensor for `scale`'s factor or `lerp`'s weight"
 SHIFTED = [*pairs({}, {"low": 0}), (X(40), X(40, low=0, high=7), False)]
 
 ROWS = [
@@ -113,6 +116,7 @@ ROWS = [
     Row("add", np.add, pairs(), ALL),
     Row("add:alpha", lambda x, y, alpha: x + alpha * y, [Args(X(3), X(3), alpha=2)], NUMBERS),
     Row("subtract", np.subtract, [*pairs(), (X(3), 2), (2, X(3))], NUMBERS),
+    Row("subtract:alpha", lambda x, y, alpha: x - alpha * y, [Args(X(3), X(3), alpha=2)], NUMBERS),
     Row("multiply", np.multiply, pairs(), ALL),
     Row("multiply:complex", np.multiply, [(X(3), 1 + 2j), (2j, X(3))], INEXACT),
     Row("divide", np.divide, [*pairs({}, POSITIVE), (X(3), 4), (2, X(3, low=1))], NUMBERS),
@@ -150,6 +154,8 @@ ROWS = [
     Row("bitwise_left_shift", lambda x, y, *_: x << y, SHIFTED, INTS),
     Row("bitwise_right_shift", shift_right, SHIFTED, INTS),
     Row("isclose", np.isclose, [*pairs(), (X(9), X(9), 0.5, 1.0)], SIGNED + INEXACT),
+    Row("isclose:nan", np.isclose, [Args(*[Given([np.nan, 1])] * 2, equal_nan=True)], order=0),
+    Row("scale:act", lambda x, k, act: np.tanh(k * x), [Args(X(4), 0.5, act="tanh")]),
     Row(
         "where",
         np.where,
@@ -165,13 +171,13 @@ ROWS = [
     Row(
         "scale",
         lambda x, scale, bias=0, after=True: x * scale + bias if after else (x + bias) * scale,
-        [(X(4), 2), (X(4), 2, 1), (X(4), 2, 1, False), (X(4), X(1), 1)],
+        [(X(4), 2), (X(4), 2, 1), (X(4), 2, 1, False), Unlike(FACTOR, (X(4), X(1), 1))],
         NUMBERS,
     ),
     Row(
         "lerp",
         lambda x, y, weight: x + weight * (y - x),
-        [(X(2, 3), X(3), 0.25), (X(3), X(3), X(2, 1, low=0, high=1))],
+        [(X(2, 3), X(3), 0.25), Unlike(FACTOR, (X(3), X(3), X(2, 1, low=0, high=1)))],
         INEXACT,
     ),
     Row("add_n", sum, [Args([X(2, 3), X(2, 3), X(2, 3)]), Args([X(2)])], NUMBERS),
@@ -180,6 +186,19 @@ ROWS = [
     Row("astype", np.astype, [(X(5), "int32")], REALS, call=umiak.Tensor.astype),
     Row("add_", np.add, [(X(2, 3), X(3)), (X(3), 2)], NUMBERS, call=in_place("add_")),
     Row("subtract_", np.subtract, [(X(2, 3), X(3))], NUMBERS, call=in_place("subtract_")),
+    Row(
+        "subtract_:alpha",
+        lambda x, y, alpha: x - alpha * y,
+        [Args(X(3), X(3), alpha=2)],
+        call=in_place("subtract_"),
+    ),
+    Row(
+        "divide_:floor",
+        lambda x, y, rounding_mode: x // y,
+        [Args(X(5), X(5, low=1), rounding_mode="floor")],
+        SIGNED,
+        call=in_place("divide_"),
+    ),
     Row("multiply_", np.multiply, [(X(2, 3), X(3))], NUMBERS, call=in_place("multiply_")),
     Row("divide_", np.divide, [(X(2, 3), X(3, low=1))], INEXACT, call=in_place("divide_")),
     Row("exp_", np.exp, [X(4)], FLOATS, call=in_place("exp_")),
@@ -187,8 +206,19 @@ ROWS = [
     Row("clip_", np.clip, [(X(8), 1, 2)], REALS, call=in_place("clip_")),
     Row("scale_", lambda x, k, b: x * k + b, [(X(4), 2, 1)], REALS, call=in_place("scale_")),
     Row("round_", np.round, [X(4)], call=in_place("round_")),
-    Row("lerp_", lambda x, y, w: x + w * (y - x), [(X(3), X(3), X(3))], call=in_place("lerp_")),
-    Row("copy_", lambda x, y: y, [(X(3), X(3, grad=False))], ALL, call=in_place("copy_")),
+    Row(
+        "lerp_",
+        lambda x, y, w: x + w * (y - x),
+        [Unlike(FACTOR, (X(3), X(3), X(3)))],
+        call=in_place("lerp_"),
+    ),
+    Row(
+        "copy_",
+        lambda x, y: y,
+        [Unlike("gradient of what `copy_` overwrote", (X(3), X(3, grad=False)))],
+        ALL,
+        call=in_place("copy_"),
+    ),
     *(
         Row(f"__{f.__name__.strip('_')}__", f, samples, dtypes, call=f)
         for functions, samples, dtypes in [

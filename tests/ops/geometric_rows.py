@@ -59,7 +59,7 @@ def reindex_graph(x, neighbors, count, *buffers):
 GRAPH = np.array([3, 2, 0, 3, 1, 0]), np.array([0, 2, 2, 5, 6])
 SAMPLED = np.array([5, 1, 2]), np.array([8, 9, 0, 1, 5, 6, 8]), np.int32([2, 3, 2])
 SCRATCH = np.full(10, -1, "int32")
-TWICE = "equal extremes in `geometric`"
+TWICE = "gradient of equal extremes in `geometric`"
 
 ROWS = [
     *map(segment_row, POOLS),

@@ -1,11 +1,15 @@
 import numpy as np
 
-from table import ALL, FLOATS, INEXACT, NUMBERS, REALS, Args, Given, Row, X
+import umiak
+from table import ALL, FLOATS, INEXACT, NUMBERS, REALS, Args, Given, Row, Unlike, X
 
 I = np.array  # noqa: E741
 NONE = np.zeros(0, "int64")
 MASK = I([[True, False, True], [False, False, True]])
 s_ = np.s_
+OVERWRITTEN = "gradient of updates that a later one overwrote"
+SPREAD = "gradient of a value that is broadcast, masked or sliced into a tensor"
+FROM_THE_END = "gradient at a negative index"
 
 
 def coordinates(index):
@@ -91,7 +95,9 @@ def strided_slice(x, axes, starts, ends, strides=None):
     return x[tuple(key)]
 
 
-def embedding(ids, table, padding_idx=None):
+def embedding(ids, table, padding_idx=None, max_norm=None, norm_type=2, *gradient_options):
+    if max_norm is not None:
+        table = table * np.minimum(1, max_norm / np.linalg.norm(table, norm_type, 1, keepdims=True))
     if padding_idx is None:
         return table[ids]
     return table[ids] * (ids != padding_idx % len(table))[..., None]
@@ -114,7 +120,7 @@ def assigned(x, key, value):
 
 
 def puts(*reductions):
-    index = I([[2, 0, 2, -1], [1, 1, 1, 0]])
+    index = I([[2, 0, 2, 2], [1, 1, 1, 0]])
     return [
         Args(X(2, 3), index, X(2, 4), 1, reduce, include_self)
         for reduce in reductions
@@ -127,7 +133,8 @@ WRITES = [
         "scatter",
         scatter,
         [
-            (X(4, 2), I([3, 0, 3]), X(3, 2)),
+            (X(4, 2), I([3, 0, 1]), X(3, 2)),
+            Unlike(OVERWRITTEN, (X(4, 2), I([3, 0, 3]), X(3, 2))),
             (X(4, 2), I([[3], [-4], [3]], "int32"), X(3, 2), False),
             (X(4), I([1]), X(3)),
             (X(4, 2), I(2), X(2)),
@@ -144,14 +151,19 @@ WRITES = [
     Row(
         "index_fill",
         lambda x, index, axis, value: put(x, on_axis(index, axis, x), value),
-        [(X(3, 4), I([3, 0, 3]), 1, 1), (X(3, 2), I([1, 1]), 0, X())],
+        [
+            (X(3, 4), I([3, 0, 3]), 1, 1),
+            (X(3, 2), I([1, 0]), 0, X()),
+            Unlike(OVERWRITTEN, (X(3, 2), I([1, 1]), 0, X())),
+        ],
         ALL,
     ),
     Row(
         "index_put",
         index_put,
         [
-            (X(3, 4), (I([0, 2, 0]), I([1, 1, 1])), X(3)),
+            (X(3, 4), (I([0, 2, 0]), I([1, 1, 3])), X(3)),
+            Unlike(OVERWRITTEN, (X(3, 4), (I([0, 2, 0]), I([1, 1, 1])), X(3))),
             (X(3, 4), (I([0, 2, 0]),), X(4), True),
             (X(2, 3), (MASK,), X(3), True),
         ],
@@ -162,9 +174,10 @@ WRITES = [
         put_along_axis,
         [
             *puts("assign", "add", "mul"),
-            (X(3, 2), I([[2], [2]]), X(1, 2), 0, "add"),
+            Unlike(SPREAD, (X(3, 2), I([[2], [2]]), X(1, 2), 0, "add")),
+            Unlike(FROM_THE_END, (X(3), I([2, -1, 0]), X(3), 0, "add")),
             (X(3, 2), I([[1, 0]]), 2, 0),
-            Args(X(3, 4), I([[1, 1]]), X(2, 3), 1, "add", broadcast=False),
+            Unlike(SPREAD, Args(X(3, 4), I([[1, 1]]), X(2, 3), 1, "add", broadcast=False)),
         ],
         NUMBERS,
     ),
@@ -172,7 +185,7 @@ WRITES = [
     Row(
         "masked_fill",
         lambda x, mask, value: np.where(mask, np.asarray(value).astype(x.dtype), x),
-        [(X(2, 3), MASK, 1), (X(2, 2, 3), MASK, X())],
+        [(X(2, 3), MASK, 1), Unlike(SPREAD, (X(2, 2, 3), MASK, X()))],
         ALL,
     ),
 ]
@@ -193,7 +206,16 @@ ROWS = [
         ],
         ALL,
     ),
-    Row("index_select", gather, [(X(4, 2), I([3, -4, 3])), (X(2, 3), I([2], "int32"), 1)], ALL),
+    Row(
+        "index_select",
+        gather,
+        [
+            (X(4, 2), I([3, 0, 3])),
+            Unlike(FROM_THE_END, (X(4, 2), I([3, -4, 3]))),
+            (X(2, 3), I([2], "int32"), 1),
+        ],
+        ALL,
+    ),
     Row(
         "gather_nd",
         gather_nd,
@@ -223,7 +245,12 @@ ROWS = [
         [(X(2, 3), MASK), (X(3), MASK), (X(2, 2, 3), MASK), (X(2), I([False, False]))],
         ALL,
     ),
-    Row("repeat_interleave", np.repeat, [(X(2, 2), 2), (X(2, 3), I([2, 0, 1]), 1), (X(2), 0)], ALL),
+    Row(
+        "repeat_interleave",
+        lambda *args, output_size=None: np.repeat(*args),
+        [Args(X(2), I([1, 2]), output_size=3), (X(2, 2), 2), (X(2, 3), I([2, 0, 1]), 1), (X(2), 0)],
+        ALL,
+    ),
     Row("roll", np.roll, [(X(2, 3), 2), (X(2, 3), [-1, 7], [0, 1]), (X(0, 2), 1, 0)], ALL),
     Row("slice", strided_slice, [(X(3, 4), [1, 0], [1, -2], [99, -1]), (X(3), [0], [2], [1])], ALL),
     Row("strided_slice", strided_slice, [(X(3, 5), [0, 1], [2, 0], [-9, 5], [-1, 2])], ALL),
@@ -233,7 +260,9 @@ ROWS = [
         [
             (X(2, 3), I([[1, 2], [0, -1], [1, 2]]), X(3)),
             (X(3, 2), I([[[2], [2]]], "int32"), X(1, 2, 2)),
-            (X(3), np.zeros((2, 0), "int64"), X(2, 3)),
+            Unlike(
+                "`scatter_nd_add` with no coordinates", (X(3), np.zeros((2, 0), "int64"), X(2, 3))
+            ),
         ],
         NUMBERS,
     ),
@@ -246,7 +275,12 @@ ROWS = [
     Row(
         "put_along_axis:zero factors",
         put_along_axis,
-        [(X(3), I([0, 0, 1, 1, 1]), Given([0.0, 2, 0, 0, 3]), 0, "mul")],
+        [
+            Unlike(
+                "gradient of a product at a zero",
+                (X(3), I([0, 0, 1, 1, 1]), Given([0.0, 2, 0, 0, 3]), 0, "mul"),
+            )
+        ],
         FLOATS,
         order=1,
     ),
@@ -259,7 +293,7 @@ ROWS = [
             (X(3, 4), (I([2, 2]), s_[1:3])),
             (X(2, 3, 2), (I([[1], [0]]), s_[:], I([0, 0]))),
             (X(2, 2, 3), (s_[:], MASK)),
-            (X(2, 3, 2), (MASK, I([1]))),
+            Unlike("a mask of several axes beside an index tensor", (X(2, 3, 2), (MASK, I([1])))),
         ],
         ALL,
         call=lambda x, key: x[key],
@@ -270,10 +304,12 @@ ROWS = [
         [
             (X(3, 4), s_[1, ::-2], X(2)),
             (X(3, 4), s_[1:], X(1, 1, 4)),
-            (X(3, 4), (I([2, 0, 2]), s_[1:3]), X(3, 2)),
-            (X(3, 4), (s_[:], I([1, 1])), X(3, 1)),
-            (X(2, 3), MASK, X(3)),
-            (X(2, 3, 2), MASK, X()),
+            (X(3, 4), I([2, 0]), X(2, 4)),
+            Unlike(SPREAD, (X(3, 4), (I([2, 0]), s_[1:3]), X(2, 2))),
+            Unlike(OVERWRITTEN, (X(3, 4), (I([2, 0, 2]), s_[1:3]), X(3, 2))),
+            Unlike(SPREAD, (X(3, 4), (s_[:], I([1, 1])), X(3, 1))),
+            Unlike(SPREAD, (X(2, 3), MASK, X(3))),
+            Unlike(SPREAD, (X(2, 3, 2), MASK, X())),
         ],
         ALL,
         call=assigned,
@@ -283,6 +319,23 @@ ROWS = [
         embedding,
         [(I([[3, 0], [3, 1]]), X(4, 2)), (I([3, 0, 3], "int32"), X(4, 2), -1), (NONE, X(4, 2))],
         INEXACT,
+    ),
+    # The gradients are sparse or rescaled, and test_sparse.py holds them.
+    Row(
+        "functional.embedding:options",
+        embedding,
+        [
+            (I([3, 0, 3]), X(4, 2), None, None, 2.0, *options)
+            for options in [(True,), (False, True)]
+        ],
+        order=0,
+    ),
+    Row(
+        "functional.embedding:max_norm",
+        embedding,
+        [(I([3, 0, 3]), X(4, 2), None, 1.5, 1.0)],
+        call=lambda ids, table, *rest: umiak.nn.functional.embedding(ids, table.clone(), *rest),
+        order=0,
     ),
     Row(
         "functional.one_hot",

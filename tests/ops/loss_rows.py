@@ -123,11 +123,12 @@ ROWS = [
         softmax_with_cross_entropy,
         [
             Unlike(
-                "second result of `softmax_with_cross_entropy`",
+                "gradient of the softmax that `softmax_with_cross_entropy` returns",
                 Args(X(3, 4), LABELS[:, None], return_softmax=True),
             ),
             (X(2, 3), distribution(2, 3), True),
-            Args(X(2, 3, 2), GRID[:, None], ignore_index=1, numeric_stable_mode=False, axis=1),
+            Args(X(2, 3, 2), np.int64(GRID[:, None]), ignore_index=1, axis=1),
+            Args(X(3, 4), LABELS[:, None], numeric_stable_mode=False),
         ],
     ),
     Row(

@@ -1,12 +1,12 @@
 import numpy as np
 
-from table import FLOATS, INEXACT, Args, Row, X
+from table import DTYPE, FLOATS, INEXACT, Args, Row, Unlike, X
 
 ORDERS = [0, 0.5, 1, 1.3, 1.5, 2, 3, -1, np.inf, -np.inf]
 MATRIX_ORDERS = ["fro", "nuc", 1, -1, 2, -2, np.inf, -np.inf]
 
 
-def vector_norm(x, p=2, axis=None, keepdim=False):
+def vector_norm(x, p=2, axis=None, keepdim=False, dtype=None):
     axes = tuple(axis) if isinstance(axis, list) else axis
     return np.linalg.vector_norm(x, ord=p, axis=axes, keepdims=keepdim)
 
@@ -15,7 +15,7 @@ def matrix_norm(x, p="fro", axis=(-2, -1), keepdim=False):
     return np.linalg.norm(x, p, tuple(axis), keepdim)
 
 
-def norm(x, p=None, axis=None, keepdim=False):
+def norm(x, p=None, axis=None, keepdim=False, dtype=None):
     if p == "nuc" or np.size(axis) == 2:
         return matrix_norm(x, p, axis or (0, 1), keepdim)
     return vector_norm(x, 2 if p in (None, "fro") else p, axis, keepdim)
@@ -25,7 +25,7 @@ def normalize(x, p=2, axis=1, epsilon=1e-12):
     return x / np.maximum(vector_norm(x, p, axis, True), epsilon)
 
 
-def cdist(x, y, p=2):
+def cdist(x, y, p=2, compute_mode=None):
     return vector_norm(x[..., :, None, :] - y[..., None, :, :], p, -1)
 
 
@@ -38,7 +38,12 @@ ROWS = [
     Row(
         "linalg.vector_norm",
         vector_norm,
-        [X(), Args(X(2, 3, 2), axis=[0, 2], keepdim=True), Args(X(3, 2), 1, 0)]
+        [
+            X(),
+            Args(X(3), dtype=DTYPE),
+            Args(X(2, 3, 2), axis=[0, 2], keepdim=True),
+            Args(X(3, 2), 1, 0),
+        ]
         + [(X(2, 4), p, 1) for p in ORDERS],
         INEXACT,
     ),
@@ -57,7 +62,8 @@ ROWS = [
             (X(2, 3), "fro", 1),
             (X(2, 3), "nuc"),
             (X(2, 3), 1, [0, 1]),
-            (X(2, 3), None, [0, 1]),
+            Unlike("`linalg.norm(x, axis=[0, 1])`", (X(2, 3), None, [0, 1])),
+            Args(X(3), dtype=DTYPE),
             Args(X(2, 3), np.inf, keepdim=True),
         ],
     ),
@@ -76,7 +82,11 @@ ROWS = [
     Row(
         "cdist",
         cdist,
-        [(X(2, 1, 2, 3), X(2, 4, 3)), (X(0, 3), X(2, 3))]
+        [
+            (X(2, 1, 2, 3), X(2, 4, 3)),
+            (X(0, 3), X(2, 3)),
+            (X(2, 3), X(3, 3), 2, "use_mm_for_euclid_dist"),
+        ]
         + [(X(3, 2, low=1), apart(2, 2), p) for p in ORDERS if p >= 0],
         FLOATS,
     ),

@@ -1,6 +1,6 @@
 import numpy as np
 
-from table import ALL, BOOL, FLOATS, INEXACT, INTS, NUMBERS, REALS, Args, Given, Row, X
+from table import ALL, BOOL, FLOATS, INEXACT, INTS, NUMBERS, REALS, Args, Given, Row, Unlike, X
 
 
 def along(function):
@@ -49,15 +49,40 @@ SCANS = [X(), X(2, 3), (X(5), 0), (X(2, 3, 2), 1), (X(2, 3), -1), (X(0, 2), 0)]
 
 ROWS = [
     Row("sum", along(np.sum), layouts() + EMPTY, ALL, result=summed),
-    Row("sum:dtype", np.sum, [Args(X(2, 3), dtype="float64")], REALS, result="float64"),
+    *(
+        Row(
+            f"{name}:dtype",
+            getattr(np, name),
+            [Args(X(2, 3), 1, dtype="float64")],
+            REALS,
+            result="float64",
+        )
+        for name in ("sum", "mean", "prod", "cumsum", "cumprod")
+    ),
+    *(
+        Row(
+            f"{name}:dtype",
+            lambda x, dtype, name=name: getattr(np, name)(x).astype(dtype),
+            [Args(X(5), dtype="int32")],
+            order=0,
+        )
+        for name in ("argmax", "argmin")
+    ),
     Row("mean", along(np.mean), layouts(), INEXACT),
     Row("mean:integers", lambda x: np.trunc(np.mean(x)), [X(7)], INTS, result=same),
     Row("prod", along(np.prod), layouts(low=-1.5, high=1.5) + EMPTY, NUMBERS, result=same),
-    Row("prod:zeros", np.prod, [Given([0, 2, 3]), Given([[0, 2], [0, 3]])]),
+    Row(
+        "prod:zeros",
+        np.prod,
+        [
+            Unlike("gradient of a product at a zero", Given(x))
+            for x in ([0, 2, 3], [[0, 2], [0, 3]])
+        ],
+    ),
     Row("max", along(np.max), layouts(), BOOL + REALS),
     Row("min", along(np.min), layouts(), BOOL + REALS),
-    Row("amax", along(np.max), [Args(X(3, 4), axis=1)], REALS),
-    Row("amin", along(np.min), [Args(X(3, 4), axis=1)], REALS),
+    Row("amax", along(np.max), [Args(X(3, 4), axis=1), (X(3, 2), 0, True)], REALS),
+    Row("amin", along(np.min), [Args(X(3, 4), axis=1), (X(3, 2), 0, True)], REALS),
     Row("argmax", along(np.argmax), POSITIONS, BOOL + REALS, order=0),
     Row("argmin", along(np.argmin), POSITIONS, BOOL + REALS, order=0),
     Row("all", along(np.all), layouts() + EMPTY, ALL, order=0),
@@ -66,7 +91,17 @@ ROWS = [
     Row("logsumexp", along(logsumexp), layouts()),
     Row("var", along(variance), [*SPREADS, Args(X(6), correction=2)]),
     Row("std", along(lambda x, **options: np.sqrt(variance(x, **options))), SPREADS),
-    Row("allclose", np.allclose, [(X(3), X(3)), (Given([1, 2]), Given([1, 2]))], FLOATS, order=0),
+    Row(
+        "allclose",
+        np.allclose,
+        [
+            (X(3), X(3)),
+            (Given([1, 2]), Given([1, 2])),
+            (Given([1, np.nan]), Given([2, np.nan]), 0.3, 0.5, True),
+        ],
+        FLOATS,
+        order=0,
+    ),
     Row(
         "equal_all",
         np.array_equal,

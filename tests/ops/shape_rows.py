@@ -4,7 +4,7 @@ import umiak
 from table import ALL, Args, Row, X
 
 
-def unstack(x, axis=0):
+def unstack(x, axis=0, num=None):
     return list(np.moveaxis(x, axis, 0))
 
 
@@ -40,6 +40,7 @@ ROWS = [
     Row("flatten", flatten, FLATTENS, ALL),
     Row("flatten_", flatten, FLATTENS, call=in_place("flatten_")),
     Row("transpose", np.transpose, [(X(2, 3, 4), [1, -1, 0]), (X(2, 3), [0, 1]), (X(), [])], ALL),
+    Row("transpose:keyword", lambda x, perm: x.transpose(perm), [Args(X(2, 3), perm=[1, 0])]),
     Row("transpose:pair", np.swapaxes, [(X(2, 3), 0, 1), (X(2, 3, 2), 1, 2)]),
     Row("permute", lambda x, *order: x.transpose(*order), [(X(2, 3, 2), 1, 2, 0)]),
     Row("swapaxes", np.swapaxes, [(X(2, 3, 4), 0, -1)], ALL),
@@ -75,6 +76,6 @@ ROWS = [
     Row("split:sections", lambda x, _: np.split(x, [1, 1, 4]), [(X(6, 2), [1, 0, -1, 2])]),
     Row("split:unused", lambda x: x[2:4], [X(6)], call=lambda x: umiak.split(x, 3)[1]),
     Row("chunk", np.split, [(X(2, 6), 2, 1)], ALL),
-    Row("unstack", unstack, [X(3), (X(2, 3, 2), 1)], ALL),
+    Row("unstack", unstack, [X(3), (X(2, 3, 2), 1, 3)], ALL),
     Row("unbind", unstack, [X(3, 2), (X(2, 3), -1)], ALL),
 ]

@@ -24,6 +24,7 @@ samples    Each is a tuple of positional arguments, `Args(...)` with keywords, o
            Anything else is passed as it is. Between them, an op's samples must give each of its
            arguments a value other than the default. `Unlike(words, sample)` marks one on which real
            Paddle differs, for the reason that docs/compatibility.md gives with those words.
+           If they begin with "gradient", the results must still agree.
 dtypes     The dtypes to test; FLOATS by default.
 call       What to call, when it is not the function of that name.
 result     The result's dtype: a name, or a function of the tested dtype's name; for several

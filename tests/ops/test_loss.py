@@ -113,9 +113,9 @@ def test_bad_arguments_are_named(call, error, message):
 @pytest.mark.parametrize(
     "loss",
     [
-        lambda x, y: F.cross_entropy(x, y, soft_label=True),
-        F.binary_cross_entropy,
-        F.binary_cross_entropy_with_logits,
+        lambda x, y: functional.cross_entropy(x, y, soft_label=True),
+        functional.binary_cross_entropy,
+        functional.binary_cross_entropy_with_logits,
     ],
 )
 def test_a_teacher_gets_no_gradient_through_its_labels(loss):

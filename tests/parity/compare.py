@@ -21,6 +21,8 @@ FIGURES = re.compile(r"(?<=<!-- scripts/compare -->\n).*(?=<!-- end -->)", re.S)
 TOLERANCE = {"float32": 5e-5, "complex64": 5e-5, "float64": 1e-6, "complex128": 1e-6}
 # Keywords that every umiak function takes without listing them.
 GENERAL = {"out", "device", "requires_grad", "pin_memory"}
+# Arguments of which umiak refuses every value but the default.
+REFUSED = {"backend", "use_lowprecision_moment"}
 # Names whose parameters differ, with the words that explain it on the page.
 OTHER_SIGNATURES = {
     path: words
@@ -32,7 +34,7 @@ OTHER_SIGNATURES = {
             bitwise_left_shift_ bitwise_right_shift_ Tensor.bitwise_left_shift
             Tensor.bitwise_right_shift Tensor.bitwise_left_shift_ Tensor.bitwise_right_shift_
         """,
-        "other keywords for `x`": "permute softmax trunc Tensor.permute Tensor.softmax",
+        "other keywords for `x`": "permute softmax trunc trunc_ Tensor.permute Tensor.softmax",
         "`swapaxes` takes two axes": "swapaxes Tensor.swapaxes",
     }.items()
     for path in paths.split()
@@ -96,9 +98,12 @@ def value_findings(ours, theirs, page):
     explained = set()
     for label, case in ours.items():
         gaps = list(case_gaps(case, theirs[label]))
-        if not (words := case.get("unlike")) or "error" in case:
-            yield from (f"{label}: {found}" for found in gaps[:2])
-        elif gaps:
+        words = "" if "error" in case else case.get("unlike") or ""
+        # A difference in gradients does not excuse one in results.
+        scope = "gradient" if words.startswith("gradient") else ""
+        excused = [found for found in gaps if words and scope in found]
+        yield from [f"{label}: {found}" for found in gaps if found not in excused][:2]
+        if excused or (words and "error" in theirs[label]):
             explained.add(words)
     for words in {case.get("unlike") for case in ours.values()} - {None}:
         if words not in page:
@@ -148,7 +153,11 @@ def unexercised_findings(ours, theirs, signatures, their_signatures):
             {name for key in (path, f"{path}.forward") for name, *_ in known.get(key) or ()}
             for known in (signatures, their_signatures)
         )
-        missing = {n for n in (own & wanted) - names if n not in ("name", "*") and "_attr" not in n}
+        missing = {
+            n
+            for n in (own & wanted) - names - REFUSED
+            if n not in ("name", "*") and "_attr" not in n
+        }
         if missing:
             yield f"{path}: no sample gives {', '.join(sorted(missing))}"
         if (
@@ -164,8 +173,8 @@ def figures(ours, theirs, signatures, their_signatures):
         names = {name for name in names if "." not in name}
         title = f"paddle.{module}".rstrip(".")
         lines.append(f"| `{title}` | {len(names)} | {len(names & set(signatures[module]))} |")
-    refused = sum("error" in case for case in theirs.values())
-    marked = sum(bool(c.get("unlike")) and "error" not in theirs[k] for k, c in ours.items())
+    marked = sum(bool(case.get("unlike")) for case in ours.values())
+    refused = sum("error" in case and not case.get("unlike") for case in theirs.values())
     paths = len({case["path"] for case in ours.values()})
     return "\n".join(lines) + (
         f"\n\nThe tables have {len(ours)} cases of {paths} functions, layers and optimizers. Paddle"

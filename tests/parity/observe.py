@@ -32,6 +32,7 @@ from signatures import arguments_given, public_signatures  # noqa: E402
 from table import Args, all_rows, leaves  # noqa: E402
 
 COMPARED = ("float32", "float64")
+COMPLEX_OPS = ("real", "imag", "conj", "angle", "abs", "signal.stft")
 SECONDS_PER_CASE = 20
 # The initial weights of a layer are pooled until each has this many values.
 POOLED_VALUES, MOST_LAYERS = 4000, 200
@@ -89,7 +90,7 @@ def observe_initial_weights(row, use):
     for _ in range(MOST_LAYERS):
         with umiak.utils.unique_name.guard():
             for key, tensor in row.build(use, "float32").state_dict().items():
-                pools.setdefault(key, []).extend(tensor.numpy().flat)
+                pools.setdefault(key, []).extend(tensor.numpy().round(5).flat)
         if all(len(pool) >= POOLED_VALUES for pool in pools.values()):
             break
     return {f"initial {key}": np.array(pool, "float64") for key, pool in pools.items()}
@@ -99,6 +100,7 @@ def jobs():
     """Yields each case's label, the path of what it tests, its notes and a function to run it."""
     for row in all_rows():
         dtypes = [dtype for dtype in COMPARED if dtype in row.dtypes]
+        dtypes += ["complex64"] * ("complex64" in row.dtypes and row.op in COMPLEX_OPS)
         for dtype in dtypes or [max(row.dtypes, key=["int64", "complex64"].count)]:
             for number, case in enumerate(row.cases(dtype)):
                 notes = {"unlike": case.unlike, "slack": row.slack}
@@ -121,7 +123,8 @@ def jobs():
                 run = functools.partial(train, row, use, dtype)
                 yield f"{row.name} #{number} {dtype}", row.path, {"unlike": use.unlike}, run
     for scenario in all_scenarios():
-        yield scenario.name, scenario.path, {"unlike": scenario.unlike}, scenario.observe
+        notes = {"unlike": scenario.unlike, "slack": scenario.slack}
+        yield scenario.name, scenario.path, notes, scenario.observe
 
 
 def observe(path, run):
@@ -133,15 +136,20 @@ def observe(path, run):
 
 
 def observe_apart(chosen):
-    """Observes in child processes, and goes on past a case that ends one."""
+    """Observes in child processes, and goes on past a case that ends one.
+
+    A case that is marked as different gets no successor in its process, as it may damage the heap.
+    """
     observations = []
     while len(observations) < len(chosen):
         with tempfile.TemporaryFile() as log:
             if (child := os.fork()) == 0:
-                for _, path, _, run in chosen[len(observations) :]:
+                for _, path, notes, run in chosen[len(observations) :]:
                     signal.alarm(SECONDS_PER_CASE)
                     pickle.dump(observe(path, run), log)
                     log.flush()
+                    if notes.get("unlike"):
+                        break
                 os._exit(0)
             _, status = os.waitpid(child, 0)
             log.seek(0)
@@ -154,6 +162,8 @@ def observe_apart(chosen):
 
 def main(pattern, output, packages):
     sys.path.append(packages)
+    if umiak.__name__ == "paddle":
+        umiak.disable_signal_handler()  # It hangs after some crashes.
     chosen = [job for job in jobs() if re.search(pattern, job[0])]
     cases = {
         label: {"path": path, **notes, **observation}

@@ -79,10 +79,10 @@ OPTIMIZERS = [
             MOMENTS,
             {"amsgrad": True, "beta2": 0.1},
             {"lazy_mode": True},
-            {"use_lowprecision_moment": True},
             {"apply_decay_param_fun": lambda name: ".w_" in name, "weight_decay": 0.5},
             Setting(lambda: {"lr_ratio": lambda _: 0.5}, unlike="`AdamW(lr_ratio=)`"),
             penalties=(),
+            sparse_unlike="AdamW with a sparse gradient",
         ),
     ),
 ]

@@ -23,6 +23,7 @@ def powers():
     return umiak.to_tensor([0, 1e-9, 0.5, 30])
 
 
+# Its quietest bands are sums that nearly cancel in float32.
 def features():
     sound = umiak.sin(umiak.arange(4000.0) ** 1.5 / 90).unsqueeze(0)
     return umiak.audio.features.LogMelSpectrogram(n_mels=20, top_db=40.0)(sound)
@@ -42,5 +43,5 @@ SCENARIOS = [
         lambda: (8000, 64, 4, 200.0, 3000.0, True, 2, "float64"),
     ),
     function("power_to_db", lambda: (powers(),), lambda: (powers(), 2.0, 1e-3, None)),
-    Scenario("audio.features.LogMelSpectrogram:chirp", features),
+    Scenario("audio.features.LogMelSpectrogram:chirp", features, slack=10),
 ]

@@ -9,6 +9,7 @@ name    The dotted path of what it tests, and a suffix that tells scenarios apar
 run     Returns tensors, arrays, PIL images and plain data, nested at will. It runs in an empty
         folder, with fresh automatic names and with `random` and NumPy seeded.
 unlike  As for the op table's `Unlike`. An ordinary test holds umiak's own result.
+slack   Multiplies the tolerances of scripts/compare.
 
 scripts/compare compares every value. test_scenario_table.py needs no Paddle: it compares
 fingerprints with `paddle.json`, which `record.py` writes when Paddle's interpreter runs it.
@@ -36,6 +37,7 @@ class Scenario:
     name: str
     run: Callable
     unlike: str | None = None
+    slack: float = 1
 
     @property
     def path(self):

@@ -14,6 +14,7 @@ IMAGES = {
     "pil": lambda: Image.fromarray(PIXELS),
     "array": PIXELS.copy,
     "tensor": lambda: T.to_tensor(PIXELS),
+    "square tensor": lambda: T.to_tensor(PIXELS[:, :7]),
     "gray pil": lambda: Image.fromarray(PIXELS[..., 0]),
     "gray array": lambda: PIXELS[..., :1].copy(),
     "flat array": lambda: PIXELS[..., 0].copy(),
@@ -51,7 +52,7 @@ FUNCTIONS = [
     ("rotate", COLOR, Args(31, center=(2, 3), fill=5), Args(31, "bilinear", True, (2, 3), RGB)),
     (
         "affine",
-        "pil, tensor",
+        "pil, square tensor",
         Args(31, (1, 2), 1.2, (10, 20)),
         Args(-11, (0, 1), 0.7, 5, "bilinear", 0, (2, 3)),
     ),
@@ -94,7 +95,7 @@ CLASSES = [
     ("RandomRotation", COLOR, Args(30), Args((10, 50), "bilinear", True, (2, 3), 5, **KEYS)),
     (
         "RandomAffine",
-        "pil, tensor",
+        "pil, square tensor",
         Args(30, shear=10),
         Args((10, 50), (0.3, 0.4), (0.7, 1.2), (1, 9, 3, 20), "bilinear", 0, (2, 3), **KEYS),
     ),
@@ -146,6 +147,11 @@ SCENARIOS = [
         for image in images.split(", ")
     ),
     Scenario("vision.transforms.Compose", compose),
+    Scenario(
+        "vision.transforms.affine:center",
+        lambda: T.affine(IMAGES["tensor"](), 31, (1, 2), 1.2, 0, center=(2, 3)),
+        unlike="`center` in `affine` of a tensor",
+    ),
     Scenario(
         "vision.transforms.affine:array",
         lambda: T.affine(PIXELS, 31, (1, 2), 1.2, (10, 20)),

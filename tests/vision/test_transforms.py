@@ -20,6 +20,12 @@ def test_affine_moves_an_array_as_it_moves_a_pil_image():
     np.testing.assert_array_equal(T.affine(PIXELS, *settings), want)
 
 
+def test_affine_turns_a_tensor_about_the_center_of_a_pil_image():
+    settings = 31, (1, 2), 1.2, 0, "nearest", 0, (2, 3)
+    want = T.to_tensor(T.affine(Image.fromarray(PIXELS), *settings))
+    np.testing.assert_allclose(T.affine(T.to_tensor(PIXELS), *settings).numpy(), want.numpy())
+
+
 @pytest.mark.parametrize(("mode", "want"), [("RGB", (9, 9, 9)), ("L", 9)])
 def test_warps_of_a_pil_image_are_filled(mode, want):
     image = Image.fromarray(PIXELS).convert(mode)

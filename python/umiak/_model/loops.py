@@ -331,7 +331,7 @@ class Model:
         skip_mismatch: bool = False,
         reset_optimizer: bool = False,
     ) -> None:
-        """Restores what `save` wrote. With `skip_mismatch`, an absent or unfit weight only warns."""
+        """Restores what `save` wrote. With `skip_mismatch`, a weight that is amiss only warns."""
         prefix = _serialization.file_name("Model.load", path).removesuffix(".pdparams")
         optimizer_file, weights_file = _whole_file.current(_files(prefix))
         saved, weights = _read_state(weights_file), {}

@@ -1,13 +1,25 @@
 """Layers that turn waveforms of [batch, samples] into features of [batch, bands, frames]."""
 
+from collections.abc import Callable
 from typing import Any
 
 from umiak._core import Tensor, ops, signal
+from umiak._initializer import Assign
+from umiak._parameter import new_persistent
 from umiak._program import mode_guard
 from umiak.audio.functional import compute_fbank_matrix, get_window, power_to_db
 from umiak.nn import Layer
+from umiak.utils import unique_name
 
 __all__ = ["LogMelSpectrogram", "MelSpectrogram", "Spectrogram"]
+
+
+def _kept(make: Callable[..., Tensor], *arguments: Any) -> Tensor:
+    """Returns `make(*arguments)`, computed now, as a tensor that a program keeps too."""
+    with mode_guard(dynamic=True):
+        value = make(*arguments)
+    name = unique_name.generate("generated_tensor")
+    return new_persistent(name, value.shape, value.dtype, Assign(value.numpy()))
 
 
 class Spectrogram(Layer):
@@ -31,8 +43,7 @@ class Spectrogram(Layer):
         self._framing = n_fft, hop_length, win_length
         self._margins = center, pad_mode
         length = n_fft if win_length is None else win_length
-        with mode_guard(dynamic=True):
-            self.register_buffer("fft_window", get_window(window, length, dtype=dtype))
+        self.register_buffer("fft_window", _kept(get_window, window, length, True, dtype))
 
     def forward(self, x: Tensor) -> Tensor:
         return signal.stft(x, *self._framing, self.fft_window, *self._margins).abs() ** self.power
@@ -63,8 +74,7 @@ class MelSpectrogram(Layer):
             n_fft, hop_length, win_length, window, power, center, pad_mode, dtype
         )
         self.n_mels, self.f_min, self.f_max, self.htk, self.norm = n_mels, f_min, f_max, htk, norm
-        with mode_guard(dynamic=True):
-            filters = compute_fbank_matrix(sr, n_fft, n_mels, f_min, f_max, htk, norm, dtype)
+        filters = _kept(compute_fbank_matrix, sr, n_fft, n_mels, f_min, f_max, htk, norm, dtype)
         self.register_buffer("fbank_matrix", filters)
 
     def forward(self, x: Tensor) -> Tensor:

@@ -83,7 +83,10 @@ def erase(img: Tensor, rows: slice, columns: slice, value: Any, inplace: bool) -
 def rotate(
     img: Tensor, angle: float, interpolation: str, expand: bool, center: Point | None, fill: Any
 ) -> Tensor:
-    return _warp(img, *_plane.rotation(size(img), angle, expand, center), interpolation, fill)
+    middle = [side / 2 for side in size(img)]
+    return _warp(
+        img, *_plane.rotation(size(img), angle, expand, center, middle), interpolation, fill
+    )
 
 
 def affine(img: Tensor, matrix: np.ndarray, interpolation: str, fill: Any) -> Tensor:

@@ -31,15 +31,19 @@ def affine(
 
 
 def rotation(
-    size: Size, angle: float, expand: bool, center: Point | None
+    size: Size, angle: float, expand: bool, center: Point | None, origin: Point = (0, 0)
 ) -> tuple[np.ndarray, Size]:
-    """Returns the map of a counter-clockwise turn, and the result's size."""
+    """Returns the map of a counter-clockwise turn, and the result's size.
+
+    An expanded result has its edges rounded outwards to whole distances from `origin`.
+    """
     width, height = size
     matrix = affine((width / 2, height / 2) if center is None else center, -angle)
     if not expand:
         return matrix, size
-    corners = matrix[:2] @ [[0, width, width, 0], [0, 0, height, height], [1, 1, 1, 1]]
-    wider, higher = (math.ceil(axis.max()) - math.floor(axis.min()) for axis in corners)
+    corners = [[0, width, width, 0], [0, 0, height, height], [1, 1, 1, 1]]
+    turned = (shift(-origin[0], -origin[1]) @ matrix)[:2] @ corners
+    wider, higher = (math.ceil(axis.max()) - math.floor(axis.min()) for axis in turned)
     return matrix @ shift((width - wider) / 2, (height - higher) / 2), (wider, higher)
 
 
