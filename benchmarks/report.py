@@ -8,6 +8,7 @@ from statistics import geometric_mean
 TARGETS = {
     "indexing": (2.5, 1.0),
     "sparse": (3.5, 1.2),
+    "models": (1.0, 1.0),
     "static": (2.0, 2.0),
     "overhead": (1.3, 0.5),
 }

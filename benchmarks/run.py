@@ -13,7 +13,7 @@ from libraries import MODULES, THREADS, Library, Worker, provide_environment
 from report import EAGER, Result, markdown
 from workloads import WORKLOADS
 
-TOLERANCE = 2e-3  # of a result's norm
+TOLERANCE = 1e-3  # of a result's norm
 
 
 def agree(digests: list[dict[str, Any]], references: list[dict[str, Any]]) -> bool:
@@ -30,8 +30,9 @@ def measure_steps(names: list[str], libraries: list[Library], rounds: int) -> It
         everyone = [stack.enter_context(closing(Worker(library))) for library in libraries]
         for name in names:
             jobs = dict.fromkeys(everyone, name)
-            if twin := WORKLOADS[name].eager_twin:
+            if WORKLOADS[name].group in ("models", "static"):
                 jobs = {w: name for w in everyone if w.name in ("umiak", "Paddle")}
+            if twin := WORKLOADS[name].eager_twin:
                 for own in (library for library in libraries if library.name == "umiak"):
                     jobs[stack.enter_context(closing(Worker(own, EAGER)))] = twin
             if not (workers := list(jobs)):

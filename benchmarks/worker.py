@@ -20,6 +20,7 @@ import numpy as np
 from workloads import WORKLOADS, Array, Step
 
 ROUND_SECONDS = 0.08
+COMPARED_LOSSES = 20
 SAMPLE_SECONDS = 0.002  # quicker steps are timed in batches that last this long
 
 
@@ -32,8 +33,10 @@ def digest(array: Array) -> dict[str, Any]:
     return {"shape": array.shape, "norm": norm, "projection": float(rows @ (matrix @ columns))}
 
 
-def digests(step: Step, to_numpy: Callable[[Any], Array], trains: bool) -> list[dict[str, Any]]:
-    if trains:
+def digests(step: Step, to_numpy: Callable[[Any], Array], group: str) -> list[dict[str, Any]]:
+    if group == "models":
+        return [digest(to_numpy(step())) for _ in range(COMPARED_LOSSES)]
+    if group in ("sparse", "static"):
         # A step's change is far smaller than the table, and the second's depends on the moments.
         before = to_numpy(step()).copy()
         before -= to_numpy(step())
@@ -71,8 +74,9 @@ def main() -> None:
             step = None
             gc.collect()
             workload = WORKLOADS[name]
-            step = getattr(library, workload.function)(*workload.inputs(np.random.default_rng(0)))
-            answer = digests(step, library.to_numpy, trains=workload.group in ("sparse", "static"))
+            home = importlib.import_module("models") if workload.group == "models" else library
+            step = getattr(home, workload.function)(*workload.inputs(np.random.default_rng(0)))
+            answer = digests(step, library.to_numpy, workload.group)
         else:
             answer = time_round(step)
         print(json.dumps(answer), file=answers, flush=True)

@@ -1,8 +1,8 @@
 """What is measured: each workload's inputs, the same in every library's process.
 
-A workload names a function that each `on_*.py` defines, or for a static one `on_paddle.py` alone.
-That function takes the inputs and returns a step, which does the work once and returns its results.
-A training step returns its first table.
+A workload names a function that each `on_*.py` defines, or for a static one `on_paddle.py` alone, or
+for a model `models.py`. That function takes the inputs and returns a step, which does the work once
+and returns its results. A model's step returns its loss, any other training step a table.
 """
 
 from collections.abc import Callable
@@ -24,6 +24,7 @@ TINY_LAYERS = 4  # of three ops each; a sum makes 13
 
 MILLION = 1_000_000
 SIDE = 2048
+VOCABULARY = 5000
 BATCH, FIELDS = 4096, 26
 BATCHES = 8  # training cycles through these, so that the rows it touches do not all stay in cache
 
@@ -123,6 +124,19 @@ def skip_gram(rng: Rng) -> list[Any]:
     return [tables, words, targets, np.array([1, -1, -1, -1, -1, -1], "float32")]
 
 
+def deepfm_model(rng: Rng) -> list[Any]:
+    ids = zipf(rng, VOCABULARY, BATCHES, 512, FIELDS)
+    return [ids, (ids[..., :1] % 2).astype("float32")]
+
+
+def resnet(rng: Rng) -> list[Any]:
+    return [floats(rng, BATCHES, 16, 3, 64, 64), uniform(rng, 10, BATCHES, 16)]
+
+
+def sentences(rng: Rng) -> list[Any]:
+    return [zipf(rng, VOCABULARY, BATCHES, 16, 65)]
+
+
 def tiny_add(rng: Rng) -> list[Any]:
     return [floats(rng, 4, 4), floats(rng, 4, 4)]
 
@@ -178,6 +192,10 @@ WORKLOADS = {
     "add 4x4": _overhead(tiny_add),
     "x[0, 1] = 0.5": _overhead(tiny_assign),
     "13 tiny ops and backward": _overhead(tiny_backward),
+    "DeepFM, 512x26": _in("models", deepfm_model),
+    "ResNet-18, 16x3x64x64": _in("models", resnet),
+    "LSTM, 2x256 on 16x64 tokens": Workload("models", "lstm", sentences),
+    "transformer, 2x256 on 16x64 tokens": Workload("models", "transformer", sentences),
     # Last, because they leave static mode on.
     "DeepFM step, static": Workload("static", "deepfm_program", deepfm, "DeepFM step"),
     "skip-gram step, static": Workload("static", "skip_gram_program", skip_gram, "skip-gram step"),

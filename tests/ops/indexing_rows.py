@@ -8,7 +8,8 @@ NONE = np.zeros(0, "int64")
 MASK = I([[True, False, True], [False, False, True]])
 s_ = np.s_
 OVERWRITTEN = "gradient of updates that a later one overwrote"
-SPREAD = "gradient of a value that is broadcast, masked or sliced into a tensor"
+SPREAD = "gradient of a value that is broadcast or masked into a tensor"
+IN_DOUBLES = "gradient of a float64 `v` in `x[index] = v`"
 FROM_THE_END = "gradient at a negative index"
 
 
@@ -304,8 +305,8 @@ ROWS = [
         [
             (X(3, 4), s_[1, ::-2], X(2)),
             (X(3, 4), s_[1:], X(1, 1, 4)),
-            (X(3, 4), I([2, 0]), X(2, 4)),
-            Unlike(SPREAD, (X(3, 4), (I([2, 0]), s_[1:3]), X(2, 2))),
+            Unlike(IN_DOUBLES, (X(3, 4), I([2, 0]), X(2, 4))),
+            Unlike(IN_DOUBLES, (X(3, 4), (I([2, 0]), s_[1:3]), X(2, 2))),
             Unlike(OVERWRITTEN, (X(3, 4), (I([2, 0, 2]), s_[1:3]), X(3, 2))),
             Unlike(SPREAD, (X(3, 4), (s_[:], I([1, 1])), X(3, 1))),
             Unlike(SPREAD, (X(2, 3), MASK, X(3))),
