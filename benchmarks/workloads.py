@@ -1,8 +1,8 @@
 """What is measured: each workload's inputs, the same in every library's process.
 
-A workload names a function that each `on_*.py` defines, or for a static one `on_paddle.py` alone, or
-for a model `models.py`. That function takes the inputs and returns a step, which does the work once
-and returns its results. A model's step returns its loss, any other training step a table.
+A workload names a function that each `on_*.py` defines; a static one is in `on_paddle.py` alone,
+and a model in `models.py`. That function takes the inputs and returns a step, which does the work
+once and returns its results. A model's step returns its loss, any other training step a table.
 """
 
 from collections.abc import Callable
