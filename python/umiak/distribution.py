@@ -214,8 +214,8 @@ def _between_categoricals(p: Categorical, q: Categorical) -> Tensor:
 
 def _expectation(logs: Tensor, values: Tensor) -> Tensor:
     """Weighs the last axis by `exp(logs)`. A category that -inf masks adds nothing, not NaN."""
-    values = ops.where(logs == -math.inf, ops.zeros_like(values), values)
-    return (logs.exp() * values).sum(-1, keepdim=True)
+    finite: Tensor = ops.where(logs == -math.inf, ops.zeros_like(values), values)
+    return (logs.exp() * finite).sum(-1, keepdim=True)
 
 
 def _tensor(value: Any, dtype: Any = None) -> Tensor:

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from models import Eager, Static
 
 import umiak
+from models import Eager, Static
 from umiak import static
 
 # Files that users have. A release adds a folder when a layout changes, and never edits one.

@@ -42,9 +42,10 @@ def get_window(
 
 def hz_to_mel(freq: Any, htk: bool = False) -> Any:
     """Returns the mels of a number or a tensor, on Slaney's scale or on that of HTK."""
-    log, lesser, greater = (
+    functions: tuple[Any, Any, Any] = (
         (ops.log, ops.minimum, ops.maximum) if isinstance(freq, Tensor) else (math.log, min, max)
     )
+    log, lesser, greater = functions
     if htk:
         return 2595 / math.log(10) * log(1 + freq / 700)
     above = log(greater(freq, _KNEE_HZ) / _KNEE_HZ) / _LOG_PER_MEL

@@ -212,11 +212,12 @@ class Transformer(Layer):
         self.d_model, self.nhead = d_model, nhead
         sizes = d_model, nhead, dim_feedforward
         options = dropout, activation, attn_dropout, act_dropout, normalize_before
+        arguments = *sizes, *options, weight_attr, bias_attr
         if custom_encoder is None:
-            first: Layer = TransformerEncoderLayer(*sizes, *options, weight_attr, bias_attr)
+            first: Layer = TransformerEncoderLayer(*arguments)
             custom_encoder = TransformerEncoder(first, num_encoder_layers, LayerNorm(d_model))
         if custom_decoder is None:
-            first = TransformerDecoderLayer(*sizes, *options, weight_attr, bias_attr)
+            first = TransformerDecoderLayer(*arguments)
             custom_decoder = TransformerDecoder(first, num_decoder_layers, LayerNorm(d_model))
         self.encoder, self.decoder = custom_encoder, custom_decoder
 

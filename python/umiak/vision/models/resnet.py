@@ -158,12 +158,12 @@ class ResNet(nn.Layer):
 
     def forward(self, x: Tensor) -> Tensor:
         x = self.maxpool(self.relu(self.bn1(self.conv1(x))))
-        x = self.layer4(self.layer3(self.layer2(self.layer1(x))))
+        out: Tensor = self.layer4(self.layer3(self.layer2(self.layer1(x))))
         if self.with_pool:
-            x = self.avgpool(x)
+            out = self.avgpool(out)
         if self.num_classes > 0:
-            x = self.fc(x.flatten(1))
-        return x
+            out = self.fc(out.flatten(1))
+        return out
 
 
 def _variant(name: str, depth: int, **settings: Any) -> Callable[..., ResNet]:
