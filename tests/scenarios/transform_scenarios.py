@@ -15,6 +15,7 @@ IMAGES = {
     "array": PIXELS.copy,
     "tensor": lambda: T.to_tensor(PIXELS),
     "square tensor": lambda: T.to_tensor(PIXELS[:, :7]),
+    "large pil": lambda: Image.fromarray(PIXELS).resize((41, 29)),
     "gray pil": lambda: Image.fromarray(PIXELS[..., 0]),
     "gray array": lambda: PIXELS[..., :1].copy(),
     "flat array": lambda: PIXELS[..., 0].copy(),
@@ -24,7 +25,9 @@ IMAGES = {
 COLOR = "pil, array, tensor"
 GRAY = "gray pil, gray array, gray tensor"
 ALL = f"{COLOR}, {GRAY}, float array"
-CORNERS = [[0, 0], [9, 0], [9, 6], [0, 6]], [[1.1, 0.2], [8.7, 1], [7.1, 5.9], [0.3, 4.2]]
+# A warp here must not take a pixel's centre to the border between two pixels. The last bit of the
+# solved matrix would choose the pixel then, and that bit differs between processors.
+CORNERS = [[0, 0], [9, 0], [9, 6], [0, 6]], [[1.13, 0.21], [8.7, 1], [7.1, 5.93], [0.37, 4.2]]
 RGB = (10, 20, 30)
 KEYS = {"keys": ["image"]}
 
@@ -100,7 +103,7 @@ CLASSES = [
         Args((10, 50), (0.3, 0.4), (0.7, 1.2), (1, 9, 3, 20), "bilinear", 0, (2, 3), **KEYS),
     ),
     ("RandomAffine", "tensor", Args(30, fill=5)),
-    ("RandomPerspective", "pil", Args()),
+    ("RandomPerspective", "large pil", Args()),
     ("RandomPerspective", "array, tensor", Args(0.8, 0.7, "bilinear", 5, **KEYS)),
     ("BrightnessTransform", COLOR, Args(0), Args(1.4, **KEYS)),
     ("ContrastTransform", COLOR, Args(0.4, **KEYS)),
