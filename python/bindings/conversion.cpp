@@ -4,6 +4,7 @@
 #include "umiak/ops/creation.h"
 #include "umiak/ops/elementwise.h"
 #include "umiak/ops/shape.h"
+#include "umiak/ops/widen.h"
 
 namespace umiak::python {
 namespace {
@@ -46,7 +47,7 @@ void set_data(const Tensor& self, const Tensor& value) {
 
 Tensor as_complex(const Tensor& x) {
   const Check check{"as_complex"};
-  check.type(is_floating(x.dtype()), "needs a floating dtype, got ", x.dtype());
+  check_floating(check, x);
   check.value(x.rank() > 0, "needs a last axis of size 2");
   const Tensors parts = unstack(x, -1, 2);
   return binary(BinaryOp::Complex, parts[0], parts[1]);

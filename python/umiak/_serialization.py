@@ -81,6 +81,11 @@ def file_name(caller: str, path: object) -> str:
     return name
 
 
+def state_files(prefix: str) -> list[str]:
+    """Returns the optimizer's file and the weights', which is last because it commits a save."""
+    return [f"{prefix}.pdopt", f"{prefix}.pdparams"]
+
+
 # Writing
 
 

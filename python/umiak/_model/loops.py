@@ -319,7 +319,8 @@ class Model:
         """Writes `path`.pdparams, and `path`.pdopt if the optimizer has state, as one change."""
         if not training:
             raise NotImplementedError("Model.save: umiak does not export with training=False")
-        optimizer_file, weights_file = _files(_serialization.file_name("Model.save", path))
+        prefix = _serialization.file_name("Model.save", path)
+        optimizer_file, weights_file = _serialization.state_files(prefix)
         states = {optimizer_file: self._steps.optimizer_state()}
         states = {file: state for file, state in states.items() if state}
         states[weights_file] = self.network.state_dict()
@@ -333,7 +334,7 @@ class Model:
     ) -> None:
         """Restores what `save` wrote. With `skip_mismatch`, a weight that is amiss only warns."""
         prefix = _serialization.file_name("Model.load", path).removesuffix(".pdparams")
-        optimizer_file, weights_file = _whole_file.current(_files(prefix))
+        optimizer_file, weights_file = _whole_file.current(_serialization.state_files(prefix))
         saved, weights = _read_state(weights_file), {}
         for key, target in self.network.state_dict().items():
             needs = f"{dtype_name(target.dtype).replace('bfloat16', 'uint16')}{list(target.shape)}"
@@ -350,10 +351,6 @@ class Model:
                 raise ValueError(problem)
         resumes = self._optimizer and not reset_optimizer and os.path.exists(optimizer_file)
         self._steps.restore(weights, _read_state(optimizer_file) if resumes else {})
-
-
-def _files(prefix: str) -> list[str]:
-    return [f"{prefix}.pdopt", f"{prefix}.pdparams"]
 
 
 def _read_state(path: str) -> dict[str, Any]:

@@ -7,9 +7,21 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from umiak import _core, _whole_file
 from umiak._core import Tensor, ops
 from umiak._program import Program, default_main_program, mode_guard
+from umiak._serialization import (
+    checked_protocol,
+    dump,
+    file_name,
+    read,
+    sliced,
+    state_files,
+    values_of,
+    writable,
+)
 from umiak.static._executor import Executor, global_scope
 
 Variables = Iterable[Tensor | str] | None
@@ -25,10 +37,6 @@ def save(
     pickle_protocol: int | None = None,
 ) -> None:
     """Writes the parameters to `model_path`.pdparams and other state to .pdopt, as one change."""
-    import numpy as np
-
-    from umiak._serialization import checked_protocol, dump, file_name, sliced, values_of
-
     caller = "static.save"
     protocol = checked_protocol(caller, protocol if pickle_protocol is None else pickle_protocol)
     others = {name: values_of(v) for name, v in _persistables(caller, program).items()}
@@ -36,7 +44,7 @@ def save(
     # Paddle keeps each optimizer's rate in the scope, and will not load a file without it.
     for number, rate in enumerate(program._rates):
         others.setdefault(f"{_RATE}{number}", np.array(rate(), "float32"))
-    states = zip(_files(file_name(caller, model_path)), (others, parameters), strict=True)
+    states = zip(state_files(file_name(caller, model_path)), (others, parameters), strict=True)
     _whole_file.replace_together(
         {path: partial(dump, sliced(state, protocol), protocol) for path, state in states}
     )
@@ -76,8 +84,6 @@ def load_program_state(
     model_path: str | os.PathLike[str], var_list: Variables = None
 ) -> dict[str, Any]:
     """Returns the arrays that `static.save` wrote, or those in `var_list`, by name."""
-    from umiak._serialization import writable
-
     state = _read("load_program_state", model_path)
     names = list(state) if var_list is None else _names(var_list)
     if missing := [name for name in names if name not in state]:
@@ -123,10 +129,6 @@ def load_vars(
         global_scope().var(name).get_tensor().set_lod(tensor.lod())
 
 
-def _files(prefix: str) -> list[str]:
-    return [f"{prefix}.pdopt", f"{prefix}.pdparams"]
-
-
 def _names(variables: Iterable[Tensor | str]) -> list[str]:
     return [item if isinstance(item, str) else item.name for item in variables]
 
@@ -138,15 +140,11 @@ def _persistables(caller: str, program: Program) -> dict[str, Tensor]:
 
 
 def _read(caller: str, model_path: str | os.PathLike[str]) -> dict[str, Any]:
-    import numpy as np
-
-    from umiak._serialization import file_name, read
-
     prefix = file_name(caller, model_path)
     stem, suffix = os.path.splitext(prefix)
     if suffix in (".pdparams", ".pdopt", ".pdmodel"):
         prefix = stem
-    others, parameters = _whole_file.current(_files(prefix))
+    others, parameters = _whole_file.current(state_files(prefix))
     arrays = {}
     for path in (parameters, others) if os.path.exists(others) else (parameters,):
         state = read(caller, path)
@@ -159,8 +157,6 @@ def _read(caller: str, model_path: str | os.PathLike[str]) -> dict[str, Any]:
 def _restore(
     caller: str, variables: Mapping[str, Tensor], state: Mapping[str, Any], place: Any
 ) -> None:
-    import numpy as np
-
     arrays = {name: np.asarray(state[name]) for name in variables if name in state}
     with mode_guard(dynamic=True):
         for name, array in arrays.items():

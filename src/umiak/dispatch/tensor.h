@@ -159,4 +159,7 @@ class Tensor {
 using Tensors = std::vector<Tensor>;
 using TensorList = std::span<const Tensor>;
 
+/// An op's optional input: a list of the tensor itself, or an empty one if it is undefined.
+inline TensorList if_defined(const Tensor& tensor) { return {&tensor, tensor.defined() ? 1U : 0U}; }
+
 }  // namespace umiak

@@ -26,7 +26,7 @@ struct Activation {
   Attributes attributes() const { return settings; }
 
   Spec infer(const Tensor& x) const {
-    Check{name}.type(is_floating(x.dtype()), "needs a floating dtype, got ", x.dtype());
+    check_floating(Check{name}, x);
     return x.spec();
   }
 
@@ -45,7 +45,7 @@ struct Prelu {
 
   Spec infer(const Tensor& x, const Tensor& weight) const {
     const Check check{name};
-    check.type(is_floating(x.dtype()), "needs a floating dtype, got ", x.dtype());
+    check_floating(check, x);
     check.value(weight.rank() <= 1, "the weight must be a vector, got shape ", weight.shape());
     if (weight.rank() == 1 && !agree(weight.shape(0), 1)) {
       const int64_t count = x.shape(channel_axis(check, x, channels));
@@ -142,7 +142,7 @@ struct GumbelSoftmax {
 
   Spec infer(const Tensor& x) const {
     const Check check{name};
-    check.type(is_floating(x.dtype()), "needs a floating dtype, got ", x.dtype());
+    check_floating(check, x);
     check.value(temperature > 0, "temperature must be positive, got ", temperature);
     return x.spec();
   }

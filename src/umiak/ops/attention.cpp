@@ -25,7 +25,7 @@ struct Attention {
 
   static Spec infer(const Tensor& query, const Tensor& key, const Tensor& value, TensorList masks) {
     const Check check{name};
-    check.type(is_floating(query.dtype()), "needs a floating dtype, got ", query.dtype());
+    check_floating(check, query);
     check_same_dtype(check, query, key);
     check_same_dtype(check, query, value);
     check.value(query.rank() == 4 && key.rank() == 4 && value.rank() == 4 &&
@@ -73,7 +73,7 @@ struct Attention {
 
 Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& mask,
                  const AttentionOptions& options) {
-  return call(Attention{options}, query, key, value, TensorList(&mask, mask.defined() ? 1 : 0));
+  return call(Attention{options}, query, key, value, if_defined(mask));
 }
 
 }  // namespace umiak

@@ -1,6 +1,7 @@
 #include "umiak/ops/convolution.h"
 
 #include "umiak/dispatch/call.h"
+#include "umiak/ops/channels.h"
 #include "umiak/ops/reduction.h"
 #include "umiak/ops/shape.h"
 #include "umiak/ops/widen.h"
@@ -66,7 +67,7 @@ struct ConvBase : ConvOptions {
 
   Windows windows_of(const Tensor& x, const Tensor& weight) const {
     const Check check{name};
-    check.type(is_floating(x.dtype()), "needs a floating dtype, got ", x.dtype());
+    check_floating(check, x);
     check_same_dtype(check, x, weight);
     check.value(weight.rank() == format.rank + 2, "needs a weight of rank ", format.rank + 2,
                 ", got shape ", weight.shape());
@@ -151,7 +152,7 @@ struct ConvTranspose : ConvBase {
     Tensor y = call(Convolve{{fit, groups, kInput}, shape}, wide(weight),
                     wide(format.channels_first(x)), TensorList());
     for (const Tensor& vector : bias) {
-      y = y + reshape(wide(vector), Shape::filled(y.rank(), 1).replace(1, shape[1]));
+      y = y + reshape(wide(vector), shape_along(y, 1));
     }
     return format.restore(cast(y, x.dtype()));
   }
@@ -214,8 +215,6 @@ struct Fold {
     return {unfold(grad, windows)};
   }
 };
-
-TensorList if_defined(const Tensor& tensor) { return {&tensor, tensor.defined() ? 1U : 0U}; }
 
 }  // namespace
 

@@ -240,8 +240,6 @@ struct NllLoss {
   Attributes attributes() const { return {{"ignore_index", Scalar(ignored)}}; }
 };
 
-TensorList if_defined(const Tensor& weight) { return {&weight, weight.defined() ? 1U : 0U}; }
-
 }  // namespace
 
 Tensor cross_entropy(const Tensor& input, const Tensor& label, const Tensor& weight,

@@ -41,7 +41,7 @@ struct Dropout {
 
   Spec infer(const Tensor& x) const {
     const Check check{name};
-    check.type(is_floating(x.dtype()), "needs a floating dtype, got ", x.dtype());
+    check_floating(check, x);
     check.value(options.p >= 0 && options.p <= 1, "p must lie in [0, 1], got ", options.p);
     distinct_axes(check, options.axes, x.rank());
     return x.spec();

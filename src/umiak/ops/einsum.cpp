@@ -11,6 +11,7 @@
 #include "umiak/ops/matmul.h"
 #include "umiak/ops/reduction.h"
 #include "umiak/ops/shape.h"
+#include "umiak/ops/widen.h"
 
 namespace umiak {
 namespace {
@@ -174,10 +175,7 @@ struct Einsum {
   Spec infer(TensorList operands) const {
     const DType dtype = operands[0].dtype();
     kCheck.type(dtype != DType::Bool, "needs numbers, got bool");
-    for (const Tensor& operand : operands) {
-      kCheck.value(operand.dtype() == dtype, "needs one dtype, got ", dtype, " and ",
-                   operand.dtype());
-    }
+    for (const Tensor& operand : operands) check_same_dtype(kCheck, operands[0], operand);
     return {shape_for(equation.output, sizes_of(operands)), dtype};
   }
 

@@ -73,7 +73,7 @@ struct GridSample : SampleOptions {
 
   static Spec infer(const Tensor& x, const Tensor& grid) {
     const Check check{name};
-    check.type(is_floating(x.dtype()), "needs a floating dtype, got ", x.dtype());
+    check_floating(check, x);
     check_same_dtype(check, x, grid);
     const int rank = x.rank();
     check.value(rank == 4 || rank == 5, "needs an input of rank 4 or 5, got shape ", x.shape());
@@ -115,7 +115,7 @@ struct AffineGrid {
   Spec infer(const Tensor& theta) const {
     const Check check{name};
     const int rank = sizes.rank();
-    check.type(is_floating(theta.dtype()), "needs a floating dtype, got ", theta.dtype());
+    check_floating(check, theta);
     check.value(agree(theta.shape(), {kUnknown, rank, rank + 1}), "needs a theta of shape [batch, ",
                 rank, ", ", rank + 1, "], got ", theta.shape());
     return {sizes.insert(rank, rank).insert(0, theta.shape(0)), theta.dtype()};
@@ -150,7 +150,7 @@ struct DeformConv {
 
   Spec infer(const Tensor& x, const Tensor& offset, const Tensor& weight, TensorList mask) const {
     const Shape counts = windows.counts(kCheck, ImageFormat().sizes(kCheck, x));
-    kCheck.type(is_floating(x.dtype()), "needs a floating dtype, got ", x.dtype());
+    check_floating(kCheck, x);
     check_same_dtype(kCheck, x, weight);
     const auto divides = [](int64_t size, int64_t parts) {
       return parts > 0 && (size == kUnknown || size % parts == 0);
@@ -234,7 +234,7 @@ Tensor deform_conv2d(const Tensor& x, const Tensor& offset, const Tensor& mask,
   Windows sized = windows;
   sized.size = weight.shape().slice(2, 4);
   const Tensor y = call(DeformConv{sized.checked(check, 2), offset_groups, groups}, x, offset,
-                        weight, TensorList(&mask, mask.defined() ? 1 : 0));
+                        weight, if_defined(mask));
   if (!bias.defined()) return y;
   check_same_dtype(check, x, bias);
   check.value(agree(bias.shape(), {y.shape(1)}), "needs a bias for each of ", y.shape(1),

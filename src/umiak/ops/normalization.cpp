@@ -148,7 +148,7 @@ struct Scaling {
         has_bias(affine.bias.defined()) {}
 
   void validate(const Check& check, const Tensor& x, TensorList terms, const Shape& shape) const {
-    check.type(is_floating(x.dtype()), "needs a floating dtype, got ", x.dtype());
+    check_floating(check, x);
     check.value(epsilon >= 0, "epsilon must not be negative, got ", epsilon);
     for (const Tensor& term : terms) {
       const bool fits = agree(term.shape(), shape) || agree(term.shape(), {element_count(shape)});

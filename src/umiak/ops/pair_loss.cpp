@@ -55,7 +55,7 @@ struct LabelSmooth {
 
   Spec infer(const Tensor& label, TensorList priors) const {
     const Check check{name};
-    check.type(is_floating(label.dtype()), "needs a floating dtype, got ", label.dtype());
+    check_floating(check, label);
     check.value(epsilon >= 0 && epsilon <= 1, "epsilon must lie in [0, 1], got ", epsilon);
     check.value(label.rank() > 0, "the label needs an axis of classes");
     for (const Tensor& prior : priors) {
@@ -133,7 +133,7 @@ Tensor sigmoid_focal_loss(const Tensor& logit, const Tensor& label, const Tensor
 }
 
 Tensor label_smooth(const Tensor& label, const Tensor& prior, double epsilon) {
-  return call(LabelSmooth{epsilon}, label, TensorList(&prior, prior.defined() ? 1 : 0));
+  return call(LabelSmooth{epsilon}, label, if_defined(prior));
 }
 
 Tensor cosine_similarity(const Tensor& x, const Tensor& y, int64_t axis, double epsilon) {

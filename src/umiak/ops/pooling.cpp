@@ -78,7 +78,7 @@ struct PoolBase : PoolOptions {
   Spec pooled(const Tensor& x) const {
     const Check check{name};
     const Shape sizes = format.sizes(check, x);
-    check.type(is_floating(x.dtype()), "needs a floating dtype, got ", x.dtype());
+    check_floating(check, x);
     check.value(!sizes.contains(0), "needs an input with pixels, got shape ", x.shape());
     return {format.shape(x.shape(0), format.channels(x), counts(sizes)), x.dtype()};
   }

@@ -89,7 +89,7 @@ struct Rnn : RnnOptions {
   }
 
   Specs infer(const Tensor& x, TensorList rest) const {
-    kCheck.type(is_floating(x.dtype()), "needs a floating dtype, got ", x.dtype());
+    check_floating(kCheck, x);
     kCheck.value(rest[0].rank() == 2 && rest[1].rank() == 2, "needs matrices as weights");
     kCheck.value(x.rank() == 3 && agree(x.shape(2), rest[0].shape(1)),
                  "needs sequences of rank 3 with ", rest[0].shape(1), " features, got shape ",

@@ -173,7 +173,7 @@ Unique unique(const Tensor& x, std::optional<int64_t> axis, DType index_dtype) {
 }
 
 Tensor bincount(const Tensor& x, const Tensor& weights, int64_t min_length) {
-  return call(Bincount{min_length}, x, TensorList(&weights, weights.defined() ? 1 : 0));
+  return call(Bincount{min_length}, x, if_defined(weights));
 }
 
 }  // namespace umiak

@@ -6,9 +6,13 @@
 
 namespace umiak {
 
+inline void check_floating(const Check& check, const Tensor& x) {
+  check.type(is_floating(x.dtype()), "needs a floating dtype, got ", x.dtype());
+}
+
 /// `x` in the dtype in which it is computed. Throws unless it is floating.
 inline Tensor widen(const Check& check, const Tensor& x) {
-  check.type(is_floating(x.dtype()), "needs a floating dtype, got ", x.dtype());
+  check_floating(check, x);
   return cast(x, compute_dtype(x.dtype()));
 }
 
