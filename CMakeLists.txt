@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(umiak LANGUAGES CXX)
 
 option(UMIAK_PYTHON "Build the Python extension" ON)
+option(UMIAK_CUDA "Build the CUDA backend if nvcc is found" ON)
 option(UMIAK_TESTS "Build the C++ tests" OFF)
 option(UMIAK_WERROR "Treat warnings as errors" OFF)
 
@@ -19,6 +20,7 @@ endif()
 find_program(CCACHE ccache)
 if(CCACHE)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+  set(CMAKE_CUDA_COMPILER_LAUNCHER ${CCACHE})
 endif()
 
 include(cmake/Dependencies.cmake)
@@ -29,7 +31,7 @@ target_compile_options(umiak_flags INTERFACE -Wall -Wextra -Wno-missing-field-in
 
 file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS src/umiak/kernels/cpu/*.cpp)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/umiak/*.cpp)
-list(REMOVE_ITEM sources ${kernel_sources})
+list(FILTER sources EXCLUDE REGEX "src/umiak/kernels/(cpu|cuda)/")
 add_library(umiak STATIC ${sources} ${kernel_sources})
 target_include_directories(umiak PUBLIC src)
 target_link_libraries(umiak PRIVATE umiak_flags umiak_dependencies)
@@ -42,10 +44,20 @@ set_source_files_properties(
   PROPERTIES COMPILE_OPTIONS
              "-ffp-contract=off;-fno-math-errno;-fno-trapping-math;-fno-strict-aliasing")
 
+find_program(CMAKE_CUDA_COMPILER nvcc PATHS /usr/local/cuda/bin)
+if(UMIAK_CUDA AND CMAKE_CUDA_COMPILER)
+  # Machine code for Ampere and Hopper, and PTX for later cards. CUDAARCHS chooses others.
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+    set(CMAKE_CUDA_ARCHITECTURES 80-real 90 CACHE STRING "")
+  endif()
+  enable_language(CUDA)
+  add_subdirectory(src/umiak/kernels/cuda)
+endif()
 if(UMIAK_PYTHON)
   add_subdirectory(python/bindings)
 endif()
 if(UMIAK_TESTS)
   enable_testing()
   add_subdirectory(tests/cpp)
+  add_subdirectory(tests/gpu)
 endif()

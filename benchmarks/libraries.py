@@ -25,7 +25,6 @@ ENVIRONMENT = {
     **{k: v for k, v in os.environ.items() if k not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")},
     "OMP_NUM_THREADS": str(THREADS),
     "JAX_PLATFORMS": "cpu",
-    "CUDA_VISIBLE_DEVICES": "",
 }
 
 FIRST_USE = """
@@ -57,13 +56,20 @@ def provide_environment(name: str) -> str:
 class Library:
     name: str
     python: str
+    device: str = "cpu"
+
+    @property
+    def environment(self) -> dict[str, str]:
+        return ENVIRONMENT if self.device == "gpu" else {**ENVIRONMENT, "CUDA_VISIBLE_DEVICES": ""}
 
     def command(self, script: Path, *arguments: str) -> list[str]:
         launcher = ["-m", "umiak", "run"] if self.name == "umiak" else []
         return [self.python, *launcher, str(script), *arguments]
 
     def _output(self, command: list[str]) -> str:
-        done = subprocess.run(command, env=ENVIRONMENT, capture_output=True, text=True, check=False)
+        done = subprocess.run(
+            command, env=self.environment, capture_output=True, text=True, check=False
+        )
         if done.returncode != 0:
             sys.exit(f"{self.name} failed:\n{done.stderr}")
         return done.stdout
@@ -91,14 +97,15 @@ class Worker:
 
     def __init__(self, library: Library, name: str | None = None) -> None:
         self.name = name or library.name
+        self.peak_bytes: int | None = None
         module = "paddle" if library.name == "umiak" else MODULES[library.name]
         self._log = tempfile.TemporaryFile("w+")  # noqa: SIM115
         self._process: Any = subprocess.Popen(
-            library.command(HERE / "worker.py", module),
+            library.command(HERE / "worker.py", module, library.device),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
-            env=ENVIRONMENT,
+            env=library.environment,
             text=True,
         )
 
@@ -116,7 +123,8 @@ class Worker:
 
     def time_round(self) -> float:
         self.send("")
-        return float(self.receive())
+        seconds, self.peak_bytes = self.receive()
+        return float(seconds)
 
     def close(self) -> None:
         self._process.kill()

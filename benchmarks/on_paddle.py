@@ -15,6 +15,12 @@ from workloads import ADAGRAD_EPSILON, RATE, TINY_LAYERS, Array, Step
 Batch = tuple[Array, ...]
 
 
+def use_gpu() -> Any:
+    """Returns the module that waits for the GPU and counts its memory."""
+    paddle.set_device("gpu")
+    return paddle.device.cuda
+
+
 def to_numpy(result: Any) -> Any:
     return np.array(result)
 

@@ -5,13 +5,25 @@ from typing import Any
 
 import torch
 import torch.nn.functional as F
-from torch import tensor
 
 from workloads import ADAGRAD_EPSILON, RATE, TINY_LAYERS, Array, Step
 
+_options: dict[str, Any] = {}
+
+
+def use_gpu() -> Any:
+    """Returns the module that waits for the GPU and counts its memory."""
+    _options["device"] = "cuda"
+    torch.backends.cudnn.allow_tf32 = False  # Both libraries then compute in float32.
+    return torch.cuda
+
+
+def tensor(array: Array, **options: Any) -> Any:
+    return torch.tensor(array, **options, **_options)
+
 
 def to_numpy(result: Any) -> Any:
-    return result.detach().numpy()
+    return result.detach().cpu().numpy()
 
 
 def leaf(array: Array) -> Any:

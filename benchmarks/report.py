@@ -4,13 +4,22 @@ import math
 from dataclasses import dataclass, field
 from statistics import geometric_mean
 
-# For each group: the target for the geometric mean of its ratios, and the floor for each one.
+# For each device and group: the target for the geometric mean of its ratios, and the floor for each.
 TARGETS = {
-    "indexing": (2.5, 1.0),
-    "sparse": (3.5, 1.2),
-    "models": (1.0, 1.0),
-    "static": (2.0, 2.0),
-    "overhead": (1.3, 0.5),
+    "cpu": {
+        "indexing": (2.5, 1.0),
+        "sparse": (3.5, 1.2),
+        "dense": (1.0, 0.75),
+        "models": (1.0, 1.0),
+        "static": (2.0, 2.0),
+        "overhead": (1.3, 0.5),
+    },
+    "gpu": {
+        "indexing": (1.2, 0.0),
+        "sparse": (2.0, 0.0),
+        "dense": (0.9, 0.0),
+        "overhead": (0.0, 0.0),
+    },
 }
 EAGER = "umiak, eager"
 
@@ -23,6 +32,7 @@ class Result:
     in_bytes: bool = False
     dissenters: list[str] = field(default_factory=list)
     eager: float | None = None  # umiak's time for a static workload's eager twin
+    peaks: dict[str, int] = field(default_factory=dict)  # bytes on a GPU
 
     @property
     def ratio(self) -> float | None:
@@ -54,17 +64,24 @@ def _against(ratio: float | None, target: float) -> str:
     return shown if ratio >= target else f"{shown} (short)"
 
 
-def markdown(results: list[Result], libraries: list[str]) -> str:
+def markdown(
+    results: list[Result], libraries: list[str], targets: dict[str, tuple[float, float]]
+) -> str:
     """Returns a table of the workloads, then one of the groups against their targets."""
     rows = [
-        [r.name, *map(r.cell, libraries), _against(r.ratio, TARGETS.get(r.group, (0, 0))[1])]
+        [r.name, *map(r.cell, libraries), _against(r.ratio, targets.get(r.group, (0, 0))[1])]
         for r in results
     ]
-    parts = [_table(["workload", *libraries, "ratio"], rows)]
+    head = ["workload", *libraries, "ratio"]
+    if any(result.peaks for result in results):
+        head += [f"{library}'s peak" for library in libraries]
+        for row, result in zip(rows, results, strict=True):
+            row += [f"{result.peaks[library] / 2**20:.1f} MiB" for library in libraries]
+    parts = [_table(head, rows)]
     if any(result.dissenters for result in results):
         parts.append("† Its result differs from the reference's, which is NumPy's if NumPy ran.")
     rows = []
-    for group, (target, floor) in TARGETS.items():
+    for group, (target, floor) in targets.items():
         if ratios := [r.ratio for r in results if r.group == group and r.ratio]:
             mean, lowest = _against(geometric_mean(ratios), target), _against(min(ratios), floor)
             rows.append([group, str(len(ratios)), mean, str(target), lowest, str(floor)])

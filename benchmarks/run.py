@@ -10,10 +10,16 @@ from statistics import median
 from typing import Any
 
 from libraries import MODULES, THREADS, Library, Worker, provide_environment
-from report import EAGER, Result, markdown
+from report import EAGER, TARGETS, Result, markdown
 from workloads import WORKLOADS
 
 TOLERANCE = 1e-3  # of a result's norm
+# The groups that not every library has.
+ABLE = {
+    "models": ("umiak", "Paddle"),
+    "static": ("umiak", "Paddle"),
+    "dense": ("umiak", "Paddle", "PyTorch"),
+}
 
 
 def agree(digests: list[dict[str, Any]], references: list[dict[str, Any]]) -> bool:
@@ -30,8 +36,8 @@ def measure_steps(names: list[str], libraries: list[Library], rounds: int) -> It
         everyone = [stack.enter_context(closing(Worker(library))) for library in libraries]
         for name in names:
             jobs = dict.fromkeys(everyone, name)
-            if WORKLOADS[name].group in ("models", "static"):
-                jobs = {w: name for w in everyone if w.name in ("umiak", "Paddle")}
+            if able := ABLE.get(WORKLOADS[name].group):
+                jobs = {w: name for w in everyone if w.name in able}
             if twin := WORKLOADS[name].eager_twin:
                 for own in (library for library in libraries if library.name == "umiak"):
                     jobs[stack.enter_context(closing(Worker(own, EAGER)))] = twin
@@ -50,7 +56,8 @@ def measure_steps(names: list[str], libraries: list[Library], rounds: int) -> It
             costs = {library: median(seconds) for library, seconds in times.items()}
             dissenters = [library for library in digests if not agree(digests[library], reference)]
             eager = costs.pop(EAGER, None)
-            yield Result(name, WORKLOADS[name].group, costs, dissenters=dissenters, eager=eager)
+            peaks = {w.name: w.peak_bytes for w in workers if w.peak_bytes is not None}
+            yield Result(name, WORKLOADS[name].group, costs, False, dissenters, eager, peaks)
 
 
 def measure_first_use(libraries: list[Library], rounds: int) -> Iterator[Result]:
@@ -72,6 +79,9 @@ def parse_arguments() -> argparse.Namespace:
     names = list(MODULES.values())
     parser.add_argument("--only", default="", metavar="PATTERN", help="matches names and groups")
     parser.add_argument("--libraries", nargs="+", choices=names, default=names)
+    parser.add_argument(
+        "--device", choices=list(TARGETS), default="cpu", help="a GPU has PyTorch as its one peer"
+    )
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--paddle-python", metavar="PATH", help="an interpreter with Paddle")
     parser.add_argument("--peers-python", metavar="PATH", help="one with PyTorch, JAX and NumPy")
@@ -98,10 +108,14 @@ def main() -> None:
     chosen = args.only.search
     names = [name for name, workload in WORKLOADS.items() if chosen(name) or chosen(workload.group)]
     first_use, example = chosen("import") or chosen("overhead"), chosen("word2vec")
+    if args.device == "gpu":
+        names = [name for name in names if WORKLOADS[name].group in TARGETS["gpu"]]
+        first_use = example = None
+        args.libraries = set(args.libraries) & {"umiak", "torch"}
     if not (names or first_use or example):
         sys.exit(f"no workload or group matches {args.only.pattern!r}")
     libraries = [
-        Library(name, interpreter(module, args))
+        Library(name, interpreter(module, args), args.device)
         for name, module in MODULES.items()
         if module in args.libraries
     ]
@@ -113,7 +127,7 @@ def main() -> None:
     ]
     processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()) or ["CPU"]
     print(f"{processor[0]}, {THREADS} threads; {versions}; medians of {args.rounds} rounds.\n")
-    print(markdown(results, [library.name for library in libraries]))
+    print(markdown(results, [library.name for library in libraries], TARGETS[args.device]))
     if wrong := [result.name for result in results if "umiak" in result.dissenters]:
         sys.exit(f"umiak's results differ from the reference's in: {'; '.join(wrong)}")
 

@@ -1,7 +1,7 @@
 """One library's process. It answers each line of input with one line of JSON.
 
 A workload's name prepares that workload, and gets a digest of its results. An empty line runs a
-round of it, and gets the seconds that a step took.
+round of it, and gets the seconds that a step took and, on a GPU, the most bytes held during it.
 """
 
 import gc
@@ -41,20 +41,26 @@ def digests(step: Step, to_numpy: Callable[[Any], Array], group: str) -> list[di
         before = to_numpy(step()).copy()
         before -= to_numpy(step())
         return [digest(before)]
+    if group == "dense":
+        step()  # so that a loss shows the step before it
     results = step()
     return [
         digest(to_numpy(r)) for r in (results if isinstance(results, tuple | list) else [results])
     ]
 
 
-def time_round(step: Step) -> float:
+def time_round(step: Step, wait: Callable[[], None]) -> float:
     """Returns the median time of a step, after one that wakes the threads and warms the caches."""
     timer = timeit.Timer(step)
     timer.timeit(1)
+    wait()
     deadline = time.perf_counter() + ROUND_SECONDS
     count, samples = 1, []
     while not samples or time.perf_counter() < deadline:
-        seconds = timer.timeit(count)
+        started = time.perf_counter()
+        timer.timeit(count)
+        wait()
+        seconds = time.perf_counter() - started
         if seconds < SAMPLE_SECONDS / 2:
             count *= 2
         else:
@@ -66,7 +72,10 @@ def main() -> None:
     # Whatever a library prints must not mix with the answers.
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
-    library = importlib.import_module(f"on_{sys.argv[1]}")
+    module, device = sys.argv[1:]
+    library = importlib.import_module(f"on_{module}")
+    gpu = library.use_gpu() if device == "gpu" else None
+    homes = {"models": "models", "dense": f"dense_{module}"}
     step: Any = None
     for line in sys.stdin:
         answer: Any
@@ -74,11 +83,14 @@ def main() -> None:
             step = None
             gc.collect()
             workload = WORKLOADS[name]
-            home = importlib.import_module("models") if workload.group == "models" else library
+            home = importlib.import_module(homes.get(workload.group, f"on_{module}"))
             step = getattr(home, workload.function)(*workload.inputs(np.random.default_rng(0)))
             answer = digests(step, library.to_numpy, workload.group)
+        elif gpu is None:
+            answer = time_round(step, lambda: None), None
         else:
-            answer = time_round(step)
+            gpu.reset_max_memory_allocated()
+            answer = time_round(step, gpu.synchronize), gpu.max_memory_allocated()
         print(json.dumps(answer), file=answers, flush=True)
 
 

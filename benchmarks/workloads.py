@@ -1,7 +1,7 @@
 """What is measured: each workload's inputs, the same in every library's process.
 
 A workload names a function that each `on_*.py` defines; a static one is in `on_paddle.py` alone,
-and a model in `models.py`. That function takes the inputs and returns a step, which does the work
+a model in `models.py`, and a dense one in each `dense_*.py`. That function takes the inputs and returns a step, which does the work
 once and returns its results. A model's step returns its loss, any other training step a table.
 """
 
@@ -20,6 +20,8 @@ Rng = np.random.Generator
 RATE = 0.01
 ADAGRAD_EPSILON = 1e-6
 BETA1, BETA2, ADAM_EPSILON = 0.9, 0.999, 1e-8
+MOMENTUM = 0.9
+HEADS = 4
 TINY_LAYERS = 4  # of three ops each; a sum makes 13
 
 MILLION = 1_000_000
@@ -137,6 +139,53 @@ def sentences(rng: Rng) -> list[Any]:
     return [zipf(rng, VOCABULARY, BATCHES, 16, 65)]
 
 
+def matmul(rng: Rng) -> list[Any]:
+    return [floats(rng, 1024, 1024), floats(rng, 1024, 1024)]
+
+
+def softmax(rng: Rng) -> list[Any]:
+    return [floats(rng, 4096, 1024)]
+
+
+def layer_norm(rng: Rng) -> list[Any]:
+    return [floats(rng, 4096, 1024), floats(rng, 1024), floats(rng, 1024)]
+
+
+def _layers(rng: Rng, *shapes: tuple[int, int]) -> list[Array]:
+    """Returns a matrix [in, out] and its bias for each shape."""
+    return [
+        floats(rng, *part, scale=shape[0] ** -0.5)
+        for shape in shapes
+        for part in (shape, shape[1:])
+    ]
+
+
+def mlp(rng: Rng) -> list[Any]:
+    weights = _layers(rng, (1024, 1024), (1024, 1024), (1024, 10))
+    return [weights, floats(rng, 512, 1024), uniform(rng, 10, 512)]
+
+
+def small_resnet(rng: Rng) -> list[Any]:
+    """A filter, a gain and a shift for the stem and each convolution of three blocks; a head."""
+    weights = []
+    for channels in (3, *[64] * 6):
+        filters = floats(rng, 64, channels, 3, 3, scale=(9 * channels) ** -0.5)
+        weights += [filters, np.ones(64, "float32"), np.zeros(64, "float32")]
+    return [weights + _layers(rng, (64, 10)), floats(rng, 32, 3, 32, 32), uniform(rng, 10, 32)]
+
+
+def transformer_layer(rng: Rng) -> list[Any]:
+    """Attention's two projections, the two of the feed-forward part, and two norms."""
+    weights = _layers(rng, (256, 768), (256, 256), (256, 1024), (1024, 256))
+    norms = [np.full(256, value, "float32") for value in (1, 0, 1, 0)]
+    return [weights + norms, floats(rng, 16, 128, 256), floats(rng, 16, 128, 256)]
+
+
+def lstm_layer(rng: Rng) -> list[Any]:
+    weights = [floats(rng, *shape, scale=1 / 16) for shape in [(1024, 256)] * 2 + [(1024,)] * 2]
+    return [weights, floats(rng, 32, 64, 256), floats(rng, 32, 64, 256)]
+
+
 def tiny_add(rng: Rng) -> list[Any]:
     return [floats(rng, 4, 4), floats(rng, 4, 4)]
 
@@ -189,6 +238,13 @@ WORKLOADS = {
     },
     "DeepFM step": _sparse(deepfm),
     "skip-gram step": _sparse(skip_gram),
+    "matmul 1024": _in("dense", matmul),
+    "softmax 4096x1024": _in("dense", softmax),
+    "layer_norm 4096x1024": _in("dense", layer_norm),
+    "MLP step, 512x1024": _in("dense", mlp),
+    "small ResNet step, 32x3x32x32": _in("dense", small_resnet),
+    "transformer layer step, 16x128x256": _in("dense", transformer_layer),
+    "LSTM step, 32x64x256": _in("dense", lstm_layer),
     "add 4x4": _overhead(tiny_add),
     "x[0, 1] = 0.5": _overhead(tiny_assign),
     "13 tiny ops and backward": _overhead(tiny_backward),

@@ -3,6 +3,26 @@ import pytest
 import umiak
 
 
+def pytest_addoption(parser):
+    parser.addoption("--device", default="cpu", help="the device on which the tests compute")
+
+
+def pytest_configure(config):
+    umiak.set_device(config.getoption("device"))
+
+
+def pytest_ignore_collect(collection_path, config):
+    return (collection_path.name == "gpu" and umiak.get_device() == "cpu") or None
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("cpu_only") and item.config.getoption("device") != "cpu":
+        pytest.skip("is about the CPU")
+    if item.get_closest_marker("without_gpu") and umiak.is_compiled_with_cuda():
+        pytest.skip("is about a machine without a GPU")
+    umiak.set_device(item.config.getoption("device"))
+
+
 @pytest.fixture
 def thread_counts():
     """An iterator that sets the number of threads to each count that it yields."""

@@ -1,6 +1,7 @@
 // A tensor's value on another device, in another dtype or without its history.
 
 #include "bindings/api.h"
+#include "bindings/results.h"
 #include "umiak/ops/creation.h"
 #include "umiak/ops/elementwise.h"
 #include "umiak/ops/shape.h"
@@ -16,29 +17,36 @@ bool names_a_place(nb::handle value) {
          name.starts_with("xpu") || name.find(':') != std::string::npos;
 }
 
-/// The only place that can be named is the CPU, and a copy there is complete on return.
-Tensor convert(const Tensor& self, nb::handle args, std::optional<Place> /*device*/,
+/// Whatever `blocking` says, the source may be changed and the result read on return.
+Tensor convert(const Tensor& self, nb::handle args, std::optional<Place> device,
                std::optional<DType> dtype, const std::optional<Tensor>& other,
                std::optional<bool> /*blocking*/, std::optional<bool> /*non_blocking*/, bool copy) {
-  if (other) dtype = other->dtype();
+  const auto follow = [&](const Tensor& model) {
+    dtype = model.dtype();
+    if (!model.is_symbol()) device = model.place();
+  };
+  if (other) follow(*other);
   for (const nb::handle value : args) {
     if (const Tensor* model = as_tensor(value)) {
-      dtype = model->dtype();
+      follow(*model);
     } else if (names_a_place(value)) {
-      from_python<Place>(value, {"to", "device"});
+      device = from_python<Place>(value, {"to", "device"});
     } else if (!value.is_none() && !PyBool_Check(value.ptr())) {
       dtype = from_python<DType>(value, {"to", "dtype"});
     }
   }
-  const Tensor result = cast(self, dtype.value_or(self.dtype()));
+  const Tensor result =
+      cast(placed(self, device.value_or(self.place())), dtype.value_or(self.dtype()));
   return copy && result.is(self) ? clone(self) : result;
 }
 
-/// A leaf keeps its gradient and hooks if the new value has the shape and dtype that they expect.
+/// A leaf keeps its gradient and hooks if the new value has the shape, dtype and place that they
+/// expect.
 void set_data(const Tensor& self, const Tensor& value) {
   Check{"data"}.type(self.is_dense() && value.is_dense(), "needs dense tensors that have values");
   const bool stop = self.stop_gradient();
-  const bool fits = self.shape() == value.shape() && self.dtype() == value.dtype();
+  const bool fits = self.shape() == value.shape() && self.dtype() == value.dtype() &&
+                    self.place() == value.place();
   const Edge edge = fits ? self.edge() : Edge{};
   self.rebind(value.detach());
   if (edge.node) self.set_edge(edge);
@@ -63,13 +71,20 @@ const Family kConversion([](Api& api) {
       "to(self, *args, device=None, dtype=None, other=None, blocking=None, non_blocking=None, "
       "copy=False)",
       "Returns it on a device, in a dtype, or as another tensor is.", convert);
-  api.member("cpu(self)", "Returns it on the CPU.", [](const Tensor& self) { return self; });
+  api.member("cpu(self)", "Returns it on the CPU.",
+             [](const Tensor& self) { return placed(self, {}); });
   api.member("cuda(self, device_id=None, blocking=True)",
-             "Raises, as this build has no GPU backend.",
-             [](const Tensor& self, std::optional<int64_t> /*device_id*/, bool /*blocking*/) {
-               require_backend({Device::Gpu});
-               return self;
+             "Returns it on a GPU: by default its own, or else the current one.",
+             [](const Tensor& self, std::optional<int64_t> id, bool /*blocking*/) {
+               const Place own = self.place().is_gpu() ? self.place() : process_place();
+               const int64_t index = std::clamp<int64_t>(id.value_or(own.index), -1, INT16_MAX);
+               const Place place{Device::Gpu, static_cast<int16_t>(index)};
+               require_backend(place);
+               return placed(self, place);
              });
+  api.member("pin_memory(self, blocking=True)",
+             "Returns it in host memory that a GPU can copy directly.",
+             [](const Tensor& self, bool /*blocking*/) { return placed(self, {Device::Pinned}); });
   api.property(
       "data", "Its memory without its history. Assigning replaces the memory.",
       [](const Tensor& self) { return self.detach(); }, set_data);

@@ -35,7 +35,7 @@ List integers_in(nb::handle value, const Argument& argument) {
     if (tensor.rank() > 1 || (!is_integer(tensor.dtype()) && tensor.size() != 0)) {
       argument.refuse(value, "a list of integers");
     }
-    const Array list = backend_for(tensor.place()).contiguous(tensor.array(), DType::Int64);
+    const Array list = on_host(tensor.array(), DType::Int64);
     for (int64_t i = 0; i < list.size(); ++i) integers.push_back(list.data<int64_t>()[i]);
   } else {
     integers.push_back(from_python<int64_t>(value, argument));

@@ -25,8 +25,35 @@ nb::object exporter(const Tensor& tensor, bool copy = false) {
   return nb::cast(share_array<nb::array_api>(array, dtype_to_dlpack(array.dtype())));
 }
 
-Tensor from_dlpack(nb::handle source, std::optional<Place> /*device*/, std::optional<bool> copy) {
+/// DLPack's number for CUDA's default stream, which is the one that umiak uses.
+constexpr int kDefaultStream = 1;
+
+/// For memory on a GPU, a capsule whose maker has ordered its own work before umiak's.
+nb::object ready_for_use(nb::handle source) {
+  const bool on_gpu =
+      nb::hasattr(source, "__dlpack_device__") &&
+      source.attr("__dlpack_device__")()[0].equal(nb::int_(nb::device::cuda::value));
+  return on_gpu ? source.attr("__dlpack__")(nb::arg("stream") = kDefaultStream)
+                : nb::borrow(source);
+}
+
+nb::object capsule_of(const Tensor& self, nb::handle stream, nb::handle max_version,
+                      nb::handle device, std::optional<bool> copy) {
+  const nb::object exported = exporter(self, copy.value_or(false));
+  if (self.place().is_gpu() && !stream.is_none()) {
+    // A stream of -1 asks for no ordering.
+    const auto theirs = from_python<int64_t>(stream, {"__dlpack__", "stream"});
+    if (theirs > kDefaultStream) gpu().hand_over(theirs);
+    stream = nb::none();
+  }
+  return exported.attr("__dlpack__")(nb::arg("stream") = stream,
+                                     nb::arg("max_version") = max_version,
+                                     nb::arg("dl_device") = device);
+}
+
+Tensor from_dlpack(nb::handle given, std::optional<Place> device, std::optional<bool> copy) {
   const Check check{"from_dlpack"};
+  const nb::object source = ready_for_use(given);
   nb::ndarray<> writable;
   nb::ndarray<nb::ro> view;
   const bool may_write = nb::try_cast(source, writable, false);
@@ -35,15 +62,29 @@ Tensor from_dlpack(nb::handle source, std::optional<Place> /*device*/, std::opti
   } else if (!nb::try_cast(source, view, false)) {
     Argument{check.op, "dlpack"}.refuse(source, "an unused capsule or an object with __dlpack__");
   }
-  check.value(view.device_type() == nb::device::cpu::value, "needs memory on the CPU");
+  const bool on_gpu = view.device_type() == nb::device::cuda::value;
+  check.value(on_gpu || view.device_type() == nb::device::cpu::value,
+              "needs memory on the CPU or an NVIDIA GPU");
   const std::optional<DType> dtype = dtype_from_dlpack(view.dtype());
   if (!dtype) check.fail(ErrorKind::Type, "the source's dtype is not supported");
-  check.value(reinterpret_cast<uintptr_t>(view.data()) % item_size(real_dtype(*dtype)) == 0,
-              "the source's memory is not aligned");
+  check.value(
+      reinterpret_cast<uintptr_t>(view.data()) % item_size(on_gpu ? *dtype : real_dtype(*dtype)) ==
+          0,
+      "the source's memory is not aligned");
 
   const Array array = borrow_array(view, *dtype, std::make_shared<nb::ndarray<nb::ro>>(view));
+  if (on_gpu) {
+    require_backend(array.place());
+    gpu().claim(array.place());
+  }
+  if (device && *device != array.place()) {
+    check.value(copy.value_or(true), "memory on ", array.place(), " can only be copied to ",
+                *device);
+    return Tensor(to_place(array, *device));
+  }
   check.value(may_write || copy.value_or(true), "read-only memory can only be copied");
-  return Tensor(!may_write || copy.value_or(false) ? backend_for({}).copy_of(array) : array);
+  return Tensor(!may_write || copy.value_or(false) ? backend_for(array.place()).copy_of(array)
+                                                   : array);
 }
 
 const Family kDlpack([](Api& api) {
@@ -53,14 +94,7 @@ const Family kDlpack([](Api& api) {
   api.function("to_dlpack(x)", "Returns a DLPack capsule that shares the tensor's memory.",
                [](const Tensor& x) { return exporter(x).attr("__dlpack__")(); });
   api.member("__dlpack__(self, *, stream=None, max_version=None, dl_device=None, copy=None)",
-             "Returns a DLPack capsule.",
-             [](const Tensor& self, nb::handle stream, nb::handle max_version, nb::handle device,
-                std::optional<bool> copy) {
-               return exporter(self, copy.value_or(false))
-                   .attr("__dlpack__")(nb::arg("stream") = stream,
-                                       nb::arg("max_version") = max_version,
-                                       nb::arg("dl_device") = device);
-             });
+             "Returns a DLPack capsule.", capsule_of);
   api.member("__dlpack_device__(self)", "Returns DLPack's device type and number.",
              [](const Tensor& self) { return exporter(self).attr("__dlpack_device__")(); });
 });
@@ -81,7 +115,10 @@ std::optional<DType> dtype_from_dlpack(nb::dlpack::dtype dtype) {
 
 Array borrow_array(const nb::ndarray<nb::ro>& view, DType dtype, std::shared_ptr<void> owner) {
   auto* data = static_cast<std::byte*>(const_cast<void*>(view.data()));
-  return {std::make_shared<Storage>(data, Place{}, std::move(owner)),
+  const Place place = view.device_type() == nb::device::cuda::value
+                          ? Place{Device::Gpu, static_cast<int16_t>(view.device_id())}
+                          : Place{};
+  return {std::make_shared<Storage>(data, place, std::move(owner)),
           data,
           {Shape(std::span(view.shape_ptr(), view.ndim())), dtype},
           Dims(std::span(view.stride_ptr(), view.ndim()))};

@@ -27,7 +27,8 @@ nb::ndarray<Framework...> share_array(const Array& array, nb::dlpack::dtype dtyp
           owner,
           array.strides().begin(),
           dtype,
-          nb::device::cpu::value};
+          array.place().is_gpu() ? nb::device::cuda::value : nb::device::cpu::value,
+          array.place().index};
 }
 
 }  // namespace umiak::python

@@ -5,9 +5,11 @@
 #include <array>
 #include <memory>
 
+#include "bindings/autocast.h"
 #include "bindings/errors.h"
 #include "bindings/late.h"
 #include "bindings/results.h"
+#include "umiak/core/gpu.h"
 
 namespace umiak::python {
 namespace {
@@ -32,6 +34,24 @@ bool may_be_spread(std::string_view parameter) {
 }
 
 std::string_view text_of(nb::handle string) { return nb::borrow<nb::str>(string).c_str(); }
+
+/// Whether a parameter of this annotation takes tensors as data, and not in place of numbers.
+bool is_operand(std::string_view annotation) {
+  return annotation.starts_with("Tensor") || annotation.starts_with("Sequence[Tensor") ||
+         annotation == "Any";
+}
+
+/// Where a call on these operands computes, and so makes the constants that it needs.
+std::optional<Place> place_among(std::span<PyObject** const> operands) {
+  std::optional<Place> place;
+  for (PyObject** operand : operands) {
+    for_tensors(*operand, [&](const Tensor& x) {
+      if (x.place().is_gpu()) place = x.place();
+      if (!place && !x.is_symbol()) place = Place{};
+    });
+  }
+  return place ? place : PlaceGuard::current();
+}
 
 class Function {
  public:
@@ -77,6 +97,13 @@ class Function {
         Argument{name_, "name"}.refuse(value, "a string");
       }
     }
+    if (loaded_gpu == nullptr) return results.apply(invoke({slots.data(), count}));
+
+    std::vector<PyObject**> operands;
+    for (const size_t position : operands_) operands.push_back(&slots[position]);
+    const PlaceGuard here(operands.empty() && results.device() ? results.device()
+                                                               : place_among(operands));
+    const nb::object casts = is_autocasting() ? autocast(name_, operands) : nb::object();
     return results.apply(invoke({slots.data(), count}));
   }
 
@@ -141,6 +168,10 @@ class Function {
     if (arguments_.size() != definition_.arity || parameters_.size() > kMostParameters) {
       Check{name_}.fail(ErrorKind::Runtime, "its signature does not match its C++ function");
     }
+    const std::vector<std::string> annotations = definition_.types();
+    for (size_t position = 0; position < arguments_.size(); ++position) {
+      if (is_operand(annotations[position])) operands_.push_back(position);
+    }
     prototype_ = std::move(prototype);
   }
 
@@ -189,6 +220,8 @@ class Function {
   std::vector<Argument> arguments_;
   size_t positional_count_ = 0;
   size_t label_ = kNone;
+  /// Positions among the arguments.
+  std::vector<size_t> operands_;
   size_t rest_ = kNone;
   size_t spread_ = kNone;
   bool takes_dtype_ = false;

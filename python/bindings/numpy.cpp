@@ -54,12 +54,12 @@ Tensor from_nested_lists(nb::handle data, std::optional<DType> dtype) {
     return stack_items(data, dtype.value_or(symbol->dtype()));
   }
   const nb::object array = numpy().attr("array")(data);
-  if (dtype || holds_tensors(data)) return Tensor(from_numpy(array, dtype));
+  if (dtype || holds_tensors(data)) return Tensor(from_numpy(array, dtype, default_place()));
   // Python's numbers have no width of their own, and NumPy gives them the widest.
   const nb::object kind = array.attr("dtype").attr("char");
   if (kind.equal(nb::str("d"))) dtype = default_dtype();
   if (kind.equal(nb::str("D"))) dtype = Scalar::complex(0, 0).natural_dtype();
-  return Tensor(from_numpy(array, dtype));
+  return Tensor(from_numpy(array, dtype, default_place()));
 }
 
 nb::object as_array(const Tensor& self, nb::handle dtype, std::optional<bool> copy) {
@@ -74,8 +74,9 @@ nb::object as_array(const Tensor& self, nb::handle dtype, std::optional<bool> co
 const Family kNumpy([](Api& api) {
   api.function("to_tensor(data, dtype=None, place=None, stop_gradient=True)",
                "Returns a new tensor that holds a copy of a number, list, array or tensor.",
-               [](nb::handle data, std::optional<DType> dtype, std::optional<Place> /*place*/,
+               [](nb::handle data, std::optional<DType> dtype, std::optional<Place> place,
                   bool stop_gradient) {
+                 const PlaceGuard there(place.value_or(process_place()));
                  Tensor tensor = in_this_mode(to_tensor(data, dtype));
                  tensor.set_stop_gradient(stop_gradient);
                  return tensor;
@@ -85,9 +86,7 @@ const Family kNumpy([](Api& api) {
   api.member("__array__(self, dtype=None, copy=None)", "Returns a copy as a NumPy array.",
              as_array);
   api.method("tolist(x)", "Returns the elements as nested lists.", [](const Tensor& x) {
-    const Array& array = x.array();
-    return to_numpy(backend_for(x.place()).contiguous(array, compute_dtype(x.dtype())))
-        .attr("tolist")();
+    return to_numpy(on_host(x.array(), compute_dtype(x.dtype()))).attr("tolist")();
   });
   // NumPy then leaves `array + tensor` to the tensor.
   api.tensor_class().attr("__array_priority__") = 100.0;
@@ -98,7 +97,7 @@ const Family kNumpy([](Api& api) {
 bool is_numpy_array(nb::handle value) { return inherits(value, "numpy.ndarray"); }
 bool is_numpy_scalar(nb::handle value) { return inherits(value, "numpy.generic"); }
 
-Array from_numpy(nb::handle value, std::optional<DType> dtype) {
+Array from_numpy(nb::handle value, std::optional<DType> dtype, Place place) {
   const Check check{"to_tensor"};
   const nb::object type = value.attr("dtype");
   nb::ndarray<nb::ro> view;
@@ -112,23 +111,25 @@ Array from_numpy(nb::handle value, std::optional<DType> dtype) {
   const std::optional<DType> own = dtype_from_dlpack(view.dtype());
   if (!own) {
     check.type(dtype.has_value(), nb::str(type).c_str(), " is not supported; name another dtype");
-    return from_numpy(value.attr("astype")(is_inexact(*dtype) ? "float64" : "int64"), dtype);
+    return from_numpy(value.attr("astype")(is_inexact(*dtype) ? "float64" : "int64"), dtype, place);
   }
   if (own == DType::BFloat16 && dtype && dtype != own) {
     // Asked for another dtype, uint16 holds numbers and not the bits of bfloat16.
-    return from_numpy(value.attr("astype")("int32"), dtype);
+    return from_numpy(value.attr("astype")("int32"), dtype, place);
   }
-  return backend_for({}).copy_of(borrow_array(view, *own, nullptr), dtype.value_or(*own));
+  const Array borrowed = borrow_array(view, *own, nullptr);
+  if (place.is_cpu()) return backend_for({}).copy_of(borrowed, dtype.value_or(*own));
+  return to_place(on_host(borrowed, dtype.value_or(*own)), place);
 }
 
 nb::object as_numpy(const Array& array) {
   const nb::dlpack::dtype dtype =
       array.dtype() == DType::BFloat16 ? nb::dtype<uint16_t>() : dtype_to_dlpack(array.dtype());
-  return nb::cast(share_array<nb::numpy>(array, dtype));
+  return nb::cast(share_array<nb::numpy>(to_place(array, {}), dtype));
 }
 
 nb::object to_numpy(const Array& array) {
-  return as_numpy(backend_for(array.place()).copy_of(array));
+  return as_numpy(array.place().is_cpu() ? backend_for({}).copy_of(array) : array);
 }
 
 Tensor in_this_mode(const Tensor& tensor) {
@@ -138,10 +139,13 @@ Tensor in_this_mode(const Tensor& tensor) {
 Tensor to_tensor(nb::handle data, std::optional<DType> dtype) {
   if (const Tensor* tensor = as_tensor(data)) {
     const NoGrad no_grad;
-    return clone(cast(*tensor, dtype.value_or(tensor->dtype())));
+    const Tensor converted = cast(*tensor, dtype.value_or(tensor->dtype()));
+    const bool stays = tensor->is_symbol() || tensor->place() == default_place();
+    return stays ? clone(converted) : to_place(converted, default_place());
   }
-  if (is_numpy_array(data)) return Tensor(from_numpy(data, dtype));
-  if (is_numpy_scalar(data)) return Tensor(from_numpy(numpy().attr("array")(data), dtype));
+  if (is_numpy_array(data)) return Tensor(from_numpy(data, dtype, default_place()));
+  if (is_numpy_scalar(data))
+    return Tensor(from_numpy(numpy().attr("array")(data), dtype, default_place()));
   if (const std::optional<Scalar> number = as_scalar(data)) {
     return full({{}, dtype.value_or(number->natural_dtype())}, *number);
   }

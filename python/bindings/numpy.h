@@ -7,7 +7,7 @@ namespace umiak::python {
 bool is_numpy_scalar(nb::handle value);
 
 /// A copy of a NumPy array, converted to `dtype` if one is given.
-Array from_numpy(nb::handle value, std::optional<DType> dtype = {});
+Array from_numpy(nb::handle value, std::optional<DType> dtype = {}, Place place = {});
 
 /// A NumPy array on the same memory.
 nb::object as_numpy(const Array& array);

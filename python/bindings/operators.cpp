@@ -1,5 +1,7 @@
 #include "bindings/api.h"
+#include "bindings/autocast.h"
 #include "bindings/errors.h"
+#include "umiak/core/gpu.h"
 #include "umiak/ops/elementwise.h"
 #include "umiak/ops/matmul.h"
 
@@ -86,6 +88,11 @@ Answer matrix_product(const Tensor& self, const Other& other) {
 template <BinaryOp kOp>
 PyObject* number_slot(PyObject* left, PyObject* right) {
   return guarded([&] {
+    nb::object casts;
+    if (loaded_gpu != nullptr && is_autocasting()) {
+      constexpr std::array kMethods{"__add__", "__sub__", "__mul__", "__truediv__"};
+      casts = autocast(kMethods[static_cast<size_t>(kOp)], std::array{&left, &right});
+    }
     const std::optional<Operand> x = as_operand(left);
     const std::optional<Operand> y = as_operand(right);
     return to_python(x && y ? Answer{binary(kOp, *x, *y)} : Answer{});

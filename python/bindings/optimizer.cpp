@@ -1,6 +1,9 @@
 #include "umiak/ops/optimizer.h"
 
 #include "bindings/api.h"
+#include "umiak/ops/elementwise.h"
+#include "umiak/ops/reduction.h"
+#include "umiak/ops/sparse.h"
 
 namespace umiak::python {
 namespace {
@@ -64,6 +67,12 @@ const Family kOptimizers([](Api& api) {
              std::move(state), l1, l2, scale, master);
       });
 
+  api.internal("unscale(grad, scale)",
+               "Returns the gradient over the scale, and whether all of it is finite.",
+               [](const Tensor& grad, double scale) {
+                 const Tensor values = values_of(grad) * (1 / scale);
+                 return Tuple{{with_rows_of(grad, values), all(isfinite(values))}};
+               });
   api.internal("clip_by_value(grad, min, max)", "Returns the gradient held between the bounds.",
                clip_by_value);
   api.internal("clip_by_norm(grad, max_norm)", "Returns the gradient with a bounded norm.",

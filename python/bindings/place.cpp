@@ -17,7 +17,7 @@ struct PlaceOn : Place {
 
 /// Host memory for quick copies to a GPU.
 struct PinnedPlace : Place {
-  PinnedPlace() { require_backend({Device::Gpu}); }
+  PinnedPlace() : Place{Device::Pinned} { require_backend(*this); }
 };
 
 std::string name_of(Place place) {
@@ -28,6 +28,7 @@ std::string name_of(Place place) {
 
 std::optional<Place> parse_place(std::string_view name) {
   if (name == "cpu") return Place{};
+  if (name == "gpu_pinned") return Place{Device::Pinned};
   const std::string_view kind = name.substr(0, name.find(':'));
   if (kind != "gpu" && kind != "cuda" && kind != "xpu") return std::nullopt;
   Place place{kind == "xpu" ? Device::Xpu : Device::Gpu};
@@ -42,10 +43,10 @@ const Family kDevices([](Api& api) {
   api.internal("as_place(place)", "Returns the place for any way of naming one.",
                [](Place place) { return place; });
   api.function("get_device()", "Returns the name of the device on which new tensors are made.",
-               [] { return name_of(default_place()); });
+               [] { return name_of(process_place()); });
   api.function("set_device(device)", "Makes new tensors on `device`, and returns its place.",
                [](Place place) {
-                 set_default_place(place);
+                 set_process_place(place);
                  return place;
                });
   api.function("get_num_threads()", "Returns how many threads a CPU kernel may use.",
@@ -70,7 +71,10 @@ const Family kDevices([](Api& api) {
 void define_places(nb::module_& module) {
   nb::class_<Place>(module, "Place", "Where a tensor's memory lies.")
       .def("is_cpu_place", [](Place place) { return place.is_cpu(); })
-      .def("is_gpu_place", [](Place place) { return place.device == Device::Gpu; })
+      .def("is_gpu_place", [](Place place) { return place.is_gpu(); })
+      .def("is_cuda_pinned_place", [](Place place) { return place.device == Device::Pinned; })
+      .def("gpu_device_id", [](Place place) { return place.index; })
+      .def("get_device_id", [](Place place) { return place.index; })
       .def("is_xpu_place", [](Place place) { return place.device == Device::Xpu; })
       .def(
           "__eq__",

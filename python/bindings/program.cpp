@@ -150,6 +150,7 @@ nb::list run_program(const ProgramHandle& program, nb::handle scope_object, nb::
                      const std::vector<std::string>& fetches, bool return_numpy, bool prune,
                      Place place) {
   Scope& scope = as_scope(scope_object, {"Executor.run", "scope"});
+  const PlaceGuard there(place);
   Feeds feeds;
   for (const auto& [key, value] : dict_of(feed, {"Executor.run", "feed"})) {
     const std::string name = text_of(key);
@@ -220,6 +221,7 @@ void define_building(Api& api) {
                });
   api.internal("cond(pred, true_fn, false_fn)", "Returns the tensors of one function or the other.",
                [](const Tensor& predicate, nb::handle if_true, nb::handle if_false) {
+                 const PlaceGuard users_own(std::nullopt);
                  const auto branch = [](nb::handle function) {
                    return [function] {
                      return from_python<Tensors>(function(), {"cond", "a result"});
@@ -230,6 +232,7 @@ void define_building(Api& api) {
   api.internal(
       "while_loop(test, body, state)", "Returns the state when the test first fails.",
       [](nb::handle test, nb::handle body, const Tensors& start) {
+        const PlaceGuard users_own(std::nullopt);
         return while_loop(
             [&](const Tensors& state) -> Tensor {
               return from_python<Tensor>(test(to_python(state)), {"while_loop", "the condition"});

@@ -26,6 +26,8 @@ Tensor store(std::string_view op, const Tensor& target, const Tensor& value) {
   return target.is_symbol() ? assign_variable(target, value) : copy_in_place(target, value);
 }
 
+Tensor placed(const Tensor& x, Place place) { return x.is_symbol() ? x : to_place(x, place); }
+
 bool ResultKeywords::take(std::string_view keyword, nb::handle value) {
   const Argument argument{function_, keyword};
   if (keyword == "out") {
@@ -35,10 +37,9 @@ bool ResultKeywords::take(std::string_view keyword, nb::handle value) {
   } else if (takes_dtype_ && keyword == "requires_grad") {
     requires_grad_ = from_python<bool>(value, argument);
   } else if (takes_dtype_ && keyword == "device") {
-    // Naming any place but the CPU throws.
-    from_python<std::optional<Place>>(value, argument);
+    device_ = from_python<std::optional<Place>>(value, argument);
   } else if (takes_dtype_ && keyword == "pin_memory") {
-    Check{function_}.value(!from_python<bool>(value, argument), "pinned memory needs a GPU");
+    pinned_ = from_python<bool>(value, argument);
   } else {
     return false;
   }
@@ -47,6 +48,11 @@ bool ResultKeywords::take(std::string_view keyword, nb::handle value) {
 
 nb::object ResultKeywords::deliver(nb::object result) const {
   Tensors values = from_python<Tensors>(result, {function_, "its result"});
+  if (device_ || pinned_) {
+    const Place place = pinned_ ? Place{Device::Pinned} : device_.value_or(Place{});
+    for (Tensor& value : values) value = placed(value, place);
+    result = is_sequence(result) ? to_python(values) : to_python(values[0]);
+  }
   if (out_.is_valid()) {
     const Tensors targets = from_python<Tensors>(out_, {function_, "out"});
     Check{function_}.value(targets.size() == values.size(), "has ", values.size(),

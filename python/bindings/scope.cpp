@@ -105,7 +105,7 @@ void define_dense(nb::module_& module) {
       .def(
           "set",
           [](const Dense& self, nb::handle array, nb::handle place) {
-            from_python<Place>(place, {"set", "place"});
+            const PlaceGuard there(from_python<Place>(place, {"set", "place"}));
             const ModeGuard eager({.grad_enabled = false, .recorder = nullptr});
             self.cell->set_values(to_tensor(array).array());
           },

@@ -1,6 +1,7 @@
 #include "umiak/ops/sparse.h"
 
 #include "bindings/api.h"
+#include "umiak/kernels/backend.h"
 
 namespace umiak::python {
 namespace {
@@ -26,7 +27,7 @@ const Family kSparse([](Api& api) {
              [](const Tensor& self) { return !self.is_sparse(); });
   api.member("rows(self)", "Returns the table row of each slot of SelectedRows.",
              [](const Tensor& self) {
-               const Array& rows = selected_rows("rows", self).rows;
+               const Array rows = to_place(selected_rows("rows", self).rows, {});
                return std::vector(rows.data<int64_t>(), rows.data<int64_t>() + rows.size());
              });
   api.member("to_dense(self)", "Returns the whole table, in which absent rows are zero.", to_dense);

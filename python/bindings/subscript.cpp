@@ -116,7 +116,11 @@ const Family kSlices([](Api& api) {
 }  // namespace
 
 PyObject* get_subscript(PyObject* self, PyObject* key) noexcept {
-  return guarded([&] { return to_python(getitem(*as_tensor(self), parse_index(key))); });
+  return guarded([&] {
+    const Tensor& x = *as_tensor(self);
+    const PlaceGuard here(x.place());
+    return to_python(getitem(x, parse_index(key)));
+  });
 }
 
 int set_subscript(PyObject* self, PyObject* key, PyObject* value) noexcept {
@@ -124,6 +128,7 @@ int set_subscript(PyObject* self, PyObject* key, PyObject* value) noexcept {
     Check{"set_value"}.type(value != nullptr, "a tensor's elements cannot be deleted");
     const Tensor& target = *as_tensor(self);
     if (!assign_element(target, key, value)) {
+      const PlaceGuard here(target.place());
       setitem(target, parse_index(key), parse_value(value, target));
     }
     return 0;

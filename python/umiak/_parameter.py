@@ -88,14 +88,16 @@ class Parameter(Tensor):
         return twin
 
 
-def new_persistent(name: str, shape: Shape, dtype: DataType, initializer: Initializer) -> Tensor:
+def new_persistent(
+    name: str, shape: Shape, dtype: DataType, initializer: Initializer, place: Any = None
+) -> Tensor:
     """Returns an initialised tensor that outlives a step: a parameter or optimizer state.
 
-    In static mode it is a variable, and the startup program initialises it.
+    In static mode it is a variable, which the startup program initialises on the executor's place.
     """
     if not in_dynamic_mode():
         return declare_persistent(name, shape, dtype, lambda: initializer.sample(shape, dtype))
-    tensor = initializer.sample(shape, dtype).detach()
+    tensor = initializer.sample(shape, dtype).detach().to(device=place)
     tensor.name = name
     tensor.persistable = True
     return tensor

@@ -1,5 +1,7 @@
 """umiak's own version, and the level of the Paddle API that it implements."""
 
+from umiak import _core
+
 umiak_version = "0.1.0"
 
 full_version = "3.3.1"
@@ -9,13 +11,19 @@ commit = f"umiak-{umiak_version}"
 
 
 def cuda() -> str:
-    """Returns the CUDA version of this build: "False", as in Paddle, when it has none."""
-    return "False"
+    """Returns the CUDA version of this build: "False", as in Paddle, if no GPU can be used."""
+    if not _core.gpu_count():
+        return "False"
+    number = _core.gpu_versions()[0]
+    return f"{number // 1000}.{number % 1000 // 10}"
 
 
 def cudnn() -> str:
-    """Returns the cuDNN version of this build: "False", as in Paddle, when it has none."""
-    return "False"
+    """Returns the version of cuDNN: "False", as in Paddle, if no GPU can be used."""
+    if not _core.gpu_count():
+        return "False"
+    number = _core.gpu_versions()[1]
+    return f"{number // 10000}.{number % 10000 // 100}.{number % 100}"
 
 
 def show() -> None:

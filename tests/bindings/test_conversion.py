@@ -8,15 +8,26 @@ def test_to_takes_a_place_a_dtype_or_a_tensor_in_any_order():
     wide = [x.to("float64"), x.to("cpu", umiak.float64, True), x.to(dtype="float64", device="cpu")]
     wide += [x.to(umiak.CPUPlace(), "float64"), x.to(wide[0]), x.to(other=wide[0])]
     assert {(t.dtype, t.stop_gradient) for t in wide} == {(umiak.float64, False)}
-    assert x.to("cpu") is x
+    assert x.to(x.place) is x
     assert x.to(copy=True).data_ptr() != x.data_ptr()
 
 
+@pytest.mark.without_gpu
 @pytest.mark.parametrize(
-    "ask", [lambda x: x.to("gpu:0"), lambda x: x.cuda(), lambda x: umiak.ones([1], device="gpu")]
+    "ask",
+    [
+        lambda x: x.to("gpu:0"),
+        lambda x: x.cuda(),
+        lambda x: x.pin_memory(),
+        lambda x: umiak.CUDAPlace(0),
+        lambda x: umiak.set_device("gpu"),
+        lambda x: umiak.ones([1], device="gpu"),
+        lambda x: umiak.zeros([1], pin_memory=True),
+        lambda x: umiak.device.cuda.max_memory_allocated(),
+    ],
 )
-def test_a_gpu_is_refused(ask):
-    with pytest.raises(ValueError, match="gpu"):
+def test_asking_for_a_gpu_that_is_not_there_gives_one_line(ask):
+    with pytest.raises(ValueError, match=r"^device: cannot use a GPU: [^\n]+$"):
         ask(umiak.ones([1]))
 
 
@@ -58,5 +69,3 @@ def test_out_takes_on_another_shape_and_several_results():
 def test_only_a_function_that_takes_a_dtype_takes_the_keywords_of_creation():
     with pytest.raises(TypeError, match="has no argument 'requires_grad'"):
         umiak.exp(umiak.ones([1]), requires_grad=True)
-    with pytest.raises(ValueError, match="pinned memory needs a GPU"):
-        umiak.zeros([1], pin_memory=True)

@@ -52,7 +52,7 @@ def test_dtypes_come_in_many_forms(dtype):
         (lambda x: umiak.zeros([1] * 13), ValueError, "shape: a tensor has at most 12 axes"),
         (lambda x: umiak.zeros([2**40, 2**40]), ValueError, ".* overflows 64 bits"),
         (lambda x: umiak.zeros([2**58]), MemoryError, "allocate: cannot allocate .*"),
-        (lambda x: umiak.CUDAPlace(0), ValueError, "device: no backend for gpu:0 is installed"),
+        (lambda x: umiak.XPUPlace(0), ValueError, "device: no backend for xpu:0 is installed"),
         (lambda x: umiak.set_device("tpu"), ValueError, "set_device: 'tpu' is not .*"),
         (lambda x: umiak.Tensor.__new__(umiak.Tensor) + x, TypeError, ".*__init__ has not run"),
     ],

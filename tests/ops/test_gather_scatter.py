@@ -44,6 +44,7 @@ def test_every_axis_of_a_view_is_gathered_and_added_to(axis, rng):
     np.testing.assert_array_equal(x.numpy(), a)
 
 
+@pytest.mark.cpu_only
 @pytest.mark.parametrize("width", [1, 7, 64])
 def test_sums_follow_index_order_at_any_thread_count(width, rng, thread_counts):
     index = np.minimum(rng.zipf(1.2, 60_000), 5000) - 1
@@ -61,6 +62,7 @@ def test_many_16_bit_updates_are_summed_in_float32(dtype):
     assert umiak.scatter_nd(index, updates, [1]).tolist() == [4096]
 
 
+@pytest.mark.cpu_only
 def test_the_first_bad_index_is_named_and_nothing_is_written(thread_counts):
     index = np.zeros(200_000, "int64")
     index[[70_000, 190_000]] = 10, np.iinfo("int64").min

@@ -1,7 +1,6 @@
 """The tests that every row of the op table gets. table.py describes the rows."""
 
 import functools
-import itertools
 from dataclasses import replace
 from numbers import Number
 
@@ -13,7 +12,6 @@ from table import COMPLEX, INEXACT, all_rows, decode, encode, wide
 from umiak.pir_utils import IrGuard as static_mode
 
 ROWS = all_rows()
-PLACES = ["cpu", *(f"gpu:{i}" for i in range(umiak.device.cuda.device_count()))]
 DOUBLES = ("float64", "complex128")
 TOLERANCE = {
     "float16": 4e-3,
@@ -53,7 +51,9 @@ def run_eagerly(function, arrays, place, layout=contiguous, differentiated=()):
     tensors = [(layout if array.ndim else contiguous)(array, place) for array in arrays]
     for position in differentiated:
         tensors[position].stop_gradient = False
-    results = [result.numpy() for result in function(*tensors)]
+    results = function(*tensors)
+    assert {result.place for result in results} <= {umiak._core.as_place(place)}
+    results = [result.numpy() for result in results]
     for tensor, array in zip(tensors, arrays, strict=True):
         np.testing.assert_array_equal(tensor.numpy(), array, "an input was changed")
     return results
@@ -87,11 +87,10 @@ def run_program(function, arrays, place, layout=contiguous, differentiated=(), k
 MODES = {"eager": run_eagerly, "static": run_program}
 
 
-@pytest.fixture(params=list(itertools.product(PLACES, MODES)), ids="-".join)
+@pytest.fixture(params=MODES)
 def run(request):
     """Calls a function of tensors on arrays and returns arrays: the one way tests reach an op."""
-    place, mode = request.param
-    return functools.partial(MODES[mode], place=place)
+    return functools.partial(MODES[request.param], place=umiak.get_device())
 
 
 def over(dtypes=None, order=0):
@@ -171,7 +170,7 @@ def test_an_in_place_twin_writes_the_same_values(run, row):
 @pytest.mark.parametrize("row", ROWS, ids=lambda row: row.name)
 def test_a_program_can_be_built_without_the_first_size(row):
     dtype = "float32" if "float32" in row.dtypes else row.dtypes[0]
-    run = functools.partial(run_program, place="cpu", known=False)
+    run = functools.partial(run_program, place=umiak.get_device(), known=False)
     if row.op in ("unbind", "unstack"):  # That size is the number of their results.
         with pytest.raises(ValueError, match="size of axis 0"):
             check_values(run, row, dtype, [contiguous])

@@ -22,6 +22,7 @@ def plain_step(model, optimizer, x):
     optimizer.step()
 
 
+@pytest.mark.cpu_only
 @pytest.mark.parametrize("minimize", [False, True])
 def test_mixed_precision_warns_and_trains_as_without_it(minimize):
     def step(model, optimizer, x):

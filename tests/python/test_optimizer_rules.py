@@ -140,6 +140,7 @@ def test_lazy_adam_rests_only_the_rows_that_a_sparse_gradient_lacks(sparse):
     assert_close(trained(Adam, sparse, lazy_mode=True), by_hand(lazy_adam if sparse else adam))
 
 
+@pytest.mark.cpu_only
 @pytest.mark.parametrize(
     ("kind", "settings"), [(SGD, {}), (Adagrad, {}), (Adam, {"lazy_mode": True})]
 )

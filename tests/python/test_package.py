@@ -59,7 +59,8 @@ def test_dtypes_have_paddles_names():
     assert isinstance(umiak.float32, umiak.dtype)
 
 
-def test_probes_answer_for_a_cpu_build():
+@pytest.mark.without_gpu
+def test_probes_answer_without_a_gpu():
     assert not umiak.is_compiled_with_cuda()
     assert not umiak.is_compiled_with_custom_device("npu")
     assert umiak.device.cuda.device_count() == 0

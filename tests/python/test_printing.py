@@ -13,6 +13,7 @@ def restore_options():
     umiak.set_printoptions(8, 1000, 3, False, 80)
 
 
+@pytest.mark.cpu_only
 def test_the_head_describes_the_tensor():
     assert repr(umiak.to_tensor([[1, 200], [3, -4]])) == (
         "Tensor(shape=[2, 2], dtype=int64, place=Place(cpu), stop_gradient=True,\n"

@@ -14,6 +14,7 @@ import numpy as np
 from umiak import _serialization, _whole_file
 from umiak._core import dtype_name
 from umiak._model.measures import summary
+from umiak._model.precision import Precision
 from umiak._model.steps import EagerSteps, Mode, ProgramSteps
 from umiak._program import as_list, in_dynamic_mode
 from umiak.callbacks import Callback, EarlyStopping, LRScheduler, ModelCheckpoint, ProgBarLogger
@@ -24,20 +25,6 @@ from umiak.nn import Layer
 
 Callbacks: TypeAlias = Callback | Iterable[Callback] | None
 Logs: TypeAlias = dict[str, Any]
-
-_AMP_SETTINGS = {
-    "custom_black_list",
-    "custom_black_varnames",
-    "custom_white_list",
-    "decr_every_n_nan_or_inf",
-    "decr_ratio",
-    "incr_every_n_steps",
-    "incr_ratio",
-    "init_loss_scaling",
-    "level",
-    "use_dynamic_loss_scaling",
-    "use_fp16_guard",
-}
 
 
 class Model:
@@ -82,13 +69,16 @@ class Model:
         for metric in as_list(metrics):
             if not isinstance(metric, Metric):
                 raise AssertionError(f"Model.prepare: needs Metrics, got {type(metric).__name__}")
-        _check_amp(amp_configs)
+        precision = Precision.of(amp_configs)
+        if precision.level != "O0" and self._is_static:
+            raise NotImplementedError("Model.prepare: mixed precision needs eager mode")
         self._optimizer, self._loss, self._metrics = optimizer, loss, as_list(metrics)
         parts = self.network, optimizer, loss, self._metrics
         if self._is_static:
-            self._prepared = ProgramSteps(*parts, self._inputs, self._labels)
+            self._prepared = ProgramSteps(*parts, precision, self._inputs, self._labels)
         else:
-            self._prepared = EagerSteps(*parts)
+            self._prepared = EagerSteps(*parts, precision)
+            precision.prepare(self.network, optimizer)
 
     @property
     def _steps(self) -> EagerSteps:
@@ -358,15 +348,6 @@ def _read_state(path: str) -> dict[str, Any]:
     if not isinstance(state, dict):
         raise ValueError(f"Model.load: {path} holds a {type(state).__name__}, not a state dict")
     return state
-
-
-def _check_amp(configs: str | Mapping[str, Any] | None) -> None:
-    """Mixed precision in a Model is float16, which is for GPUs: on a CPU, Paddle leaves it off."""
-    settings = configs if isinstance(configs, Mapping) else {"level": configs or "O0"}
-    if (level := settings.get("level", "O1")) not in ("O0", "O1", "O2"):
-        raise ValueError(f"Model.prepare: the amp level must be O0, O1 or O2, got {level!r}")
-    if unknown := settings.keys() - _AMP_SETTINGS:
-        raise ValueError(f"Model.prepare: amp_configs has no setting {min(unknown)!r}")
 
 
 def _loader(

@@ -1,6 +1,7 @@
 """One batch through a Model's network, eagerly or in a program."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -9,6 +10,8 @@ import numpy as np
 from umiak import static
 from umiak._core import Tensor, ops
 from umiak._mode import set_grad_enabled
+from umiak._model.precision import Precision
+from umiak._parameter import HALVES
 from umiak._program import as_list
 from umiak._serialization import values_of
 from umiak.metric import Metric
@@ -33,21 +36,27 @@ class EagerSteps:
     optimizer: Any = None
     loss: Callable[..., Any] | None = None
     metrics: Sequence[Metric] = ()
+    precision: Precision = field(default_factory=Precision)
 
     def run(self, mode: Mode, inputs: list[Any], labels: list[Any], update: bool) -> Outcome:
         """Returns the batch's outcome as arrays. In training, `update` applies the gradients."""
         with set_grad_enabled(mode == "train"):
             values, measured = self._forward(mode, _tensors(inputs), _tensors(labels))
             if mode == "train":
-                ops.add_n(values).backward()
+                scaler = self.precision.scaler
+                scaler.scale(ops.add_n(values)).backward()
                 if update:
-                    self.optimizer.step()
+                    scaler.step(self.optimizer)
+                    scaler.update()
                     self.network.clear_gradients()
         return Outcome(_arrays(values), [_arrays(arguments) for arguments in measured])
 
     def _forward(self, mode: Mode, inputs: list[Any], labels: list[Any]) -> Outcome:
         (self.network.train if mode == "train" else self.network.eval)()
-        outputs = as_list(self.network(*inputs))
+        with self.precision.casting() if self.precision.level != "O0" else nullcontext():
+            outputs = as_list(self.network(*inputs))
+        if self.precision.level != "O0":
+            outputs = [x.astype("float32") if x.dtype in HALVES else x for x in outputs]
         if mode == "predict":
             return Outcome(outputs, [])
         losses = [] if self.loss is None else as_list(self.loss(*outputs, *labels))

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from umiak._core import XPUPlace, as_place
+from umiak._core import XPUPlace, as_place, gpu_versions
 from umiak._core.ops import get_device, set_device
 from umiak.device import cuda
 
@@ -23,8 +23,8 @@ __all__ = [
 
 
 def is_compiled_with_cuda() -> bool:
-    """Returns whether this build has a backend for NVIDIA GPUs."""
-    return False
+    """Returns whether an NVIDIA GPU can be used: programs take this for that question."""
+    return cuda.device_count() > 0
 
 
 def is_compiled_with_rocm() -> bool:
@@ -53,11 +53,12 @@ def get_all_custom_device_type() -> list[str]:
 
 
 def get_cudnn_version() -> int | None:
-    """Returns the version of cuDNN, or None without it."""
-    return None
+    """Returns the version of cuDNN, or None if no GPU can be used."""
+    return int(gpu_versions()[1]) if is_compiled_with_cuda() else None
 
 
 def synchronize(device: Any = None) -> None:
     """Waits for a device's work. On the CPU, an op is complete when it returns."""
-    if device is not None:
-        as_place(device)
+    place = as_place(get_device() if device is None else device)
+    if place.is_gpu_place():
+        cuda.synchronize(place)

@@ -35,14 +35,16 @@ def default_collate_fn(batch: Sequence[Any]) -> Any:
     raise TypeError(f"DataLoader: cannot make a batch of {type(first).__name__}; give a collate_fn")
 
 
-def as_tensors(batch: Any) -> Any:
-    """Returns a batch in which arrays of numbers are tensors, and sequences lists."""
+def as_tensors(batch: Any, place: Any = None) -> Any:
+    """Returns a batch in which arrays of numbers are tensors on `place`, and sequences lists."""
+    if isinstance(batch, Tensor):
+        return batch.to(device=place or ops.get_device())
     if isinstance(batch, np.ndarray):
-        return ops.to_tensor(batch) if batch.dtype.kind in "biufc" else batch
+        return ops.to_tensor(batch, place=place) if batch.dtype.kind in "biufc" else batch
     if isinstance(batch, Mapping):
-        return {key: as_tensors(field) for key, field in batch.items()}
+        return {key: as_tensors(field, place) for key, field in batch.items()}
     if isinstance(batch, list | tuple):
-        return [as_tensors(field) for field in batch]
+        return [as_tensors(field, place) for field in batch]
     return batch
 
 

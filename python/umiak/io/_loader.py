@@ -144,7 +144,7 @@ class _Epoch:
 
     def __next__(self) -> Any:
         with mode_guard(dynamic=True):
-            batch = as_tensors(next(self._batches))
+            batch = as_tensors(next(self._batches), *self._loader.places)
         return self._loader._as_feeds(batch) if self._loader._gives_feeds else batch
 
     next = __next__

@@ -145,7 +145,7 @@ def _serve(
     _info = info
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the main process to handle.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # Its handler might write a checkpoint.
-    disable_static()
+    disable_static("cpu")  # A forked process cannot use its parent's GPU.
     # NumPy and `random` are both Mersenne Twisters, and would draw alike from one seed.
     words = np.random.SeedSequence(info.seed).generate_state(8)
     np.random.seed(words[:4])

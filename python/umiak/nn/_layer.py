@@ -33,6 +33,9 @@ class Layer:
     tensor, as a buffer that `state_dict` leaves out.
     """
 
+    # The dtype of the floating values in `state_dict`, if `amp.decorate` has set one.
+    _saved_dtype: Any = None
+
     _parameters: Members[Parameter | None]
     _sub_layers: Members[Any]
     _buffers: Members[Tensor | None]
@@ -332,16 +335,21 @@ class Layer:
     ) -> dict[str, Tensor]:
         """Returns the parameters and persistable buffers themselves, by dotted name."""
         state = OrderedDict() if destination is None else destination
+        for name, tensor in self._state(include_sublayers):
+            if self._saved_dtype is not None and tensor.dtype in FLOATS:
+                tensor = _renamed(tensor.detach().astype(self._saved_dtype), tensor.name)
+            state[structured_name_prefix + name] = tensor if keep_vars else tensor.detach()
+        return state
+
+    def _state(self, include_sublayers: bool = True) -> Iterator[tuple[str, Tensor]]:
         for path, layer in self.named_sublayers(include_self=True, remove_duplicate=False):
             transient = layer._non_persistable_buffer_names_set
             buffers = [item for item in layer._buffers.items() if item[0] not in transient]
             for name, tensor in (*layer._parameters.items(), *buffers):
                 if tensor is not None:
-                    key = structured_name_prefix + _join(path, name)
-                    state[key] = tensor if keep_vars else tensor.detach()
+                    yield _join(path, name), tensor
             if not include_sublayers:
                 break
-        return state
 
     def set_state_dict(
         self, state_dict: Mapping[str, Any], use_structured_name: bool = True
@@ -353,10 +361,13 @@ class Layer:
         """
         loads: list[tuple[Tensor, Tensor]] = []
         missing, used = [], set()
-        for path, target in self.state_dict().items():
+        targets = self.state_dict() if self._saved_dtype is None else dict(self._state())
+        for path, target in targets.items():
             key = path if use_structured_name else target.name
             with mode_guard(dynamic=True):
-                value = ops.to_tensor(state_dict[key]) if key in state_dict else None
+                value = ops.to_tensor(state_dict[key], place="cpu") if key in state_dict else None
+                if value is not None and value.dtype == self._saved_dtype:
+                    value = value.astype(target.dtype)
             if value is None or value.shape != target.shape:
                 found = "no value" if value is None else f"shape {value.shape}"
                 message = f"set_state_dict: skipped {key}: needs shape {target.shape}, got {found}"
@@ -388,6 +399,11 @@ class Layer:
         return f"{type(self).__name__}({''.join(lines)})"
 
 
+def _renamed(tensor: Tensor, name: str) -> Tensor:
+    tensor.name = name
+    return tensor
+
+
 def _convert(tensor: Tensor, device: Any, dtype: Any) -> None:
     """Moves and casts a tensor and its gradient in place."""
     if tensor._is_symbol() and dtype is None:
@@ -396,6 +412,7 @@ def _convert(tensor: Tensor, device: Any, dtype: Any) -> None:
         if tensor.to(device=device, dtype=dtype) is not tensor:
             raise NotImplementedError(f"Layer.to: cannot cast {tensor.name}, which is in a program")
         return
+    device = tensor.place if device is None else device
     frozen, grad = tensor.stop_gradient, tensor.grad
     tensor._rebind(ops.to_tensor(tensor.detach(), dtype, device))
     tensor.stop_gradient = frozen

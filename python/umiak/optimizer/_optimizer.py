@@ -176,7 +176,7 @@ class Optimizer:
 
         # The rate is a constant of the program, which each run first brings up to date.
         with mode_guard(dynamic=True):
-            rate = ops.zeros([], DataType.FLOAT64)
+            rate = ops.to_tensor(0, DataType.FLOAT64, "cpu")
         program._before_run.append(lambda: rate.fill_(self.get_lr()))
         program._rates.append(self.get_lr)
         first = len(program.global_block().ops)
@@ -227,7 +227,9 @@ class Optimizer:
                     raise ValueError(f"set_state_dict: {name} needs shape {shape}, got {got}")
                 initializer = Assign(saved[slot])
             dtype = DataType.FLOAT32 if half else param.dtype
-            state[slot] = new_persistent(name, shape, dtype, initializer)
+            # A step takes a number from the CPU without a kernel of its own to advance it.
+            place = "cpu" if slot in self._SCALAR_SLOTS else param.place
+            state[slot] = new_persistent(name, shape, dtype, initializer, place)
         return state
 
     def clear_grad(self, set_to_zero: bool = True) -> None:

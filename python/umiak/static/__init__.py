@@ -6,11 +6,12 @@ from typing import Any
 
 from umiak import _core
 from umiak._backward import append_backward, gradients
-from umiak._core import CPUPlace, Scope, Tensor, ops
+from umiak._core import CPUPlace, CUDAPlace, Scope, Tensor, ops
 from umiak._parameter import create_parameter
 from umiak._program import (
     Program,
     Variable,
+    as_list,
     declared_shape,
     default_main_program,
     default_startup_program,
@@ -39,6 +40,7 @@ __all__ = [
     "cpu_places",
     "create_global_var",
     "create_parameter",
+    "cuda_places",
     "data",
     "default_main_program",
     "default_startup_program",
@@ -78,6 +80,13 @@ def setitem(x: Tensor, index: Any, value: Any) -> Tensor:
 def cpu_places(device_count: int | None = None) -> list[CPUPlace]:
     """Returns that many CPU places; one by default."""
     return [CPUPlace() for _ in range(1 if device_count is None else device_count)]
+
+
+def cuda_places(device_ids: Sequence[int] | None = None) -> list[CUDAPlace]:
+    """Returns the places of those GPUs; by default of the current one, as a process uses one."""
+    if device_ids is None:
+        device_ids = [_core.as_place(ops.get_device()).gpu_device_id()]
+    return [CUDAPlace(number) for number in as_list(device_ids)]
 
 
 @contextmanager

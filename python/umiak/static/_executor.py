@@ -39,7 +39,7 @@ def set_variable(variable: Tensor, value: Any) -> None:
     with mode_guard(dynamic=True):
         checked = ops.empty(variable.shape, variable.dtype)
         checked.set_value(value)
-    cell.get_tensor().set(checked.numpy(), checked.place)
+    cell.get_tensor().set(checked, checked.place)
 
 
 class Executor:

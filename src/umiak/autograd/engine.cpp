@@ -14,11 +14,14 @@
 namespace umiak {
 namespace {
 
-/// Undoes the broadcasting and promotion that an input went through.
-Tensor conform(Tensor gradient, const Spec& input) {
-  if (gradient.is_sparse()) return gradient;
-  if (gradient.shape() != input.shape) gradient = sum_to_shape(gradient, input.shape);
-  return gradient.dtype() == input.dtype ? gradient : cast(gradient, input.dtype);
+/// Undoes the broadcasting, promotion and moving that an input went through.
+Tensor conform(Tensor gradient, const GradNode::Value& input) {
+  const auto& [shape, dtype] = input.array.spec();
+  if (!gradient.is_sparse()) {
+    if (gradient.shape() != shape) gradient = sum_to_shape(gradient, shape);
+    if (gradient.dtype() != dtype) gradient = cast(gradient, dtype);
+  }
+  return gradient.place() == input.place ? std::move(gradient) : to_place(gradient, input.place);
 }
 
 /// The part of the graph that `grad` needs, and the gradients that it asked for.
@@ -110,7 +113,8 @@ class Pass {
                    output.shape(), " needs a dense gradient of that shape, got ", given.shape());
     }
     if (!output.needs_gradient()) return;
-    send(output.edge(), given.defined() ? cast(given, output.dtype()) : ones_like(output));
+    send(output.edge(), given.defined() ? to_place(cast(given, output.dtype()), output.place())
+                                        : ones_like(output));
   }
 
   void send(const Edge& edge, Tensor gradient) {
@@ -140,16 +144,20 @@ class Pass {
     for (size_t i = 0; request_ != nullptr && i < inputs.size(); ++i) {
       unwanted_.push_back(request_->wants(inputs[i].edge) ? 0 : 1);
     }
+    Place place;
     for (Tensor& gradient : grads) {
-      if (gradient.defined() && gradient.is_sparse()) gradient = to_dense(gradient);
+      if (!gradient.defined()) continue;
+      if (gradient.is_sparse()) gradient = to_dense(gradient);
+      if (gradient.place().is_gpu()) place = gradient.place();
     }
+    const PlaceGuard here(place);
     const Saved saved(node, unwanted_);
     Grads results = node->backward(grads, saved);
     grads.clear();
     if (!retain_graph_) node->release();
     for (size_t i = 0; i < results.size(); ++i) {
       if (!results[i].defined() || !saved.wants(i)) continue;
-      send(inputs[i].edge, conform(std::move(results[i]), saved.spec(i)));
+      send(inputs[i].edge, conform(std::move(results[i]), inputs[i]));
     }
   }
 

@@ -51,7 +51,7 @@ void set_grad(const Tensor& tensor, const Tensor& gradient) {
               gradient.dtype(), dense_shape(gradient));
   GradSink& sink = sink_of(check, tensor);
   if (sink.grad.is(gradient)) return;
-  sink.grad = make_private(gradient.detach());
+  sink.grad = make_private(to_place(gradient.detach(), tensor.place()));
   sink.cleared = false;
 }
 
@@ -118,7 +118,7 @@ void run_hooks(const GradSink& sink, Tensor& gradient) {
                                  "a hook turned a gradient of ", gradient.dtype(),
                                  dense_shape(gradient), " into one of ", replacement.dtype(),
                                  dense_shape(replacement));
-    gradient = replacement;
+    gradient = to_place(replacement, gradient.place());
   }
 }
 

@@ -2,12 +2,12 @@
 
 // The C++ type of each dtype's elements, for kernels.
 
-#include <complex>
 #include <limits>
 #include <type_traits>
 
 #include "umiak/core/dtype.h"
 #include "umiak/core/half.h"
+#include "umiak/core/portable.h"
 
 namespace umiak {
 
@@ -17,16 +17,25 @@ template <class T>
 concept FloatingElement = std::is_floating_point_v<T> || HalfElement<T>;
 template <class T>
 concept ComplexElement =
-    std::is_same_v<T, std::complex<float>> || std::is_same_v<T, std::complex<double>>;
+    std::is_same_v<T, math::complex<float>> || std::is_same_v<T, math::complex<double>>;
 
 /// The type in which arithmetic on T happens.
 template <class T>
 using Compute = std::conditional_t<HalfElement<T>, float, T>;
 
+/// The dtype of a type in which arithmetic happens.
+template <class T>
+constexpr DType dtype_of() {
+  if (std::is_same_v<T, bool>) return DType::Bool;
+  if (std::is_integral_v<T>) return sizeof(T) == 4 ? DType::Int32 : DType::Int64;
+  if (std::is_floating_point_v<T>) return sizeof(T) == 4 ? DType::Float32 : DType::Float64;
+  return sizeof(T) == 8 ? DType::Complex64 : DType::Complex128;
+}
+
 /// One element as another type. Complex to real drops the imaginary part, and floating to integer
 /// truncates; a NaN or a value beyond int64 becomes the lowest int64 before it is narrowed.
 template <class To, class From>
-To convert(From value) {
+UMIAK_PORTABLE To convert(From value) {
   if constexpr (std::is_same_v<To, From>) {
     return value;
   } else if constexpr (HalfElement<From>) {
@@ -52,7 +61,7 @@ To convert(From value) {
 
 /// Calls `visitor.operator()<T>()` with the element type of `dtype`.
 template <class Visitor>
-decltype(auto) visit_dtype(DType dtype, Visitor&& visitor) {
+constexpr decltype(auto) visit_dtype(DType dtype, Visitor&& visitor) {
   // clang-format off
   switch (dtype) {
     case DType::Bool: return visitor.template operator()<bool>();
@@ -65,11 +74,11 @@ decltype(auto) visit_dtype(DType dtype, Visitor&& visitor) {
     case DType::BFloat16: return visitor.template operator()<BFloat16>();
     case DType::Float32: return visitor.template operator()<float>();
     case DType::Float64: return visitor.template operator()<double>();
-    case DType::Complex64: return visitor.template operator()<std::complex<float>>();
+    case DType::Complex64: return visitor.template operator()<math::complex<float>>();
     case DType::Complex128: break;
   }
   // clang-format on
-  return visitor.template operator()<std::complex<double>>();
+  return visitor.template operator()<math::complex<double>>();
 }
 
 /// Calls `visitor.operator()<T>()` with a plain type of `size` bytes, for code that only moves

@@ -18,7 +18,10 @@ class Storage {
  public:
   /// Uninitialised memory.
   Storage(size_t bytes, Place place) : place_(place) {
-    if (!place.is_cpu()) require_backend(place);
+    if (!place.is_cpu()) {
+      allocate_by_gpu(bytes);
+      return;
+    }
     if (bytes > small_.size()) block_ = allocate_host(bytes);
     data_ = block_.base != nullptr ? block_.data : small_.data();
   }
@@ -31,7 +34,8 @@ class Storage {
   Storage& operator=(const Storage&) = delete;
 
   ~Storage() {
-    if (block_.base != nullptr) free_host(block_);
+    if (block_.base == nullptr) return;
+    place_.is_cpu() ? free_host(block_) : release_by_gpu();
   }
 
   std::byte* data() const { return data_; }
@@ -48,6 +52,9 @@ class Storage {
   void count_write() { version_.store(version() + 1, std::memory_order_relaxed); }
 
  private:
+  void allocate_by_gpu(size_t bytes);
+  void release_by_gpu() const noexcept;
+
   /// Scalars and tiny tensors need no allocation of their own.
   alignas(16) std::array<std::byte, 64> small_;
   std::byte* data_ = nullptr;

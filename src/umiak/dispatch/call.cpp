@@ -19,15 +19,30 @@ Tensors record(Recorder& recorder, DeferredCall call, Flat inputs, std::span<con
   return recorder.record(std::move(call), tensors, outputs);
 }
 
-Place place_of(std::string_view op, Flat inputs) {
+Place place_of(Flat inputs) {
   if (inputs.empty()) return default_place();
-  const Check check{op};
-  const Place place = inputs[0]->place();
   for (const Tensor* input : inputs) {
-    check.type(!input->is_sparse(), "needs dense tensors, got SelectedRows; call to_dense() first");
-    check.value(input->place() == place, "its inputs are on both ", place, " and ", input->place());
+    if (input->place().is_gpu()) return input->place();
   }
-  return place;
+  return {};
+}
+
+bool has_strays(Flat inputs, Place place) {
+  return std::ranges::any_of(
+      inputs, [&](const Tensor* input) { return input->place().is_gpu() != place.is_gpu(); });
+}
+
+Tensors gathered_on(Place place, Flat inputs) {
+  Tensors moved;
+  for (const Tensor* input : inputs) moved.push_back(to_place(*input, place));
+  return moved;
+}
+
+void require_dense(std::string_view op, Flat inputs) {
+  for (const Tensor* input : inputs) {
+    Check{op}.type(!input->is_sparse(),
+                   "needs dense tensors, got SelectedRows; call to_dense() first");
+  }
 }
 
 bool needs_node(Flat inputs) {

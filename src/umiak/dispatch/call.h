@@ -1,7 +1,8 @@
 #pragma once
 
 // `call(op, inputs...)` is the one road from an op's definition to its result. It runs the op or
-// records it in a program, and enters it in the backward graph.
+// records it in a program, and enters it in the backward graph. An op runs on a GPU if any of its
+// inputs lies on one, and the others are copied there.
 //
 // An op is a struct of its attributes. Its inputs are Tensors, of which the last may be a
 // TensorList. It has:
@@ -24,6 +25,8 @@
 //                                                                   records whole. It may take
 //                                                                   SelectedRows, and return
 //                                                                   Tensors or void as infer does.
+//                                                                   One that returns void writes to
+//                                                                   its inputs, which stay put.
 //
 // It may also have:
 //
@@ -68,7 +71,10 @@ using Flat = std::span<const Tensor* const>;
 
 Recorder* recorder_for(Flat inputs);
 Tensors record(Recorder& recorder, DeferredCall call, Flat inputs, std::span<const Spec> outputs);
-Place place_of(std::string_view op, Flat inputs);
+Place place_of(Flat inputs);
+bool has_strays(Flat inputs, Place place);
+Tensors gathered_on(Place place, Flat inputs);
+void require_dense(std::string_view op, Flat inputs);
 bool needs_node(Flat inputs);
 void attach(const std::shared_ptr<GradNode>& node, Keep keep, TensorList outputs);
 void inherit_lod(Flat inputs, const Tensor& output);
@@ -224,12 +230,13 @@ inline TensorList as_list(const Tensor& tensor) { return {&tensor, 1}; }
 inline TensorList as_list(const Tensors& tensors) { return tensors; }
 
 template <class Op, class... Inputs>
-auto evaluate(const Op& op, Flat flat, const Inputs&... inputs) {
+auto evaluate(const Op& op, Flat flat, Place place, const Inputs&... inputs) {
+  const PlaceGuard here(place);
   if constexpr (Composite<Op>) {
     op.infer(inputs...);
     return op.expand(inputs...);
   } else {
-    const Place place = place_of(op.name, flat);
+    require_dense(op.name, flat);
     auto out = compute(op, op.infer(inputs...), place, inputs...);
     if constexpr (Differentiable<Op>) {
       if (needs_node(flat)) {
@@ -249,12 +256,24 @@ Result<Op, Inputs...> call(const Op& op, const Inputs&... inputs) {
   if (Recorder* recorder = detail::recorder_for(flat)) {
     return detail::defer(*recorder, false, op, inputs...);
   }
+  const Place place = detail::place_of(flat);
+  if constexpr (!std::is_void_v<Result<Op, Inputs...>>) {
+    if (place.is_gpu() && detail::has_strays(flat, place)) {
+      Tensors outs = detail::replay<Op, Inputs...>(op, detail::gathered_on(place, flat),
+                                                   std::index_sequence_for<Inputs...>{});
+      if constexpr (std::same_as<Result<Op, Inputs...>, Tensor>) {
+        return outs[0];
+      } else {
+        return outs;
+      }
+    }
+  }
   if constexpr (requires { Op::keeps_lod; }) {
-    auto out = detail::evaluate(op, flat, inputs...);
+    auto out = detail::evaluate(op, flat, place, inputs...);
     detail::inherit_lod(flat, detail::as_list(out)[0]);
     return out;
   } else {
-    return detail::evaluate(op, flat, inputs...);
+    return detail::evaluate(op, flat, place, inputs...);
   }
 }
 
@@ -267,8 +286,17 @@ void call_in_place(const Op& op, const Tensor& target, const Inputs&... inputs) 
     return target.rebind(detail::defer(*recorder, target.is_symbol(), op, target, inputs...));
   }
 
+  const Place place = target.place();
+  if (detail::has_strays(flat, place)) {
+    const Tensors moved = detail::gathered_on(place, flat);
+    return [&]<size_t... Positions>(std::index_sequence<Positions...>) {
+      call_in_place(op, target, detail::unflatten<Inputs>(moved, Positions + 1)...);
+    }(std::index_sequence_for<Inputs...>{});
+  }
+
   const Check check{op.name};
-  const Place place = detail::place_of(op.name, flat);
+  const PlaceGuard here(detail::place_of(flat));
+  detail::require_dense(op.name, flat);
   detail::begin_write(check, target);
   op.infer(target, inputs...);
   std::shared_ptr<GradNode> node;

@@ -38,7 +38,8 @@ GradNode::~GradNode() {
 void GradNode::link_inputs(std::span<const Tensor* const> inputs) {
   inputs_.reserve(inputs.size());
   for (const Tensor* input : inputs) {
-    inputs_.push_back({Array(input->spec()), 0, input->needs_gradient() ? input->edge() : Edge{}});
+    inputs_.push_back({Array(input->spec()), 0, input->needs_gradient() ? input->edge() : Edge{},
+                       input->place()});
   }
 }
 
@@ -51,7 +52,7 @@ void GradNode::keep_inputs(std::span<const Tensor* const> inputs, Keep keep) {
 void GradNode::keep_outputs(TensorList outputs, Keep keep) {
   outputs_.reserve(outputs.size());
   for (const Tensor& output : outputs) {
-    outputs_.push_back({Array(output.spec()), 0, {}});
+    outputs_.push_back({Array(output.spec()), 0, {}, output.place()});
     if (keep.has_outputs()) keep_value(outputs_.back(), output);
   }
 }

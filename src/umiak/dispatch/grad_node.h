@@ -63,6 +63,7 @@ class GradNode {
     Array array;
     int64_t version = 0;
     Edge edge;
+    Place place;
   };
 
   GradNode();
@@ -73,8 +74,8 @@ class GradNode {
   virtual std::string_view name() const = 0;
   virtual bool is_leaf() const { return false; }
 
-  /// The gradients of the inputs. Each may have any shape to which its input broadcasts, and any
-  /// dtype: the engine sums and casts it.
+  /// The gradients of the inputs. Each may have any shape to which its input broadcasts, any dtype
+  /// and any place: the engine sums, casts and moves it.
   virtual Grads backward(Grads& grads, const Saved& saved) const = 0;
 
   /// Rises with the time of making, so that it orders every node after its inputs.

@@ -28,7 +28,7 @@ void Tensor::has_no_value() const { throw NoValue(symbol()->name()); }
 Scalar Tensor::item() const {
   const Array& value = array();
   Check{"item"}.value(size() == 1, "needs a tensor of one element, got shape ", shape());
-  return Scalar::load(value.data(), dtype());
+  return Scalar::load(to_place(value, {}).data(), dtype());
 }
 
 void Tensor::set_stop_gradient(bool stop) const {

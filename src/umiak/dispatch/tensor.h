@@ -159,6 +159,9 @@ class Tensor {
 using Tensors = std::vector<Tensor>;
 using TensorList = std::span<const Tensor>;
 
+/// `x` itself if it lies on `place`, and otherwise a copy there, through which gradients flow.
+Tensor to_place(const Tensor& x, Place place);
+
 /// An op's optional input: a list of the tensor itself, or an empty one if it is undefined.
 inline TensorList if_defined(const Tensor& tensor) { return {&tensor, tensor.defined() ? 1U : 0U}; }
 

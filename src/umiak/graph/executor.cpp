@@ -57,7 +57,7 @@ class Frame {
 
     Tensors results;
     for (const VariableId id : plan_.fetches)
-      results.push_back(to_dense(get(Check{"fetch"}, id)).detach());
+      results.push_back(to_place(to_dense(get(Check{"fetch"}, id)).detach(), options_.place));
     std::vector<std::pair<VariableId, Tensor>> stored;
     for (const VariableId id : assigned_) stored.emplace_back(id, values_[id].detach());
     values_.clear();
@@ -75,9 +75,13 @@ class Frame {
   /// Undefined for a table or a list, which stays in the scope: operators change those piecemeal.
   Tensor load(const Plan::Input& input, const Feeds& feeds) const {
     const Variable& variable = plan_.variables[input.id];
-    if (variable.source == Variable::Source::Constant) return variable.constant.detach();
+    if (variable.source == Variable::Source::Constant) {
+      // One on the CPU stays there until an op needs it, and an optimizer's rate never moves.
+      const Tensor constant = variable.constant.detach();
+      return constant.place().is_gpu() ? to_place(constant, options_.place) : constant;
+    }
     if (const auto fed = feeds.find(variable.name); fed != feeds.end()) {
-      return fit_feed(variable, fed->second.detach());
+      return fit_feed(variable, to_place(fed->second.detach(), options_.place));
     }
     const Check check{input.reader ? std::string_view(input.reader->type) : "fetch"};
     const auto origin = [&] { return input.reader ? built_at(*input.reader) : ""; };
@@ -89,6 +93,7 @@ class Frame {
       check.fail(ErrorKind::Value, "variable '", variable.name,
                  "' is not initialised (has the startup program run in this scope?)", origin());
     }
+    cell->move_to(options_.place);
     return cell->kind() == Cell::Kind::Dense ? cell->read(check, variable.name).detach() : Tensor();
   }
 
@@ -295,6 +300,7 @@ class Frame {
 
 Tensors run(const Plan& plan, Scope& scope, const Feeds& feeds, const RunOptions& options) {
   const ModeGuard eager({.grad_enabled = false});
+  const PlaceGuard here(options.place);
   return Frame(plan, scope, options).run(feeds);
 }
 

@@ -18,6 +18,8 @@ using Feeds = std::map<std::string, Tensor, std::less<>>;
 /// Runs a program's plan, and returns the fetched variables, dense and in memory that nothing else
 /// refers to.
 ///
+/// The scope's variables that it reads move to its place, and stay there.
+///
 /// Feeds are never changed. Feeds and the scope's variables are checked before anything runs, and
 /// what the run assigns reaches the scope when it has succeeded. Only optimizers and appended
 /// operators write there as they go.

@@ -86,7 +86,12 @@ void run_operator(const OperatorDefinition& definition, const Slots<BoundVariabl
   const ModeGuard eager({.grad_enabled = grad_enabled(), .recorder = nullptr});
   OperatorContext context(definition.type, inputs, outputs, attributes);
   try {
-    if (!place.is_cpu()) require_backend(place);
+    const PlaceGuard here(place);
+    for (const auto& [slot, variables] : inputs) {
+      for (const BoundVariable& variable : variables) {
+        if (variable.cell) variable.cell->move_to(place);
+      }
+    }
     definition.run(context);
   } catch (const Error& error) {
     throw in_terms_of(definition.type, inputs.empty() ? outputs : inputs, error);

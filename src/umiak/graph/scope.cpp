@@ -39,7 +39,8 @@ Tensor Cell::read_sparse(const Check& check, std::string_view variable, Rows row
                  height_);
     }
   }
-  return Tensor(SelectedRows{table().rows(), values_.array(), height_});
+  const Place place = rows == Rows::Table ? Place{} : values_.place();
+  return Tensor(SelectedRows{to_place(table().rows(), place), values_.array(), height_});
 }
 
 void Cell::write(const Tensor& value) {
@@ -61,6 +62,11 @@ void Cell::set_values(const Array& values) {
   const Tensor next(values);
   next.set_lod(lod());
   values_ = next;
+}
+
+void Cell::move_to(Place place) {
+  if (values_.defined() && values_.place() != place) values_ = to_place(values_, place);
+  for (const std::shared_ptr<Cell>& item : items_) item->move_to(place);
 }
 
 void Cell::set_shape(const Shape& shape) {

@@ -24,7 +24,7 @@ class Cell {
     InRange,
     /// One for each slot, of any value.
     Any,
-    /// Of any value, and there may be spare slots.
+    /// Of any value, and there may be spare slots. They stay on the CPU wherever the value lies.
     Table,
   };
 
@@ -42,6 +42,9 @@ class Cell {
 
   /// Takes the value, dense or sparse, with its LoD and history. Shares its memory.
   void write(const Tensor& value);
+
+  /// Brings what it holds to `place`.
+  void move_to(Place place);
 
   // The pieces, unchecked.
 

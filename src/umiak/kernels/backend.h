@@ -1,5 +1,6 @@
 #pragma once
 
+#include "umiak/core/gpu.h"
 #include "umiak/kernels/activation.h"
 #include "umiak/kernels/convolution.h"
 #include "umiak/kernels/copy.h"
@@ -41,7 +42,19 @@ struct Backend : ActivationKernels,
                  SortingKernels,
                  SparseKernels {};
 
+/// What the CUDA library gives when it is loaded.
+struct GpuBackend : Gpu, Backend {};
+
 /// Throws if no backend for `place` is installed.
 const Backend& backend_for(Place place);
+
+/// `x` itself if it lies on `place`, and otherwise a contiguous copy there.
+Array to_place(const Array& x, Place place);
+
+/// `x` as a contiguous array of `dtype` on the CPU.
+Array on_host(const Array& x, DType dtype);
+
+/// The names of the kernels that `backend` lacks.
+std::vector<std::string_view> missing_kernels(const Backend& backend);
 
 }  // namespace umiak

@@ -25,7 +25,7 @@ struct Convolution {
   Role wanted = kOutput;
 };
 
-/// All arrays of one call are float32, or all are float64.
+/// All arrays of one call have one floating dtype, which for patches is float32 or float64.
 struct ConvolutionKernels {
   /// Writes the wanted one of input [n, c, ...], weight [o, c / groups, ...] and output [n, o,
   /// ...]. The output is the input's correlation with the weight, plus the `bias` [o] if that is
@@ -39,5 +39,15 @@ struct ConvolutionKernels {
   /// The adjoint: each element of `out` is the sum of the patches' elements that stand for it.
   Kernel<void(const Array& patches, const Sliding& window, const Array& out)> sum_patches{"fold"};
 };
+
+// Two ways to `convolve` with a backend's other kernels, for what its library does not take.
+
+/// For contiguous arrays of float32 or float64.
+void convolve_by_patches(const Convolution& how, const std::array<Array, 3>& arrays,
+                         const Array* bias);
+
+/// For 16-bit arrays, in float32.
+void convolve_widened(const Convolution& how, const std::array<Array, 3>& arrays,
+                      const Array* bias);
 
 }  // namespace umiak

@@ -3,6 +3,7 @@
 #include <array>
 #include <variant>
 
+#include "umiak/core/portable.h"
 #include "umiak/kernels/kernel.h"
 
 namespace umiak {
@@ -40,19 +41,21 @@ struct Adam {
   bool amsgrad = false;
   /// Leaves alone the rows that a sparse gradient lacks.
   bool lazy = false;
-  /// The betas to the power of the step's number.
-  double beta1_power = 0;
-  double beta2_power = 0;
 };
 
 using UpdateRule = std::variant<Sgd, Momentum, Adagrad, RmsProp, Adam>;
 
 /// One step on one parameter. The rule sees `grad * grad_scale + l2 * param + l1 * sign(param)`.
-/// All arrays are contiguous and apart from each other, and all but `param` have its compute dtype.
+/// The arrays from `param` on are contiguous and apart, and the values after it have its compute
+/// dtype.
 struct Update {
   UpdateRule rule;
-  double learning_rate = 0;
-  double grad_scale = 1;
+  /// These four have one element of any real dtype, and may lie on the CPU whatever the backend, so
+  /// that neither side has to wait for the other.
+  Array learning_rate;
+  Array grad_scale;
+  /// Adam's betas to the power of the step's number, which the kernel advances.
+  std::array<Array, 2> powers;
   double l1 = 0;
   double l2 = 0;
   Array param;
@@ -64,6 +67,21 @@ struct Update {
   Array rows;
   /// Whether rows that a sparse gradient lacks are updated too, with a gradient of zero.
   bool every_row = false;
+};
+
+/// Adam with its bias corrections folded into the rate and epsilon, and the rate into the decay.
+template <class T>
+struct CorrectedAdam {
+  UMIAK_PORTABLE CorrectedAdam(const Adam& rule, T given_rate, T beta1_power, T beta2_power) {
+    const T correction = math::sqrt(1 - beta2_power);
+    rate = given_rate * (correction / (1 - beta1_power));
+    epsilon = static_cast<T>(rule.epsilon) * correction;
+    decay = static_cast<T>(rule.weight_decay) * given_rate;
+  }
+
+  T rate;
+  T epsilon;
+  T decay;
 };
 
 struct OptimizerKernels {

@@ -11,10 +11,6 @@
 namespace umiak {
 namespace {
 
-Array on_host(const Tensor& x, DType dtype) {
-  return backend_for(x.place()).contiguous(x.array(), dtype);
-}
-
 void check_dtypes(const Check& check, const Hypotheses& given) {
   if (given.ids.defined()) {
     check.type(given.ids.dtype() == DType::Int64, "ids must be int64, got ", given.ids.dtype());
@@ -43,7 +39,7 @@ const Lod& lod_of(const Check& check, std::string_view what, const Hypotheses& g
 }
 
 Tensors take(const Hypotheses& from, const host::Picked& picked, const Shape& shape) {
-  const Tensor positions(host_vector(picked.positions));
+  const Tensor positions(to_place(host_vector(picked.positions), from.ids.place()));
   const auto lod = std::make_shared<const Lod>(picked.lod);
   Tensors taken;
   for (const Tensor& x : {from.ids, from.scores}) {
@@ -117,12 +113,12 @@ struct BeamSearch {
     }
 
     const host::Picked picked =
-        host::select_beams(on_host(offers.scores, DType::Float64), on_host(finished, DType::Bool),
-                           has_pre_scores ? 1 : 0,
+        host::select_beams(on_host(offers.scores.array(), DType::Float64),
+                           on_host(finished.array(), DType::Bool), has_pre_scores ? 1 : 0,
                            row_offsets(lod, static_cast<size_t>(options.level)), options.beam_size);
     Tensors results = take(offers, picked, {std::ssize(picked.positions), 1});
-    results.push_back(
-        cast(floor_divide(Tensor(host_vector(picked.positions)), width), DType::Int32));
+    const Tensor parents = floor_divide(Tensor(host_vector(picked.positions)), width);
+    results.push_back(to_place(cast(parents, DType::Int32), scores.place()));
     return results;
   }
 };
@@ -164,8 +160,8 @@ struct BeamSearchDecode {
     }
     const Hypotheses elements{concat(ids, 0), concat(scores, 0)};
     const host::Picked picked =
-        host::trace_sentences(steps, on_host(elements.ids, DType::Int64),
-                              on_host(elements.scores, DType::Float64), end_id);
+        host::trace_sentences(steps, on_host(elements.ids.array(), DType::Int64),
+                              on_host(elements.scores.array(), DType::Float64), end_id);
     return take(elements, picked, {std::ssize(picked.positions)});
   }
 };

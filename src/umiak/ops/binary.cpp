@@ -270,7 +270,8 @@ Tensor binary(BinaryOp op, const Operand& x, const Operand& y) {
 }
 
 void accumulate(const Tensor& total, const Tensor& x) {
-  backend_for(total.place()).binary(Add, total.dtype(), total.array(), x.array(), total.array());
+  const Array term = to_place(x.array(), total.place());
+  backend_for(total.place()).binary(Add, total.dtype(), total.array(), term, total.array());
 }
 
 }  // namespace umiak

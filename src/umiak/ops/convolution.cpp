@@ -96,8 +96,6 @@ struct ConvBase : ConvOptions {
     }
     return {format.shape(x.shape(0), out, sizes), x.dtype()};
   }
-
-  Tensor wide(const Tensor& x) const { return widen({name}, x); }
 };
 
 struct Conv : ConvBase {
@@ -113,10 +111,10 @@ struct Conv : ConvBase {
     const Shape shape = fit.counts({name}, sizes).splice(0, 0, {x.shape(0), weight.shape(0)});
     Tensors shifts;
     for (const Tensor& vector : bias)
-      shifts.push_back(wide(vector.rank() == 1 ? vector : flatten(vector)));
-    const Tensor y = call(Convolve{{fit, groups, kOutput}, shape}, wide(format.channels_first(x)),
-                          wide(weight), TensorList(shifts));
-    return format.restore(cast(y, x.dtype()));
+      shifts.push_back(vector.rank() == 1 ? vector : flatten(vector));
+    const Tensor y = call(Convolve{{fit, groups, kOutput}, shape}, format.channels_first(x), weight,
+                          TensorList(shifts));
+    return format.restore(y);
   }
 };
 
@@ -149,12 +147,12 @@ struct ConvTranspose : ConvBase {
     }
     const Shape shape =
         (stated.empty() ? least : stated).splice(0, 0, {x.shape(0), all_groups(weight)});
-    Tensor y = call(Convolve{{fit, groups, kInput}, shape}, wide(weight),
-                    wide(format.channels_first(x)), TensorList());
+    Tensor y = call(Convolve{{fit, groups, kInput}, shape}, weight, format.channels_first(x),
+                    TensorList());
     for (const Tensor& vector : bias) {
-      y = y + reshape(wide(vector), shape_along(y, 1));
+      y = y + reshape(vector, shape_along(y, 1));
     }
-    return format.restore(cast(y, x.dtype()));
+    return format.restore(y);
   }
 };
 

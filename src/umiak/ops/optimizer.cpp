@@ -64,36 +64,42 @@ struct Optimize {
 
   void expand(const Tensor& param, const Tensor& grad, const Tensor& rate, const Tensor& scale,
               TensorList state) const {
-    const Backend& on = backend_for(param.place());
-    Update update{rule, rate.item().real(), scale.item().real(), l1, l2};
-    const TensorList powers = state.subspan(state_count(rule), power_count(rule));
-    if (auto* adam = std::get_if<Adam>(&update.rule)) {
-      adam->beta1_power = powers[0].item().real();
-      adam->beta2_power = powers[1].item().real();
-    }
+    const Place place = param.place();
+    const Backend& on = backend_for(place);
+    const auto reachable = [&](const Tensor& number) {
+      return number.place().is_gpu() ? to_place(number.array(), place) : number.array();
+    };
+    Update update{.rule = rule,
+                  .learning_rate = reachable(rate),
+                  .grad_scale = reachable(scale),
+                  .l1 = l1,
+                  .l2 = l2};
 
     std::vector<std::pair<const Tensor*, Array*>> written{{&param, &update.param}};
     for (size_t i = 0; i < state_count(rule); ++i)
       written.emplace_back(&state[i], &update.state[i]);
     if (state.size() > master_position()) written.emplace_back(&state.back(), &update.master);
-    update.grad = on.contiguous(grad.array(), compute_dtype(param.dtype()));
+    update.grad = on.contiguous(to_place(grad.array(), place), compute_dtype(param.dtype()));
     for (const auto& [tensor, array] : written) {
       Check{name}.type(tensor->is_dense(), "needs a dense parameter and dense state");
+      // State follows a parameter that has moved.
+      if (tensor->place() != place) tensor->rebind(to_place(*tensor, place));
       detail::begin_write(Check{name}, *tensor);
       *array = on.contiguous(tensor->array());
       if (update.grad.may_overlap(*array)) update.grad = on.copy_of(update.grad);
     }
-    if (grad.is_sparse()) update.rows = grad.sparse().rows;
+    for (size_t i = 0; i < power_count(rule); ++i) {
+      const Tensor& power = state[state_count(rule) + i];
+      if (power.place().is_gpu() && !place.is_gpu()) power.rebind(to_place(power, place));
+      update.powers[i] = power.array();
+    }
+    if (grad.is_sparse()) update.rows = to_place(grad.sparse().rows, place);
     update.every_row = !rests_absent_rows(rule) || l1 != 0 || l2 != 0;
     on.optimize(update);
 
     for (const auto& [tensor, array] : written) {
       if (!tensor->array().is_contiguous()) on.copy(*array, tensor->array());
       tensor->array().storage()->count_write();
-    }
-    if (const auto* adam = std::get_if<Adam>(&update.rule)) {
-      on.fill(adam->beta1_power * adam->beta1, powers[0].array());
-      on.fill(adam->beta2_power * adam->beta2, powers[1].array());
     }
   }
 };
@@ -154,6 +160,7 @@ void optimize(const Step& step) {
   Tensors state = step.state;
   if (step.master.defined()) state.push_back(step.master);
   const NoGrad no_grad;
+  const PlaceGuard numbers_on_host(Place{});
   call(op, step.param, step.grad, tensor_for(step.learning_rate, DType::Float64),
        tensor_for(step.grad_scale, DType::Float64), TensorList(state));
 }

@@ -4,20 +4,12 @@
 #include "umiak/kernels/backend.h"
 
 namespace umiak {
-namespace {
-
-Array contiguous_ids(const Tensor& ids) {
-  return backend_for(ids.place()).contiguous(ids.array(), DType::Int64);
-}
-
-}  // namespace
-
 SparseTable::SparseTable() : rows_(host_vector({})) {}
 
 void SparseTable::set_rows(const Array& rows) {
   const bool extends = rows.data() == rows_.data() && rows.size() >= rows_.size();
   if (!extends) *this = {};
-  rows_ = rows;
+  rows_ = to_place(rows, {});
 }
 
 std::optional<int64_t> SparseTable::row_outside(int64_t height) {
@@ -39,7 +31,7 @@ Array SparseTable::find(const Array& ids) {
 }
 
 Tensor SparseTable::slots_of(const Check& check, const Tensor& ids, std::optional<int64_t> spared) {
-  const Array wanted = contiguous_ids(ids);
+  const Array wanted = on_host(ids.array(), DType::Int64);
   const Array slots = find(wanted);
   for (int64_t i = 0; i < slots.size(); ++i) {
     int64_t& slot = slots.data<int64_t>()[i];
@@ -53,7 +45,7 @@ Tensor SparseTable::slots_of(const Check& check, const Tensor& ids, std::optiona
 
 SparseTable::Admitted SparseTable::admit(const Tensor& ids, const Array& values,
                                          FunctionRef<Tensor(int64_t)> draw) {
-  const Array wanted = contiguous_ids(ids);
+  const Array wanted = on_host(ids.array(), DType::Int64);
   const Array slots = find(wanted);
   std::vector<int64_t> absent;
   std::vector<int64_t*> their_slots;

@@ -12,6 +12,7 @@ class SparseTable {
  public:
   SparseTable();
 
+  /// They lie on the CPU, as do the slots below, wherever the values do.
   const Array& rows() const { return rows_; }
 
   /// Takes a contiguous int64 vector that nobody will write to.

@@ -27,10 +27,11 @@ struct DrawEdges {
   Arrays make(const Backend& on, const Array& neighbors, const Array& starts,
               const Array& nodes) const {
     const host::DrawnEdges drawn =
-        host::draw_edges(Check{name}, integers_of(on.contiguous(starts, DType::Int64)),
-                         neighbors.size(), integers_of(on.contiguous(nodes, DType::Int64)),
-                         limit < 0 ? INT64_MAX : limit, reserve_random_stream());
-    return {host_vector(drawn.positions), on.copy_of(host_vector(drawn.counts), DType::Int32)};
+        host::draw_edges(Check{name}, integers_of(on_host(starts, DType::Int64)), neighbors.size(),
+                         integers_of(on_host(nodes, DType::Int64)), limit < 0 ? INT64_MAX : limit,
+                         reserve_random_stream());
+    return {to_place(host_vector(drawn.positions), nodes.place()),
+            on.copy_of(to_place(host_vector(drawn.counts), nodes.place()), DType::Int32)};
   }
 };
 

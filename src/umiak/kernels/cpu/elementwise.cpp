@@ -23,14 +23,6 @@ namespace {
 constexpr int64_t kCheapGrain = int64_t{1} << 15;
 constexpr int64_t kCostlyGrain = int64_t{1} << 12;
 
-template <class T>
-constexpr DType dtype_of() {
-  if (std::same_as<T, bool>) return DType::Bool;
-  if (std::integral<T>) return sizeof(T) == 4 ? DType::Int32 : DType::Int64;
-  if (std::floating_point<T>) return sizeof(T) == 4 ? DType::Float32 : DType::Float64;
-  return sizeof(T) == 8 ? DType::Complex64 : DType::Complex128;
-}
-
 /// Loops over `bool` do not vectorise, but those over its bytes do.
 template <class T>
 using Stored = std::conditional_t<std::same_as<T, bool>, uint8_t, T>;
@@ -39,7 +31,7 @@ template <UnaryOp kOp, class T, class Out>
 void unary_loop(const SpanInputs& inputs, void* result, int64_t length) {
   const auto* x = static_cast<const Stored<T>*>(inputs[0]);
   auto* out = static_cast<Stored<Out>*>(result);
-  for (int64_t i = 0; i < length; ++i) out[i] = element::kFunction<kOp>(static_cast<T>(x[i]));
+  for (int64_t i = 0; i < length; ++i) out[i] = evaluate(element::Tag<kOp>(), static_cast<T>(x[i]));
 }
 
 template <BinaryOp kOp, class T, class Out>
@@ -55,7 +47,7 @@ void binary_loop(const SpanInputs& inputs, void* result, int64_t length) {
   }
 #pragma GCC ivdep
   for (int64_t i = 0; i < length; ++i) {
-    out[i] = element::kFunction<kOp>(static_cast<T>(x[i]), static_cast<T>(y[i]));
+    out[i] = evaluate(element::Tag<kOp>(), static_cast<T>(x[i]), static_cast<T>(y[i]));
   }
 }
 
@@ -138,14 +130,13 @@ constexpr int64_t grain_of(BinaryOp op) {
 /// Has no function if the op is not defined for T.
 template <auto kOp, class T>
 constexpr SpanKernel span_kernel() {
-  using Function = decltype(element::kFunction<kOp>);
   if constexpr (std::same_as<T, float> && requires { &VectorFunction<kOp>::apply; }) {
     return {vector_loop<VectorFunction<kOp>>, DType::Float32, 2 * kCostlyGrain};
-  } else if constexpr (std::invocable<Function, T>) {
-    using Out = std::invoke_result_t<Function, T>;
+  } else if constexpr (element::Defined<kOp, T>) {
+    using Out = element::ResultOf<kOp, T>;
     return {unary_loop<kOp, T, Out>, dtype_of<Out>(), grain_of(kOp)};
-  } else if constexpr (std::invocable<Function, T, T>) {
-    using Out = std::invoke_result_t<Function, T, T>;
+  } else if constexpr (element::Defined<kOp, T, T>) {
+    using Out = element::ResultOf<kOp, T, T>;
     return {binary_loop<kOp, T, Out>, dtype_of<Out>(), grain_of(kOp)};
   } else {
     return {};

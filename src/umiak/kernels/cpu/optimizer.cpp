@@ -89,24 +89,16 @@ HWY_INLINE V descent(const Adam& rule, double rate, At at, State<T> state, V w, 
   return rule.weight_decay == 0 ? step : hn::Add(step, times<T>(rule.weight_decay, w));
 }
 
-/// Adam with its bias corrections folded into the rate and epsilon, and the rate into the decay.
-void fold_corrections(Update& update) {
-  auto* adam = std::get_if<Adam>(&update.rule);
-  if (adam == nullptr) return;
-  const double correction = std::sqrt(1 - adam->beta2_power);
-  adam->weight_decay *= update.learning_rate;
-  adam->epsilon *= correction;
-  update.learning_rate *= correction / (1 - adam->beta1_power);
-}
+double number_in(const Array& x) { return Scalar::load(x.data(), x.dtype()).real(); }
 
 /// Applies one rule to runs of a parameter's elements.
 template <class T, class Rule>
 class Weights {
  public:
-  Weights(const Update& update, const Rule& rule)
+  Weights(const Update& update, const Rule& rule, double rate)
       : rule_(rule),
-        rate_(update.learning_rate),
-        scale_(update.grad_scale),
+        rate_(rate),
+        scale_(number_in(update.grad_scale)),
         l1_(update.l1),
         l2_(update.l2),
         param_(update.param.data()),
@@ -180,9 +172,9 @@ class Weights {
 template <class T, class Rule>
 class Stepper {
  public:
-  Stepper(const Update& update, const Rule& rule)
+  Stepper(const Update& update, const Rule& rule, double rate)
       : update_(update),
-        weights_(update, rule),
+        weights_(update, rule, rate),
         width_(update.rows.has_data() ? update.param.size() / update.param.shape(0) : 1) {}
 
   void run() const {
@@ -243,17 +235,27 @@ class Stepper {
   int64_t width_;
 };
 
-void optimize(const Update& given) {
-  if (given.param.size() == 0) return;
-  Update update = given;
-  fold_corrections(update);
-  std::visit(
-      [&]<class Rule>(const Rule& rule) {
-        if (update.param.dtype() == DType::Float64)
-          return Stepper<double, Rule>(update, rule).run();
-        Stepper<float, Rule>(update, rule).run();
-      },
-      update.rule);
+template <class Rule>
+void step_with(const Update& update, const Rule& rule, double rate) {
+  if (update.param.size() == 0) return;
+  if (update.param.dtype() == DType::Float64)
+    return Stepper<double, Rule>(update, rule, rate).run();
+  Stepper<float, Rule>(update, rule, rate).run();
+}
+
+void step_with(const Update& update, Adam rule, double rate) {
+  const auto& [first, second] = update.powers;
+  const CorrectedAdam<double> corrected(rule, rate, number_in(first), number_in(second));
+  rule.epsilon = corrected.epsilon;
+  rule.weight_decay = corrected.decay;
+  step_with<Adam>(update, rule, corrected.rate);
+  copies().fill(number_in(first) * rule.beta1, first);
+  copies().fill(number_in(second) * rule.beta2, second);
+}
+
+void optimize(const Update& update) {
+  std::visit([&](const auto& rule) { step_with(update, rule, number_in(update.learning_rate)); },
+             update.rule);
 }
 
 }  // namespace

@@ -20,8 +20,6 @@ constexpr int64_t kGrain = int64_t{1} << 13;
 /// With this many slices of a guide table to a column, most draws need no search at all.
 constexpr size_t kSlicesPerColumn = 4;
 
-using Wide = __uint128_t;
-
 /// Fills `out` with the batches that `draw(batch, values)` makes, converted from `dtype`.
 template <class T, class Draw>
 void generate(DType dtype, const Array& out, const Draw& draw) {
@@ -39,36 +37,13 @@ void generate(DType dtype, const Array& out, const Draw& draw) {
   });
 }
 
-/// Calls `visitor.operator()<T>()` with the element type of a floating dtype.
-template <class Visitor>
-void visit_floating(DType dtype, const Visitor& visitor) {
-  visit_dtype(dtype, [&]<class T>() {
-    if constexpr (FloatingElement<T>) visitor.template operator()<T>();
-  });
-}
-
-/// The largest T that is below `bound` once that is rounded to T.
-template <FloatingElement T>
-Compute<T> largest_below(double bound) {
-  T value = convert<T>(bound);
-  if constexpr (HalfElement<T>) {
-    value.bits = static_cast<uint16_t>(value > 0 ? value.bits - 1 : (value.bits | 0x8000) + 1);
-    return value;
-  } else {
-    return std::nextafter(value, -std::numeric_limits<T>::infinity());
-  }
-}
-
 void uniform(RandomStream stream, double low, double high, const Array& out) {
   visit_floating(out.dtype(), [&]<class T>() {
     using Real = Compute<T>;
-    const auto start = static_cast<Real>(low);
-    // The whole width may overflow where half of it does not.
-    const auto half = static_cast<Real>(high / 2 - low / 2);
-    const Real top = std::max<Real>(largest_below<T>(high), convert<T>(low));
+    const auto spread = Spread<Real>::template over<T>(low, high);
     generate<Real>(compute_dtype(out.dtype()), out, [=](int64_t batch, Batch<Real>& values) {
       draw_uniform(stream, batch, values);
-      for (Real& value : values) value = std::min(start + value * half + value * half, Real{top});
+      for (Real& value : values) value = spread(value);
     });
   });
 }
@@ -86,66 +61,13 @@ void normal(RandomStream stream, double mean, double std, const Array& out) {
   scaled_normal(stream, static_cast<float>(mean), static_cast<float>(std), out);
 }
 
-/// Robert's rejection method (1995). It proposes an exponential distance from the interval's point
-/// nearest the mean, and accepts most proposals however narrow or remote the interval is.
-class TruncatedNormal {
- public:
-  TruncatedNormal(double mean, double std, double low, double high)
-      : std_(std),
-        low_(low),
-        high_(high),
-        mode_(std::clamp(mean, low, high)),
-        rate_(best_rate(std::abs(mode_ - mean) / std)),
-        mass_below_(-std::expm1(-rate_ * (mode_ - low) / std)),
-        mass_above_(-std::expm1(-rate_ * (high - mode_) / std)),
-        least_miss_(std::max(1 / rate_ - std::max(mode_ - low, high - mode_) / std, 0.0)) {}
-
-  /// The value that these bits propose, if they also accept it.
-  std::optional<double> attempt(const std::array<uint32_t, 4>& bits) const {
-    const double mass = unit(bits[0], bits[1]) * (mass_below_ + mass_above_) - mass_below_;
-    const double distance = -std::log1p(-std::abs(mass)) / rate_;
-    const double miss = distance - 1 / rate_;
-    if (unit(bits[2], bits[3]) > std::exp((least_miss_ * least_miss_ - miss * miss) / 2)) return {};
-    if (!std::isfinite(distance)) return mode_;
-    return std::clamp(mode_ + std::copysign(distance * std_, mass), low_, high_);
-  }
-
- private:
-  static double best_rate(double start) { return start / 2 + std::hypot(start / 2, 1); }
-  static double unit(uint64_t high, uint64_t low) {
-    return static_cast<double>(high << 21 | low >> 11) * 0x1p-53;
-  }
-
-  double std_;
-  double low_;
-  double high_;
-  double mode_;
-  double rate_;
-  double mass_below_;
-  double mass_above_;
-  double least_miss_;
-};
-
 void truncated_normal(RandomStream stream, double mean, double std, double low, double high,
                       const Array& out) {
-  // Each attempt at an element reads another part of the stream.
-  constexpr uint64_t kAttemptStride = uint64_t{1} << 48;
   const TruncatedNormal distribution(mean, std, low, high);
   generate<double>(DType::Float64, out, [&](int64_t batch, Batch<double>& values) {
     auto position = static_cast<uint64_t>(batch * kRandomBatch);
-    for (double& value : values) {
-      std::optional<double> accepted;
-      for (uint64_t at = position++; !accepted; at += kAttemptStride) {
-        accepted = distribution.attempt(stream.block(at));
-      }
-      value = *accepted;
-    }
+    for (double& value : values) value = distribution.draw(stream, position++);
   });
-}
-
-/// An integer below `range`. Its bias is at most range / 2^64.
-uint64_t scale_bits(uint64_t bits, uint64_t range) {
-  return static_cast<uint64_t>(Wide{bits} * range >> 64);
 }
 
 void randint(RandomStream stream, int64_t low, int64_t high, const Array& out) {
@@ -161,8 +83,7 @@ void randint(RandomStream stream, int64_t low, int64_t high, const Array& out) {
     Batch<uint64_t> finer;
     draw_bits(stream, 2 * batch + 1, finer);
     for (size_t i = 0; i < values.size(); ++i) {
-      const Wide scaled = Wide{values[i]} * range + scale_bits(finer[i], range);
-      values[i] = start + static_cast<uint64_t>(scaled >> 64);
+      values[i] = start + scale_bits(values[i], finer[i], range);
     }
   });
 }

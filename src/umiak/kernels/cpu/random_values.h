@@ -4,11 +4,9 @@
 
 #include <array>
 
-#include "umiak/core/generator.h"
+#include "umiak/kernels/distributions.h"
 
 namespace umiak::cpu {
-
-inline constexpr int64_t kRandomBatch = 256;
 
 template <class T>
 using Batch = std::array<T, kRandomBatch>;

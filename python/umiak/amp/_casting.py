@@ -1,0 +1,88 @@
+"""Running ops, and keeping weights, in 16 bits."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from umiak import _core, nn
+from umiak._core import DataType, as_dtype
+from umiak._program import as_list
+from umiak.amp._plan import plan_for
+from umiak.amp._support import applies
+from umiak.nn._batch_norm import _RunningNorm
+from umiak.nn._layer import _convert
+from umiak.nn._sample_norm import _InstanceNormBase
+
+
+def _checked(caller: str, level: str, dtype: str) -> tuple[str, DataType]:
+    if level.upper() not in ("O0", "OD", "O1", "O2"):
+        raise ValueError(f"{caller}: level must be O0, OD, O1 or O2, got {level!r}")
+    if dtype.lower() not in ("float16", "bfloat16"):
+        raise ValueError(f"{caller}: dtype must be float16 or bfloat16, got {dtype!r}")
+    return level.upper(), as_dtype(dtype.lower())
+
+
+@contextmanager
+def auto_cast(
+    enable: bool = True,
+    custom_white_list: Iterable[str] | None = None,
+    custom_black_list: Iterable[str] | None = None,
+    level: str = "O1",
+    dtype: str = "float16",
+    use_promote: bool = True,
+) -> Iterator[None]:
+    """Has this thread's products and convolutions on a GPU run in `dtype` inside the block.
+
+    The custom lists name Paddle's operators that must run in `dtype`, and in float32.
+    """
+    level, low = _checked("auto_cast", level, dtype)
+    plan = None
+    if enable and level != "O0" and applies("auto_cast", 2):
+        white, black = frozenset(custom_white_list or ()), frozenset(custom_black_list or ())
+        plan = plan_for(level, low, use_promote, white, black)
+    before = _core.swap_autocast_plan(plan)
+    try:
+        yield
+    finally:
+        _core.swap_autocast_plan(before)
+
+
+def decorate(
+    models: Any,
+    optimizers: Any = None,
+    level: str = "O1",
+    dtype: str = "float16",
+    master_weight: bool | None = None,
+    save_dtype: str | None = None,
+    master_grad: bool = False,
+    excluded_layers: Any = None,
+) -> Any:
+    """Returns the models, with the optimizers if there are any, ready for `level`.
+
+    For O2 it casts the weights to `dtype`, but for those of `excluded_layers` and of normalizations,
+    and unless `master_weight` is False has the optimizers keep float32 copies.
+    """
+    level, low = _checked("decorate", level, dtype)
+    if level == "O2" and applies("decorate", 1):
+        if master_grad:
+            raise NotImplementedError("decorate: umiak does not implement master_grad")
+        saved = None if save_dtype is None else as_dtype(save_dtype)
+        for model in as_list(models):
+            _lower_weights(model, low, as_list(excluded_layers))
+            model._saved_dtype = saved
+        for optimizer in as_list(optimizers):
+            for group in (optimizer._defaults, *optimizer._param_groups):
+                group["multi_precision"] = master_weight is not False
+    return models if optimizers is None else (models, optimizers)
+
+
+def _lower_weights(model: nn.Layer, dtype: DataType, excluded: list[Any]) -> None:
+    precise = [_RunningNorm, *(kind for kind in excluded if isinstance(kind, type))]
+    if dtype == DataType.FLOAT16:
+        precise += [nn.LayerNorm, _InstanceNormBase]
+    layers = model.sublayers(include_self=True)
+    roots = [x for x in layers if isinstance(x, tuple(precise)) or any(x is y for y in excluded)]
+    spared = {parameter for root in roots for parameter in root.parameters()}
+    for parameter in model.parameters():
+        if parameter.dtype == DataType.FLOAT32 and parameter not in spared:
+            _convert(parameter, None, dtype)

@@ -1,0 +1,31 @@
+# The CUDA backend: a library of its own, which the extension loads on first use.
+
+find_package(CUDAToolkit 12.0 REQUIRED)
+
+# cuDNN is not part of the toolkit. NVIDIA's wheel of it will do.
+find_package(Python COMPONENTS Interpreter QUIET)
+set(cudnn_homes ${CUDAToolkit_LIBRARY_ROOT} ${CUDAToolkit_BIN_DIR}/.. ${Python_SITELIB}/nvidia/cudnn)
+find_path(CUDNN_INCLUDE cudnn.h HINTS ${cudnn_homes} PATH_SUFFIXES include)
+find_library(CUDNN_LIBRARY NAMES cudnn libcudnn.so.9 HINTS ${cudnn_homes} PATH_SUFFIXES lib64 lib)
+if(NOT CUDNN_INCLUDE OR NOT CUDNN_LIBRARY)
+  message(WARNING "nvcc is here but cuDNN 9 is not, so umiak is built without its CUDA backend")
+  return()
+endif()
+
+# CMake learned this flag in 3.25.2, and Debian 12 has 3.25.1.
+set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cu *.cpp)
+add_library(umiak_cuda MODULE ${sources})
+# With a hyphen in its name, no tool takes it for a Python module.
+set_target_properties(umiak_cuda PROPERTIES PREFIX "" OUTPUT_NAME umiak-cuda
+                                            CUDA_STANDARD 20 CUDA_VISIBILITY_PRESET hidden
+                                            INSTALL_RPATH_USE_LINK_PATH ON)
+target_include_directories(umiak_cuda SYSTEM PRIVATE ${CUDNN_INCLUDE})
+# A call of host code from a kernel is only a warning to nvcc, and leaves the kernel broken.
+target_compile_options(
+  umiak_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda --expt-relaxed-constexpr
+                     --Werror=cross-execution-space-call --diag-error=20011,20014 -Xfatbin=-compress-all>)
+target_link_libraries(umiak_cuda PRIVATE umiak CUDA::cublas CUDA::cufft CUDA::cusolver ${CUDNN_LIBRARY})
+install(TARGETS umiak_cuda LIBRARY DESTINATION umiak)

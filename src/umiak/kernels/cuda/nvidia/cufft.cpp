@@ -1,0 +1,57 @@
+#include <cufftXt.h>
+
+#include <mutex>
+
+#include "umiak/kernels/cuda/backend.h"
+#include "umiak/kernels/cuda/libraries.h"
+#include "umiak/kernels/cuda/nvidia/plans.h"
+#include "umiak/kernels/cuda/nvidia/status.h"
+
+namespace umiak::cuda::library {
+namespace {
+
+void succeed(cufftResult status) {
+  if (status == CUFFT_SUCCESS) return;
+  Check{"cuFFT"}.fail(status == CUFFT_ALLOC_FAILED ? ErrorKind::Memory : ErrorKind::Runtime,
+                      "failed with status ", static_cast<int>(status));
+}
+
+struct Handle {
+  Handle() { succeed(cufftCreate(&id)); }
+  Handle(const Handle&) = delete;
+  Handle& operator=(const Handle&) = delete;
+  ~Handle() { cufftDestroy(id); }
+
+  cufftHandle id = 0;
+};
+
+struct Plan {
+  static constexpr size_t kMostKept = 128;
+
+  explicit Plan(const Array& lines) {
+    long long length = lines.shape(1);
+    const cudaDataType type = data_type(lines.dtype());
+    succeed(cufftSetAutoAllocation(handle.id, 0));
+    succeed(cufftXtMakePlanMany(handle.id, 1, &length, nullptr, 1, length, type, nullptr, 1, length,
+                                type, lines.shape(0), &room, type));
+  }
+
+  Handle handle;
+  size_t room = 0;
+};
+
+}  // namespace
+
+void transform(const Array& lines, bool inverse) {
+  static std::mutex mutex;
+  static auto* const plans = new Plans<Plan>;
+  const std::scoped_lock lock(mutex);
+  driver::select();
+  const Plan& plan = plans->find({lines.shape(0), lines.shape(1), lines.item_size()}, lines);
+  const Array workspace = room_for<std::byte>(static_cast<int64_t>(plan.room) + 1);
+  succeed(cufftSetWorkArea(plan.handle.id, pointer(workspace)));
+  succeed(cufftXtExec(plan.handle.id, pointer(lines), pointer(lines),
+                      inverse ? CUFFT_INVERSE : CUFFT_FORWARD));
+}
+
+}  // namespace umiak::cuda::library

@@ -1,0 +1,89 @@
+#include "umiak/kernels/cuda/sorting.h"
+
+namespace umiak::cuda {
+namespace {
+
+/// Sorts by each column in turn, from the last.
+template <class Key>
+Array sorted_rows(const Array& x) {
+  const int64_t width = x.shape(1);
+  Array order = first_order<Key>(x.shape(0));
+  for (int64_t column = width - 1; column >= 0; --column) {
+    order =
+        reorder(order, 8 * sizeof(Key), [=, keys = Keys<Key>(x, false)] UMIAK_DEVICE(int64_t row) {
+          return keys[row * width + column];
+        });
+  }
+  return order;
+}
+
+/// Writes 1 for each sorted row that differs from the one before, and 0 for the others.
+template <class T>
+void mark_starts(const Array& x, const Integers& order, const Array& marks) {
+  launch(x.shape(0), [=, width = x.shape(1), elements = Elements<T>(x),
+                      out = pointer<int64_t>(marks)] UMIAK_DEVICE(int64_t i) {
+    bool differs = i == 0;
+    for (int64_t j = 0; j < width && !differs; ++j) {
+      differs = elements.load(order[i] * width + j) != elements.load(order[i - 1] * width + j);
+    }
+    out[i] = differs ? 1 : 0;
+  });
+}
+
+RowGroups group_rows(const Array& given) {
+  const int64_t count = given.shape(0);
+  const auto vector = [](int64_t size) { return fresh({size}, DType::Int64); };
+  if (count == 0) return {vector(0), vector(0), vector(0)};
+  const Array x = kernels().contiguous(given);
+  const Array sorted = (x.item_size() == 8 ? sorted_rows<uint64_t> : sorted_rows<uint32_t>)(x);
+  const Integers order(sorted);
+  const Array numbers = vector(count);
+  (is_floating(x.dtype()) ? mark_starts<double> : mark_starts<int64_t>)(x, order, numbers);
+  library::accumulate(numbers);
+
+  const int64_t distinct = read(numbers.select(0, count - 1)).integer();
+  RowGroups groups{vector(distinct), vector(count), vector(distinct)};
+  const int64_t* number = pointer<int64_t>(numbers);
+  auto* first = pointer<int64_t>(groups.first);
+  auto* inverse = pointer<int64_t>(groups.inverse);
+  auto* counts = pointer<int64_t>(groups.counts);
+  launch(count, [=] UMIAK_DEVICE(int64_t i) {
+    const int64_t group = number[i] - 1;
+    inverse[order[i]] = group;
+    if (i > 0 && number[i - 1] == number[i]) return;
+    first[group] = order[i];
+    counts[group] = first_failing(i, count, [&](int64_t j) { return number[j] == number[i]; }) - i;
+  });
+  return groups;
+}
+
+Array bincount(const Array& x, const Array* weights, int64_t min_length) {
+  const Check check{"bincount"};
+  const auto extreme = [&](Reduction kind) {
+    const Array result = fresh({}, DType::Int64);
+    kernels().reduce(kind, x, {0}, result);
+    return read(result).integer();
+  };
+  const int64_t lowest = extreme(Reduction::Min);
+  const int64_t highest = std::max(extreme(Reduction::Max), min_length - 1);
+  check.value(lowest >= 0, "x must not be negative, got ", lowest);
+  check.value(highest < INT64_MAX, "the number of bins overflows 64 bits");
+
+  Array terms = weights != nullptr ? *weights : fresh({}, DType::Int64);
+  if (weights == nullptr) kernels().fill(1, terms);
+  Array out = kernels().zeros({{highest + 1}, terms.dtype()}, here());
+  kernels().scatter(out, {check.op, 0, {&x, 1}}, terms.broadcast_to(x.shape()), Combine::Add);
+  return out;
+}
+
+}  // namespace
+
+void install(SortingKernels& table) {
+  table.flat_nonzero.function = flat_nonzero;
+  table.nonzero.function = nonzero;
+  table.top_k.function = top_k;
+  table.group_rows.function = group_rows;
+  table.bincount.function = bincount;
+}
+
+}  // namespace umiak::cuda

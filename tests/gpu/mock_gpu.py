@@ -1,0 +1,7 @@
+"""A pytest plugin, `-p mock_gpu`, that puts the mock of mock.cpp in the place of a GPU."""
+
+from pathlib import Path
+
+from umiak import _core
+
+_core.load_gpu(str(Path(__file__).parents[2] / "build/editable/tests/gpu/libumiak_mock_gpu.so"))
