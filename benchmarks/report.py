@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from statistics import geometric_mean
 
-# For each device and group: the target for the geometric mean of its ratios, and the floor for each.
+# By device and group: the target for the geometric mean of its ratios, and the floor for each.
 TARGETS = {
     "cpu": {
         "indexing": (2.5, 1.0),

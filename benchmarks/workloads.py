@@ -1,8 +1,9 @@
 """What is measured: each workload's inputs, the same in every library's process.
 
 A workload names a function that each `on_*.py` defines; a static one is in `on_paddle.py` alone,
-a model in `models.py`, and a dense one in each `dense_*.py`. That function takes the inputs and returns a step, which does the work
-once and returns its results. A model's step returns its loss, any other training step a table.
+a model in `models.py`, and a dense one in each `dense_*.py`. That function takes the inputs and
+returns a step, which does the work once and returns its results. A sparse training step returns a
+table, and any other its loss.
 """
 
 from collections.abc import Callable

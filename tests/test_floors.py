@@ -26,7 +26,7 @@ def name_of(folder):
 
 
 def includes(folder):
-    for source in [*folder.rglob("*.h"), *folder.rglob("*.cpp")]:
+    for source in [*folder.rglob("*.h"), *folder.rglob("*.cpp"), *folder.rglob("*.cu")]:
         for header in re.findall(r'^#include ["<](.*)[">]', source.read_text(), re.MULTILINE):
             yield f"{source.relative_to(ROOT)} includes {header}", header
 
@@ -44,5 +44,6 @@ def test_the_library_knows_nothing_of_python():
 
 def test_ops_reach_kernels_only_through_the_backend_table():
     folders = [folder for folder in FOLDERS if folder.name != "kernels"]
-    found = [line for f in folders for line, header in includes(f) if "kernels/cpu/" in header]
+    own = ("umiak/kernels/cpu/", "umiak/kernels/cuda/")
+    found = [line for f in folders for line, header in includes(f) if header.startswith(own)]
     assert found == []

@@ -59,7 +59,7 @@ def decorate(
 ) -> Any:
     """Returns the models, with the optimizers if there are any, ready for `level`.
 
-    For O2 it casts the weights to `dtype`, but for those of `excluded_layers` and of normalizations,
+    For O2 it casts the weights to `dtype`, but for those of `excluded_layers` and of norms,
     and unless `master_weight` is False has the optimizers keep float32 copies.
     """
     level, low = _checked("decorate", level, dtype)

@@ -23,7 +23,7 @@ _SETTINGS = (
 
 
 class GradScaler:
-    """Scales a loss so that float16 gradients do not vanish, and skips steps in which they overflow.
+    """Scales a loss so that float16 gradients do not vanish, and skips steps that overflow.
 
     The scale shrinks after `decr_every_n_nan_or_inf` such steps in a row, and grows after
     `incr_every_n_steps` without one. On the CPU it is 1.

@@ -5,10 +5,9 @@ namespace umiak {
 using enum Convolution::Role;
 
 // One image at a time, each group's output is its weight times the matrix of its patches.
-void convolve_by_patches(const Convolution& how, const std::array<Array, 3>& arrays,
-                         const Array* bias) {
+void convolve_by_patches(const Backend& on, const Convolution& how,
+                         const std::array<Array, 3>& arrays, const Array* bias) {
   const auto& [x, weight, y] = arrays;
-  const Backend& on = backend_for(x.place());
   const Shape positions = y.shape().slice(2, y.rank());
   const int64_t taps = element_count(how.window.size);
   const int64_t rows = weight.shape(0) / how.groups;
@@ -39,10 +38,9 @@ void convolve_by_patches(const Convolution& how, const std::array<Array, 3>& arr
   }
 }
 
-void convolve_widened(const Convolution& how, const std::array<Array, 3>& arrays,
+void convolve_widened(const Backend& on, const Convolution& how, const std::array<Array, 3>& arrays,
                       const Array* bias) {
   const Array& wanted = arrays[how.wanted];
-  const Backend& on = backend_for(wanted.place());
   std::array<Array, 3> wide;
   for (size_t role = 0; role < wide.size(); ++role) {
     wide[role] = role == how.wanted ? Array({wanted.shape(), DType::Float32}, wanted.place())

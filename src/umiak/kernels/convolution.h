@@ -4,6 +4,8 @@
 
 namespace umiak {
 
+struct Backend;
+
 /// A window that slides over the one to three spatial axes of [batch, channels, ...], with an entry
 /// for each of them. It starts `before` places ahead of the first element, and finds zeros outside.
 struct Sliding {
@@ -43,11 +45,11 @@ struct ConvolutionKernels {
 // Two ways to `convolve` with a backend's other kernels, for what its library does not take.
 
 /// For contiguous arrays of float32 or float64.
-void convolve_by_patches(const Convolution& how, const std::array<Array, 3>& arrays,
-                         const Array* bias);
+void convolve_by_patches(const Backend& on, const Convolution& how,
+                         const std::array<Array, 3>& arrays, const Array* bias);
 
 /// For 16-bit arrays, in float32.
-void convolve_widened(const Convolution& how, const std::array<Array, 3>& arrays,
+void convolve_widened(const Backend& on, const Convolution& how, const std::array<Array, 3>& arrays,
                       const Array* bias);
 
 }  // namespace umiak

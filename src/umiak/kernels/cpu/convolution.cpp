@@ -103,15 +103,16 @@ void sum_patches(const Array& patches, const Sliding& window, const Array& out) 
 
 void convolve(const Convolution& how, const std::array<Array, 3>& given, const Array* bias) {
   if (given[how.wanted].size() == 0) return;
-  if (is_half(given[kInput].dtype())) return convolve_widened(how, given, bias);
+  const Backend& on = backend_for({});
+  if (is_half(given[kInput].dtype())) return convolve_widened(on, how, given, bias);
   std::array<Array, 3> arrays;
   std::ranges::transform(given, arrays.begin(),
                          [](const Array& x) { return copies().contiguous(x); });
   const Array dense_bias = bias != nullptr ? copies().contiguous(*bias) : Array();
   const bool by_library =
       given[kInput].dtype() == DType::Float32 && std::ranges::count(given, 0, &Array::size) == 0;
-  (by_library ? onednn_convolve : convolve_by_patches)(how, arrays,
-                                                       bias != nullptr ? &dense_bias : nullptr);
+  const Array* shifts = bias != nullptr ? &dense_bias : nullptr;
+  by_library ? onednn_convolve(how, arrays, shifts) : convolve_by_patches(on, how, arrays, shifts);
 }
 
 }  // namespace

@@ -28,4 +28,6 @@ target_compile_options(
   umiak_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda --expt-relaxed-constexpr
                      --Werror=cross-execution-space-call --diag-error=20011,20014 -Xfatbin=-compress-all>)
 target_link_libraries(umiak_cuda PRIVATE umiak CUDA::cublas CUDA::cufft CUDA::cusolver ${CUDNN_LIBRARY})
+# It takes only the few objects that it needs from the CPU library, and none of its dependencies.
+target_link_options(umiak_cuda PRIVATE LINKER:--as-needed,--no-undefined)
 install(TARGETS umiak_cuda LIBRARY DESTINATION umiak)

@@ -53,8 +53,23 @@ Array room_for(int64_t count) {
   return fresh({count, sizeof(T)}, DType::UInt8);
 }
 
-/// Waits for the one element of `x`.
-inline Scalar read(const Array& x) { return Scalar::load(to_place(x, {}).data(), x.dtype()); }
+/// Waits for the elements of a contiguous array of T.
+template <class T>
+std::vector<T> download(const Array& x) {
+  std::vector<T> values(static_cast<size_t>(x.size()));
+  gpu().download(x.data(), reinterpret_cast<std::byte*>(values.data()), values.size() * sizeof(T));
+  return values;
+}
+
+/// Waits for the last element of an int64 vector that is not empty.
+inline int64_t last_of(const Array& x) { return download<int64_t>(x.select(0, x.size() - 1))[0]; }
+
+/// Waits for the Min or Max of an int64 vector.
+inline int64_t extreme_of(Reduction kind, const Array& x) {
+  const Array result = fresh({1}, DType::Int64);
+  kernels().reduce(kind, x, {0}, result);
+  return last_of(result);
+}
 
 /// The bytes of `values`, on the GPU.
 template <class T>

@@ -157,7 +157,8 @@ void convolve(const Convolution& how, const std::array<Array, 3>& given, const A
   std::array<Array, 3> arrays;
   std::ranges::transform(given, arrays.begin(), [&](const Array& x) { return on.contiguous(x); });
   if (std::ranges::count(given, 0, &Array::size) > 0 || !convolve_by_library(how, arrays)) {
-    return (is_half(wanted.dtype()) ? convolve_widened : convolve_by_patches)(how, arrays, bias);
+    return (is_half(wanted.dtype()) ? convolve_widened : convolve_by_patches)(on, how, arrays,
+                                                                              bias);
   }
   if (bias == nullptr) return;
   const Shape along_channels = Shape::filled(wanted.rank() - 1, 1).replace(0, bias->size());

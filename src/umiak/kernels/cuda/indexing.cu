@@ -14,19 +14,14 @@ Array repeat_positions(std::string_view op, const Array& counts) {
   const int64_t size = counts.size();
   if (size == 0) return fresh({0}, DType::Int64);
   const Check check{op};
-  const auto extreme = [&](Reduction kind, const Array& x) {
-    const Array result = fresh({}, x.dtype());
-    kernels().reduce(kind, x, {0}, result);
-    return read(result).integer();
-  };
   const Array ends = kernels().copy_of(counts);
   library::accumulate(ends);
-  const int64_t least = extreme(Reduction::Min, counts);
+  const int64_t least = extreme_of(Reduction::Min, counts);
   check.value(least >= 0, "a count must not be negative, got ", least);
   // The first sum to overflow is negative.
-  check.value(extreme(Reduction::Min, ends) >= 0, "the counts overflow 64 bits");
+  check.value(extreme_of(Reduction::Min, ends) >= 0, "the counts overflow 64 bits");
 
-  Array positions = fresh({read(ends.select(0, size - 1)).integer()}, DType::Int64);
+  Array positions = fresh({last_of(ends)}, DType::Int64);
   launch(positions.size(), [=, end = pointer<int64_t>(ends),
                             out = pointer<int64_t>(positions)] UMIAK_DEVICE(int64_t i) {
     out[i] = first_failing(0, size, [&](int64_t position) { return end[position] <= i; });

@@ -40,7 +40,7 @@ Array coordinates(const Array& x, const Shape& shape) {
   });
   library::accumulate(totals);
 
-  Array out = fresh({read(totals.select(0, groups - 1)).integer(), rank}, DType::Int64);
+  Array out = fresh({last_of(totals), rank}, DType::Int64);
   std::array<Divisor, kMaxRank> sizes;
   for (int axis = 0; axis < rank; ++axis) sizes[axis] = Divisor(shape[axis]);
   // A team takes a group, and as many members as it has flags on average write side by side.

@@ -41,7 +41,7 @@ RowGroups group_rows(const Array& given) {
   (is_floating(x.dtype()) ? mark_starts<double> : mark_starts<int64_t>)(x, order, numbers);
   library::accumulate(numbers);
 
-  const int64_t distinct = read(numbers.select(0, count - 1)).integer();
+  const int64_t distinct = last_of(numbers);
   RowGroups groups{vector(distinct), vector(count), vector(distinct)};
   const int64_t* number = pointer<int64_t>(numbers);
   auto* first = pointer<int64_t>(groups.first);
@@ -59,13 +59,8 @@ RowGroups group_rows(const Array& given) {
 
 Array bincount(const Array& x, const Array* weights, int64_t min_length) {
   const Check check{"bincount"};
-  const auto extreme = [&](Reduction kind) {
-    const Array result = fresh({}, DType::Int64);
-    kernels().reduce(kind, x, {0}, result);
-    return read(result).integer();
-  };
-  const int64_t lowest = extreme(Reduction::Min);
-  const int64_t highest = std::max(extreme(Reduction::Max), min_length - 1);
+  const int64_t lowest = extreme_of(Reduction::Min, x);
+  const int64_t highest = std::max(extreme_of(Reduction::Max, x), min_length - 1);
   check.value(lowest >= 0, "x must not be negative, got ", lowest);
   check.value(highest < INT64_MAX, "the number of bins overflows 64 bits");
 

@@ -36,7 +36,7 @@ SelectedRows merge_rows(const SelectedRows& x) {
     out[entry] = runs.starts(entry) ? 1 : 0;
   });
   library::accumulate(numbers);
-  const int64_t distinct = read(numbers.select(0, count - 1)).integer();
+  const int64_t distinct = last_of(numbers);
 
   SelectedRows merged{fresh({distinct}, DType::Int64),
                       fresh(x.value.shape().replace(0, distinct), x.value.dtype()), x.height};

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <mutex>
 
-#include "umiak/core/host_vector.h"
 #include "umiak/kernels/cuda/backend.h"
 #include "umiak/kernels/cuda/libraries.h"
 #include "umiak/kernels/cuda/nvidia/status.h"
@@ -39,9 +38,8 @@ struct Cusolver {
 
 /// The position of the first status that is not zero, or -1.
 int64_t first_failure(const Array& statuses) {
-  const Array known = on_host(statuses, DType::Int64);
-  const std::span all = integers_of(known);
-  const auto found = std::ranges::find_if(all, [](int64_t status) { return status != 0; });
+  const std::vector<int> all = download<int>(statuses);
+  const auto found = std::ranges::find_if(all, [](int status) { return status != 0; });
   return found == all.end() ? -1 : found - all.begin();
 }
 
