@@ -32,6 +32,7 @@ class Precision:
     @staticmethod
     def of(configs: str | Mapping[str, Any] | None) -> Precision:
         """Reads `amp_configs`. On a CPU, as in Paddle, mixed precision stays off."""
+        settings: Mapping[str, Any]
         settings = configs if isinstance(configs, Mapping) else {"level": configs or "O0"}
         if (level := settings.get("level", "O1")) not in ("O0", "O1", "O2"):
             raise ValueError(f"Model.prepare: the amp level must be O0, O1 or O2, got {level!r}")

@@ -15,7 +15,7 @@ constexpr const char* kNoGpu = "cannot use a GPU: ";
 void load_installed() {
   Dl_info self{};
   dladdr(&loaded_gpu, &self);
-  const auto path = std::filesystem::path(self.dli_fname).replace_filename("umiak-cuda.so");
+  const auto path = std::filesystem::path(self.dli_fname).replace_filename("lib/libumiak_cuda.so");
   kCheck.value(exists(path), kNoGpu, "umiak was built without its CUDA backend");
   // Asking this first spares a machine without a GPU the loading of NVIDIA's large libraries.
   kCheck.value(dlopen("libcuda.so.1", RTLD_LAZY) != nullptr, kNoGpu,

@@ -18,9 +18,7 @@ set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cu *.cpp)
 add_library(umiak_cuda MODULE ${sources})
-# With a hyphen in its name, no tool takes it for a Python module.
-set_target_properties(umiak_cuda PROPERTIES PREFIX "" OUTPUT_NAME umiak-cuda
-                                            CUDA_STANDARD 20 CUDA_VISIBILITY_PRESET hidden
+set_target_properties(umiak_cuda PROPERTIES CUDA_STANDARD 20 CUDA_VISIBILITY_PRESET hidden
                                             INSTALL_RPATH_USE_LINK_PATH ON)
 target_include_directories(umiak_cuda SYSTEM PRIVATE ${CUDNN_INCLUDE})
 # A call of host code from a kernel is only a warning to nvcc, and leaves the kernel broken.
@@ -30,4 +28,4 @@ target_compile_options(
 target_link_libraries(umiak_cuda PRIVATE umiak CUDA::cublas CUDA::cufft CUDA::cusolver ${CUDNN_LIBRARY})
 # It takes only the few objects that it needs from the CPU library, and none of its dependencies.
 target_link_options(umiak_cuda PRIVATE LINKER:--as-needed,--no-undefined)
-install(TARGETS umiak_cuda LIBRARY DESTINATION umiak)
+install(TARGETS umiak_cuda LIBRARY DESTINATION umiak/lib)
