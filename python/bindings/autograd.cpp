@@ -85,6 +85,15 @@ const Family kAutograd([](Api& api) {
   api.member("register_hook(self, hook)",
              "Has `hook(gradient)` see, and perhaps replace, its gradient. Returns a handle.",
              register_hook);
+  api.internal(
+      "watch_grad(leaf, complete, finished)",
+      "Has `backward` call `complete(gradient)` as early as it can, and `finished()` last.",
+      [](const Tensor& leaf, nb::handle complete, nb::handle finished) {
+        watch_grad(leaf, {[call = nb::borrow(complete)](const Tensor& gradient) {
+                            call(to_python(gradient));
+                          },
+                          [call = nb::borrow(finished)] { call(); }});
+      });
   api.member("detach(self)", "Returns a tensor on the same memory, without a history.",
              [](const Tensor& self) { return self.detach(); });
 

@@ -1,6 +1,7 @@
 #include "umiak/ops/optimizer.h"
 
 #include "bindings/api.h"
+#include "umiak/ops/compression.h"
 #include "umiak/ops/elementwise.h"
 #include "umiak/ops/reduction.h"
 #include "umiak/ops/sparse.h"
@@ -67,6 +68,14 @@ const Family kOptimizers([](Api& api) {
              std::move(state), l1, l2, scale, master);
       });
 
+  api.internal("compress_gradient(grad, velocity, residual, mu, nesterov, k)",
+               "Returns the next velocity and residual, and the message of the k largest elements.",
+               [](const Tensor& grad, const Tensor& velocity, const Tensor& residual, double mu,
+                  bool nesterov, int64_t k) {
+                 const Compressed sent =
+                     compress_gradient(grad, velocity, residual, {mu, nesterov}, k);
+                 return Tuple{{sent.velocity, sent.residual, sent.message}};
+               });
   api.internal("unscale(grad, scale)",
                "Returns the gradient over the scale, and whether all of it is finite.",
                [](const Tensor& grad, double scale) {

@@ -2,6 +2,7 @@
 
 #include "bindings/api.h"
 #include "umiak/kernels/backend.h"
+#include "umiak/ops/reduction.h"
 
 namespace umiak::python {
 namespace {
@@ -30,6 +31,25 @@ const Family kSparse([](Api& api) {
                const Array rows = to_place(selected_rows("rows", self).rows, {});
                return std::vector(rows.data<int64_t>(), rows.data<int64_t>() + rows.size());
              });
+  api.internal("merge_rows(x)",
+               "Returns SelectedRows with each row once, or a dense tensor itself.", merge_rows);
+  api.internal("split_rows(x)", "Returns the rows and the values of SelectedRows.",
+               [](const Tensor& x) {
+                 const SelectedRows& parts = selected_rows("split_rows", x);
+                 return Tuple{{Tensor(parts.rows), Tensor(parts.value)}};
+               });
+  api.internal(
+      "join_rows(rows, values, height)", "Returns SelectedRows of those parts.",
+      [](const Tensor& rows, const Tensor& values, int64_t height) {
+        const Check check{"join_rows"};
+        check.value(rows.rank() == 1 && values.rank() > 0 && rows.size() == values.shape(0),
+                    "needs a row for each slot of ", values.shape(), ", got ", rows.shape());
+        const Array ids = backend_for(rows.place()).contiguous(rows.array(), DType::Int64);
+        check.value(rows.size() == 0 ||
+                        (min(rows).item().integer() >= 0 && max(rows).item().integer() < height),
+                    "a row is not below the height ", height);
+        return Tensor(SelectedRows{to_place(ids, values.place()), values.array(), height});
+      });
   api.member("to_dense(self)", "Returns the whole table, in which absent rows are zero.", to_dense);
 });
 

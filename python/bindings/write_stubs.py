@@ -30,6 +30,12 @@ def __getitem__(self, key: Any) -> Tensor: ...
 def __setitem__(self, key: Any, value: Tensor | builtins.complex | NDArray[Any]) -> None: ...
 """
 
+CREATION_KEYWORDS = (
+    "device: Place | str | None = None",
+    "requires_grad: bool = False",
+    "pin_memory: bool = False",
+)
+
 
 def is_function(value: object) -> bool:
     return type(value).__name__ == "Function"
@@ -52,6 +58,11 @@ def stub(name: str, function: Any, *, method: bool = False) -> str:
         else:
             default = "" if parameter.default is parameter.empty else f" = {parameter.default!r}"
             parts.append(f"{parameter.name}: {annotation}{default}")
+    # As `ResultKeywords` takes them.
+    given = inspect.signature(function).parameters
+    if "dtype" in given:
+        parts += ["*"] * (not starred)
+        parts += [text for text in CREATION_KEYWORDS if text.partition(":")[0] not in given]
     return f'def {name}({", ".join(parts)}) -> {result}:\n    """{function.__doc__}"""\n'
 
 

@@ -6,7 +6,7 @@ import importlib.util
 import os
 import sys
 from importlib.machinery import ModuleSpec
-from types import ModuleType
+from types import CodeType, ModuleType
 
 import umiak
 
@@ -32,6 +32,11 @@ class _Importer:
 
     def exec_module(self, module: ModuleType) -> None:
         sys.modules[module.__name__] = importlib.import_module(_real_name(module.__name__))
+
+    def get_code(self, name: str) -> CodeType | None:
+        """Serves `python -m paddle.x`."""
+        real = importlib.util.find_spec(_real_name(name))
+        return real.loader.get_code(real.name)  # type: ignore[union-attr,no-any-return]
 
 
 _IMPORTER = _Importer()

@@ -12,8 +12,8 @@ from umiak.incubate.distributed.models.moe.utils import limit_by_capacity
         (([0.0], 3, 1, 1), ValueError, "int32 or int64, got float32"),
         (([0], 0, 1, 1), ValueError, "cannot have 0 experts"),
         (([0], 3, 1, -1), ValueError, "capacity must not be negative"),
-        (([0], 3, 2, 1), NotImplementedError, "world_size must be 1"),
-        (([0], 3, 1, 1, object()), NotImplementedError, "group None"),
+        (([0], 3, 2, 1), ValueError, "world_size is 2"),
+        (([0], 3, 1, 1, object()), TypeError, "group must be a Group"),
     ],
 )
 def test_limit_by_capacity_refuses(arguments, error, message):

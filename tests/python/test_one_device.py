@@ -59,9 +59,10 @@ def test_collectives_over_one_process_give_its_tensor():
 
 
 @pytest.mark.parametrize("call", ["get_rank", "init_parallel_env", "barrier", "ParallelEnv"])
-def test_being_one_of_several_trainers_is_refused(monkeypatch, call):
+def test_being_one_of_several_trainers_without_mpi_is_refused(monkeypatch, call):
+    monkeypatch.setattr(distributed._group, "_groups", [])
     monkeypatch.setenv("PADDLE_TRAINERS_NUM", "4")
-    with pytest.raises(NotImplementedError, match="one of 4 trainers"):
+    with pytest.raises(RuntimeError, match="one of 4 trainers"):
         getattr(distributed, call)()
 
 

@@ -18,6 +18,8 @@ from umiak._model.precision import Precision
 from umiak._model.steps import EagerSteps, Mode, ProgramSteps
 from umiak._program import as_list, in_dynamic_mode
 from umiak.callbacks import Callback, EarlyStopping, LRScheduler, ModelCheckpoint, ProgBarLogger
+from umiak.distributed import fleet, get_rank, get_world_size
+from umiak.distributed._data_parallel import DataParallel
 from umiak.io import DataLoader, Dataset, DistributedBatchSampler, IterableDataset
 from umiak.io._samplers import require_count
 from umiak.metric import Metric
@@ -73,12 +75,18 @@ class Model:
         if precision.level != "O0" and self._is_static:
             raise NotImplementedError("Model.prepare: mixed precision needs eager mode")
         self._optimizer, self._loss, self._metrics = optimizer, loss, as_list(metrics)
-        parts = self.network, optimizer, loss, self._metrics
+        precision.prepare(self.network, optimizer)
+        network = self.network
+        if optimizer is not None and get_world_size() > 1:
+            if self._is_static:
+                optimizer = fleet.distributed_optimizer(optimizer)
+            elif not isinstance(network, DataParallel):
+                network = DataParallel(network)
+        parts = network, optimizer, loss, self._metrics
         if self._is_static:
             self._prepared = ProgramSteps(*parts, precision, self._inputs, self._labels)
         else:
             self._prepared = EagerSteps(*parts, precision)
-            precision.prepare(self.network, optimizer)
 
     @property
     def _steps(self) -> EagerSteps:
@@ -157,7 +165,7 @@ class Model:
         require_count("Model.fit", "eval_freq", eval_freq)
         require_count("Model.fit", "accumulate_grad_batches", accumulate_grad_batches)
         sizes = as_list(batch_size)
-        loader = _loader(train_data, sizes[0], num_workers, shuffle, drop_last)
+        loader = _loader(train_data, sizes[0], num_workers, shuffle, drop_last, is_shared=True)
         eval_loader = _loader(eval_data, sizes[-1], num_workers)
         steps, left = _length(loader), num_iters
         if num_iters is not None:
@@ -306,9 +314,16 @@ class Model:
     # Checkpoints
 
     def save(self, path: str | os.PathLike[str], training: bool = True) -> None:
-        """Writes `path`.pdparams, and `path`.pdopt if the optimizer has state, as one change."""
+        """Writes `path`.pdparams, and `path`.pdopt if the optimizer has state, as one change.
+
+        Of several ranks, only the first writes.
+        """
         if not training:
             raise NotImplementedError("Model.save: umiak does not export with training=False")
+        if any(hasattr(parameter, "_spread_over") for parameter in self.parameters()):
+            raise NotImplementedError("Model.save: the network's parameters are spread over ranks")
+        if get_rank() > 0:
+            return
         prefix = _serialization.file_name("Model.save", path)
         optimizer_file, weights_file = _serialization.state_files(prefix)
         states = {optimizer_file: self._steps.optimizer_state()}
@@ -326,6 +341,7 @@ class Model:
         prefix = _serialization.file_name("Model.load", path).removesuffix(".pdparams")
         optimizer_file, weights_file = _whole_file.current(_serialization.state_files(prefix))
         saved, weights = _read_state(weights_file), {}
+        growing = {path for path, _ in self.network._self_loading()}
         for key, target in self.network.state_dict().items():
             needs = f"{dtype_name(target.dtype).replace('bfloat16', 'uint16')}{list(target.shape)}"
             array = saved.get(key)
@@ -333,14 +349,19 @@ class Model:
                 f"{array.dtype}{list(array.shape)}" if isinstance(array, np.ndarray) else "nothing"
             )
             problem = f"Model.load: {key} needs {needs}, and {weights_file} has {got}"
-            if got == needs:
+            if got == needs or (key.rpartition(".")[0] in growing and array is not None):
                 weights[key] = array
             elif skip_mismatch:
                 warnings.warn(problem, stacklevel=2)
             else:
                 raise ValueError(problem)
         resumes = self._optimizer and not reset_optimizer and os.path.exists(optimizer_file)
-        self._steps.restore(weights, _read_state(optimizer_file) if resumes else {})
+        optimizer_state = _read_state(optimizer_file) if resumes else {}
+        # A table that grows gives its optimizer's state its shape, so it comes first.
+        for path, layer in self.network._self_loading():
+            keys = [key for key in weights if key.rpartition(".")[0] == path]
+            layer.set_state_dict({key.rpartition(".")[2]: weights.pop(key) for key in keys})
+        self._steps.restore(weights, optimizer_state)
 
 
 def _read_state(path: str) -> dict[str, Any]:
@@ -351,12 +372,19 @@ def _read_state(path: str) -> dict[str, Any]:
 
 
 def _loader(
-    data: Any, batch_size: int, workers: int, shuffle: bool = False, drop_last: bool = False
+    data: Any,
+    batch_size: int,
+    workers: int,
+    shuffle: bool = False,
+    drop_last: bool = False,
+    is_shared: bool = False,
 ) -> Any:
+    """Ranks divide the samples only if they are shared, so that all measure on the same ones."""
     if isinstance(data, IterableDataset):
         return DataLoader(data, batch_size=batch_size, drop_last=drop_last, num_workers=workers)
     if isinstance(data, Dataset):
-        sampler = DistributedBatchSampler(data, batch_size, shuffle=shuffle, drop_last=drop_last)
+        replicas, rank = (None, None) if is_shared else (1, 0)
+        sampler = DistributedBatchSampler(data, batch_size, replicas, rank, shuffle, drop_last)
         return DataLoader(data, batch_sampler=sampler, num_workers=workers)
     return data
 

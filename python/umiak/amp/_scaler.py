@@ -89,7 +89,13 @@ class GradScaler:
                 if (grad := parameter.grad) is not None:
                     parameter.grad, is_finite = _core.unscale(grad, self._scale)
                     finite.append(is_finite)
-        self._overflowed[optimizer] = bool(finite) and not ops.stack(finite).all()
+        overflowed = bool(finite) and not ops.stack(finite).all()
+        # Ranks whose gradients differ must still skip the same steps.
+        for group in dict.fromkeys(vars(p).get("_differs_among") for p in optimizer._parameters()):
+            if group is not None and group._channel is not None:
+                group._channel.agree("GradScaler.unscale_")
+                overflowed = any(group._channel.objects(overflowed))
+        self._overflowed[optimizer] = overflowed
 
     def step(self, optimizer: Optimizer) -> None:
         """Has the optimizer step with unscaled gradients, if they are finite."""

@@ -1,26 +1,56 @@
-"""Training on several processes. umiak runs a job of one, in which programs written for several
-keep their meaning; it refuses to be one of several."""
+"""Training on several processes, over MPI. A job of one needs no MPI. See docs/distributed.md."""
 
-from umiak.distributed._collectives import ReduceOp, all_gather, all_reduce, barrier, broadcast
-from umiak.distributed._job import (
-    ParallelEnv,
+from umiak.distributed._collectives import (
+    ReduceOp,
+    all_gather,
+    all_gather_object,
+    all_reduce,
+    alltoall,
+    alltoall_single,
+    barrier,
+    broadcast,
+    broadcast_object_list,
+    reduce,
+    reduce_scatter,
+    scatter,
+)
+from umiak.distributed._group import (
+    get_group,
     get_rank,
     get_world_size,
     init_parallel_env,
     is_available,
     is_initialized,
+    new_group,
 )
+from umiak.distributed._job import ParallelEnv
+from umiak.distributed._messages import irecv, isend, recv, send
+from umiak.distributed._spawn import spawn
 
 __all__ = [
     "ParallelEnv",
     "ReduceOp",
     "all_gather",
+    "all_gather_object",
     "all_reduce",
+    "alltoall",
+    "alltoall_single",
     "barrier",
     "broadcast",
+    "broadcast_object_list",
+    "get_group",
     "get_rank",
     "get_world_size",
     "init_parallel_env",
+    "irecv",
     "is_available",
     "is_initialized",
+    "isend",
+    "new_group",
+    "recv",
+    "reduce",
+    "reduce_scatter",
+    "scatter",
+    "send",
+    "spawn",
 ]

@@ -1,40 +1,99 @@
 """A model whose gradients are averaged over the processes of a job."""
 
-from collections.abc import Iterator
+import weakref
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from umiak._core import Tensor
-from umiak.distributed._job import check_alone
+from umiak.distributed import _gradients
+from umiak.distributed._channel import Channel, describe
+from umiak.distributed._collectives import private, store
+from umiak.distributed._group import Group, resolve
+from umiak.distributed._reducer import Reducer
 from umiak.nn._layer import Layer
+
+_MEGABYTE = 1 << 20
 
 
 class DataParallel(Layer):
-    """Wraps a layer, and keeps the keys of its state. The sizes tune how gradients travel."""
+    """Gives all ranks the first one's weights, and after each backward pass the mean gradients.
+
+    Gradients travel in buckets of `comm_buffer_size` megabytes. Parameters that some ranks leave
+    unused are always allowed, and those whose `no_sync` is true are left to each rank.
+    """
 
     def __init__(
         self,
         layers: Layer,
         strategy: None = None,
-        comm_buffer_size: int = 25,
-        last_comm_buffer_size: int = 1,
+        comm_buffer_size: float = 25,
+        last_comm_buffer_size: float = 1,
         find_unused_parameters: bool = False,
-        group: None = None,
+        group: Group | None = None,
     ) -> None:
-        check_alone("DataParallel", group)
         if strategy is not None:
             raise NotImplementedError("DataParallel: umiak does not implement strategy")
         super().__init__(f"{layers.full_name()}_data_parallel")
-        self._layers = layers
+        self._layers, self.group = layers, resolve("DataParallel", group)
+        self._reducer: Reducer | None = None
+        if (channel := self.group._channel) is None:
+            return
+        shared = [p for p in layers.parameters() if not getattr(p, "no_sync", False)]
+        buffers = [buffer for buffer in layers.buffers() if not getattr(buffer, "no_sync", False)]
+        copy_from_first(channel, [*shared, *buffers])
+        for param in layers.parameters():
+            if hasattr(param, "_spread_over"):
+                _take_mean(param, self.group)
+        trained = [param for param in shared if param.is_floating_point() or param.is_complex()]
+        limits = comm_buffer_size * _MEGABYTE, last_comm_buffer_size * _MEGABYTE
+        self._reducer = Reducer(channel, trained, limits)
 
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:
+        if self._reducer is not None:
+            self._reducer.check_idle()
         return self._layers(*inputs, **kwargs)
 
     @contextmanager
     def no_sync(self) -> Iterator[None]:
-        """Keeps the gradients of backward passes in the block to this process."""
-        yield
+        """Keeps the gradients of backward passes in the block to this process, until the next."""
+        if self._reducer is None:
+            yield
+            return
+        before, self._reducer.is_paused = self._reducer.is_paused, True
+        try:
+            yield
+        finally:
+            self._reducer.is_paused = before
 
     def state_dict(self, *args: Any, **kwargs: Any) -> dict[str, Tensor]:
         """Returns the wrapped layer's state."""
         return self._layers.state_dict(*args, **kwargs)
+
+    def set_state_dict(
+        self, state_dict: Mapping[str, Any], use_structured_name: bool = True
+    ) -> tuple[list[str], list[str]]:
+        """Sets the wrapped layer's state."""
+        return self._layers.set_state_dict(state_dict, use_structured_name)
+
+    set_dict = load_dict = set_state_dict
+
+
+def copy_from_first(channel: Channel, tensors: Sequence[Tensor]) -> None:
+    """Overwrites the tensors with those of the first rank."""
+    channel.agree(f"DataParallel with {len(tensors)} tensors: {' '.join(map(describe, tensors))}")
+    for tensor in tensors:
+        store(tensor, channel.broadcast(private(tensor), 0))
+
+
+def _take_mean(param: Any, group: Group) -> None:
+    """A parameter that lies on one rank gets the sum of all ranks' gradients."""
+    if param._spread_over.ranks != group.ranks:
+        raise NotImplementedError(
+            f"DataParallel: {param.name} is spread over ranks {param._spread_over.ranks}, "
+            f"and the model over {group.ranks}"
+        )
+    if param.stop_gradient or getattr(param, "_takes_mean", False):
+        return
+    param._takes_mean, reference = True, weakref.ref(param)
+    param.register_hook(lambda grad: _gradients.scaled(grad, 1 / group.nranks, reference()))

@@ -1,47 +1,51 @@
-"""This process's place in its job."""
+"""This process's place in its job, as its launcher tells it. Asking joins nobody."""
 
 import os
+from typing import NamedTuple
+
+from umiak import _core
+
+# The variables for the rank, the size and the rank on this host, from MPICH, Open MPI and Slurm.
+_LAUNCHERS = (
+    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK"),
+    ("PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID"),
+    ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_LOCALID"),
+)
 
 
-def check_alone(caller: str, group: None = None) -> None:
-    """Raises unless this process is the whole job, so that none trains apart from the others."""
-    if group is not None:
-        raise NotImplementedError(f"{caller}: umiak does not implement groups")
+class Seat(NamedTuple):
+    rank: int
+    size: int
+    local_rank: int
+
+
+def seat() -> Seat:
+    """Returns this process's rank, the job's size, and its rank among those on its host."""
+    for rank, size, local in _LAUNCHERS:
+        if rank in os.environ and size in os.environ:
+            on_host = os.environ.get(local) or os.environ.get("SLURM_LOCALID", "0")
+            return Seat(int(os.environ[rank]), int(os.environ[size]), int(on_host))
     if (count := os.environ.get("PADDLE_TRAINERS_NUM", "1")) != "1":
-        raise NotImplementedError(f"{caller}: umiak cannot be one of {count} trainers")
-
-
-def get_rank(group: None = None) -> int:
-    """Returns the number of this process in the job."""
-    check_alone("get_rank", group)
-    return 0
-
-
-def get_world_size(group: None = None) -> int:
-    """Returns the number of processes in the job."""
-    check_alone("get_world_size", group)
-    return 1
-
-
-def init_parallel_env() -> None:
-    """Joins the job's other processes, if there are any."""
-    check_alone("init_parallel_env")
-
-
-def is_available() -> bool:
-    """Returns whether this build can train on several processes."""
-    return False
-
-
-def is_initialized() -> bool:
-    """Returns whether this process has joined others."""
-    return False
+        raise RuntimeError(
+            f"distributed: this is one of {count} trainers that MPI did not start; use "
+            "`umiak run -m paddle.distributed.launch`, mpiexec or srun"
+        )
+    return Seat(0, 1, 0)
 
 
 class ParallelEnv:
-    """The rank, the size of the job and the device's number, each under both of its names."""
+    """The rank, the size of the job and the GPU's number, each under both of its names.
+
+    As in Paddle, `local_rank` is the rank in the whole job.
+    """
 
     def __init__(self) -> None:
-        self.rank = self.local_rank = get_rank()
-        self.world_size = self.nranks = get_world_size()
-        self.device_id = self.dev_id = 0
+        self.rank = self.local_rank = seat().rank
+        self.world_size = self.nranks = seat().size
+
+    @property
+    def device_id(self) -> int:
+        """The GPU that this process should use."""
+        return seat().local_rank % max(_core.gpu_count(), 1)
+
+    dev_id = device_id

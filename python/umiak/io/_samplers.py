@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
+from umiak.distributed._job import seat
 from umiak.io._datasets import IterableDataset, permutation
 
 T = TypeVar("T")
@@ -181,9 +182,10 @@ class DistributedBatchSampler(BatchSampler):
         owner = "DistributedBatchSampler"
         self.dataset, self.shuffle, self.drop_last = dataset, shuffle, drop_last
         self.batch_size = require_count(owner, "batch_size", batch_size)
-        replicas = 1 if num_replicas is None else num_replicas
+        replicas = seat().size if num_replicas is None else num_replicas
+        rank = seat().rank if rank is None else rank
         self.nranks = require_count(owner, "num_replicas", replicas)
-        self.local_rank = require_count(owner, "rank", rank or 0, least=0)
+        self.local_rank = require_count(owner, "rank", rank, least=0)
         if self.local_rank >= self.nranks:
             raise AssertionError(f"{owner}: rank {rank} is not among {self.nranks} replicas")
         self.epoch = 0

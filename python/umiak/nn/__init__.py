@@ -38,6 +38,7 @@ from umiak.nn._cells import RNN, BiRNN, GRUCell, LSTMCell, RNNCellBase, SimpleRN
 from umiak.nn._containers import LayerDict, LayerList, ParameterList, Sequential
 from umiak.nn._conv import Conv1D, Conv1DTranspose, Conv2D, Conv2DTranspose, Conv3D, Conv3DTranspose
 from umiak.nn._dropout import AlphaDropout, Dropout, Dropout2D, Dropout3D
+from umiak.nn._hash_embedding import HashEmbedding
 from umiak.nn._image import (
     ChannelShuffle,
     Fold,
@@ -147,6 +148,7 @@ __all__ = [
     "Hardsigmoid",
     "Hardswish",
     "Hardtanh",
+    "HashEmbedding",
     "Identity",
     "InstanceNorm1D",
     "InstanceNorm2D",

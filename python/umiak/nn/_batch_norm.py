@@ -6,6 +6,8 @@ from typing import Any, ClassVar
 from umiak._core import Tensor, as_dtype, functional, ops
 from umiak._initializer import Constant
 from umiak._parameter import HALVES, AttrLike, ParamAttr
+from umiak.distributed._differentiable import sum_over
+from umiak.distributed._group import get_world_size, init_parallel_env
 from umiak.nn._layer import Layer
 
 
@@ -179,7 +181,7 @@ class BatchNorm3D(_BatchNormBase):
 
 
 class SyncBatchNorm(_BatchNormBase):
-    """A batch norm over the batches of all processes, of which umiak runs one."""
+    """A batch norm over the batches of all ranks, which must all call it."""
 
     def __init__(
         self,
@@ -195,7 +197,30 @@ class SyncBatchNorm(_BatchNormBase):
         super().__init__(num_features, momentum, epsilon, *attrs, data_format, None, name)
 
     def forward(self, x: Tensor) -> Tensor:
-        return super().forward(x)
+        if not self.training or self._use_global_stats or get_world_size() == 1:
+            return super().forward(x)
+        channel = init_parallel_env()._channel
+        axis = 1 if self._data_format.startswith("NC") else x.ndim - 1
+        others = [other for other in range(x.ndim) if other != axis]
+        shape = [-1 if each == axis else 1 for each in range(x.ndim)]
+        wide = x.astype("float32") if x.dtype in HALVES else x
+
+        # Deviations are summed in a second exchange, so that a large mean costs no precision.
+        own = ops.full([1], x.size // x.shape[axis], "float64", device=x.place)
+        totals = sum_over(
+            "SyncBatchNorm", channel, ops.concat([wide.sum(others).astype("float64"), own])
+        )
+        count = totals[-1].detach()
+        mean = (totals[:-1] / count).astype(wide.dtype)
+        deviations = wide - mean.reshape(shape)
+        variance = sum_over("SyncBatchNorm", channel, deviations.square().sum(others)) / count
+        for running, batch in ((self._mean, mean), (self._variance, variance)):
+            blend = self._momentum * running + (1 - self._momentum) * batch.detach()
+            running.set_value(blend.astype(running.dtype))
+
+        gain = (variance + self._epsilon).rsqrt()
+        y = deviations * (gain if self.weight is None else gain * self.weight).reshape(shape)
+        return (y if self.bias is None else y + self.bias.reshape(shape)).astype(x.dtype)
 
     @classmethod
     def convert_sync_batchnorm(cls, layer: Layer) -> Layer:

@@ -341,11 +341,19 @@ class Layer:
             state[structured_name_prefix + name] = tensor if keep_vars else tensor.detach()
         return state
 
+    def _extra_state(self) -> dict[str, Tensor]:
+        """Returns state that is neither parameter nor buffer, for a `_state_loader` to take."""
+        return {}
+
     def _state(self, include_sublayers: bool = True) -> Iterator[tuple[str, Tensor]]:
         for path, layer in self.named_sublayers(include_self=True, remove_duplicate=False):
             transient = layer._non_persistable_buffer_names_set
             buffers = [item for item in layer._buffers.items() if item[0] not in transient]
-            for name, tensor in (*layer._parameters.items(), *buffers):
+            for name, tensor in (
+                *layer._parameters.items(),
+                *buffers,
+                *layer._extra_state().items(),
+            ):
                 if tensor is not None:
                     yield _join(path, name), tensor
             if not include_sublayers:
@@ -360,8 +368,28 @@ class Layer:
         is an error, and then nothing is loaded.
         """
         loads: list[tuple[Tensor, Tensor]] = []
-        missing, used = [], set()
+        missing: list[str] = []
+        used: set[str] = set()
         targets = self.state_dict() if self._saved_dtype is None else dict(self._state())
+        commits = []
+        # Such a layer's tensors change shape. It checks them, and returns what takes them.
+        for path, layer in self._self_loading():
+            keys = {
+                key.removeprefix(_join(path, "")): key for key in targets if _owner(key) == path
+            }
+            for key in keys.values():
+                del targets[key]
+            if absent := [key for key in keys.values() if key not in state_dict]:
+                warnings.warn(
+                    f"set_state_dict: skipped {path!r}: no value for {absent[0]}", stacklevel=2
+                )
+                missing += keys.values()
+            else:
+                given = {
+                    name: ops.to_tensor(state_dict[key], place="cpu") for name, key in keys.items()
+                }
+                commits.append(layer._state_loader(given))
+                used.update(keys.values())
         for path, target in targets.items():
             key = path if use_structured_name else target.name
             with mode_guard(dynamic=True):
@@ -381,9 +409,15 @@ class Layer:
                 used.add(key)
         for target, value in loads:
             target.set_value(value)
+        for commit in commits:
+            commit()
         return missing, [key for key in state_dict if key not in used]
 
     set_dict = load_dict = set_state_dict
+
+    def _self_loading(self) -> list[tuple[str, Any]]:
+        layers = self.named_sublayers(include_self=True, remove_duplicate=False)
+        return [(path, layer) for path, layer in layers if hasattr(layer, "_state_loader")]
 
     # Printing
 
@@ -397,6 +431,10 @@ class Layer:
             lines += [f"({name}): {layer!r}" for name, layer in self._sub_layers.items()]
             lines = [f"\n{line}".replace("\n", "\n  ") for line in lines] + ["\n"]
         return f"{type(self).__name__}({''.join(lines)})"
+
+
+def _owner(key: str) -> str:
+    return key.rpartition(".")[0]
 
 
 def _renamed(tensor: Tensor, name: str) -> Tensor:

@@ -1,9 +1,12 @@
 """Limits on gradients, for an optimizer's `grad_clip`. Sparse rows are merged before clipping."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from umiak import _core
-from umiak._core import Tensor
+from umiak._core import Tensor, ops
+from umiak.distributed._differentiable import sum_over
+from umiak.distributed._gradients import scaled
 
 __all__ = ["ClipGradByGlobalNorm", "ClipGradByNorm", "ClipGradByValue"]
 
@@ -12,14 +15,21 @@ class ClipGradBase:
     """Maps (parameter, gradient) pairs to clipped pairs, sparing those without `need_clip`."""
 
     def __call__(
-        self, params_grads: Sequence[tuple[Tensor, Tensor]]
+        self, params_grads: Sequence[tuple[Tensor, Tensor]], spread_over: Any = None
     ) -> list[tuple[Tensor, Tensor]]:
+        """`spread_over` is the group of ranks over which some of the parameters lie, if any do."""
         pairs = [(param, grad) for param, grad in params_grads if grad is not None]
         chosen = [i for i, (param, _) in enumerate(pairs) if getattr(param, "need_clip", True)]
-        if chosen:
-            for i, grad in zip(chosen, self._clip([pairs[i][1] for i in chosen]), strict=True):
-                pairs[i] = pairs[i][0], grad
+        if spread_over is not None:
+            clipped = self._clip_over(spread_over, [pairs[i] for i in chosen])
+        else:
+            clipped = self._clip([pairs[i][1] for i in chosen]) if chosen else []
+        for i, grad in zip(chosen, clipped, strict=True):
+            pairs[i] = pairs[i][0], grad
         return pairs
+
+    def _clip_over(self, group: Any, pairs: list[tuple[Tensor, Tensor]]) -> list[Tensor]:
+        return self._clip([grad for _, grad in pairs])
 
     def _clip(self, grads: list[Tensor]) -> list[Tensor]:
         raise NotImplementedError
@@ -51,6 +61,11 @@ class ClipGradByNorm(_ClipNorm):
     def _clip(self, grads: list[Tensor]) -> list[Tensor]:
         return [_core.clip_by_norm(grad, self.clip_norm) for grad in grads]
 
+    def _clip_over(self, group: Any, pairs: list[tuple[Tensor, Tensor]]) -> list[Tensor]:
+        if any(hasattr(param, "_table") for param, _ in pairs):
+            raise NotImplementedError("ClipGradByNorm: a sharded table needs ClipGradByGlobalNorm")
+        return super()._clip_over(group, pairs)
+
 
 class ClipGradByGlobalNorm(_ClipNorm):
     """Scales down all gradients alike when their joint L2 norm exceeds `clip_norm`.
@@ -66,3 +81,15 @@ class ClipGradByGlobalNorm(_ClipNorm):
 
     def _clip(self, grads: list[Tensor]) -> list[Tensor]:
         return _core.clip_by_global_norm(grads, self.clip_norm)
+
+    def _clip_over(self, group: Any, pairs: list[tuple[Tensor, Tensor]]) -> list[Tensor]:
+        """The parameters that are spread over the group's ranks count on all of them."""
+        grads = [_core.merge_rows(grad) for _, grad in pairs]
+        shared, spread = (ops.zeros([], "float64", device="cpu") for _ in range(2))
+        for (param, _), grad in zip(pairs, grads, strict=True):
+            values = _core.split_rows(grad)[1] if grad.is_selected_rows() else grad
+            square = values.astype("float64").square().sum()
+            (spread if hasattr(param, "_spread_over") else shared).add_(square)
+        norm = (shared + sum_over("ClipGradByGlobalNorm", group._channel, spread)).sqrt()
+        factor = self.clip_norm / norm.clip(min=self.clip_norm)
+        return [scaled(grad, factor, param) for (param, _), grad in zip(pairs, grads, strict=True)]

@@ -37,6 +37,8 @@ class Optimizer:
 
     # Slots that hold one number, where the others have the parameter's shape.
     _SCALAR_SLOTS: Collection[str] = ()
+    # Whether its step takes each rank's own gradient, and not their mean.
+    _EXCHANGES_GRADIENTS = False
 
     def __init__(
         self,
@@ -63,6 +65,8 @@ class Optimizer:
         self._trains_all = parameters is None
         self._param_groups: list[Group] = []
         self._states: dict[Tensor, State] = {}
+        # The ranks over which `minimize` averages a program's gradients, as `fleet` sets them.
+        self._channel: Any = None
         grouped = self._parameter_list and isinstance(self._parameter_list[0], dict)
         for group in self._parameter_list if grouped else [{"params": self._parameter_list}]:
             self._add_param_group(group)
@@ -86,6 +90,9 @@ class Optimizer:
         group["regularizer"] = self._regularizer(group["weight_decay"])
         self._check(group)
         self._param_groups.append(group)
+        for parameter in group["params"]:
+            if table := _table_of(parameter):
+                table.optimizers.add(self)
 
     def _parameters(self) -> list[Tensor]:
         return [parameter for group in self._param_groups for parameter in group["params"]]
@@ -185,14 +192,25 @@ class Optimizer:
             program_guard(program, startup_program),
             program._optimizing(),
         ):
+            if self._channel is not None:
+                pairs = self._across_ranks(pairs, program, startup_program)
             for group in self._param_groups:
                 members = set(group["params"])
                 self._apply(group, [pair for pair in pairs if pair[0] in members], rate)
         return program.global_block().ops[first:], pairs
 
+    def _across_ranks(self, pairs: Pairs, program: Program, startup: Program | None) -> Pairs:
+        from umiak.distributed import _programs
+
+        _programs.share_first_values(self._channel, program, startup)
+        return pairs if self._EXCHANGES_GRADIENTS else _programs.averaged(self._channel, pairs)
+
     def _apply(self, group: Group, pairs: Pairs, rate: Any) -> None:
-        if group["grad_clip"] is not None:
-            pairs = group["grad_clip"](pairs)
+        if (clip := group["grad_clip"]) is not None:
+            spread = next(
+                filter(None, (vars(p).get("_spread_over") for p in group["params"])), None
+            )
+            pairs = clip(pairs) if spread is None else clip(pairs, spread)
         group_factor = group.get("learning_rate")
         for param, grad in pairs:
             state = self._states.get(param)
@@ -209,19 +227,36 @@ class Optimizer:
                 l1, l2 = regularizer._terms() if regularizer else (0.0, 0.0)
                 master = state.get(MASTER)
                 self._update(param, grad, own_rate, state, group, l1=l1, l2=l2, master=master)
+            if table := _table_of(param):
+                table.stepped()
 
-    def _new_state(self, param: Tensor, group: Group, saved: State) -> State:
-        """Returns a parameter's state at the start of training, or as it was saved."""
+    def _group_of(self, param: Tensor) -> Group:
+        return next(g for g in self._param_groups if any(p is param for p in g["params"]))
+
+    def _row_state(self, param: Tensor) -> list[tuple[Tensor, float | None]]:
+        """Returns the state that has the parameter's rows, each with its first value. That is None
+        for a copy of the parameter."""
+        first, state = self._slots(self._group_of(param)), self._states.get(param, {})
+        return [(x, first.get(slot)) for slot, x in state.items() if slot not in self._SCALAR_SLOTS]
+
+    def _new_state(
+        self, param: Tensor, group: Group, saved: State, like: Tensor | None = None
+    ) -> State:
+        """Returns a parameter's state at the start of training, or as it was saved.
+
+        `like` is the value that the parameter is about to take, if that has another shape.
+        """
+        like = param if like is None else like
         half = param.dtype in HALVES
         first: dict[str, Initializer] = {s: Constant(v) for s, v in self._slots(group).items()}
         if saved and (absent := first.keys() - saved.keys()):
             raise ValueError(f"set_state_dict: no {min(absent)} was saved for {param.name}")
         if half and group.get("multi_precision"):
-            first[MASTER] = _Copy(param)
+            first[MASTER] = _Copy(like)
         state = {}
         for slot, initializer in first.items():
             name = _checkpoint.key_of(param, slot, MASTER in first)
-            shape = [1] if slot in self._SCALAR_SLOTS else list(param.shape)
+            shape = [1] if slot in self._SCALAR_SLOTS else list(like.shape)
             if slot in saved:
                 if (got := list(saved[slot].shape)) != shape:
                     raise ValueError(f"set_state_dict: {name} needs shape {shape}, got {got}")
@@ -293,6 +328,12 @@ class _Copy(Initializer):
 
     def sample(self, shape: Shape, dtype: DataType) -> Tensor:
         return self._param.astype(dtype)
+
+
+def _table_of(param: Tensor) -> Any:
+    """Returns the GrowingTable whose weight it is, or None."""
+    reference = vars(param).get("_table")
+    return reference and reference()
 
 
 def _with_gradients(parameters: Iterable[Tensor]) -> Pairs:

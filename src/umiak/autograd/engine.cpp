@@ -24,6 +24,21 @@ Tensor conform(Tensor gradient, const GradNode::Value& input) {
   return gradient.place() == input.place ? std::move(gradient) : to_place(gradient, input.place);
 }
 
+/// The nodes that the outputs depend on, oldest first.
+std::vector<GradNode*> nodes_behind(TensorList outputs) {
+  std::vector<GradNode*> nodes;
+  std::unordered_set<const GradNode*> seen{nullptr};
+  const auto reach = [&](const Edge& edge) {
+    if (seen.insert(edge.node.get()).second) nodes.push_back(edge.node.get());
+  };
+  for (const Tensor& output : outputs) reach(output.edge());
+  for (size_t next = 0; next < nodes.size();) {
+    for (const GradNode::Value& input : nodes[next++]->inputs()) reach(input.edge);
+  }
+  std::ranges::sort(nodes, {}, &GradNode::sequence);
+  return nodes;
+}
+
 /// The part of the graph that `grad` needs, and the gradients that it asked for.
 class Request {
  public:
@@ -34,17 +49,7 @@ class Request {
     }
     for (const Tensor& constant : constants) constants_.push_back(constant.edge());
 
-    std::vector<const GradNode*> nodes;
-    std::unordered_set<const GradNode*> seen{nullptr};
-    const auto reach = [&](const Edge& edge) {
-      if (seen.insert(edge.node.get()).second) nodes.push_back(edge.node.get());
-    };
-    for (const Tensor& output : outputs) reach(output.edge());
-    for (size_t next = 0; next < nodes.size();) {
-      for (const GradNode::Value& input : nodes[next++]->inputs()) reach(input.edge);
-    }
-    std::ranges::sort(nodes, {}, &GradNode::sequence);
-    for (const GradNode* node : nodes) {
+    for (const GradNode* node : nodes_behind(outputs)) {
       const auto is_wanted = [&](const GradNode::Value& input) { return wants(input.edge); };
       if (std::ranges::any_of(node->inputs(), is_wanted)) to_run_.insert(node);
     }
@@ -85,6 +90,7 @@ class Pass {
   void run(TensorList outputs, TensorList seeds) {
     check_.value(seeds.empty() || seeds.size() == outputs.size(), "got ", seeds.size(),
                  " gradients for ", outputs.size(), " outputs");
+    if (request_ == nullptr && any_grad_is_watched) find_watched(outputs);
     for (size_t i = 0; i < outputs.size(); ++i)
       seed(outputs[i], seeds.empty() ? Tensor() : seeds[i]);
     while (!pending_.empty()) {
@@ -98,13 +104,35 @@ class Pass {
     for (auto& [edge, gradient] : retained_) {
       add_to_sink(edge.node->sink(edge.output), std::move(gradient));
     }
+    retained_.clear();
+    for (const auto& watcher : watchers_) watcher->finished();
   }
 
  private:
+  /// A node's sequence, twice. A watched leaf's is that of its oldest consumer, and then its own.
+  using Turn = std::pair<uint64_t, uint64_t>;
+
   struct Pending {
     std::shared_ptr<GradNode> node;
     Grads grads;
   };
+
+  /// A leaf is older than all ops, and would otherwise be complete only at the very end.
+  void find_watched(TensorList outputs) {
+    for (const GradNode* node : nodes_behind(outputs)) {
+      for (const GradNode::Value& input : node->inputs()) {
+        GradNode* source = input.edge.node.get();
+        if (source != nullptr && source->is_leaf() && source->sink(0).watcher) {
+          oldest_consumers_.try_emplace(source, node->sequence());
+        }
+      }
+    }
+  }
+
+  Turn turn_of(const GradNode& node) const {
+    const auto found = oldest_consumers_.find(&node);
+    return {found != oldest_consumers_.end() ? found->second : node.sequence(), node.sequence()};
+  }
 
   void seed(const Tensor& output, const Tensor& given) {
     check_.type(output.is_dense(), "needs dense outputs that have values");
@@ -118,7 +146,7 @@ class Pass {
   }
 
   void send(const Edge& edge, Tensor gradient) {
-    Pending& pending = pending_[edge.node->sequence()];
+    Pending& pending = pending_[turn_of(*edge.node)];
     if (!pending.node) pending.node = edge.node;
     if (pending.grads.size() <= edge.output) pending.grads.resize(edge.output + 1);
     add_gradient(pending.grads[edge.output], std::move(gradient));
@@ -134,6 +162,8 @@ class Pass {
         request_->deliver(*node, output, gradient);
       } else if (node->retains(output)) {
         retained_.emplace_back(Edge{node, output}, gradient);
+        if (node->sink(output).watcher)
+          watchers_.emplace_back(node->sink(output).watcher)->complete(gradient);
       }
     }
   }
@@ -165,7 +195,9 @@ class Pass {
   ModeGuard mode_;
   bool retain_graph_;
   Request* request_;
-  std::map<uint64_t, Pending, std::greater<>> pending_;
+  std::map<const GradNode*, uint64_t> oldest_consumers_;
+  std::map<Turn, Pending, std::greater<>> pending_;
+  std::vector<std::shared_ptr<const GradWatcher>> watchers_;
   std::vector<std::pair<Edge, Tensor>> retained_;
   std::vector<uint8_t> unwanted_;
 };

@@ -40,6 +40,14 @@ Tensor grad_of(const Tensor& tensor) {
   if (std::exchange(sink->cleared, false)) {
     sink->grad = Tensor(backend_for(tensor.place()).zeros(tensor.spec(), tensor.place()));
   }
+  if (sink->grad.defined() && sink->grad.is_sparse() &&
+      sink->grad.sparse().height < tensor.shape(0)) {
+    // The table has grown since the lookup.
+    const SelectedRows& earlier = sink->grad.sparse();
+    const Tensor taller(SelectedRows{earlier.rows, earlier.value, tensor.shape(0)});
+    sink->grad = {};
+    add_to_sink(*sink, taller);
+  }
   return sink->grad;
 }
 
@@ -69,6 +77,13 @@ void clear_grad(const Tensor& tensor, bool to_zero) {
 }
 
 void retain_grad(const Tensor& tensor) { sink_of(Check{"retain_grads"}, tensor).retain = true; }
+
+void watch_grad(const Tensor& leaf, GradWatcher watcher) {
+  const Check check{"watch_grad"};
+  check.value(leaf.is_leaf(), "needs a leaf tensor");
+  sink_of(check, leaf).watcher = std::make_shared<GradWatcher>(std::move(watcher));
+  any_grad_is_watched = true;
+}
 
 bool HookHandle::remove() const {
   const std::shared_ptr<GradNode> node = node_.lock();

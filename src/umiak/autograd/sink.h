@@ -2,6 +2,8 @@
 
 // What becomes of a finished gradient: hooks see it, and a tensor's `grad` collects it.
 
+#include <atomic>
+
 #include "umiak/dispatch/grad_node.h"
 
 namespace umiak {
@@ -17,6 +19,12 @@ void clear_grad(const Tensor& tensor, bool to_zero = true);
 
 /// Has a tensor that is no leaf collect its gradient too.
 void retain_grad(const Tensor& tensor);
+
+/// Replaces whoever watches a leaf's gradient.
+void watch_grad(const Tensor& leaf, GradWatcher watcher);
+
+/// Until it is set, a backward pass need not look for watchers.
+inline std::atomic<bool> any_grad_is_watched;
 
 /// Refers to a hook without keeping its tensor alive.
 class HookHandle {

@@ -24,6 +24,8 @@ class RowIndex {
   struct Entry {
     int64_t id;
     int64_t slot;
+
+    bool is_free() const { return slot == kAbsent; }
   };
 
   /// Calls `visit(i, entry)` with the entry that holds `ids[i]`, or the free one where it belongs.

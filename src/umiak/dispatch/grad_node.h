@@ -44,9 +44,18 @@ class Keep {
 /// Takes a gradient and returns the one to go on with; an undefined result leaves it as it is.
 using GradHook = std::function<Tensor(const Tensor&)>;
 
+/// Follows the passes that collect a leaf's `grad`.
+struct GradWatcher {
+  /// Sees a pass's gradient after the hooks, as early as it is complete.
+  std::function<void(const Tensor&)> complete;
+  /// Comes when that pass has ended, and has updated every `grad`.
+  std::function<void()> finished;
+};
+
 /// What waits for the gradient of one tensor.
 struct GradSink {
   std::map<int64_t, GradHook> hooks;
+  std::shared_ptr<const GradWatcher> watcher;
   bool retain = false;
   Tensor grad;
   /// Stands for a `grad` of zeros that nobody has asked to see.

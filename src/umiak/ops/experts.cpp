@@ -21,7 +21,7 @@ struct LimitByCapacity {
     return {{"n_expert", Scalar(experts)}, {"capacity", Scalar(capacity)}};
   }
 
-  Specs infer(const Tensor& choices) const {
+  Specs infer(const Tensor& choices, TensorList /*taken*/) const {
     const Check check{name};
     check_index_dtype(check, choices);
     check.value(experts >= 1 && experts <= INT32_MAX, "cannot have ", experts, " experts");
@@ -29,7 +29,7 @@ struct LimitByCapacity {
     return {{{experts}, DType::Int64}, choices.spec()};
   }
 
-  Tensors expand(const Tensor& choices) const {
+  Tensors expand(const Tensor& choices, TensorList taken) const {
     const Tensor flat = cast(flatten(choices), DType::Int64);
     if (flat.size() > 0) {
       for (const int64_t choice : {min(flat).item().integer(), max(flat).item().integer()}) {
@@ -42,16 +42,20 @@ struct LimitByCapacity {
     const Tensor lengths = bincount(queues.values, {}, experts + 1);
     const Tensor starts = gather(cumsum(lengths) - lengths, queues.values);
     const Tensor waiting = arange(0, flat.size(), 1, DType::Int64) - starts;
-    const Tensor kept = where(less_than(waiting, capacity), queues.values - 1, -1);
-    return {minimum(narrow(lengths, 0, 1, experts), capacity),
+    const Tensor room =
+        taken.empty() ? full({{experts}, DType::Int64}, capacity) : maximum(capacity - taken[0], 0);
+    const Tensor own_room = gather(room, maximum(queues.values - 1, 0));
+    const Tensor kept = where(less_than(waiting, own_room), queues.values - 1, -1);
+    return {minimum(narrow(lengths, 0, 1, experts), room),
             reshape(cast(scatter(flat, queues.indices, kept), choices.dtype()), choices.shape())};
   }
 };
 
 }  // namespace
 
-Routed limit_by_capacity(const Tensor& choices, int64_t experts, int64_t capacity) {
-  const Tensors results = call(LimitByCapacity{experts, capacity}, choices);
+Routed limit_by_capacity(const Tensor& choices, int64_t experts, int64_t capacity,
+                         const Tensor& taken) {
+  const Tensors results = call(LimitByCapacity{experts, capacity}, choices, if_defined(taken));
   return {results[0], results[1]};
 }
 

@@ -13,7 +13,9 @@ struct Routed {
 };
 
 /// Each expert keeps the first `capacity` of the choices that name it, in row-major order. The
-/// others become -1, which names no expert.
-Routed limit_by_capacity(const Tensor& choices, int64_t experts, int64_t capacity);
+/// others become -1, which names no expert. The int64 `taken` has, for each expert, how many came
+/// before these.
+Routed limit_by_capacity(const Tensor& choices, int64_t experts, int64_t capacity,
+                         const Tensor& taken = {});
 
 }  // namespace umiak

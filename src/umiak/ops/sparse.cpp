@@ -117,12 +117,13 @@ Tensor to_dense(const Tensor& x) { return call(ToDense{}, x); }
 Tensor concat_rows(TensorList parts) {
   Tensors rows;
   Tensors values;
+  int64_t height = 0;  // A table may have grown between its lookups.
   for (const Tensor& part : parts) {
+    height = std::max(height, part.sparse().height);
     rows.emplace_back(part.sparse().rows);
     values.emplace_back(part.sparse().value);
   }
-  return Tensor(
-      SelectedRows{concat(rows, 0).array(), concat(values, 0).array(), parts[0].sparse().height});
+  return Tensor(SelectedRows{concat(rows, 0).array(), concat(values, 0).array(), height});
 }
 
 void add_rows(const Tensor& dense, const Tensor& sparse) {

@@ -1,1 +1,8 @@
-"""The roles in a `fleet` job. Programs import it; umiak has none of its names."""
+"""The roles in a `fleet` job."""
+
+
+class PaddleCloudRoleMaker:
+    """Says whether a job is collective. The launcher tells each process its rank."""
+
+    def __init__(self, is_collective: bool = False) -> None:
+        self._is_collective = is_collective

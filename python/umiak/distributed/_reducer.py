@@ -1,0 +1,127 @@
+"""Averaging a model's gradients while the backward pass goes on."""
+
+import weakref
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from umiak import _core
+from umiak._core import Tensor
+from umiak._mode import no_grad
+from umiak.distributed import _gradients
+from umiak.distributed._channel import Channel, Reduction
+from umiak.distributed._transport import byte_size
+
+
+class Reducer:
+    """Sends dense gradients in buckets, each as soon as it and all before it are complete.
+
+    A parameter joins a bucket once a pass has shown its gradient to be dense. Until then, and so
+    always if it is sparse, it is averaged when the pass ends.
+    """
+
+    def __init__(
+        self, channel: Channel, params: Sequence[Tensor], limits: tuple[float, float]
+    ) -> None:
+        self._channel, self._params, self._limits = channel, list(params), limits
+        # Buckets start at other times on each rank, among the model's own exchanges.
+        self._lane = channel.twin()
+        self._dense: set[Tensor] = set()
+        self._buckets: list[list[Tensor]] = []
+        self._complete: dict[Tensor, Tensor] = {}
+        self._started: list[Reduction] = []
+        self._is_due = False
+        self.is_paused = False
+        for param in self._params:
+            # A frozen parameter may be trained later.
+            frozen, param.stop_gradient = param.stop_gradient, False
+            taken = partial(_weakly(self._take), weakref.ref(param))
+            _core.watch_grad(param, taken, _weakly(self._finish))
+            param.stop_gradient = frozen
+
+    def check_idle(self) -> None:
+        """Raises if a backward pass broke off after it had begun to send."""
+        if self._started:
+            raise RuntimeError(
+                "DataParallel: a backward pass failed, and the ranks are out of step"
+            )
+        self._complete.clear()
+
+    def _take(self, reference: Callable[[], Tensor], grad: Tensor) -> None:
+        if self.is_paused:
+            return
+        param, self._is_due = reference(), True
+        if param in self._dense and not param.place.is_gpu_place():
+            earlier = param.grad
+            with no_grad():
+                self._complete[param] = (
+                    grad if earlier is None else earlier.to_dense() + grad.to_dense()
+                )
+        for bucket in self._buckets[len(self._started) :]:
+            # NCCL's work has one stream, on which all ranks must queue in one order.
+            if bucket[0].place.is_gpu_place() or not self._complete.keys() >= set(bucket):
+                break
+            self._start(bucket, [self._complete.pop(member) for member in bucket])
+        for reduction in self._started:
+            reduction.advance()
+
+    def _start(self, bucket: list[Tensor], grads: Sequence[Tensor | None]) -> None:
+        self._started.append(
+            Reduction(self._lane, _gradients.pack(bucket, grads, self._lane.size), "SUM")
+        )
+
+    def _finish(self) -> None:
+        if not self._is_due:
+            return
+        self._is_due = False
+        self._complete.clear()
+        self._channel.agree("DataParallel averaging its gradients")
+        for bucket in self._buckets[len(self._started) :]:
+            self._start(bucket, [param.grad for param in bucket])
+        for bucket, reduction in zip(self._buckets, self._started, strict=True):
+            for param, mean in zip(
+                bucket, _gradients.unpack(bucket, reduction.result()), strict=True
+            ):
+                _assign(param, mean)
+        self._started.clear()
+
+        # An optimizer that compresses gradients exchanges them itself.
+        late = [
+            p for p in self._params if p not in self._dense and not hasattr(p, "_differs_among")
+        ]
+        if not late:
+            return
+        means = _gradients.average(self._channel, late, [param.grad for param in late])
+        for param, mean in zip(late, means, strict=True):
+            _assign(param, mean)
+        found = {p for p, g in zip(late, means, strict=True) if g is not None and g.is_dense()}
+        if found:
+            self._dense |= found
+            self._fill_buckets()
+
+    def _fill_buckets(self) -> None:
+        """The first layers' bucket goes last, with no work to hide behind, so it is small."""
+        self._buckets, room = [], 0.0
+        for param in (param for param in self._params if param in self._dense):
+            mate = self._buckets[0][0] if self._buckets else None
+            if room <= 0 or mate is None or (mate.dtype, mate.place) != (param.dtype, param.place):
+                room = self._limits[0] if self._buckets else self._limits[1]
+                self._buckets.insert(0, [])
+            self._buckets[0].append(param)
+            room -= byte_size(param)
+
+
+def _assign(param: Tensor, grad: Tensor | None) -> None:
+    if grad is not None and not param.stop_gradient:
+        param.grad = grad
+
+
+def _weakly(method: Callable[..., None]) -> Callable[..., None]:
+    """A parameter keeps its watcher, where the garbage collector cannot see it."""
+    reference = weakref.WeakMethod(method)
+
+    def call(*arguments: Any) -> None:
+        if alive := reference():
+            alive(*arguments)
+
+    return call

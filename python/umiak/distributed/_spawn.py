@@ -1,0 +1,80 @@
+"""Running a function on several ranks of this host."""
+
+import os
+import pickle
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterable
+from multiprocessing import process
+from multiprocessing import spawn as preparation
+from typing import Any
+
+from umiak import _core
+from umiak.distributed._job import seat
+from umiak.distributed._launcher import gpu_list, job_command
+
+
+class Job:
+    """The ranks that `spawn` started."""
+
+    def __init__(self, call: bytes, count: int, gpus: list[str]) -> None:
+        self._folder = tempfile.TemporaryDirectory(prefix="umiak-")
+        path = os.path.join(self._folder.name, "call")
+        with open(path, "wb") as stream:
+            stream.write(call)
+        source = "from umiak.distributed._spawn import serve; serve()"
+        self._process = subprocess.Popen(job_command(count, ["-c", source, path], gpus))
+
+    def join(self, timeout: float | None = None) -> bool:
+        """Returns whether they have ended within `timeout` seconds. Raises if one failed."""
+        try:
+            status = self._process.wait(timeout)
+        except subprocess.TimeoutExpired:
+            return False
+        self._folder.cleanup()
+        if status:
+            raise RuntimeError("spawn: a rank failed; its error is printed above")
+        return True
+
+
+def spawn(
+    func: Callable[..., Any],
+    args: Iterable[Any] = (),
+    nprocs: int = -1,
+    join: bool = True,
+    daemon: bool = False,
+    *,
+    gpus: str | None = None,
+    backend: str = "auto",
+    start_method: str = "spawn",
+) -> Job:
+    """Calls `func(*args)` in `nprocs` new processes; by default one for each GPU, or else one.
+
+    They import the main module, so that must keep its work under `if __name__ == "__main__"`.
+    Whichever `backend` is named, a tensor's place chooses between MPI and NCCL.
+    """
+    if daemon or start_method != "spawn" or backend not in ("auto", "gloo", "nccl"):
+        raise NotImplementedError("spawn: umiak starts ordinary new processes, for MPI and NCCL")
+    if getattr(process.current_process(), "_inheriting", False) or seat().size > 1:
+        raise RuntimeError(
+            'spawn: a rank cannot start a job; call it under `if __name__ == "__main__"`'
+        )
+    chosen = gpu_list(gpus)
+    count = (len(chosen) or _core.gpu_count() or 1) if nprocs == -1 else nprocs
+    setup = preparation.get_preparation_data("rank")
+    del setup["authkey"], setup["start_method"]
+    job = Job(pickle.dumps(setup) + pickle.dumps((func, tuple(args))), count, chosen)
+    if join:
+        job.join()
+    return job
+
+
+def serve() -> None:
+    """Makes the call that `spawn` stored."""
+    with open(sys.argv[1], "rb") as stream:
+        vars(process.current_process())["_inheriting"] = True
+        preparation.prepare(pickle.load(stream))
+        function, arguments = pickle.load(stream)
+        del vars(process.current_process())["_inheriting"]
+    function(*arguments)

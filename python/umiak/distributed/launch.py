@@ -1,0 +1,35 @@
+"""Runs a script on several ranks of this host: `umiak run -m paddle.distributed.launch`."""
+
+import argparse
+import os
+import sys
+
+from umiak.distributed._launcher import gpu_list, job_command
+
+
+def launch() -> None:
+    """Carries out the command line, and does not return."""
+    parser = argparse.ArgumentParser(
+        prog="paddle.distributed.launch",
+        description="For several hosts, use mpiexec or srun.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--nproc_per_node", type=int, help="by default one for each of --gpus")
+    parser.add_argument("--gpus", "--devices", help="a GPU for each rank, such as 0,1")
+    parser.add_argument(
+        "--log_dir", default="", help="keeps each rank's output, and shows rank 0's"
+    )
+    parser.add_argument("script")
+    parser.add_argument("arguments", nargs=argparse.REMAINDER)
+    args = parser.parse_args()
+    gpus = gpu_list(args.gpus)
+    count = (len(gpus) or 1) if args.nproc_per_node is None else args.nproc_per_node
+    try:
+        command = job_command(count, [args.script, *args.arguments], gpus, args.log_dir)
+    except (ValueError, RuntimeError) as error:
+        sys.exit(str(error))
+    os.execv(command[0], command)
+
+
+if __name__ == "__main__":
+    launch()

@@ -1,0 +1,39 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import umiak
+
+HERE = Path(__file__).parent
+
+
+@pytest.fixture
+def launch(tmp_path):
+    """Runs a script on that many ranks, in an empty folder, and returns how it went."""
+    pytest.importorskip("mpi4py")
+
+    def run(ranks, *arguments, options=()):
+        launcher = ["-m", "paddle.distributed.launch", "--nproc_per_node", str(ranks), *options]
+        command = [sys.executable, "-m", "umiak", "run", *launcher, *map(str, arguments)]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+
+    return run
+
+
+@pytest.fixture
+def job(launch):
+    """Runs a function of a test module on each rank, on the device under test."""
+    device = umiak.get_device()[:3]
+    if device == "gpu" and "mock" in umiak.device.cuda.get_device_name():
+        device = "mock"
+
+    def run(ranks, function, *arguments, succeeds=True):
+        done = launch(
+            ranks, HERE / "rank.py", device, function.__module__, function.__name__, *arguments
+        )
+        assert (done.returncode == 0) == succeeds, done.stdout + done.stderr
+        return done
+
+    return run

@@ -1,0 +1,211 @@
+"""Several ranks on their shares of a batch train as one does on all of it."""
+
+import copy
+
+import numpy as np
+import pytest
+
+import umiak
+from rank import assert_close, share
+from umiak import distributed as dist
+from umiak import nn, static, to_tensor
+from umiak.distributed import fleet
+from umiak.distributed._channel import Channel
+from umiak.distributed.fleet.meta_optimizers import DGCMomentumOptimizer
+from umiak.io import TensorDataset
+from umiak.nn import functional as F
+
+
+class Net(nn.Layer):
+    def __init__(self, norm):
+        super().__init__()
+        self.words, self.norm = nn.Embedding(100_000, 4, sparse=True), norm(4)
+        self.body = nn.Sequential(nn.Linear(4, 8), nn.Tanh(), nn.Linear(8, 1))
+        self.rare, self.unused = nn.Linear(4, 1), nn.Linear(1, 1)
+
+    def forward(self, ids):
+        x = self.norm(self.words(ids).sum(1) * 100)
+        is_rare = (ids[:, :1] == 0).astype(x.dtype)
+        return self.body(x) + (self.rare(x) * is_rare if is_rare.any() else 0)
+
+
+def batches(count):
+    rng = np.random.default_rng(0)
+    for step in range(count):
+        ids = rng.integers(1, 30, (12, 3))
+        ids[0, 0] = step % 2  # Only the first rank uses `rare`, and only in every second step.
+        yield ids, rng.standard_normal((12, 1)).astype("float32")
+
+
+def assert_same_weights(model, reference):
+    for got, expected in zip(model.parameters(), reference.parameters(), strict=True):
+        assert_close(got, expected)
+
+
+def on_ranks_train():
+    umiak.seed(0)
+    reference = Net(nn.BatchNorm1D)
+    umiak.seed(dist.get_rank())
+    model = umiak.DataParallel(
+        Net(nn.SyncBatchNorm), comm_buffer_size=1e-4, last_comm_buffer_size=1e-5
+    )
+    settings = {"weight_decay": None, "grad_clip": nn.ClipGradByGlobalNorm(0.5)}
+    pairs = [
+        (net, umiak.optimizer.Momentum(0.01, 0.9, net.parameters(), **settings))
+        for net in (reference, model)
+    ]
+    before = Channel.bytes_sent
+    for batch in batches(5):
+        for (net, optimizer), part in zip(pairs, (np.asarray, share), strict=True):
+            ids, y = (to_tensor(part(array)) for array in batch)
+            F.mse_loss(net(ids), y).backward()
+            assert net.parameters()[0].grad.is_selected_rows()
+            optimizer.step()
+            optimizer.clear_grad(set_to_zero=False)
+    assert_same_weights(model, reference)
+    assert Channel.bytes_sent - before < 20_000, "the table travelled whole"
+    assert model._layers.unused.weight.grad is None
+
+
+def on_ranks_accumulate():
+    umiak.seed(0)
+    reference = Net(nn.LayerNorm)
+    model = umiak.DataParallel(copy.deepcopy(reference))
+    for step, (ids, y) in enumerate(batches(6)):
+        F.mse_loss(reference(to_tensor(ids)), to_tensor(y)).backward()
+        loss = F.mse_loss(model(to_tensor(share(ids))), to_tensor(share(y)))
+        if step in (1, 3, 4):
+            with model.no_sync():
+                loss.backward()
+            continue
+        if dist.get_rank() == 0:
+            umiak.grad(loss, model._layers.body.parameters(), retain_graph=True)
+        loss.backward()
+        for got, expected in zip(model.parameters(), reference.parameters(), strict=True):
+            if expected.grad is not None:
+                assert_close(got.grad.to_dense() / 100, expected.grad.to_dense() / 100)
+
+
+def on_ranks_overlap():
+    model = umiak.DataParallel(
+        nn.Sequential(*(nn.Linear(8, 8) for _ in range(3))), None, 1e-4, 1e-4
+    )
+    sent = []
+    for _ in range(2):
+        hidden = model._layers[0](umiak.ones([1, 8]))
+        hidden.register_hook(lambda grad: sent.append(Channel.bytes_sent))
+        sent.append(Channel.bytes_sent)
+        model._layers[1:](hidden).sum().backward()
+    assert sent[3] - sent[2] >= (8 * 8 + 8) * 4, "the last layer's gradients had not left"
+
+
+def on_ranks_train_a_program():
+    def train(part, wrap, seed):
+        umiak.seed(seed)
+        main, startup, scope = static.Program(), static.Program(), static.Scope()
+        with static.program_guard(main, startup), umiak.utils.unique_name.guard():
+            vectors = nn.Embedding(30, 4, sparse=True)(static.data("ids", [None, 3], "int64"))
+            loss = F.mse_loss(static.nn.fc(vectors.sum(1), 1), static.data("y", [None, 1]))
+            wrap(umiak.optimizer.Momentum(0.1)).minimize(loss)
+        static.Executor().run(startup, scope=scope)
+        for ids, y in batches(4):
+            static.Executor().run(main, {"ids": part(ids), "y": part(y)}, scope=scope)
+        if dist.get_rank() == 0:
+            static.Executor().run(
+                main.clone(for_test=True), {"ids": ids, "y": y}, [loss], scope=scope
+            )
+        return [np.array(scope.find_var(p.name).get_tensor()) for p in main.all_parameters()]
+
+    umiak.enable_static()
+    fleet.init(is_collective=True)
+    compressing = fleet.DistributedStrategy()
+    compressing.dgc, compressing.dgc_configs = True, {"rampup_begin_step": 2}
+    expected = train(np.asarray, lambda optimizer: optimizer, 0)
+    for strategy in (None, compressing):
+        got = train(
+            share, lambda o, s=strategy: fleet.distributed_optimizer(o, s), fleet.worker_index()
+        )
+        for pair in zip(got, expected, strict=True):
+            assert_close(*pair)
+
+
+def on_ranks_fit():
+    umiak.seed(0)
+    reference = nn.Linear(3, 1)
+    x = np.random.default_rng(0).standard_normal((12, 3)).astype("float32")
+    model = umiak.Model(copy.deepcopy(reference))
+    model.prepare(umiak.optimizer.SGD(0.1, model.parameters()), nn.MSELoss())
+    data = TensorDataset([to_tensor(x), to_tensor(x[:, :1])])
+    model.fit(data, batch_size=6 // dist.get_world_size(), shuffle=False, verbose=0)
+    optimizer = umiak.optimizer.SGD(0.1, reference.parameters())
+    for half in map(to_tensor, np.split(x, 2)):
+        F.mse_loss(reference(half), half[:, :1]).backward()
+        optimizer.step()
+        optimizer.clear_grad()
+    assert_same_weights(model, reference)
+
+
+def on_ranks_compress():
+    """Holds DGC to the paper's rule, worked out in NumPy for all ranks."""
+    size, count = 20_000, dist.get_world_size()
+    weight = umiak.create_parameter([100, 200], "float32", is_bias=True)
+    model = nn.Layer()
+    model.weight = weight
+    umiak.DataParallel(model)
+    optimizer = DGCMomentumOptimizer(0.1, 0.9, 1, 4, [0.9, 0.99], [weight], regularization=0.01)
+    expected, velocity, residual = np.zeros(size), np.zeros((count, size)), np.zeros((count, size))
+    for step, kept in enumerate([None, 0.1, 0.1, 0.01, 0.01, 0.01]):
+        slopes = np.random.default_rng(step).standard_normal((count, size)).astype("float32")
+        grads = slopes + 0.01 * expected
+        before = Channel.bytes_sent
+        (weight.flatten() * to_tensor(slopes[dist.get_rank()])).sum().backward()
+        optimizer.step()
+        optimizer.clear_grad()
+        if kept is None:
+            velocity = 0.9 * velocity + grads.mean(0)
+            expected -= 0.1 * velocity[0]
+            continue
+        k = int(size * (1 - (1 - kept)))
+        assert Channel.bytes_sent - before == 8 * k * (count - 1)
+        velocity = 0.9 * velocity + grads
+        residual += velocity
+        for rank in range(count):
+            top = np.argsort(-np.abs(residual[rank]))[:k]
+            expected[top] -= 0.1 * residual[rank, top] / count
+            velocity[rank, top] = residual[rank, top] = 0
+        assert_close(weight.flatten(), expected.astype("float32"))
+        optimizer.set_state_dict(copy.deepcopy(optimizer.state_dict()))
+
+
+FUNCTIONS = [
+    on_ranks_train,
+    on_ranks_accumulate,
+    on_ranks_train_a_program,
+    on_ranks_fit,
+    on_ranks_compress,
+]
+
+
+@pytest.mark.parametrize("ranks", [2, 3])
+@pytest.mark.parametrize("function", FUNCTIONS)
+def test_ranks_match_one_process(job, ranks, function):
+    job(ranks, function)
+
+
+def test_gradients_leave_while_the_backward_pass_goes_on(job):
+    job(2, on_ranks_overlap)
+
+
+def test_dgc_needs_no_job():
+    on_ranks_compress()
+
+
+def test_fleet_refuses_what_it_lacks():
+    strategy = fleet.DistributedStrategy()
+    strategy.amp, strategy.hybrid_configs = False, {"dp_degree": 1, "mp_degree": 1}
+    with pytest.raises(NotImplementedError, match="does not implement recompute"):
+        strategy.recompute = True
+    with pytest.raises(NotImplementedError, match="does not implement pp_degree"):
+        strategy.hybrid_configs = {"pp_degree": 2}
+    with pytest.raises(NotImplementedError, match="no parameter servers"):
+        fleet.init()
