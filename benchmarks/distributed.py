@@ -74,8 +74,8 @@ def table() -> None:
         if grown.num_embeddings > ROWS // 2:
             overheads.append((resident() - before) / grown.num_embeddings - 3 * WIDTH * 4)
     print(
-        f"HashEmbedding of {grown.num_embeddings:,} ids: {math.ceil(overheads[-1])} resident bytes a "
-        f"row over values and state; at most {math.ceil(max(overheads))} from half that size on."
+        f"HashEmbedding of {grown.num_embeddings:,} ids: {math.ceil(overheads[-1])} resident "
+        f"bytes a row over values and state; at most {math.ceil(max(overheads))} since half that."
     )
     fixed = nn.Embedding(ROWS, WIDTH, sparse=True)
     fixed_optimizer = lazy_adam(fixed)
@@ -172,7 +172,7 @@ def classify(compresses: bool, steps: int, warm_up: int) -> dict[str, float]:
 
 
 def dgc() -> None:
-    steps, warm_up = 3000, 100
+    steps, warm_up = 10_000, 250
     dense, sparse = (
         on_ranks(2, "classify", compresses, steps, warm_up) for compresses in (False, True)
     )

@@ -66,6 +66,15 @@ const Family kIdTable([](Api& api) {
                [](nb::handle ids, int64_t count) {
                  return Tensor(host::shards_of(integers_of(integers_from(ids)), count));
                });
+  api.internal(
+      "request_ids(ids, count)",
+      "Returns the distinct ids and their counts by shard, each id's line among those, and "
+      "the number of lines for each shard.",
+      [](nb::handle ids, int64_t count) {
+        const auto [lines, places, lengths] =
+            host::request_ids(integers_of(integers_from(ids)), count);
+        return Tuple{{Tensor(lines), Tensor(places), Tensor(lengths)}};
+      });
   api.internal("set_memory(table, memory)", "Gives a table other memory, of any height.",
                set_memory);
 });

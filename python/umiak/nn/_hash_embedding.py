@@ -75,17 +75,14 @@ class HashEmbedding(Layer):
             return self._table.rows_of(ids, None, grows)
 
         # Each distinct id travels once, with its count, to the rank that holds it.
-        distinct, inverse, counts = ids.cpu().astype("int64").unique(False, True, True)
-        shards = _core.shards_of(distinct, channel.size)
-        order = shards.argsort(stable=True)
-        sent = shards.bincount(minlength=channel.size).tolist()
+        requests, places, lengths = _core.request_ids(ids, channel.size)
+        sent = lengths.tolist()
         channel.agree(f"HashEmbedding lookup{' in training' * grows}")
         received = channel.lengths_from(sent)
-        asked = channel.all_to_all(ops.stack([distinct, counts], 1)[order], sent, received)
+        asked = channel.all_to_all(requests, sent, received)
         answers = self._table.rows_of(asked[:, 0], asked[:, 1], grows)
         vectors = swap_rows("HashEmbedding", channel, answers, received, sent)
-        places = ops.scatter(order, order, ops.arange(len(order), device="cpu"))
-        return _core.functional.embedding(places[inverse].reshape(ids.shape), vectors)
+        return _core.functional.embedding(places.reshape(ids.shape), vectors)
 
     def save(self, path: str | os.PathLike[str], optimizer: Any = None, extra: Any = None) -> None:
         """Writes the table, its state in `optimizer` and rank 0's `extra`, as one change.

@@ -1,8 +1,14 @@
 #include "umiak/kernels/host/id_values.h"
 
+#include <array>
+#include <numeric>
+#include <vector>
+
 #include "umiak/core/generator.h"
+#include "umiak/core/host_vector.h"
 #include "umiak/core/id_hash.h"
 #include "umiak/core/parallel.h"
+#include "umiak/core/row_index.h"
 
 namespace umiak::host {
 namespace {
@@ -35,6 +41,35 @@ Array shards_of(std::span<const int64_t> ids, int64_t count) {
     return static_cast<uint32_t>(mix_id(id)) % static_cast<uint32_t>(count);
   });
   return shards;
+}
+
+Requests request_ids(std::span<const int64_t> ids, int64_t count) {
+  const int64_t size = std::ssize(ids);
+  const Array shards = shards_of(ids, count);
+  const Array places(shards.spec(), Place{});
+  const int64_t* shard = shards.data<int64_t>();
+  // First the position at which each id first came, and later its line.
+  auto* place = places.data<int64_t>();
+  RowIndex firsts;
+  firsts.extend(ids);
+  firsts.find(ids, place);
+
+  std::vector<int64_t> lengths(static_cast<size_t>(count));
+  for (int64_t i = 0; i < size; ++i) lengths.data()[shard[i]] += place[i] == i ? 1 : 0;
+  std::vector<int64_t> next(lengths.size());
+  std::exclusive_scan(lengths.begin(), lengths.end(), next.begin(), int64_t{0});
+  const Array lines({{next.back() + lengths.back(), 2}, DType::Int64}, Place{});
+  auto* line = lines.data<std::array<int64_t, 2>>();
+  for (int64_t i = 0; i < size; ++i) {
+    if (place[i] == i) {
+      place[i] = next.data()[shard[i]]++;
+      line[place[i]] = {ids.data()[i], 1};
+    } else {
+      place[i] = place[place[i]];
+      ++line[place[i]][1];
+    }
+  }
+  return {lines, places, host_vector(lengths)};
 }
 
 }  // namespace umiak::host
