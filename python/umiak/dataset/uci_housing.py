@@ -1,0 +1,48 @@
+"""House prices around Boston (Harrison and Rubinfeld), from the UCI Machine Learning Repository.
+
+A sample is two float64 arrays: the 13 features, each less its mean and divided by its range over
+all rows, and the price.
+"""
+
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+
+from umiak.dataset import _archive, common
+from umiak.reader import _Reader
+
+__all__ = ["feature_names", "test", "train"]
+
+URL = "http://paddlemodels.bj.bcebos.com/uci_housing/housing.data"
+MD5 = "d4accdce7a25600298819f8e28e8d593"
+
+feature_names = [
+    *("CRIM", "ZN", "INDUS", "CHAS", "NOX", "RM", "AGE"),
+    *("DIS", "RAD", "TAX", "PTRATIO", "B", "LSTAT"),
+]
+
+_TRAIN_SHARE = 0.8
+
+_Sample: TypeAlias = tuple[np.ndarray, np.ndarray]
+
+
+def train() -> _Reader[_Sample]:
+    """Returns a reader of the first four fifths of the rows."""
+    return _reader(is_test=False)
+
+
+def test() -> _Reader[_Sample]:
+    """Returns a reader of the last fifth of the rows."""
+    return _reader(is_test=True)
+
+
+def _reader(is_test: bool) -> _Reader[_Sample]:
+    path = common.download(URL, "uci_housing", MD5)
+    with _archive.reading(path):
+        table = np.array(Path(path).read_bytes().split(), "float64").reshape(-1, 14)
+        features = table[:, :-1]
+        features[:] = (features - features.mean(axis=0)) / np.ptp(features, axis=0)
+    boundary = int(len(table) * _TRAIN_SHARE)
+    rows = table[boundary:] if is_test else table[:boundary]
+    return lambda: ((row[:-1], row[-1:]) for row in rows.copy())
