@@ -1,10 +1,10 @@
-// Python functions as operators of a program, which is how it talks to other processes.
+// Python functions as operators of a program.
 
 #include <set>
 
 #include "bindings/api.h"
 #include "bindings/gil.h"
-#include "umiak/graph/program.h"
+#include "bindings/program.h"
 
 namespace umiak::python {
 namespace {
@@ -18,23 +18,40 @@ std::shared_ptr<PyObject> kept_for_program(nb::handle object) {
           }};
 }
 
-Tensors record_callback(const std::string& type, nb::handle function, const Tensors& inputs,
-                        int64_t results) {
-  static std::set<std::string> types;
-  const Check check{*types.insert(type).first};
-  check.value(results >= 0 && results <= std::ssize(inputs), "cannot have ", results, " results");
-  std::vector<Spec> specs;
-  for (const Tensor& input : std::span(inputs).first(static_cast<size_t>(results))) {
-    specs.push_back(input.spec());
-  }
-  const auto run = [check, kept = kept_for_program(function)](TensorList values) {
+Operation::Call calling(const Check& check, nb::handle function) {
+  return [check, kept = kept_for_program(function)](TensorList values) {
     const Locked gil;
     const nb::object returned =
         nb::handle(kept.get())(to_python(Tensors(values.begin(), values.end())));
     return returned.is_none() ? Tensors{}
                               : from_python<Tensors>(returned, {check.op, "its result"});
   };
-  return program_for(check, inputs).record({check.op, {}, run}, inputs, specs);
+}
+
+Check check_for(const std::string& type) {
+  static std::set<std::string> types;
+  return {*types.insert(type).first};
+}
+
+Tensors record_callback(const std::string& type, nb::handle function, const Tensors& inputs,
+                        int64_t results) {
+  const Check check = check_for(type);
+  check.value(results >= 0 && results <= std::ssize(inputs), "cannot have ", results, " results");
+  std::vector<Spec> specs;
+  for (const Tensor& input : std::span(inputs).first(static_cast<size_t>(results))) {
+    specs.push_back(input.spec());
+  }
+  return program_for(check, inputs).record({check.op, {}, calling(check, function)}, inputs, specs);
+}
+
+void append_callback(const ProgramHandle& program, const std::string& type, nb::handle function,
+                     const Tensors& inputs, const Tensors& outputs) {
+  const Check check = check_for(type);
+  for (const Tensor& output : outputs) ProgramSymbol::of(check, output);
+  program->append({type,
+                   calling(check, function),
+                   {{"X", program->resolve(check, inputs)}},
+                   {{"Out", program->resolve(check, outputs)}}});
 }
 
 const Family kCallback([](Api& api) {
@@ -43,6 +60,9 @@ const Family kCallback([](Api& api) {
       "Records a call on a list of tensors. Its results are like the first inputs; without "
       "any, it may write to them.",
       record_callback);
+  api.internal("append_callback(program, type, function, inputs, outputs)",
+               "Appends a call on a list of tensors, whose results keep their history.",
+               append_callback);
 });
 
 }  // namespace

@@ -8,7 +8,7 @@ namespace {
 
 using Code = nb::dlpack::dtype_code;
 
-Code code_of(DType dtype) {
+Code dlpack_code(DType dtype) {
   if (dtype == DType::Bool) return Code::Bool;
   if (dtype == DType::UInt8) return Code::UInt;
   if (dtype == DType::BFloat16) return Code::Bfloat;
@@ -102,7 +102,7 @@ const Family kDlpack([](Api& api) {
 }  // namespace
 
 nb::dlpack::dtype dtype_to_dlpack(DType dtype) {
-  return {static_cast<uint8_t>(code_of(dtype)), static_cast<uint8_t>(item_size(dtype) * 8), 1};
+  return {static_cast<uint8_t>(dlpack_code(dtype)), static_cast<uint8_t>(item_size(dtype) * 8), 1};
 }
 
 std::optional<DType> dtype_from_dlpack(nb::dlpack::dtype dtype) {

@@ -1,24 +1,81 @@
 #include "bindings/api.h"
+#include "bindings/program.h"
 #include "bindings/scope.h"
+#include "umiak/formats/model.h"
 #include "umiak/formats/tensor_stream.h"
 
 namespace umiak::python {
 namespace {
 
+using NameList = std::vector<std::string>;
+
+std::string_view view_of(nb::handle data) {
+  const auto bytes = nb::cast<nb::bytes>(data);
+  return {bytes.c_str(), bytes.size()};
+}
+
+nb::object bytes_of(const std::string& text) { return nb::bytes(text.data(), text.size()); }
+
+nb::object read_streams(const std::string& subject, nb::handle data,
+                        const std::vector<int64_t>& are_sparse) {
+  nb::list tensors;
+  for (const Tensor& tensor :
+       read_tensor_streams({subject}, view_of(data), {are_sparse.begin(), are_sparse.end()})) {
+    const auto cell = std::make_shared<Cell>();
+    cell->write(tensor);
+    tensors.append(wrap_cell(cell));
+  }
+  return tensors;
+}
+
+nb::object stream_of(const std::string& subject, nb::handle scope, const std::string& name) {
+  const Check check{subject};
+  const std::shared_ptr<Cell> cell = as_scope(scope, {subject, "scope"}).find(name);
+  check.value(cell && cell->is_initialized(), "variable '", name,
+              "' is not initialised (has the startup program run in this scope?)");
+  return bytes_of(tensor_stream(cell->read(check, name, Cell::Rows::Table)));
+}
+
+/// The value takes the place of what the variable held, so handles to that stay live.
+void set_cell(nb::handle scope, const std::string& name, nb::handle value, Place place) {
+  const std::shared_ptr<Cell> cell = as_scope(scope, {"load", "scope"}).var(name);
+  const std::shared_ptr<Cell> source = as_cell(value);
+  Check{"load"}.type(source != nullptr, "needs a LoDTensor or SelectedRows");
+  cell->write(source->read({"load"}, name, Cell::Rows::Table));
+  cell->move_to(place);
+}
+
+nb::object read_model(const std::string& subject, nb::handle data) {
+  const Model model = import_model({subject}, parse_program({subject}, view_of(data)));
+  return nb::make_tuple(to_python(ProgramHandle{model.program}), to_python(model.feeds),
+                        to_python(model.fetches));
+}
+
+nb::object write_model(const std::string& subject, const ProgramHandle& program,
+                       const NameList& feeds, const NameList& fetches) {
+  const ProgramDescription description = export_model({subject}, {program.shared, feeds, fetches});
+  NameList stored;
+  for (const VariableDescription& variable : description[0].variables) {
+    const bool holds_values =
+        variable.type == VariableType::Dense || variable.type == VariableType::Rows;
+    if (variable.persistable && holds_values) stored.push_back(variable.name);
+  }
+  return nb::make_tuple(bytes_of(serialize_program(description)), to_python(stored));
+}
+
+// An error begins with `subject`.
 const Family kFormats([](Api& api) {
-  api.internal(
-      "read_tensor_streams(subject, data)",
-      "Returns the LoDTensors that the bytes hold. An error begins with `subject`.",
-      [](const std::string& subject, nb::handle data) -> nb::object {
-        const auto bytes = nb::cast<nb::bytes>(data);
-        nb::list tensors;
-        for (const Tensor& tensor : read_tensor_streams({subject}, {bytes.c_str(), bytes.size()})) {
-          const auto cell = std::make_shared<Cell>();
-          cell->write(tensor);
-          tensors.append(wrap_cell(cell));
-        }
-        return tensors;
-      });
+  api.internal("read_tensor_streams(subject, data, are_sparse=())",
+               "Returns the LoDTensors and SelectedRows that the bytes hold.", read_streams);
+  api.internal("tensor_stream(subject, scope, label)", "Returns the bytes for a variable.",
+               stream_of);
+  api.internal("set_cell(scope, label, value, place)",
+               "Has a variable share a LoDTensor or SelectedRows.", set_cell);
+  api.internal("read_model(subject, data)",
+               "Returns a program, and the names of its feeds and fetches.", read_model);
+  api.internal("write_model(subject, program, feeds, fetches)",
+               "Returns the bytes of a model, and the names of the variables that go with it.",
+               write_model);
 });
 
 }  // namespace

@@ -1,6 +1,6 @@
 // Programs, as `umiak.static` builds, inspects and runs them.
 
-#include "umiak/graph/program.h"
+#include "bindings/program.h"
 
 #include "bindings/api.h"
 #include "bindings/gil.h"
@@ -9,38 +9,15 @@
 #include "umiak/dispatch/mode.h"
 #include "umiak/graph/control_flow.h"
 #include "umiak/graph/executor.h"
+#include "umiak/graph/profile.h"
 
 namespace umiak::python {
-namespace {
-
-struct ProgramHandle {
-  std::shared_ptr<Program> shared;
-  Program* operator->() const { return shared.get(); }
-};
-
-}  // namespace
-
-template <>
-struct Convert<ProgramHandle> {
-  static std::string type() { return "ProgramHandle"; }
-  static const ProgramHandle& from(nb::handle value, const Argument& argument) {
-    if (!nb::isinstance<ProgramHandle>(value)) argument.refuse(value, "a program");
-    return nb::cast<const ProgramHandle&>(value);
-  }
-  static nb::object to(ProgramHandle program) { return nb::cast(std::move(program)); }
-};
-
 namespace {
 
 constexpr std::array<std::string_view, 3> kRoles{"forward", "backward", "optimize"};
 
 std::string text_of(nb::handle value) {
   return from_python<std::string>(value, {"Program", "a name"});
-}
-
-nb::dict dict_of(nb::handle value, const Argument& argument) {
-  if (!PyDict_Check(value.ptr())) argument.refuse(value, "a dict");
-  return nb::borrow<nb::dict>(value);
 }
 
 /// The file and line of the innermost call from outside this package.
@@ -63,48 +40,6 @@ void set_recorder(const std::optional<ProgramHandle>& program) {
   mode().recorder = kept.get();
 }
 
-Tensor declare(const ProgramHandle& program, const std::string& name, const Shape& shape,
-               DType dtype, bool persistable, bool is_feed) {
-  using Source = Variable::Source;
-  const Source source = is_feed ? Source::Feed : persistable ? Source::Scope : Source::Computed;
-  const bool stops = source != Source::Computed;
-  return program->symbol(program->declare({.name = name,
-                                           .spec = {shape, dtype},
-                                           .source = source,
-                                           .stop_gradient = stops,
-                                           .stop_gradient_set = stops}));
-}
-
-void append_operator(const ProgramHandle& program, const std::string& type, nb::handle inputs,
-                     nb::handle outputs, nb::handle attributes) {
-  const OperatorDefinition& definition = find_operator(type);
-  const Check check{definition.type};
-  const auto known = [&](nb::handle key, const std::vector<std::string_view>& names,
-                         const char* kind) {
-    std::string name = text_of(key);
-    check.value(std::ranges::count(names, name) > 0, "has no ", kind, " '", name, "'");
-    return name;
-  };
-  Operation operation{type, &definition};
-  operation.differentiable = grad_enabled();
-  for (const auto& [slot, variables] : dict_of(inputs, {check.op, "inputs"})) {
-    const std::string name = known(slot, definition.inputs, "input");
-    operation.inputs[name] =
-        program->resolve(check, from_python<Tensors>(variables, {check.op, name}));
-  }
-  for (const auto& [slot, variables] : dict_of(outputs, {check.op, "outputs"})) {
-    const std::string name = known(slot, definition.outputs, "output");
-    const Tensors symbols = from_python<Tensors>(variables, {check.op, name});
-    for (const Tensor& symbol : symbols) ProgramSymbol::of(check, symbol);
-    operation.outputs[name] = program->resolve(check, symbols);
-  }
-  for (const auto& [key, value] : dict_of(attributes, {check.op, "attrs"})) {
-    const std::string name = known(key, definition.attributes, "attribute");
-    operation.attributes[name] = attribute_from(value, {check.op, name});
-  }
-  program->append(std::move(operation));
-}
-
 const Block& block_of(const ProgramHandle& program, int64_t index) {
   Check{"Program"}.index(index >= 0 && index < std::ssize(program->blocks()), "there is no block ",
                          index);
@@ -125,7 +60,10 @@ nb::dict describe(const Program& program, const Operation& operation) {
   for (const auto& [name, value] : operation.attributes)
     attributes[name.c_str()] = attribute_to_python(value);
   const std::vector<size_t> blocks = operation.blocks();
-  if (!blocks.empty()) attributes["sub_blocks"] = nb::make_tuple(blocks[0], blocks[1]);
+  if (!blocks.empty()) {
+    attributes["sub_blocks"] =
+        nb::tuple(to_python(std::vector<int64_t>(blocks.begin(), blocks.end())));
+  }
 
   nb::dict described;
   described["type"] = to_python(operation.type);
@@ -201,23 +139,19 @@ void define_building(Api& api) {
                set_recorder);
   api.internal("is_recording()", "Returns whether this thread's ops go into a program.",
                [] { return mode().recorder != nullptr; });
-  api.internal(
-      "declare_variable(program, label, shape, dtype, *, persistable=False, is_feed=False)",
-      "Returns a new variable.", declare);
   api.internal("resolve_variable(program, tensor)", "Returns the program's variable for a tensor.",
                [](const ProgramHandle& program, const Tensor& tensor) {
                  return to_python(program->symbol(program->resolve({"Program"}, tensor)));
                });
-  api.internal("append_operator(program, type, inputs, outputs, attrs)",
-               "Appends one of Paddle's operators to the open block.", append_operator);
   api.internal("remove_operation(program, block, position)", "Removes an operation from a block.",
                [](const ProgramHandle& program, int64_t block, int64_t position) {
                  program->remove(static_cast<size_t>(block), static_cast<size_t>(position));
                });
   api.internal("set_optimizing(program, optimizing)",
-               "Sets whether what follows is part of an update.",
+               "Sets whether what follows is part of an update, and returns whether it was.",
                [](const ProgramHandle& program, bool optimizing) {
-                 program->set_role(optimizing ? Role::Optimize : Role::Forward);
+                 return program->set_role(optimizing ? Role::Optimize : Role::Forward) ==
+                        Role::Optimize;
                });
   api.internal("cond(pred, true_fn, false_fn)", "Returns the tensors of one function or the other.",
                [](const Tensor& predicate, nb::handle if_true, nb::handle if_false) {
@@ -303,6 +237,17 @@ const Family kPrograms([](Api& api) {
   define_inspection(api);
   api.internal("run_program(program, scope, feed, fetches, return_numpy, prune, place)",
                "Runs a program without the GIL, and returns what was fetched.", run_program);
+  api.internal("set_profiling(on)", "Starts or stops timing the operations that executors run.",
+               set_profiling);
+  api.internal(
+      "take_profile()", "Returns each type's calls, and their total, least and most seconds.", [] {
+        nb::dict times;
+        for (const auto& [type, timing] : take_profile()) {
+          times[type.c_str()] =
+              nb::make_tuple(timing.calls, timing.seconds, timing.shortest, timing.longest);
+        }
+        return times;
+      });
 });
 
 }  // namespace

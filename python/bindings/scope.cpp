@@ -275,6 +275,18 @@ const Family kScope([](Api& api) {
   define_sparse(api.module());
   define_list(api.module());
   define_scope(api.module());
+  api.internal("as_lod_tensor(tensor)", "Returns a LoDTensor on the same memory.",
+               [](const Tensor& tensor) {
+                 const auto cell = std::make_shared<Cell>();
+                 cell->write((tensor.array(), tensor.detach()));
+                 return wrap_cell(cell);
+               });
+  api.internal("from_lod_tensor(value)", "Returns a tensor on the same memory, with the LoD.",
+               [](nb::handle value) {
+                 const std::shared_ptr<Cell> cell = as_cell(value);
+                 if (!cell) Argument{"LoDTensor", "value"}.refuse(value, "a LoDTensor");
+                 return cell->read({"LoDTensor"}, "value").detach();
+               });
 });
 
 }  // namespace

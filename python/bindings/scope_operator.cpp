@@ -26,14 +26,11 @@ class Operator {
     for (const auto [key, value] : keywords) {
       const auto name = from_python<std::string>(key, {"Operator", "a keyword"});
       const Argument argument{definition_->type, name};
-      const auto is_among = [&](const std::vector<std::string_view>& names) {
-        return std::ranges::find(names, name) != names.end();
-      };
-      if (is_among(definition_->inputs)) {
+      if (definition_->inputs.contains(name)) {
         inputs_[name] = names_from(value, argument);
-      } else if (is_among(definition_->outputs)) {
+      } else if (definition_->outputs.contains(name)) {
         outputs_[name] = names_from(value, argument);
-      } else if (is_among(definition_->attributes)) {
+      } else if (definition_->takes_attribute(name)) {
         attributes_[name] = attribute_from(value, argument);
       } else {
         refuse_name(*definition_, name);

@@ -44,6 +44,7 @@ _SUBMODULES = (
     "base",
     "callbacks",
     "common_ops_import",
+    "dataset",
     "device",
     "distributed",
     "distribution",
@@ -53,6 +54,7 @@ _SUBMODULES = (
     "geometric",
     "incubate",
     "io",
+    "jit",
     "linalg",
     "metric",
     "nn",
@@ -103,6 +105,7 @@ if TYPE_CHECKING:
     from umiak import autograd as autograd
     from umiak import base as base
     from umiak import callbacks as callbacks
+    from umiak import dataset as dataset
     from umiak import device as device
     from umiak import distributed as distributed
     from umiak import distribution as distribution
@@ -110,6 +113,7 @@ if TYPE_CHECKING:
     from umiak import framework as framework
     from umiak import geometric as geometric
     from umiak import io as io
+    from umiak import jit as jit
     from umiak import linalg as linalg
     from umiak import metric as metric
     from umiak import nn as nn

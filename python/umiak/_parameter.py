@@ -123,6 +123,7 @@ def new_parameter(
     attr: AttrLike,
     is_bias: bool,
     default_initializer: Initializer | None,
+    kind: type[Parameter] = Parameter,
 ) -> Parameter:
     """Returns a parameter that, unless `attr` names it, is called `owner.w_N` or `owner.b_N`."""
     attr = _as_attr(attr)
@@ -140,7 +141,7 @@ def new_parameter(
     sizes = [int(size) for size in shape]
     if any(size < 0 for size in sizes):
         raise ValueError(f"create_parameter: sizes must not be negative, got shape {sizes}")
-    parameter = Parameter(new_persistent(name, sizes, dtype, initializer), attr.trainable)
+    parameter = kind(new_persistent(name, sizes, dtype, initializer), attr.trainable)
     parameter.name = name
     parameter.optimize_attr["learning_rate"] = attr.learning_rate
     parameter.regularizer = attr.regularizer

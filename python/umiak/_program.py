@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import enum
+import threading
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -19,6 +21,14 @@ class _VariableType(type):
 
 class Variable(metaclass=_VariableType):
     """For `isinstance`: a Tensor that belongs to a program, and has no value until that runs."""
+
+
+class VariableKind(enum.Enum):
+    """What a variable holds."""
+
+    LOD_TENSOR = "dense"
+    SELECTED_ROWS = "rows"
+    LOD_TENSOR_ARRAY = "list"
 
 
 class Operator:
@@ -129,18 +139,25 @@ class Block:
     def create_var(
         self,
         name: str | None = None,
-        shape: Sequence[int | None] = (),
+        shape: Sequence[int | None] | None = None,
         dtype: Any = "float32",
         persistable: bool = False,
         stop_gradient: bool = False,
+        lod_level: int | None = 0,
+        type: VariableKind = VariableKind.LOD_TENSOR,
     ) -> Tensor:
-        """Returns a new variable, for an appended operator to write or for the scope to hold."""
+        """Returns a new variable, for an appended operator to write or for the scope to hold.
+
+        Without a shape, it takes its shape and dtype from the first operator that writes it.
+        """
         variable = _core.declare_variable(
             self._open("create_var"),
             name or unique_name.generate("_generated_var"),
-            declared_shape(shape),
+            None if shape is None else declared_shape(shape),
             dtype,
             persistable=persistable,
+            lod_level=lod_level or 0,
+            kind=type.value,
         )
         if stop_gradient or persistable:
             variable.stop_gradient = stop_gradient
@@ -194,7 +211,15 @@ class Program:
         self._parameters: dict[str, Tensor] = {}
         self._before_run: list[Callable[[], object]] = []
         self._rates: list[Callable[[], float]] = []  # One for each optimizer that trains it.
+        self._sources: list[Callable[[], Mapping[str, Any]]] = []  # They add to each run's feed.
+        self.random_seed = 0  # If it is not 0, fluid's initializers and dropout use it.
         Program._live[_core.program_id(handle)] = self
+
+    @staticmethod
+    def _around(handle: _core.ProgramHandle) -> Program:
+        program = Program.__new__(Program)
+        program._adopt(handle)
+        return program
 
     @staticmethod
     def _of(variable: Tensor) -> Program:
@@ -206,19 +231,20 @@ class Program:
 
     @contextmanager
     def _optimizing(self) -> Iterator[None]:
-        _core.set_optimizing(self._handle, True)
+        before = _core.set_optimizing(self._handle, True)
         try:
             yield
         finally:
-            _core.set_optimizing(self._handle, False)
+            _core.set_optimizing(self._handle, before)
 
     def clone(self, for_test: bool = False) -> Program:
         """Returns a copy that shares the parameters. One for testing does not train them."""
-        twin = Program.__new__(Program)
-        twin._adopt(_core.clone_program(self._handle, for_test))
+        twin = Program._around(_core.clone_program(self._handle, for_test))
         twin._parameters.update(self._parameters)
         twin._before_run += self._before_run
         twin._rates += self._rates
+        twin._sources += self._sources
+        twin.random_seed = self.random_seed
         return twin
 
     @property
@@ -257,6 +283,10 @@ class Program:
                         self._parameters[variable.name] = parameter
         return list(self._parameters.values())
 
+    def to_string(self, throw_on_error: bool = False, with_details: bool = False) -> str:
+        """Returns its variables and operators as text, which is the same for any arguments."""
+        return repr(self)
+
     def __repr__(self) -> str:
         return "\n".join(map(repr, self.blocks))
 
@@ -293,20 +323,41 @@ def in_dynamic_mode() -> bool:
     return not _core.is_recording()
 
 
+class _Wish(threading.local):
+    """The mode that the program last asked for by name, if any. Fluid's default is not eager."""
+
+    eager: bool | None = None
+
+
+wish = _Wish()
+
+
+@contextmanager
+def wishing(eager: bool | None) -> Iterator[None]:
+    """Sets `wish` inside the block."""
+    before, wish.eager = wish.eager, eager
+    try:
+        yield
+    finally:
+        wish.eager = before
+
+
 def enable_static() -> None:
     """Has this thread's ops go into the default main program."""
-    _core.set_recorder(_Defaults.main._handle)
+    wish.eager = None
+    _set_mode(dynamic=False)
 
 
 def disable_static(place: Any = None) -> None:
     """Has this thread's ops run at once, and makes `place` the default device if it is given."""
     if place is not None:
         ops.set_device(place)
-    _core.set_recorder(None)
+    wish.eager = True
+    _set_mode(dynamic=True)
 
 
 def _set_mode(dynamic: bool) -> None:
-    (disable_static if dynamic else enable_static)()
+    _core.set_recorder(None if dynamic else _Defaults.main._handle)
 
 
 @contextmanager
@@ -329,7 +380,8 @@ def program_guard(main_program: Program, startup_program: Program | None = None)
     _Defaults.main, _Defaults.startup = main_program, startup_program or _Defaults.startup
     _set_mode(in_dynamic_mode())
     try:
-        yield
+        with wishing(eager=False):
+            yield
     finally:
         _Defaults.main, _Defaults.startup = before
         _set_mode(in_dynamic_mode())

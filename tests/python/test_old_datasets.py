@@ -21,6 +21,7 @@ from itertools import islice
 import cv2
 import numpy as np
 import pytest
+from scipy.io import savemat
 
 import umiak.dataset
 from umiak.dataset import (
@@ -219,7 +220,6 @@ def photo(height, width):
 
 
 def store_flowers(store):
-    savemat = pytest.importorskip("scipy.io").savemat
     sizes = {3: (256, 300), 1: (280, 256), 2: (64, 97), 4: (256, 256)}
     photos = {f"jpg/image_{number:05}.jpg": photo(*size) for number, size in sizes.items()}
     store(flowers, "DATA_MD5", "flowers/102flowers.tgz", tar(photos))

@@ -5,6 +5,7 @@ import os
 import socket
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import Any, ClassVar
 
 from umiak._core import DataType, Tensor, dtype_name, ops
@@ -174,5 +175,17 @@ class Channel:
 
     def all_to_all(self, rows: Tensor, sent: Sequence[int], received: Sequence[int]) -> Tensor:
         """Sends each rank in turn so many of the rows, and returns theirs in order."""
-        parts = dict(enumerate(rows.split(list(sent))))
-        return ops.concat(self.exchange(parts, dict(enumerate(received)), rows))
+        transport, work = self.route(rows.contiguous())
+        out = ops.empty([sum(received), *rows.shape[1:]], rows.dtype, device=work.place)
+        outgoing, incoming = _runs(work, sent), _runs(out, received)
+        if self.rank in outgoing:
+            incoming.pop(self.rank)[:] = outgoing.pop(self.rank)
+        transport.exchange(outgoing, incoming)
+        self.count(sum(map(byte_size, outgoing.values())))
+        return out.to(rows.place)
+
+
+def _runs(rows: Tensor, lengths: Sequence[int]) -> dict[int, Tensor]:
+    """Returns views of so many rows in turn, by rank, without the empty ones."""
+    runs = (rows[start:end] for start, end in pairwise(accumulate(lengths, initial=0)))
+    return {rank: run for rank, run in enumerate(runs) if run.size}

@@ -1,8 +1,132 @@
 """The API of Paddle 1.x, over the same programs, scopes and operators as `umiak.static`."""
 
-from umiak.base import *  # noqa: F403
+from umiak._core import (
+    CPUPlace,
+    CUDAPinnedPlace,
+    CUDAPlace,
+    LoDTensor,
+    LoDTensorArray,
+    Scope,
+    XPUPlace,
+)
+from umiak._flags import get_flags, set_flags
+from umiak._parameter import ParamAttr
+from umiak.device import is_compiled_with_cuda
+from umiak.fluid import (
+    backward,
+    clip,
+    compiler,
+    contrib,
+    core,
+    data_feeder,
+    dygraph,
+    evaluator,
+    executor,
+    framework,
+    initializer,
+    io,
+    layer_helper,
+    layers,
+    metrics,
+    nets,
+    optimizer,
+    parallel_executor,
+    param_attr,
+    profiler,
+    reader,
+    regularizer,
+    unique_name,
+    wrapped_decorator,
+)
+from umiak.fluid.backward import gradients
+from umiak.fluid.compiler import BuildStrategy, CompiledProgram, ExecutionStrategy
+from umiak.fluid.core import Tensor
+from umiak.fluid.data_feeder import DataFeeder, create_lod_tensor, create_random_int_lodtensor
+from umiak.fluid.dygraph import Layer, disable_dygraph, enable_dygraph, load_dygraph, save_dygraph
+from umiak.fluid.executor import Executor, ParallelExecutor, global_scope, scope_guard
+from umiak.fluid.framework import (
+    Program,
+    Variable,
+    cpu_places,
+    cuda_places,
+    default_main_program,
+    default_startup_program,
+    in_dygraph_mode,
+    name_scope,
+    program_guard,
+    require_version,
+)
+from umiak.fluid.input import data, embedding, one_hot
+from umiak.fluid.io import load, load_program_state, save, set_program_state
 
-# isort: split
-# Paddle has modules of these names in both packages.
-import umiak.fluid.core
-import umiak.fluid.dygraph  # noqa: F401
+__all__ = [
+    "BuildStrategy",
+    "CPUPlace",
+    "CUDAPinnedPlace",
+    "CUDAPlace",
+    "CompiledProgram",
+    "DataFeeder",
+    "ExecutionStrategy",
+    "Executor",
+    "Layer",
+    "LoDTensor",
+    "LoDTensorArray",
+    "ParallelExecutor",
+    "ParamAttr",
+    "Program",
+    "Scope",
+    "Tensor",
+    "Variable",
+    "XPUPlace",
+    "backward",
+    "clip",
+    "compiler",
+    "contrib",
+    "core",
+    "cpu_places",
+    "create_lod_tensor",
+    "create_random_int_lodtensor",
+    "cuda_places",
+    "data",
+    "data_feeder",
+    "default_main_program",
+    "default_startup_program",
+    "disable_dygraph",
+    "dygraph",
+    "embedding",
+    "enable_dygraph",
+    "evaluator",
+    "executor",
+    "framework",
+    "get_flags",
+    "global_scope",
+    "gradients",
+    "in_dygraph_mode",
+    "initializer",
+    "io",
+    "is_compiled_with_cuda",
+    "layer_helper",
+    "layers",
+    "load",
+    "load_dygraph",
+    "load_program_state",
+    "metrics",
+    "name_scope",
+    "nets",
+    "one_hot",
+    "optimizer",
+    "parallel_executor",
+    "param_attr",
+    "profiler",
+    "program_guard",
+    "reader",
+    "regularizer",
+    "require_version",
+    "save",
+    "save_dygraph",
+    "scope_guard",
+    "set_flags",
+    "set_program_state",
+    "unique_name",
+    "wrapped_decorator",
+]

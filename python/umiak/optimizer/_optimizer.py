@@ -239,6 +239,9 @@ class Optimizer:
         first, state = self._slots(self._group_of(param)), self._states.get(param, {})
         return [(x, first.get(slot)) for slot, x in state.items() if slot not in self._SCALAR_SLOTS]
 
+    def _state_name(self, param: Tensor, slot: str, has_master: bool) -> str:
+        return _checkpoint.key_of(param, slot, has_master)
+
     def _new_state(
         self, param: Tensor, group: Group, saved: State, like: Tensor | None = None
     ) -> State:
@@ -255,7 +258,7 @@ class Optimizer:
             first[MASTER] = _Copy(like)
         state = {}
         for slot, initializer in first.items():
-            name = _checkpoint.key_of(param, slot, MASTER in first)
+            name = self._state_name(param, slot, MASTER in first)
             shape = [1] if slot in self._SCALAR_SLOTS else list(like.shape)
             if slot in saved:
                 if (got := list(saved[slot].shape)) != shape:

@@ -20,11 +20,12 @@ from umiak._program import (
 )
 from umiak.metric import accuracy
 from umiak.static import framework, io, nn
-from umiak.static._checkpoint import load, load_program_state, load_vars, save, set_program_state
+from umiak.static._checkpoint import load, load_program_state, save, set_program_state
 from umiak.static._compiled import BuildStrategy, CompiledProgram
 from umiak.static._executor import Executor, global_scope, scope_guard
 from umiak.static._input_spec import InputSpec
 from umiak.static._state import auc, create_global_var
+from umiak.static._streams import load_vars
 
 __all__ = [
     "BuildStrategy",
@@ -69,7 +70,8 @@ def data(name: str, shape: Sequence[int | None], dtype: Any = None, lod_level: i
     if in_dynamic_mode():
         raise RuntimeError("static.data: call enable_static() first")
     handle, dtype = default_main_program()._handle, dtype or ops.get_default_dtype()
-    return _core.declare_variable(handle, name, declared_shape(shape), dtype, is_feed=True)
+    sizes = declared_shape(shape)
+    return _core.declare_variable(handle, name, sizes, dtype, is_feed=True, lod_level=lod_level)
 
 
 def setitem(x: Tensor, index: Any, value: Any) -> Tensor:

@@ -2,16 +2,15 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from umiak import _core, _whole_file
+from umiak import _whole_file
 from umiak._core import Tensor, ops
-from umiak._program import Program, default_main_program, mode_guard
+from umiak._program import Program, mode_guard
 from umiak._serialization import (
     checked_protocol,
     dump,
@@ -100,33 +99,15 @@ def set_program_state(program: Program, state_dict: Mapping[str, Any]) -> None:
         warnings.warn(f"set_program_state: the program has no {unused}", stacklevel=2)
 
 
-def load_vars(
-    executor: Executor,
-    dirname: str | os.PathLike[str],
-    main_program: Program | None = None,
-    vars: Iterable[Tensor] | None = None,
-    predicate: Callable[[Tensor], bool] | None = None,
-    filename: str | None = None,
-) -> None:
-    """Restores `vars`, or the program's variables that pass `predicate`, from binary tensors.
-
-    Each lies in a file of its own name, or they all lie in `filename`, sorted by name.
-    """
-    if vars is None:
-        everything = (main_program or default_main_program()).list_vars()
-        vars = [variable for variable in everything if predicate is None or predicate(variable)]
-    variables = {variable.name: variable for variable in vars}
-    files = {filename: sorted(variables)} if filename else {name: [name] for name in variables}
-    state: dict[str, Any] = {}
-    for file, names in files.items():
-        path = Path(dirname, file)
-        tensors = _core.read_tensor_streams(f"load_vars: {path}", path.read_bytes())
-        if len(tensors) != len(names):
-            raise ValueError(f"load_vars: {path} holds {len(tensors)} tensors, not {len(names)}")
-        state.update(zip(names, tensors, strict=True))
-    _restore(f"load_vars: {dirname}", variables, state, executor.place)
-    for name, tensor in state.items():
-        global_scope().var(name).get_tensor().set_lod(tensor.lod())
+def require_fit(caller: str, variable: Tensor, dtype: Any, shape: Sequence[int]) -> None:
+    """Raises unless a value of that dtype and shape is what the variable was declared with."""
+    sizes = zip(variable.shape, shape, strict=False)
+    fits = variable.ndim == len(shape) and all(want in (-1, got) for want, got in sizes)
+    if not fits or variable.dtype != dtype:
+        raise AssertionError(
+            f"{caller}: {variable.name} needs {variable.dtype} {list(variable.shape)}, "
+            f"got {dtype} {list(shape)}"
+        )
 
 
 def _names(variables: Iterable[Tensor | str]) -> list[str]:
@@ -160,13 +141,7 @@ def _restore(
     arrays = {name: np.asarray(state[name]) for name in variables if name in state}
     with mode_guard(dynamic=True):
         for name, array in arrays.items():
-            variable, dtype = variables[name], ops.to_tensor(np.empty(0, array.dtype)).dtype
-            sizes = zip(variable.shape, array.shape, strict=False)
-            fits = variable.ndim == array.ndim and all(want in (-1, got) for want, got in sizes)
-            if not fits or variable.dtype != dtype:
-                raise AssertionError(
-                    f"{caller}: {name} needs {variable.dtype} {list(variable.shape)}, "
-                    f"got {dtype} {list(array.shape)}"
-                )
+            dtype = ops.to_tensor(np.empty(0, array.dtype)).dtype
+            require_fit(caller, variables[name], dtype, array.shape)
     for name, array in arrays.items():
         global_scope().var(name).get_tensor().set(array, place or ops.get_device())

@@ -80,6 +80,8 @@ class Executor:
             feed = feed[0]
         parts = [[None] if part is None else as_list(part) for part in as_list(fetch_list)]
         fetches = [_fetch_name(program, item) for part in parts for item in part]
+        for source in program._sources:
+            feed = {**source(), **(feed or {})}
         if program._before_run:
             with mode_guard(dynamic=True):
                 for refresh in program._before_run:

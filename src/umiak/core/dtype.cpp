@@ -26,6 +26,18 @@ std::optional<DType> parse_dtype(std::string_view name) {
   return static_cast<DType>(found - kNames.begin());
 }
 
+int code_of(DType dtype) {
+  constexpr std::array<int, kDTypeCount> kCodes{0, 20, 21, 1, 2, 3, 4, 22, 5, 6, 23, 24};
+  return kCodes[static_cast<size_t>(dtype)];
+}
+
+std::optional<DType> dtype_of_code(int64_t code) {
+  for (int i = 0; i < kDTypeCount; ++i) {
+    if (code_of(static_cast<DType>(i)) == code) return static_cast<DType>(i);
+  }
+  return std::nullopt;
+}
+
 std::ostream& operator<<(std::ostream& stream, DType dtype) { return stream << dtype_name(dtype); }
 
 DType default_dtype() { return default_floating.load(std::memory_order_relaxed); }

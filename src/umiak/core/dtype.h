@@ -54,6 +54,10 @@ std::string_view dtype_name(DType dtype);
 /// The dtype of that name. "uint16" is bfloat16, as NumPy carries it.
 std::optional<DType> parse_dtype(std::string_view name);
 
+/// The number by which Paddle's programs and files know a dtype, and the way back.
+int code_of(DType dtype);
+std::optional<DType> dtype_of_code(int64_t code);
+
 std::ostream& operator<<(std::ostream& stream, DType dtype);
 
 /// The floating dtype of tensors made without one.

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <random>
+#include <utility>
 
 namespace umiak {
 namespace {
@@ -20,6 +21,8 @@ Generator& generator() {
   return instance;
 }
 
+constinit thread_local RandomStream fixed;
+
 }  // namespace
 
 RandomStream generator_state() { return {generator().seed, generator().offset}; }
@@ -29,6 +32,13 @@ void set_generator_state(const RandomStream& state) {
   generator().offset = state.offset;
 }
 
-RandomStream reserve_random_stream() { return {generator().seed, generator().offset++}; }
+RandomStream reserve_random_stream() {
+  if (fixed.seed != 0) return {fixed.seed, fixed.offset++};
+  return {generator().seed, generator().offset++};
+}
+
+FixedSeed::FixedSeed(int64_t seed) : before_(std::exchange(fixed, {static_cast<uint64_t>(seed)})) {}
+
+FixedSeed::~FixedSeed() { fixed = before_; }
 
 }  // namespace umiak

@@ -42,4 +42,16 @@ void set_generator_state(const RandomStream& state);
 /// Returns a stream that no other caller gets. An op takes one each time that it runs.
 RandomStream reserve_random_stream();
 
+/// Until the end of the scope, this thread's streams follow from `seed` alone, unless that is 0.
+class FixedSeed {
+ public:
+  explicit FixedSeed(int64_t seed);
+  FixedSeed(const FixedSeed&) = delete;
+  FixedSeed& operator=(const FixedSeed&) = delete;
+  ~FixedSeed();
+
+ private:
+  RandomStream before_;
+};
+
 }  // namespace umiak

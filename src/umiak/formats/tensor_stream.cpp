@@ -1,27 +1,15 @@
 #include "umiak/formats/tensor_stream.h"
 
 #include <bit>
-#include <protozero/pbf_reader.hpp>
+
+#include "umiak/core/host_vector.h"
+#include "umiak/formats/description.h"
+#include "umiak/kernels/backend.h"
 
 namespace umiak {
 namespace {
 
 static_assert(std::endian::native == std::endian::little);
-
-constexpr std::array<std::pair<int, DType>, kDTypeCount> kDTypeCodes{{
-    {0, DType::Bool},
-    {1, DType::Int16},
-    {2, DType::Int32},
-    {3, DType::Int64},
-    {4, DType::Float16},
-    {5, DType::Float32},
-    {6, DType::Float64},
-    {20, DType::UInt8},
-    {21, DType::Int8},
-    {22, DType::BFloat16},
-    {23, DType::Complex64},
-    {24, DType::Complex128},
-}};
 
 class StreamReader {
  public:
@@ -33,11 +21,8 @@ class StreamReader {
     expect_version();
     Lod lod;
     for (auto levels = number<uint64_t>(); levels > 0; --levels) lod.push_back(level());
-    expect_version();
-    const Spec spec = description(take(number<uint32_t>()));
-    const std::string_view elements = take(bytes_of(spec));
-    Tensor out(spec, Place{});
-    std::ranges::copy(elements, out.array().data<char>());
+    Tensor out = body();
+    const Spec& spec = out.spec();
     if (lod.empty()) return out;
     if (const auto fault = lod_fault(lod, spec.shape.empty() ? -1 : spec.shape[0])) {
       check_.fail(ErrorKind::Value, "it has a malformed LoD: ", *fault);
@@ -46,7 +31,29 @@ class StreamReader {
     return out;
   }
 
+  Tensor selected_rows() {
+    expect_version();
+    const auto count = number<uint64_t>();
+    const Array rows = host_vector(integers(take(std::min(count, UINT64_MAX / 8) * 8)));
+    const auto height = number<int64_t>();
+    const Tensor values = body();
+    check_.value(height >= 0 && values.rank() > 0 && values.shape(0) >= rows.size(), "it has ",
+                 rows.size(), " rows, a height of ", height, " and a value of shape ",
+                 values.shape());
+    return Tensor(SelectedRows{rows, values.array(), height});
+  }
+
  private:
+  Tensor body() {
+    expect_version();
+    const Spec spec = parse_spec(check_, take(number<uint32_t>()));
+    check_.value(!spec.shape.contains(kUnknown), "it has a tensor with a negative size");
+    const std::string_view elements = take(bytes_of(spec));
+    Tensor out(spec, Place{});
+    std::ranges::copy(elements, out.array().data<char>());
+    return out;
+  }
+
   uint64_t bytes_of(const Spec& spec) const {
     int64_t bytes = item_size(spec.dtype);
     for (const int64_t size : spec.shape) {
@@ -76,45 +83,65 @@ class StreamReader {
     const std::string_view bytes = take(number<uint64_t>());
     check_.value(bytes.size() % sizeof(int64_t) == 0, "it has a LoD level of ", bytes.size(),
                  " bytes");
+    return integers(bytes);
+  }
+
+  static std::vector<int64_t> integers(std::string_view bytes) {
     std::vector<int64_t> offsets(bytes.size() / sizeof(int64_t));
     std::ranges::copy(bytes, reinterpret_cast<char*>(offsets.data()));
     return offsets;
-  }
-
-  /// From a TensorDesc message.
-  Spec description(std::string_view bytes) const try {
-    using protozero::tag_and_type;
-    constexpr auto kVarint = protozero::pbf_wire_type::varint;
-    int code = -1;
-    Shape shape;
-    for (protozero::pbf_reader message(bytes.data(), bytes.size()); message.next();) {
-      if (message.tag_and_type() == tag_and_type(1, kVarint)) {
-        code = message.get_enum();
-      } else if (message.tag_and_type() == tag_and_type(2, kVarint)) {
-        check_.value(shape.rank() < kMaxRank, "it has a tensor of more than ", kMaxRank, " axes");
-        shape.push_back(message.get_int64());
-        check_.value(shape.back() >= 0, "it has a tensor with a negative size");
-      } else {
-        message.skip();
-      }
-    }
-    const auto* known = std::ranges::find(kDTypeCodes, code, &std::pair<int, DType>::first);
-    check_.value(known != kDTypeCodes.end(), "it has a tensor of the unknown type ", code);
-    return {shape, known->second};
-  } catch (const protozero::exception&) {
-    check_.fail(ErrorKind::Value, "a tensor's description is damaged");
   }
 
   Check check_;
   std::string_view rest_;
 };
 
+template <class T>
+void put(std::string& out, std::span<T> values) {
+  out.append(reinterpret_cast<const char*>(values.data()), values.size_bytes());
+}
+
+template <class T>
+void put(std::string& out, T value) {
+  put(out, std::span(&value, 1));
+}
+
 }  // namespace
 
-Tensors read_tensor_streams(const Check& check, std::string_view bytes) {
+Tensors read_tensor_streams(const Check& check, std::string_view bytes,
+                            const std::vector<bool>& are_sparse) {
   Tensors tensors;
-  for (StreamReader reader(check, bytes); !reader.is_done();) tensors.push_back(reader.tensor());
+  for (StreamReader reader(check, bytes); !reader.is_done();) {
+    const bool is_sparse = tensors.size() < are_sparse.size() && are_sparse[tensors.size()];
+    tensors.push_back(is_sparse ? reader.selected_rows() : reader.tensor());
+  }
   return tensors;
+}
+
+std::string tensor_stream(const Tensor& x) {
+  constexpr uint32_t kVersion = 0;
+  std::string out;
+  put(out, kVersion);
+  if (x.is_sparse()) {
+    const Array rows = on_host(x.sparse().rows, DType::Int64);
+    put(out, rows.size());
+    put(out, integers_of(rows));
+    put(out, x.sparse().height);
+  } else {
+    const Lod lod = x.lod() ? *x.lod() : Lod();
+    put(out, uint64_t{lod.size()});
+    for (const std::vector<int64_t>& level : lod) {
+      put(out, uint64_t{level.size() * sizeof(int64_t)});
+      put(out, std::span(level));
+    }
+  }
+  const Array values = on_host(x.array(), x.dtype());
+  const std::string spec = serialize_spec(values.spec());
+  put(out, kVersion);
+  put(out, static_cast<uint32_t>(spec.size()));
+  out += spec;
+  put(out, std::span(values.data(), static_cast<size_t>(values.byte_size())));
+  return out;
 }
 
 }  // namespace umiak

@@ -8,8 +8,11 @@
 
 namespace umiak {
 
-/// The dense tensors, with their LoDs, that lie back to back in `bytes`. No tensor is allocated
-/// before its elements are known to be there.
-Tensors read_tensor_streams(const Check& check, std::string_view bytes);
+/// The tensors that lie back to back in `bytes`: dense ones with their LoDs, but SelectedRows where
+/// `are_sparse` says so. No tensor is allocated before its elements are known to be there.
+Tensors read_tensor_streams(const Check& check, std::string_view bytes,
+                            const std::vector<bool>& are_sparse = {});
+
+std::string tensor_stream(const Tensor& x);
 
 }  // namespace umiak

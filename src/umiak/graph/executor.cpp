@@ -8,6 +8,8 @@
 #include "umiak/autograd/sink.h"
 #include "umiak/dispatch/mode.h"
 #include "umiak/graph/control_flow.h"
+#include "umiak/graph/operator_context.h"
+#include "umiak/graph/profile.h"
 #include "umiak/ops/creation.h"
 #include "umiak/ops/shape.h"
 #include "umiak/ops/sparse.h"
@@ -21,6 +23,7 @@ constexpr int64_t kTripsBetweenPolls = 256;
 Tensor fit_feed(const Variable& variable, const Tensor& value) {
   const Check check{"feed"};
   const Shape& declared = variable.spec.shape;
+  if (!variable.checks_feed) return value;
   check.value(value.dtype() == variable.spec.dtype, "variable '", variable.name, "' is ",
               variable.spec.dtype, " and was fed ", value.dtype());
   if (value.is_sparse() || agree(declared, value.shape())) return value;
@@ -30,19 +33,13 @@ Tensor fit_feed(const Variable& variable, const Tensor& value) {
   while (shape.rank() > declared.rank() && shape.back() == 1) shape = shape.erase(shape.rank() - 1);
   check.value(agree(declared, shape), "variable '", variable.name, "' has shape ", declared,
               " and was fed ", value.shape());
-  return reshape(value, shape);
+  Tensor fitted = reshape(value, shape);
+  fitted.set_lod(value.lod());
+  return fitted;
 }
 
 std::string built_at(const Operation& operation) {
   return operation.origin.empty() ? "" : ", built at " + operation.origin;
-}
-
-/// The same value as a tensor of its own, so that two variables never share one gradient.
-Tensor distinct(const Tensor& value) {
-  if (!value.is_dense()) return value;
-  Tensor view = reshape(value, value.shape());
-  view.set_lod(value.lod());
-  return view;
 }
 
 /// The values of one run.
@@ -61,6 +58,7 @@ class Frame {
     std::vector<std::pair<VariableId, Tensor>> stored;
     for (const VariableId id : assigned_) stored.emplace_back(id, values_[id].detach());
     values_.clear();
+    lists_.clear();
     for (Tensor& result : results) result = make_private(std::move(result));
     for (auto& [id, value] : stored) value = make_private(std::move(value));
     for (const auto& [id, value] : stored) scope_.var(plan_.variables[id].name)->write(value);
@@ -138,7 +136,10 @@ class Frame {
     for (const Plan::Step& step : sequence.steps) {
       const ModeGuard mode({.grad_enabled = step.taped});
       std::visit([&](const auto& action) { perform(step, action); }, step.operation->action);
-      for (const VariableId id : step.last_uses) values_[id] = {};
+      for (const VariableId id : step.last_uses) {
+        values_[id] = {};
+        if (plan_.variables[id].is_list()) lists_.erase(id);
+      }
     }
     return get(Check{"block"}, sequence.results);
   }
@@ -147,6 +148,7 @@ class Frame {
   template <class Work>
   void located(const Operation& operation, const Work& work) const {
     try {
+      const Stopwatch timing(operation.type);
       work(Check{operation.type});
     } catch (const Error& error) {
       std::string names;
@@ -168,12 +170,7 @@ class Frame {
       const Tensors inputs = get(check, step.inputs);
       Tensors results = call(inputs);
       for (size_t i = 0; i < std::min(results.size(), step.outputs.size()); ++i) {
-        // A fetched view of a parameter must not show an update that comes after it.
-        const auto is_source = [&](const Tensor& input) {
-          return input.array().storage() == results[i].array().storage();
-        };
-        if (plan_.is_fetched[step.outputs[i]] && results[i].is_dense() &&
-            std::ranges::any_of(inputs, is_source)) {
+        if (must_copy(step.outputs[i], results[i], step.inputs)) {
           results[i] = clone(results[i]);
         } else if (std::ranges::any_of(inputs, std::bind_front(&Tensor::is, results[i]))) {
           results[i] = distinct(results[i]);
@@ -181,6 +178,15 @@ class Frame {
       }
       set(check, step.outputs, std::move(results));
     });
+  }
+
+  /// A fetched view of a parameter must not show an update that comes after it.
+  bool must_copy(VariableId id, const Tensor& result, const VariableIds& inputs) const {
+    const auto is_source = [&](VariableId input) {
+      const Tensor& value = values_[input];
+      return value.defined() && value.array().storage() == result.array().storage();
+    };
+    return plan_.is_fetched[id] && result.is_dense() && std::ranges::any_of(inputs, is_source);
   }
 
   /// Moves a persistable variable to new memory, if this run may yet read the old through a view or
@@ -202,8 +208,9 @@ class Frame {
   }
 
   void perform(const Plan::Step& step, Operation::Named definition) {
-    const Operation& operation = *step.operation;
-    located(operation, [&](const Check& check) {
+    located(*step.operation, [&](const Check& check) {
+      if (definition->is_function()) return compute(check, step, *definition);
+      const Operation& operation = *step.operation;
       std::map<VariableId, std::shared_ptr<Cell>> cells;
       const auto bind = [&](const Slots<VariableId>& slots) {
         Slots<BoundVariable> bound;
@@ -230,13 +237,46 @@ class Frame {
           const std::string& name = plan_.variables[id].name;
           const Cell& cell = *cells[id];
           const bool in_scope = is_persistable(id) && cells[id] == scope_.find(name);
-          const bool stays =
-              !cell.is_initialized() || (in_scope && cell.kind() != Cell::Kind::Dense);
+          const bool stays = !cell.is_initialized() || cell.kind() == Cell::Kind::List ||
+                             (in_scope && cell.kind() != Cell::Kind::Dense);
           set(id, stays ? Tensor() : cell.read(check, name));
-          if (is_persistable(id) && !in_scope && !stays) assigned_.insert(id);
+          // The scope must not be left holding a history.
+          if (is_persistable(id) && !stays && (!in_scope || cell.values().needs_gradient())) {
+            assigned_.insert(id);
+          }
         }
       }
     });
+  }
+
+  /// Runs an operator that only gives results. It is not asked for those that nothing reads.
+  void compute(const Check& check, const Plan::Step& step, const OperatorDefinition& definition) {
+    const Operation& operation = *step.operation;
+    Slots<BoundVariable> inputs;
+    for (const auto& [slot, ids] : operation.inputs) {
+      for (const VariableId id : ids)
+        inputs[slot].push_back({plan_.variables[id].name, cell_for(id)});
+    }
+    Slots<BoundVariable> outputs;
+    std::vector<std::pair<VariableId, const Cell*>> results;
+    const bool has_choice = definition.outputs.list().size() > 1;
+    for (const auto& [slot, ids] : operation.outputs) {
+      for (const VariableId id : ids) {
+        if (has_choice && std::ranges::count(step.last_uses, id) > 0) continue;
+        outputs[slot].push_back({plan_.variables[id].name, std::make_shared<Cell>()});
+        results.emplace_back(id, outputs[slot].back().cell.get());
+      }
+    }
+    run_operator(definition, inputs, outputs, operation.attributes, options_.place);
+    for (const auto& [id, cell] : results) {
+      if (!cell->is_initialized()) continue;
+      Tensor result = cell->read(check, plan_.variables[id].name, Cell::Rows::Any);
+      for (const auto& [slot, ids] : operation.inputs) {
+        if (must_copy(id, result, ids)) result = clone(result);
+      }
+      set(id, std::move(result));
+      if (is_persistable(id)) assigned_.insert(id);
+    }
   }
 
   /// Where an operator finds a variable. A parameter on the tape must come with its history.
@@ -246,6 +286,10 @@ class Frame {
                           !(value.defined() && grad_enabled() && value.needs_gradient());
     if (in_scope) return scope_.var(plan_.variables[id].name);
     auto cell = std::make_shared<Cell>();
+    if (plan_.variables[id].is_list()) {
+      cell->require({"Executor.run"}, Cell::Kind::List);
+      return lists_.try_emplace(id, cell).first->second;
+    }
     if (value.defined()) cell->write(value);
     return cell;
   }
@@ -281,14 +325,46 @@ class Frame {
     set(check, step.outputs, get(check, step.inputs));
     while (holds(check, run(step.blocks[0])[0])) {
       set(check, step.outputs, run(step.blocks[1]));
-      if (++trips_ % kTripsBetweenPolls == 0 && options_.poll) options_.poll();
+      count_trip();
     }
+  }
+
+  void perform(const Plan::Step& step, const Operation::Scan& scan) {
+    const Check check{step.operation->type};
+    std::vector<Tensors> inputs;
+    located(*step.operation, [&](const Check& /*check*/) {
+      for (const Tensor& sequence : get(check, step.inputs)) {
+        inputs.push_back(unstack(sequence, 0));
+        check.value(!inputs[0].empty() && inputs.back().size() == inputs[0].size(),
+                    "its inputs must have one number of steps, and at least one");
+      }
+    });
+    const size_t count = inputs[0].size();
+    std::vector<Tensors> outputs(step.outputs.size(), Tensors(count));
+    Tensors states = get(check, step.operation->inputs.at("Initial"));
+    for (size_t done = 0; done < count; ++done) {
+      const size_t at = scan.reverse ? count - 1 - done : done;
+      for (size_t i = 0; i < inputs.size(); ++i) set(scan.slices[i], std::move(inputs[i][at]));
+      set(check, scan.states, std::move(states));
+      states = run(step.blocks[0]);
+      for (size_t i = 0; i < outputs.size(); ++i) outputs[i][at] = states[scan.states.size() + i];
+      states.resize(scan.states.size());
+      count_trip();
+    }
+    Tensors stacked;
+    for (const Tensors& steps : outputs) stacked.push_back(stack(steps, 0));
+    set(check, step.outputs, std::move(stacked));
+  }
+
+  void count_trip() {
+    if (++trips_ % kTripsBetweenPolls == 0 && options_.poll) options_.poll();
   }
 
   const Plan& plan_;
   Scope& scope_;
   const RunOptions& options_;
   Tensors values_;
+  std::map<VariableId, std::shared_ptr<Cell>> lists_;
   /// The persistable variables whose values the scope does not have yet.
   std::set<VariableId> assigned_;
   /// Whether a backward pass has run and left the tape to another.

@@ -13,20 +13,6 @@ std::map<std::string_view, OperatorDefinition>& registry() {
   return definitions;
 }
 
-std::string joined(const std::vector<std::string_view>& names) {
-  std::string text;
-  for (const std::string_view name : names) text.append(text.empty() ? "" : ", ").append(name);
-  return text.empty() ? "none" : text;
-}
-
-template <class Map>
-void check_names(const OperatorDefinition& definition, const Map& given,
-                 const std::vector<std::string_view>& known) {
-  for (const auto& [name, value] : given) {
-    if (std::ranges::find(known, name) == known.end()) refuse_name(definition, name);
-  }
-}
-
 void check_outputs(const Check& check, const Slots<BoundVariable>& outputs) {
   std::vector<std::string_view> seen;
   for (const auto& [slot, variables] : outputs) {
@@ -56,6 +42,26 @@ Error in_terms_of(std::string_view type, const Slots<BoundVariable>& variables,
 
 }  // namespace
 
+Names::Names(const char* literal) {
+  for (std::string_view rest = literal; !rest.empty();) {
+    names_.push_back(rest.substr(0, rest.find(' ')));
+    rest.remove_prefix(std::min(rest.size(), names_.back().size() + 1));
+  }
+}
+
+std::string Names::text() const {
+  std::string text;
+  for (const std::string_view name : names_) text.append(text.empty() ? "" : ", ").append(name);
+  return text.empty() ? "none" : text;
+}
+
+bool OperatorDefinition::takes_attribute(std::string_view name) const {
+  static const Names hints = "use_mkldnn use_cudnn force_cpu is_test";
+  return attributes.contains(name) || hints.contains(name);
+}
+
+bool has_operator(std::string_view type) { return registry().contains(type); }
+
 void register_operator(OperatorDefinition definition) {
   const std::string_view type = definition.type;
   const bool is_new = registry().emplace(type, std::move(definition)).second;
@@ -70,17 +76,14 @@ const OperatorDefinition& find_operator(std::string_view type) {
 
 void refuse_name(const OperatorDefinition& definition, std::string_view name) {
   Check{definition.type}.fail(ErrorKind::Value, "does not take '", name,
-                              "' (inputs: ", joined(definition.inputs),
-                              "; outputs: ", joined(definition.outputs),
-                              "; attributes: ", joined(definition.attributes), ")");
+                              "' (inputs: ", definition.inputs.text(),
+                              "; outputs: ", definition.outputs.text(),
+                              "; attributes: ", definition.attributes.text(), ")");
 }
 
 void run_operator(const OperatorDefinition& definition, const Slots<BoundVariable>& inputs,
                   const Slots<BoundVariable>& outputs, const NamedAttributes& attributes,
                   Place place) {
-  check_names(definition, inputs, definition.inputs);
-  check_names(definition, outputs, definition.outputs);
-  check_names(definition, attributes, definition.attributes);
   check_outputs(Check{definition.type}, outputs);
 
   const ModeGuard eager({.grad_enabled = grad_enabled(), .recorder = nullptr});
@@ -89,12 +92,26 @@ void run_operator(const OperatorDefinition& definition, const Slots<BoundVariabl
     const PlaceGuard here(place);
     for (const auto& [slot, variables] : inputs) {
       for (const BoundVariable& variable : variables) {
-        if (variable.cell) variable.cell->move_to(place);
+        // A loop would go over a list's items on every trip.
+        if (variable.cell && variable.cell->kind() != Cell::Kind::List) {
+          variable.cell->move_to(place);
+        }
       }
     }
-    definition.run(context);
+    context.perform(definition);
   } catch (const Error& error) {
     throw in_terms_of(definition.type, inputs.empty() ? outputs : inputs, error);
+  }
+  context.commit();
+}
+
+void rehearse_operator(const OperatorDefinition& definition, const Slots<BoundVariable>& inputs,
+                       const Slots<BoundVariable>& outputs, const NamedAttributes& attributes) {
+  OperatorContext context(definition.type, inputs, outputs, attributes);
+  try {
+    context.perform(definition);
+  } catch (const Error& error) {
+    throw in_terms_of(definition.type, inputs, error);
   }
   context.commit();
 }
@@ -102,6 +119,7 @@ void run_operator(const OperatorDefinition& definition, const Slots<BoundVariabl
 void run_operator(const OperatorDefinition& definition, const Slots<std::string>& inputs,
                   const Slots<std::string>& outputs, const NamedAttributes& attributes,
                   Scope& scope, Place place) {
+  check_names(definition, inputs, outputs, attributes);
   Slots<BoundVariable> bound_inputs;
   for (const auto& [slot, names] : inputs) {
     for (const std::string& name : names) bound_inputs[slot].push_back({name, scope.find(name)});

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "umiak/kernels/backend.h"
+#include "umiak/ops/shape.h"
 #include "umiak/ops/sparse.h"
 
 namespace umiak {
@@ -13,10 +14,20 @@ bool has(const Slots<BoundVariable>& slots, std::string_view slot) {
   return found != slots.end() && !found->second.empty();
 }
 
+/// A list's gaps are cells too, so a stray position must not make billions of them.
+constexpr int64_t kLongestList = 1 << 24;
+
 bool is_real(const Scalar& number) { return !is_complex(number.dtype()); }
 bool is_whole(const Scalar& number) { return number.dtype() == DType::Int64; }
 
 }  // namespace
+
+Tensor distinct(const Tensor& value) {
+  if (!value.is_dense()) return value;
+  Tensor view = reshape(value, value.shape());
+  view.set_lod(value.lod());
+  return view;
+}
 
 const std::vector<BoundVariable>& OperatorContext::all(const Slots<BoundVariable>& slots,
                                                        std::string_view slot) const {
@@ -60,6 +71,14 @@ Tensors OperatorContext::inputs(std::string_view slot, Rows rows) const {
   return tensors;
 }
 
+Tensor OperatorContext::chosen(std::string_view slot, int64_t position) const {
+  const std::vector<BoundVariable>& variables = all(inputs_, slot);
+  check.index(position >= 0 && position < std::ssize(variables), slot, " has no variable ",
+              position);
+  const BoundVariable& variable = variables.data()[position];
+  return cell_of(variable).read(check, variable.name);
+}
+
 Tensor OperatorContext::dense(std::string_view slot) const {
   return input_of_kind(slot, Cell::Kind::Dense).read(check, one(inputs_, slot).name);
 }
@@ -75,13 +94,39 @@ double OperatorContext::number(std::string_view slot) const {
   return tensor.item().real();
 }
 
+const std::vector<std::shared_ptr<Cell>>& OperatorContext::items(std::string_view slot) const {
+  const Cell& cell = cell_of(one(inputs_, slot));
+  return (cell.kind() == Cell::Kind::List ? cell : input_of_kind(slot, Cell::Kind::List)).items();
+}
+
+int64_t OperatorContext::list_size(std::string_view slot) const { return std::ssize(items(slot)); }
+
+Tensor OperatorContext::item(std::string_view slot, int64_t position) const {
+  check.index(position >= 0 && position < list_size(slot), "index ", position,
+              " is out of range for ", list_size(slot), " tensors");
+  const std::string name = one(inputs_, slot).name + "[" + std::to_string(position) + "]";
+  return items(slot)[static_cast<size_t>(position)]->read(check, name);
+}
+
 Tensors OperatorContext::list(std::string_view slot) const {
-  const std::string& name = one(inputs_, slot).name;
-  Tensors tensors;
-  for (const std::shared_ptr<Cell>& item : input_of_kind(slot, Cell::Kind::List).items()) {
-    tensors.push_back(item->read(check, name + "[" + std::to_string(tensors.size()) + "]"));
-  }
+  Tensors tensors(input_of_kind(slot, Cell::Kind::List).items().size());
+  for (size_t i = 0; i < tensors.size(); ++i) tensors[i] = item(slot, static_cast<int64_t>(i));
   return tensors;
+}
+
+void OperatorContext::set_item(std::string_view slot, int64_t position, const Tensor& value) {
+  check.index(position >= 0 && position < kLongestList, "index ", position, " is not in [0, 2^24)");
+  Cell& list = *one(outputs_, slot).cell;
+  list.require(check, Cell::Kind::List);
+  while (std::ssize(list.items()) <= position) list.items().push_back(std::make_shared<Cell>());
+  list.items()[static_cast<size_t>(position)]->write(value);
+}
+
+void OperatorContext::set_list(std::string_view slot, TensorList values) {
+  Cell& list = *one(outputs_, slot).cell;
+  list.require(check, Cell::Kind::List);
+  list.items().clear();
+  for (const Tensor& value : values) set_item(slot, std::ssize(list.items()), value);
 }
 
 SparseTable& OperatorContext::table(std::string_view slot) const {
@@ -127,8 +172,12 @@ std::string OperatorContext::text(std::string_view name, std::string_view fallba
 DType OperatorContext::dtype(std::string_view name, DType fallback) const {
   if (!has_attribute(name)) return fallback;
   if (const auto* dtype = std::get_if<DType>(&attribute(name))) return *dtype;
-  const auto* text = std::get_if<std::string>(&attribute(name));
-  const std::optional<DType> named = text != nullptr ? parse_dtype(*text) : std::nullopt;
+  std::optional<DType> named;
+  if (const auto* text = std::get_if<std::string>(&attribute(name))) named = parse_dtype(*text);
+  if (const auto* code = std::get_if<Scalar>(&attribute(name));
+      code != nullptr && is_whole(*code)) {
+    named = code->integer() == -1 ? fallback : dtype_of_code(code->integer());
+  }
   if (!named) check.fail(ErrorKind::Type, "the attribute ", name, " must be a dtype or its name");
   return *named;
 }
@@ -215,8 +264,49 @@ void OperatorContext::replace_input(std::string_view slot, const Tensor& value) 
   staged_.push_back({&cell_of(one(inputs_, slot)), value});
 }
 
+void OperatorContext::perform(const OperatorDefinition& definition) {
+  std::visit(
+      [&]<class Body>(Body body) {
+        if constexpr (std::same_as<Body, OperatorBody::Procedure>) {
+          body(*this);
+        } else {
+          stage_results(definition, Tensors{body(*this)});
+        }
+      },
+      definition.body.pointer);
+}
+
+void OperatorContext::stage_results(const OperatorDefinition& definition, Tensors results) {
+  const std::vector<std::string_view>& sources = definition.inputs.list();
+  Tensor first;
+  if (definition.lod == LodRule::Inherit && !sources.empty() && has_input(sources[0])) {
+    first = all(inputs_, sources[0])[0].cell->values();
+  }
+  const auto is_input = [&](const Tensor& result) {
+    return std::ranges::any_of(inputs_, [&](const auto& slot) {
+      return std::ranges::any_of(slot.second, [&](const BoundVariable& input) {
+        return input.cell && input.cell->values().is(result);
+      });
+    });
+  };
+  for (Tensor& result : results) {
+    if (!result.defined()) continue;
+    if (is_input(result)) result = distinct(result);
+    if (definition.lod == LodRule::Own) continue;
+    const bool inherits = first.defined() && first.rank() > 0 && result.rank() > 0 &&
+                          first.shape(0) == result.shape(0);
+    result.set_lod(inherits ? first.lod() : nullptr);
+  }
+
+  const std::vector<std::string_view>& slots = definition.outputs.list();
+  if (slots.size() == 1) return set_outputs(slots[0], results);
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (results[i].defined() && has_output(slots[i])) set_output(slots[i], results[i]);
+  }
+}
+
 bool OperatorContext::updates_shared_memory(const Staged& staged) const {
-  if (!staged.cell->is_shared() || staged.value.needs_gradient()) return false;
+  if (is_rehearsal() || !staged.cell->is_shared() || staged.value.needs_gradient()) return false;
   const Array& old = staged.cell->values().array();
   const Array& next = staged.value.array();
   if (old.shape() != next.shape() || old.dtype() != next.dtype()) return false;

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "umiak/dispatch/mode.h"
 #include "umiak/graph/operator.h"
 
 namespace umiak {
@@ -18,19 +19,27 @@ class OperatorContext {
 
   Check check;
 
+  /// Whether the inputs are symbols, and only the specs of the results are wanted.
+  static bool is_rehearsal() { return mode().recorder != nullptr; }
+
   bool has_input(std::string_view slot) const;
 
   /// Dense or SelectedRows.
   Tensor input(std::string_view slot, Rows rows = Rows::InRange) const;
   Tensors inputs(std::string_view slot, Rows rows = Rows::InRange) const;
+  Tensor chosen(std::string_view slot, int64_t position) const;
   Tensor dense(std::string_view slot) const;
+  /// Undefined if the slot is empty.
+  Tensor optional(std::string_view slot) const { return has_input(slot) ? dense(slot) : Tensor(); }
   Tensor sparse(std::string_view slot, Rows rows = Rows::InRange) const;
 
   /// The one element of a dense input.
   double number(std::string_view slot) const;
 
-  /// The tensors of a LoDTensorArray.
+  /// The tensors of a LoDTensorArray, their number, or one of them.
   Tensors list(std::string_view slot) const;
+  int64_t list_size(std::string_view slot) const;
+  Tensor item(std::string_view slot, int64_t position) const;
 
   /// The index of a sparse input's rows.
   SparseTable& table(std::string_view slot) const;
@@ -43,7 +52,11 @@ class OperatorContext {
   std::string text(std::string_view name, std::string_view fallback) const;
   DType dtype(std::string_view name, DType fallback) const;
   std::vector<int64_t> integers(std::string_view name) const;
+  std::vector<int64_t> integers(std::string_view name, std::vector<int64_t> fallback) const {
+    return has_attribute(name) ? integers(name) : fallback;
+  }
   std::vector<double> reals(std::string_view name) const;
+  std::vector<Scalar> scalars(std::string_view name) const;
 
   bool has_output(std::string_view slot) const;
 
@@ -66,7 +79,16 @@ class OperatorContext {
   /// Gives an input's variable a new value, of any kind.
   void replace_input(std::string_view slot, const Tensor& value);
 
-  /// Writes what was staged. For `run_operator` alone.
+  /// Sets one item of a LoDTensorArray, which grows to have it, or all of them. Neither is staged.
+  void set_item(std::string_view slot, int64_t position, const Tensor& value);
+  void set_list(std::string_view slot, TensorList values);
+
+  // For `run_operator` alone.
+
+  /// Runs the body, and stages a function's results.
+  void perform(const OperatorDefinition& definition);
+
+  /// Writes what was staged.
   void commit();
 
  private:
@@ -84,8 +106,9 @@ class OperatorContext {
   Cell& cell_of(const BoundVariable& variable) const;
   Cell& input_of_kind(std::string_view slot, Cell::Kind kind) const;
   const Attribute& attribute(std::string_view name) const;
-  std::vector<Scalar> scalars(std::string_view name) const;
   void stage(const BoundVariable& variable, const Tensor& value);
+  void stage_results(const OperatorDefinition& definition, Tensors results);
+  const std::vector<std::shared_ptr<Cell>>& items(std::string_view slot) const;
   bool updates_shared_memory(const Staged& staged) const;
 
   const Slots<BoundVariable>& inputs_;
@@ -94,5 +117,8 @@ class OperatorContext {
   std::vector<Staged> staged_;
   std::vector<Cell*> sharing_;
 };
+
+/// The same value as a tensor of its own, so that two variables never share one gradient or LoD.
+Tensor distinct(const Tensor& value);
 
 }  // namespace umiak

@@ -51,6 +51,8 @@ VariableId Plan::find_fetch(const Program& program, const std::string& name,
   if (const std::optional<VariableId> id = program.find(name)) {
     check.value(variables[*id].block == 0, "cannot fetch '", name,
                 "', which exists only inside a branch or a loop");
+    check.type(!variables[*id].is_list(), "cannot fetch the LoDTensorArray '", name,
+               "'; fetch what array_read or tensor_array_to_tensor gives");
     return *id;
   }
   const auto last = std::find_if(operations.rbegin(), operations.rend(), is_gradient);
@@ -119,6 +121,10 @@ void Plan::choose_tape(const Program& program) {
     if (!is_gradient(step.operation)) continue;
     step.keeps_tape = std::exchange(later_gradient, true);
     reach.add(step.operation->inputs.at("Targets"));
+    // A source may have been computed from variables that all stop gradients.
+    for (const VariableId id : step.operation->inputs.at("Sources")) {
+      variables[id].stop_gradient_set = true;
+    }
   }
   is_differentiated.resize(variables.size());
   for (VariableId id = 0; id < variables.size(); ++id) is_differentiated[id] = reach.reaches(id);
@@ -127,7 +133,8 @@ void Plan::choose_tape(const Program& program) {
 void Plan::find_inputs(const Program& program) {
   std::vector<bool> has_value(variables.size());
   const auto need = [&](VariableId id, const std::shared_ptr<const Operation>& reader) {
-    if (!has_value[id] && variables[id].source != Variable::Source::Computed) {
+    if (!has_value[id] && variables[id].source != Variable::Source::Computed &&
+        !variables[id].is_list()) {
       inputs.push_back({id, reader});
     }
     has_value[id] = true;

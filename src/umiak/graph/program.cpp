@@ -23,7 +23,7 @@ bool same_elements(const Array& a, const Array& b) {
 
 std::shared_ptr<const Operation> for_testing(const std::shared_ptr<const Operation>& operation) {
   const auto* named = std::get_if<Operation::Named>(&operation->action);
-  const bool has_flag = named != nullptr && std::ranges::count((*named)->attributes, "is_test") > 0;
+  const bool has_flag = named != nullptr && (*named)->attributes.contains("is_test");
   if (!has_flag && !operation->call_for_test) return operation;
   auto copy = std::make_shared<Operation>(*operation);
   if (operation->call_for_test) copy->action = operation->call_for_test;
@@ -36,6 +36,7 @@ std::shared_ptr<const Operation> for_testing(const std::shared_ptr<const Operati
 std::vector<size_t> Operation::blocks() const {
   if (const auto* branch = std::get_if<Branch>(&action)) return {branch->if_true, branch->if_false};
   if (const auto* loop = std::get_if<Loop>(&action)) return {loop->test, loop->body};
+  if (const auto* scan = std::get_if<Scan>(&action)) return {scan->body};
   return {};
 }
 
@@ -107,6 +108,13 @@ void Program::rename(VariableId id, const std::string& name) {
 void Program::set_stop_gradient(VariableId id, bool stop) {
   variables_[id].stop_gradient = stop;
   variables_[id].stop_gradient_set = true;
+  changed();
+}
+
+void Program::describe(VariableId id, const Spec& spec, size_t lod_level) {
+  variables_[id].spec = spec;
+  variables_[id].has_spec = true;
+  variables_[id].lod_level = lod_level;
   changed();
 }
 
@@ -187,18 +195,30 @@ void Program::remove(size_t block, size_t position) {
   changed();
 }
 
-size_t Program::record_block(const Check& check, const std::function<Tensors()>& build) {
+size_t Program::add_block(const Check& check) {
   int depth = 0;
   for (size_t open = current_block_; open != 0; open = blocks_[open].parent) ++depth;
   check.value(depth < kDeepestBlock, "branches and loops nest at most ", kDeepestBlock, " deep");
+  blocks_.push_back({current_block_});
+  return blocks_.size() - 1;
+}
 
-  const size_t parent = current_block_;
-  const size_t block = current_block_ = blocks_.size();
-  blocks_.push_back({parent});
+size_t Program::open_block(size_t block) {
+  Check{"Program"}.index(block < blocks_.size(), "there is no block ", block);
+  return std::exchange(current_block_, block);
+}
+
+void Program::set_results(size_t block, VariableIds results) {
+  blocks_[block].results = std::move(results);
+  changed();
+}
+
+size_t Program::record_block(const Check& check, const std::function<Tensors()>& build) {
+  const size_t block = add_block(check);
+  const size_t parent = open_block(block);
   const ModeGuard recording({grad_enabled(), this});
   try {
-    VariableIds results = resolve(check, build());
-    blocks_[block].results = std::move(results);
+    set_results(block, resolve(check, build()));
   } catch (...) {
     current_block_ = parent;
     throw;

@@ -30,6 +30,16 @@ struct Variable {
   Tensor constant;
   /// Shared only with its copies: in clones, and in programs that use it from the scope.
   uint64_t identity = 0;
+  /// False until an operator that writes it has shown its spec.
+  bool has_spec = true;
+  /// A list's spec is that of an item.
+  Cell::Kind kind = Cell::Kind::Dense;
+  /// Whether a feed must have its shape and dtype.
+  bool checks_feed = true;
+  /// Advisory, as the spec is.
+  size_t lod_level = 0;
+
+  bool is_list() const { return kind == Cell::Kind::List; }
 };
 
 enum class Role : uint8_t { Forward, Backward, Optimize };
@@ -52,9 +62,18 @@ struct Operation {
     size_t test;
     size_t body;
   };
+  /// Runs the body for each position along the first axis of X, with `slices` holding the values
+  /// there. `states` start from Initial, and then take the body's first results. Out stacks the
+  /// rest.
+  struct Scan {
+    size_t body;
+    VariableIds slices;
+    VariableIds states;
+    bool reverse = false;
+  };
 
   std::string type;
-  std::variant<Call, Named, Gradient, Branch, Loop> action;
+  std::variant<Call, Named, Gradient, Branch, Loop, Scan> action;
   Slots<VariableId> inputs;
   Slots<VariableId> outputs;
   NamedAttributes attributes;
@@ -102,6 +121,9 @@ class Program final : public Recorder, public std::enable_shared_from_this<Progr
   void rename(VariableId id, const std::string& name);
   void set_stop_gradient(VariableId id, bool stop);
 
+  /// Says what an operator writes to a variable.
+  void describe(VariableId id, const Spec& spec, size_t lod_level);
+
   /// Has the variable live in the scope, from one run to the next, or not.
   void set_persistable(VariableId id, bool persistable);
 
@@ -116,6 +138,14 @@ class Program final : public Recorder, public std::enable_shared_from_this<Progr
   /// Appends to the open block, with the present role and origin.
   void append(Operation operation);
   void remove(size_t block, size_t position);
+
+  /// Returns a new, empty block inside the open one.
+  size_t add_block(const Check& check);
+
+  /// Makes a block the open one, and returns the one before.
+  size_t open_block(size_t block);
+
+  void set_results(size_t block, VariableIds results);
 
   /// Records what `build` calls in a new block, whose results are what it returns.
   size_t record_block(const Check& check, const std::function<Tensors()>& build);

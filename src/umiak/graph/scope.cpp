@@ -19,7 +19,7 @@ Tensor Cell::read(const Check& check, std::string_view variable, Rows rows) cons
   check.type(kind_ != Kind::List, "variable '", variable, "' is a LoDTensorArray, not a tensor");
   check.value(values_.defined(), "variable '", variable, "' is not initialised");
   if (kind_ == Kind::Sparse) return read_sparse(check, variable, rows);
-  if (const std::shared_ptr<const Lod>& lod = values_.lod()) {
+  if (const std::shared_ptr<const Lod>& lod = values_.lod(); lod && !values_.is_symbol()) {
     check.value(values_.rank() > 0, "variable '", variable, "' has a LoD but no rows");
     if (const std::optional<std::string> fault = lod_fault(*lod, values_.shape(0))) {
       check.fail(ErrorKind::Value, "variable '", variable, "' has a malformed LoD: ", *fault);

@@ -1,11 +1,11 @@
-#include "umiak/graph/operator_context.h"
-#include "umiak/operators/families.h"
+// Operators on two tensors or more, and those that also take SelectedRows.
+
+#include "umiak/operators/adapter.h"
 #include "umiak/ops/creation.h"
 #include "umiak/ops/elementwise.h"
-#include "umiak/ops/normalization.h"
+#include "umiak/ops/matmul.h"
 #include "umiak/ops/reduction.h"
 #include "umiak/ops/shape.h"
-#include "umiak/ops/sorting.h"
 #include "umiak/ops/sparse.h"
 
 namespace umiak::operators {
@@ -13,14 +13,72 @@ namespace {
 
 Shape whole_shape(const Tensor& x) { return x.is_sparse() ? x.sparse().dense_shape() : x.shape(); }
 
+/// Sets Out to `values` with the rows or the LoD of `x`.
+void set_like(OperatorContext& op, const Tensor& x, const Tensor& values) {
+  const Tensor out = distinct(values);
+  out.set_lod(out.rank() > 0 && x.rank() > 0 && agree(out.shape(0), x.shape(0)) ? x.lod()
+                                                                                : nullptr);
+  op.set_output("Out", with_rows_of(x, out));
+}
+
+/// `part` with as many axes of size 1 at its end as make its first one meet `axis` of `whole`.
+Tensor aligned(Op op, Tensor part, const Tensor& whole) {
+  const int64_t axis = op.integer("axis", -1);
+  if (axis == -1 || part.rank() >= whole.rank()) return part;
+  while (part.rank() > 0 && axis + part.rank() > whole.rank() && part.shape().back() == 1) {
+    part = squeeze(part, {-1});
+  }
+  op.check.value(axis >= 0 && axis + part.rank() <= whole.rank(), "shape ", part.shape(),
+                 " does not fit in ", whole.shape(), " from axis ", axis);
+  while (axis + part.rank() < whole.rank()) part = unsqueeze(part, {-1});
+  return part;
+}
+
+template <BinaryOp Kind>
+Tensor combine(Op op) {
+  const Tensor x = aligned(op, op.dense("X"), op.dense("Y"));
+  const Tensor y = aligned(op, op.dense("Y"), x);
+  const bool divides = Kind == BinaryOp::Divide || Kind == BinaryOp::FloorDivide;
+  if (divides && is_integer(x.dtype()) && is_integer(y.dtype())) return trunc_divide(x, y);
+  return binary(Kind, x, y);
+}
+
+template <BinaryOp Kind>
+void register_binary(std::string_view type) {
+  register_operator({type, "X Y", "Out", "axis", combine<Kind>});
+}
+
+/// The product of two tensors as matrices, whose first so many axes make their rows.
+Tensor multiply_flat(Op op) {
+  const auto as_matrix = [&](std::string_view slot, std::string_view attribute) {
+    const Tensor x = op.dense(slot);
+    const int64_t cut = op.integer(attribute, 1);
+    op.check.value(cut > 0 && cut < x.rank(), attribute, " is ", cut, " for shape ", x.shape());
+    const Shape rows = x.shape().slice(0, static_cast<int>(cut));
+    const Shape columns = x.shape().slice(static_cast<int>(cut), x.rank());
+    return std::tuple(reshaped(x, {element_count(rows), element_count(columns)}), rows, columns);
+  };
+  const auto [x, rows, x_columns] = as_matrix("X", "x_num_col_dims");
+  const auto [y, y_rows, columns] = as_matrix("Y", "y_num_col_dims");
+  return reshaped(matmul(x, y), columns.splice(0, 0, rows));
+}
+
+Tensor multiply_matrices(Op op) {
+  const Tensor product = matmul(op.dense("X"), op.dense("Y"), op.flag("transpose_X", false),
+                                op.flag("transpose_Y", false));
+  const double alpha = op.real("alpha", 1);
+  return one_or_more(alpha == 1 ? product : scale(product, alpha));
+}
+
 void sum_terms(OperatorContext& op) {
   const Tensors terms = op.inputs("X");
   Tensors dense;
   Tensors sparse;
   for (const Tensor& term : terms) {
-    op.check.value(whole_shape(term) == whole_shape(terms[0]) && term.dtype() == terms[0].dtype(),
-                   "cannot add ", terms[0].dtype(), whole_shape(terms[0]), " and ", term.dtype(),
-                   whole_shape(term));
+    op.check.value(
+        agree(whole_shape(term), whole_shape(terms[0])) && term.dtype() == terms[0].dtype(),
+        "cannot add ", terms[0].dtype(), whole_shape(terms[0]), " and ", term.dtype(),
+        whole_shape(term));
     (term.is_sparse() ? sparse : dense).push_back(term);
   }
   if (dense.empty()) {
@@ -37,25 +95,28 @@ void sum_terms(OperatorContext& op) {
 
 void scale_elements(OperatorContext& op) {
   const Tensor x = op.input("X", Cell::Rows::Table);
-  const Tensor scaled = scale(values_of(x), op.real("scale", 1), op.real("bias", 0),
-                              op.flag("bias_after_scale", true));
-  op.set_output("Out", with_rows_of(x, scaled));
+  const Operand factor = op.has_input("ScaleTensor") ? Operand(reshape(op.dense("ScaleTensor"), {}))
+                                                     : op.real("scale", 1);
+  const Tensor scaled =
+      scale(values_of(x), factor, op.real("bias", 0), op.flag("bias_after_scale", true));
+  set_like(op, x, scaled);
 }
 
 void square_roots(OperatorContext& op) {
   const Tensor x = op.input("X", Cell::Rows::Table);
-  op.set_output("Out", with_rows_of(x, sqrt(values_of(x))));
+  set_like(op, x, sqrt(values_of(x)));
 }
 
 void multiply_elements(OperatorContext& op) {
   const Tensor x = op.input("X", Cell::Rows::Any);
   Tensor y = op.input("Y", Cell::Rows::Any);
+  if (!x.is_sparse() && !y.is_sparse()) return set_like(op, x, combine<BinaryOp::Multiply>(op));
   if (y.is_sparse()) {
     op.check.value(
         x.is_sparse() && x.shape() == y.shape() &&
             equal_all(Tensor(x.sparse().rows), Tensor(y.sparse().rows)).item().real() != 0,
         "a sparse Y needs a sparse X with the same rows and shape");
-  } else if (x.is_sparse()) {
+  } else {
     op.check.value(y.size() == 1, "a sparse X needs a dense Y of one element, got shape ",
                    y.shape());
     y = reshape(cast(y, x.dtype()), {});
@@ -70,45 +131,35 @@ void share_data(OperatorContext& op) {
   op.share("X", "Out", with_rows_of(x, view));
 }
 
-void where_index(OperatorContext& op) { op.set_output("Out", nonzero(op.dense("Condition"))); }
-
-void batch_norm(OperatorContext& op) {
-  if (!op.flag("is_test", true)) {
-    op.check.fail(ErrorKind::NotImplemented, "only inference is implemented; set is_test");
-  }
-  const std::string layout = op.text("data_layout", "NCHW");
-  op.check.value(layout == "NCHW" || layout == "NHWC", "data_layout must be NCHW or NHWC, got ",
-                 layout);
-  const Tensor x = op.dense("X");
-  op.check.value(x.rank() >= 2, "X must have a batch and a channel axis, got shape ", x.shape());
-  const BatchNormOptions options{.epsilon = op.real("epsilon", 1e-5),
-                                 .channels = parse_channels(op.check, layout)};
-  op.set_output("Y", umiak::batch_norm(x, op.dense("Mean"), op.dense("Variance"),
-                                       {op.dense("Scale"), op.dense("Bias")}, options));
-  for (const std::string input : {"Mean", "Variance"}) {
-    for (const std::string& output : {input + "Out", "Saved" + input}) {
-      if (!op.has_output(output)) continue;
-      op.set_output(output,
-                    op.is_in_place(input, output) ? op.dense(input) : clone(op.dense(input)));
-    }
-  }
-}
-
 }  // namespace
 
 void register_arithmetic() {
-  register_operator({"sum", {"X"}, {"Out"}, {"height_sections"}, sum_terms});
+  using enum BinaryOp;
+  register_binary<Add>("elementwise_add");
+  register_binary<Subtract>("elementwise_sub");
+  register_binary<Divide>("elementwise_div");
+  register_binary<FloorDivide>("elementwise_floordiv");
+  register_binary<Remainder>("elementwise_mod");
+  register_binary<Pow>("elementwise_pow");
+  register_binary<Maximum>("elementwise_max");
+  register_binary<Minimum>("elementwise_min");
+  register_binary<Equal>("equal");
+  register_binary<NotEqual>("not_equal");
+  register_binary<Less>("less_than");
+  register_binary<LessEqual>("less_equal");
+  register_binary<Greater>("greater_than");
+  register_binary<GreaterEqual>("greater_equal");
+  register_binary<LogicalAnd>("logical_and");
+  register_binary<LogicalOr>("logical_or");
+  register_binary<LogicalXor>("logical_xor");
+  register_operator({"elementwise_mul", "X Y", "Out", "axis", multiply_elements});
+  register_operator({"mul", "X Y", "Out", "x_num_col_dims y_num_col_dims", multiply_flat});
+  register_operator({"matmul", "X Y", "Out", "transpose_X transpose_Y alpha", multiply_matrices});
+  register_operator({"sum", "X", "Out", "height_sections", sum_terms});
   register_operator(
-      {"scale", {"X"}, {"Out"}, {"scale", "bias", "bias_after_scale"}, scale_elements});
-  register_operator({"sqrt", {"X"}, {"Out"}, {}, square_roots});
-  register_operator({"elementwise_mul", {"X", "Y"}, {"Out"}, {}, multiply_elements});
-  register_operator({"share_data", {"X"}, {"Out"}, {}, share_data});
-  register_operator({"where_index", {"Condition"}, {"Out"}, {}, where_index});
-  register_operator({"batch_norm",
-                     {"X", "Scale", "Bias", "Mean", "Variance"},
-                     {"Y", "MeanOut", "VarianceOut", "SavedMean", "SavedVariance"},
-                     {"is_test", "data_layout", "epsilon", "use_mkldnn"},
-                     batch_norm});
+      {"scale", "X ScaleTensor", "Out", "scale bias bias_after_scale", scale_elements});
+  register_operator({"sqrt", "X", "Out", "", square_roots});
+  register_operator({"share_data", "X", "Out", "", share_data});
 }
 
 }  // namespace umiak::operators

@@ -1,19 +1,22 @@
 #include "umiak/ops/beam_search.h"
 
-#include "umiak/graph/operator_context.h"
-#include "umiak/operators/families.h"
+#include "umiak/operators/adapter.h"
 
 namespace umiak::operators {
 namespace {
 
+Hypotheses some_hypotheses(const Tensor& scores, const Shape& shape) {
+  return {stand_in({shape, DType::Int64}, 2), stand_in({shape, scores.dtype()}, 2)};
+}
+
 void search(OperatorContext& op) {
-  const auto if_given = [&](std::string_view slot) {
-    return op.has_input(slot) ? op.dense(slot) : Tensor();
-  };
-  const BeamStep step = beam_search({op.dense("pre_ids"), if_given("pre_scores")},
-                                    {if_given("ids"), op.dense("scores")},
-                                    {op.integer("beam_size"), op.integer("end_id"),
-                                     op.integer("level", 0), op.flag("is_accumulated", true)});
+  const BeamStep step =
+      op.is_rehearsal() ? BeamStep{some_hypotheses(op.dense("scores"), {kUnknown, 1}),
+                                   stand_in({{kUnknown}, DType::Int32})}
+                        : beam_search({op.dense("pre_ids"), op.optional("pre_scores")},
+                                      {op.optional("ids"), op.dense("scores")},
+                                      {op.integer("beam_size"), op.integer("end_id"),
+                                       op.integer("level", 0), op.flag("is_accumulated", true)});
   op.set_output("selected_ids", step.selected.ids);
   op.set_output("selected_scores", step.selected.scores);
   if (op.has_output("parent_idx")) op.set_output("parent_idx", step.parents);
@@ -27,7 +30,9 @@ void decode(OperatorContext& op) {
     end_id = op.integer("end_id");
   }
   const Tensors ids = op.list("Ids");
-  const Hypotheses sentences = beam_search_decode(ids, op.list("Scores"), end_id);
+  const Tensors scores = op.list("Scores");
+  const Hypotheses sentences = op.is_rehearsal() ? some_hypotheses(scores[0], {kUnknown})
+                                                 : beam_search_decode(ids, scores, end_id);
   op.set_output("SentenceIds", sentences.ids);
   op.set_output("SentenceScores", sentences.scores);
 }
@@ -35,16 +40,11 @@ void decode(OperatorContext& op) {
 }  // namespace
 
 void register_beam_search() {
-  register_operator({"beam_search",
-                     {"pre_ids", "pre_scores", "ids", "scores"},
-                     {"selected_ids", "selected_scores", "parent_idx"},
-                     {"level", "beam_size", "end_id", "is_accumulated"},
-                     search});
-  register_operator({"beam_search_decode",
-                     {"Ids", "Scores"},
-                     {"SentenceIds", "SentenceScores"},
-                     {"beam_size", "end_id"},
-                     decode});
+  register_operator({"beam_search", "pre_ids pre_scores ids scores",
+                     "selected_ids selected_scores parent_idx",
+                     "level beam_size end_id is_accumulated", search});
+  register_operator({"beam_search_decode", "Ids Scores", "SentenceIds SentenceScores",
+                     "beam_size end_id", decode});
 }
 
 }  // namespace umiak::operators

@@ -1,57 +1,118 @@
 #include "umiak/ops/creation.h"
 
-#include "umiak/graph/operator_context.h"
-#include "umiak/operators/families.h"
-#include "umiak/ops/addressing.h"
+#include <charconv>
+
+#include "umiak/core/generator.h"
+#include "umiak/kernels/backend.h"
+#include "umiak/operators/adapter.h"
 #include "umiak/ops/random.h"
 #include "umiak/ops/shape.h"
 
 namespace umiak::operators {
 namespace {
 
-Shape shape_asked(const OperatorContext& op) {
-  if (!op.has_input("ShapeTensor")) return Shape(op.integers("shape"));
-  const Tensor sizes = op.dense("ShapeTensor");
-  check_index_dtype(op.check, sizes);
-  op.check.value(sizes.rank() == 1, "ShapeTensor must be a vector, got shape ", sizes.shape());
-  Shape shape;
-  for (int64_t axis = 0; axis < sizes.size(); ++axis) {
-    shape.push_back(narrow(sizes, 0, axis, 1).item().integer());
+/// With an Input, one size is that of one of its axes, or the number of its sequences.
+Spec spec_asked(Op op) {
+  Shape shape(Sizes{"shape", "ShapeTensor", "ShapeTensorList"}.of(op));
+  if (op.has_input("Input")) {
+    const Tensor model = op.dense("Input");
+    const int from = op.check.axis(op.integer("input_dim_idx", 0), model.rank());
+    const bool counts_sequences = from == 0 && model.lod() && !op.is_rehearsal();
+    shape[op.check.axis(op.integer("output_dim_idx", 0), shape.rank())] =
+        counts_sequences ? std::ssize(model.lod()->back()) - 1 : model.shape(from);
   }
-  return shape;
+  op.check.value(op.has_attribute("shape") || !shape.empty(), "needs the attribute shape");
+  return {shape, op.dtype("dtype", DType::Float32)};
 }
 
-Spec spec_asked(const OperatorContext& op) {
-  const Spec spec{shape_asked(op), op.dtype("dtype", DType::Float32)};
-  return require_sizes(op.check, spec);
-}
-
-void uniform_random(OperatorContext& op) {
+template <Tensor (*Make)(Op, const Spec&)>
+void create(OperatorContext& op) {
+  const Spec spec = spec_asked(op);
+  const FixedSeed seed(op.integer("seed", 0));
   op.set_output_values(
-      "Out", uniform(spec_asked(op), op.real("min", -1), op.real("max", 1), op.integer("seed", 0)));
+      "Out", op.is_rehearsal() ? stand_in(spec) : Make(op, require_sizes(op.check, spec)));
 }
 
-void fill_constant(OperatorContext& op) {
-  op.set_output_values("Out", full(spec_asked(op), op.real("value", 0)));
+/// A file holds `value` in float32, and so repeats it as text.
+Tensor constant(Op op, const Spec& spec) {
+  if (op.has_input("ValueTensor")) return full(spec, op.dense("ValueTensor").item());
+  const std::string text = op.text("str_value", "");
+  const char* end = text.data() + text.size();
+  if (text.empty()) return full(spec, op.real("value", 0));
+  if (int64_t whole = 0; std::from_chars(text.data(), end, whole).ptr == end)
+    return full(spec, whole);
+  double real = 0;
+  op.check.value(std::from_chars(text.data(), end, real).ptr == end, "'", text,
+                 "' is not a number");
+  return full(spec, real);
+}
+
+Tensor even_draws(Op op, const Spec& spec) {
+  op.check.value(op.integer("diag_num", 0) == 0, "does not implement diag_num");
+  return uniform(spec, op.real("min", -1), op.real("max", 1), op.integer("seed", 0));
+}
+
+Tensor normal_draws(Op op, const Spec& spec) {
+  return normal(spec, op.real("mean", 0), op.real("std", 1));
+}
+
+Tensor truncated_draws(Op op, const Spec& spec) {
+  const double mean = op.real("mean", 0);
+  const double std = op.real("std", 1);
+  return truncated_normal(spec, mean, std, mean - 2 * std, mean + 2 * std);
 }
 
 /// It stands for a table that lives elsewhere, so it takes the memory of one element.
-void fake_init(OperatorContext& op) {
-  const Spec spec = spec_asked(op);
-  op.set_output_values("Out", broadcast_view(zeros({{}, spec.dtype}), spec.shape));
+Tensor fake(Op /*op*/, const Spec& spec) {
+  return broadcast_view(zeros({{}, spec.dtype}), spec.shape);
+}
+
+Tensor listed(Op op, const Spec& spec) {
+  std::vector<Scalar> values;
+  for (const char* name : {"fp32_values", "int32_values", "int64_values", "bool_values"}) {
+    if (values.empty() && op.has_attribute(name)) values = op.scalars(name);
+  }
+  op.check.value(std::ssize(values) == element_count(spec.shape), "got ", values.size(),
+                 " values for shape ", spec.shape);
+  const Array out(spec, Place{});
+  for (int64_t i = 0; i < out.size(); ++i) {
+    values.data()[i].store(out.data() + i * out.item_size(), spec.dtype);
+  }
+  return Tensor(to_place(out, default_place()));
+}
+
+Tensor progression(Op op) {
+  const Tensor start = op.dense("Start");
+  if (op.is_rehearsal()) return stand_in({{kUnknown}, start.dtype()});
+  return arange(start.item(), op.dense("End").item(), op.dense("Step").item(), start.dtype());
 }
 
 }  // namespace
 
 void register_creation() {
-  register_operator({"uniform_random",
-                     {"ShapeTensor"},
-                     {"Out"},
-                     {"shape", "dtype", "min", "max", "seed"},
-                     uniform_random});
+  register_operator({"fill_constant", "ShapeTensor ShapeTensorList ValueTensor", "Out",
+                     "shape dtype value str_value", create<constant>});
+  register_operator({"fill_constant_batch_size_like", "Input", "Out",
+                     "shape dtype value str_value input_dim_idx output_dim_idx", create<constant>});
+  register_operator({"uniform_random", "ShapeTensor ShapeTensorList", "Out",
+                     "shape dtype min max seed diag_num", create<even_draws>});
+  register_operator({"gaussian_random", "ShapeTensor ShapeTensorList", "Out",
+                     "shape dtype mean std seed", create<normal_draws>});
+  register_operator({"truncated_gaussian_random", "", "Out", "shape dtype mean std seed",
+                     create<truncated_draws>});
+  register_operator({"fake_init", "", "Out", "shape dtype", create<fake>});
+  register_operator({"assign_value", "", "Out",
+                     "shape dtype fp32_values int32_values int64_values bool_values",
+                     create<listed>});
   register_operator(
-      {"fill_constant", {"ShapeTensor"}, {"Out"}, {"shape", "dtype", "value"}, fill_constant});
-  register_operator({"fake_init", {}, {"Out"}, {"shape", "dtype"}, fake_init});
+      {"fill_zeros_like", "X", "Out", "", [](Op op) { return zeros_like(op.dense("X")); }});
+  register_operator({"fill_any_like", "X", "Out", "value dtype", [](Op op) {
+                       const Tensor x = op.dense("X");
+                       return full_like(x, op.real("value", 0), op.dtype("dtype", x.dtype()));
+                     }});
+  register_operator({"range", "Start End Step", "Out", "", progression, LodRule::None});
+  register_operator({"diag", "Diagonal", "Out", "",
+                     [](Op op) { return diag(flatten(op.dense("Diagonal"))); }, LodRule::None});
 }
 
 }  // namespace umiak::operators

@@ -1,5 +1,4 @@
-#include "umiak/graph/operator_context.h"
-#include "umiak/operators/families.h"
+#include "umiak/operators/adapter.h"
 #include "umiak/ops/addressing.h"
 #include "umiak/ops/elementwise.h"
 #include "umiak/ops/random.h"
@@ -41,9 +40,9 @@ void lookup_table(OperatorContext& op) {
   if (ids.is_sparse()) {
     return op.set_output("Out", with_rows_of(ids, rows_named(op, Tensor(ids.sparse().rows))));
   }
-  op.check.value(ids.rank() > 0 && ids.shape().back() == 1,
+  op.check.value(ids.rank() > 0 && agree(ids.shape().back(), 1),
                  "the last dimension of Ids must be 1, got shape ", ids.shape());
-  look_up(op, squeeze(ids, {-1}), ids.lod());
+  look_up(op, reshaped(ids, ids.shape().erase(ids.rank() - 1)), ids.lod());
 }
 
 /// The seed for the rows from `slot` on, so that a table does not grow by the same ones each time.
@@ -72,12 +71,9 @@ void lookup_sparse_table(OperatorContext& op) {
 }  // namespace
 
 void register_lookups() {
-  register_operator(
-      {"lookup_table", {"W", "Ids"}, {"Out"}, {"padding_idx", "is_sparse"}, lookup_table});
-  register_operator(
-      {"lookup_table_v2", {"W", "Ids"}, {"Out"}, {"padding_idx", "is_sparse"}, lookup_table_v2});
-  register_operator(
-      {"lookup_sparse_table", {"W", "Ids"}, {"Out"}, {"min", "max", "seed"}, lookup_sparse_table});
+  register_operator({"lookup_table", "W Ids", "Out", "padding_idx is_sparse", lookup_table});
+  register_operator({"lookup_table_v2", "W Ids", "Out", "padding_idx is_sparse", lookup_table_v2});
+  register_operator({"lookup_sparse_table", "W Ids", "Out", "min max seed", lookup_sparse_table});
 }
 
 }  // namespace umiak::operators

@@ -9,12 +9,23 @@ namespace umiak {
 void register_builtin_operators() {
   static std::once_flag once;
   std::call_once(once, [] {
+    operators::register_activation();
     operators::register_arithmetic();
     operators::register_beam_search();
     operators::register_creation();
+    operators::register_image();
+    operators::register_indexing();
+    operators::register_lists();
     operators::register_lookups();
+    operators::register_losses();
+    operators::register_metrics();
+    operators::register_normalization();
     operators::register_optimizers();
+    operators::register_recurrent();
+    operators::register_reduction();
     operators::register_rows();
+    operators::register_sequence();
+    operators::register_shape();
   });
 }
 

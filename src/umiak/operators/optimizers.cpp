@@ -170,35 +170,22 @@ void without_history(OperatorContext& op) {
 }  // namespace
 
 void register_optimizers() {
-  register_operator(
-      {"sgd", {"Param", "Grad", "LearningRate"}, {"ParamOut"}, {}, without_history<sgd>});
-  register_operator({"adagrad",
-                     {"Param", "Grad", "Moment", "LearningRate"},
-                     {"ParamOut", "MomentOut"},
-                     {"epsilon"},
+  register_operator({"sgd", "Param Grad LearningRate", "ParamOut", "", without_history<sgd>});
+  register_operator({"adagrad", "Param Grad Moment LearningRate", "ParamOut MomentOut", "epsilon",
                      without_history<adagrad>});
-  register_operator({"rmsprop",
-                     {"Param", "Grad", "MeanSquare", "Moment", "MeanGrad", "LearningRate"},
-                     {"ParamOut", "MeanSquareOut", "MomentOut", "MeanGradOut"},
-                     {"epsilon", "decay", "momentum", "centered"},
-                     without_history<rmsprop>});
-  register_operator(
-      {"adam",
-       {"Param", "Grad", "LearningRate", "Moment1", "Moment2", "Beta1Pow", "Beta2Pow"},
-       {"ParamOut", "Moment1Out", "Moment2Out", "Beta1PowOut", "Beta2PowOut"},
-       {"beta1", "beta2", "epsilon", "lazy_mode"},
-       without_history<adam>});
-  register_operator({"dgc_momentum",
-                     {"Param", "Grad", "Velocity", "LearningRate", "current_step", "nranks"},
-                     {"ParamOut", "VelocityOut", "Grad_out"},
-                     {"mu", "use_nesterov", "rampup_begin_step"},
+  register_operator({"rmsprop", "Param Grad MeanSquare Moment MeanGrad LearningRate",
+                     "ParamOut MeanSquareOut MomentOut MeanGradOut",
+                     "epsilon decay momentum centered", without_history<rmsprop>});
+  register_operator({"adam", "Param Grad LearningRate Moment1 Moment2 Beta1Pow Beta2Pow",
+                     "ParamOut Moment1Out Moment2Out Beta1PowOut Beta2PowOut",
+                     "beta1 beta2 epsilon lazy_mode", without_history<adam>});
+  register_operator({"dgc_momentum", "Param Grad Velocity LearningRate current_step nranks",
+                     "ParamOut VelocityOut Grad_out", "mu use_nesterov rampup_begin_step",
                      without_history<dgc_momentum>});
-  register_operator({"dgc",
-                     {"U", "V", "Grad", "Param", "current_step", "nranks"},
-                     {"U_out", "V_out", "Grad_out", "EncodeGrad", "k", "GatherBuff"},
-                     {"m", "sparsity", "use_nesterov", "rampup_begin_step", "rampup_step",
-                      "regular_coeff", "regular_type"},
-                     without_history<dgc>});
+  register_operator(
+      {"dgc", "U V Grad Param current_step nranks", "U_out V_out Grad_out EncodeGrad k GatherBuff",
+       "m sparsity use_nesterov rampup_begin_step rampup_step regular_coeff regular_type",
+       without_history<dgc>});
 }
 
 }  // namespace umiak::operators

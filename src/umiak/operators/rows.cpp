@@ -59,13 +59,10 @@ void split_gradient(OperatorContext& op) {
 }  // namespace
 
 void register_rows() {
-  register_operator({"extract_rows", {"X"}, {"Out"}, {}, extract_rows});
-  register_operator({"get_tensor_from_selected_rows", {"X"}, {"Out"}, {}, get_tensor});
-  register_operator({"split_selected_rows", {"X"}, {"Out"}, {"height_sections"}, split_rows});
-  register_operator({"lookup_sparse_table_grad_split",
-                     {"Grad"},
-                     {"Row", "Value"},
-                     {"is_entry", "tablename"},
+  register_operator({"extract_rows", "X", "Out", "", extract_rows});
+  register_operator({"get_tensor_from_selected_rows", "X", "Out", "", get_tensor});
+  register_operator({"split_selected_rows", "X", "Out", "height_sections", split_rows});
+  register_operator({"lookup_sparse_table_grad_split", "Grad", "Row Value", "is_entry tablename",
                      split_gradient});
 }
 

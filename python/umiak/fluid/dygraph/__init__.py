@@ -1,7 +1,11 @@
 """Eager mode, as fluid programs reach it."""
 
-from umiak.base.dygraph import enabled, guard, no_grad, to_variable
-from umiak.fluid.dygraph import base
-from umiak.nn import Layer
-
-__all__ = ["Layer", "base", "enabled", "guard", "no_grad", "to_variable"]
+from umiak.fluid._decays import *  # noqa: F403
+from umiak.fluid._layer import Layer  # noqa: F401
+from umiak.fluid.dygraph import base, checkpoint, layers, learning_rate_scheduler, nn, parallel  # noqa: F401
+from umiak.fluid.dygraph.base import *  # noqa: F403
+from umiak.fluid.dygraph.checkpoint import *  # noqa: F403
+from umiak.fluid.dygraph.nn import *  # noqa: F403
+from umiak.fluid.dygraph.parallel import *  # noqa: F403
+from umiak.jit import to_static as declarative  # noqa: F401
+from umiak.nn import LayerList, ParameterList, Sequential  # noqa: F401

@@ -1,0 +1,28 @@
+"""Saving and loading the state of eager models and optimizers."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from umiak import _serialization
+from umiak._parameter import Parameter
+
+__all__ = ["load_dygraph", "save_dygraph"]
+
+
+def save_dygraph(state_dict: Mapping[str, Any], model_path: str) -> None:
+    """Writes a model's state to `model_path`.pdparams, or an optimizer's to .pdopt."""
+    if not state_dict:
+        raise ValueError("save_dygraph: the state is empty")
+    is_model = any(isinstance(value, Parameter) for value in state_dict.values())
+    _serialization.save(dict(state_dict), f"{model_path}.{'pdparams' if is_model else 'pdopt'}", 2)
+
+
+def load_dygraph(model_path: str, keep_name_table: bool = False) -> tuple[Any, Any]:
+    """Returns the model's state as arrays, and the optimizer's or None."""
+    stem = os.fspath(model_path).removesuffix(".pdparams").removesuffix(".pdopt")
+    model = _serialization.load(
+        f"{stem}.pdparams", return_numpy=True, keep_name_table=keep_name_table
+    )
+    has_optimizer = os.path.exists(f"{stem}.pdopt")
+    return model, _serialization.load(f"{stem}.pdopt", return_numpy=True) if has_optimizer else None

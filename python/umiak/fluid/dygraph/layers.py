@@ -1,0 +1,5 @@
+"""The base class of models."""
+
+from umiak.fluid._layer import Layer
+
+__all__ = ["Layer"]

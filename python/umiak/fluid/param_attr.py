@@ -1,0 +1,5 @@
+"""How to name, initialise and train a parameter."""
+
+from umiak._parameter import ParamAttr
+
+__all__ = ["ParamAttr"]

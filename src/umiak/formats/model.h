@@ -1,0 +1,22 @@
+#pragma once
+
+// An exported model: a program with its inputs and outputs, to and from its description.
+
+#include "umiak/formats/description.h"
+#include "umiak/graph/program.h"
+
+namespace umiak {
+
+struct Model {
+  std::shared_ptr<Program> program;
+  std::vector<std::string> feeds;
+  std::vector<std::string> fetches;
+};
+
+/// Throws if the description is inconsistent, or lists the operators that umiak lacks.
+Model import_model(const Check& check, const ProgramDescription& description);
+
+/// Describes the operations that lead from the feeds to the fetches, which must be Paddle's own.
+ProgramDescription export_model(const Check& check, const Model& model);
+
+}  // namespace umiak

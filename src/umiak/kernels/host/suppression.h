@@ -1,0 +1,27 @@
+#pragma once
+
+// Non-maximum suppression of boxes, each of which is left, top, right and bottom.
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace umiak::host {
+
+struct Suppression {
+  /// Boxes must score above this, and only the best `candidates` do, unless that is negative.
+  double least_score = 0;
+  int64_t candidates = -1;
+  /// The intersection over union above which a box is dropped. While it is above a half, each kept
+  /// box multiplies it by `decay`.
+  double overlap = 0.3;
+  double decay = 1;
+  /// Whether coordinates count pixels, so that a box includes its right and bottom edge.
+  bool in_pixels = false;
+};
+
+/// The positions of the boxes that stay, the best first.
+std::vector<int64_t> suppress(const double* boxes, std::span<const double> scores,
+                              const Suppression& how);
+
+}  // namespace umiak::host

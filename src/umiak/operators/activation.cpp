@@ -1,0 +1,145 @@
+// Functions of one tensor's elements.
+
+#include "umiak/ops/activation.h"
+
+#include "umiak/core/generator.h"
+#include "umiak/operators/adapter.h"
+#include "umiak/ops/dropout.h"
+#include "umiak/ops/elementwise.h"
+#include "umiak/ops/shape.h"
+#include "umiak/ops/softmax.h"
+
+namespace umiak::operators {
+namespace {
+
+template <Tensor (*Function)(const Tensor&)>
+Tensor plain(Op op) {
+  return Function(op.dense("X"));
+}
+
+template <UnaryOp... Kinds>
+void register_unary() {
+  (register_operator(
+       {name_of(Kinds), "X", "Out", "", [](Op op) { return unary(Kinds, op.dense("X")); }}),
+   ...);
+}
+
+void register_map(std::string_view type, Names attributes, OperatorBody::Function body) {
+  register_operator({type, "X", "Out", std::move(attributes), body});
+}
+
+/// Halves go away from zero.
+Tensor round_outward(const Tensor& x) {
+  const Tensor whole = trunc(x);
+  return whole + trunc((x - whole) * 2);
+}
+
+Tensor hard_swish(Op op) {
+  const Tensor x = op.dense("X");
+  const double threshold = op.real("threshold", 6);
+  const double scale = op.real("scale", 6);
+  const double offset = op.real("offset", 3);
+  if (threshold == 6 && scale == 6 && offset == 3) return hardswish(x);
+  return x * hardtanh(x + offset, 0, threshold) / scale;
+}
+
+Tensor swish(Op op) {
+  const Tensor x = op.dense("X");
+  const double beta = op.real("beta", 1);
+  return beta == 1 ? silu(x) : x * sigmoid(x * beta);
+}
+
+Tensor parametric_relu(Op op) {
+  const Tensor x = op.dense("X");
+  const Tensor alpha = op.dense("Alpha");
+  if (choice(op, "mode", "all channel element") < 2) {
+    return prelu(x, flatten(alpha),
+                 has_channels_last(op, "data_format") ? Channels::Last : Channels::First);
+  }
+  return where(greater_than(x, 0), x, x * alpha);
+}
+
+Tensor clip_elements(Op op) {
+  const auto bound = [&](std::string_view slot, std::string_view attribute) -> Operand {
+    if (op.has_input(slot)) return reshape(op.dense(slot), {});
+    return op.real(attribute);
+  };
+  return clip(op.dense("X"), bound("Min", "min"), bound("Max", "max"));
+}
+
+Tensor power(Op op) {
+  const Tensor x = op.dense("X");
+  return cast(pow(x, real_in(op, "FactorTensor", "factor", 1, 1)), x.dtype());
+}
+
+Tensors drop(Op op) {
+  const bool scales_up =
+      choice(op, "dropout_implementation", "downgrade_in_infer upscale_in_train") == 1;
+  const FixedSeed seed(op.flag("fix_seed", false) ? (op.integer("seed", 0) * 2) | 1 : 0);
+  return {dropout(op.dense("X"), {op.real("dropout_prob", 0.5),
+                                  {},
+                                  !op.flag("is_test", false),
+                                  scales_up ? DropoutMode::Upscale : DropoutMode::Downscale})};
+}
+
+}  // namespace
+
+void register_activation() {
+  using enum UnaryOp;
+  register_unary<Abs, Acos, Asin, Atan, Ceil, Cos, Erf, Exp, Floor, Log, Log1p, LogicalNot,
+                 Reciprocal, Relu, Rsqrt, Sigmoid, Sign, Sin, Square, Tanh>();
+  register_map("logsigmoid", "", plain<log_sigmoid>);
+  register_map("round", "", plain<round_outward>);
+  register_map("softsign", "", plain<softsign>);
+  register_map("tanh_shrink", "", plain<tanhshrink>);
+  register_map("hard_swish", "threshold scale offset", hard_swish);
+  register_map("swish", "beta", swish);
+  register_map("softplus", "beta threshold", [](Op op) {
+    return softplus(op.dense("X"), op.real("beta", 1), op.real("threshold", 20));
+  });
+  register_map("soft_relu", "threshold", [](Op op) {
+    const double bound = op.real("threshold", 40);
+    return softplus(hardtanh(op.dense("X"), -bound, bound), 1, 20);
+  });
+  register_map("brelu", "t_min t_max", [](Op op) {
+    return hardtanh(op.dense("X"), op.real("t_min", 0), op.real("t_max", 24));
+  });
+  register_map("relu6", "threshold",
+               [](Op op) { return hardtanh(op.dense("X"), 0, op.real("threshold", 6)); });
+  register_map("elu", "alpha", [](Op op) { return elu(op.dense("X"), op.real("alpha", 1)); });
+  register_map("selu", "scale alpha", [](Op op) {
+    return selu(op.dense("X"), op.real("scale", 1.0507009873554805),
+                op.real("alpha", 1.6732632423543772));
+  });
+  register_map("gelu", "approximate",
+               [](Op op) { return gelu(op.dense("X"), op.flag("approximate", false)); });
+  register_map("leaky_relu", "alpha",
+               [](Op op) { return leaky_relu(op.dense("X"), op.real("alpha", 0.02)); });
+  register_map("hard_sigmoid", "slope offset", [](Op op) {
+    return hardsigmoid(op.dense("X"), op.real("slope", 0.2), op.real("offset", 0.5));
+  });
+  register_map("hard_shrink", "threshold",
+               [](Op op) { return hardshrink(op.dense("X"), op.real("threshold", 0.5)); });
+  register_map("softshrink", "lambda",
+               [](Op op) { return softshrink(op.dense("X"), op.real("lambda", 0.5)); });
+  register_map("thresholded_relu", "threshold",
+               [](Op op) { return thresholded_relu(op.dense("X"), op.real("threshold", 1), 0); });
+  register_map("stanh", "scale_a scale_b", [](Op op) {
+    return tanh(op.dense("X") * op.real("scale_a", 0.67)) * op.real("scale_b", 1.7159);
+  });
+  register_map("softmax", "axis",
+               [](Op op) { return softmax(op.dense("X"), op.integer("axis", -1)); });
+  register_map("cast", "in_dtype out_dtype", [](Op op) {
+    const Tensor x = op.dense("X");
+    return cast(x, op.dtype("out_dtype", x.dtype()));
+  });
+  register_map("increment", "step",
+               [](Op op) { return scale(op.dense("X"), 1, op.real("step", 1)); });
+  register_operator({"prelu", "X Alpha", "Out", "mode data_format", parametric_relu});
+  register_operator({"clip", "X Min Max", "Out", "min max", clip_elements});
+  register_operator({"pow", "X FactorTensor", "Out", "factor", power});
+  register_operator({"dropout", "X", "Out Mask",
+                     "dropout_prob dropout_implementation is_test fix_seed seed", drop});
+}
+
+}  // namespace umiak::operators

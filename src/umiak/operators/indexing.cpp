@@ -1,0 +1,106 @@
+// Operators that read or write by indices, or find them.
+
+#include "umiak/operators/adapter.h"
+#include "umiak/ops/addressing.h"
+#include "umiak/ops/creation.h"
+#include "umiak/ops/elementwise.h"
+#include "umiak/ops/gather.h"
+#include "umiak/ops/random.h"
+#include "umiak/ops/scatter.h"
+#include "umiak/ops/shape.h"
+#include "umiak/ops/sorting.h"
+
+namespace umiak::operators {
+namespace {
+
+Tensor mark(Op op, const Tensor& ids) {
+  const int64_t depth = integer_in(op, "depth_tensor", "depth", -1);
+  const DType dtype = op.dtype("dtype", DType::Float32);
+  if (op.is_rehearsal()) return stand_in({ids.shape().insert(ids.rank(), depth), dtype});
+  op.check.value(depth > 0, "the depth must be positive, got ", depth);
+  if (!op.flag("allow_out_of_range", false)) return cast(one_hot(ids, depth), dtype);
+  return cast(equal(unsqueeze(ids, {-1}), arange(0, depth, 1, ids.dtype())), dtype);
+}
+
+Tensor mark_column(Op op) {
+  const Tensor ids = op.dense("X");
+  op.check.value(ids.rank() >= 2 && agree(ids.shape().back(), 1),
+                 "the last dimension of X must be 1, got shape ", ids.shape());
+  return mark(op, reshaped(ids, ids.shape().erase(ids.rank() - 1)));
+}
+
+/// In the order in which they first occur.
+Tensors distinct_values(Op op) {
+  const Tensor x = op.dense("X");
+  op.check.value(x.rank() == 1, "needs a vector, got shape ", x.shape());
+  const DType dtype = op.dtype("dtype", DType::Int32);
+  const Unique found = unique(x);
+  const Tensor order = sort(found.index).indices;
+  return {gather(found.values, order), cast(gather(sort(order).indices, found.inverse), dtype),
+          cast(gather(found.counts, order), dtype)};
+}
+
+/// Follows each last beam back through its parents. Both inputs are [steps, batch, beam].
+Tensor trace_back(Op op) {
+  const Tensor ids = op.dense("Ids");
+  const Tensor parents = op.dense("Parents");
+  op.check.value(ids.rank() == 3 && agree(ids.shape(), parents.shape()),
+                 "needs ids and parents of one shape and rank 3, got ", ids.shape(), " and ",
+                 parents.shape());
+  if (op.is_rehearsal() || ids.size() == 0) return clone(ids);
+  Tensors beams(static_cast<size_t>(ids.shape(0)));
+  beams.back() =
+      broadcast_view(arange(0, ids.shape(2), 1, parents.dtype()), ids.shape().replace(0, 1));
+  for (int64_t step = ids.shape(0) - 1; step > 0; --step) {
+    beams.data()[step - 1] = take_along_axis(narrow(parents, 0, step, 1), beams.data()[step], 2);
+  }
+  return take_along_axis(ids, concat(beams, 0), 2);
+}
+
+/// The seed moves on with each run.
+Tensors shuffle(Op op) {
+  const Tensor seed = op.dense("Seed");
+  return {shuffle_rows(op.dense("X"), seed), {}, where(equal(seed, 0), seed, seed + 1)};
+}
+
+}  // namespace
+
+void register_indexing() {
+  constexpr LodRule kNone = LodRule::None;
+  register_operator(
+      {"gather", "X Index", "Out", "overwrite",
+       [](Op op) { return gather(op.dense("X"), id_vector(op.check, op.dense("Index"))); }, kNone});
+  register_operator({"gather_nd", "X Index", "Out", "",
+                     [](Op op) { return one_or_more(gather_nd(op.dense("X"), op.dense("Index"))); },
+                     kNone});
+  register_operator({"index_sample", "X Index", "Out", "",
+                     [](Op op) { return take_along_axis(op.dense("X"), op.dense("Index"), 1); }});
+  register_operator({"scatter", "X Ids Updates", "Out", "overwrite",
+                     [](Op op) {
+                       return scatter(op.dense("X"), op.dense("Ids"), op.dense("Updates"),
+                                      op.flag("overwrite", true));
+                     },
+                     kNone});
+  register_operator(
+      {"scatter_nd_add", "X Index Updates", "Out", "",
+       [](Op op) { return scatter_nd_add(op.dense("X"), op.dense("Index"), op.dense("Updates")); },
+       kNone});
+  register_operator(
+      {"one_hot", "X depth_tensor", "Out", "depth dtype allow_out_of_range", mark_column});
+  register_operator({"one_hot_v2", "X depth_tensor", "Out", "depth dtype allow_out_of_range",
+                     [](Op op) { return mark(op, op.dense("X")); }});
+  register_operator({"where_index", "Condition", "Out", "",
+                     [](Op op) { return nonzero(op.dense("Condition")); }, kNone});
+  register_operator(
+      {"unique_with_counts", "X", "Out Index Count", "dtype", distinct_values, kNone});
+  register_operator({"unique", "X", "Out Index", "dtype",
+                     [](Op op) {
+                       const Tensors found = distinct_values(op);
+                       return Tensors{found[0], found[1]};
+                     },
+                     kNone});
+  register_operator({"gather_tree", "Ids Parents", "Out", "", trace_back, kNone});
+  register_operator({"shuffle_batch", "X Seed", "Out ShuffleIdx SeedOut", "", shuffle, kNone});
+}
+
+}  // namespace umiak::operators

@@ -1,0 +1,86 @@
+#include "umiak/ops/normalization.h"
+
+#include "umiak/operators/adapter.h"
+#include "umiak/ops/creation.h"
+#include "umiak/ops/elementwise.h"
+#include "umiak/ops/reduction.h"
+#include "umiak/ops/shape.h"
+
+namespace umiak::operators {
+namespace {
+
+Channels channels_of(Op op) {
+  return has_channels_last(op, "data_layout") ? Channels::Last : Channels::First;
+}
+
+Affine affine_of(Op op) { return {op.optional("Scale"), op.optional("Bias")}; }
+
+void over_batch(OperatorContext& op) {
+  const bool trains = op.flag("trainable_statistics", false) || !op.flag("is_test", true);
+  const bool measures = trains && !op.flag("use_global_stats", false);
+  const std::string layout = op.text("data_layout", "NCHW");
+  op.check.value(layout == "NCHW" || layout == "NHWC", "data_layout must be NCHW or NHWC, got ",
+                 layout);
+  const Tensor x = op.dense("X");
+  op.check.value(x.rank() >= 2, "X must have a batch and a channel axis, got shape ", x.shape());
+  Tensors running;
+  for (const std::string slot : {"Mean", "Variance"}) {
+    const bool stays = op.has_output(slot + "Out") ? op.is_in_place(slot, slot + "Out") : !measures;
+    running.push_back(stays ? op.dense(slot) : clone(op.dense(slot)));
+    if (op.has_output(slot + "Out")) op.set_output(slot + "Out", running.back());
+    if (op.has_output("Saved" + slot) && !measures)
+      op.set_output("Saved" + slot, clone(op.dense(slot)));
+  }
+  const Tensor y = batch_norm(x, running[0], running[1], {op.dense("Scale"), op.dense("Bias")},
+                              {measures ? Statistics::Batch : Statistics::Running,
+                               real_in(op, "MomentumTensor", "momentum", 0.9, 0.9),
+                               op.real("epsilon", 1e-5), channels_of(op)});
+  y.set_lod(x.lod());
+  op.set_output("Y", y);
+}
+
+Tensor over_last_axes(Op op) {
+  const Tensor x = op.dense("X");
+  const int first = op.check.axis(op.integer("begin_norm_axis", 1), x.rank());
+  return layer_norm(x, x.shape().slice(first, x.rank()), affine_of(op), op.real("epsilon", 1e-5));
+}
+
+Tensor over_groups(Op op) {
+  return group_norm(op.dense("X"), op.integer("groups"), affine_of(op), op.real("epsilon", 1e-5),
+                    channels_of(op));
+}
+
+Tensor over_instances(Op op) {
+  return instance_norm(op.dense("X"), affine_of(op), op.real("epsilon", 1e-5), Channels::First);
+}
+
+Tensor scale_channels(Op op) {
+  const Tensor x = op.dense("X");
+  const Shape shape = shape_along(x, channel_axis(op.check, x, channels_of(op)));
+  return x * reshape(op.dense("Scale"), shape) + reshape(op.dense("Bias"), shape);
+}
+
+Tensors to_unit_length(Op op) {
+  const Tensor x = op.dense("X");
+  const Tensor norm = sqrt(sum(square(x), {op.integer("axis")}, true) + op.real("epsilon", 1e-10));
+  return {x / norm, norm};
+}
+
+}  // namespace
+
+void register_normalization() {
+  register_operator({"batch_norm", "X Scale Bias Mean Variance MomentumTensor",
+                     "Y MeanOut VarianceOut SavedMean SavedVariance ReserveSpace",
+                     "is_test data_layout epsilon momentum use_global_stats trainable_statistics",
+                     over_batch});
+  register_operator(
+      {"layer_norm", "X Scale Bias", "Y Mean Variance", "epsilon begin_norm_axis", over_last_axes});
+  register_operator(
+      {"group_norm", "X Scale Bias", "Y Mean Variance", "epsilon groups data_layout", over_groups});
+  register_operator(
+      {"instance_norm", "X Scale Bias", "Y SavedMean SavedVariance", "epsilon", over_instances});
+  register_operator({"affine_channel", "X Scale Bias", "Out", "data_layout", scale_channels});
+  register_operator({"norm", "X", "Out Norm", "axis epsilon", to_unit_length, LodRule::None});
+}
+
+}  // namespace umiak::operators

@@ -1,0 +1,218 @@
+#include "umiak/ops/ragged_rnn.h"
+
+#include "umiak/dispatch/call.h"
+#include "umiak/ops/creation.h"
+#include "umiak/ops/elementwise.h"
+#include "umiak/ops/matmul.h"
+#include "umiak/ops/ragged.h"
+#include "umiak/ops/shape.h"
+
+namespace umiak {
+namespace {
+
+Tensor squash(Squash how, const Tensor& x) { return how ? unary(*how, x) : x; }
+
+Tensor bounded(const Tensor& x, double bound) { return bound > 0 ? clip(x, -bound, bound) : x; }
+
+/// Runs of columns: views, unless their gradients must be put together again.
+Tensors columns(const Tensor& x, const Positions& widths) {
+  if (grad_enabled() && x.needs_gradient()) return split(x, widths, 1);
+  Tensors parts;
+  int64_t start = 0;
+  for (const int64_t width : widths) {
+    parts.push_back(narrow(x, 1, std::exchange(start, start + width), width));
+  }
+  return parts;
+}
+
+/// The states of the sequences that go on.
+Tensor leading(const Tensor& x, int64_t rows) {
+  return rows == x.shape(0) ? x : narrow(x, 0, 0, rows);
+}
+
+/// Cuts a packed drive into steps. Its gradient is also that of each step's product of a state and
+/// the weight, so the weight gets its gradient here, in one product for all steps.
+struct Deal {
+  static constexpr std::string_view name = "ragged_rnn";
+  Positions sizes;
+  std::shared_ptr<const Tensors> states;
+
+  Specs infer(const Tensor& drive, const Tensor& /*weight*/) const {
+    Specs specs;
+    for (const int64_t size : sizes)
+      specs.push_back({drive.shape().replace(0, size), drive.dtype()});
+    return specs;
+  }
+
+  Arrays make(const Backend& /*on*/, const Array& drive, const Array& /*weight*/) const {
+    Arrays steps;
+    int64_t start = 0;
+    for (const int64_t size : sizes) {
+      steps.push_back(drive.slice(0, std::exchange(start, start + size), size));
+    }
+    return steps;
+  }
+
+  Grads backward(const Grads& grads, const Saved& saved) const {
+    if (grad_enabled())
+      Check{name}.fail(ErrorKind::NotImplemented, "has no gradient of second order");
+    const Tensor grad = concat(grads, 0);
+    return {grad, saved.wants(1) ? matmul(concat(*states, 0), grad, true) : Tensor()};
+  }
+};
+
+/// `drive + state @ weight`, for one step after the other.
+class Feedback {
+ public:
+  Feedback(const Tensor& drive, const Tensor& weight, const Positions& sizes)
+      : weight_(weight.detach()), drives_(call(Deal{sizes, states_}, drive, weight)) {}
+
+  Tensor operator()(const Tensor& state) {
+    states_->push_back(state.detach());
+    return linear(state, weight_, drives_[states_->size() - 1]);
+  }
+
+ private:
+  std::shared_ptr<Tensors> states_ = std::make_shared<Tensors>();
+  Tensor weight_;
+  Tensors drives_;
+};
+
+/// A batch in the order of its steps.
+class Steps {
+ public:
+  Steps(const Check& check, const Tensor& drive, bool reverse)
+      : check_(check), drive_(drive), packing_(sequences_of(check, drive), reverse) {}
+
+  const Positions& sizes() const { return packing_.sizes; }
+
+  Tensor drive(const Tensor& bias) const {
+    const Tensor rows = take_rows(drive_, packing_.packed);
+    return bias.defined() ? rows + reshape(bias, {-1}) : rows;
+  }
+
+  Tensor first(const Tensor& given, int64_t width) const {
+    const Shape shape{std::ssize(packing_.order), width};
+    if (!given.defined()) return zeros({shape, drive_.dtype()});
+    check_.value(given.shape() == shape, "needs a first state of shape ", shape, ", got ",
+                 given.shape());
+    return take_rows(given, packing_.order);
+  }
+
+  Tensor unpack(const Tensors& steps, int64_t width) const {
+    const Tensor rows = steps.empty() ? zeros({{0, width}, drive_.dtype()}) : concat(steps, 0);
+    return with_lod(take_rows(rows, packing_.unpacked), *drive_.lod());
+  }
+
+ private:
+  Check check_;
+  Tensor drive_;
+  Packing packing_;
+};
+
+/// Returns the number of units.
+int64_t check_gru(const Check& check, const Tensor& drive, const GruCell& cell) {
+  const Shape& shape = cell.weight.shape();
+  check.value(shape.rank() == 2 && shape[1] == 3 * shape[0], "needs a weight [h, 3h], got ", shape);
+  check.value(drive.rank() == 2 && agree(drive.shape(1), shape[1]), "needs rows of width ",
+              shape[1], ", got shape ", drive.shape());
+  check.value(!cell.bias.defined() || cell.bias.size() == shape[1], "needs a bias of ", shape[1]);
+  return shape[0];
+}
+
+/// The weights of the gates and of the candidate.
+Tensors blocks_of(const Tensor& weight) {
+  const int64_t h = weight.shape(0);
+  const Tensors blocks = columns(reshape(weight, {1, 3 * h * h}), {2 * h * h, h * h});
+  return {reshape(blocks[0], {h, 2 * h}), reshape(blocks[1], {h, h})};
+}
+
+Tensor blend(const GruCell& cell, const Tensor& old, const Tensor& candidate,
+             const Tensor& update) {
+  return cell.keeps_old ? lerp(candidate, old, update) : lerp(old, candidate, update);
+}
+
+/// Returns the number of units.
+int64_t check_lstm(const Check& check, const Tensor& drive, const LstmCell& cell) {
+  check.value(drive.rank() == 2 && drive.shape(1) % 4 == 0, "needs rows of width 4h, got shape ",
+              drive.shape());
+  const int64_t h = drive.shape(1) / 4;
+  const Tensor& projection = cell.projection;
+  check.value(!projection.defined() || (projection.rank() == 2 && projection.shape(0) == h),
+              "needs a projection of ", h, " rows");
+  const Shape weight{projection.defined() ? projection.shape(1) : h, 4 * h};
+  check.value(cell.weight.shape() == weight, "needs a weight of shape ", weight, ", got ",
+              cell.weight.shape());
+  const int64_t biases = (cell.has_peepholes ? 7 : 4) * h;
+  check.value(cell.bias.size() == biases, "needs a bias of ", biases, ", got ", cell.bias.shape());
+  return h;
+}
+
+}  // namespace
+
+GruStep gru_step(const Tensor& drive, const Tensor& hidden, const GruCell& cell) {
+  const int64_t h = check_gru({"gru_unit"}, drive, cell);
+  const Tensors weights = blocks_of(cell.weight);
+  const Tensors drives = columns(cell.bias.defined() ? drive + cell.bias : drive, {2 * h, h});
+  const Tensor both = squash(cell.gate, linear(hidden, weights[0], drives[0]));
+  const Tensors gates = columns(both, {h, h});
+  const Tensor echo = gates[1] * hidden;
+  const Tensor candidate = squash(cell.candidate, linear(echo, weights[1], drives[1]));
+  return {concat(Tensors{both, candidate}, 1), echo, blend(cell, hidden, candidate, gates[0])};
+}
+
+Tensor ragged_gru(const Tensor& drive, const Tensor& first, const GruCell& cell, bool reverse) {
+  const Check check{"gru"};
+  const int64_t h = check_gru(check, drive, cell);
+  const Steps steps(check, drive, reverse);
+  Tensor hidden = steps.first(first, h);
+  if (steps.sizes().empty()) return steps.unpack({}, h);
+  const Tensors weights = blocks_of(cell.weight);
+  const Tensors drives = columns(steps.drive(cell.bias), {2 * h, h});
+  Feedback to_gates(drives[0], weights[0], steps.sizes());
+  Feedback to_candidate(drives[1], weights[1], steps.sizes());
+  Tensors states;
+  for (const int64_t size : steps.sizes()) {
+    hidden = leading(hidden, size);
+    const Tensors gates = columns(squash(cell.gate, to_gates(hidden)), {h, h});
+    hidden = blend(cell, hidden, squash(cell.candidate, to_candidate(gates[1] * hidden)), gates[0]);
+    states.push_back(hidden);
+  }
+  return steps.unpack(states, h);
+}
+
+LstmState ragged_lstm(const Tensor& drive, const LstmState& first, const LstmCell& cell,
+                      bool reverse) {
+  const Check check{"lstm"};
+  const int64_t h = check_lstm(check, drive, cell);
+  const int64_t width = cell.weight.shape(0);
+  const Steps steps(check, drive, reverse);
+  Tensor hidden = steps.first(first.hidden, width);
+  Tensor memory = steps.first(first.memory, h);
+  if (steps.sizes().empty()) return {steps.unpack({}, width), steps.unpack({}, h)};
+  const Tensors biases = columns(reshape(cell.bias, {1, -1}),
+                                 cell.has_peepholes ? Positions{4 * h, h, h, h} : Positions{4 * h});
+  Feedback feedback(steps.drive(biases[0]), cell.weight, steps.sizes());
+  Tensors hiddens;
+  Tensors memories;
+  for (const int64_t size : steps.sizes()) {
+    const Tensors sums = columns(feedback(leading(hidden, size)), {h, h, h, h});
+    const auto gate = [&](size_t which) {
+      return squash(cell.gate,
+                    cell.has_peepholes ? sums[which] + memory * biases[which] : sums[which]);
+    };
+    memory = leading(memory, size);
+    memory =
+        bounded(squash(cell.candidate, sums[0]) * gate(1) + memory * gate(2), cell.memory_bound);
+    hidden = gate(3) * squash(cell.memory, memory);
+    if (cell.projection.defined()) {
+      hidden =
+          bounded(squash(cell.projected, matmul(hidden, cell.projection)), cell.projected_bound);
+    }
+    hiddens.push_back(hidden);
+    memories.push_back(memory);
+  }
+  return {steps.unpack(hiddens, width), steps.unpack(memories, h)};
+}
+
+}  // namespace umiak
