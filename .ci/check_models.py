@@ -13,7 +13,9 @@ def check(folder: Path) -> None:
     with fluid.scope_guard(fluid.Scope()):
         program, (name,), targets = fluid.io.load_inference_model(folder, executor)
         for case in (key.removesuffix("_x") for key in expected if key.endswith("_x")):
-            for n, found in enumerate(executor.run(program, {name: expected[f"{case}_x"]}, targets)):
+            for n, found in enumerate(
+                executor.run(program, {name: expected[f"{case}_x"]}, targets)
+            ):
                 np.testing.assert_allclose(found, expected[f"{case}_y{n}"], rtol=0, atol=2e-4)
     print(f"{folder.name} gives its outputs")
 

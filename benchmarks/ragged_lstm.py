@@ -49,7 +49,9 @@ def on_torch(lengths: list[int], rows: np.ndarray, weights: np.ndarray) -> Step:
     lstm.load_state_dict(dict(zip(lstm.state_dict(), map(torch.tensor, values), strict=True)))
     lstm.bias_hh_l0.requires_grad = False
     optimizer = torch.optim.SGD(lstm.parameters(), RATE)
-    packed = torch.nn.utils.rnn.pack_sequence(torch.tensor(rows).split(lengths), enforce_sorted=False)
+    packed = torch.nn.utils.rnn.pack_sequence(
+        torch.tensor(rows).split(lengths), enforce_sorted=False
+    )
 
     def step() -> float:
         optimizer.zero_grad()
@@ -79,13 +81,20 @@ def main() -> None:
     if sys.argv[1:]:
         print(json.dumps([measure(sys.argv[1], *shape) for shape in SHAPES]))
         return
-    commands = [sys.executable, __file__, "umiak"], [provide_environment("peers"), __file__, "torch"]
+    commands = (
+        [sys.executable, __file__, "umiak"],
+        [provide_environment("peers"), __file__, "torch"],
+    )
     rounds = [
         [json.loads(subprocess.check_output(command, env=ENVIRONMENT)) for command in commands]
         for _ in range(ROUNDS)
     ]
-    print("| sequences | lengths | width | umiak | PyTorch | ratio |", "|" + " ---: |" * 6, sep="\n")
-    for (count, longest, width), (ours, loss), (theirs, their_loss) in zip(SHAPES, *np.median(rounds, 0), strict=True):
+    print(
+        "| sequences | lengths | width | umiak | PyTorch | ratio |", "|" + " ---: |" * 6, sep="\n"
+    )
+    for (count, longest, width), (ours, loss), (theirs, their_loss) in zip(
+        SHAPES, *np.median(rounds, 0), strict=True
+    ):
         if not math.isclose(loss, their_loss, rel_tol=1e-3):
             sys.exit(f"the losses differ: {loss} and {their_loss}")
         print(

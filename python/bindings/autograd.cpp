@@ -1,4 +1,5 @@
 #include "bindings/api.h"
+#include "bindings/gil.h"
 #include "bindings/numpy.h"
 #include "umiak/autograd/engine.h"
 #include "umiak/autograd/sink.h"
@@ -41,8 +42,9 @@ std::vector<std::optional<Tensor>> gradients(const Tensors& outputs, const Tenso
 
 nb::object register_hook(const Tensor& self, nb::handle hook) {
   if (PyCallable_Check(hook.ptr()) == 0) Argument{"register_hook", "hook"}.refuse(hook, "callable");
-  return nb::cast(add_hook(self, [function = nb::borrow(hook)](const Tensor& gradient) {
-    const nb::object result = function(to_python(gradient));
+  return nb::cast(add_hook(self, [function = held_for_any_thread(hook)](const Tensor& gradient) {
+    const Locked gil;
+    const nb::object result = nb::handle(function.get())(to_python(gradient));
     if (result.is_none()) return Tensor();
     return from_python<Tensor>(result, {"register_hook", "a hook's result"});
   }));

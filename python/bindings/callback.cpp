@@ -9,17 +9,8 @@
 namespace umiak::python {
 namespace {
 
-/// A program may be freed without the GIL, and after the interpreter.
-std::shared_ptr<PyObject> kept_for_program(nb::handle object) {
-  return {object.inc_ref().ptr(), [](PyObject* kept) {
-            if (!nb::is_alive()) return;
-            const Locked gil;
-            Py_DECREF(kept);
-          }};
-}
-
 Operation::Call calling(const Check& check, nb::handle function) {
-  return [check, kept = kept_for_program(function)](TensorList values) {
+  return [check, kept = held_for_any_thread(function)](TensorList values) {
     const Locked gil;
     const nb::object returned =
         nb::handle(kept.get())(to_python(Tensors(values.begin(), values.end())));

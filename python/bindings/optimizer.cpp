@@ -55,17 +55,19 @@ const Family kOptimizers([](Api& api) {
                       std::move(state), l1, l2, scale, master);
                });
   api.internal(
-      with_shared("adam(param, grad, lr, moment1, moment2, beta1_pow, beta2_pow, beta1, "
-                  "beta2, epsilon, *, lazy=False, weight_decay=0, moment2_max=None,"),
+      with_shared(
+          "adam(param, grad, lr, moment1, moment2, beta1_pow, beta2_pow, beta1, "
+          "beta2, epsilon, *, lazy=False, early_epsilon=False, weight_decay=0, moment2_max=None,"),
       "Takes an Adam step, and advances the powers of the betas.",
       [](const Tensor& param, const Tensor& grad, const Operand& rate, const Tensor& moment1,
          const Tensor& moment2, const Tensor& power1, const Tensor& power2, double beta1,
-         double beta2, double epsilon, bool lazy, double decay, const MaybeTensor& largest,
-         double l1, double l2, const MaybeScale& scale, const MaybeTensor& master) {
+         double beta2, double epsilon, bool lazy, bool early_epsilon, double decay,
+         const MaybeTensor& largest, double l1, double l2, const MaybeScale& scale,
+         const MaybeTensor& master) {
         Tensors state{moment1, moment2, power1, power2};
         if (largest) state.insert(state.begin() + 2, *largest);
-        step(Adam{beta1, beta2, epsilon, decay, largest.has_value(), lazy}, param, grad, rate,
-             std::move(state), l1, l2, scale, master);
+        step(Adam{beta1, beta2, epsilon, decay, largest.has_value(), lazy, early_epsilon}, param,
+             grad, rate, std::move(state), l1, l2, scale, master);
       });
 
   api.internal("compress_gradient(grad, velocity, residual, mu, nesterov, k)",

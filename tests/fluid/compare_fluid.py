@@ -1,4 +1,4 @@
-"""Compares umiak with Paddle 1.8.5 on the table of fluid cases, and in the files that each saves."""
+"""Compares umiak with Paddle 1.8.5 on the fluid cases, and in the files that each saves."""
 
 import argparse
 import json
@@ -35,7 +35,7 @@ def case_findings(label, report, folder):
 
 
 def main():
-    parser = argparse.ArgumentParser(prog="scripts/compare fluid", description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pattern", nargs="?", default="", help="matches the cases' labels")
     parser.add_argument("--paddle-python", metavar="PATH", required=True)
     parser.add_argument("--write", action="store_true", help=f"update {RECORD.name}")
@@ -46,7 +46,12 @@ def main():
             label: attempt("saving", exchange_files.save, label, f"{folder}/umiak/{label}", PLACE)
             for label in labels
         }
-        command = [args.paddle_python, Path(__file__).with_name("in_paddle.py"), folder, args.pattern]
+        command = [
+            args.paddle_python,
+            Path(__file__).with_name("in_paddle.py"),
+            folder,
+            args.pattern,
+        ]
         environment = {**os.environ, "OMP_NUM_THREADS": "1"}
         done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
         if done.returncode != 0:

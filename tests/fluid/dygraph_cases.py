@@ -20,4 +20,11 @@ for label, (arguments, *inputs) in {
         names=False,
         eager=False,
     )
-case("GRUUnit", lambda *x: fluid.dygraph.GRUUnit(9)(*x)[0], real(4, 9), real(4, 3), names=False, eager=False)
+case(
+    "GRUUnit",
+    lambda *x: fluid.dygraph.GRUUnit(9)(*x)[0],
+    real(4, 9),
+    real(4, 3),
+    names=False,
+    eager=False,
+)

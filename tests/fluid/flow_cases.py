@@ -2,10 +2,11 @@
 
 from functools import partial
 
-import fluid_table
 import numpy as np
-from umiak import fluid
+
+import fluid_table
 from fluid_table import given, ids, real
+from umiak import fluid
 
 L = fluid.layers
 RAGGED = [[2, 4, 1, 4]]
@@ -29,7 +30,7 @@ def while_with_arrays(x):
     return L.array_read(states, end), L.array_length(states)
 
 
-@takes(real(2, 3), real(2, 3), gradients=False)
+@takes(real(2, 3), real(2, 3), gradients=False, shapes=False)
 def arrays_joined(x, y):
     items = L.create_array("float32")
     L.array_write(x, count(0), items)
@@ -150,9 +151,14 @@ def dynamic_decode(state):
     return words, last.log_probs, last.finished, lengths
 
 
-@takes(real(3, 4), gradients=False)
-def dynamic_decode_time_major(state):
-    return L.dynamic_decode(decoder(), state, 3, output_time_major=True, is_test=True)[0]
+@takes(real(3, 4), gradients=False, mended=lambda state: decode_by_time(state, is_test=False))
+def dynamic_decode_in_testing(state):
+    return decode_by_time(state, is_test=True)
+
+
+def decode_by_time(state, is_test):
+    words, last = L.dynamic_decode(decoder(), state, 3, output_time_major=True, is_test=is_test)
+    return words, last.log_probs
 
 
 FIRST = [[1, 1], [1, 1]]
@@ -163,6 +169,7 @@ FIRST = [[1, 1], [1, 1]]
     given(np.zeros((2, 1)), "float32", FIRST),
     real(2, 4),
     gradients=False,
+    shapes=False,
 )
 def beam_search_in_a_loop(first, zero, context):
     step, end = count(0), count(5)

@@ -9,10 +9,12 @@ import zlib
 from pathlib import Path
 
 import numpy as np
+
 from umiak import fluid
 
 FAMILIES = ["tensor", "network", "sequence", "flow", "training", "dygraph"]
 CASES = {}
+IS_PADDLE = fluid.__name__ == "paddle.fluid"
 RECORD = Path(__file__).with_name("paddle.json")
 
 
@@ -52,15 +54,26 @@ def given(values, dtype="int64", lod=(), batched=True):
 class Case:
     """`gradients` is False where Paddle has none. With `steps`, the function also trains.
 
-    `names` is False where umiak's program has other operators than Paddle's, `eager` where the
-    function needs a program, and `exports` where Paddle cannot run what it saves itself.
+    `names` is False where umiak's program has other operators than Paddle's, `shapes` where Paddle
+    infers wrong ones or knows less, `eager` where the function needs a program, and `exports` where
+    Paddle cannot run what it saves. Where Paddle is at fault, it runs the equivalent `mended`.
     """
 
     def __init__(
-        self, build, inputs, gradients=True, names=True, eager=True, exports=True, steps=0
+        self,
+        build,
+        inputs,
+        gradients=True,
+        names=True,
+        eager=True,
+        exports=True,
+        steps=0,
+        shapes=True,
+        mended=None,
     ):
-        self.build, self.inputs, self.steps = build, inputs, steps
-        self.gradients, self.names = gradients and not steps, names
+        self.build = mended if mended and IS_PADDLE else build
+        self.inputs, self.steps, self.shapes = inputs, steps, shapes
+        self.gradients, self.names = gradients and not steps, names and not mended
         self.eager, self.exports = eager and not steps, exports and not steps
 
 
@@ -70,7 +83,7 @@ def case(label, build, *inputs, **options):
 
 
 def takes(*inputs, **options):
-    return lambda build: case(build.__name__, build, *inputs, **options)
+    return lambda build: case(build.__name__, build, *inputs, **options) or build
 
 
 def all_cases():
@@ -169,7 +182,7 @@ def observe(label, place):
         for n, result in enumerate(results):
             seen[f"step {step} result {n}"] = np.array(result)
             seen[f"step {step} LoD {n}"] = result.lod()
-    for n, result in enumerate(built.results):
+    for n, result in enumerate(built.results if case.shapes else ()):
         seen[f"shape {n}"] = list(result.shape or ())
     for name in built.kept:
         seen[f"final {name}"] = built.value(name)
@@ -185,9 +198,14 @@ def fingerprint(value):
         return value
     numbers = value.astype("float64").ravel()
     if numbers.size > 6:
-        numbers = np.append(generator("").uniform(-1, 1, (4, numbers.size)) @ numbers, np.linalg.norm(numbers))
+        numbers = np.append(
+            generator("").uniform(-1, 1, (4, numbers.size)) @ numbers, np.linalg.norm(numbers)
+        )
     digits = 7 if value.dtype.kind == "f" else 15
-    return {"form": f"{value.dtype}{list(value.shape)}", "numbers": [float(f"{x:.{digits}g}") for x in numbers]}
+    return {
+        "form": f"{value.dtype}{list(value.shape)}",
+        "numbers": [float(f"{x:.{digits}g}") for x in numbers],
+    }
 
 
 def agree(ours, theirs):

@@ -33,8 +33,12 @@ def main(folder, pattern):
     report = {
         label: {
             "observing": attempt(fingerprints, label),
-            "saving": attempt(exchange_files.save, label, os.path.join(folder, "paddle", label), PLACE),
-            "loading": attempt(exchange_files.load, label, os.path.join(folder, "umiak", label), PLACE),
+            "saving": attempt(
+                exchange_files.save, label, os.path.join(folder, "paddle", label), PLACE
+            ),
+            "loading": attempt(
+                exchange_files.load, label, os.path.join(folder, "umiak", label), PLACE
+            ),
         }
         for label in all_cases()
         if re.search(pattern, label)

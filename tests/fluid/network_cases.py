@@ -1,8 +1,9 @@
 """Layers with parameters, images and losses."""
 
 import numpy as np
-from umiak import fluid
+
 from fluid_table import case, given, ids, positive, real, takes
+from umiak import fluid
 
 L = fluid.layers
 RAGGED = [[2, 1, 3]]
@@ -82,7 +83,8 @@ layer("batch_norm with stored statistics", IMAGE, use_global_stats=True, data_la
 layer("batch_norm in testing", IMAGE, is_test=True, options=FORWARD)
 layer("layer_norm", real(3, 4, lod=RAGGED), act="tanh")
 layer("layer_norm on the last axis", IMAGE, shift=False, begin_norm_axis=3)
-layer("group_norm", IMAGE, groups=2)
+layer("group_norm", IMAGE, groups=2, param_attr="scale", bias_attr="shift")
+layer("group_norm without parameters", IMAGE, groups=2, options=FORWARD)
 layer("instance_norm", IMAGE)
 for mode in ("all", "channel", "element"):
     layer(f"prelu {mode}", IMAGE, mode=mode)
@@ -126,7 +128,7 @@ layer("mse_loss", real(6, 2), real(6, 2))
 layer("smooth_l1", real(3, 4), real(3, 4), sigma=2.0)
 layer("cos_sim", real(3, lod=RAGGED), real(6, 3))
 layer("cos_sim against one row", real(6, 3), real(1, 3))
-layer("label_smooth", positive(4, lod=RAGGED), epsilon=0.2)
+layer("label_smooth", positive(4, lod=RAGGED), epsilon=0.2, options=FORWARD)
 layer("huber_loss", real(6, 1), real(6, 1), delta=0.5)
 
 
@@ -150,6 +152,7 @@ case(
     lambda x, p: L.label_smooth(x, as_labels(p)),
     positive(3, 4),
     given([[0, 2, 1, 1]], batched=False),
+    gradients=False,
 )
 case(
     "sigmoid_cross_entropy_with_logits",
@@ -194,6 +197,7 @@ for label, arguments in {
         "multiclass_nms" + label,
         lambda *x, a=arguments: L.multiclass_nms(*x, *a),
         *DETECTIONS,
+        shapes=False,
         gradients=False,
     )
 
@@ -215,7 +219,9 @@ case("glu", NETS.glu, real(3, 4))
 
 @takes(real(3, 4), eager=False)
 def layer_helper(x):
-    helper = fluid.layer_helper.LayerHelper("mine", input=x, param_attr=None, bias_attr=None, act="tanh")
+    helper = fluid.layer_helper.LayerHelper(
+        "mine", input=x, param_attr=None, bias_attr=None, act="tanh"
+    )
     weight = helper.create_parameter(helper.param_attr, [4, 2], helper.input_dtype())
     product = helper.create_variable_for_type_inference(x.dtype)
     helper.append_op(

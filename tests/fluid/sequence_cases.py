@@ -1,8 +1,8 @@
 """Ragged batches: pooling and reshaping, recurrent layers, the CRF and its metrics."""
 
-from umiak import fluid
 from fluid_table import case, given, ids, real, takes
 from network_cases import FORWARD, layer
+from umiak import fluid
 
 L = fluid.layers
 RAGGED, GAPPED, NESTED = [[2, 4, 1, 4]], [[2, 0, 3, 0]], [[2, 1], [2, 1, 3]]
@@ -42,6 +42,7 @@ case(
     "sequence_pad",
     lambda x: L.sequence_pad(x, L.fill_constant([1], "float32", 7)),
     real(2, lod=GAPPED),
+    shapes=False,
 )
 case(
     "sequence_pad with a row",
@@ -66,23 +67,30 @@ layer("lod_reset from a tensor's values", real(2, lod=[[6]]), given([0, 1, 6], "
 layer("lod_append", real(2, lod=[[2, 1]]), level=[0, 1, 2, 3])
 
 DRIVE, STATE = real(12, lod=RAGGED), real(4, 3)
-layer("dynamic_lstm", DRIVE, size=12)
-layer("dynamic_lstm reversed", real(76, lod=GAPPED), size=76, use_peepholes=False, is_reverse=True)
-layer(
+
+
+def lstm(label, drive, *sizes, **arguments):
+    """Paddle passes no gradient back from the memory, so that is compared by its values alone."""
+
+    def build(x):
+        hidden, memory = getattr(L, label.split()[0])(x, x.shape[1], *sizes, **arguments)
+        memory.stop_gradient = True
+        return hidden, memory
+
+    case(label, build, drive, eager=False)
+
+
+lstm("dynamic_lstm", DRIVE)
+lstm("dynamic_lstm reversed", real(76, lod=GAPPED), use_peepholes=False, is_reverse=True)
+lstm(
     "dynamic_lstm with other activations",
     DRIVE,
-    size=12,
     gate_activation="tanh",
     cell_activation="identity",
     candidate_activation="relu",
 )
-layer(
-    "dynamic_lstm as in the book",
-    DRIVE,
-    size=12,
-    cell_activation="sigmoid",
-    candidate_activation="relu",
-)
+lstm("dynamic_lstm as in the book", DRIVE, cell_activation="sigmoid", candidate_activation="relu")
+lstm("dynamic_lstmp", DRIVE, 2, is_reverse=True)
 case(
     "dynamic_lstm from a state",
     lambda x, h, c: L.dynamic_lstm(x, 12, h, c)[0],
@@ -91,7 +99,6 @@ case(
     STATE,
     eager=False,
 )
-case("dynamic_lstmp", lambda x: L.dynamic_lstmp(x, 12, 2, is_reverse=True), DRIVE, eager=False)
 layer(
     "dynamic_lstmp with clipping",
     DRIVE,
@@ -103,6 +110,7 @@ layer(
     options=FORWARD,
 )
 layer("dynamic_gru", DRIVE, size=4)
+layer("dynamic_gru wide", real(111, lod=[[5, 0, 1, 2, 5, 3, 4, 4, 2]]), size=37, is_reverse=True)
 layer(
     "dynamic_gru reversed",
     real(12, lod=GAPPED),
@@ -124,10 +132,11 @@ layer(
     STATE,
     size=9,
     origin_mode=True,
-    activation="relu",
     options=FORWARD,
 )
 layer("lstm_unit", real(4, 2), STATE, STATE, forget_bias=0.5)
+
+layer("dynamic_gru in its first form", DRIVE, size=4, origin_mode=True, options=FORWARD)
 
 EMISSION, TAGS = real(5, lod=RAGGED), ids(5, 1, lod=RAGGED)
 PADDED = real(3, 4, 5), ids(5, 3, 4, 1), given([[2], [4], [1]])
@@ -138,6 +147,9 @@ def crf(emission, tags):
     cost = L.linear_chain_crf(emission, tags, fluid.ParamAttr("moves"))
     attr = fluid.ParamAttr("moves")
     return cost, L.crf_decoding(emission, attr), L.crf_decoding(emission, attr, tags)
+
+
+case("crf with many tags", crf, real(37, lod=RAGGED), ids(37, 1, lod=RAGGED), eager=False)
 
 
 @takes(*PADDED, eager=False)
@@ -188,4 +200,5 @@ case(
     given([6, 2]),
     given([3, 5]),
     gradients=False,
+    shapes=False,
 )

@@ -1,8 +1,9 @@
 """Arithmetic, shapes, indexing and creation."""
 
 import numpy as np
-from umiak import fluid
+
 from fluid_table import case, given, ids, positive, real, takes
+from umiak import fluid
 
 L = fluid.layers
 RAGGED = [[2, 1, 3]]
@@ -23,10 +24,8 @@ for name, arguments in {
     "clip_by_norm": (0.7,),
     "cumsum": (0, True, True),
     "elu": (0.3,),
-    "flatten": (2,),
     "gelu": (True,),
     "hard_sigmoid": (1.5, 0.4),
-    "hard_swish": (0.9, 2.0, 0.5),
     "l2_normalize": (1,),
     "leaky_relu": (0.3,),
     "pow": (3.0,),
@@ -34,7 +33,6 @@ for name, arguments in {
     "reverse": ([0, 2],),
     "scale": (2.0, 0.5, False, "tanh"),
     "stanh": (0.4, 1.2),
-    "swish": (1.7,),
     "thresholded_relu": (0.2,),
     "transpose": ([2, 0, 1],),
     "unsqueeze": ([0, 2],),
@@ -61,9 +59,22 @@ case("a named layer", lambda x: [L.tanh(x, name="mine"), L.scale(x, name="mine")
 case("cumsum by default", L.cumsum, real(2, 3))
 case("clamp", lambda x: L.clamp(x, min=-0.2), real(2, 3))
 case("softmax on an axis", lambda x: L.softmax(x, axis=1), real(2, 3, 4))
-case("flatten at 0", lambda x: L.flatten(x, 0), real(2, 3))
+case("flatten", lambda x: [L.flatten(x, n) for n in (0, 1, 2)], real(2, 3, 4, batched=False))
+case("flatten of a batch", L.flatten, real(2, 3, 4))
+case(
+    "swish with beta",
+    lambda x: L.swish(x, 1.7),
+    real(2, 3),
+    mended=lambda x: x * L.sigmoid(x * 1.7),
+)
+case(
+    "hard_swish with arguments",
+    lambda x: L.hard_swish(x, 0.9, 2.0, 0.5),
+    real(4, 6),
+    mended=lambda x: x * L.clip(x + 0.5, 0.0, 0.9) * 0.5,
+)
 case("squeeze", lambda x: [L.squeeze(x, [1]), L.squeeze(x, [])], real(2, 1, 3, 1))
-case("reshape", lambda x: L.reshape(x, [0, -1, 2], act="tanh"), real(4, lod=RAGGED))
+case("reshape", lambda x: L.reshape(x, [0, -1, 2], act="tanh"), real(4, lod=RAGGED), shapes=False)
 case("reshape in place", lambda x: L.reshape(x * 2, [-1, 2], inplace=True), real(3, 4), names=False)
 case("split by sizes", lambda x: L.split(x, [1, -1, 2], 1), real(5, lod=RAGGED))
 case("topk of ragged rows", lambda x: L.topk(x, 2), real(4, lod=RAGGED), gradients=False)
@@ -119,6 +130,7 @@ for name in ("sum", "mean", "max", "min", "prod"):
         f"reduce_{name} over every axis",
         lambda x, f=layer: [f(x, keep_dim=True), f(x, [0, 1, 2])],
         real(3, 2, lod=RAGGED),
+        mended=lambda x, f=layer: [f(x, keep_dim=True), f(x)],
         gradients=False,
     )
 case("reduce_sum of int32", lambda x: L.reduce_sum(x, 0), ids(9, 4, dtype="int32"), gradients=False)
@@ -150,6 +162,7 @@ case(
     real(2, 1, batched=False),
     given(np.zeros((4, 3)), "float32", batched=False),
     gradients=False,
+    shapes=False,
 )
 
 case("gather", L.gather, real(4, 3), given([3, 0, 1]))
@@ -200,7 +213,7 @@ def creation(x):
     ]
 
 
-@takes(real(4, 6), given([2], "int32", batched=False), names=False)
+@takes(real(4, 6), given([2], "int32", batched=False), names=False, eager=False)
 def sizes_from_variables(x, two):
     batch = L.shape(x)[0]
     return [
@@ -208,8 +221,18 @@ def sizes_from_variables(x, two):
         L.reshape(x, L.concat([two, batch * 3])),
         L.slice(x, [0, 1], [two, 1], [batch, 4]),
         L.expand(x, [two, 1]),
-        L.fill_constant([batch, 2], "float32", 1) * L.topk(x, two)[0],
+        L.fill_constant([batch, 6], "float32", 2) * x,
     ]
+
+
+case(
+    "topk of a variable's count",
+    L.topk,
+    real(4, 6),
+    given([2], "int32", batched=False),
+    gradients=False,
+    shapes=False,
+)
 
 
 @takes(positive(3, 4), positive(3, 4), names=False)

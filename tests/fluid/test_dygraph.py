@@ -17,7 +17,10 @@ class Net(fluid.Layer):
     def __init__(self):
         super().__init__()
         self.conv, self.norm = dygraph.Conv2D(2, 3, 3), dygraph.BatchNorm(3, act="relu")
-        self.pool, self.head = dygraph.Pool2D(global_pooling=True), dygraph.Linear(3, 2, act="softmax")
+        self.pool, self.head = (
+            dygraph.Pool2D(global_pooling=True),
+            dygraph.Linear(3, 2, act="softmax"),
+        )
 
     def forward(self, x):
         return self.head(layers.reshape(self.pool(self.norm(self.conv(x))), [-1, 3]))

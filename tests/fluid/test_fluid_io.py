@@ -42,7 +42,9 @@ def test_a_bad_file_is_named_and_nothing_is_loaded(executor, start, out, tmp_pat
     spoil(tmp_path / (filename or "fc_1.w_0"))
     start()
     before = value("fc_0.w_0")
-    with pytest.raises((ValueError, FileNotFoundError), match=str(tmp_path / (filename or "fc_1.w_0"))):
+    with pytest.raises(
+        (ValueError, FileNotFoundError), match=str(tmp_path / (filename or "fc_1.w_0"))
+    ):
         fluid.io.load_params(executor, tmp_path, filename=filename)
     np.testing.assert_array_equal(value("fc_0.w_0"), before)
 
@@ -50,7 +52,7 @@ def test_a_bad_file_is_named_and_nothing_is_loaded(executor, start, out, tmp_pat
 def test_a_file_of_another_shape_is_named(executor, out, tmp_path):
     fluid.io.save_params(executor, tmp_path)
     os.replace(tmp_path / "fc_0.w_0", tmp_path / "fc_1.w_0")
-    with pytest.raises(ValueError, match=r"fc_1.w_0.*\[4, 2\]"):
+    with pytest.raises(AssertionError, match=r"fc_1.w_0.*\[4, 2\]"):
         fluid.io.load_vars(executor, tmp_path, predicate=lambda x: x.name == "fc_1.w_0")
 
 

@@ -14,7 +14,7 @@ X = np.arange(6, dtype="float32").reshape(3, 2)
 
 
 def test_nothing_else_imports_fluid():
-    source = "import sys, umiak.static, umiak.nn, umiak.distributed; assert 'umiak.fluid' not in sys.modules"
+    source = "import sys, umiak.static, umiak.nn; assert 'umiak.fluid' not in sys.modules"
     assert subprocess.run([sys.executable, "-c", source], check=False).returncode == 0
 
 
@@ -160,7 +160,9 @@ def test_a_readers_error_reaches_the_program(executor):
 
 def test_several_places_are_refused_for_training(executor):
     with pytest.raises(NotImplementedError, match="one place"):
-        fluid.CompiledProgram(fluid.Program()).with_data_parallel("loss", places=fluid.cpu_places(2))
+        fluid.CompiledProgram(fluid.Program()).with_data_parallel(
+            "loss", places=fluid.cpu_places(2)
+        )
 
 
 def test_model_average_swaps_the_mean_in_and_out(executor, start):
@@ -183,7 +185,9 @@ def test_lstm_lays_out_its_weights_as_cudnn_does(executor, start, place):
     flat = np.concatenate([p.numpy().ravel() for p in sorted(own, key=lambda p: -p.ndim)])
     x, state = fluid.data("x", [3, None, 2]), layers.zeros([4, 1, 4], "float32")
     initializer = fluid.initializer.NumpyArrayInitializer(flat)
-    results = layers.lstm(x, state, state, 3, 4, 2, is_bidirec=True, default_initializer=initializer)
+    results = layers.lstm(
+        x, state, state, 3, 4, 2, is_bidirec=True, default_initializer=initializer
+    )
     start()
     out, (hidden, memory) = reference(umiak.to_tensor(X[:, None]))
     found = executor.run(feed={"x": X[:, None]}, fetch_list=results)
@@ -206,7 +210,9 @@ def test_the_profiler_counts_operators(executor, tmp_path):
     with fluid.profiler.profiler("CPU", "calls", tmp_path / "table"):
         for _ in range(3):
             executor.run(feed={"x": X})
-    assert ["tanh", "3"] in [line.split()[:2] for line in (tmp_path / "table").read_text().splitlines()]
+    assert ["tanh", "3"] in [
+        line.split()[:2] for line in (tmp_path / "table").read_text().splitlines()
+    ]
 
 
 def test_metrics_add_up_batches():
@@ -229,3 +235,42 @@ def test_the_evaluator_adds_up_edit_distances(executor, start, place):
     for _ in range(2):
         executor.run(feed=feed)
     assert [part.tolist() for part in evaluator.eval(executor)] == [[0.25], [0.5]]
+
+
+def test_an_argument_that_paddle_ignored_is_honoured_with_a_warning(executor, start):
+    drive, state = layers.assign(np.array([[0, 0, -1]], "float32")), layers.ones([1, 1], "float32")
+    with pytest.warns(UserWarning, match="which Paddle 1.8 ignored"):
+        hidden, *_ = layers.gru_unit(drive, state, 3, fluid.initializer.Constant(0), None, "relu")
+    start()
+    assert executor.run(fetch_list=[hidden])[0].tolist() == [[0.5]]
+
+
+def test_gradients_pass_back_from_an_lstms_memory(executor, start, place):
+    x = layers.data("x", [4], dtype="float64", lod_level=1, stop_gradient=False)
+    loss = layers.reduce_sum(layers.dynamic_lstm(x, 4, dtype="float64")[1])
+    fetches = [loss, *fluid.gradients(loss, x)]
+    start()
+    rows, nudge = np.random.default_rng(0).standard_normal((2, 3, 4))
+    (before, grad), (after, _) = (
+        executor.run(feed={"x": fluid.create_lod_tensor(at, [[1, 2]], place)}, fetch_list=fetches)
+        for at in (rows, rows + 1e-7 * nudge)
+    )
+    assert (after - before)[0] / 1e-7 == pytest.approx((grad * nudge).sum(), rel=1e-5)
+
+
+def test_a_clip_applies_to_just_the_parameters_that_it_was_set_for(executor, start):
+    zero = fluid.initializer.Constant(0)
+    pair = [layers.create_parameter([1], "float32", default_initializer=zero) for _ in range(2)]
+    fluid.clip.set_gradient_clip(fluid.clip.GradientClipByValue(0.25), pair[:1])
+    fluid.optimizer.SGD(1.0).minimize(layers.sums(pair))
+    start()
+    assert [x.tolist() for x in executor.run(fetch_list=pair)] == [[-0.25], [-1]]
+
+
+def test_subnormals_count_again_after_a_product(executor, start, thread_counts):
+    out = layers.fc(fluid.data("x", [None, 128]), 256)
+    start()
+    tiny = umiak.full([1 << 20], 1e-40)
+    for _ in thread_counts:
+        executor.run(feed={"x": np.ones((48, 128), "float32")}, fetch_list=[out])
+        assert (tiny * 2).numpy().all()

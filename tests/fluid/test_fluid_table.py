@@ -7,6 +7,8 @@ import exchange_files
 from fluid_table import RECORD, all_cases, arrays_of, differences, flat, observe, weights_for
 from umiak import _core, fluid
 
+pytestmark = pytest.mark.filterwarnings("ignore:swish")
+
 CASES = all_cases()
 PADDLES = json.loads(RECORD.read_text())
 

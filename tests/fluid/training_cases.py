@@ -1,13 +1,15 @@
 """Optimizers, schedules, decay and clipping, over several steps."""
 
-from umiak import fluid
 from fluid_table import case, ids, real
+from umiak import fluid
 
 L, optimizer, clip, decay = fluid.layers, fluid.optimizer, fluid.clip, fluid.regularizer
 
 
-def trains(label, make, sparse=True, **attr):
-    def build(words, target):
+def trains(label, make, sparse=True, is_adam=False, **attr):
+    """Paddle's sparse Adam takes the next step's bias correction, so it runs its dense one."""
+
+    def build(words, target, sparse=sparse):
         vectors = L.embedding(words, [9, 3], is_sparse=sparse)
         guess = L.fc(vectors, 2, param_attr=fluid.ParamAttr(**attr))
         # The gradients are small enough for an epsilon to show.
@@ -15,7 +17,8 @@ def trains(label, make, sparse=True, **attr):
         make().minimize(loss)
         return loss
 
-    case(label, build, ids(9, 6, 1), real(6, 2), steps=4, names=False)
+    mended = (lambda *x: build(*x, sparse=False)) if is_adam else None
+    case(label, build, ids(9, 6, 1), real(6, 2), steps=4, names=False, mended=mended)
 
 
 trains("SGD", lambda: optimizer.SGD(0.1), learning_rate=0.5)
@@ -23,10 +26,10 @@ trains("Momentum", lambda: optimizer.Momentum(0.1, 0.8))
 trains("Momentum after Nesterov", lambda: optimizer.Momentum(0.1, 0.8, use_nesterov=True))
 trains("Adagrad", lambda: optimizer.Adagrad(0.1, initial_accumulator_value=0.2))
 trains("RMSProp", lambda: optimizer.RMSProp(0.01, momentum=0.5, centered=True))
-trains("Adam", lambda: optimizer.Adam(0.1))
+trains("Adam", lambda: optimizer.Adam(0.1), is_adam=True)
 trains("Adam dense", lambda: optimizer.Adam(0.1, 0.8, 0.9), sparse=False)
-trains("Adam lazy", lambda: optimizer.Adam(0.1, lazy_mode=True))
-trains("Adam with tiny gradients", lambda: optimizer.Adam(0.1))
+trains("Adam lazy", lambda: optimizer.Adam(0.1, lazy_mode=True), is_adam=True)
+trains("Adam with tiny gradients", lambda: optimizer.Adam(0.1), is_adam=True)
 trains("Adagrad with tiny gradients", lambda: optimizer.Adagrad(0.1))
 trains("a named optimizer", lambda: optimizer.Momentum(0.1, 0.8, name="mine"))
 trains(
@@ -49,10 +52,7 @@ trains(
 )
 trains(
     "set_gradient_clip",
-    lambda: (
-        clip.set_gradient_clip(clip.GradientClipByGlobalNorm(0.1), ["fc_0.w_0", "fc_0.b_0"])
-        or optimizer.SGD(0.5)
-    ),
+    lambda: clip.set_gradient_clip(clip.GradientClipByGlobalNorm(0.1)) or optimizer.SGD(0.5),
 )
 trains("a schedule", lambda: optimizer.SGD(L.exponential_decay(0.3, 2, 0.5)), learning_rate=0.5)
 

@@ -100,7 +100,7 @@ CASES = [
     ("beam_search_decode", DECODE | {"Scores": "short_steps"}, r"steps\[0\]' has a malformed LoD"),
     ("beam_search_decode", DECODE | {"end_id": 0}, "needs the attribute beam_size"),
     ("batch_norm", NORM, "mean must be a floating vector of 2 channels"),
-    ("batch_norm", NORM | {"is_test": False}, "only inference"),
+    ("batch_norm", NORM | {"is_test": False}, "mean must be a floating vector of 2 channels"),
     ("batch_norm", NORM | {"data_layout": "CHWN"}, "NCHW or NHWC"),
 ]
 

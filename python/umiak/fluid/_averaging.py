@@ -68,7 +68,7 @@ class ModelAverage:
         ends = (count >= least) & (
             (count >= most) | (count >= (steps.astype("float32") * rate).floor())
         )
-        ended = 0, 0, new + earlier, 0, count, steps
+        ended: Any = 0, 0, new + earlier, 0, count, steps
         going = new, earlier, last, count, last_count, steps
         values = [ops.where(ends, a, b) for a, b in zip(ended, going, strict=True)]
         for value, variable in zip(values, state, strict=True):
@@ -81,7 +81,7 @@ class ModelAverage:
             *sums, count, last_count, _ = (np.array(_tensor(part)) for part in state)
             self._backup[name] = own = np.array(_tensor(name))
             if steps := int(count[0] + last_count[0]):
-                _tensor(name).set((sum(sums) / steps).astype(own.dtype), executor.place)
+                _tensor(name).set((np.sum(sums, 0) / steps).astype(own.dtype), executor.place)
         try:
             yield
         finally:

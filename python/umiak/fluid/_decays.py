@@ -27,7 +27,7 @@ __all__ = [
 
 
 class LearningRateDecay:
-    """In eager mode, an optimizer calls it once a step. A subclass defines `step` from `step_num`."""
+    """In eager mode, an optimizer calls it once a step. A subclass's `step` reads `step_num`."""
 
     def __init__(self, begin: int = 0, step: int = 1, dtype: Any = "float32") -> None:
         self.step_num, self.step_size, self.dtype = begin, step, dtype
@@ -68,7 +68,7 @@ class PiecewiseDecay(LearningRateDecay):
     ) -> None:
         if len(values) != len(boundaries) + 1:
             raise ValueError(
-                f"PiecewiseDecay: {len(boundaries)} boundaries need one value more, got {len(values)}"
+                f"PiecewiseDecay: needs {len(boundaries) + 1} values, got {len(values)}"
             )
         super().__init__(begin, step, dtype)
         self.boundaries, self.values = boundaries, values
@@ -186,13 +186,12 @@ class NoamDecay(LearningRateDecay):
         self.d_model, self.warmup_steps, self.learning_rate = d_model, warmup_steps, learning_rate
 
     def _at(self, step: Tensor) -> Tensor:
-        return elementwise_min(step**-0.5, step * self.warmup_steps**-1.5) * (
-            self.learning_rate * self.d_model**-0.5
-        )
+        scale: float = self.learning_rate * self.d_model**-0.5
+        return elementwise_min(step**-0.5, step * self.warmup_steps**-1.5) * scale
 
 
 class LinearLrWarmup(LearningRateDecay):
-    """Goes in a line from `start_lr` towards `end_lr` for `warmup_steps`, and then is `learning_rate`."""
+    """Rises from `start_lr` towards `end_lr` for `warmup_steps`, and then is `learning_rate`."""
 
     def __init__(
         self,
@@ -219,4 +218,5 @@ class LinearLrWarmup(LearningRateDecay):
         later = later.step() if isinstance(later, LearningRateDecay) else later
         rising = step * ((self.end_lr - self.start_lr) / self.warmup_steps) + self.start_lr
         is_over = cast(_passed(step, [self.warmup_steps]), step.dtype)
-        return rising * (1 - is_over) + is_over * later
+        rate: Tensor = rising * (1 - is_over) + is_over * later
+        return rate

@@ -32,14 +32,14 @@ class Layer(nn.Layer):
         with wishing(eager=not is_building()):
             return LayerHelper(self._full_name, name=self._full_name)
 
-    def create_parameter(
+    def create_parameter(  # type: ignore[override]
         self,
         shape: Shape,
         attr: AttrLike = None,
         dtype: Any = None,
         is_bias: bool = False,
         default_initializer: Initializer | None = None,
-    ) -> Any:  # type: ignore[override]
+    ) -> Any:
         """Returns a new parameter named after this layer, or None if `attr` is False."""
         return self._helper_now().create_parameter(
             attr, shape, dtype or self._dtype, is_bias, default_initializer
@@ -55,12 +55,12 @@ class Layer(nn.Layer):
         dygraph.is_testing = True
         return super().eval()
 
-    def set_dict(
+    def set_dict(  # type: ignore[override]
         self,
         stat_dict: Mapping[str, Any],
         include_sublayers: bool = True,
         use_structured_name: bool = True,
-    ) -> Any:  # type: ignore[override]
+    ) -> Any:
         """Restores a `state_dict`."""
         if not include_sublayers:
             raise NotImplementedError("set_dict: always includes the sublayers")

@@ -18,7 +18,8 @@ class AnalysisConfig:
     """Where a model lies: in a folder, or in a program's file and one of parameters."""
 
     def __init__(self, *paths: str) -> None:
-        self._paths, self._place = paths, CPUPlace()
+        self._paths = paths
+        self._place: CPUPlace | CUDAPlace = CPUPlace()
 
     def set_model(self, *paths: str) -> None:
         """Takes a folder, or the two files."""

@@ -56,7 +56,9 @@ def _append(type: str, inputs: dict[str, Any], **attrs: Any) -> Tensor:
 
 
 def _constant(value: Any, dtype: Any) -> Tensor:
-    return _append("fill_constant", {}, shape=[1], dtype=dtype, **constant_attributes(value))
+    return _append(
+        "fill_constant", {}, shape=[1], dtype=_core.as_dtype(dtype), **constant_attributes(value)
+    )
 
 
 def constant_attributes(value: Any) -> dict[str, Any]:

@@ -62,7 +62,7 @@ def set_gradient_clip(
     param_list: Iterable[Tensor | str] | None = None,
     program: Program | None = None,
 ) -> None:
-    """Has a later `minimize` clip those parameters, by default all so far, unless it has a `grad_clip`."""
+    """Has a later `minimize` without a `grad_clip` clip those parameters, by default all so far."""
     if not isinstance(clip, modern.ClipGradBase):
         raise TypeError(f"set_gradient_clip: needs a GradientClipBy*, got {clip!r}")
     known = {

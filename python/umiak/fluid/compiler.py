@@ -1,4 +1,4 @@
-"""Paddle's ways to spread a program over the places of one process. Here a process has one place."""
+"""Paddle's ways to spread a program over a process's places. Here a process has one."""
 
 import enum
 from typing import Any

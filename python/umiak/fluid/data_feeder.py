@@ -19,7 +19,8 @@ def _tensor(caller: str, values: Any, lengths: Sequence[Sequence[int]], place: A
     tensor.set_recursive_sequence_lengths(lengths)
     if lengths and not tensor.has_valid_recursive_sequence_lengths():
         raise ValueError(
-            f"{caller}: the lengths add up to {sum(lengths[-1])} rows, and the data has shape {tensor.shape()}"
+            f"{caller}: the lengths add up to {sum(lengths[-1])} rows, "
+            f"and the data has shape {tensor.shape()}"
         )
     return tensor
 
@@ -61,7 +62,7 @@ def create_random_int_lodtensor(
 
 
 class DataFeeder:
-    """Makes a feed from samples that have a field for each variable; a ragged one as nested lists."""
+    """Makes a feed from samples with a field for each variable; a ragged one as nested lists."""
 
     def __init__(
         self, feed_list: Iterable[Tensor | str], place: Any, program: Program | None = None
@@ -75,7 +76,7 @@ class DataFeeder:
         samples = list(iterable)
         if strays := {len(sample) for sample in samples} - {len(self._variables)}:
             raise ValueError(
-                f"DataFeeder: a sample has {min(strays)} fields, and feed_list {len(self._variables)}"
+                f"DataFeeder: a sample has {min(strays)} fields, not {len(self._variables)}"
             )
         return {
             x.name: self._field(x, [sample[n] for sample in samples])
@@ -91,7 +92,8 @@ class DataFeeder:
                 values = values.reshape(shape)
         except (TypeError, ValueError) as error:
             raise ValueError(
-                f"DataFeeder: the samples do not fit {variable.name!r}, of shape {shape} and lod_level {variable.lod_level}: {error}"
+                f"DataFeeder: the samples do not fit {variable.name!r}, "
+                f"of shape {shape} and lod_level {variable.lod_level}: {error}"
             ) from None
         return _tensor(f"DataFeeder: {variable.name!r}", values, lengths, self.place)
 
@@ -102,7 +104,7 @@ class DataFeeder:
         num_places: int | None = None,
         drop_last: bool = True,
     ) -> Callable[[], Iterator[Any]]:
-        """Returns a reader of the feeds for a reader's batches; for `multi_devices`, in lists of one."""
+        """Returns a reader of a feed for each batch; for `multi_devices`, in a list of one."""
         if multi_devices and num_places not in (None, 1):
             raise NotImplementedError(f"DataFeeder: serves one place, got {num_places}")
         return lambda: ([feed] if multi_devices else feed for feed in map(self.feed, reader()))

@@ -16,7 +16,7 @@ __all__ = ["Executor", "ParallelExecutor", "global_scope", "scope_guard"]
 class Executor(static.Executor):
     """Runs programs on a place."""
 
-    def run(
+    def run(  # type: ignore[override]
         self,
         program: Any = None,
         feed: Any = None,
@@ -28,8 +28,8 @@ class Executor(static.Executor):
         use_program_cache: bool = False,
         return_merged: bool = True,
         use_prune: bool = False,
-    ) -> list[Any]:  # type: ignore[override]
-        """As `static.Executor.run`. A list of feeds takes a run each, unless the program trains, and
+    ) -> list[Any]:
+        """As `static.Executor.run`. Unless the program trains, a list of feeds takes a run each;
         their results are joined, or without `return_merged` listed."""
         feeds = feed if isinstance(feed, list | tuple) else [feed]
         if len(feeds) > 1:

@@ -71,5 +71,6 @@ def require_version(min_version: str, max_version: str | None = None) -> None:
     own = _FLUID_VERSION, version.full_version
     if not any(parsed(min_version) <= parsed(v) <= parsed(max_version or v) for v in own):
         raise RuntimeError(
-            f"require_version: umiak stands for Paddle {' and '.join(own)}, not for {min_version} to {max_version or 'any later one'}"
+            f"require_version: umiak stands for Paddle {' and '.join(own)}, "
+            f"not for {min_version} to {max_version or 'any later one'}"
         )

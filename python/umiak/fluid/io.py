@@ -143,13 +143,13 @@ def save_inference_model(
         for_test=True
     )
     fetches = [target.name for target in as_list(target_vars)]
-    model, names = _core.write_model(caller, program._handle, as_list(feeded_var_names), fetches)  # type: ignore[misc]
+    model, names = _core.write_model(caller, program._handle, as_list(feeded_var_names), fetches)
     files = (
         {}
         if program_only
         else _streams.writers(caller, names, params_filename and os.path.basename(params_filename))
     )
-    files[os.path.basename(model_filename or _MODEL)] = lambda stream: stream.write(model) and None
+    files[os.path.basename(model_filename or _MODEL)] = lambda stream: stream.writelines([model])
     _streams.write_files(dirname, files)
     return fetches
 
@@ -164,7 +164,7 @@ def _read_model(
 ) -> tuple[Program, list[str], list[str]]:
     model_file = model_file or _MODEL
     subject = f"{caller}: {os.path.join(folder, model_file)}"
-    handle, feeds, fetches = _core.read_model(subject, _streams.read_file(folder, model_file))  # type: ignore[misc]
+    handle, feeds, fetches = _core.read_model(subject, _streams.read_file(folder, model_file))
     program = Program._around(handle)
     if variables := {x.name: x for x in get_program_persistable_vars(program)}:
         _streams.restore(caller, folder, variables, params_file, scope, place)
@@ -178,7 +178,7 @@ def load_inference_model(
     params_filename: str | None = None,
     pserver_endpoints: Any = None,
 ) -> list[Any]:
-    """Puts a model's variables in the global scope. Returns its program, its feeds' names and its targets."""
+    """Puts a model's variables in the global scope. Returns its program, feeds and targets."""
     if pserver_endpoints:
         raise NotImplementedError("load_inference_model: umiak has no parameter servers")
     model_file, params_file = (
@@ -212,7 +212,7 @@ def load(
     executor: Executor | None = None,
     var_list: Iterable[Tensor] | None = None,
 ) -> None:
-    """Restores what `save` wrote; or from a folder of `save_vars` the variables that it has; or from
+    """Restores what `save` wrote; from a folder of `save_vars` the variables that it has; or from
     its one file those in `var_list`."""
     if not _is_binary(model_path):
         return static.load(program, model_path, executor, var_list)
@@ -252,7 +252,7 @@ def load_program_state(
         raise ValueError(f"load_program_state: {root} holds no names, so it needs a var_list")
     else:
         layout = {root: names}
-    state = {}
+    state: dict[str, Any] = {}
     for path, held in layout.items():
         tensors = _streams.read_tensors(
             "load_program_state", path.parent, path.name, [False] * len(held)

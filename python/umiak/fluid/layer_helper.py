@@ -28,7 +28,7 @@ _slots_of = cache(_core.operator_slots)
 
 class LayerHelper:
     """Serves one call of a layer, whose arguments are `kwargs`. It reads `name`, `input`,
-    `param_attr`, `bias_attr` and `act` among them. If their tensors have values, it runs at once."""
+    `param_attr`, `bias_attr` and `act` among them. On tensors with values, it runs at once."""
 
     def __init__(self, layer_type: str, /, **kwargs: Any) -> None:
         self.layer_type, self.kwargs = layer_type, kwargs
@@ -156,7 +156,7 @@ class LayerHelper:
         attrs: Mapping[str, Any] | None = None,
         stop_gradient: bool = False,
     ) -> None:
-        """Appends one of Paddle's operators, or runs it. Slots and attributes of None are left out."""
+        """Appends one of Paddle's operators, or runs it. What is None is left out."""
         reads, writes, given = (
             {key: value for key, value in (part or {}).items() if value is not None}
             for part in (inputs, outputs, attrs)

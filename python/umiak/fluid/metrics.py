@@ -21,9 +21,7 @@ class MetricBase:
     def reset(self) -> None:
         """Sets the public numbers and arrays to zero."""
         for name, value in vars(self).items():
-            if not name.startswith("_") and isinstance(
-                value, int | float | np.ndarray | np.generic
-            ):
+            if not name.startswith("_") and isinstance(value, int | float | np.ndarray | np.number):
                 setattr(self, name, value * 0)
 
 

@@ -77,7 +77,7 @@ class Optimizer(modern.Optimizer):
         parameter_list: Any = None,
         no_grad_set: Chosen = None,
     ) -> tuple[list[Any], Pairs]:
-        """Appends the backward pass and the step to a program; or steps with an eager loss's gradients."""
+        """Appends the backward pass and the step to a program; or steps on eager gradients."""
         if not isinstance(loss, Tensor) or not loss._is_symbol():
             if parameter_list is not None and self._trains_all:
                 known = set(self._parameters())
@@ -115,7 +115,7 @@ class Optimizer(modern.Optimizer):
             return self.apply_gradients(params_grads)
 
     def apply_gradients(self, params_grads: Sequence[tuple[Tensor, Tensor]]) -> list[Any]:
-        """Appends the clipping, decay and update to the default program, and returns their operators."""
+        """Appends clipping, decay and the update to the default program, and returns those."""
         program, group = default_main_program(), self._param_groups[0]
         pairs = [(param, grad) for param, grad in params_grads if grad is not None]
         first = len(program.global_block().ops)
@@ -128,9 +128,7 @@ class Optimizer(modern.Optimizer):
 
     def _rate_variable(self) -> Tensor:
         if isinstance(self._schedule, LearningRateDecay):
-            raise TypeError(
-                f"{type(self).__name__}: a program needs a rate from fluid.layers, not a LearningRateDecay"
-            )
+            raise TypeError(f"{type(self).__name__}: a program needs a rate from fluid.layers")
         if isinstance(self._schedule, Tensor):
             return self._schedule
         return create_global_var(
@@ -279,6 +277,9 @@ class Adam(Optimizer, modern.Adam):
             epsilon=epsilon,
             lazy_mode=lazy_mode,
         )
+
+    def _update(self, *arguments: Any, **shared: Any) -> None:
+        super()._update(*arguments, early_epsilon=True, **shared)
 
 
 class RecomputeOptimizer:

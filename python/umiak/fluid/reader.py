@@ -22,7 +22,7 @@ Reader: TypeAlias = Callable[[], Iterable[Any]]
 class PyReader:
     """Batches from a Python reader, for `feed_list` or, without one, as eager tensors.
 
-    An `iterable` one yields a list with one feed. Any other feeds each run of its variables' program
+    An `iterable` one yields a list with one feed. Any other feeds each run of their program
     between `start` and `reset`, and then raises EOFException at the end of its data.
     `use_double_buffer` tunes Paddle's internals and has no effect on the result.
     """
@@ -118,7 +118,7 @@ class PyReader:
 
 def _copied(batch: Any) -> list[LoDTensor]:
     """A reader may fill the same arrays again for its next batch."""
-    fields = [batch] if isinstance(batch, np.ndarray | LoDTensor) else list(batch)
+    fields: list[Any] = [batch] if isinstance(batch, np.ndarray | LoDTensor) else list(batch)
     for n, field in enumerate(fields):
         if not isinstance(field, LoDTensor):
             fields[n] = LoDTensor()
@@ -151,6 +151,6 @@ class DataLoader(io.DataLoader):
         use_multiprocess: bool = False,
         drop_last: bool = True,
     ) -> PyReader:
-        """Returns a loader for a Python reader. It reads in a thread, whatever `use_multiprocess` is,
+        """Returns a loader for a Python reader. It uses a thread, whatever `use_multiprocess` is,
         and as it serves one place, `drop_last` has nothing to drop."""
         return PyReader(feed_list, capacity, use_double_buffer, iterable, return_list)

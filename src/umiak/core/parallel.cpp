@@ -8,6 +8,7 @@
 #include <exception>
 
 #include "umiak/core/error.h"
+#include "umiak/core/subnormals.h"
 
 namespace umiak {
 namespace {
@@ -40,10 +41,12 @@ void detail::run_parallel(int64_t size, int64_t grain, FunctionRef<void(int64_t,
   const auto start = [&](int64_t range) {
     return size / ranges * range + std::min(range, size % ranges);
   };
+  const bool flushes = FlushSubnormals::is_on();
   // Always the whole team: libgomp ends and restarts workers when its size changes.
 #pragma omp parallel for num_threads(threads) schedule(static, 1)
   for (int64_t range = 0; range < ranges; ++range) {
     try {
+      const FlushSubnormals flush(flushes);
       body(start(range), start(range + 1));
     } catch (...) {
 #pragma omp critical(umiak_failure)

@@ -50,6 +50,12 @@ class Exporter {
       for (const VariableId id : reads_of(program_, *operation)) needed.insert(id);
       kept.push_back(operation);
     }
+    for (const VariableId id : needed) {
+      const Variable& variable = program_.variable(id);
+      check_.value(variable.source != Variable::Source::Feed || fed_.contains(id),
+                   "the targets need the input '", variable.name,
+                   "', which is not among the feeds");
+    }
     return {kept.rbegin(), kept.rend()};
   }
 

@@ -41,6 +41,9 @@ struct Adam {
   bool amsgrad = false;
   /// Leaves alone the rows that a sparse gradient lacks.
   bool lazy = false;
+  /// Adds epsilon to the root of the second moment before its bias is corrected, as Paddle 1.x
+  /// does.
+  bool early_epsilon = false;
 };
 
 using UpdateRule = std::variant<Sgd, Momentum, Adagrad, RmsProp, Adam>;
@@ -75,7 +78,7 @@ struct CorrectedAdam {
   UMIAK_PORTABLE CorrectedAdam(const Adam& rule, T given_rate, T beta1_power, T beta2_power) {
     const T correction = math::sqrt(1 - beta2_power);
     rate = given_rate * (correction / (1 - beta1_power));
-    epsilon = static_cast<T>(rule.epsilon) * correction;
+    epsilon = static_cast<T>(rule.epsilon) * (rule.early_epsilon ? 1 : correction);
     decay = static_cast<T>(rule.weight_decay) * given_rate;
   }
 

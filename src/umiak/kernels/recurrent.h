@@ -39,6 +39,16 @@ struct RecurrentKernels {
               const Array& out_grad, const Array& state_grad, const Array& drive_grad,
               const Array& feedback_grad)>
       recur_grad{"recur_grad"};
+
+  /// The two halves of a step of fluid's GRU, on contiguous rows. The first turns `gates` [batch,
+  /// 2h] from the feedback into the update gate and the state times the reset gate.
+  Kernel<void(const Array& drive, const Array& hidden, const Array& gates)> open_gru{"open_gru"};
+
+  /// Turns `out` from the candidate's feedback into the next state. With `keeps_old`, the update
+  /// gate weighs the old state.
+  Kernel<void(const Array& drive, const Array& hidden, const Array& gates, bool keeps_old,
+              const Array& out)>
+      close_gru{"close_gru"};
 };
 
 }  // namespace umiak

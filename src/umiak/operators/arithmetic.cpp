@@ -1,5 +1,6 @@
 // Operators on two tensors or more, and those that also take SelectedRows.
 
+#include "umiak/core/subnormals.h"
 #include "umiak/operators/adapter.h"
 #include "umiak/ops/creation.h"
 #include "umiak/ops/elementwise.h"
@@ -39,7 +40,11 @@ Tensor combine(Op op) {
   const Tensor x = aligned(op, op.dense("X"), op.dense("Y"));
   const Tensor y = aligned(op, op.dense("Y"), x);
   const bool divides = Kind == BinaryOp::Divide || Kind == BinaryOp::FloorDivide;
-  if (divides && is_integer(x.dtype()) && is_integer(y.dtype())) return trunc_divide(x, y);
+  if (is_integer(x.dtype()) && is_integer(y.dtype())) {
+    // Paddle 1.x divides integers as C does.
+    if (divides) return trunc_divide(x, y);
+    if (Kind == BinaryOp::Remainder) return x - trunc_divide(x, y) * y;
+  }
   return binary(Kind, x, y);
 }
 
@@ -60,6 +65,7 @@ Tensor multiply_flat(Op op) {
   };
   const auto [x, rows, x_columns] = as_matrix("X", "x_num_col_dims");
   const auto [y, y_rows, columns] = as_matrix("Y", "y_num_col_dims");
+  const FlushSubnormals flush;
   return reshaped(matmul(x, y), columns.splice(0, 0, rows));
 }
 

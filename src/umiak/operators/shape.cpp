@@ -83,10 +83,18 @@ Tensor slice(Op op) {
   std::vector<Bound> steps = bounds({"strides", "StridesTensor", "StridesTensorList"});
   if (steps.empty()) steps.resize(starts.size());
   Shape shape = x.shape();
-  for (const int64_t axis : axes) shape[static_cast<int>(axis)] = kUnknown;
-  const Tensor part = op.is_rehearsal() && is_computed
-                          ? reshaped(x, shape)
-                          : strided_slice(x, axes, starts, ends, steps);
+  const bool is_guess = op.is_rehearsal() && is_computed;
+  const std::vector<int64_t> flags = op.integers("infer_flags", {});
+  const size_t described = std::min({flags.size(), starts.size(), ends.size(), steps.size()});
+  for (size_t i = 0; is_guess && std::cmp_less(i, axes.rank()); ++i) {
+    const auto axis = static_cast<int>(axes[static_cast<int>(i)]);
+    const bool is_known = i < described && flags[i] == 1;
+    shape[axis] =
+        is_known
+            ? strided_slice(x, {axis}, {&starts[i], 1}, {&ends[i], 1}, {&steps[i], 1}).shape(axis)
+            : kUnknown;
+  }
+  const Tensor part = is_guess ? reshaped(x, shape) : strided_slice(x, axes, starts, ends, steps);
   const Dims dropped(op.integers("decrease_axis", {}));
   shape = {};
   for (int axis = 0; axis < part.rank(); ++axis) {

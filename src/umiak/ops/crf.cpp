@@ -18,13 +18,14 @@ constexpr int64_t kGrain = 1 << 17;
 constexpr int64_t kShares = 16;
 
 /// A batch and its field, on the host.
+template <class Field>
 class Batch {
  public:
   Batch(const Array& emissions, const Array& weights, const Positions& offsets)
       : emissions_(on_host(emissions, DType::Float64)),
         weights_(on_host(weights, DType::Float64)),
         offsets_(offsets),
-        crf(weights_.data<double>(), weights.shape(1)) {}
+        crf{weights_.data<double>(), weights.shape(1)} {}
 
   /// Calls `visit(share, sequence, first element of its emissions, its labels)` unless it is empty.
   template <class Label, class Visit>
@@ -51,7 +52,7 @@ class Batch {
   const Positions& offsets_;
 
  public:
-  host::Crf crf;
+  Field crf;
 };
 
 Array host_zeros(const Shape& shape) {
@@ -70,7 +71,7 @@ struct CrfCost {
 
   void run(const Backend& on, const Array& emissions, const Array& weights,
            const Array& out) const {
-    const Batch batch(emissions, weights, offsets);
+    const Batch<host::Crf> batch(emissions, weights, offsets);
     const Array costs = host_zeros(out.shape());
     batch.each(labels.data(), [&](int64_t /*share*/, int64_t i, int64_t first, auto path) {
       costs.data<double>()[i] = batch.crf.cost(batch.emissions(first), path);
@@ -81,7 +82,7 @@ struct CrfCost {
   Grads backward(const Tensor& grad, const Saved& saved) const {
     if (grad_enabled())
       Check{name}.fail(ErrorKind::NotImplemented, "has no gradient of second order");
-    const Batch batch(saved.input(0).array(), saved.input(1).array(), offsets);
+    const Batch<host::Crf> batch(saved.input(0).array(), saved.input(1).array(), offsets);
     const Array scales = on_host(grad.array(), DType::Float64);
     const Array emissions = host_zeros(saved.spec(0).shape);
     const Array weights = host_zeros(saved.spec(1).shape.insert(0, kShares));
@@ -124,7 +125,8 @@ Tensor crf_cost(const Tensor& emissions, const Tensor& weights, const Tensor& la
 Tensor crf_decode(const Tensor& emissions, const Tensor& weights) {
   const Check check{"crf_decoding"};
   check_field(check, emissions, weights);
-  const Batch batch(emissions.array(), weights.array(), sequences_of(check, emissions));
+  const Batch<host::Viterbi> batch(emissions.array(), weights.array(),
+                                   sequences_of(check, emissions));
   Positions labels(static_cast<size_t>(emissions.shape(0)));
   batch.each(labels.data(), [&](int64_t /*share*/, int64_t /*i*/, int64_t first, auto path) {
     batch.crf.decode(batch.emissions(first), path);

@@ -1,5 +1,6 @@
 #include "umiak/ops/ragged_rnn.h"
 
+#include "umiak/core/subnormals.h"
 #include "umiak/dispatch/call.h"
 #include "umiak/ops/creation.h"
 #include "umiak/ops/elementwise.h"
@@ -100,7 +101,9 @@ class Steps {
   }
 
   Tensor unpack(const Tensors& steps, int64_t width) const {
-    const Tensor rows = steps.empty() ? zeros({{0, width}, drive_.dtype()}) : concat(steps, 0);
+    const Tensor rows = steps.empty()       ? zeros({{0, width}, drive_.dtype()})
+                        : steps.size() == 1 ? steps[0]
+                                            : concat(steps, 0);
     return with_lod(take_rows(rows, packing_.unpacked), *drive_.lod());
   }
 
@@ -131,6 +134,52 @@ Tensor blend(const GruCell& cell, const Tensor& old, const Tensor& candidate,
              const Tensor& update) {
   return cell.keeps_old ? lerp(candidate, old, update) : lerp(old, candidate, update);
 }
+
+/// The usual GRU over a packed drive, where no gradient is wanted.
+struct RunGru {
+  static constexpr std::string_view name = "gru";
+  Positions sizes;
+  bool keeps_old;
+
+  static bool serves(const GruCell& cell, const Tensors& inputs) {
+    const DType dtype = cell.weight.dtype();
+    return cell.gate == UnaryOp::Sigmoid && cell.candidate == UnaryOp::Tanh &&
+           (dtype == DType::Float32 || dtype == DType::Float64) &&
+           std::ranges::all_of(inputs, [&](const Tensor& x) {
+             return x.dtype() == dtype && !(grad_enabled() && x.needs_gradient());
+           });
+  }
+
+  Spec infer(const Tensor& drive, const Tensor& /*weight*/, const Tensor& first) const {
+    return {{drive.shape(0), first.shape(1)}, drive.dtype()};
+  }
+
+  void run(const Backend& on, const Array& drive, const Array& weight, const Array& first,
+           const Array& out) const {
+    const FlushSubnormals flush;
+    const int64_t h = out.shape(1);
+    const Array rows = on.contiguous(drive);
+    const Array blocks = on.reshape(weight, {3 * h * h});
+    const Array to_gates = on.reshape(blocks.slice(0, 0, 2 * h * h), {h, 2 * h});
+    const Array to_candidate = on.reshape(blocks.slice(0, 2 * h * h, h * h), {h, h});
+    Array gates({{sizes[0], 2 * h}, out.dtype()}, out.place());
+    Array hidden = on.contiguous(first);
+    int64_t start = 0;
+    for (const int64_t size : sizes) {
+      if (size < hidden.shape(0)) {
+        hidden = hidden.slice(0, 0, size);
+        gates = gates.slice(0, 0, size);
+      }
+      const Array given = rows.slice(0, start, size);
+      Array next = out.slice(0, std::exchange(start, start + size), size);
+      on.matmul(hidden, to_gates, nullptr, gates);
+      on.open_gru(given, hidden, gates);
+      on.matmul(gates.slice(1, h, h), to_candidate, nullptr, next);
+      on.close_gru(given, hidden, gates, keeps_old, next);
+      hidden = std::move(next);
+    }
+  }
+};
 
 /// Returns the number of units.
 int64_t check_lstm(const Check& check, const Tensor& drive, const LstmCell& cell) {
@@ -167,8 +216,13 @@ Tensor ragged_gru(const Tensor& drive, const Tensor& first, const GruCell& cell,
   const Steps steps(check, drive, reverse);
   Tensor hidden = steps.first(first, h);
   if (steps.sizes().empty()) return steps.unpack({}, h);
+  const Tensor packed = steps.drive(cell.bias);
+  if (RunGru::serves(cell, {packed, cell.weight, hidden})) {
+    return steps.unpack({call(RunGru{steps.sizes(), cell.keeps_old}, packed, cell.weight, hidden)},
+                        h);
+  }
   const Tensors weights = blocks_of(cell.weight);
-  const Tensors drives = columns(steps.drive(cell.bias), {2 * h, h});
+  const Tensors drives = columns(packed, {2 * h, h});
   Feedback to_gates(drives[0], weights[0], steps.sizes());
   Feedback to_candidate(drives[1], weights[1], steps.sizes());
   Tensors states;

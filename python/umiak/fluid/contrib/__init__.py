@@ -9,7 +9,7 @@ __all__ = ["layers", "memory_usage"]
 
 
 def memory_usage(program: Program, batch_size: int) -> tuple[float, float, str]:
-    """Returns Paddle's estimate, 5% to 10% over the size of all that the operators write, and its unit."""
+    """Returns Paddle's estimate, 5% to 10% over all that the operators write, and its unit."""
     if batch_size <= 0:
         raise ValueError(f"memory_usage: batch_size must be positive, got {batch_size}")
     block = program.global_block()

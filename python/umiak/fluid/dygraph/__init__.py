@@ -1,7 +1,7 @@
 """Eager mode, as fluid programs reach it."""
 
 from umiak.fluid._decays import *  # noqa: F403
-from umiak.fluid._layer import Layer  # noqa: F401
+from umiak.fluid._layer import Layer as Layer
 from umiak.fluid.dygraph import base, checkpoint, layers, learning_rate_scheduler, nn, parallel  # noqa: F401
 from umiak.fluid.dygraph.base import *  # noqa: F403
 from umiak.fluid.dygraph.checkpoint import *  # noqa: F403

@@ -107,8 +107,12 @@ def _reduction(type: str) -> _Reduction:
     ) -> Tensor:
         """Folds the axes `dim`, by default all. One number has the shape [1]."""
         axes = as_list(dim)
+        # Paddle's operator goes wrong when it is given every axis by number.
+        is_whole = not axes or sorted(a + input.ndim * (a < 0) for a in axes) == list(
+            range(input.ndim)
+        )
         return apply(
-            type, name, X=input, dim=axes or [0], keep_dim=bool(keep_dim), reduce_all=not axes
+            type, name, X=input, dim=axes or [0], keep_dim=bool(keep_dim), reduce_all=is_whole
         )
 
     layer.__name__ = layer.__qualname__ = type

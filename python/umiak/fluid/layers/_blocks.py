@@ -128,7 +128,7 @@ class StaticRNN(_Recurrence):
         init_batch_dim_idx: int = 0,
         ref_batch_dim_idx: int = 1,
     ) -> Tensor:
-        """Returns a state that starts as `init`, or as `init_value` with the batch of a step input."""
+        """Returns a state that starts as `init`, or as `init_value` for a step input's batch."""
         self._require_open("memory")
         if init is None:
             if shape is None or batch_ref is None:

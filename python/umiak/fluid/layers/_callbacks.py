@@ -50,7 +50,7 @@ def py_func(
 ) -> Any:
     """Has each run write `func(*x)` to the variables `out`, and returns those.
 
-    `backward_func` takes `x` and `out` but for those skipped, and the gradients of `out`. It returns
+    `backward_func` takes `x` and `out` but for those skipped, and the gradients of `out`. It gives
     those of `x`. Without it, no gradient passes.
     """
     inputs, outputs = as_list(x), as_list(out)
@@ -78,7 +78,7 @@ def Print(
     print_tensor_lod: bool = True,
     print_phase: str = "both",
 ) -> Tensor:
-    """Returns `input`, and prints up to `summarize` of its elements, or of its gradient's, `first_n` times."""
+    """Returns `input`, and prints `summarize` elements of it or its gradient, `first_n` times."""
     if print_phase.lower() not in ("forward", "backward", "both"):
         raise ValueError(
             f"Print: print_phase must be forward, backward or both, got {print_phase!r}"
@@ -93,7 +93,7 @@ def Print(
             name + "@GRAD" * (phase == "backward"): print_tensor_name,
             f"shape {x.shape}": print_tensor_shape,
             _core.dtype_name(x.dtype): print_tensor_type,
-            f"LoD {_core.as_lod_tensor(x.to_dense()).lod()}": print_tensor_lod,  # type: ignore[attr-defined]
+            f"LoD {_core.as_lod_tensor(x.to_dense()).lod()}": print_tensor_lod,
         }
         values = x.to_dense().numpy().ravel()[: None if summarize < 0 else summarize]
         print(*filter(None, [message]), *(fact for fact, wanted in facts.items() if wanted), values)

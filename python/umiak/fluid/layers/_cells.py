@@ -208,7 +208,7 @@ def _swap_first_axes(x: Tensor) -> Tensor:
 
 
 def _blend(mask: Tensor, chosen: Tensor, other: Tensor) -> Tensor:
-    """Returns `chosen` where the mask, which meets their first axes, is 1, and elsewhere `other`."""
+    """Returns `chosen` where the mask, which meets their first axes, is 1; elsewhere `other`."""
     mask = cast(mask, other.dtype)
     return elementwise_sub(elementwise_mul(chosen, mask, 0), elementwise_mul(other, mask - 1, 0))
 

@@ -50,7 +50,7 @@ def beam_search(
     name: Name = None,
     return_parent_idx: bool = False,
 ) -> tuple[Tensor, ...]:
-    """Returns the ids and scores of each source's best continuations, and if asked their prefixes."""
+    """Returns the ids, scores and if asked prefixes of each source's best continuations."""
     found = apply_all(
         "beam_search",
         name,
@@ -70,7 +70,7 @@ def beam_search(
 def beam_search_decode(
     ids: Tensor, scores: Tensor, beam_size: int, end_id: int, name: Name = None
 ) -> tuple[Tensor, ...]:
-    """Returns the ids and scores of the sentences that the arrays of `beam_search`'s steps spell."""
+    """Returns the ids and scores of the sentences that arrays of `beam_search`'s steps spell."""
     return tuple(
         apply_all(
             "beam_search_decode", name, Ids=ids, Scores=scores, beam_size=beam_size, end_id=end_id
@@ -231,7 +231,7 @@ def dynamic_decode(
 ) -> tuple[Any, ...]:
     """Steps a decoder until all sequences have finished, or for `max_step_num + 1` steps.
 
-    Returns its outputs, its last states and if asked the lengths. With `impute_finished`, the states
+    Returns its outputs, last states and if asked the lengths. With `impute_finished`, the states
     of a finished sequence rest.
     """
     arrays: Any = None

@@ -1,5 +1,6 @@
 """Layers that are one operator, and the arguments that may be variables."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -16,7 +17,7 @@ Sizes: TypeAlias = Tensor | Sequence[int | Tensor]
 def apply(
     type: str, name: Name = None, /, *, act: Act = None, stem: Name = None, **arguments: Any
 ) -> Tensor:
-    """Returns `act` of an operator's main output, which is named after `name`, `stem` or the type."""
+    """Returns `act` of an operator's main output, named after `name`, `stem` or the type."""
     helper = LayerHelper(stem or type, name=name, act=act, **arguments)
     return helper.append_activation(helper._apply(type, **arguments))
 
@@ -30,6 +31,16 @@ def constant(x: Tensor) -> Tensor:
     """Returns `x`, made to stop gradients."""
     x.stop_gradient = True
     return x
+
+
+def warn_if_given(caller: str, is_given: bool, argument: str) -> None:
+    """For an argument that Paddle 1.8 took and then ignored."""
+    if is_given:
+        warnings.warn(
+            f"{caller}: umiak honours {argument}, which Paddle 1.8 ignored; "
+            "weights that were trained there need the default",
+            stacklevel=3,
+        )
 
 
 def sizes(given: Sizes, attribute: str, vector: str, elements: str) -> dict[str, Any]:

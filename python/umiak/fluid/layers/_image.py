@@ -196,7 +196,7 @@ def conv2d_transpose(
     name: Name = None,
     data_format: str = "NCHW",
 ) -> Tensor:
-    """The adjoint of `conv2d`. Without a `filter_size`, the filters are as large as `output_size` needs."""
+    """The adjoint of `conv2d`. Without a `filter_size`, that follows from `output_size`."""
     type = "conv2d_transpose"
     attrs = _sliding(type, 2, stride, padding, dilation, groups, data_format)
     channels, first = input.shape[data_format.index("C")], _first_axis(type, data_format, 2)
@@ -317,7 +317,7 @@ def adaptive_pool2d(
     require_index: bool = False,
     name: Name = None,
 ) -> Any:
-    """Pools `pool_size` even shares of each axis. With `require_index`, it adds the maxima's positions."""
+    """Pools `pool_size` even shares of each axis. `require_index` adds the maxima's positions."""
     shares = convert_to_list(pool_size, 2, "pool_size")
     if pool_type == "max":
         found = apply_all("max_pool2d_with_index", name, X=input, ksize=shares, adaptive=True)
@@ -435,7 +435,7 @@ def shuffle_channel(x: Tensor, group: int, name: Name = None) -> Tensor:
 
 
 def temporal_shift(x: Tensor, seg_num: int, shift_ratio: float = 0.25, name: Name = None) -> Tensor:
-    """In each run of frames, takes one share of the channels from the frame before, and one from after."""
+    """In each run of frames, takes a share of the channels from each neighbouring frame."""
     return apply("temporal_shift", name, X=x, seg_num=seg_num, shift_ratio=shift_ratio)
 
 
@@ -448,7 +448,7 @@ def im2sequence(
     out_stride: Ints = 1,
     name: Name = None,
 ) -> Tensor:
-    """Returns each image as a sequence of its windows. The padding is top, left, bottom and right."""
+    """Returns each image as a sequence of windows. The padding is top, left, bottom and right."""
     if input_image_size is not None:
         raise NotImplementedError("im2sequence: umiak does not implement input_image_size")
     amounts = list(padding) if isinstance(padding, Sequence) else [padding] * 2
@@ -474,7 +474,7 @@ def multiclass_nms(
     background_label: int = 0,
     name: Name = None,
 ) -> Tensor:
-    """Returns, for each image, a sequence of the class, score and box of what suppression leaves."""
+    """Returns for each image a sequence of the class, score and box of what is not suppressed."""
     return constant(
         apply(
             "multiclass_nms",

@@ -6,7 +6,7 @@ from umiak._core import Tensor
 from umiak._initializer import Initializer
 from umiak._parameter import AttrLike
 from umiak.fluid.layer_helper import LayerHelper
-from umiak.fluid.layers._emit import Name, apply_all
+from umiak.fluid.layers._emit import Name, apply_all, warn_if_given
 from umiak.fluid.layers._network import fc
 from umiak.fluid.layers._shape import concat
 
@@ -41,7 +41,7 @@ def dynamic_lstm(
     dtype: Any = "float32",
     name: Name = None,
 ) -> tuple[Tensor, Tensor]:
-    """Returns the hidden state and the memory of `size // 4` units after each row of a ragged batch."""
+    """Returns the hidden state and memory of `size // 4` units after each row of a ragged batch."""
     helper = LayerHelper("lstm", input=input, name=name)
     weight = helper.create_parameter(param_attr, [size // 4, size // 4 * 4], dtype)
     bias = _lstm_bias(helper, bias_attr, size // 4, use_peepholes, dtype)
@@ -147,6 +147,9 @@ def _gru_step(
         raise ValueError(
             f"gru_unit: an activation must be one of {_ACTIVATIONS}, got {min(unknown)!r}"
         )
+    warn_if_given(
+        "gru_unit", (activation, gate_activation) != ("tanh", "sigmoid"), "the activations"
+    )
     return tuple(
         helper._emit(
             "gru_unit",
@@ -168,7 +171,7 @@ def gru_unit(
     gate_activation: str = "sigmoid",
     origin_mode: bool = False,
 ) -> tuple[Tensor, ...]:
-    """One step of `size // 3` units. Returns the state, the old one times the reset gate, and the gates."""
+    """One step of `size // 3` units. Returns the state, the old one when reset, and the gates."""
     helper = LayerHelper("gru_unit", input=input)
     parameters = _gru_parameters(helper, size // 3, param_attr, bias_attr, input.dtype)
     return _gru_step(
@@ -219,7 +222,7 @@ def lstm(
     seed: int = -1,
 ) -> tuple[Tensor, ...]:
     """Runs layers over [steps, batch, features], with projections of their own. Returns the last
-    layer's states, and all last hidden states and memories. Any length fits, whatever `max_len` is."""
+    layer's states, and all last hidden states and memories. No length is held to `max_len`."""
     helper = LayerHelper("cudnn_lstm", input=input, name=name)
     directions = 2 if is_bidirec else 1
     widths = [input.shape[-1], *[directions * hidden_size] * (num_layers - 1)]

@@ -143,7 +143,10 @@ def _cut(type: str, x: Tensor, axes: Sequence[int], **bounds: Sizes) -> Tensor:
     given: dict[str, Any] = {}
     for kind, values in bounds.items():
         given |= sizes(values, kind, f"{kind.capitalize()}Tensor", f"{kind.capitalize()}TensorList")
-    flags = [1 if given.keys() == bounds.keys() else -1] * len(axes)
+    lists = [[v] * len(axes) if isinstance(v, Tensor) else v for v in bounds.values()]
+    flags = [
+        -1 if any(isinstance(v, Tensor) for v in cut) else 1 for cut in zip(*lists, strict=False)
+    ]
     return apply(type, Input=x, axes=list(axes), infer_flags=flags, **given)
 
 
@@ -191,7 +194,7 @@ def expand_as(x: Tensor, target_tensor: Tensor, name: Name = None) -> Tensor:
 
 
 def gather(input: Tensor, index: Tensor, overwrite: bool = True) -> Tensor:
-    """Returns the rows that `index` names. A repeated row sums its gradients, whatever `overwrite` is."""
+    """Returns the rows at `index`. A repeated one sums its gradients, whatever `overwrite` is."""
     return apply("gather", X=input, Index=index, overwrite=overwrite)
 
 
@@ -208,7 +211,7 @@ def index_sample(x: Tensor, index: Tensor) -> Tensor:
 def scatter(
     input: Tensor, index: Tensor, updates: Tensor, name: Name = None, overwrite: bool = True
 ) -> Tensor:
-    """Returns `input` with its rows at `index` replaced by the last of their updates, or their sum."""
+    """Returns `input` with each row at `index` replaced by its last update, or their sum."""
     return apply("scatter", name, X=input, Ids=index, Updates=updates, overwrite=overwrite)
 
 

@@ -62,7 +62,7 @@ def _only_if(condition: Tensor) -> Iterator[None]:
 
 
 class Switch:
-    """Blocks of which the first whose condition holds runs, and writes to the variables outside it."""
+    """Runs the first block whose condition holds, which writes to the variables outside it."""
 
     def __init__(self, name: Name = None) -> None:
         self._none_yet: Tensor | None = None
@@ -119,7 +119,7 @@ def case(
     default: Branch = None,
     name: Name = None,
 ) -> Any:
-    """Returns the result of the first function whose condition holds, or of the default or the last."""
+    """Calls the first function whose condition holds, or else the default or the last."""
     pairs = list(pred_fn_pairs)
     chosen = default or pairs.pop()[1]
     for pred, function in reversed(pairs):
@@ -215,7 +215,7 @@ def array_length(array: Any) -> Any:
 def tensor_array_to_tensor(
     input: Any, axis: int = 1, name: Name = None, use_stack: bool = False
 ) -> tuple[Tensor, ...]:
-    """Returns an array's tensors joined along an axis or a new one, and each one's size on that axis."""
+    """Returns an array's tensors joined along an axis or a new one, and their sizes on it."""
     if not isinstance(input, list):
         return tuple(
             apply_all("tensor_array_to_tensor", name, X=input, axis=axis, use_stack=use_stack)

@@ -90,7 +90,7 @@ def noam_decay(d_model: int, warmup_steps: int, learning_rate: float = 1.0) -> A
 
 
 def linear_lr_warmup(learning_rate: Any, warmup_steps: int, start_lr: float, end_lr: float) -> Any:
-    """Goes in a line from `start_lr` towards `end_lr` for `warmup_steps`, and then is `learning_rate`."""
+    """Rises from `start_lr` towards `end_lr` for `warmup_steps`, and then is `learning_rate`."""
     return _scheduled(
         _decays.LinearLrWarmup(learning_rate, warmup_steps, start_lr, end_lr),
         "learning_rate_warmup",

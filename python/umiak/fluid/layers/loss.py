@@ -5,7 +5,7 @@ from typing import Any
 from umiak._core import Tensor, as_dtype
 from umiak.fluid.layer_helper import LayerHelper
 from umiak.fluid.layers._arithmetic import reduce_mean
-from umiak.fluid.layers._emit import Name, apply, apply_all
+from umiak.fluid.layers._emit import Name, apply, apply_all, constant
 
 __all__ = [
     "cos_sim",
@@ -58,7 +58,7 @@ def softmax_with_cross_entropy(
 def sigmoid_cross_entropy_with_logits(
     x: Tensor, label: Tensor, ignore_index: int = -100, name: Name = None, normalize: bool = False
 ) -> Tensor:
-    """Returns each element's cross-entropy; with `normalize`, over the number that are not ignored."""
+    """Returns each element's cross-entropy; with `normalize`, over the number not ignored."""
     return apply(
         "sigmoid_cross_entropy_with_logits",
         name,
@@ -92,7 +92,7 @@ def smooth_l1(
     outside_weight: Tensor | None = None,
     sigma: float | None = None,
 ) -> Tensor:
-    """Returns each sample's sum of a loss that is quadratic within `1 / sigma**2`, and linear beyond."""
+    """Returns each sample's sum of a loss that is quadratic within `1 / sigma**2`, then linear."""
     return apply_all(
         "smooth_l1_loss",
         None,
@@ -125,4 +125,6 @@ def label_smooth(
     """Returns `(1 - epsilon) * label + epsilon * prior_dist`, by default of a uniform prior."""
     if as_dtype(dtype) not in (label.dtype, as_dtype("float32")):
         raise ValueError(f"label_smooth: the result has the label's dtype, {label.dtype}")
-    return apply("label_smooth", name, X=label, PriorDist=prior_dist, epsilon=float(epsilon))
+    return apply(
+        "label_smooth", name, X=constant(label), PriorDist=prior_dist, epsilon=float(epsilon)
+    )

@@ -73,7 +73,7 @@ def chunk_eval(
     excluded_chunk_types: Sequence[int] | None = None,
     seq_length: Tensor | None = None,
 ) -> tuple[Tensor, ...]:
-    """Returns the precision, recall and F1 of tagged chunks, and how many were guessed, labelled and right."""
+    """Returns precision, recall and F1, and how many chunks were guessed, labelled and right."""
     return tuple(
         apply_all(
             "chunk_eval",
@@ -95,7 +95,7 @@ def edit_distance(
     input_length: Tensor | None = None,
     label_length: Tensor | None = None,
 ) -> tuple[Tensor, ...]:
-    """Returns each sequence's distance from its label, by default over the label's length, and their number."""
+    """Returns each sequence's distance, by default over its label's length, and their number."""
     helper = LayerHelper("edit_distance", input=input)
     if ignored_tokens:
         input, label = (

@@ -3,7 +3,7 @@
 from typing import Protocol
 
 from umiak._core import Tensor
-from umiak.fluid.layers._emit import Act, Name, apply, number
+from umiak.fluid.layers._emit import Act, Name, apply, number, warn_if_given
 
 __all__ = [
     "abs",
@@ -136,6 +136,7 @@ def gelu(x: Tensor, approximate: bool = False) -> Tensor:
 
 def swish(x: Tensor, beta: float = 1.0, name: Name = None) -> Tensor:
     """Returns `x * sigmoid(beta * x)`."""
+    warn_if_given("swish", beta != 1, "beta")
     return apply("swish", name, X=x, beta=beta)
 
 

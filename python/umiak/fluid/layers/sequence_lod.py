@@ -35,7 +35,7 @@ __all__ = [
 def sequence_pool(
     input: Tensor, pool_type: str, is_test: bool = False, pad_value: float = 0.0
 ) -> Tensor:
-    """Returns a row for each sequence: its sum, average, sqrt, max, first or last, or `pad_value`."""
+    """Returns each sequence's sum, average, sqrt, max, first or last row, or else `pad_value`."""
     return apply("sequence_pool", X=input, pooltype=pool_type.upper(), pad_value=float(pad_value))
 
 
@@ -66,7 +66,7 @@ def sequence_conv(
     act: Act = None,
     name: Name = None,
 ) -> Tensor:
-    """Correlates each sequence with new filters, from `padding_start` rows on; by default centred."""
+    """Correlates each sequence with new filters, centred or from `padding_start` rows on."""
     if not padding:
         raise NotImplementedError("sequence_conv: always pads, so that a sequence keeps its length")
     helper = LayerHelper("sequence_conv", input=input, bias_attr=bias_attr, act=act, name=name)
@@ -176,7 +176,7 @@ def lod_append(x: Tensor, level: Tensor | Sequence[int]) -> Tensor:
 def linear_chain_crf(
     input: Tensor, label: Tensor, param_attr: AttrLike = None, length: Tensor | None = None
 ) -> Tensor:
-    """Returns minus the log-likelihood of each sequence's labels. With `length`, the batch is padded."""
+    """Returns minus each sequence's log-likelihood. With `length`, the batch is padded."""
     helper = LayerHelper("linear_chain_crf", input=input)
     moves = helper.create_parameter(param_attr, [input.shape[-1] + 2, input.shape[-1]], input.dtype)
     order = "Alpha EmissionExps TransitionExps LogLikelihood"
@@ -188,7 +188,7 @@ def linear_chain_crf(
 def crf_decoding(
     input: Tensor, param_attr: Any, label: Tensor | None = None, length: Tensor | None = None
 ) -> Tensor:
-    """Returns the likeliest labels under the parameter of that name; or where they match `label`."""
+    """Returns the likeliest labels under the named parameter; or where they match `label`."""
     helper = LayerHelper("crf_decoding", input=input, param_attr=param_attr)
     moves = helper.get_parameter(helper.param_attr.name)
     return helper._apply(

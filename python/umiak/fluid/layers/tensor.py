@@ -128,7 +128,7 @@ def fill_constant_batch_size_like(
     output_dim_idx: int = 0,
     force_cpu: bool = False,
 ) -> Tensor:
-    """`fill_constant`, with one size taken from `input`: for a ragged one, its sequences' number."""
+    """`fill_constant`, with one size from `input`: for a ragged one, its number of sequences."""
     return constant(
         apply(
             "fill_constant_batch_size_like",
@@ -230,7 +230,7 @@ def increment(x: Tensor, value: float = 1.0, in_place: bool = True) -> Tensor:
 
 
 def autoincreased_step_counter(counter_name: Name = None, begin: int = 1, step: int = 1) -> Tensor:
-    """Returns the program's counter of that name, which each run advances first, from `begin - 1`."""
+    """Returns the counter of that name, which each run advances first, from `begin - 1`."""
     name = counter_name or "@STEP_COUNTER@"
     is_new = not default_main_program().global_block().has_var(name)
     counter = LayerHelper("global_step_counter")._persistent(name, [1], "int64", begin - 1)

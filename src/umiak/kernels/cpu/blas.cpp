@@ -68,7 +68,9 @@ class OpenBlas {
 char layout(const BlasMatrix& matrix) { return matrix.transposed ? 'T' : 'N'; }
 
 void onednn_gemm(const Gemm& product) {
-  const OneDnnTeam team;
+  // Up to this many multiplications take less time than waking a thread.
+  constexpr int64_t kAlone = 1 << 21;
+  const OneDnnTeam team(product.m * product.n * product.k <= kAlone);
   const dnnl_status_t status =
       dnnl_sgemm(layout(product.a), layout(product.b), product.m, product.n, product.k, 1,
                  reinterpret_cast<const float*>(product.a.data), product.a.leading,

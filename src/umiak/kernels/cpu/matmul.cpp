@@ -25,6 +25,13 @@ constexpr int64_t kTileRows = 64;
 constexpr int64_t kTileColumns = 256;
 /// The rows of the second operand that are swept together, few enough for the prefetcher.
 constexpr int64_t kDepth = 16;
+/// Up to so many rows, and so many elements in the second operand, that is best read where it lies:
+/// it stays in the cache, and packing it would take as long as the product. Timed on GRU shapes.
+constexpr int64_t kFewRows = 128;
+constexpr int64_t kCachedOperand = 1 << 17;
+constexpr int64_t kPanelColumns = 64;
+/// Such products are quick, and come between serial steps, when the other threads have to be woken.
+constexpr int64_t kPanelGrain = 1 << 22;
 
 int64_t rows(const Array& x) { return x.shape(x.rank() - 2); }
 int64_t columns(const Array& x) { return x.shape().back(); }
@@ -92,6 +99,45 @@ HWY_FLATTEN void multiply_by_rows(const Tile<T> tile) {
   }
 }
 
+/// So many rows of the output from `row`, and vectors from `column`, summed in registers.
+template <int64_t kRows, int64_t kVectors>
+HWY_INLINE void multiply_block(const Tile<float>& tile, int64_t row, int64_t column) {
+  const auto at = [&](int64_t v) { return WholeVector<float>{column + v * kLanes<float>}; };
+  const float* a = tile.a + row * tile.a_row;
+  float* out = tile.out + row * tile.out_row;
+  std::array<Vector<float>, kRows * kVectors> sums;
+  sums.fill(splat(0.F));
+  for (int64_t step = 0; step < tile.k; ++step) {
+#pragma GCC unroll 32
+    for (int64_t s = 0; s < kRows * kVectors; ++s) {
+      const float weight = a[s / kVectors * tile.a_row + step * tile.a_column];
+      sums.data()[s] = hn::MulAdd(splat(weight), at(s % kVectors).load(tile.b + step * tile.b_row),
+                                  sums.data()[s]);
+    }
+  }
+#pragma GCC unroll 32
+  for (int64_t s = 0; s < kRows * kVectors; ++s) {
+    float* target = out + s / kVectors * tile.out_row;
+    const WholeVector<float> lanes = at(s % kVectors);
+    lanes.store(tile.accumulate ? sums.data()[s] + lanes.load(target) : sums.data()[s], target);
+  }
+}
+
+/// For one panel, in the same layout. Takes the rows from `row` on in blocks of `kRows`, and the
+/// rest in one.
+template <int64_t kRows>
+HWY_FLATTEN void multiply_rows_from(const Tile<float>& tile, int64_t row) {
+  constexpr int64_t kVectors = HWY_TARGET <= HWY_AVX3 || kRows == 2 ? 4 : kRows == 1 ? 8 : 2;
+  for (; row + kRows <= tile.m; row += kRows) {
+    for (int64_t j = 0; j < kPanelColumns; j += kVectors * kLanes<float>) {
+      multiply_block<kRows, kVectors>(tile, row, j);
+    }
+  }
+  if constexpr (kRows > 1) multiply_rows_from<kRows - 1>(tile, row);
+}
+
+void multiply_by_blocks(const Tile<float> tile) { multiply_rows_from<6>(tile, 0); }
+
 /// Needs the same layout. Without a sign, the arithmetic wraps.
 void multiply_integers(const Tile<uint64_t> tile) {
   for (int64_t i = 0; i < tile.m; ++i) {
@@ -106,22 +152,22 @@ void multiply_integers(const Tile<uint64_t> tile) {
 
 template <class T>
 void multiply_tiles(void (*multiply)(Tile<T>), const Array& a, const Array& b, bool accumulate,
-                    const Array& out) {
+                    const Array& out, int64_t width = kTileColumns, int64_t grain = kGrain) {
   const int64_t m = rows(a);
   const int64_t n = columns(b);
   const int64_t k = columns(a);
-  const int64_t across = (n + kTileColumns - 1) / kTileColumns;
+  const int64_t across = (n + width - 1) / width;
   const int64_t tiles = (m + kTileRows - 1) / kTileRows * across;
-  const int64_t cost = std::min(m, kTileRows) * std::min(n, kTileColumns) * k;
-  parallel_for(batch_size(out) * tiles, grain_for(kGrain, cost), [&](int64_t begin, int64_t end) {
+  const int64_t cost = std::min(m, kTileRows) * std::min(n, width) * k;
+  parallel_for(batch_size(out) * tiles, grain_for(grain, cost), [&](int64_t begin, int64_t end) {
     for (int64_t task = begin; task < end; ++task) {
       const int64_t index = tiles == 1 ? task : task / tiles;
       const int64_t i = tiles == 1 ? 0 : task % tiles / across * kTileRows;
-      const int64_t j = tiles == 1 ? 0 : task % across * kTileColumns;
+      const int64_t j = tiles == 1 ? 0 : task % across * width;
       multiply({reinterpret_cast<const T*>(matrix_at(a, out, index)) + i * row_stride(a),
                 reinterpret_cast<const T*>(matrix_at(b, out, index)) + j * column_stride(b),
                 out.data<T>() + (index * m + i) * n + j, std::min(kTileRows, m - i),
-                std::min(kTileColumns, n - j), k, row_stride(a), column_stride(a), row_stride(b),
+                std::min(width, n - j), k, row_stride(a), column_stride(a), row_stride(b),
                 column_stride(b), n, accumulate});
     }
   });
@@ -189,8 +235,12 @@ void multiply(const Array& a, const Array& b, bool accumulate, const Array& out)
   }
   const bool direct = std::min({rows(a), columns(a), columns(b)}) == 1 ||
                       rows(a) * columns(b) <= kSmallProduct / columns(a);
+  const bool is_skinny = rows(a) <= kFewRows && rows(b) * columns(b) <= kCachedOperand &&
+                         columns(b) % kPanelColumns == 0 && is_row_major(b);
   if (out.dtype() == DType::Int64) {
     multiply_tiles(multiply_integers, a, copies().contiguous(b), accumulate, out);
+  } else if (is_skinny && out.dtype() == DType::Float32) {
+    multiply_tiles(multiply_by_blocks, a, b, accumulate, out, kPanelColumns, kPanelGrain);
   } else if (direct && out.dtype() == DType::Float32) {
     multiply_directly<float>(a, b, accumulate, out);
   } else if (direct && out.dtype() == DType::Float64) {

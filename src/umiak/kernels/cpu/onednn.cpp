@@ -177,7 +177,9 @@ const Prepared& prepare(const Convolution& how, const std::array<Array, 3>& arra
 
 }  // namespace
 
-OneDnnTeam::OneDnnTeam() : before_(omp_get_max_threads()) { omp_set_num_threads(thread_count()); }
+OneDnnTeam::OneDnnTeam(bool is_alone) : before_(omp_get_max_threads()) {
+  omp_set_num_threads(is_alone ? 1 : thread_count());
+}
 OneDnnTeam::~OneDnnTeam() { omp_set_num_threads(before_); }
 
 void onednn_convolve(const Convolution& how, const std::array<Array, 3>& arrays,

@@ -204,11 +204,58 @@ void recur_grad(Recurrence how, const Array& trace, const Array& weight, const A
       copies().contiguous(out), state, drive, feedback);
 }
 
+/// Calls `body(the row's first element, slots)` for each vector of `hidden`.
+template <class T, class Body>
+HWY_INLINE void for_units(const Array& hidden, const Body& body) {
+  const int64_t units = hidden.shape(1);
+  parallel_for(hidden.shape(0), grain_for(kGrain, units), [&](int64_t begin, int64_t end) HWY_ATTR {
+    for (int64_t n = begin; n < end; ++n) {
+      for (int64_t i = 0; i < units; i += kLanes<T>) body(n * units, slots_at<T>(i, units));
+    }
+  });
+}
+
+template <class T>
+void open_gru_as(const Array& drive, const Array& hidden, const Array& gates) {
+  for_units<T>(hidden, [&](int64_t first, Slots<T> s) HWY_ATTR {
+    T* own = gates.data<T>() + 2 * first;
+    const auto gate = [&](int which) HWY_ATTR {
+      return sigmoid(Tag<T>(), s.get(own, which) + s.get(drive.data<T>() + 3 * first, which));
+    };
+    s.put_all({gate(0), gate(1) * s.get(hidden.data<T>() + first)}, own);
+  });
+}
+
+template <class T>
+void close_gru_as(const Array& drive, const Array& hidden, const Array& gates, bool keeps_old,
+                  const Array& out) {
+  for_units<T>(hidden, [&](int64_t first, Slots<T> s) HWY_ATTR {
+    T* own = out.data<T>() + first;
+    Vector<T> from = s.get(hidden.data<T>() + first);
+    Vector<T> to = tanh(Tag<T>(), s.get(own) + s.get(drive.data<T>() + 3 * first, 2));
+    if (keeps_old) std::swap(from, to);
+    s.put(hn::MulAdd(s.get(gates.data<T>() + 2 * first), to - from, from), own);
+  });
+}
+
+void open_gru(const Array& drive, const Array& hidden, const Array& gates) {
+  (gates.dtype() == DType::Float32 ? open_gru_as<float> : open_gru_as<double>)(drive, hidden,
+                                                                               gates);
+}
+
+void close_gru(const Array& drive, const Array& hidden, const Array& gates, bool keeps_old,
+               const Array& out) {
+  const auto run = out.dtype() == DType::Float32 ? close_gru_as<float> : close_gru_as<double>;
+  run(drive, hidden, gates, keeps_old, out);
+}
+
 }  // namespace
 
 void install_recurrent(RecurrentKernels& table) {
   table.recur.function = recur;
   table.recur_grad.function = recur_grad;
+  table.open_gru.function = open_gru;
+  table.close_gru.function = close_gru;
 }
 
 }  // namespace umiak::cpu::HWY_NAMESPACE

@@ -190,11 +190,56 @@ void recur_grad(Recurrence how, const Array& trace, const Array& weight, const A
   });
 }
 
+template <class T>
+void open_gru_as(const Array& drive, const Array& hidden, const Array& gates) {
+  const Divisor units(hidden.shape(1));
+  const T* drives = pointer<T>(drive);
+  const T* states = pointer<T>(hidden);
+  T* sums = pointer<T>(gates);
+  launch(hidden.size(), [=] UMIAK_DEVICE(int64_t item) {
+    const int64_t h = units.value();
+    const auto [n, unit] = units.divide(item);
+    const Slots<const T> given{drives + 3 * n * h + unit, h};
+    const Slots<T> own{sums + 2 * n * h + unit, h};
+    own.put(sigmoid(own[0] + given[0]), sigmoid(own[1] + given[1]) * states[item]);
+  });
+}
+
+template <class T>
+void close_gru_as(const Array& drive, const Array& hidden, const Array& gates, bool keeps_old,
+                  const Array& out) {
+  const Divisor units(hidden.shape(1));
+  const T* drives = pointer<T>(drive);
+  const T* states = pointer<T>(hidden);
+  const T* updates = pointer<T>(gates);
+  T* outs = pointer<T>(out);
+  launch(hidden.size(), [=] UMIAK_DEVICE(int64_t item) {
+    const int64_t h = units.value();
+    const auto [n, unit] = units.divide(item);
+    const T candidate = math::tanh(outs[item] + drives[(3 * n + 2) * h + unit]);
+    const T from = keeps_old ? candidate : states[item];
+    const T to = keeps_old ? states[item] : candidate;
+    outs[item] = from + updates[2 * n * h + unit] * (to - from);
+  });
+}
+
+void open_gru(const Array& drive, const Array& hidden, const Array& gates) {
+  visit_real(gates.dtype(), [&]<class T>() { open_gru_as<T>(drive, hidden, gates); });
+}
+
+void close_gru(const Array& drive, const Array& hidden, const Array& gates, bool keeps_old,
+               const Array& out) {
+  visit_real(out.dtype(),
+             [&]<class T>() { close_gru_as<T>(drive, hidden, gates, keeps_old, out); });
+}
+
 }  // namespace
 
 void install(RecurrentKernels& table) {
   table.recur.function = recur;
   table.recur_grad.function = recur_grad;
+  table.open_gru.function = open_gru;
+  table.close_gru.function = close_gru;
 }
 
 }  // namespace umiak::cuda

@@ -1,6 +1,7 @@
 #include "umiak/kernels/host/crf.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 
@@ -12,6 +13,31 @@ double exponentiate(const double* logs, std::vector<double>& out) {
   const double highest = *std::max_element(logs, logs + out.size());
   for (size_t i = 0; i < out.size(); ++i) out[i] = std::exp(logs[i] - highest);
   return highest;
+}
+
+/// For each tag, the best score that one move from `before` reaches.
+#ifdef __x86_64__
+[[gnu::target_clones("avx512f", "avx2", "default")]]
+#endif
+void best_moves(const double* before, const double* moves, int64_t tags, double* best) {
+  constexpr int64_t kRun = 16;
+  const auto run = [&](int64_t first, auto width) __attribute__((always_inline)) {
+    std::array<double, kRun> found;
+    found.fill(-std::numeric_limits<double>::infinity());
+    for (int64_t from = 0; from < tags; ++from) {
+#pragma omp simd simdlen(kRun)
+      for (int64_t to = 0; to < int64_t{width}; ++to) {
+        const double score = before[from] + moves[from * tags + first + to];
+        found.data()[to] = score > found.data()[to] ? score : found.data()[to];
+      }
+    }
+    std::copy_n(found.data(), int64_t{width}, best + first);
+  };
+  if (tags < kRun) return run(0, tags);
+  // A run of a fixed width stays in registers. The last one overlaps the one before.
+  for (int64_t first = 0; first < tags; first += kRun) {
+    run(std::min(first, tags - kRun), std::integral_constant<int64_t, kRun>());
+  }
 }
 
 }  // namespace
@@ -107,33 +133,23 @@ void Crf::differentiate(const double* emissions, std::span<const int64_t> path, 
 }
 
 // Only the best scores are kept on the way forward. The way back finds the move to each again.
-void Crf::decode(const double* emissions, std::span<int64_t> path) const {
+void Viterbi::decode(const double* emissions, std::span<int64_t> path) const {
   const int64_t steps = std::ssize(path);
-  std::vector<double> scores(static_cast<size_t>(steps * tags_),
-                             -std::numeric_limits<double>::infinity());
-  std::copy_n(weights_, tags_, scores.data());
+  const double* moves = weights + 2 * tags;
+  std::vector<double> scores(static_cast<size_t>(steps * tags));
+  std::copy_n(weights, tags, scores.data());
   for (int64_t step = 0; step < steps; ++step) {
-    double* best = scores.data() + step * tags_;
-    for (int64_t from = 0; step > 0 && from < tags_; ++from) {
-      const double before = best[from - tags_];
-      const double* moves = moves_from(from);
-#pragma omp simd
-      for (int64_t to = 0; to < tags_; ++to) {
-        const double score = before + moves[to];
-        best[to] = score > best[to] ? score : best[to];
-      }
-    }
-    for (int64_t tag = 0; tag < tags_; ++tag) best[tag] += emissions[step * tags_ + tag];
+    double* best = scores.data() + step * tags;
+    if (step > 0) best_moves(best - tags, moves, tags, best);
+    for (int64_t tag = 0; tag < tags; ++tag) best[tag] += emissions[step * tags + tag];
   }
   for (int64_t step = steps - 1; step >= 0; --step) {
-    const auto onward = [&](int64_t tag) {
-      return scores.data()[step * tags_ + tag] +
-             (step + 1 == steps ? weights_[tags_ + tag] : moves_from(tag)[path.data()[step + 1]]);
-    };
-    int64_t& chosen = path.data()[step] = 0;
-    for (int64_t tag = 1; tag < tags_; ++tag) {
-      if (onward(tag) > onward(chosen)) chosen = tag;
+    double* onward = scores.data() + step * tags;
+    for (int64_t tag = 0; tag < tags; ++tag) {
+      onward[tag] +=
+          step + 1 == steps ? weights[tags + tag] : moves[tag * tags + path.data()[step + 1]];
     }
+    path.data()[step] = std::max_element(onward, onward + tags) - onward;
   }
 }
 

@@ -23,9 +23,6 @@ class Crf {
   void differentiate(const double* emissions, std::span<const int64_t> path, double scale,
                      double* emissions_grad, double* weights_grad) const;
 
-  /// Writes the best path. Of equal ones, the lowest tags win.
-  void decode(const double* emissions, std::span<int64_t> path) const;
-
  private:
   const double* moves_from(int64_t tag) const { return weights_ + (2 + tag) * tags_; }
 
@@ -40,6 +37,15 @@ class Crf {
   std::vector<double> factors_;
   std::vector<double> transposed_;
   double highest_;
+};
+
+/// Finds the best paths through such a field.
+struct Viterbi {
+  /// Of equal paths, the lowest tags win.
+  void decode(const double* emissions, std::span<int64_t> path) const;
+
+  const double* weights;
+  int64_t tags;
 };
 
 }  // namespace umiak::host

@@ -24,7 +24,7 @@ int64_t edit_distance(std::span<const int64_t> first, std::span<const int64_t> s
 }
 
 std::vector<Chunk> find_chunks(std::span<const int64_t> labels, ChunkScheme scheme, int64_t types) {
-  constexpr std::array<std::string_view, 4> kTags{"S", "BI", "IE", "BIES"};
+  constexpr std::array<std::string_view, 4> kTags{"I", "BI", "IE", "BIES"};
   const std::string_view tags = kTags[static_cast<size_t>(scheme)];
   std::vector<Chunk> chunks;
   bool is_open = false;

@@ -12,8 +12,8 @@ namespace umiak::host {
 int64_t edit_distance(std::span<const int64_t> first, std::span<const int64_t> second);
 
 /// A label is `type * tags + tag`, and the one after the last type's lies outside all chunks. The
-/// tags of each scheme are in the order of its letters, without O. Plain has one: a chunk of
-/// itself.
+/// tags of each scheme are in the order of its letters, without O. Plain has only I, so a
+/// chunk is a run of one type.
 enum class ChunkScheme : uint8_t { Plain, Iob, Ioe, Iobes };
 
 struct Chunk {
