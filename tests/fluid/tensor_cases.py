@@ -240,6 +240,11 @@ def python_operators(x, y):
     return [x + y, x - 2, 2 - x, x * y, 3 * x, x / y, x / 2, 2 / x, x**2, x**y, -x]
 
 
+@takes(real(3, 3, 1), real(3, 3), real(3), real(3, batched=False), names=False)
+def python_operators_on_other_ranks(cube, matrix, batch, row):
+    return [cube * matrix, matrix - batch, matrix - row]
+
+
 @takes(real(3, 4, batched=False), real(3, 4), names=False)
 def python_indices(x, y):
     return [x[1], x[:, 1:3], x[-1], y[1:]]

@@ -78,7 +78,9 @@ def _binary(type: str, swaps: bool) -> Callable[[Tensor, Any], Any]:
             return NotImplemented
         if other.dtype != self.dtype:
             other = _astype(other, self.dtype)
-        return _append(type, {"X": other, "Y": self} if swaps else {"X": self, "Y": other})
+        x, y = (other, self) if swaps else (self, other)
+        # A second operand whose first size is the batch's meets the first axis, and not the last.
+        return _append(type, {"X": x, "Y": y}, axis=0 if y.ndim and y.shape[0] == -1 else -1)
 
     return method
 
