@@ -7,6 +7,7 @@ find_path(DNNL_INCLUDE oneapi/dnnl/dnnl.h)
 find_library(DNNL_LIBRARY dnnl)
 find_path(KISSFFT_INCLUDE kissfft/kissfft.hh)
 find_path(PROTOZERO_INCLUDE protozero/pbf_reader.hpp)
+find_path(JSON_INCLUDE nlohmann/json.hpp)
 find_library(OPENBLAS_LIBRARY openblas)
 
 set(missing)
@@ -28,6 +29,9 @@ endif()
 if(NOT PROTOZERO_INCLUDE)
   list(APPEND missing libprotozero-dev)
 endif()
+if(NOT JSON_INCLUDE)
+  list(APPEND missing nlohmann-json3-dev)
+endif()
 if(missing)
   list(JOIN missing " " missing)
   message(FATAL_ERROR "umiak needs system packages that are not installed. On Debian or Ubuntu:\n"
@@ -36,8 +40,9 @@ endif()
 
 # OpenBLAS is not linked: it starts threads when loaded, so it is opened on first use.
 add_library(umiak_dependencies INTERFACE)
-target_include_directories(umiak_dependencies SYSTEM INTERFACE ${HWY_INCLUDE} ${DNNL_INCLUDE}
-                                                               ${KISSFFT_INCLUDE} ${PROTOZERO_INCLUDE})
+target_include_directories(
+  umiak_dependencies SYSTEM INTERFACE ${HWY_INCLUDE} ${DNNL_INCLUDE} ${KISSFFT_INCLUDE}
+                                      ${PROTOZERO_INCLUDE} ${JSON_INCLUDE})
 target_link_libraries(umiak_dependencies INTERFACE OpenMP::OpenMP_CXX ${HWY_LIBRARY}
                                                    ${DNNL_LIBRARY} ${CMAKE_DL_LIBS})
 # SIMD code is compiled for AVX-512, AVX2 and the baseline; more targets would only slow the build.

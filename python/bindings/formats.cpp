@@ -1,7 +1,7 @@
 #include "bindings/api.h"
 #include "bindings/program.h"
 #include "bindings/scope.h"
-#include "umiak/formats/model.h"
+#include "umiak/formats/saved_model.h"
 #include "umiak/formats/tensor_stream.h"
 
 namespace umiak::python {
@@ -51,6 +51,19 @@ nb::object read_model(const std::string& subject, nb::handle data) {
                         to_python(model.fetches));
 }
 
+nb::object files_of(const std::string& path) {
+  const ModelFiles files = find_model(path);
+  return nb::make_tuple(to_python(files.program.native()), to_python(files.parameters.native()));
+}
+
+nb::object load_files(const std::string& program, const std::string& parameters) {
+  const SavedModel model = load_model({program, parameters});
+  nb::dict values;
+  for (const auto& [name, value] : model.parameters) values[to_python(name)] = to_python(value);
+  return nb::make_tuple(to_python(ProgramHandle{model.program}), to_python(model.feeds),
+                        to_python(model.fetches), values);
+}
+
 nb::object write_model(const std::string& subject, const ProgramHandle& program,
                        const NameList& feeds, const NameList& fetches) {
   const ProgramDescription description = export_model({subject}, {program.shared, feeds, fetches});
@@ -73,6 +86,12 @@ const Family kFormats([](Api& api) {
                "Has a variable share a LoDTensor or SelectedRows.", set_cell);
   api.internal("read_model(subject, data)",
                "Returns a program, and the names of its feeds and fetches.", read_model);
+  api.internal("find_model(path)",
+               "Returns the file of a model's program, and that of its parameters or \"\".",
+               files_of);
+  api.internal("load_model(program_file, parameters_file)",
+               "Returns a program, the names of its feeds and fetches, and its parameters by name.",
+               load_files);
   api.internal("write_model(subject, program, feeds, fetches)",
                "Returns the bytes of a model, and the names of the variables that go with it.",
                write_model);
