@@ -3,6 +3,8 @@
 #include <protozero/pbf_reader.hpp>
 #include <protozero/pbf_writer.hpp>
 
+#include "umiak/formats/releases.h"
+
 namespace umiak {
 namespace {
 
@@ -23,12 +25,16 @@ enum AttributeType : uint8_t {
   kLong = 9,
   kLongs = 11,
   kDoubles = 12,
+  kVariable = 13,
+  kVariables = 14,
   kDouble = 15,
+  kScalar = 16,
+  kScalars = 17,
 };
 
 /// The field that holds the value of each.
-constexpr std::array<uint32_t, 16> kValueFields{3,  4,  5,  6,  7,  8,  10, 11,
-                                                12, 13, 14, 15, 16, 17, 18, 19};
+constexpr std::array<uint32_t, 18> kValueFields{3,  4,  5,  6,  7,  8,  10, 11, 12,
+                                                13, 14, 15, 16, 17, 18, 19, 20, 21};
 
 constexpr size_t kMostLodLevels = 64;
 
@@ -67,94 +73,173 @@ class Field {
   std::string_view bytes_;
 };
 
-std::vector<Field> fields_of(std::string_view bytes) {
-  std::vector<Field> fields;
-  for (protozero::pbf_reader message(bytes.data(), bytes.size()); message.next();) {
-    fields.emplace_back(message);
-  }
-  return fields;
-}
+/// The fields of a message, one at a time.
+class Fields {
+ public:
+  explicit Fields(std::string_view bytes) : message_(bytes.data(), bytes.size()) { ++*this; }
 
-void parse_type(const Check& check, std::string_view bytes, VariableDescription& variable) {
-  for (const Field& field : fields_of(bytes)) {
-    if (field.number == 1) variable.type = static_cast<VariableType>(field.integer());
-    if (field.number == 2) variable.spec = parse_spec(check, field.bytes());
-    if (field.number != 3 && field.number != 4) continue;
-    for (const Field& part : fields_of(field.bytes())) {
-      if (part.number == 1) variable.spec = parse_spec(check, part.bytes());
-      if (part.number == 2) variable.lod_level = static_cast<size_t>(part.integer());
+  Fields begin() const { return *this; }
+  static std::default_sentinel_t end() { return {}; }
+  bool operator==(std::default_sentinel_t /*end*/) const { return !field_; }
+  const Field& operator*() const { return *field_; }
+  void operator++() { field_ = message_.next() ? std::optional(Field(message_)) : std::nullopt; }
+
+ private:
+  protozero::pbf_reader message_;
+  std::optional<Field> field_;
+};
+
+class Parser {
+ public:
+  explicit Parser(const Check& check) : check_(check) {}
+
+  ProgramDescription program(std::string_view bytes) {
+    ProgramDescription program;
+    int64_t release = 0;
+    for (const Field& field : Fields(bytes)) {
+      if (field.number == 1) {
+        count(blocks_, kMostBlocks, "blocks");
+        program.push_back(block(field.bytes()));
+      }
+      // Many files state no release. Only Paddle 2 lists its operators' versions.
+      if (field.number == 5) release = std::max(release, kPaddle2);
+      if (field.number != 4) continue;
+      for (const Field& part : Fields(field.bytes())) release = std::max(release, part.integer());
+    }
+    check_.value(!program.empty(), "it is not a program");
+    follow_release(program, release);
+    return program;
+  }
+
+ private:
+  void count(size_t& seen, size_t limit, std::string_view what) const {
+    check_.value(++seen <= limit, "it has more than ", limit, " ", what);
+  }
+
+  void parse_type(std::string_view bytes, VariableDescription& variable) const {
+    for (const Field& field : Fields(bytes)) {
+      if (field.number == 1) variable.type = static_cast<VariableType>(field.integer());
+      if (field.number == 2) variable.spec = parse_spec(check_, field.bytes());
+      if (field.number != 3 && field.number != 4) continue;
+      for (const Field& part : Fields(field.bytes())) {
+        if (part.number == 1) variable.spec = parse_spec(check_, part.bytes());
+        if (part.number == 2) variable.lod_level = static_cast<size_t>(part.integer());
+      }
+    }
+    check_.value(variable.lod_level <= kMostLodLevels, "it has a LoD of over ", kMostLodLevels,
+                 " levels");
+  }
+
+  VariableDescription variable(std::string_view bytes) {
+    count(variables_, kMostEntries, "variables");
+    VariableDescription variable;
+    for (const Field& field : Fields(bytes)) {
+      if (field.number == 1) variable.name = field.bytes();
+      if (field.number == 2) parse_type(field.bytes(), variable);
+      if (field.number == 3) variable.persistable = field.integer() != 0;
+      if (field.number == 4) variable.checks_feed = field.integer() != 0;
+    }
+    return variable;
+  }
+
+  void parse_slot(std::string_view bytes, Slots<std::string>& slots) {
+    std::string slot;
+    std::vector<std::string> names;
+    for (const Field& field : Fields(bytes)) {
+      count(fields_, kMostFields, "fields");
+      if (field.number == 1) slot = field.bytes();
+      if (field.number == 2) names.emplace_back(field.bytes());
+    }
+    if (!names.empty()) slots[slot] = std::move(names);
+  }
+
+  static Scalar tagged_number(std::string_view bytes) {
+    Scalar number;
+    for (const Field& field : Fields(bytes)) {
+      if (field.number == 2) number = field.integer() != 0;
+      if (field.number == 3 || field.number == 4) number = field.scalar();
+      if (field.number != 5) continue;
+      for (const Field& part : Fields(field.bytes())) {
+        number = part.number == 1 ? Scalar::complex(part.scalar().real(), number.imag())
+                                  : Scalar::complex(number.real(), part.scalar().real());
+      }
+    }
+    return number;
+  }
+
+  void parse_attribute(std::string_view bytes, OperatorDescription& op) {
+    std::string name;
+    size_t type = kValueFields.size();
+    for (const Field& field : Fields(bytes)) {
+      if (field.number == 1) name = field.bytes();
+      if (field.number == 2) type = static_cast<size_t>(field.integer());
+    }
+    check_.value(type < kValueFields.size(), "it has an attribute of an unknown type");
+    if (name == "op_callstack") return;
+    std::vector<Scalar> list;
+    std::vector<std::string> texts;
+    for (const Field& field : Fields(bytes)) {
+      if (field.number != kValueFields[type]) continue;
+      count(fields_, kMostFields, "fields");
+      if (type == kBlock) op.sub_block = field.integer();
+      if (type == kString || type == kStrings || type == kVariable || type == kVariables)
+        texts.emplace_back(field.bytes());
+      if (type == kBool || type == kBools) list.emplace_back(field.integer() != 0);
+      if (type == kScalar || type == kScalars) list.push_back(tagged_number(field.bytes()));
+      if (type == kInt || type == kLong || type == kFloat || type == kDouble || type == kInts ||
+          type == kLongs || type == kFloats || type == kDoubles) {
+        list.push_back(field.scalar());
+      }
+    }
+    const bool is_one = type == kBool || type == kInt || type == kLong || type == kFloat ||
+                        type == kDouble || type == kScalar;
+    if (!texts.empty() && type == kString) {
+      op.attributes[name] = std::move(texts.back());
+    } else if (!texts.empty()) {
+      (type == kStrings ? op.texts : op.inputs)[name] = std::move(texts);
+    } else if (!list.empty() || type == kInts || type == kLongs) {
+      op.attributes[name] = is_one ? Attribute(list.back()) : std::move(list);
     }
   }
-  check.value(variable.lod_level <= kMostLodLevels, "it has a LoD of over ", kMostLodLevels,
-              " levels");
-}
 
-VariableDescription parse_variable(const Check& check, std::string_view bytes) {
-  VariableDescription variable;
-  for (const Field& field : fields_of(bytes)) {
-    if (field.number == 1) variable.name = field.bytes();
-    if (field.number == 2) parse_type(check, field.bytes(), variable);
-    if (field.number == 3) variable.persistable = field.integer() != 0;
-    if (field.number == 4) variable.checks_feed = field.integer() != 0;
+  OperatorDescription op(std::string_view bytes) {
+    count(operators_, kMostEntries, "operators");
+    OperatorDescription op;
+    for (const Field& field : Fields(bytes)) {
+      count(fields_, kMostFields, "fields");
+      if (field.number == 1) parse_slot(field.bytes(), op.inputs);
+      if (field.number == 2) parse_slot(field.bytes(), op.outputs);
+      if (field.number == 3) op.type = field.bytes();
+      if (field.number == 4) parse_attribute(field.bytes(), op);
+    }
+    return op;
   }
-  return variable;
-}
 
-void parse_slot(std::string_view bytes, Slots<std::string>& slots) {
-  std::string slot;
-  std::vector<std::string> names;
-  for (const Field& field : fields_of(bytes)) {
-    if (field.number == 1) slot = field.bytes();
-    if (field.number == 2) names.emplace_back(field.bytes());
+  BlockDescription block(std::string_view bytes) {
+    BlockDescription block;
+    for (const Field& field : Fields(bytes)) {
+      if (field.number == 2) block.parent = field.integer();
+      if (field.number == 3) block.variables.push_back(variable(field.bytes()));
+      if (field.number == 4) block.operators.push_back(op(field.bytes()));
+    }
+    return block;
   }
-  if (!names.empty()) slots[slot] = std::move(names);
-}
 
-/// One of a type that no operator here takes is left out.
-void parse_attribute(std::string_view bytes, OperatorDescription& op) {
-  const std::vector<Field> fields = fields_of(bytes);
-  std::string name;
-  size_t type = kValueFields.size();
-  for (const Field& field : fields) {
-    if (field.number == 1) name = field.bytes();
-    if (field.number == 2) type = static_cast<size_t>(field.integer());
-  }
-  if (type >= kValueFields.size() || name == "op_callstack") return;
-  std::vector<Scalar> list;
-  for (const Field& field : fields) {
-    if (field.number != kValueFields[type]) continue;
-    if (type == kString) op.attributes[name] = std::string(field.bytes());
-    if (type == kStrings) op.texts[name].emplace_back(field.bytes());
-    if (type == kBlock) op.sub_block = field.integer();
-    if (type == kBool) op.attributes[name] = Scalar(field.integer() != 0);
-    if (type == kInt || type == kLong || type == kFloat || type == kDouble)
-      op.attributes[name] = field.scalar();
-    if (type == kBools) list.emplace_back(field.integer() != 0);
-    if (type == kInts || type == kLongs || type == kFloats || type == kDoubles)
-      list.push_back(field.scalar());
-  }
-  if (!list.empty() || type == kInts || type == kLongs) op.attributes[name] = std::move(list);
-}
+  Check check_;
+  size_t blocks_ = 0;
+  size_t variables_ = 0;
+  size_t operators_ = 0;
+  size_t fields_ = 0;
+};
 
-OperatorDescription parse_operator(std::string_view bytes) {
-  OperatorDescription op;
-  for (const Field& field : fields_of(bytes)) {
-    if (field.number == 1) parse_slot(field.bytes(), op.inputs);
-    if (field.number == 2) parse_slot(field.bytes(), op.outputs);
-    if (field.number == 3) op.type = field.bytes();
-    if (field.number == 4) parse_attribute(field.bytes(), op);
-  }
-  return op;
-}
-
-BlockDescription parse_block(const Check& check, std::string_view bytes) {
-  BlockDescription block;
-  for (const Field& field : fields_of(bytes)) {
-    if (field.number == 2) block.parent = field.integer();
-    if (field.number == 3) block.variables.push_back(parse_variable(check, field.bytes()));
-    if (field.number == 4) block.operators.push_back(parse_operator(field.bytes()));
-  }
-  return block;
+/// A ProgramDesc begins with a line feed, so white space alone does not tell.
+bool is_json(std::string_view bytes) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  if (bytes.starts_with("\xEF\xBB\xBF")) return true;
+  const size_t brace = bytes.find_first_not_of(kSpace);
+  if (brace == std::string_view::npos || bytes[brace] != '{') return false;
+  return brace == 0 ||
+         bytes.substr(brace + 1).find_first_not_of(kSpace) == bytes.substr(brace + 1).find('"');
 }
 
 void write_variable(Writer out, const VariableDescription& variable) {
@@ -241,7 +326,7 @@ void write_operator(Writer out, const OperatorDescription& op) {
 Spec parse_spec(const Check& check, std::string_view bytes) try {
   int64_t code = -1;
   Shape shape;
-  for (const Field& field : fields_of(bytes)) {
+  for (const Field& field : Fields(bytes)) {
     if (field.number == 1) code = field.integer();
     if (field.number != 2) continue;
     check.value(shape.rank() < kMaxRank, "it has a tensor of more than ", kMaxRank, " axes");
@@ -263,12 +348,7 @@ std::string serialize_spec(const Spec& spec) {
 }
 
 ProgramDescription parse_program(const Check& check, std::string_view bytes) try {
-  ProgramDescription program;
-  for (const Field& field : fields_of(bytes)) {
-    if (field.number == 1) program.push_back(parse_block(check, field.bytes()));
-  }
-  check.value(!program.empty(), "it is not a program");
-  return program;
+  return is_json(bytes) ? parse_pir(check, bytes) : Parser(check).program(bytes);
 } catch (const protozero::exception&) {
   check.fail(ErrorKind::Value, "it is truncated, or is not a program");
 }

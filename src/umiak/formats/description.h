@@ -8,6 +8,13 @@
 
 namespace umiak {
 
+// What a program's file may have. Each is far above what the largest published models do.
+inline constexpr size_t kMostBlocks = 1 << 14;
+/// Of operators, and of variables.
+inline constexpr size_t kMostEntries = 1 << 20;
+/// Of numbers, names and the records that hold them.
+inline constexpr size_t kMostFields = 1 << 24;
+
 /// Paddle's numbers for what a variable holds.
 enum class VariableType : uint8_t {
   Dense = 7,
@@ -30,23 +37,34 @@ struct VariableDescription {
 
 struct OperatorDescription {
   std::string type;
+  /// An attribute that the run computes is an input of its name.
   Slots<std::string> inputs;
   Slots<std::string> outputs;
   NamedAttributes attributes;
   /// The attributes that are lists of strings.
   Slots<std::string> texts;
   std::optional<size_t> sub_block;
+  /// Paddle 3's branches have one.
+  std::optional<size_t> else_block;
 };
 
 struct BlockDescription {
   int64_t parent = -1;
   std::vector<VariableDescription> variables;
   std::vector<OperatorDescription> operators;
+  /// In Paddle 3, what its branch or loop gives to the slot Results.
+  std::vector<std::string> results;
 };
 
 using ProgramDescription = std::vector<BlockDescription>;
 
+/// From a ProgramDesc, or from Paddle 3's JSON.
 ProgramDescription parse_program(const Check& check, std::string_view bytes);
+
+/// Paddle 3's ops become the operators that do their work, with constant operands as attributes.
+/// One that umiak lacks keeps its name, such as "pd_op.lu".
+ProgramDescription parse_pir(const Check& check, std::string_view json);
+
 std::string serialize_program(const ProgramDescription& program);
 
 /// A TensorDesc. Its sizes may be kUnknown.

@@ -1,6 +1,7 @@
 #include <set>
 
 #include "umiak/formats/model.h"
+#include "umiak/operators/operators.h"
 
 namespace umiak {
 namespace {
@@ -10,27 +11,38 @@ bool is_built_in(const std::string& type) {
   return types.contains(type);
 }
 
-void require_operators(const Check& check, const ProgramDescription& description) {
-  std::set<std::string> lacking;
-  for (const BlockDescription& block : description) {
-    for (const OperatorDescription& op : block.operators) {
-      if (!is_built_in(op.type) && !has_operator(op.type)) lacking.insert(op.type);
-    }
-  }
-  std::string list;
-  for (const std::string& type : lacking) list.append(list.empty() ? "" : ", ").append(type);
-  if (!lacking.empty()) check.fail(ErrorKind::NotImplemented, "umiak lacks its operators ", list);
+/// Whether an attribute asks for nothing: it is false or empty.
+bool is_off(const Attribute& value) {
+  if (const auto* number = std::get_if<Scalar>(&value))
+    return number->dtype() == DType::Bool && number->real() == 0;
+  if (const auto* text = std::get_if<std::string>(&value)) return text->empty();
+  const auto* list = std::get_if<std::vector<Scalar>>(&value);
+  return list != nullptr && list->empty();
 }
 
-/// Whether an attribute that umiak does not take would change the result. The others tune Paddle.
-bool changes_result(const std::string& name, const Attribute& value) {
+/// Whether the result is the same without an attribute that umiak's operator does not take.
+bool can_drop(std::string_view name, const Attribute& value) {
+  // Labels, and settings for training, for memory and for Paddle's choice of kernels.
+  static const Names notes =
+      "op_role op_role_var op_namescope op_device op_callstack struct_name stop_gradient "
+      "persistable origin_id name place place_type workspace_size_MB exhaustive_search use_addto "
+      "use_onednn inplace grad_inplace im2col_step is_distributed remote_prefetch trainer_id slot "
+      "height_sections entry entry_config table_class summarize x_data_format y_data_format "
+      "with_quant_attr out_threshold skip_quant diag_step diag_val startup_seed out_stride "
+      // These count only beside a flag or a name that asks for a fused activation.
+      "fuse_alpha fuse_beta fuse_brelu_threshold";
+  if (notes.contains(name) || name.starts_with("@") || is_off(value)) return true;
+  if (const auto* text = std::get_if<std::string>(&value)) {
+    return name.ends_with("dnn_data_type") ? *text == "float32"
+                                           : name == "data_format" && *text == "AnyLayout";
+  }
+  // The scales of quantised kernels, and the heads of a fused product.
+  const auto is_one = [](const Scalar& number) { return number.real() == 1; };
+  const auto* list = std::get_if<std::vector<Scalar>>(&value);
   const auto* number = std::get_if<Scalar>(&value);
-  const auto* text = std::get_if<std::string>(&value);
-  if (name == "head_number") return number != nullptr && number->real() != 1;
-  if (!name.starts_with("fuse_")) return false;
-  return text != nullptr
-             ? !text->empty()
-             : number != nullptr && number->dtype() == DType::Bool && number->real() != 0;
+  return (name.starts_with("Scale_") || name.starts_with("scale_") || name == "head_number") &&
+         (list != nullptr ? std::ranges::all_of(*list, is_one)
+                          : number != nullptr && is_one(*number));
 }
 
 class Importer {
@@ -76,7 +88,8 @@ class Importer {
           column == op.attributes.end() ? nullptr : std::get_if<Scalar>(&column->second);
       check_.value(number != nullptr && (op.*side).size() == 1, "it has a damaged ", type,
                    " operator");
-      by_column[number->integer()] = (op.*side).begin()->second[0];
+      check_.value(by_column.emplace(number->integer(), (op.*side).begin()->second[0]).second,
+                   "it has two ", type, " operators for column ", *number);
     }
     std::vector<std::string> names;
     for (const auto& [column, name] : by_column) names.push_back(name);
@@ -153,15 +166,17 @@ class Importer {
     return number != nullptr && number->real() != 0;
   }
 
-  /// Adds the operator's block, and calls `inside` while its variables can be named.
-  size_t add_body(const OperatorDescription& op, const std::function<void(size_t)>& inside = {}) {
-    const size_t index = op.sub_block.value_or(0);
+  /// Adds one of the operator's blocks, and calls `inside` while its variables can be named.
+  size_t add_body(const OperatorDescription& op, std::optional<size_t> which,
+                  const std::function<void(size_t)>& inside = {}) {
+    const size_t index = which.value_or(0);
     check_.value(index > 0 && index < description_.size() && !is_used_[index], "its ", op.type,
                  " has no block of its own");
     is_used_[index] = true;
     const size_t block = program_->add_block(check_);
     enter(description_[index], block);
     for (const OperatorDescription& inner : description_[index].operators) add(inner);
+    program_->set_results(block, resolve(description_[index].results));
     if (inside) inside(block);
     levels_.pop_back();
     program_->open_block(levels_.back().block);
@@ -171,7 +186,7 @@ class Importer {
   void add_scan(const OperatorDescription& op) {
     Operation::Scan scan{.reverse = flag(op, "reverse")};
     const VariableIds first = resolve(op.inputs, "initial_states");
-    scan.body = add_body(op, [&](size_t block) {
+    scan.body = add_body(op, op.sub_block, [&](size_t block) {
       scan.slices = resolve(op.inputs, "inputs");
       scan.states = resolve(op.texts, "ex_states");
       VariableIds results = resolve(op.texts, "states");
@@ -187,11 +202,26 @@ class Importer {
                       {{"Out", resolve(op.outputs, "outputs")}}});
   }
 
+  /// Paddle's operators take a list of tensors in the slots for a tensor. Here those are others.
+  std::string type_for(const OperatorDescription& op) {
+    static const Names polymorphic = "assign select_input slice";
+    if (!polymorphic.contains(op.type)) return op.type;
+    const VariableIds given = resolve(op.inputs, op.type == "slice" ? "Input" : "X");
+    return !given.empty() && program_->variable(given[0]).is_list() ? op.type + "_array" : op.type;
+  }
+
   void add_named(const OperatorDescription& op) {
-    const OperatorDefinition& definition = find_operator(op.type);
-    Operation operation{op.type, &definition};
-    for (const auto& [slot, names] : op.inputs) {
-      check_.value(definition.inputs.contains(slot), "umiak's ", op.type, " does not take ", slot);
+    const OperatorDefinition& definition = find_operator(type_for(op));
+    Operation operation{std::string(definition.type), &definition};
+    Slots<std::string> inputs = op.inputs;
+    if (definition.type == "select_input_array") {
+      const std::vector<std::string> lists = inputs.extract("X").mapped();
+      check_.value(lists.size() == 2, "its select_input needs two lists");
+      inputs.insert({{"IfFalse", {lists[0]}}, {"IfTrue", {lists[1]}}});
+    }
+    for (const auto& [slot, names] : inputs) {
+      check_.value(definition.inputs.contains(slot) || definition.attributes.contains(slot),
+                   "umiak's ", op.type, " does not take ", slot);
       operation.inputs[slot] = resolve(names);
     }
     for (const auto& [slot, names] : op.outputs) {
@@ -201,22 +231,34 @@ class Importer {
       if (definition.takes_attribute(name)) {
         operation.attributes[name] = value;
       } else {
-        check_.value(!changes_result(name, value), "umiak's ", op.type, " does not take ", name);
+        check_.value(can_drop(name, value), "umiak's ", op.type, " does not take ", name);
       }
     }
     if (definition.attributes.contains("is_test")) operation.attributes["is_test"] = Scalar(true);
     program_->append(std::move(operation));
   }
 
+  /// Before Paddle 3, a block writes to the variables outside it, and there are none.
+  Slots<VariableId> results_of(const OperatorDescription& op) {
+    if (!op.outputs.contains("Results")) return {};
+    return {{"Out", resolve(op.outputs, "Results")}};
+  }
+
   void add(const OperatorDescription& op) {
     if (op.type == "while") {
       const size_t test = program_->add_block(check_);
       program_->set_results(test, condition(op, "Condition"));
-      program_->append({op.type, Operation::Loop{test, add_body(op)}});
+      program_->append({op.type,
+                        Operation::Loop{test, add_body(op, op.sub_block)},
+                        {{"X", resolve(op.inputs, "Initial")}},
+                        results_of(op)});
     } else if (op.type.starts_with("conditional_block")) {
       check_.value(flag(op, "is_scalar_condition"), "umiak lacks the conditional_block of IfElse");
-      const Operation::Branch branch{add_body(op), program_->add_block(check_)};
-      program_->append({"conditional_block", branch, {{"X", condition(op, "Cond")}}});
+      const Operation::Branch branch{add_body(op, op.sub_block), op.else_block
+                                                                     ? add_body(op, op.else_block)
+                                                                     : program_->add_block(check_)};
+      program_->append(
+          {"conditional_block", branch, {{"X", condition(op, "Cond")}}, results_of(op)});
     } else if (op.type == "recurrent") {
       add_scan(op);
     } else if (!is_built_in(op.type)) {
@@ -234,9 +276,29 @@ class Importer {
 
 }  // namespace
 
+std::vector<std::string> lacking_operators(const ProgramDescription& description) {
+  register_builtin_operators();
+  std::set<std::string> lacking;
+  for (const BlockDescription& block : description) {
+    for (const OperatorDescription& op : block.operators) {
+      if (!is_built_in(op.type) && !has_operator(op.type)) lacking.insert(op.type);
+    }
+  }
+  return {lacking.begin(), lacking.end()};
+}
+
 Model import_model(const Check& check, const ProgramDescription& description) {
-  require_operators(check, description);
-  return Importer(check, description).run();
+  const std::vector<std::string> lacking = lacking_operators(description);
+  std::string list;
+  for (const std::string& type : lacking) list.append(list.empty() ? "" : ", ").append(type);
+  if (!lacking.empty()) check.fail(ErrorKind::NotImplemented, "umiak lacks its operators ", list);
+  try {
+    return Importer(check, description).run();
+  } catch (const Error& error) {
+    // The program's own checks do not know the file.
+    if (std::string_view(error.what()).starts_with(check.op)) throw;
+    check.fail(error.kind(), error.what());
+  }
 }
 
 }  // namespace umiak

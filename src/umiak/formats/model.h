@@ -13,6 +13,9 @@ struct Model {
   std::vector<std::string> fetches;
 };
 
+/// The types of its operators that umiak does not have, sorted.
+std::vector<std::string> lacking_operators(const ProgramDescription& description);
+
 /// Throws if the description is inconsistent, or lists the operators that umiak lacks.
 Model import_model(const Check& check, const ProgramDescription& description);
 

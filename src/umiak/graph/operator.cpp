@@ -4,6 +4,7 @@
 
 #include "umiak/dispatch/mode.h"
 #include "umiak/graph/operator_context.h"
+#include "umiak/kernels/backend.h"
 
 namespace umiak {
 namespace {
@@ -23,6 +24,29 @@ void check_outputs(const Check& check, const Slots<BoundVariable>& outputs) {
       seen.emplace_back(name);
     }
   }
+}
+
+/// The attributes, with the elements of each input that has an attribute's name in place of that.
+/// Nothing if there is no such input.
+std::optional<NamedAttributes> with_computed(const OperatorDefinition& definition,
+                                             const Slots<BoundVariable>& inputs,
+                                             const NamedAttributes& attributes) {
+  const Check check{definition.type};
+  std::optional<NamedAttributes> all;
+  for (const auto& [slot, variables] : inputs) {
+    if (definition.inputs.contains(slot)) continue;
+    std::vector<Scalar> numbers;
+    for (const auto& [name, cell] : variables) {
+      check.value(cell != nullptr, "variable '", name, "' does not exist");
+      const Tensor given = cell->read(check, name);
+      const Array elements = on_host(given.array(), given.dtype());
+      for (int64_t i = 0; i < elements.size(); ++i)
+        numbers.push_back(Scalar::load(elements.data() + i * elements.item_size(), given.dtype()));
+    }
+    if (!all) all = attributes;
+    all->insert_or_assign(slot, std::move(numbers));
+  }
+  return all;
 }
 
 /// An op below knows neither the operator nor the variables, so they are added to what it says.
@@ -87,7 +111,8 @@ void run_operator(const OperatorDefinition& definition, const Slots<BoundVariabl
   check_outputs(Check{definition.type}, outputs);
 
   const ModeGuard eager({.grad_enabled = grad_enabled(), .recorder = nullptr});
-  OperatorContext context(definition.type, inputs, outputs, attributes);
+  const std::optional<NamedAttributes> computed = with_computed(definition, inputs, attributes);
+  OperatorContext context(definition.type, inputs, outputs, computed ? *computed : attributes);
   try {
     const PlaceGuard here(place);
     for (const auto& [slot, variables] : inputs) {

@@ -20,6 +20,13 @@ constexpr int64_t kLongestList = 1 << 24;
 bool is_real(const Scalar& number) { return !is_complex(number.dtype()); }
 bool is_whole(const Scalar& number) { return number.dtype() == DType::Int64; }
 
+/// Null unless it is one number. One that the run computed is a list of one.
+const Scalar* number_in(const Attribute& attribute, bool is_computed) {
+  const auto* list = std::get_if<std::vector<Scalar>>(&attribute);
+  return is_computed && list != nullptr && list->size() == 1 ? list->data()
+                                                             : std::get_if<Scalar>(&attribute);
+}
+
 }  // namespace
 
 Tensor distinct(const Tensor& value) {
@@ -150,14 +157,14 @@ bool OperatorContext::flag(std::string_view name, std::optional<bool> fallback) 
 
 int64_t OperatorContext::integer(std::string_view name, std::optional<int64_t> fallback) const {
   if (fallback && !has_attribute(name)) return *fallback;
-  const auto* number = std::get_if<Scalar>(&attribute(name));
+  const auto* number = number_in(attribute(name), has_input(name));
   check.type(number != nullptr && is_whole(*number), "the attribute ", name, " must be an integer");
   return number->integer();
 }
 
 double OperatorContext::real(std::string_view name, std::optional<double> fallback) const {
   if (fallback && !has_attribute(name)) return *fallback;
-  const auto* number = std::get_if<Scalar>(&attribute(name));
+  const auto* number = number_in(attribute(name), has_input(name));
   check.type(number != nullptr && is_real(*number), "the attribute ", name, " must be a number");
   return number->real();
 }

@@ -2,10 +2,13 @@
 
 #include "umiak/ops/activation.h"
 
+#include <cmath>
+
 #include "umiak/core/generator.h"
 #include "umiak/operators/adapter.h"
 #include "umiak/ops/dropout.h"
 #include "umiak/ops/elementwise.h"
+#include "umiak/ops/reduction.h"
 #include "umiak/ops/shape.h"
 #include "umiak/ops/softmax.h"
 
@@ -28,10 +31,32 @@ void register_map(std::string_view type, Names attributes, OperatorBody::Functio
   register_operator({type, "X", "Out", std::move(attributes), body});
 }
 
-/// Halves go away from zero.
-Tensor round_outward(const Tensor& x) {
+/// Halves go away from zero, unless an attribute says otherwise.
+Tensor round_elements(Op op) {
+  const Tensor x = op.dense("X");
+  if (op.flag("ties_to_even", false)) return round(x, op.integer("decimals", 0));
+  op.check.value(op.integer("decimals", 0) == 0, "rounds to decimals only with ties_to_even");
   const Tensor whole = trunc(x);
   return whole + trunc((x - whole) * 2);
+}
+
+Tensor log_odds(Op op) {
+  const double margin = op.real("eps", 1e-6);
+  const Tensor x = margin > 0 ? clip(op.dense("X"), margin, 1 - margin) : op.dense("X");
+  return log(x / (1 - x));
+}
+
+Tensor soft_gated(Op op) {
+  const Tensor x = op.dense("X");
+  const double threshold = op.real("threshold", 20);
+  return threshold == 20 ? mish(x) : x * tanh(softplus(x, 1, threshold));
+}
+
+/// The largest of each run of `groups` channels.
+Tensor largest_of_groups(Op op) {
+  const Tensor x = op.dense("X");
+  const int axis = op.check.axis(op.integer("axis", 1), x.rank());
+  return max(reshape(x, x.shape().splice(axis, axis + 1, {-1, op.integer("groups")})), {axis + 1});
 }
 
 Tensor hard_swish(Op op) {
@@ -60,11 +85,19 @@ Tensor parametric_relu(Op op) {
 }
 
 Tensor clip_elements(Op op) {
-  const auto bound = [&](std::string_view slot, std::string_view attribute) -> Operand {
-    if (op.has_input(slot)) return reshape(op.dense(slot), {});
-    return op.real(attribute);
+  const Tensor x = op.dense("X");
+  const auto bound = [&](std::string_view slot,
+                         std::string_view attribute) -> std::optional<Operand> {
+    if (op.has_input(slot)) return cast(reshape(op.dense(slot), {}), x.dtype());
+    const double limit = op.real(attribute);
+    if (!is_integer(x.dtype())) return limit;
+    // An open side is stated as a number at or past the end of the dtype's range.
+    if (std::abs(limit) >= std::ldexp(1, static_cast<int>(8 * item_size(x.dtype())) - 1) &&
+        x.dtype() != DType::UInt8)
+      return std::nullopt;
+    return Scalar(limit).integer();
   };
-  return clip(op.dense("X"), bound("Min", "min"), bound("Max", "max"));
+  return clip(x, bound("Min", "min"), bound("Max", "max"));
 }
 
 Tensor power(Op op) {
@@ -75,7 +108,8 @@ Tensor power(Op op) {
 Tensors drop(Op op) {
   const bool scales_up =
       choice(op, "dropout_implementation", "downgrade_in_infer upscale_in_train") == 1;
-  const FixedSeed seed(op.flag("fix_seed", false) ? (op.integer("seed", 0) * 2) | 1 : 0);
+  const bool is_seeded = op.flag("fix_seed", false) || op.has_input("Seed");
+  const FixedSeed seed(is_seeded ? (integer_in(op, "Seed", "seed", 0) * 2) | 1 : 0);
   return {dropout(op.dense("X"), {op.real("dropout_prob", 0.5),
                                   {},
                                   !op.flag("is_test", false),
@@ -88,8 +122,21 @@ void register_activation() {
   using enum UnaryOp;
   register_unary<Abs, Acos, Asin, Atan, Ceil, Cos, Erf, Exp, Floor, Log, Log1p, LogicalNot,
                  Reciprocal, Relu, Rsqrt, Sigmoid, Sign, Sin, Square, Tanh>();
+  register_unary<Acosh, Angle, Asinh, Atanh, BitwiseNot, Conj, Cosh, Expm1, Imag, Log10, Log2, Sinh,
+                 Tan, Trunc>();
   register_map("logsigmoid", "", plain<log_sigmoid>);
-  register_map("round", "", plain<round_outward>);
+  register_map("isfinite_v2", "", plain<isfinite>);
+  register_map("isinf_v2", "", plain<isinf>);
+  register_map("isnan_v2", "", plain<isnan>);
+  register_map("real", "", plain<real>);
+  register_map("silu", "", plain<silu>);
+  register_map("round", "decimals ties_to_even", round_elements);
+  register_map("logit", "eps", log_odds);
+  register_map("mish", "threshold", soft_gated);
+  register_map("maxout", "groups axis", largest_of_groups);
+  register_map("celu", "alpha", [](Op op) { return celu(op.dense("X"), op.real("alpha", 1)); });
+  register_map("log_softmax", "axis",
+               [](Op op) { return log_softmax(op.dense("X"), op.integer("axis", -1)); });
   register_map("softsign", "", plain<softsign>);
   register_map("tanh_shrink", "", plain<tanhshrink>);
   register_map("hard_swish", "threshold scale offset", hard_swish);
@@ -122,8 +169,9 @@ void register_activation() {
                [](Op op) { return hardshrink(op.dense("X"), op.real("threshold", 0.5)); });
   register_map("softshrink", "lambda",
                [](Op op) { return softshrink(op.dense("X"), op.real("lambda", 0.5)); });
-  register_map("thresholded_relu", "threshold",
-               [](Op op) { return thresholded_relu(op.dense("X"), op.real("threshold", 1), 0); });
+  register_map("thresholded_relu", "threshold value", [](Op op) {
+    return thresholded_relu(op.dense("X"), op.real("threshold", 1), op.real("value", 0));
+  });
   register_map("stanh", "scale_a scale_b", [](Op op) {
     return tanh(op.dense("X") * op.real("scale_a", 0.67)) * op.real("scale_b", 1.7159);
   });
@@ -138,7 +186,7 @@ void register_activation() {
   register_operator({"prelu", "X Alpha", "Out", "mode data_format", parametric_relu});
   register_operator({"clip", "X Min Max", "Out", "min max", clip_elements});
   register_operator({"pow", "X FactorTensor", "Out", "factor", power});
-  register_operator({"dropout", "X", "Out Mask",
+  register_operator({"dropout", "X Seed", "Out Mask",
                      "dropout_prob dropout_implementation is_test fix_seed seed", drop});
 }
 

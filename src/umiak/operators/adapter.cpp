@@ -1,5 +1,8 @@
 #include "umiak/operators/adapter.h"
 
+#include <charconv>
+
+#include "umiak/kernels/backend.h"
 #include "umiak/ops/channels.h"
 #include "umiak/ops/ragged.h"
 #include "umiak/ops/shape.h"
@@ -22,7 +25,7 @@ std::vector<int64_t> Sizes::of(Op op) const {
   for (const Tensor& tensor : tensors) {
     op.check.type(is_integer(tensor.dtype()), "needs integers for its ", attribute, ", got ",
                   tensor.dtype());
-    const bool fits = op.has_input(vector) ? tensor.rank() == 1 && tensor.size() != kUnknown
+    const bool fits = op.has_input(vector) ? tensor.rank() <= 1 && tensor.size() != kUnknown
                                            : agree(tensor.size(), 1);
     op.check.value(fits, op.has_input(vector) ? vector : elements,
                    op.has_input(vector) ? " must be a vector" : " must hold single numbers",
@@ -47,6 +50,35 @@ int64_t integer_in(Op op, std::string_view slot, std::string_view attribute, int
   return op.has_input(slot) ? Sizes{slot, {}, slot}.of(op)[0] : op.integer(attribute, fallback);
 }
 
+Scalar parse_number(Op op, const std::string& text) {
+  const char* end = text.data() + text.size();
+  if (int64_t whole = 0; std::from_chars(text.data(), end, whole) == std::from_chars_result{end})
+    return whole;
+  double real = 0;
+  op.check.value(std::from_chars(text.data(), end, real) == std::from_chars_result{end}, "'", text,
+                 "' is not a number");
+  return real;
+}
+
+std::vector<Scalar> listed_values(Op op) {
+  std::vector<Scalar> values;
+  for (const char* name : {"values", "fp32_values", "fp64_values", "fp16_values", "int32_values",
+                           "int64_values", "bool_values"}) {
+    if (values.empty() && op.has_attribute(name)) values = op.scalars(name);
+  }
+  return values;
+}
+
+Tensor tensor_of(Op op, const Spec& spec, const std::vector<Scalar>& values) {
+  op.check.value(std::ssize(values) == element_count(spec.shape), "got ", values.size(),
+                 " values for shape ", spec.shape);
+  const Array out(spec, Place{});
+  for (int64_t i = 0; i < out.size(); ++i) {
+    values.data()[i].store(out.data() + i * out.item_size(), spec.dtype);
+  }
+  return Tensor(to_place(out, default_place()));
+}
+
 size_t choice(Op op, std::string_view attribute, const Names& choices) {
   const std::vector<std::string_view>& names = choices.list();
   const std::string given = op.text(attribute, names[0]);
@@ -64,5 +96,27 @@ bool has_channels_last(Op op, std::string_view attribute) {
 }
 
 Tensor one_or_more(const Tensor& x) { return x.rank() == 0 ? reshape(x, {1}) : x; }
+
+Tensor one_or_more(Op op, const Tensor& x) {
+  return op.flag("allows_rank_0", false) ? x : one_or_more(x);
+}
+
+// Its paddings are one for each axis, or two.
+Windows windows_of(Op op, int rank) {
+  enum Padding : uint8_t { kExplicit, kSame, kValid };
+  const size_t padding = choice(op, "padding_algorithm", "EXPLICIT SAME VALID");
+  const Dims amounts(padding == kExplicit ? op.integers("paddings", {0}) : Positions{0});
+  Windows windows{
+      {{}, Dims(op.integers("strides", {1})), Dims(op.integers("dilations", {1})), amounts},
+      amounts,
+      padding == kSame,
+      op.flag("ceil_mode", false)};
+  if (amounts.rank() == 2 * rank) {
+    windows.before = windows.after = {};
+    for (int i = 0; i < 2 * rank; ++i)
+      (i % 2 == 0 ? windows.before : windows.after).push_back(amounts[i]);
+  }
+  return windows;
+}
 
 }  // namespace umiak::operators

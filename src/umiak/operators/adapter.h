@@ -5,6 +5,7 @@
 #include "umiak/graph/operator_context.h"
 #include "umiak/graph/rehearsal.h"
 #include "umiak/operators/families.h"
+#include "umiak/ops/sliding.h"
 
 namespace umiak::operators {
 
@@ -35,6 +36,13 @@ double real_in(Op op, std::string_view slot, std::string_view attribute, double 
                double unknown);
 int64_t integer_in(Op op, std::string_view slot, std::string_view attribute, int64_t fallback);
 
+/// The integer or real number that a text states.
+Scalar parse_number(Op op, const std::string& text);
+
+/// The elements in the attribute `values`, or in that of Paddle 1 and 2 for their dtype.
+std::vector<Scalar> listed_values(Op op);
+Tensor tensor_of(Op op, const Spec& spec, const std::vector<Scalar>& values);
+
 /// The position of an attribute's text among `choices`, of which the first is the default.
 size_t choice(Op op, std::string_view attribute, const Names& choices);
 
@@ -46,7 +54,13 @@ Enum choice(Op op, std::string_view attribute, const Names& choices) {
 /// Whether an attribute names a layout such as "NHWC".
 bool has_channels_last(Op op, std::string_view attribute);
 
-/// A tensor of rank 0 under the shape [1], which these operators give to one number.
+/// A tensor of rank 0 under the shape [1], which Paddle 1.x gives to one number.
 Tensor one_or_more(const Tensor& x);
+
+/// The same, unless the attribute `allows_rank_0` is set.
+Tensor one_or_more(Op op, const Tensor& x);
+
+/// From the attributes that convolution and pooling share.
+Windows windows_of(Op op, int rank);
 
 }  // namespace umiak::operators

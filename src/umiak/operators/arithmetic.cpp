@@ -1,11 +1,10 @@
 // Operators on two tensors or more, and those that also take SelectedRows.
 
-#include "umiak/core/subnormals.h"
 #include "umiak/operators/adapter.h"
 #include "umiak/ops/creation.h"
 #include "umiak/ops/elementwise.h"
-#include "umiak/ops/matmul.h"
 #include "umiak/ops/reduction.h"
+#include "umiak/ops/scatter.h"
 #include "umiak/ops/shape.h"
 #include "umiak/ops/sparse.h"
 
@@ -40,8 +39,9 @@ Tensor combine(Op op) {
   const Tensor x = aligned(op, op.dense("X"), op.dense("Y"));
   const Tensor y = aligned(op, op.dense("Y"), x);
   const bool divides = Kind == BinaryOp::Divide || Kind == BinaryOp::FloorDivide;
-  if (is_integer(x.dtype()) && is_integer(y.dtype())) {
-    // Paddle 1.x divides integers as C does.
+  // At first, Paddle divided integers as C does.
+  if (is_integer(op.dtype("out_dtype", x.dtype())) && is_integer(y.dtype()) &&
+      !op.flag("floors", false)) {
     if (divides) return trunc_divide(x, y);
     if (Kind == BinaryOp::Remainder) return x - trunc_divide(x, y) * y;
   }
@@ -49,31 +49,17 @@ Tensor combine(Op op) {
 }
 
 template <BinaryOp Kind>
-void register_binary(std::string_view type) {
-  register_operator({type, "X Y", "Out", "axis", combine<Kind>});
+void register_binary(std::string_view type, const Names& attributes = "axis") {
+  register_operator({type, "X Y", "Out", attributes, combine<Kind>});
 }
 
-/// The product of two tensors as matrices, whose first so many axes make their rows.
-Tensor multiply_flat(Op op) {
-  const auto as_matrix = [&](std::string_view slot, std::string_view attribute) {
-    const Tensor x = op.dense(slot);
-    const int64_t cut = op.integer(attribute, 1);
-    op.check.value(cut > 0 && cut < x.rank(), attribute, " is ", cut, " for shape ", x.shape());
-    const Shape rows = x.shape().slice(0, static_cast<int>(cut));
-    const Shape columns = x.shape().slice(static_cast<int>(cut), x.rank());
-    return std::tuple(reshaped(x, {element_count(rows), element_count(columns)}), rows, columns);
+/// Paddle 2 states a tolerance as text, and Paddle 3 gives a tensor.
+Tensor are_close(Op op) {
+  const auto tolerance = [&](std::string_view slot, std::string_view name, const char* fallback) {
+    return op.has_input(slot) ? op.number(slot) : parse_number(op, op.text(name, fallback)).real();
   };
-  const auto [x, rows, x_columns] = as_matrix("X", "x_num_col_dims");
-  const auto [y, y_rows, columns] = as_matrix("Y", "y_num_col_dims");
-  const FlushSubnormals flush;
-  return reshaped(matmul(x, y), columns.splice(0, 0, rows));
-}
-
-Tensor multiply_matrices(Op op) {
-  const Tensor product = matmul(op.dense("X"), op.dense("Y"), op.flag("transpose_X", false),
-                                op.flag("transpose_Y", false));
-  const double alpha = op.real("alpha", 1);
-  return one_or_more(alpha == 1 ? product : scale(product, alpha));
+  return isclose(op.dense("Input"), op.dense("Other"), tolerance("Rtol", "rtol", "1e-5"),
+                 tolerance("Atol", "atol", "1e-8"), op.flag("equal_nan", false));
 }
 
 void sum_terms(OperatorContext& op) {
@@ -101,10 +87,16 @@ void sum_terms(OperatorContext& op) {
 
 void scale_elements(OperatorContext& op) {
   const Tensor x = op.input("X", Cell::Rows::Table);
-  const Operand factor = op.has_input("ScaleTensor") ? Operand(reshape(op.dense("ScaleTensor"), {}))
-                                                     : op.real("scale", 1);
+  // Paddle first brings both numbers to the dtype of X.
+  const auto number = [&](std::string_view name, double fallback) {
+    const Scalar given = op.real(name, fallback);
+    return is_integer(x.dtype()) ? Scalar(given.integer()) : given;
+  };
+  const Operand factor = op.has_input("ScaleTensor")
+                             ? Operand(cast(op.dense("ScaleTensor"), compute_dtype(x.dtype())))
+                             : number("scale", 1);
   const Tensor scaled =
-      scale(values_of(x), factor, op.real("bias", 0), op.flag("bias_after_scale", true));
+      scale(values_of(x), factor, number("bias", 0), op.flag("bias_after_scale", true));
   set_like(op, x, scaled);
 }
 
@@ -143,9 +135,9 @@ void register_arithmetic() {
   using enum BinaryOp;
   register_binary<Add>("elementwise_add");
   register_binary<Subtract>("elementwise_sub");
-  register_binary<Divide>("elementwise_div");
-  register_binary<FloorDivide>("elementwise_floordiv");
-  register_binary<Remainder>("elementwise_mod");
+  register_binary<Divide>("elementwise_div", "axis out_dtype");
+  register_binary<FloorDivide>("elementwise_floordiv", "axis floors");
+  register_binary<Remainder>("elementwise_mod", "axis floors");
   register_binary<Pow>("elementwise_pow");
   register_binary<Maximum>("elementwise_max");
   register_binary<Minimum>("elementwise_min");
@@ -158,9 +150,29 @@ void register_arithmetic() {
   register_binary<LogicalAnd>("logical_and");
   register_binary<LogicalOr>("logical_or");
   register_binary<LogicalXor>("logical_xor");
+  register_binary<BitwiseAnd>("bitwise_and");
+  register_binary<BitwiseOr>("bitwise_or");
+  register_binary<BitwiseXor>("bitwise_xor");
+  register_binary<Fmax>("elementwise_fmax");
+  register_binary<Fmin>("elementwise_fmin");
+  register_operator(
+      {"atan2", "X1 X2", "Out", "", [](Op op) { return atan2(op.dense("X1"), op.dense("X2")); }});
+  register_operator({"where", "Condition X Y", "Out", "", [](Op op) {
+                       return where(op.dense("Condition"), op.dense("X"), op.dense("Y"));
+                     }});
+  register_operator({"masked_fill", "X Mask Value", "Out", "", [](Op op) {
+                       return masked_fill(op.dense("X"), op.dense("Mask"), op.dense("Value"));
+                     }});
+  register_operator({"lerp", "X Y Weight", "Out", "",
+                     [](Op op) { return lerp(op.dense("X"), op.dense("Y"), op.dense("Weight")); }});
+  register_operator({"isclose", "Input Other Rtol Atol", "Out", "rtol atol equal_nan", are_close});
+  register_operator({"allclose", "Input Other Rtol Atol", "Out",
+                     "rtol atol equal_nan allows_rank_0",
+                     [](Op op) { return one_or_more(op, all(are_close(op))); }});
+  register_operator({"equal_all", "X Y", "Out", "allows_rank_0", [](Op op) {
+                       return one_or_more(op, reshape(equal_all(op.dense("X"), op.dense("Y")), {}));
+                     }});
   register_operator({"elementwise_mul", "X Y", "Out", "axis", multiply_elements});
-  register_operator({"mul", "X Y", "Out", "x_num_col_dims y_num_col_dims", multiply_flat});
-  register_operator({"matmul", "X Y", "Out", "transpose_X transpose_Y alpha", multiply_matrices});
   register_operator({"sum", "X", "Out", "height_sections", sum_terms});
   register_operator(
       {"scale", "X ScaleTensor", "Out", "scale bias bias_after_scale", scale_elements});

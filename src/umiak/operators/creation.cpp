@@ -1,9 +1,6 @@
 #include "umiak/ops/creation.h"
 
-#include <charconv>
-
 #include "umiak/core/generator.h"
-#include "umiak/kernels/backend.h"
 #include "umiak/operators/adapter.h"
 #include "umiak/ops/random.h"
 #include "umiak/ops/shape.h"
@@ -37,14 +34,7 @@ void create(OperatorContext& op) {
 Tensor constant(Op op, const Spec& spec) {
   if (op.has_input("ValueTensor")) return full(spec, op.dense("ValueTensor").item());
   const std::string text = op.text("str_value", "");
-  const char* end = text.data() + text.size();
-  if (text.empty()) return full(spec, op.real("value", 0));
-  if (int64_t whole = 0; std::from_chars(text.data(), end, whole).ptr == end)
-    return full(spec, whole);
-  double real = 0;
-  op.check.value(std::from_chars(text.data(), end, real).ptr == end, "'", text,
-                 "' is not a number");
-  return full(spec, real);
+  return full(spec, text.empty() ? op.real("value", 0) : parse_number(op, text));
 }
 
 Tensor even_draws(Op op, const Spec& spec) {
@@ -54,6 +44,10 @@ Tensor even_draws(Op op, const Spec& spec) {
 
 Tensor normal_draws(Op op, const Spec& spec) {
   return normal(spec, op.real("mean", 0), op.real("std", 1));
+}
+
+Tensor whole_draws(Op op, const Spec& spec) {
+  return randint(spec, op.integer("low", 0), op.integer("high"));
 }
 
 Tensor truncated_draws(Op op, const Spec& spec) {
@@ -67,24 +61,28 @@ Tensor fake(Op /*op*/, const Spec& spec) {
   return broadcast_view(zeros({{}, spec.dtype}), spec.shape);
 }
 
-Tensor listed(Op op, const Spec& spec) {
-  std::vector<Scalar> values;
-  for (const char* name : {"fp32_values", "int32_values", "int64_values", "bool_values"}) {
-    if (values.empty() && op.has_attribute(name)) values = op.scalars(name);
-  }
-  op.check.value(std::ssize(values) == element_count(spec.shape), "got ", values.size(),
-                 " values for shape ", spec.shape);
-  const Array out(spec, Place{});
-  for (int64_t i = 0; i < out.size(); ++i) {
-    values.data()[i].store(out.data() + i * out.item_size(), spec.dtype);
-  }
-  return Tensor(to_place(out, default_place()));
-}
+Tensor listed(Op op, const Spec& spec) { return tensor_of(op, spec, listed_values(op)); }
 
 Tensor progression(Op op) {
   const Tensor start = op.dense("Start");
   if (op.is_rehearsal()) return stand_in({{kUnknown}, start.dtype()});
-  return arange(start.item(), op.dense("End").item(), op.dense("Step").item(), start.dtype());
+  return arange(start.item(), op.dense("End").item(), op.dense("Step").item(),
+                op.dtype("dtype", start.dtype()));
+}
+
+Tensor even_spacing(Op op) {
+  return linspace(op.number("Start"), op.number("Stop"), integer_in(op, "Num", "Num", 0),
+                  op.dtype("dtype", op.dense("Start").dtype()));
+}
+
+Tensor identity(Op op) {
+  const int64_t rows = op.integer("num_rows");
+  const int64_t columns = op.integer("num_columns", -1);
+  return eye(rows, columns == -1 ? rows : columns, op.dtype("dtype", DType::Float32));
+}
+
+Tensor triangle(Op op) {
+  return (op.flag("lower") ? tril : triu)(op.dense("X"), op.integer("diagonal", 0));
 }
 
 }  // namespace
@@ -101,18 +99,32 @@ void register_creation() {
   register_operator({"truncated_gaussian_random", "", "Out", "shape dtype mean std seed",
                      create<truncated_draws>});
   register_operator({"fake_init", "", "Out", "shape dtype", create<fake>});
-  register_operator({"assign_value", "", "Out",
-                     "shape dtype fp32_values int32_values int64_values bool_values",
-                     create<listed>});
+  register_operator(
+      {"assign_value", "", "Out",
+       "shape dtype values fp32_values fp64_values int32_values int64_values bool_values",
+       create<listed>});
   register_operator(
       {"fill_zeros_like", "X", "Out", "", [](Op op) { return zeros_like(op.dense("X")); }});
   register_operator({"fill_any_like", "X", "Out", "value dtype", [](Op op) {
                        const Tensor x = op.dense("X");
                        return full_like(x, op.real("value", 0), op.dtype("dtype", x.dtype()));
                      }});
-  register_operator({"range", "Start End Step", "Out", "", progression, LodRule::None});
+  register_operator({"range", "Start End Step", "Out", "dtype", progression, LodRule::None});
   register_operator({"diag", "Diagonal", "Out", "",
                      [](Op op) { return diag(flatten(op.dense("Diagonal"))); }, LodRule::None});
+  register_operator({"diag_v2", "X", "Out", "offset padding_value",
+                     [](Op op) {
+                       return diag(op.dense("X"), op.integer("offset", 0),
+                                   op.real("padding_value", 0));
+                     },
+                     LodRule::None});
+  register_operator(
+      {"empty", "ShapeTensor ShapeTensorList", "Out", "shape dtype", create<constant>});
+  register_operator({"randint", "ShapeTensor ShapeTensorList", "Out", "shape dtype low high seed",
+                     create<whole_draws>});
+  register_operator({"linspace", "Start Stop Num", "Out", "dtype", even_spacing, LodRule::None});
+  register_operator({"eye", "", "Out", "num_rows num_columns dtype", identity});
+  register_operator({"tril_triu", "X", "Out", "diagonal lower", triangle});
 }
 
 }  // namespace umiak::operators

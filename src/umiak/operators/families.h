@@ -15,10 +15,13 @@ void register_losses();
 void register_metrics();
 void register_normalization();
 void register_optimizers();
+void register_products();
 void register_recurrent();
 void register_reduction();
+void register_resizing();
 void register_rows();
 void register_sequence();
 void register_shape();
+void register_slicing();
 
 }  // namespace umiak::operators

@@ -40,6 +40,44 @@ Tensors distinct_values(Op op) {
           cast(gather(found.counts, order), dtype)};
 }
 
+Tensors unique_of_either_order(Op op) {
+  if (!op.flag("is_sorted", false)) {
+    const Tensors found = distinct_values(op);
+    return {found[0], found[1]};
+  }
+  const std::vector<int64_t> axis = op.integers("axis", {});
+  const Unique found = unique(op.dense("X"), axis.empty() ? std::nullopt : std::optional(axis[0]),
+                              op.dtype("dtype", DType::Int64));
+  return {found.values, flatten(found.inverse), found.index, found.counts};
+}
+
+/// An index of rank 0 takes the axis away.
+Tensor take_slices(Op op) {
+  return one_or_more(op,
+                     gather(op.dense("X"), op.dense("Index"), integer_in(op, "Axis", "axis", 0)));
+}
+
+Tensor put_along(Op op) {
+  using enum Combine;
+  constexpr std::array kCombines{Assign, Add, Add, Multiply, Multiply, Max, Min};
+  const size_t way = choice(op, "Reduce", "assign add mean mul multiply amax amin");
+  return put_along_axis(
+      op.dense("Input"), op.dense("Index"), op.dense("Value"), op.integer("Axis"),
+      {kCombines[way], op.text("Reduce", "") == "mean", op.flag("Include_self", true), false});
+}
+
+Tensor repeat_slices(Op op) {
+  const Tensor x = op.dense("X");
+  const int64_t axis = op.integer("dim", 0);
+  return op.has_input("RepeatsTensor") ? repeat_interleave(x, op.dense("RepeatsTensor"), axis)
+                                       : repeat_interleave(x, op.integer("Repeats"), axis);
+}
+
+Tensor count_each(Op op) {
+  const Tensor counts = bincount(op.dense("X"), op.optional("Weights"), op.integer("minlength", 0));
+  return cast(counts, op.dtype("dtype", counts.dtype()));
+}
+
 /// Follows each last beam back through its parents. Both inputs are [steps, batch, beam].
 Tensor trace_back(Op op) {
   const Tensor ids = op.dense("Ids");
@@ -68,11 +106,41 @@ Tensors shuffle(Op op) {
 void register_indexing() {
   constexpr LodRule kNone = LodRule::None;
   register_operator(
-      {"gather", "X Index", "Out", "overwrite",
-       [](Op op) { return gather(op.dense("X"), id_vector(op.check, op.dense("Index"))); }, kNone});
-  register_operator({"gather_nd", "X Index", "Out", "",
-                     [](Op op) { return one_or_more(gather_nd(op.dense("X"), op.dense("Index"))); },
+      {"gather", "X Index Axis", "Out", "overwrite axis allows_rank_0", take_slices, kNone});
+  register_operator(
+      {"gather_nd", "X Index", "Out", "allows_rank_0",
+       [](Op op) { return one_or_more(op, gather_nd(op.dense("X"), op.dense("Index"))); }, kNone});
+  register_operator({"index_select", "X Index", "Out", "dim",
+                     [](Op op) {
+                       return index_select(op.dense("X"), id_vector(op.check, op.dense("Index")),
+                                           op.integer("dim", 0));
+                     },
                      kNone});
+  register_operator({"masked_select", "X Mask", "Y", "",
+                     [](Op op) { return masked_select(op.dense("X"), op.dense("Mask")); }, kNone});
+  register_operator({"take_along_axis", "Input Index", "Result", "Axis",
+                     [](Op op) {
+                       return take_along_axis(op.dense("Input"), op.dense("Index"),
+                                              op.integer("Axis"), false);
+                     },
+                     kNone});
+  register_operator({"put_along_axis", "Input Index Value", "Result", "Axis Reduce Include_self",
+                     put_along, kNone});
+  register_operator({"index_add", "X Index AddValue", "Out", "axis",
+                     [](Op op) {
+                       return index_add(op.dense("X"), op.dense("Index"), op.integer("axis", 0),
+                                        op.dense("AddValue"));
+                     },
+                     kNone});
+  register_operator({"index_put", "x indices value", "out", "accumulate",
+                     [](Op op) {
+                       return index_put(op.dense("x"), op.inputs("indices"), op.dense("value"),
+                                        op.flag("accumulate", false));
+                     },
+                     kNone});
+  register_operator(
+      {"repeat_interleave", "X RepeatsTensor", "Out", "Repeats dim", repeat_slices, kNone});
+  register_operator({"bincount", "X Weights", "Out", "minlength dtype", count_each, kNone});
   register_operator({"index_sample", "X Index", "Out", "",
                      [](Op op) { return take_along_axis(op.dense("X"), op.dense("Index"), 1); }});
   register_operator({"scatter", "X Ids Updates", "Out", "overwrite",
@@ -93,12 +161,9 @@ void register_indexing() {
                      [](Op op) { return nonzero(op.dense("Condition")); }, kNone});
   register_operator(
       {"unique_with_counts", "X", "Out Index Count", "dtype", distinct_values, kNone});
-  register_operator({"unique", "X", "Out Index", "dtype",
-                     [](Op op) {
-                       const Tensors found = distinct_values(op);
-                       return Tensors{found[0], found[1]};
-                     },
-                     kNone});
+  register_operator({"unique", "X", "Out Index Indices Counts",
+                     "dtype axis is_sorted return_index return_inverse return_counts",
+                     unique_of_either_order, kNone});
   register_operator({"gather_tree", "Ids Parents", "Out", "", trace_back, kNone});
   register_operator({"shuffle_batch", "X Seed", "Out ShuffleIdx SeedOut", "", shuffle, kNone});
 }

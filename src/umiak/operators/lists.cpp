@@ -16,6 +16,45 @@ Tensor count(int64_t value) { return full({{1}, DType::Int64}, value); }
 /// In a rehearsal, a list has one item.
 int64_t position(Op op) { return op.is_rehearsal() ? 0 : integer_in(op, "I", "I", 0); }
 
+/// A negative position counts from the end.
+int64_t from_either_end(Op op, std::string_view slot, int64_t at) {
+  return at < 0 ? at + op.list_size(slot) : at;
+}
+
+Tensors items_of(Op op, std::string_view slot) {
+  return op.has_input(slot) && op.list_size(slot) > 0 ? op.list(slot) : Tensors();
+}
+
+void pop(OperatorContext& op) {
+  const int64_t at = from_either_end(op, "X", op.integer("index", -1));
+  op.set_output("Out", op.item("X", at));
+  Tensors rest = op.list("X");
+  rest.erase(rest.begin() + at);
+  op.set_list("Rest", rest);
+}
+
+/// Gives a list, or with `decrease_axis` one item.
+void slice_list(OperatorContext& op) {
+  const auto bound = [&](const Sizes& sizes) {
+    const std::vector<int64_t> given = sizes.of(op);
+    op.check.value(given.size() == 1, "a list has one axis, and got ", given.size(), " bounds");
+    return from_either_end(op, "Input", given[0]);
+  };
+  const int64_t start = bound({"starts", "StartsTensor", "StartsTensorList"});
+  if (op.output("Out").kind() != Cell::Kind::List)
+    return op.set_output("Out", distinct(op.item("Input", start)));
+  const Tensors items = items_of(op, "Input");
+  const int64_t stop =
+      std::clamp<int64_t>(bound({"ends", "EndsTensor", "EndsTensorList"}), 0, std::ssize(items));
+  op.set_list(
+      "Out", TensorList(items.begin() + std::clamp<int64_t>(start, 0, stop), items.begin() + stop));
+}
+
+void require_true(OperatorContext& op) {
+  if (op.dense("Cond").item().real() == 0)
+    op.check.fail(ErrorKind::Value, "an assertion of the model failed");
+}
+
 void write(OperatorContext& op) { op.set_item("Out", position(op), op.dense("X")); }
 
 Tensors join_items(Op op) {
@@ -115,8 +154,9 @@ void register_lists() {
   constexpr LodRule kOwn = LodRule::Own;
   constexpr LodRule kNone = LodRule::None;
   register_operator({"write_to_array", "X I", "Out", "", write});
-  register_operator({"read_from_array", "X I", "Out", "",
-                     [](Op op) { return distinct(op.item("X", position(op))); }, kOwn});
+  register_operator(
+      {"read_from_array", "X I", "Out", "",
+       [](Op op) { return distinct(op.item("X", from_either_end(op, "X", position(op)))); }, kOwn});
   register_operator(
       {"lod_array_length", "X", "Out", "", [](Op op) { return count(op.list_size("X")); }, kNone});
   register_operator(
@@ -127,6 +167,19 @@ void register_lists() {
   register_operator({"array_to_lod_tensor", "X RankTable", "Out", "", from_steps, kOwn});
   register_operator({"reorder_lod_tensor_by_rank", "X RankTable", "Out", "", reorder, kOwn});
   register_operator({"shrink_rnn_memory", "X RankTable I", "Out", "", shrink, kOwn});
+  // What Paddle's operators of the names without "_array" do to lists. Without X, the list is
+  // empty.
+  register_operator({"assign_array", "X", "Out", "",
+                     [](OperatorContext& op) { op.set_list("Out", items_of(op, "X")); }});
+  register_operator({"slice_array", "Input StartsTensor EndsTensor StartsTensorList EndsTensorList",
+                     "Out", "axes starts ends infer_flags decrease_axis allows_rank_0",
+                     slice_list});
+  register_operator(
+      {"select_input_array", "IfFalse IfTrue Mask", "Out", "", [](OperatorContext& op) {
+         op.set_list("Out", items_of(op, op.number("Mask") != 0 ? "IfTrue" : "IfFalse"));
+       }});
+  register_operator({"array_pop", "X", "Rest Out", "index", pop});
+  register_operator({"assert", "Cond Data", "", "", require_true});
   // Only Paddle's own branches and StaticRNN use these.
   register_operator({"select_input", "X Mask", "Out", "",
                      [](Op op) {

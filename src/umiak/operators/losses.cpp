@@ -26,6 +26,7 @@ Tensor entropy_of_chances(Op op) { return entropy(op, op.dense("X"), false); }
 
 Tensors entropy_of_logits(Op op) {
   const Tensor logits = op.dense("Logits");
+  if (!op.flag("use_softmax", true)) return {entropy(op, logits, false), logits};
   return {entropy(op, logits, true),
           op.has_output("Softmax") ? softmax(logits, op.integer("axis", -1)) : Tensor()};
 }
@@ -75,7 +76,8 @@ void register_losses() {
   register_operator(
       {"cross_entropy2", "X Label", "Y XShape MatchX", "ignore_index", entropy_of_chances});
   register_operator({"softmax_with_cross_entropy", "Logits Label", "Loss Softmax",
-                     "soft_label numeric_stable_mode ignore_index axis", entropy_of_logits});
+                     "soft_label use_softmax numeric_stable_mode ignore_index axis",
+                     entropy_of_logits});
   register_operator({"sigmoid_cross_entropy_with_logits", "X Label", "Out",
                      "normalize ignore_index", binary_entropy});
   register_operator({"smooth_l1_loss", "X Y InsideWeight OutsideWeight", "Out Diff", "sigma",

@@ -31,7 +31,7 @@ void over_batch(OperatorContext& op) {
     if (op.has_output("Saved" + slot) && !measures)
       op.set_output("Saved" + slot, clone(op.dense(slot)));
   }
-  const Tensor y = batch_norm(x, running[0], running[1], {op.dense("Scale"), op.dense("Bias")},
+  const Tensor y = batch_norm(x, running[0], running[1], affine_of(op),
                               {measures ? Statistics::Batch : Statistics::Running,
                                real_in(op, "MomentumTensor", "momentum", 0.9, 0.9),
                                op.real("epsilon", 1e-5), channels_of(op)});
@@ -69,10 +69,12 @@ Tensors to_unit_length(Op op) {
 }  // namespace
 
 void register_normalization() {
-  register_operator({"batch_norm", "X Scale Bias Mean Variance MomentumTensor",
-                     "Y MeanOut VarianceOut SavedMean SavedVariance ReserveSpace",
-                     "is_test data_layout epsilon momentum use_global_stats trainable_statistics",
-                     over_batch});
+  for (const std::string_view type : {"batch_norm", "sync_batch_norm"}) {
+    register_operator({type, "X Scale Bias Mean Variance MomentumTensor",
+                       "Y MeanOut VarianceOut SavedMean SavedVariance ReserveSpace",
+                       "is_test data_layout epsilon momentum use_global_stats trainable_statistics",
+                       over_batch});
+  }
   register_operator(
       {"layer_norm", "X Scale Bias", "Y Mean Variance", "epsilon begin_norm_axis", over_last_axes});
   register_operator(

@@ -21,11 +21,14 @@ void register_builtin_operators() {
     operators::register_metrics();
     operators::register_normalization();
     operators::register_optimizers();
+    operators::register_products();
     operators::register_recurrent();
     operators::register_reduction();
+    operators::register_resizing();
     operators::register_rows();
     operators::register_sequence();
     operators::register_shape();
+    operators::register_slicing();
   });
 }
 

@@ -81,10 +81,50 @@ Tensors lstm_unit(Op op) {
   return {memory, sigmoid(sums[2]) * tanh(memory)};
 }
 
-/// Layers over [steps, batch, features]. W holds the two matrices of each layer and direction in
-/// turn, and then their two biases likewise.
+/// Layers of cells over [steps, batch, features].
+struct Stack {
+  CellKind kind;
+  /// The two matrices of each layer and direction in turn, and then their two biases likewise.
+  Tensors weights;
+  /// The hidden state, and LSTM's memory, each as [layers * directions, batch, units].
+  Tensors initial;
+  Tensor lengths;
+
+  /// Returns the last layer's outputs, and then the last states.
+  Tensors run(Op op) const {
+    const int64_t directions = op.flag("is_bidirec", false) ? 2 : 1;
+    const size_t cells = weights.size() / 4;
+    op.check.value(
+        cells > 0 && weights.size() % 4 == 0 &&
+            std::cmp_equal(cells, element_count({op.integer("num_layers", 1), directions})),
+        "needs four weights for each layer and direction, got ", weights.size());
+    std::vector<Tensors> states;
+    for (const Tensor& first : initial) states.push_back(unstack(first, 0, cells));
+    const FixedSeed seed(std::max<int64_t>(op.integer("seed", -1), 0));
+    Tensor x = op.dense("Input");
+    for (size_t cell = 0; cell < cells;) {
+      if (cell > 0) x = dropout(x, {op.real("dropout_prob", 0), {}, !op.flag("is_test", false)});
+      Tensors outs;
+      for (; std::ssize(outs) < directions; ++cell) {
+        const Tensors own{weights[2 * cell], weights[2 * cell + 1], weights[2 * (cells + cell)],
+                          weights[2 * (cells + cell) + 1]};
+        Tensors first;
+        for (const Tensors& state : states) first.push_back(state[cell]);
+        const Tensors found = rnn(x, own, first, lengths, {{kind, !outs.empty()}, true});
+        outs.push_back(found[0]);
+        for (size_t i = 0; i < states.size(); ++i) states[i][cell] = found[i + 1];
+      }
+      x = concat(outs, 2);
+    }
+    Tensors results{x};
+    for (const Tensors& state : states) results.push_back(stack(state, 0));
+    return results;
+  }
+};
+
+/// W holds all the weights in one vector.
 Tensors stacked_lstm(Op op) {
-  Tensor x = op.dense("Input");
+  const Tensor x = op.dense("Input");
   const int64_t h = op.integer("hidden_size");
   const int64_t layers = op.integer("num_layers", 1);
   const int64_t directions = op.flag("is_bidirec", false) ? 2 : 1;
@@ -97,26 +137,18 @@ Tensors stacked_lstm(Op op) {
   }
   const size_t matrices = sizes.size();
   sizes.resize(2 * matrices, 4 * h);
-  const Tensors parts = split(op.dense("W"), sizes, 0);
-  std::array states{unstack(op.dense("InitH"), 0, layers * directions),
-                    unstack(op.dense("InitC"), 0, layers * directions)};
-  const FixedSeed seed(std::max<int64_t>(op.integer("seed", -1), 0));
-  for (size_t cell = 0; cell < matrices / 2;) {
-    if (cell > 0) x = dropout(x, {op.real("dropout_prob", 0), {}, !op.flag("is_test", false)});
-    Tensors outs;
-    for (; std::ssize(outs) < directions; ++cell) {
-      const Tensors weights{reshape(parts[2 * cell], {4 * h, -1}),
-                            reshape(parts[2 * cell + 1], {4 * h, h}), parts[matrices + 2 * cell],
-                            parts[matrices + 2 * cell + 1]};
-      const Tensors found = rnn(x, weights, Tensors{states[0][cell], states[1][cell]}, {},
-                                {{CellKind::Lstm, !outs.empty()}, true});
-      outs.push_back(found[0]);
-      states[0][cell] = found[1];
-      states[1][cell] = found[2];
-    }
-    x = concat(outs, 2);
-  }
-  return {x, stack(states[0], 0), stack(states[1], 0)};
+  Tensors weights = split(op.dense("W"), sizes, 0);
+  for (size_t i = 0; i < matrices; ++i) weights[i] = reshape(weights[i], {4 * h, -1});
+  return Stack{CellKind::Lstm, weights, {op.dense("InitH"), op.dense("InitC")}}.run(op);
+}
+
+void stacked_cells(OperatorContext& op) {
+  const Tensors results =
+      Stack{choice<CellKind>(op, "mode", "RNN_TANH RNN_RELU GRU LSTM"), op.inputs("WeightList"),
+            op.inputs("PreState"), op.optional("SequenceLength")}
+          .run(op);
+  op.set_output("Out", results[0]);
+  if (op.has_output("State")) op.set_outputs("State", TensorList(results).subspan(1));
 }
 
 }  // namespace
@@ -140,6 +172,9 @@ void register_recurrent() {
       {"cudnn_lstm", "Input InitH InitC W", "Out last_h last_c",
        "max_len dropout_prob is_bidirec input_size hidden_size num_layers is_test seed",
        stacked_lstm, LodRule::None});
+  register_operator({"rnn", "Input PreState WeightList SequenceLength", "Out State",
+                     "dropout_prob is_bidirec input_size hidden_size num_layers mode seed is_test",
+                     stacked_cells});
 }
 
 }  // namespace umiak::operators

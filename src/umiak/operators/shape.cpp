@@ -5,7 +5,7 @@
 #include "umiak/operators/adapter.h"
 #include "umiak/ops/creation.h"
 #include "umiak/ops/elementwise.h"
-#include "umiak/ops/index.h"
+#include "umiak/ops/gather.h"
 #include "umiak/ops/pad.h"
 #include "umiak/ops/ragged.h"
 
@@ -45,7 +45,7 @@ void register_view(std::string_view type, std::string_view later_type, const Nam
 
 Tensor join(Op op) {
   const Tensors parts = op.inputs("X");
-  const int axis = op.check.axis(op.integer("axis", 0), parts[0].rank());
+  const int axis = op.check.axis(integer_in(op, "AxisTensor", "axis", 0), parts[0].rank());
   const auto is_as_deep = [&](const Tensor& part) {
     return lod_level(part) == lod_level(parts[0]);
   };
@@ -59,7 +59,7 @@ Tensor join(Op op) {
 
 Tensors cut(Op op) {
   const Tensor x = op.dense("X");
-  const int axis = op.check.axis(op.integer("axis", 0), x.rank());
+  const int axis = op.check.axis(integer_in(op, "AxisTensor", "axis", 0), x.rank());
   const Sizes sizes{"sections", {}, "SectionsTensorList"};
   const std::vector<int64_t> sections = sizes.of(op);
   if (sections.empty()) return split(x, op.integer("num"), axis);
@@ -67,63 +67,6 @@ Tensors cut(Op op) {
   Tensors parts;
   for (const int64_t size : sections) parts.push_back(reshaped(x, x.shape().replace(axis, size)));
   return parts;
-}
-
-Tensor slice(Op op) {
-  const Tensor x = op.dense("Input");
-  const Dims axes = distinct_axes(op.check, Dims(op.integers("axes")), x.rank());
-  bool is_computed = false;
-  const auto bounds = [&](const Sizes& sizes) {
-    is_computed = is_computed || sizes.is_computed(op);
-    const std::vector<int64_t> numbers = sizes.of(op);
-    return std::vector<Bound>(numbers.begin(), numbers.end());
-  };
-  const std::vector<Bound> starts = bounds({"starts", "StartsTensor", "StartsTensorList"});
-  const std::vector<Bound> ends = bounds({"ends", "EndsTensor", "EndsTensorList"});
-  std::vector<Bound> steps = bounds({"strides", "StridesTensor", "StridesTensorList"});
-  if (steps.empty()) steps.resize(starts.size());
-  Shape shape = x.shape();
-  const bool is_guess = op.is_rehearsal() && is_computed;
-  const std::vector<int64_t> flags = op.integers("infer_flags", {});
-  const size_t described = std::min({flags.size(), starts.size(), ends.size(), steps.size()});
-  for (size_t i = 0; is_guess && std::cmp_less(i, axes.rank()); ++i) {
-    const auto axis = static_cast<int>(axes[static_cast<int>(i)]);
-    const bool is_known = i < described && flags[i] == 1;
-    shape[axis] =
-        is_known
-            ? strided_slice(x, {axis}, {&starts[i], 1}, {&ends[i], 1}, {&steps[i], 1}).shape(axis)
-            : kUnknown;
-  }
-  const Tensor part = is_guess ? reshaped(x, shape) : strided_slice(x, axes, starts, ends, steps);
-  const Dims dropped(op.integers("decrease_axis", {}));
-  shape = {};
-  for (int axis = 0; axis < part.rank(); ++axis) {
-    if (!dropped.contains(axis)) shape.push_back(part.shape(axis));
-    op.check.index(!dropped.contains(axis) || agree(part.shape(axis), 1),
-                   "the index is out of range for axis ", axis, " of shape ", x.shape());
-  }
-  const Tensor out = distinct(one_or_more(reshaped(part, shape)));
-  out.set_lod(axes.contains(0) ? nullptr : x.lod());
-  return out;
-}
-
-Tensor crop(Op op) {
-  const Tensor x = op.dense("X");
-  const Shape shape = op.has_input("Y") ? op.dense("Y").shape() : Shape(op.integers("shape"));
-  std::vector<int64_t> offsets = Sizes{"offsets", "Offsets"}.of(op);
-  if (offsets.empty()) offsets.resize(static_cast<size_t>(x.rank()));
-  op.check.value(shape.rank() == x.rank() && std::ssize(offsets) == x.rank(),
-                 "needs a size and an offset for each axis of ", x.shape());
-  if (op.is_rehearsal()) return reshaped(x, shape);
-  Tensor part = x;
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    const int64_t start = offsets.data()[axis];
-    const int64_t size = shape[axis] == -1 ? x.shape(axis) - start : shape[axis];
-    op.check.index(start >= 0 && size >= 0 && size <= x.shape(axis) - start, "a part of shape ",
-                   shape, " from ", Dims(offsets), " does not lie in ", x.shape());
-    part = narrow(part, axis, start, size);
-  }
-  return part;
 }
 
 Tensor repeat(Op op) {
@@ -150,6 +93,12 @@ Tensor repeat_to_fill(Op op) {
   return tile(x, times);
 }
 
+Tensor broadcast_to_model(Op op) {
+  const Tensor model = op.has_input("Y") ? op.dense("Y") : op.optional("target_tensor");
+  return expand(op.dense("X"),
+                model.defined() ? model.shape() : Shape(op.integers("target_shape")));
+}
+
 Tensor pad_axes(Op op) {
   const Tensor x = op.dense("X");
   const std::vector<int64_t> amounts = op.integers("paddings");
@@ -166,37 +115,66 @@ void register_shape() {
   constexpr LodRule kNone = LodRule::None;
   register_view("reshape", "reshape2", "X Shape ShapeTensor", "shape", reshape_to);
   register_view("flatten", "flatten2", "X", "axis", to_matrix);
-  register_view("squeeze", "squeeze2", "X", "axes", [](Op op) {
-    return one_or_more(squeeze(op.dense("X"), Dims(op.integers("axes", {}))));
+  register_view("squeeze", "squeeze2", "X", "axes allows_rank_0", [](Op op) {
+    return one_or_more(op, squeeze(op.dense("X"), Dims(op.integers("axes", {}))));
   });
-  register_view("unsqueeze", "unsqueeze2", "X", "axes",
-                [](Op op) { return unsqueeze(op.dense("X"), Dims(op.integers("axes"))); });
+  register_view("unsqueeze", "unsqueeze2", "X AxesTensor AxesTensorList", "axes", [](Op op) {
+    return unsqueeze(op.dense("X"), Dims(Sizes{"axes", "AxesTensor", "AxesTensorList"}.of(op)));
+  });
   register_view(
       "transpose", "transpose2", "X", "axis",
       [](Op op) { return transpose(op.dense("X"), Dims(op.integers("axis"))); }, kNone);
-  register_operator({"concat", "X", "Out", "axis", join, LodRule::Own});
-  register_operator({"split", "X SectionsTensorList", "Out", "sections num axis", cut});
+  register_operator({"concat", "X AxisTensor", "Out", "axis", join, LodRule::Own});
+  register_operator({"split", "X AxisTensor SectionsTensorList", "Out", "sections num axis", cut});
   register_operator({"stack", "X", "Y", "axis",
                      [](Op op) { return stack(op.inputs("X"), op.integer("axis", 0)); }, kNone});
-  register_operator(
-      {"unstack", "X", "Y", "axis num",
-       [](Op op) { return unstack(op.dense("X"), op.integer("axis", 0), op.integer("num")); },
-       kNone});
-  register_operator({"slice", "Input StartsTensor EndsTensor StartsTensorList EndsTensorList",
-                     "Out", "axes starts ends infer_flags decrease_axis", slice, LodRule::Own});
-  register_operator({"strided_slice",
-                     "Input StartsTensor EndsTensor StridesTensor StartsTensorList EndsTensorList "
-                     "StridesTensorList",
-                     "Out", "axes starts ends strides infer_flags decrease_axis", slice,
-                     LodRule::Own});
-  register_operator({"crop", "X Y Offsets", "Out", "offsets shape", crop, kNone});
+  register_operator({"unstack", "X", "Y", "axis num",
+                     [](Op op) {
+                       return unstack(op.dense("X"), op.integer("axis", 0),
+                                      op.integer("num", 0) > 0 ? std::optional(op.integer("num"))
+                                                               : std::nullopt);
+                     },
+                     kNone});
   register_operator({"expand", "X ExpandTimes expand_times_tensor", "Out", "expand_times", repeat});
   register_operator({"expand_as", "X target_tensor", "Out", "", repeat_to_fill, kNone});
   register_operator({"pad", "X", "Out", "paddings pad_value", pad_axes});
   register_operator({"reverse", "X", "Out", "axis",
                      [](Op op) { return flip(op.dense("X"), Dims(op.integers("axis"))); }, kNone});
-  register_operator({"shape", "Input", "Out", "",
-                     [](Op op) { return cast(shape_of(op.dense("Input")), DType::Int32); }, kNone});
+  register_operator(
+      {"shape", "Input", "Out", "dtype",
+       [](Op op) { return cast(shape_of(op.dense("Input")), op.dtype("dtype", DType::Int32)); },
+       kNone});
+  register_operator({"size", "Input", "Out", "allows_rank_0",
+                     [](Op op) { return one_or_more(op, numel(op.dense("Input"))); }, kNone});
+  register_operator(
+      {"flatten_contiguous_range", "X", "Out XShape", "start_axis stop_axis", [](Op op) {
+         return flatten(op.dense("X"), op.integer("start_axis", 1), op.integer("stop_axis", 1));
+       }});
+  register_operator({"expand_v2", "X Shape expand_shapes_tensor", "Out", "shape", [](Op op) {
+                       return expand(op.dense("X"),
+                                     Shape(Sizes{"shape", "Shape", "expand_shapes_tensor"}.of(op)));
+                     }});
+  register_operator(
+      {"expand_as_v2", "X Y target_tensor", "Out", "target_shape", broadcast_to_model, kNone});
+  register_operator(
+      {"tile", "X RepeatTimes repeat_times_tensor", "Out", "repeat_times", [](Op op) {
+         return tile(op.dense("X"),
+                     Dims(Sizes{"repeat_times", "RepeatTimes", "repeat_times_tensor"}.of(op)));
+       }});
+  register_operator({"flip", "X", "Out", "axis",
+                     [](Op op) { return flip(op.dense("X"), Dims(op.integers("axis"))); }, kNone});
+  register_operator({"roll", "X ShiftsTensor", "Out", "shifts axis",
+                     [](Op op) {
+                       return roll(op.dense("X"), Dims(Sizes{"shifts", "ShiftsTensor"}.of(op)),
+                                   Dims(op.integers("axis", {})));
+                     },
+                     kNone});
+  register_operator({"unbind", "X", "Out", "axis",
+                     [](Op op) { return unstack(op.dense("X"), op.integer("axis", 0)); }, kNone});
+  register_operator(
+      {"meshgrid", "X", "Out", "", [](Op op) { return meshgrid(op.inputs("X")); }, kNone});
+  register_operator({"broadcast_tensors", "X", "Out", "",
+                     [](Op op) { return broadcast_tensors(op.inputs("X")); }, kNone});
   register_operator({"assign", "X", "Out", "", [](Op op) { return clone(op.dense("X")); }});
 }
 
