@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(umiak LANGUAGES CXX)
+project(umiak VERSION 0.1.0 LANGUAGES CXX)
 
 option(UMIAK_PYTHON "Build the Python extension" ON)
 option(UMIAK_CUDA "Build the CUDA backend if nvcc is found" ON)
@@ -33,8 +33,10 @@ file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS src/umiak/kernels/cpu/*.cpp)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/umiak/*.cpp)
 list(FILTER sources EXCLUDE REGEX "src/umiak/kernels/(cpu|cuda)/")
 add_library(umiak STATIC ${sources} ${kernel_sources})
-target_include_directories(umiak PUBLIC src)
-target_link_libraries(umiak PRIVATE umiak_flags umiak_dependencies)
+target_include_directories(umiak PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>
+                                        $<INSTALL_INTERFACE:include>)
+target_compile_features(umiak INTERFACE $<INSTALL_INTERFACE:cxx_std_20>)
+target_link_libraries(umiak PRIVATE $<BUILD_INTERFACE:umiak_flags> umiak_dependencies)
 set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 # Without contraction, a loop's vector body and its scalar tail round alike, so results do not depend
 # on where threads divide the work. The other flags let loops with sqrt and selects vectorise, and
@@ -43,6 +45,8 @@ set_source_files_properties(
   ${kernel_sources}
   PROPERTIES COMPILE_OPTIONS
              "-ffp-contract=off;-fno-math-errno;-fno-trapping-math;-fno-strict-aliasing")
+
+include(cmake/Package.cmake)
 
 find_program(CMAKE_CUDA_COMPILER nvcc PATHS /usr/local/cuda/bin)
 if(UMIAK_CUDA AND CMAKE_CUDA_COMPILER)

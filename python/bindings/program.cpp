@@ -104,15 +104,11 @@ nb::list run_program(const ProgramHandle& program, nb::handle scope_object, nb::
       throw nb::python_error();
     }
   }
-  const auto poll = [] {
-    const Locked gil;
-    if (PyErr_CheckSignals() != 0) throw nb::python_error();
-  };
   const std::shared_ptr<const Plan> plan = program->plan(fetches, prune);
   Tensors results;
   {
     const Unlocked unlocked;
-    results = run(*plan, scope, feeds, {place, poll});
+    results = run(*plan, scope, feeds, {place, raise_for_signals});
   }
 
   nb::list fetched;
@@ -251,4 +247,10 @@ const Family kPrograms([](Api& api) {
 });
 
 }  // namespace
+
+void raise_for_signals() {
+  const Locked gil;
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+}
+
 }  // namespace umiak::python

@@ -20,6 +20,9 @@ struct Convert<ProgramHandle> {
   static nb::object to(ProgramHandle program) { return nb::cast(std::move(program)); }
 };
 
+/// Throws what a pending signal's handler raises, as Ctrl-C's does. It takes the GIL.
+void raise_for_signals();
+
 inline nb::dict dict_of(nb::handle value, const Argument& argument) {
   if (!PyDict_Check(value.ptr())) argument.refuse(value, "a dict");
   return nb::borrow<nb::dict>(value);

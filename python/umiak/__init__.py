@@ -53,6 +53,7 @@ _SUBMODULES = (
     "framework",
     "geometric",
     "incubate",
+    "inference",
     "io",
     "jit",
     "linalg",
@@ -112,6 +113,7 @@ if TYPE_CHECKING:
     from umiak import fft as fft
     from umiak import framework as framework
     from umiak import geometric as geometric
+    from umiak import inference as inference
     from umiak import io as io
     from umiak import jit as jit
     from umiak import linalg as linalg

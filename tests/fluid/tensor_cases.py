@@ -240,7 +240,7 @@ def python_operators(x, y):
     return [x + y, x - 2, 2 - x, x * y, 3 * x, x / y, x / 2, 2 / x, x**2, x**y, -x]
 
 
-@takes(real(3, 3, 1), real(3, 3), real(3), real(3, batched=False), names=False)
+@takes(real(3, 3, 1), real(3, 3), real(3), real(3, batched=False), names=False, eager=False)
 def python_operators_on_other_ranks(cube, matrix, batch, row):
     return [cube * matrix, matrix - batch, matrix - row]
 

@@ -10,6 +10,7 @@
 #include <deque>
 #include <mutex>
 
+#include "umiak/core/arena.h"
 #include "umiak/core/error.h"
 
 namespace umiak {
@@ -22,6 +23,9 @@ constexpr int64_t kMostCachedBytes = int64_t{1} << 30;
 
 /// A block that this many later allocations have passed over belongs to shapes no longer in use.
 constexpr int64_t kStaleAfter = 20'000;
+
+/// The capacity of a block whose base is the pages of an arena, which know its size.
+constexpr size_t kInArena = SIZE_MAX;
 
 size_t round_up(size_t value, size_t unit) { return (value + unit - 1) / unit * unit; }
 
@@ -136,11 +140,17 @@ class Cache {
   int64_t limit_ = std::min(kMostCachedBytes, sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 8);
 };
 
+HostBlock take_large(size_t bytes) {
+  Arena::Pages* pages = Arena::current();
+  if (pages == nullptr) return Cache::instance().take(size_class(bytes));
+  std::byte* data = Arena::take(*pages, bytes);
+  return {data != nullptr ? pages : nullptr, data, kInArena};
+}
+
 }  // namespace
 
 HostBlock allocate_host(size_t bytes) {
-  const HostBlock block =
-      bytes < kSmallestCached ? acquire(bytes) : Cache::instance().take(size_class(bytes));
+  const HostBlock block = bytes < kSmallestCached ? acquire(bytes) : take_large(bytes);
   if (block.base == nullptr) {
     Check{"allocate"}.fail(ErrorKind::Memory, "cannot allocate ", bytes, " bytes of host memory");
   }
@@ -149,6 +159,7 @@ HostBlock allocate_host(size_t bytes) {
 
 void free_host(const HostBlock& block) noexcept {
   if (block.capacity < kSmallestCached) return release(block);
+  if (block.capacity == kInArena) return Arena::put(*static_cast<Arena::Pages*>(block.base), block.data);
   Cache::instance().put(block);
 }
 

@@ -6,9 +6,11 @@
 #include <algorithm>
 #include <atomic>
 #include <exception>
+#include <utility>
 
 #include "umiak/core/error.h"
 #include "umiak/core/subnormals.h"
+#include "umiak/core/thread_limit.h"
 
 namespace umiak {
 namespace {
@@ -16,6 +18,7 @@ namespace {
 constexpr int kMostThreads = 1024;
 
 std::atomic<int> configured_threads{omp_get_max_threads()};
+thread_local int thread_limit = kMostThreads;
 
 // libgomp's workers do not survive a fork, and a child that waits for them waits for ever.
 std::atomic<bool> forked{false};
@@ -23,7 +26,12 @@ std::atomic<bool> forked{false};
 
 }  // namespace
 
-int thread_count() { return forked || omp_in_parallel() != 0 ? 1 : configured_threads.load(); }
+int thread_count() {
+  return forked || omp_in_parallel() != 0 ? 1 : std::min(configured_threads.load(), thread_limit);
+}
+
+ThreadLimit::ThreadLimit(int count) : before_(std::exchange(thread_limit, count)) {}
+ThreadLimit::~ThreadLimit() { thread_limit = before_; }
 
 void set_thread_count(int count) {
   Check{"set_num_threads"}.value(count >= 1 && count <= kMostThreads, "needs 1 to ", kMostThreads,

@@ -1,5 +1,7 @@
 // Operators on batches of images.
 
+#include "umiak/operators/image.h"
+
 #include "umiak/operators/adapter.h"
 #include "umiak/ops/convolution.h"
 #include "umiak/ops/creation.h"
@@ -14,13 +16,6 @@ namespace umiak::operators {
 namespace {
 
 ImageFormat format_of(Op op) { return {2, has_channels_last(op, "data_format")}; }
-
-ConvOptions conv_options(Op op, int rank) {
-  return {op.check.op,
-          {rank, has_channels_last(op, "data_format")},
-          windows_of(op, rank),
-          op.integer("groups", 1)};
-}
 
 template <int Rank>
 Tensor convolve(Op op) {
@@ -39,19 +34,6 @@ Tensor convolve_deformed(Op op) {
   return deform_conv2d(op.dense("Input"), op.dense("Offset"), op.optional("Mask"),
                        op.dense("Filter"), {}, windows_of(op, 2),
                        op.integer("deformable_groups", 1), op.integer("groups", 1));
-}
-
-PoolOptions pool_options(Op op, int rank) {
-  PoolOptions options{op.check.op, {rank, has_channels_last(op, "data_format")}};
-  if (op.flag("global_pooling", false)) {
-    options.adaptive = Dims::filled(rank, 1);
-  } else if (op.flag("adaptive", false)) {
-    options.adaptive = Dims(op.integers("ksize"));
-  } else {
-    options.windows = windows_of(op, rank);
-    options.windows.size = Dims(op.integers("ksize"));
-  }
-  return options;
 }
 
 template <int Rank>
@@ -150,6 +132,26 @@ Tensor make_grid(Op op) {
 }
 
 }  // namespace
+
+ConvOptions conv_options(Op op, int rank) {
+  return {op.check.op,
+          {rank, has_channels_last(op, "data_format")},
+          windows_of(op, rank),
+          op.integer("groups", 1)};
+}
+
+PoolOptions pool_options(Op op, int rank) {
+  PoolOptions options{op.check.op, {rank, has_channels_last(op, "data_format")}};
+  if (op.flag("global_pooling", false)) {
+    options.adaptive = Dims::filled(rank, 1);
+  } else if (op.flag("adaptive", false)) {
+    options.adaptive = Dims(op.integers("ksize"));
+  } else {
+    options.windows = windows_of(op, rank);
+    options.windows.size = Dims(op.integers("ksize"));
+  }
+  return options;
+}
 
 void register_image() {
   constexpr LodRule kNone = LodRule::None;

@@ -111,10 +111,7 @@ struct MaxPool : PoolBase {
   }
 
   Tensors expand(const Tensor& x) const {
-    const Shape sizes = format.sizes({name}, x);
-    BoxMaxima op;
-    for (int axis = 0; axis < sizes.rank(); ++axis) op.axes.push_back(intervals(sizes, axis));
-    const Tensors found = call(op, widen({name}, format.channels_first(x)));
+    const Tensors found = call(BoxMaxima{pooling_boxes(x, *this)}, widen({name}, format.channels_first(x)));
     return {format.restore(cast(found[0], x.dtype())), format.restore(found[1])};
   }
 };
@@ -175,6 +172,14 @@ struct MaxUnpool : PoolBase {
 };
 
 }  // namespace
+
+std::vector<Intervals> pooling_boxes(const Tensor& x, const PoolOptions& options) {
+  const PoolBase pool(options);
+  const Shape sizes = options.format.sizes({options.op}, x);
+  std::vector<Intervals> axes;
+  for (int axis = 0; axis < sizes.rank(); ++axis) axes.push_back(pool.intervals(sizes, axis));
+  return axes;
+}
 
 Tensors max_pool(const Tensor& x, const PoolOptions& options) { return call(MaxPool(options), x); }
 

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "umiak/kernels/pooling.h"
 #include "umiak/ops/sliding.h"
 
 namespace umiak {
@@ -15,6 +16,9 @@ struct PoolOptions {
   /// keeps an axis as it is.
   Dims adaptive;
 };
+
+/// For each spatial axis of `x`, the positions that each window covers.
+std::vector<Intervals> pooling_boxes(const Tensor& x, const PoolOptions& options);
 
 /// The largest element of each window, and as int32 its row-major position in its channel.
 Tensors max_pool(const Tensor& x, const PoolOptions& options);

@@ -116,15 +116,17 @@ void filter_line(const T* line, const Filter& filter, T* out) {
   }
 }
 
-/// Each position of the axis is a row of `width` elements.
+/// One result, where each position of the axis is a row of `width` elements.
 template <class T>
-void filter_rows(const T* rows, int64_t width, const Filter& filter, T* __restrict out) {
-  for (int64_t i = 0; i < filter.size(); ++i, out += width) {
-    std::fill_n(out, width, 0);
-    for (const Tap& tap : filter.row(i)) {
-      const auto weight = static_cast<T>(tap.weight);
-      for (int64_t j = 0; j < width; ++j) out[j] += weight * rows[tap.position * width + j];
-    }
+void filter_rows(const T* rows, int64_t width, std::span<const Tap> taps, T* __restrict out) {
+  if (taps.size() == 1 && taps[0].weight == 1) {
+    std::copy_n(rows + taps[0].position * width, width, out);
+    return;
+  }
+  std::fill_n(out, width, 0);
+  for (const Tap& tap : taps) {
+    const auto weight = static_cast<T>(tap.weight);
+    for (int64_t j = 0; j < width; ++j) out[j] += weight * rows[tap.position * width + j];
   }
 }
 
@@ -132,12 +134,22 @@ template <class T>
 void resample_as(const Array& x, int axis, const Filter& filter, const Array& out) {
   const int64_t blocks = element_count(x.shape().slice(0, axis));
   const int64_t width = element_count(x.shape().slice(axis + 1, x.rank()));
+  const int64_t count = filter.size();
   const int64_t cost = std::ssize(filter.taps) * width;
-  parallel_for(blocks, grain_for(kGrain, cost), [&](int64_t begin, int64_t end) {
-    for (int64_t block = begin; block < end; ++block) {
-      const T* from = x.data<T>() + block * x.shape(axis) * width;
-      T* to = out.data<T>() + block * filter.size() * width;
-      width == 1 ? filter_line(from, filter, to) : filter_rows(from, width, filter, to);
+  const auto block_at = [&](int64_t block) { return x.data<T>() + block * x.shape(axis) * width; };
+  if (width == 1) {
+    return parallel_for(blocks, grain_for(kGrain, cost), [&](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i) {
+        filter_line(block_at(i), filter, out.data<T>() + i * count);
+      }
+    });
+  }
+  parallel_for(blocks * count, grain_for(kGrain, cost / count), [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end;) {
+      const T* rows = block_at(i / count);
+      for (int64_t row = i % count; row < count && i < end; ++row, ++i) {
+        filter_rows(rows, width, filter.row(row), out.data<T>() + i * width);
+      }
     }
   });
 }

@@ -1,0 +1,106 @@
+#include "umiak/inference/predictor.h"
+
+#include "umiak/core/parallel.h"
+#include "umiak/core/subnormals.h"
+#include "umiak/core/thread_limit.h"
+#include "umiak/dispatch/mode.h"
+#include "umiak/graph/dataflow.h"
+#include "umiak/graph/executor.h"
+#include "umiak/inference/passes.h"
+#include "umiak/ops/creation.h"
+#include "umiak/ops/elementwise.h"
+#include "umiak/ops/sparse.h"
+
+namespace umiak {
+namespace {
+
+constexpr Check kCheck{"Predictor"};
+
+std::vector<Predictor::Port> ports_of(const Program& program,
+                                      const std::vector<std::string>& names) {
+  std::vector<Predictor::Port> ports;
+  for (const std::string& name : names) {
+    ports.push_back({name, program.variable(inference::id_of(program, name)).spec});
+  }
+  return ports;
+}
+
+Tensor fitted(const Predictor::Port& port, const Tensor& x) {
+  const DType dtype = port.spec.dtype;
+  kCheck.value(x.defined() && !x.is_symbol(), "the input '", port.name, "' has no value");
+  kCheck.type(x.dtype() == dtype || (x.dtype() == DType::Int32 && dtype == DType::Int64),
+              "the input '", port.name, "' is ", dtype, ", and was given ", x.dtype());
+  if (x.dtype() == dtype) return x;
+  Tensor wide = cast(x, dtype);
+  wide.set_lod(x.lod());
+  return wide;
+}
+
+}  // namespace
+
+struct Predictor::Loaded {
+  PredictorOptions options;
+  Plan plan;
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  std::map<std::string, Tensor> parameters;
+  /// The names of those that a run may write.
+  std::vector<std::string> state;
+};
+
+std::shared_ptr<const Predictor::Loaded> Predictor::load(const ModelFiles& files,
+                                                         const PredictorOptions& options) {
+  kCheck.value(options.threads.value_or(1) >= 1, "needs at least one thread");
+  require_backend(options.place);
+  const ModeGuard eager({.grad_enabled = false});
+  SavedModel model = load_model(files);
+  if (options.optimize) inference::optimize(model, options.place);
+  const Program& program = *model.program;
+  Loaded loaded{options, Plan(program, model.fetches, false), ports_of(program, model.feeds),
+                ports_of(program, model.fetches), std::move(model.parameters)};
+  for (Variable& variable : loaded.plan.variables) variable.checks_feed = false;
+  for (auto& [name, value] : loaded.parameters) {
+    if (value.is_dense()) value = to_place(value, options.place);
+  }
+  for (const auto& operation : program.blocks()[0].operations) {
+    for (const VariableId id : writes_of(program, *operation)) {
+      const std::string& name = program.variable(id).name;
+      if (loaded.parameters.contains(name)) loaded.state.push_back(name);
+    }
+  }
+  // The weights as they were read would otherwise wait there.
+  release_host_cache();
+  return std::make_shared<const Loaded>(std::move(loaded));
+}
+
+Predictor::Predictor(const ModelFiles& files, const PredictorOptions& options)
+    : Predictor(load(files, options)) {}
+
+Predictor::Predictor(std::shared_ptr<const Loaded> loaded) : loaded_(std::move(loaded)) {
+  const ModeGuard eager({.grad_enabled = false});
+  for (const auto& [name, value] : loaded_->parameters) {
+    const bool is_state = std::ranges::count(loaded_->state, name) > 0;
+    const Tensor own =
+        is_state ? with_rows_of(value, umiak::clone(values_of(value))) : value.detach();
+    own.set_lod(value.lod());
+    scope_->var(name)->write(own);
+  }
+}
+
+const std::vector<Predictor::Port>& Predictor::inputs() const { return loaded_->inputs; }
+const std::vector<Predictor::Port>& Predictor::outputs() const { return loaded_->outputs; }
+
+Tensors Predictor::run(TensorList inputs, const std::function<void()>& poll) {
+  const std::vector<Port>& ports = loaded_->inputs;
+  kCheck.value(inputs.size() == ports.size(), "the model has ", ports.size(), " inputs, got ",
+               inputs.size());
+  const ModeGuard eager({.grad_enabled = false});
+  Feeds feeds;
+  for (size_t i = 0; i < ports.size(); ++i) feeds[ports[i].name] = fitted(ports[i], inputs[i]);
+  const ThreadLimit limit(loaded_->options.threads.value_or(thread_count()));
+  const FlushSubnormals flush;
+  const Arena::Use memory(*arena_);
+  return umiak::run(loaded_->plan, *scope_, feeds, {loaded_->options.place, poll});
+}
+
+}  // namespace umiak

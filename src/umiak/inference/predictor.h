@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+
+#include "umiak/core/arena.h"
+#include "umiak/formats/saved_model.h"
+
+namespace umiak {
+
+struct PredictorOptions {
+  Place place;
+  /// The most threads that a run uses, of those that the process has.
+  std::optional<int> threads;
+  /// Whether the model is rewritten for speed as it loads, which moves the last bits of results.
+  bool optimize = true;
+};
+
+/// Runs an exported model. It serves one thread at a time, and `clone` makes one for another.
+class Predictor {
+ public:
+  struct Port {
+    std::string name;
+    /// As the model declares it. The sizes are hints.
+    Spec spec;
+  };
+
+  explicit Predictor(const ModelFiles& files, const PredictorOptions& options = {});
+
+  /// From a model's folder, its program's file, or the prefix of its files.
+  explicit Predictor(const std::filesystem::path& path, const PredictorOptions& options = {})
+      : Predictor(find_model(path), options) {}
+
+  /// Shares the weights. A variable that the model itself writes starts afresh.
+  Predictor clone() const { return Predictor(loaded_); }
+
+  const std::vector<Port>& inputs() const;
+  const std::vector<Port>& outputs() const;
+
+  /// Takes a tensor for each input, and gives one for each output, in memory of its own. `poll` is
+  /// called now and then in the model's loops, and may throw to end the run.
+  Tensors run(TensorList inputs, const std::function<void()>& poll = {});
+
+  /// Returns to the system the memory that it keeps for its runs.
+  void trim_memory() { arena_->trim(); }
+
+ private:
+  struct Loaded;
+
+  explicit Predictor(std::shared_ptr<const Loaded> loaded);
+  static std::shared_ptr<const Loaded> load(const ModelFiles& files,
+                                            const PredictorOptions& options);
+
+  std::shared_ptr<const Loaded> loaded_;
+  std::unique_ptr<Scope> scope_ = std::make_unique<Scope>();
+  std::unique_ptr<Arena> arena_ = std::make_unique<Arena>();
+};
+
+}  // namespace umiak
