@@ -1,6 +1,6 @@
 """Exported models against Paddle with oneDNN and ONNX Runtime: `inference.py FOLDER [PATTERN]`.
 
-FOLDER has a folder for each of MODELS, with `inference.pdiparams` and its program.
+FOLDER has a folder for each of MODELS, with `inference.pdmodel` and `inference.pdiparams`.
 """
 
 import json
@@ -24,20 +24,13 @@ from libraries import ENVIRONMENT, THREADS, provide_environment
 MODELS = {
     "ocr_det_v3": [1, 3, 736, 960],
     "ocr_det_v4": [1, 3, 736, 960],
-    "ocr_det_v5": [1, 3, 736, 960],
-    "ocr_cls_v2": [6, 3, 48, 192],
-    "textline_ori_pir": [6, 3, 80, 160],
+    "ocr_cls_v2_reexport": [6, 3, 48, 192],
     "ocr_rec_en_v2": [6, 3, 32, 320],
     "ocr_rec_v4": [6, 3, 48, 320],
-    "ocr_rec_v5": [6, 3, 48, 320],
 }
 ROUNDS, SECONDS, SOAK = 9, 0.4, 2000
 
 Model = Callable[[np.ndarray], np.ndarray]
-
-
-def program_in(folder: Path) -> Path:
-    return next(path for path in folder.glob("inference.*") if path.suffix in (".json", ".pdmodel"))
 
 
 def load(library: str, folder: Path, onnx: str = "") -> Model:
@@ -50,7 +43,7 @@ def load(library: str, folder: Path, onnx: str = "") -> Model:
         return lambda x: session.run(None, {"x": x})[0]
 
     inference = __import__(f"{library}.inference").inference
-    config = inference.Config(str(program_in(folder)), str(folder / "inference.pdiparams"))
+    config = inference.Config(str(folder / "inference.pdmodel"), str(folder / "inference.pdiparams"))
     config.enable_mkldnn()
     config.set_cpu_math_library_num_threads(THREADS)
     predictor = inference.create_predictor(config)
@@ -86,8 +79,8 @@ def serve(library: str, folder: Path, scratch: Path) -> None:
 
 def compare(folder: Path, pythons: dict[str, str], scratch: Path) -> list[list[float]]:
     """Returns each library's seconds and mebibytes. They take turns, and are stopped between."""
-    converter = Path(provide_environment("converter")).with_name("paddle2onnx")
-    files = "--model_filename", program_in(folder).name, "--params_filename", "inference.pdiparams"
+    converter = Path(pythons["paddle"]).with_name("paddle2onnx")
+    files = "--model_filename", "inference.pdmodel", "--params_filename", "inference.pdiparams"
     command = [converter, "--model_dir", folder, *files, "--save_file", scratch / "model.onnx"]
     subprocess.run(command, check=True, capture_output=True)
     workers, rounds = [], []
@@ -132,11 +125,8 @@ def floor(ratio: float) -> str:
 
 
 def main(root: Path, pattern: str = "") -> None:
-    pythons = {
-        "umiak": sys.executable,
-        "paddle": provide_environment("converter"),
-        "onnxruntime": provide_environment("onnxruntime"),
-    }
+    peers = provide_environment("serving")
+    pythons = {"umiak": sys.executable, "paddle": peers, "onnxruntime": peers}
     print("| model | input | umiak | Paddle | ONNX Runtime | peak MiB of the three |")
     print("| --- | --- |" + " ---: |" * 4)
     ratios = []

@@ -15,6 +15,7 @@ HERE = Path(__file__).resolve().parent
 MODULES = {"umiak": "umiak", "Paddle": "paddle", "PyTorch": "torch", "JAX": "jax", "NumPy": "numpy"}
 REQUIREMENTS = {
     "paddle": ["paddlepaddle==3.3.1", "setuptools"],
+    "serving": ["paddlepaddle==3.3.1", "setuptools", "paddle2onnx==1.3.1", "onnxruntime==1.32.0"],
     "peers": ["torch==2.16.0", "jax==0.10.2", "numpy==2.4.6"],
 }
 THREADS = len(os.sched_getaffinity(0))

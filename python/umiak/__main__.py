@@ -9,16 +9,18 @@ USAGE = """\
 usage: umiak run SCRIPT [ARGUMENT ...]
        umiak run -m MODULE [ARGUMENT ...]
        umiak check PATH [PATH ...]
+       umiak inspect MODEL
        umiak --version
 
-run    runs a Python program in which `import paddle` means umiak, in its child processes too
-check  reads Python files without running them, and lists the Paddle names that umiak lacks"""
+run      runs a Python program in which `import paddle` means umiak, in its child processes too
+check    reads Python files without running them, and lists the Paddle names that umiak lacks
+inspect  prints an exported model's inputs, outputs, operators and size, and what umiak lacks"""
 
 
 def main() -> int:
     """Carries out the command line and returns the exit status; `run` does not return."""
     match sys.argv[1:]:
-        case ["-h" | "--help"] | ["run" | "check", "-h" | "--help"]:
+        case ["-h" | "--help"] | ["run" | "check" | "inspect", "-h" | "--help"]:
             print(USAGE)
             return 0
         case ["--version"]:
@@ -28,6 +30,10 @@ def main() -> int:
             from umiak._check import check
 
             return check(sys.argv[2:])
+        case ["inspect", model]:
+            from umiak._inspect import inspect
+
+            return inspect(model)
         case ["run", _, *_] if sys.flags.ignore_environment:
             print("umiak run: needs PYTHONPATH, which Python's -E and -I hide", file=sys.stderr)
             return 2

@@ -1,0 +1,35 @@
+"""The installed CMake package builds the examples, with no Python."""
+
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import umiak
+
+ROOT = Path(__file__).parent.parent
+pytestmark = pytest.mark.cpu_only
+
+
+def output_of(*command):
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def test_the_examples_train_and_predict(tmp_path):
+    prefix, build = tmp_path / "prefix", tmp_path / "build"
+    output_of("cmake", "--install", ROOT / "build/editable", "--component=cpp", "--prefix", prefix)
+    output_of("cmake", "-S", ROOT / "examples/cpp", "-B", build, f"-DCMAKE_PREFIX_PATH={prefix}")
+    output_of("cmake", "--build", build)
+    assert "python" not in output_of("ldd", build / "predict")
+
+    assert float(output_of(build / "train").split()[-1]) > 0.95
+
+    layer = umiak.nn.Sequential(umiak.nn.Linear(3, 4), umiak.nn.Tanh())
+    umiak.jit.save(layer, str(tmp_path / "model"), [umiak.static.InputSpec([None, 3])])
+    label, numbers = output_of(build / "predict", tmp_path / "model", "2").split(":")
+    assert label.endswith("[2, 4]")
+    expected = layer(umiak.ones([2, 3])).numpy().ravel()
+    np.testing.assert_allclose(np.array(numbers.split(), float), expected, atol=1e-5)
