@@ -1,4 +1,4 @@
-"""Checks that umiak has each name in a table of Paddle's: `check_names.py TABLE [LACKING ...]`."""
+"""Checks that umiak has each name in a table of Paddle's: `check_names.py TABLE`."""
 
 import csv
 import pkgutil
@@ -15,15 +15,15 @@ def exists(name: str) -> bool:
     return True
 
 
-def main(table: str, *lacking: str) -> None:
+def main(table: str) -> None:
     umiak.install_as_paddle()
     with open(table, encoding="utf-8") as file:
         rows = list(csv.DictReader(file, delimiter="\t"))
     names = {name for row in rows for name in (row["name"], *row["aliases"].split(","))} - {"-"}
-    missing = sorted(n for n in names if not n.startswith(lacking) and not exists(n))
+    missing = sorted(n for n in names if not exists(n))
     if missing:
         sys.exit("umiak lacks " + ", ".join(missing))
-    print(f"umiak has {sum(map(exists, names))} of {len(names)} names")
+    print(f"umiak has all {len(names)} names")
 
 
 if __name__ == "__main__":
