@@ -43,7 +43,9 @@ def load(library: str, folder: Path, onnx: str = "") -> Model:
         return lambda x: session.run(None, {"x": x})[0]
 
     inference = __import__(f"{library}.inference").inference
-    config = inference.Config(str(folder / "inference.pdmodel"), str(folder / "inference.pdiparams"))
+    config = inference.Config(
+        str(folder / "inference.pdmodel"), str(folder / "inference.pdiparams")
+    )
     config.enable_mkldnn()
     config.set_cpu_math_library_num_threads(THREADS)
     predictor = inference.create_predictor(config)

@@ -26,7 +26,8 @@ Optimizer::Optimizer(const UpdateRule& rule, TensorList parameters, double learn
     Tensors& state = steps_.emplace_back(Step{rule, parameter}).state;
     for (int i = 0; i < moments; ++i) state.push_back(zeros_like(parameter));
     if (const auto* adam = std::get_if<Adam>(&rule)) {
-      for (const double beta : {adam->beta1, adam->beta2}) state.push_back(full({{1}, dtype}, beta));
+      for (const double beta : {adam->beta1, adam->beta2})
+        state.push_back(full({{1}, dtype}, beta));
     }
   }
 }

@@ -159,7 +159,8 @@ HostBlock allocate_host(size_t bytes) {
 
 void free_host(const HostBlock& block) noexcept {
   if (block.capacity < kSmallestCached) return release(block);
-  if (block.capacity == kInArena) return Arena::put(*static_cast<Arena::Pages*>(block.base), block.data);
+  if (block.capacity == kInArena)
+    return Arena::put(*static_cast<Arena::Pages*>(block.base), block.data);
   Cache::instance().put(block);
 }
 

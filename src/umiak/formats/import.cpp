@@ -45,6 +45,26 @@ bool can_drop(std::string_view name, const Attribute& value) {
                           : number != nullptr && is_one(*number));
 }
 
+/// The variables of the operators of one type, in the order of their attribute `col`.
+std::vector<std::string> numbered(const Check& check, const ProgramDescription& description,
+                                  std::string_view type,
+                                  Slots<std::string> OperatorDescription::* side) {
+  std::map<int64_t, std::string> by_column;
+  for (const OperatorDescription& op : description[0].operators) {
+    if (op.type != type) continue;
+    const auto column = op.attributes.find("col");
+    const auto* number =
+        column == op.attributes.end() ? nullptr : std::get_if<Scalar>(&column->second);
+    check.value(number != nullptr && (op.*side).size() == 1, "it has a damaged ", type,
+                " operator");
+    check.value(by_column.emplace(number->integer(), (op.*side).begin()->second[0]).second,
+                "it has two ", type, " operators for column ", *number);
+  }
+  std::vector<std::string> names;
+  for (const auto& [column, name] : by_column) names.push_back(name);
+  return names;
+}
+
 class Importer {
  public:
   Importer(const Check& check, const ProgramDescription& description)
@@ -52,8 +72,7 @@ class Importer {
 
   Model run() {
     const BlockDescription& main = description_[0];
-    Model model{program_, numbered("feed", &OperatorDescription::outputs),
-                numbered("fetch", &OperatorDescription::inputs)};
+    Model model{program_, feeds_of(check_, description_), fetches_of(check_, description_)};
     check_.value(!model.fetches.empty(), "it has no outputs");
     feeds_ = {model.feeds.begin(), model.feeds.end()};
     enter(main, 0);
@@ -76,25 +95,6 @@ class Importer {
     std::map<std::string_view, const VariableDescription*> described;
     std::map<std::string_view, VariableId> declared;
   };
-
-  /// The variables of the operators of one type, in the order of their attribute `col`.
-  std::vector<std::string> numbered(std::string_view type,
-                                    Slots<std::string> OperatorDescription::* side) const {
-    std::map<int64_t, std::string> by_column;
-    for (const OperatorDescription& op : description_[0].operators) {
-      if (op.type != type) continue;
-      const auto column = op.attributes.find("col");
-      const auto* number =
-          column == op.attributes.end() ? nullptr : std::get_if<Scalar>(&column->second);
-      check_.value(number != nullptr && (op.*side).size() == 1, "it has a damaged ", type,
-                   " operator");
-      check_.value(by_column.emplace(number->integer(), (op.*side).begin()->second[0]).second,
-                   "it has two ", type, " operators for column ", *number);
-    }
-    std::vector<std::string> names;
-    for (const auto& [column, name] : by_column) names.push_back(name);
-    return names;
-  }
 
   void enter(const BlockDescription& block, size_t index) {
     Level level{index};
@@ -275,6 +275,14 @@ class Importer {
 };
 
 }  // namespace
+
+std::vector<std::string> feeds_of(const Check& check, const ProgramDescription& description) {
+  return numbered(check, description, "feed", &OperatorDescription::outputs);
+}
+
+std::vector<std::string> fetches_of(const Check& check, const ProgramDescription& description) {
+  return numbered(check, description, "fetch", &OperatorDescription::inputs);
+}
 
 std::vector<std::string> lacking_operators(const ProgramDescription& description) {
   register_builtin_operators();

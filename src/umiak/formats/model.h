@@ -13,6 +13,10 @@ struct Model {
   std::vector<std::string> fetches;
 };
 
+/// The names of its inputs and of its outputs, in order.
+std::vector<std::string> feeds_of(const Check& check, const ProgramDescription& description);
+std::vector<std::string> fetches_of(const Check& check, const ProgramDescription& description);
+
 /// The types of its operators that umiak does not have, sorted.
 std::vector<std::string> lacking_operators(const ProgramDescription& description);
 

@@ -8,16 +8,15 @@ Draft::Draft(Program& program, size_t block, const VariableIds& fetches, Constan
     : program_(program),
       block_(block),
       constants_(constants),
-      operations_(program.blocks()[block].operations),
-      readers_(program.variables().size()),
-      writers_(readers_.size()),
-      escapes_(readers_.size()) {
+      operations_(program.blocks()[block].operations) {
   for (size_t position = 0; position < size(); ++position) {
-    for (const VariableId id : reads_of(program, *at(position))) readers_[id].push_back(position);
-    for (const VariableId id : writes_of(program, *at(position))) writers_[id].push_back(position);
+    for (const VariableId id : reads_of(program, *at(position)))
+      uses_[id].readers.push_back(position);
+    for (const VariableId id : writes_of(program, *at(position)))
+      uses_[id].writers.push_back(position);
   }
-  for (const VariableId id : fetches) escapes_[id] = true;
-  for (const VariableId id : program.blocks()[block].results) escapes_[id] = true;
+  for (const VariableId id : fetches) uses_[id].escapes = true;
+  for (const VariableId id : program.blocks()[block].results) uses_[id].escapes = true;
 }
 
 const Operation* Draft::named(size_t position, const Names& types) const {
@@ -31,8 +30,9 @@ const Operation* Draft::plain_sum(size_t position) const {
   const Operation* sum = named(position, "elementwise_add");
   if (sum == nullptr || !one_of(sum->inputs, "X") || !one_of(sum->inputs, "Y")) return nullptr;
   const VariableIds terms = all_of(sum->inputs);
-  const bool is_plain = attributes_of(*sum).integer("axis", -1) == -1 ||
-                        variable(terms[0]).spec.shape.rank() == variable(terms[1]).spec.shape.rank();
+  const bool is_plain =
+      attributes_of(*sum).integer("axis", -1) == -1 ||
+      variable(terms[0]).spec.shape.rank() == variable(terms[1]).spec.shape.rank();
   return is_plain ? sum : nullptr;
 }
 
@@ -43,23 +43,25 @@ Tensor Draft::constant(VariableId id) const {
 
 bool Draft::is_assigned_once(VariableId id) const {
   const Variable& its = variable(id);
+  const std::vector<size_t>& writers = uses_of(id).writers;
   return its.source == Variable::Source::Computed && its.kind == Cell::Kind::Dense &&
-         its.block == block_ && writers_[id].size() == 1 &&
-         (readers_[id].empty() || readers_[id][0] > writers_[id][0]);
+         its.block == block_ && writers.size() == 1 &&
+         (readers(id).empty() || readers(id)[0] > writers[0]);
 }
 
 std::optional<size_t> Draft::only_reader(VariableId id) const {
-  if (!is_private(id) || readers_[id].size() != 1) return std::nullopt;
-  return readers_[id][0];
+  if (!is_private(id) || readers(id).size() != 1) return std::nullopt;
+  return readers(id)[0];
 }
 
 bool Draft::dies_at(VariableId id, size_t position) const {
-  return is_private(id) && !readers_[id].empty() && readers_[id].back() == position;
+  return is_private(id) && !readers(id).empty() && readers(id).back() == position;
 }
 
 bool Draft::is_written_between(VariableId id, size_t first, size_t last) const {
-  const auto next = std::ranges::upper_bound(writers_[id], first);
-  return next != writers_[id].end() && *next < last;
+  const std::vector<size_t>& writers = uses_of(id).writers;
+  const auto next = std::ranges::upper_bound(writers, first);
+  return next != writers.end() && *next < last;
 }
 
 void Draft::replace(size_t position, Operation operation) {

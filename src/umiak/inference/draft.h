@@ -33,10 +33,10 @@ class Draft {
   bool is_assigned_once(VariableId id) const;
 
   /// Whether, besides, only this block's operations see that value.
-  bool is_private(VariableId id) const { return is_assigned_once(id) && !escapes_[id]; }
+  bool is_private(VariableId id) const { return is_assigned_once(id) && !uses_of(id).escapes; }
 
   /// The positions of the operations that read it, in order, once for each time that they do.
-  const std::vector<size_t>& readers(VariableId id) const { return readers_[id]; }
+  const std::vector<size_t>& readers(VariableId id) const { return uses_of(id).readers; }
 
   std::optional<size_t> only_reader(VariableId id) const;
   bool dies_at(VariableId id, size_t position) const;
@@ -54,13 +54,20 @@ class Draft {
   void commit();
 
  private:
+  struct Uses {
+    std::vector<size_t> readers;
+    std::vector<size_t> writers;
+    bool escapes = false;
+  };
+
+  /// Every variable of the block's operations has them.
+  const Uses& uses_of(VariableId id) const { return uses_.at(id); }
+
   Program& program_;
   size_t block_;
   Constants& constants_;
   std::vector<std::shared_ptr<const Operation>> operations_;
-  std::vector<std::vector<size_t>> readers_;
-  std::vector<std::vector<size_t>> writers_;
-  std::vector<bool> escapes_;
+  std::map<VariableId, Uses> uses_;
 };
 
 /// Calls `rewrite` for each position. One that throws an Error must have changed nothing.

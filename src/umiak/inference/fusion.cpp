@@ -53,7 +53,9 @@ std::optional<Product> as_convolution(const Draft& draft, const Operation& opera
   Windows& windows = options.windows;
   windows.size = weight.shape().slice(2, 4);
   windows = windows.checked(op.check, 2);
-  const auto is_zero = [](const auto& all) { return std::ranges::count(all, 0) == std::ranges::ssize(all); };
+  const auto is_zero = [](const auto& all) {
+    return std::ranges::count(all, 0) == std::ranges::ssize(all);
+  };
   const bool tiles = windows.stride == windows.size && windows.dilation == Dims{1, 1} &&
                      is_zero(windows.before) && is_zero(windows.after) && !windows.same &&
                      options.groups == 1 && op.integers("output_size", {}).empty() &&
@@ -67,8 +69,9 @@ std::optional<Product> as_convolution(const Draft& draft, const Operation& opera
 std::optional<Product> as_matrix(const Draft& draft, const Operation& operation) {
   const OperatorContext op = attributes_of(operation);
   Product product{Kind::Matrix, constant_in(draft, operation, "Y")};
-  if (!product.weight.defined() || product.weight.rank() != 2 || op.flag("transpose_X", false) ||
-      op.flag("trans_x", false) || op.integer("y_num_col_dims", 1) != 1) {
+  if (!product.weight.defined() || product.weight.rank() != 2 || operation.inputs.size() != 2 ||
+      op.flag("transpose_X", false) || op.flag("trans_x", false) ||
+      op.integer("y_num_col_dims", 1) != 1) {
     return std::nullopt;
   }
   if (op.flag("transpose_Y", false) || op.flag("trans_y", false)) {
@@ -114,7 +117,11 @@ std::optional<Bend> as_bend(const Operation& operation) {
 class Chain {
  public:
   Chain(Draft& draft, size_t position, Product product, VariableId x, VariableId result)
-      : draft_(draft), product_(std::move(product)), inputs_{x}, result_(result), links_{position} {}
+      : draft_(draft),
+        product_(std::move(product)),
+        inputs_{x},
+        result_(result),
+        links_{position} {}
 
   void grow() try {
     while (const std::optional<size_t> next = draft_.only_reader(result_)) {
@@ -149,7 +156,8 @@ class Chain {
   Shape one_pixel(const Operation& operation) const {
     const int64_t channels = product_.channels();
     if (product_.kind != Kind::Matrix) return {1, channels, 1, 1};
-    if (product_.row_axes) return Shape::filled(*product_.row_axes, 1).insert(*product_.row_axes, channels);
+    if (product_.row_axes)
+      return Shape::filled(*product_.row_axes, 1).insert(*product_.row_axes, channels);
     const bool counts_axes =
         operation.inputs.size() > 2 || attributes_of(operation).integer("axis", -1) != -1;
     const int rank = counts_axes ? std::max(draft_.variable(result_).spec.shape.rank(), 1) : 1;

@@ -11,7 +11,8 @@ namespace {
 /// An operator's attributes for inputs that are [batch, height, width, channels], if it has any.
 std::optional<NamedAttributes> turned_attributes(const Operation& operation) {
   static const Names kByElement =
-      "abs assign brelu clip dropout elu exp gelu hard_sigmoid hard_swish leaky_relu mish relu relu6 "
+      "abs assign brelu clip dropout elu exp gelu hard_sigmoid hard_swish leaky_relu mish relu "
+      "relu6 "
       "scale sigmoid silu softplus sqrt square swish tanh elementwise_add elementwise_div "
       "elementwise_max elementwise_min elementwise_mul elementwise_sub";
   static const Names kWithFormat = "pool2d prelu";
@@ -102,7 +103,8 @@ struct Turned {
     const OperatorContext op = attributes_of(plain);
     if (op.text("pooling_type", "max") != "max") return {};
     const std::vector<Intervals> boxes = pooling_boxes(x, operators::pool_options(op, 2));
-    const Array out({{x.shape(0), std::ssize(boxes[0]), std::ssize(boxes[1]), x.shape(1)}}, Place{});
+    const Array out({{x.shape(0), std::ssize(boxes[0]), std::ssize(boxes[1]), x.shape(1)}},
+                    Place{});
     packed::max_pool(pixels_of(x.array()), boxes[0], boxes[1], out);
     return Tensor(image_of(out));
   }
@@ -116,8 +118,8 @@ std::optional<size_t> shortcut_after(const Draft& draft, size_t position) {
   const std::optional<VariableId> gated = result_of(*product);
   if (!x || !gated || draft.only_reader(*gated) != position + 1) return std::nullopt;
   const Operation* sum = draft.plain_sum(position + 1);
-  const bool fits = sum != nullptr &&
-                    std::ranges::is_permutation(all_of(sum->inputs), VariableIds{*x, *gated});
+  const bool fits =
+      sum != nullptr && std::ranges::is_permutation(all_of(sum->inputs), VariableIds{*x, *gated});
   return fits ? std::optional(position + 1) : std::nullopt;
 }
 

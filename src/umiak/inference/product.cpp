@@ -127,9 +127,8 @@ class Compiled {
       packed::spread(input, weights_, finish, out);
     } else {
       const Windows window = product_.options.windows.fitted(x.shape().slice(2, 4));
-      is_depthwise_
-          ? packed::convolve_depthwise(input, window, weights_.panels, finish, extra, out)
-          : packed::convolve(input, window, weights_, finish, extra, out);
+      is_depthwise_ ? packed::convolve_depthwise(input, window, weights_.panels, finish, extra, out)
+                    : packed::convolve(input, window, weights_, finish, extra, out);
     }
     return result;
   }

@@ -30,9 +30,7 @@ struct Product {
   ChannelMap map;
   packed::Finish finish;
 
-  int64_t channels() const {
-    return kind == Kind::Convolution ? weight.shape(0) : weight.shape(1);
-  }
+  int64_t channels() const { return kind == Kind::Convolution ? weight.shape(0) : weight.shape(1); }
 
   /// Packs the weights, and returns the call. Its inputs are `x` and perhaps a residual.
   Operation::Call compile() const;

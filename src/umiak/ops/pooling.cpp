@@ -111,7 +111,8 @@ struct MaxPool : PoolBase {
   }
 
   Tensors expand(const Tensor& x) const {
-    const Tensors found = call(BoxMaxima{pooling_boxes(x, *this)}, widen({name}, format.channels_first(x)));
+    const Tensors found =
+        call(BoxMaxima{pooling_boxes(x, *this)}, widen({name}, format.channels_first(x)));
     return {format.restore(cast(found[0], x.dtype())), format.restore(found[1])};
   }
 };

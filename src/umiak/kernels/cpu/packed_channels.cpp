@@ -18,7 +18,8 @@ constexpr int64_t kGrain = 1 << 15;
 /// The pixels whose sums are in registers together.
 constexpr int64_t kTile = 8;
 
-/// One row of a depthwise convolution's result, with those of the window's rows that meet the image.
+/// One row of a depthwise convolution's result, with those of the window's rows that meet the
+/// image.
 struct Line {
   const float* x;
   const float* bias;

@@ -65,9 +65,9 @@ Weights pack(const Array& matrices, const Array& bias) {
     for_panels(width, [&](int64_t first, int64_t vectors) HWY_ATTR {
       const int64_t count = std::min(vectors * kWidth, width - first * kWidth);
       for (int64_t row = 0; row <= weights.depth; ++row) {
-        const float* from = row == 0
-                                ? bias.data<float>() + group * width
-                                : matrices.data<float>() + (group * weights.depth + row - 1) * width;
+        const float* from =
+            row == 0 ? bias.data<float>() + group * width
+                     : matrices.data<float>() + (group * weights.depth + row - 1) * width;
         std::copy_n(from + first * kWidth, count,
                     panel_at(weights, group, first) + row * vectors * kWidth);
       }
