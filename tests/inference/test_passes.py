@@ -73,6 +73,18 @@ def test_a_convolution_of_any_geometry(export, seed):
         assert sum(compare(folder, shape).values()) == 1
 
 
+@pytest.mark.parametrize("channels", [16, 19, 72])
+@pytest.mark.parametrize("padding", [0, 1, [2, 0, 1, 4]])
+def test_a_convolution_by_winograds_tiles(export, channels, padding):
+    def build(x):
+        y = layers.conv2d(x, channels, 3, padding=padding, act="hard_swish")
+        return layers.relu(layers.conv2d(y, channels, 3, padding=1) + y)
+
+    folder = export(build, x=image(17))
+    for sizes in [3, 3], [4, 7], [23, 30]:
+        assert compare(folder, [3, 17, *sizes]) == {"conv2d": 2}
+
+
 @pytest.mark.parametrize("width", [1, 7, 16, 25, 33, 64, 97, 130])
 @pytest.mark.parametrize("rows", [0, 1, 5, 7, 13, 47, 48, 500])
 def test_a_product_of_any_size(export, rows, width):

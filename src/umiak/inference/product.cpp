@@ -20,12 +20,25 @@ Array floats(const std::vector<double>& values, int64_t repeats = 1) {
   return out;
 }
 
-bool is_depthwise(const Product& product) {
-  return product.kind == Kind::Convolution && product.weight.shape(1) == 1 &&
-         product.options.groups == product.channels() && product.channels() > 1;
+enum class Method : uint8_t { Matrix, Patches, Winograd, Depthwise, Spread };
+
+Method method_for(const Product& product) {
+  if (product.kind == Kind::Matrix) return Method::Matrix;
+  if (product.kind == Kind::TiledTranspose) return Method::Spread;
+  const int64_t outputs = product.weight.shape(0);
+  const int64_t inputs = product.weight.shape(1);
+  const Windows& windows = product.options.windows;
+  if (product.options.groups > 1) {
+    return inputs == 1 && outputs == product.options.groups ? Method::Depthwise : Method::Patches;
+  }
+  // With few channels the transforms cost more than they save, and with many the larger weights do.
+  const bool pays = std::min(inputs, outputs) >= 16 && inputs * outputs <= 256 * 256;
+  const bool fits =
+      windows.size == Dims{3, 3} && windows.stride == Dims{1, 1} && windows.dilation == Dims{1, 1};
+  return pays && fits ? Method::Winograd : Method::Patches;
 }
 
-packed::Weights packed_weights(const Product& product) {
+packed::Weights packed_weights(const Product& product, Method method) {
   const Shape& shape = product.weight.shape();
   const int axis = product.kind == Kind::Convolution ? 0 : 1;
   const Tensor gains =
@@ -34,11 +47,15 @@ packed::Weights packed_weights(const Product& product) {
   const auto pack = [&](const Tensor& matrices, int64_t repeats = 1) {
     return packed::pack(cpu().contiguous(matrices.array()), floats(product.map.shift, repeats));
   };
-  if (product.kind == Kind::Matrix) return pack(unsqueeze(weight, {0}));
-  if (product.kind == Kind::TiledTranspose) {
+  if (method == Method::Matrix) return pack(unsqueeze(weight, {0}));
+  if (method == Method::Spread) {
     return pack(reshape(transpose(weight, {0, 2, 3, 1}), {1, shape[0], -1}), shape[2] * shape[3]);
   }
-  if (is_depthwise(product)) {
+  if (method == Method::Winograd) {
+    return packed::pack_winograd(cpu().contiguous(weight.array().permute({2, 3, 1, 0})),
+                                 floats(product.map.shift));
+  }
+  if (method == Method::Depthwise) {
     const Tensor bias = unsqueeze(Tensor(floats(product.map.shift)), {0});
     return {concat(Tensors{bias, reverse_axes(flatten(weight, 1))}, 0).array()};
   }
@@ -47,14 +64,21 @@ packed::Weights packed_weights(const Product& product) {
   return pack(flatten(transpose(grouped, {0, 3, 4, 2, 1}), 1, 3));
 }
 
+Array contiguous_pixels(const Array& image) {
+  if (image.shape(1) != 3 || !image.is_contiguous()) return cpu().contiguous(pixels_of(image));
+  Array pixels(pixels_of(image).spec(), Place{});
+  packed::interleave(image, pixels);
+  return pixels;
+}
+
 class Compiled {
  public:
   explicit Compiled(const Product& product)
       : product_(product),
         check_{product.options.op},
-        weights_(packed_weights(product)),
+        method_(method_for(product)),
+        weights_(packed_weights(product, method_)),
         channels_(product.channels()),
-        is_depthwise_(is_depthwise(product)),
         shape_(product.weight.shape()) {
     product_.weight = {};
     product_.map = {};
@@ -111,7 +135,7 @@ class Compiled {
   Tensor compute(const Tensor& x, const packed::Finish& finish, const Tensor& residual) const {
     const bool is_matrix = product_.kind == Kind::Matrix;
     const auto laid_out = [&](const Tensor& tensor) {
-      return cpu().contiguous(is_matrix ? tensor.array() : pixels_of(tensor.array()));
+      return is_matrix ? cpu().contiguous(tensor.array()) : contiguous_pixels(tensor.array());
     };
     const Shape shape = result_shape(x);
     const Array out({is_matrix ? shape : shape.erase(1).insert(3, channels_)}, Place{});
@@ -123,21 +147,25 @@ class Compiled {
     if (is_matrix) {
       const Array rows = cpu().reshape(input, {x.size() / shape_[0], shape_[0]});
       packed::multiply(rows, weights_, finish, extra, out);
-    } else if (product_.kind == Kind::TiledTranspose) {
+    } else if (method_ == Method::Spread) {
       packed::spread(input, weights_, finish, out);
     } else {
       const Windows window = product_.options.windows.fitted(x.shape().slice(2, 4));
-      is_depthwise_ ? packed::convolve_depthwise(input, window, weights_.panels, finish, extra, out)
-                    : packed::convolve(input, window, weights_, finish, extra, out);
+      if (method_ == Method::Depthwise) {
+        packed::convolve_depthwise(input, window, weights_.panels, finish, extra, out);
+      } else {
+        (method_ == Method::Winograd ? packed::convolve_winograd : packed::convolve)(
+            input, window, weights_, finish, extra, out);
+      }
     }
     return result;
   }
 
   Product product_;
   Check check_;
+  Method method_;
   packed::Weights weights_;
   int64_t channels_;
-  bool is_depthwise_;
   Shape shape_;
 };
 

@@ -36,12 +36,18 @@ Weights pack(const Array& matrices, const Array& bias);
 
 // A `residual` is null, or lies as `out` does.
 
-/// Each vector along the last axis of `x` times the one matrix.
+/// For each row of `out`, the groups' parts of that row of `x` times their matrices.
 void multiply(const Array& x, const Weights& weights, const Finish& finish, const Array* residual,
               const Array& out);
 
 void convolve(const Array& x, const Sliding& window, const Weights& weights, const Finish& finish,
               const Array* residual, const Array& out);
+
+/// For a window of 3 by 3 with strides of 1, by Winograd's F(2, 3): four results from 16 products
+/// in place of 36. `pack_winograd` takes contiguous [3, 3, inputs, outputs] and [outputs].
+Weights pack_winograd(const Array& filters, const Array& bias);
+void convolve_winograd(const Array& x, const Sliding& window, const Weights& weights,
+                       const Finish& finish, const Array* residual, const Array& out);
 
 /// A transposed convolution whose windows tile `out`. The width runs over the window's rows, its
 /// columns, and the channels.
@@ -53,6 +59,9 @@ void convolve_depthwise(const Array& x, const Sliding& window, const Array& weig
 
 /// Applies it to `out` in place.
 void apply(const Finish& finish, const Array& out);
+
+/// The pixels of contiguous [batch, 3, height, width], as most models' inputs are.
+void interleave(const Array& planes, const Array& out);
 
 /// The maxima of the boxes that take one interval of each. A NaN wins.
 void max_pool(const Array& x, const Intervals& rows, const Intervals& columns, const Array& out);

@@ -25,7 +25,7 @@ struct Line {
   const float* bias;
   const float* weights;
   float* out;
-  int64_t rows, row_pitch, channels, width, count;
+  int64_t rows, fresh_rows, row_pitch, channels, width, count;
   /// The window along the line.
   int64_t taps, stride, dilation, before;
 };
@@ -34,6 +34,13 @@ struct Line {
 template <int64_t kTaps, int64_t kStride, bool kAtEdge, class At>
 HWY_INLINE void slide_tile(const Line& line, int64_t first, At at) {
   const int64_t left = first * kStride - line.before;
+  // The processor does not foresee these strides. Only the lowest rows are new to the cache.
+  for (int64_t row = std::max<int64_t>(line.rows - line.fresh_rows, 0); row < line.rows; ++row) {
+    const float* next = line.x + row * line.row_pitch + at.offset +
+                        (left + (kTile - 1) * kStride + kTaps) * line.channels;
+#pragma GCC unroll 16
+    for (int64_t i = 0; i < kTile * kStride; ++i) __builtin_prefetch(next + i * line.channels);
+  }
   std::array<Vector<float>, kTile> sums;
   sums.fill(at.load(line.bias));
   for (int64_t row = 0; row < line.rows; ++row) {
@@ -59,6 +66,7 @@ HWY_INLINE void slide_tile(const Line& line, int64_t first, At at) {
   for (int64_t pixel = 0; pixel < kTile; ++pixel) {
     if (kAtEdge && first + pixel >= line.count) break;
     at.store(sums.data()[pixel], line.out + (first + pixel) * line.channels);
+    __builtin_prefetch(line.out + (first + kTile + pixel) * line.channels + at.offset);
   }
 }
 
@@ -124,6 +132,7 @@ void convolve_depthwise(const Array& x, const Sliding& window, const Array& weig
           weights.data<float>() + (1 + skipped * window.size[1]) * channels,
           out.data<float>() + index * count * channels,
           rows_above(x.shape(1)) - skipped,
+          window.stride[0],
           gap * pitch,
           channels,
           x.shape(2),
@@ -142,6 +151,22 @@ void convolve_depthwise(const Array& x, const Sliding& window, const Array& weig
   };
   parallel_for(out.shape(0) * out.shape(1), grain_for(kGrain, count * weights.size()),
                convolve_lines);
+}
+
+void interleave(const Array& planes, const Array& out) {
+  const int64_t area = out.shape(1) * out.shape(2);
+  const Tag<float> d;
+  for (int64_t image = 0; image < out.shape(0); ++image) {
+    const float* from = planes.data<float>() + image * 3 * area;
+    float* to = out.data<float>() + image * 3 * area;
+    parallel_for(area, kGrain, [&](int64_t i, int64_t end) HWY_ATTR {
+      for (; i + kLanes<float> <= end; i += kLanes<float>) {
+        hn::StoreInterleaved3(hn::LoadU(d, from + i), hn::LoadU(d, from + area + i),
+                              hn::LoadU(d, from + 2 * area + i), d, to + 3 * i);
+      }
+      for (i *= 3; i < 3 * end; ++i) to[i] = from[i % 3 * area + i / 3];
+    });
+  }
 }
 
 void max_pool(const Array& x, const Intervals& rows, const Intervals& columns, const Array& out) {
@@ -197,6 +222,7 @@ HWY_AFTER_NAMESPACE();
 namespace umiak::cpu {
 
 HWY_EXPORT(convolve_depthwise);
+HWY_EXPORT(interleave);
 HWY_EXPORT(max_pool);
 HWY_EXPORT(gate);
 
@@ -209,6 +235,10 @@ using namespace cpu;
 void convolve_depthwise(const Array& x, const Sliding& window, const Array& weights,
                         const Finish& finish, const Array* residual, const Array& out) {
   HWY_DYNAMIC_DISPATCH(convolve_depthwise)(x, window, weights, finish, residual, out);
+}
+
+void interleave(const Array& planes, const Array& out) {
+  HWY_DYNAMIC_DISPATCH(interleave)(planes, out);
 }
 
 void max_pool(const Array& x, const Intervals& rows, const Intervals& columns, const Array& out) {

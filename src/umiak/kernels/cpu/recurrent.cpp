@@ -17,9 +17,9 @@ namespace {
 constexpr int64_t kGrain = 1 << 12;
 
 /// The same lanes of several vectors of `units` elements that lie one after the other.
-template <class T>
+template <class T, class At>
 struct Slots {
-  PartVector<T> at;
+  At at;
   int64_t units;
 
   HWY_INLINE Vector<T> get(const T* slots, int64_t slot = 0) const {
@@ -42,7 +42,7 @@ struct Step {
   T* memory;
   T* trace;
 
-  HWY_INLINE void advance(CellKind kind, Slots<T> s) const {
+  HWY_INLINE void advance(CellKind kind, auto s) const {
     const Tag<T> d;
     const auto sum = [&](int gate) HWY_ATTR { return s.get(drive, gate) + s.get(feedback, gate); };
     const Vector<T> before = s.get(hidden);
@@ -87,7 +87,7 @@ struct StepBack {
   HWY_INLINE static Vector<T> sigmoid_slope(Vector<T> y) { return hn::NegMulAdd(y, y, y); }
   HWY_INLINE static Vector<T> tanh_slope(Vector<T> y) { return hn::NegMulAdd(y, y, splat<T>(1)); }
 
-  HWY_INLINE void retreat(CellKind kind, Slots<T> s) const {
+  HWY_INLINE void retreat(CellKind kind, auto s) const {
     const Vector<T> zero = splat<T>(0);
     const Vector<T> grad = s.get(hidden) + s.get(out);
     s.put(zero, hidden);
@@ -122,9 +122,10 @@ struct StepBack {
   }
 };
 
-template <class T>
-HWY_INLINE Slots<T> slots_at(int64_t offset, int64_t units) {
-  return {{offset, std::min(kLanes<T>, units - offset)}, units};
+/// Calls `body` with the Slots that cover `units`.
+template <class T, class Body>
+HWY_INLINE void for_slots(int64_t units, const Body& body) {
+  for_vectors<T>(units, [&]<class At>(At at) HWY_ATTR { body(Slots<T, At>{at, units}); });
 }
 
 /// The vector at [first, second] of a contiguous array of rank 3.
@@ -153,8 +154,7 @@ void recur_as(Recurrence how, const Array& drive, const Array& weight, const Arr
               std::fill_n(row<T>(out, t, n), units, 0);
               continue;
             }
-            for (int64_t i = 0; i < units; i += kLanes<T>)
-              step.advance(how.kind, slots_at<T>(i, units));
+            for_slots<T>(units, [&](auto s) HWY_ATTR { step.advance(how.kind, s); });
             std::copy_n(step.hidden, units, row<T>(out, t, n));
           }
         });
@@ -181,8 +181,7 @@ void recur_grad_as(Recurrence how, const Array& trace, const Array& weight, cons
           std::fill_n(step.feedback, drive.shape(2), 0);
           continue;
         }
-        for (int64_t i = 0; i < units; i += kLanes<T>)
-          step.retreat(how.kind, slots_at<T>(i, units));
+        for_slots<T>(units, [&](auto s) HWY_ATTR { step.retreat(how.kind, s); });
       }
     });
     on.matmul(feedback.select(0, t), weight, nullptr, through_weight);
@@ -210,14 +209,14 @@ HWY_INLINE void for_units(const Array& hidden, const Body& body) {
   const int64_t units = hidden.shape(1);
   parallel_for(hidden.shape(0), grain_for(kGrain, units), [&](int64_t begin, int64_t end) HWY_ATTR {
     for (int64_t n = begin; n < end; ++n) {
-      for (int64_t i = 0; i < units; i += kLanes<T>) body(n * units, slots_at<T>(i, units));
+      for_slots<T>(units, [&](auto s) HWY_ATTR { body(n * units, s); });
     }
   });
 }
 
 template <class T>
 void open_gru_as(const Array& drive, const Array& hidden, const Array& gates) {
-  for_units<T>(hidden, [&](int64_t first, Slots<T> s) HWY_ATTR {
+  for_units<T>(hidden, [&](int64_t first, auto s) HWY_ATTR {
     T* own = gates.data<T>() + 2 * first;
     const auto gate = [&](int which) HWY_ATTR {
       return sigmoid(Tag<T>(), s.get(own, which) + s.get(drive.data<T>() + 3 * first, which));
@@ -229,7 +228,7 @@ void open_gru_as(const Array& drive, const Array& hidden, const Array& gates) {
 template <class T>
 void close_gru_as(const Array& drive, const Array& hidden, const Array& gates, bool keeps_old,
                   const Array& out) {
-  for_units<T>(hidden, [&](int64_t first, Slots<T> s) HWY_ATTR {
+  for_units<T>(hidden, [&](int64_t first, auto s) HWY_ATTR {
     T* own = out.data<T>() + first;
     Vector<T> from = s.get(hidden.data<T>() + first);
     Vector<T> to = tanh(Tag<T>(), s.get(own) + s.get(drive.data<T>() + 3 * first, 2));
