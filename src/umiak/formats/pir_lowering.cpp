@@ -162,10 +162,13 @@ class Lowering {
     if (from != to) append({"assign", {{"X", {from}}}, {{"Out", {to}}}});
   }
 
-  void add_source(const Op& op, bool is_parameter) {
+  /// A parameter or an input. Either is in the file of parameters if it is persistable.
+  void add_source(const Op& op) {
     const Value& result = only(op, op.results);
     VariableDescription variable = only(op, result.parts);
-    variable.persistable = is_parameter;
+    const auto* is_stored = find_attribute<Scalar>(op, "persistable");
+    variable.persistable = is_stored != nullptr && is_stored->real() != 0;
+    const bool is_parameter = variable.persistable || op.name == "builtin.parameter";
     variable.checks_feed = !is_parameter;
     const std::string& name = name_in(op);
     const bool is_known = kinds_.contains(name);
@@ -292,6 +295,8 @@ class Lowering {
   static void edit_attributes(const Op& op, std::string_view word, NamedAttributes& attributes) {
     if (word.starts_with('-')) {
       attributes.erase(std::string(word.substr(1)));
+    } else if (word == "@shape") {
+      attributes["shape"] = op.results[0].parts[0].spec.shape;
     } else if (word.starts_with('@')) {
       attributes[std::string(word.substr(1))] = Scalar(code_of(op.results[0].parts[0].spec.dtype));
     } else if (const auto [name, number] = cut(word, '='); !number.empty()) {
@@ -340,8 +345,8 @@ class Lowering {
   }
 
   void add(const Op& op) {
-    if (op.name == "builtin.parameter") return add_source(op, true);
-    if (op.name == "pd_op.data" || op.name == "pd_op.feed") return add_source(op, false);
+    if (op.name == "builtin.parameter" || op.name == "pd_op.data" || op.name == "pd_op.feed")
+      return add_source(op);
     if (op.name == "pd_op.fetch") return add_fetch(op);
     if (op.name == "pd_op.if") return add_branch(op);
     if (op.name == "pd_op.while") return add_loop(op);
@@ -397,8 +402,9 @@ class Lowering {
 namespace umiak {
 
 ProgramDescription parse_pir(const Check& check, std::string_view json) {
-  ProgramDescription program = pir::Lowering(check).run(pir::parse(check, json));
-  follow_release(program, kPaddle3);
+  const auto [release, main] = pir::parse(check, json);
+  ProgramDescription program = pir::Lowering(check).run(main);
+  follow_release(program, release);
   return program;
 }
 

@@ -3,12 +3,15 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
+#include "umiak/formats/releases.h"
+
 namespace umiak::pir {
 namespace {
 
 using Json = nlohmann::json;
 
-constexpr int64_t kNewestVersion = 4;
+/// For each version of the format, from 1 on, the release that writes it.
+constexpr std::array kReleases{kPaddle3, kPaddle31, kPaddle32, kPaddle33};
 
 /// A block lies six levels below the one outside it, and blocks nest up to 200 deep.
 constexpr int kDeepestJson = 1250;
@@ -45,13 +48,14 @@ class Parser {
  public:
   explicit Parser(const Check& check) : check_(check) {}
 
-  Block program(const Json& file) const {
+  Program program(const Json& file) const {
     const Json& head = file.at("base_code");
     check_.value(head.at("magic") == "pir", "it is not a program");
     const int64_t version = integer(head.at("version"));
-    check_.value(version <= kNewestVersion, "it has version ", version,
-                 " of the format, and umiak reads up to ", kNewestVersion);
-    return region(file.at("program").at("regions").at(0));
+    check_.value(version >= 0 && version <= std::ssize(kReleases), "it has version ", version,
+                 " of the format, and umiak reads up to ", kReleases.size());
+    return {kReleases.data()[std::max<int64_t>(version - 1, 0)],
+            region(file.at("program").at("regions").at(0))};
   }
 
  private:
@@ -135,16 +139,23 @@ class Parser {
 
   Op op(const Json& json) const {
     if (kind_of(json) == "p") {
+      const bool is_stored = !json.contains("OA") || number(json.at("OA").at(0)).real() != 0;
       return {"builtin.parameter",
               {},
               {value(json.at("O"), "%")},
-              {{"name", text(json.at("A").at(3))}}};
+              {{"name", text(json.at("A").at(3))}, {"persistable", Scalar(is_stored)}}};
     }
     Op op{with_dialect(kind_of(json))};
     for (const Json& operand : list(json.at("I"))) op.operands.push_back(integer(operand.at("%")));
     for (const Json& result : list(json.at("O"))) op.results.push_back(value(result, "%"));
     for (const Json& named : list(json.at("A")))
       op.attributes[text(named.at("N"))] = attribute(named.at("AT"));
+    if (op.name == "pd_op.data" && json.contains("OA")) {
+      for (const Json& named : list(json.at("OA"))) {
+        if (named.at("N") == "persistable")
+          op.attributes["persistable"] = attribute(named.at("AT").at("D").at(0));
+      }
+    }
     if (!json.contains("regions")) return op;
     for (const Json& inner : list(json.at("regions"))) op.blocks.push_back(region(inner));
     return op;
@@ -166,7 +177,7 @@ class Parser {
 
 }  // namespace
 
-Block parse(const Check& check, std::string_view json) try {
+Program parse(const Check& check, std::string_view json) try {
   require_limits(check, json);
   return Parser(check).program(Json::parse(json));
 } catch (const Json::parse_error& error) {

@@ -31,7 +31,12 @@ struct Block {
   std::vector<Op> ops;
 };
 
-/// The main block.
-Block parse(const Check& check, std::string_view json);
+struct Program {
+  /// The one that wrote it, as releases.h numbers them.
+  int64_t release;
+  Block main;
+};
+
+Program parse(const Check& check, std::string_view json);
 
 }  // namespace umiak::pir

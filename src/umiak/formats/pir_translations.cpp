@@ -19,8 +19,8 @@ std::vector<Row> rows() {
        "softmax softplus softsign sqrt square stanh swish tan tanh tanh_shrink thresholded_relu "
        "trunc",
        {"", "X"}},
-      {"share_data share_data_ memcpy memcpy_d2h memcpy_h2d",
-       {"assign", "X", "Out", "-dst_place_type"}},
+      {"memcpy memcpy_d2h memcpy_h2d", {"assign", "X", "Out", "-dst_place_type"}},
+      {"share_data share_data_", {"assign", "X", "Out=0"}},
       {"assign_out_", {"assign", "X -", "Out=1"}},
       {"cast", {"", "X", "Out", "dtype>out_dtype"}},
       {"clip", {"", "X #min:Min #max:Max"}},
@@ -38,7 +38,7 @@ std::vector<Row> rows() {
       {"mish", {"", "X", "Out", "lambda>threshold"}},
       {"pow", {"", "X", "Out", "y>factor"}},
       {"prelu", {"", "X Alpha"}},
-      {"rint", {"round", "X"}},
+      {"rint", {"round", "X", "Out", "ties_to_even=1"}},
       {"scale", {"", "X #scale:ScaleTensor"}},
       {"softshrink", {"", "X", "Out", "threshold>lambda"}},
 
@@ -106,7 +106,7 @@ std::vector<Row> rows() {
       {"eye", {"", "#num_rows #num_columns"}},
       {"full", {"fill_constant", ""}},
       {"full_batch_size_like", {"fill_constant_batch_size_like", "Input"}},
-      {"full_int_array", {"assign_value", "", "Out", "value>values"}},
+      {"full_int_array", {"assign_value", "", "Out", "value>values @shape"}},
       {"full_like fill", {"fill_any_like", "X #value"}},
       {"full_with_tensor", {"fill_constant", "#value:ValueTensor [shape"}},
       {"gaussian", {"gaussian_random", "[shape"}},
@@ -217,6 +217,7 @@ std::vector<Row> rows() {
       {"array_write_", {"write_to_array", "- X I", "Out=0"}},
       {"assert", {"", "Cond -", ""}},
       {"assign_array", {"", "X"}},
+      {"slice_array", {"", "Input [starts [ends"}},
       {"create_array", {"assign_array", "", "Out", "-dtype"}},
   };
 }

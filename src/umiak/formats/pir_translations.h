@@ -17,7 +17,7 @@ struct Translation {
   /// The slot of each result. With `=N`, it is written to operand N.
   Names results = "Out";
   /// `old>new` renames, `-name` drops, `name=N` adds a number, and `@name` adds the dtype of the
-  /// first result. The rest pass as they are.
+  /// first result, or `@shape` its shape. The rest pass as they are.
   Names attributes = "";
 };
 

@@ -1,23 +1,25 @@
 #include "umiak/formats/releases.h"
 
-#include <set>
-
 #include "umiak/operators/operators.h"
 
 namespace umiak {
 namespace {
 
+/// A flag that the releases in [since, until) set.
 struct Change {
-  int64_t since;
   std::string_view type;
   const char* flag;
+  int64_t since;
+  int64_t until = INT64_MAX;
 };
 
 constexpr std::array kChanges{
-    Change{kPaddle2, "elementwise_mod", "floors"},
-    Change{kPaddle2, "strided_slice", "open_stop"},
-    Change{kPaddle3, "elementwise_floordiv", "floors"},
-    Change{kPaddle3, "round", "ties_to_even"},
+    Change{"elementwise_mod", "floors", kPaddle2},
+    Change{"elementwise_floordiv", "floors", kPaddle26},
+    Change{"set_value", "open_stop", kPaddle2, kPaddle3},
+    Change{"strided_slice", "open_stop", kPaddle2, kPaddle3},
+    Change{"grid_sampler", "ties_to_even", kPaddle32},
+    Change{"round", "ties_to_even", kPaddle31},
 };
 
 }  // namespace
@@ -25,28 +27,28 @@ constexpr std::array kChanges{
 void follow_release(ProgramDescription& program, int64_t release) {
   if (release < kPaddle2) return;
   register_builtin_operators();
-  // Rank 0 came to one operator after another, and some builds state no release. Up to 2.6, then,
-  // what a result is declared to be decides.
-  std::set<std::string_view> scalars;
+  std::map<std::string_view, const Spec*> declared;
   for (const BlockDescription& block : program) {
-    for (const VariableDescription& variable : block.variables) {
-      if (variable.spec.shape.empty()) scalars.insert(variable.name);
-    }
+    for (const VariableDescription& variable : block.variables)
+      declared[variable.name] = &variable.spec;
   }
-  const auto gives_scalar = [&](const OperatorDescription& op) {
-    const auto found = op.outputs.find(find_operator(op.type).outputs.list()[0]);
-    return found != op.outputs.end() && !found->second.empty() &&
-           scalars.contains(found->second[0]);
-  };
   for (BlockDescription& block : program) {
     for (OperatorDescription& op : block.operators) {
-      for (const auto& [since, type, flag] : kChanges) {
-        if (release >= since && op.type == type) op.attributes[flag] = Scalar(true);
+      for (const auto& [type, flag, since, until] : kChanges) {
+        if (op.type == type && release >= since && release < until)
+          op.attributes[flag] = Scalar(true);
       }
-      if (has_operator(op.type) && find_operator(op.type).attributes.contains("allows_rank_0") &&
-          (release >= kPaddle26 || gives_scalar(op))) {
+      if (!has_operator(op.type) || !find_operator(op.type).attributes.contains("allows_rank_0"))
+        continue;
+      // Rank 0 and wider sums came to one operator after another, and some builds state no release.
+      // What the result is declared to be tells.
+      const auto out = op.outputs.find("Out");
+      const Spec* result =
+          out == op.outputs.end() || out->second.empty() ? nullptr : declared[out->second[0]];
+      if (release >= kPaddle26 || (result != nullptr && result->shape.empty()))
         op.attributes["allows_rank_0"] = Scalar(true);
-      }
+      if (op.type == "reduce_sum" && result != nullptr && result->dtype == DType::Int64)
+        op.attributes["out_dtype"] = Scalar(code_of(DType::Int64));
     }
   }
 }

@@ -10,6 +10,9 @@ namespace umiak {
 inline constexpr int64_t kPaddle2 = 2'000'000;
 inline constexpr int64_t kPaddle26 = 2'006'000;
 inline constexpr int64_t kPaddle3 = 3'000'000;
+inline constexpr int64_t kPaddle31 = 3'001'000;
+inline constexpr int64_t kPaddle32 = 3'002'000;
+inline constexpr int64_t kPaddle33 = 3'003'000;
 
 /// An operator does as in Paddle 1.8 unless its attributes say otherwise. This adds those that make
 /// it do as in the release that wrote the program.

@@ -34,10 +34,11 @@ void register_map(std::string_view type, Names attributes, OperatorBody::Functio
 /// Halves go away from zero, unless an attribute says otherwise.
 Tensor round_elements(Op op) {
   const Tensor x = op.dense("X");
-  if (op.flag("ties_to_even", false)) return round(x, op.integer("decimals", 0));
-  op.check.value(op.integer("decimals", 0) == 0, "rounds to decimals only with ties_to_even");
-  const Tensor whole = trunc(x);
-  return whole + trunc((x - whole) * 2);
+  const int64_t decimals = op.integer("decimals", 0);
+  if (op.flag("ties_to_even", false)) return round(x, decimals);
+  const auto outward = [](const Tensor& y) { return trunc(y) + trunc((y - trunc(y)) * 2); };
+  const double unit = std::pow(10, decimals);
+  return decimals == 0 ? outward(x) : outward(x * unit) / unit;
 }
 
 Tensor log_odds(Op op) {

@@ -76,8 +76,9 @@ Tensor even_spacing(Op op) {
 }
 
 Tensor identity(Op op) {
-  const int64_t rows = op.integer("num_rows");
-  const int64_t columns = op.integer("num_columns", -1);
+  // Paddle 3 gives these as float32.
+  const int64_t rows = Scalar(op.real("num_rows")).integer();
+  const int64_t columns = Scalar(op.real("num_columns", -1)).integer();
   return eye(rows, columns == -1 ? rows : columns, op.dtype("dtype", DType::Float32));
 }
 

@@ -123,7 +123,7 @@ Tensor sample_grid(Op op) {
   return grid_sample(op.dense("X"), op.dense("Grid"),
                      {choice(op, "mode", "bilinear nearest") == 1,
                       choice<Outside>(op, "padding_mode", "zeros border reflection"),
-                      op.flag("align_corners", true)});
+                      op.flag("align_corners", true), !op.flag("ties_to_even", false)});
 }
 
 Tensor make_grid(Op op) {
@@ -201,8 +201,8 @@ void register_image() {
                                    patches_of(op, "kernel_sizes"));
                      },
                      kNone});
-  register_operator(
-      {"grid_sampler", "X Grid", "Output", "mode padding_mode align_corners", sample_grid, kNone});
+  register_operator({"grid_sampler", "X Grid", "Output",
+                     "mode padding_mode align_corners ties_to_even", sample_grid, kNone});
   register_operator({"affine_grid", "Theta OutputShape", "Output", "output_shape align_corners",
                      make_grid, kNone});
   register_operator({"pixel_shuffle", "X", "Out", "upscale_factor data_format",

@@ -41,14 +41,11 @@ Tensors distinct_values(Op op) {
 }
 
 Tensors unique_of_either_order(Op op) {
-  if (!op.flag("is_sorted", false)) {
-    const Tensors found = distinct_values(op);
-    return {found[0], found[1]};
-  }
+  if (!op.flag("is_sorted", false)) return distinct_values(op);
   const std::vector<int64_t> axis = op.integers("axis", {});
   const Unique found = unique(op.dense("X"), axis.empty() ? std::nullopt : std::optional(axis[0]),
                               op.dtype("dtype", DType::Int64));
-  return {found.values, flatten(found.inverse), found.index, found.counts};
+  return {found.values, flatten(found.inverse), found.counts, found.index};
 }
 
 /// An index of rank 0 takes the axis away.
@@ -161,7 +158,7 @@ void register_indexing() {
                      [](Op op) { return nonzero(op.dense("Condition")); }, kNone});
   register_operator(
       {"unique_with_counts", "X", "Out Index Count", "dtype", distinct_values, kNone});
-  register_operator({"unique", "X", "Out Index Indices Counts",
+  register_operator({"unique", "X", "Out Index Counts Indices",
                      "dtype axis is_sorted return_index return_inverse return_counts",
                      unique_of_either_order, kNone});
   register_operator({"gather_tree", "Ids Parents", "Out", "", trace_back, kNone});

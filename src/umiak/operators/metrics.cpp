@@ -2,7 +2,6 @@
 
 #include "umiak/kernels/backend.h"
 #include "umiak/kernels/host/sequence_metrics.h"
-#include "umiak/kernels/host/suppression.h"
 #include "umiak/operators/adapter.h"
 #include "umiak/ops/auc.h"
 #include "umiak/ops/creation.h"
@@ -110,49 +109,6 @@ Tensors match_chunks(Op op) {
           count(correct)};
 }
 
-/// For each image, rows of a class, a score and a box, by class and then by falling score.
-Tensor detect(Op op) {
-  const Tensor boxes = op.dense("BBoxes");
-  const Tensor scores = op.dense("Scores");
-  op.check.value(scores.rank() == 3 && agree(boxes.shape(), {scores.shape(0), scores.shape(2), 4}),
-                 "needs boxes [images, n, 4] and scores [images, classes, n], got ", boxes.shape(),
-                 " and ", scores.shape());
-  if (op.is_rehearsal()) return stand_in({{kUnknown, 6}, boxes.dtype()}, 1);
-  const host::Suppression how{op.real("score_threshold"), op.integer("nms_top_k"),
-                              op.real("nms_threshold", 0.3), op.real("nms_eta", 1),
-                              !op.flag("normalized", true)};
-  const int64_t most = op.integer("keep_top_k");
-  const Array corners = on_host(boxes.array(), DType::Float64);
-  const Array marks = on_host(scores.array(), DType::Float64);
-  using Detection = std::array<double, 6>;
-  std::vector<Detection> all;
-  Positions offsets{0};
-  for (int64_t image = 0; image < scores.shape(0); ++image) {
-    const double* box = corners.select(0, image).data<double>();
-    std::vector<Detection> found;
-    for (int64_t kind = 0; kind < scores.shape(1); ++kind) {
-      if (kind == op.integer("background_label", 0)) continue;
-      const double* score = marks.select(0, image).select(0, kind).data<double>();
-      for (const int64_t i : host::suppress(box, {score, score + scores.shape(2)}, how)) {
-        found.push_back({static_cast<double>(kind), score[i]});
-        std::copy_n(box + 4 * i, 4, found.back().begin() + 2);
-      }
-    }
-    if (most >= 0 && most < std::ssize(found)) {
-      std::ranges::stable_sort(found, std::greater(), [](const Detection& d) { return d[1]; });
-      found.resize(static_cast<size_t>(most));
-      std::ranges::stable_sort(found, {}, [](const Detection& d) { return d[0]; });
-    }
-    all.insert(all.end(), found.begin(), found.end());
-    offsets.push_back(std::ssize(all));
-  }
-  // Programs know this by its shape.
-  if (all.empty()) return with_lod(full({{1, 1}, boxes.dtype()}, -1), {{0, 1}});
-  const Array rows({{std::ssize(all), 6}, DType::Float64}, Place{});
-  std::ranges::copy(all, rows.data<Detection>());
-  return with_lod(cast(Tensor(to_place(rows, boxes.place())), boxes.dtype()), {offsets});
-}
-
 }  // namespace
 
 void register_metrics() {
@@ -166,10 +122,6 @@ void register_metrics() {
   register_operator({"chunk_eval", "Inference Label SeqLength",
                      "Precision Recall F1-Score NumInferChunks NumLabelChunks NumCorrectChunks",
                      "num_chunk_types chunk_scheme excluded_chunk_types", match_chunks, kNone});
-  register_operator(
-      {"multiclass_nms", "BBoxes Scores", "Out",
-       "background_label score_threshold nms_top_k nms_threshold nms_eta keep_top_k normalized",
-       detect, LodRule::Own});
 }
 
 }  // namespace umiak::operators

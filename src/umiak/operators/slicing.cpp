@@ -10,14 +10,16 @@
 namespace umiak::operators {
 namespace {
 
-/// Whether a slice's stop stands for none. Paddle writes the index -1 as the slice from -1 to 0,
-/// and Paddle 2 ends a backward slice that has no stop at -1.
-bool runs_to_edge(Op op, bool is_index, const Slice& slice) {
+/// The stop that NumPy would be given. Paddle writes the index -1 as the slice from -1 to 0. With
+/// `open_stop`, a backward slice reaches position 0 if it stops at -1, and at no other number.
+Bound stop_of(Op op, const Slice& slice, int64_t size, bool is_index) {
   const int64_t stop = std::get<int64_t>(slice.stop);
   const auto* step = std::get_if<int64_t>(&slice.step);
-  if (op.is_rehearsal() && stop == kUnknown) return false;
-  if (step != nullptr && *step < 0) return stop == -1 && op.flag("open_stop", false);
-  return is_index && std::get<int64_t>(slice.start) == -1 && stop == 0;
+  if (op.is_rehearsal()) return stop;
+  if (step != nullptr && *step < 0 && op.flag("open_stop", false)) {
+    return stop == -1 ? Bound() : std::max(stop, -size);
+  }
+  return is_index && std::get<int64_t>(slice.start) == -1 && stop == 0 ? Bound() : stop;
 }
 
 Tensor slice(Op op) {
@@ -34,12 +36,10 @@ Tensor slice(Op op) {
   std::vector<Bound> steps = bounds({"strides", "StridesTensor", "StridesTensorList"});
   if (steps.empty()) steps.resize(starts.size());
   const Dims dropped(op.integers("decrease_axis", {}));
-  for (size_t i = 0;
-       i < std::min({starts.size(), ends.size(), steps.size(), static_cast<size_t>(axes.rank())});
-       ++i) {
-    if (runs_to_edge(op, dropped.contains(axes[static_cast<int>(i)]),
-                     {starts[i], ends[i], steps[i]}))
-      ends[i] = {};
+  const auto count = static_cast<size_t>(axes.rank());
+  for (size_t i = 0; i < std::min({count, starts.size(), ends.size(), steps.size()}); ++i) {
+    const auto axis = static_cast<int>(axes[static_cast<int>(i)]);
+    ends[i] = stop_of(op, {starts[i], ends[i], steps[i]}, x.shape(axis), dropped.contains(axis));
   }
   Shape shape = x.shape();
   const bool is_guess = op.is_rehearsal() && is_computed;
@@ -99,8 +99,9 @@ Tensor set_value(Op op) {
   const Dims dropped(op.integers("decrease_axes", {}));
   Index index(static_cast<size_t>(x.rank()), Slice{});
   for (int i = 0; i < axes.rank(); ++i) {
-    index.data()[axes[i]] =
-        dropped.contains(axes[i]) ? IndexItem(starts[i]) : Slice{starts[i], stops[i], steps[i]};
+    Slice part{starts[i], stops[i], steps[i]};
+    if (steps[i] < 0 && stops[i] == -1 && op.flag("open_stop", false)) part.stop = std::monostate();
+    index.data()[axes[i]] = dropped.contains(axes[i]) ? IndexItem(starts[i]) : part;
   }
   int64_t added = 0;
   for (const int64_t axis : Dims(op.integers("none_axes", {}))) {
@@ -145,7 +146,7 @@ void register_slicing() {
                      "offsets shape", crop, kNone});
   register_operator({"set_value",
                      "Input ValueTensor StartsTensorList EndsTensorList StepsTensorList", "Out",
-                     "dtype axes starts ends steps decrease_axes none_axes shape values "
+                     "open_stop dtype axes starts ends steps decrease_axes none_axes shape values "
                      "bool_values fp16_values fp32_values fp64_values int32_values int64_values",
                      set_value});
   register_operator({"diagonal", "Input", "Out", "offset axis1 axis2", diagonals, kNone});

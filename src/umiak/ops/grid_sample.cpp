@@ -99,6 +99,9 @@ struct GridSample : SampleOptions {
       coordinates.push_back(in_pixels(normalised[static_cast<size_t>(x.rank() - 1 - axis)],
                                       static_cast<double>(x.shape(axis))));
     }
+    if (nearest && ties_outward) {
+      for (Tensor& coordinate : coordinates) coordinate = trunc(coordinate * 2) - trunc(coordinate);
+    }
     const Tensor samples = cast(sample(widen({name}, x), coordinates, nearest), x.dtype());
     return reshape(contiguous(swapaxes(samples, 1, 2)), infer(x, grid).shape);
   }

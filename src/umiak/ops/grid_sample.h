@@ -14,6 +14,9 @@ struct SampleOptions {
   Outside outside = Outside::Zeros;
   /// Whether -1 and 1 are the centres of the corner pixels, and not the image's edges.
   bool align_corners = true;
+  /// Whether a point halfway between two pixels is nearer to the one away from zero, and not to the
+  /// even one.
+  bool ties_outward = false;
 };
 
 /// `x` at the points along the last axis of `grid` [n, ..., axes], whose coordinates run from -1 to

@@ -3,6 +3,7 @@
 // Non-maximum suppression of boxes, each of which is left, top, right and bottom.
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -23,5 +24,17 @@ struct Suppression {
 /// The positions of the boxes that stay, the best first.
 std::vector<int64_t> suppress(const double* boxes, std::span<const double> scores,
                               const Suppression& how);
+
+/// Matrix suppression, which drops no box but lowers its score by its overlaps with better ones.
+struct Fading {
+  /// With a `sigma`, by a Gaussian of the overlap, and otherwise linearly.
+  std::optional<double> sigma;
+  /// Boxes must still score above this.
+  double least_score = 0;
+};
+
+/// The position and new score of each box that stays. It reads neither `overlap` nor `decay`.
+std::vector<std::pair<int64_t, double>> fade(const double* boxes, std::span<const double> scores,
+                                             const Suppression& how, const Fading& fading);
 
 }  // namespace umiak::host
