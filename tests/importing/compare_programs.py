@@ -44,7 +44,7 @@ def weight_for(name, shape, random):
     """Values that keep activations near 1, by the names that Paddle gives to parameters."""
     if sum(size > 1 for size in shape) > 1:
         fan_in = shape[0] if len(shape) == 2 and "cell" not in name else np.prod(shape[1:])
-        # Among thousands of classes, only large logits give chances that a tolerance can tell apart.
+        # Among thousands of classes, only large logits give chances well above the tolerance.
         gain = 100 if len(shape) == 2 and shape[1] > 2000 else 1.3
         return random.standard_normal(shape) * np.sqrt(gain / fan_in)
     if ".w_0" in name or ".w_2" in name or name.endswith(("scale", "variance")):

@@ -2,7 +2,7 @@
 
 import paddle as p
 
-from model_table import converted
+from model_table import case, converted
 
 ROWS = [(2, 5), 3]
 
@@ -98,7 +98,7 @@ def writes_beside_views(x):
     flat, detached = y.reshape([-1]), y.detach()
     y[0] = 5
     detached[1] = 7
-    return y + 0, flat + 0, detached + 0
+    return flat + 0, detached + 0
 
 
 def slice_of_a_list(x):
@@ -145,3 +145,20 @@ for function in (
     asserts,
 ):
     converted(ROWS)(function)
+
+
+def list_from_cond(x):
+    def make(*rows):
+        return lambda: p.tensor.create_array("float32", rows)
+
+    rows = p.static.nn.cond(p.shape(x)[0] > 3, make(x[1], x[0]), make(x[0]))
+    return p.concat(p.assign(rows))
+
+
+def assertion(x):
+    p.static.nn.control_flow.Assert(x.sum() < 100)
+    return x + 1
+
+
+case("list_from_cond", list_from_cond, ROWS)
+converted(ROWS)(assertion)

@@ -4,7 +4,7 @@ import paddle as p
 import paddle.nn.functional as F
 from paddle import nn
 
-from model_table import case, ints, reals
+from model_table import case, ints, operator, reals
 
 IMAGE = [1, 2, (5, 6), (7, 4)]
 VOLUME = [1, 2, 3, 4, 3]
@@ -196,4 +196,34 @@ case(
     [1, 3, 2, 4],
     [1, 3, 2, 4],
     only="3.3",
+)
+case(
+    "lrn",
+    lambda x: operator("lrn", {"X": x}, {"Out": "float32", "MidOut": "float32"}, n=3, alpha=0.5)[0],
+    [1, 4, 2, 2],
+    only=2,
+)
+case(
+    "first_resizers",
+    lambda x: [
+        operator(
+            f"{method}_interp",
+            {"X": image},
+            {"Out": "float32"},
+            interp_method=method,
+            scale=1.5,
+            align_corners=aligns,
+            align_mode=0,
+        )
+        for method, image in (
+            ("linear", x[0, 0]),
+            ("nearest", x[0]),
+            ("bilinear", x[0]),
+            ("bicubic", x[0]),
+            ("trilinear", x),
+        )
+        for aligns in (False, True)
+    ],
+    VOLUME,
+    only=2,
 )

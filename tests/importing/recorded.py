@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 import umiak
-from umiak import _core, static
+from umiak import _core, inference, static
 
 # Those of 3.1 and 3.2 hold only the cases in which 3.0 and 3.3 differ.
 ARCHIVES = {path.name[:3]: path for path in sorted(Path(__file__).parent.glob("*.tar.xz"))}
@@ -42,6 +42,19 @@ class Loaded:
     def __call__(self, *inputs):
         feed = dict(zip(self.feeds, inputs, strict=True))
         return static.Executor(self.place).run(self.program, feed, self.fetches, scope=self.scope)
+
+
+class Optimized:
+    """The same, run by a predictor after its passes."""
+
+    def __init__(self, path):
+        config = inference.Config(*_core.find_model(str(path)))
+        if umiak.get_device() != "cpu":
+            config.enable_use_gpu(100, 0)
+        self.predictor = inference.create_predictor(config)
+
+    def __call__(self, *inputs):
+        return [y.numpy() for y in self.predictor.run([umiak.to_tensor(x) for x in inputs])]
 
 
 def runs_in(path):

@@ -3,6 +3,7 @@
 import numpy as np
 import paddle as p
 import paddle.nn.functional as F
+from paddle import _C_ops
 
 from model_table import Ids, case, ints, operator, reals
 
@@ -153,10 +154,10 @@ case(
     X,
 )
 
-for name in ("sum", "mean", "prod", "max", "min", "amax", "amin", "logsumexp", "std", "var"):
+for reduction in (p.sum, p.mean, p.prod, p.max, p.min, p.amax, p.amin, p.logsumexp, p.std, p.var):
     case(
-        f"reduce_{name}",
-        lambda x, f=getattr(p, name): [
+        f"reduce_{reduction.__name__}",
+        lambda x, f=reduction: [
             f(x),
             f(x, 1),
             f(x, [0, -1], keepdim=True),
@@ -476,4 +477,40 @@ case(
     "large_integers",
     lambda x: [x + 16777217, x * 3, p.full_like(x, 16777217), p.clip(x, 0, 16777217)],
     ints(2**30 + 1, 5),
+)
+case(
+    "complex_parts",
+    lambda x: [f(x.cast("complex64") * 2) for f in (p.real, p.imag, lambda z: p.conj(z).abs())],
+    [3],
+    only=3,
+)
+case("unset", lambda x: [p.shape(p.empty([2, p.shape(x)[0]])), p.shape(p.empty_like(x))], [3])
+case(
+    "shifts",
+    lambda x, y: [
+        p.bitwise_left_shift(x, y),
+        p.bitwise_right_shift(x, y),
+        p.bitwise_right_shift(x, y, False),
+    ],
+    ints(9, -9),
+    ints(1, 2),
+    only=3,
+)
+case(
+    "fused_in_paddle_3",
+    lambda x, v: [
+        _C_ops.var(x, [1], False, True, 1.0),
+        _C_ops.std(x, [], True, False, 0.0),
+        _C_ops.rint(x * 32),
+        _C_ops.linear_v2(x, x[0, :2].T, v[:2], False),
+        _C_ops.linear_v2(x, x[0, :2], v[:2], True),
+        _C_ops.swiglu(x, None),
+        _C_ops.swiglu(x, x + 1),
+        _C_ops.fill(x, 2.0),
+        _C_ops.norm(x, 1, 1e-3, False)[0],
+        _C_ops.full_batch_size_like(x, [1, 2], p.int32, 3, 0, 0, p.CPUPlace()),
+    ],
+    X,
+    [4],
+    only="3.3",
 )

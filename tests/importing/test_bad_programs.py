@@ -115,6 +115,8 @@ def test_an_unknown_attribute_that_is_a_variable_is_refused():
 def test_an_inconsistent_program_desc_is_refused():
     refused(program_desc(operator("relu", "z", "y")), "variable 'z' that it does not declare")
     refused(program_desc(operator("fetch", "x", "fetch", attribute("col", 0))), "two fetch")
+    refused(program_desc(operator(b"\xffrelu", "x", "y")), "name that is not a line of UTF-8")
+    refused(program_desc(operator("relu", "图", "y")), "variable '图'")
     own_block = field(4, field(1, "sub_block"), field(2, 8), field(12, 0))
     condition = field(1, field(1, "Condition"), field(2, "x"))
     refused(program_desc(operator("while", "x", "y", condition, own_block)), "no block of its own")

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import umiak
 from recorded import Loaded, runs_in
 from umiak import static
 
@@ -13,7 +14,7 @@ def test_gradients_pass_through_an_imported_model(models, release, label):
     model = Loaded(models / release / label)
     *_, ((x, *rest), (y, *_)) = runs_in(models / release / f"{label}.npz")
     random = np.random.RandomState(0)
-    weights, step = random.standard_normal(y.shape), random.standard_normal(x.shape) / 500
+    weights, step = random.standard_normal(y.shape), random.standard_normal(x.shape) / 2000
     change = (
         model((x + step).astype("float32"), *rest)[0]
         - model((x - step).astype("float32"), *rest)[0]
@@ -23,8 +24,7 @@ def test_gradients_pass_through_an_imported_model(models, release, label):
     source, target = block.var(model.feeds[0]), block.var(model.fetches[0])
     source.stop_gradient = False
     with static.program_guard(model.program):
-        seed = static.data("seed", y.shape)
-        model.fetches = static.gradients([target], [source], [seed])
-    model.feeds = [*model.feeds, "seed"]
-    (gradient,) = model(x, *rest, weights.astype("float32"))
+        loss = (target * umiak.to_tensor(weights, "float32")).sum()
+        model.fetches = static.gradients([loss], [source])
+    (gradient,) = model(x, *rest)
     assert (gradient * step).sum() == pytest.approx((change * weights).sum() / 2, rel=0.02)

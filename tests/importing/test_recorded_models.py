@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
 
-from recorded import Loaded, labels, runs_in
+from recorded import Loaded, Optimized, labels, runs_in
 
 
+@pytest.mark.parametrize("load", [Loaded, Optimized])
 @pytest.mark.parametrize("label", list(labels()))
-def test_a_model_gives_what_the_paddle_that_exported_it_does(label, models):
-    model = Loaded(models / label)
+def test_a_model_gives_what_the_paddle_that_exported_it_does(label, load, models):
+    model = load(models / label)
     runs = list(runs_in(models / f"{label}.npz"))
     assert runs
     for inputs, expected in runs:

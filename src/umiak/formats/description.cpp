@@ -1,5 +1,6 @@
 #include "umiak/formats/description.h"
 
+#include <bit>
 #include <protozero/pbf_reader.hpp>
 #include <protozero/pbf_writer.hpp>
 
@@ -89,6 +90,22 @@ class Fields {
   std::optional<Field> field_;
 };
 
+bool is_one_line_of_utf8(std::string_view text) {
+  constexpr std::array<uint32_t, 5> kLeast{' ', 0, 0x80, 0x800, 0x10000};
+  for (size_t at = 0; at < text.size();) {
+    const auto lead = static_cast<uint8_t>(text[at++]);
+    const auto length = static_cast<size_t>(std::countl_one(lead));
+    if (length == 1 || length > 4) return false;
+    uint32_t code = lead & (0x7FU >> length);
+    for (size_t i = 1; i < length; ++i, ++at) {
+      if (at == text.size() || (text[at] & 0xC0) != 0x80) return false;
+      code = (code << 6) | (text[at] & 0x3F);
+    }
+    if (code < kLeast[length] || code > 0x10FFFF || (code >> 11) == (0xD800 >> 11)) return false;
+  }
+  return true;
+}
+
 class Parser {
  public:
   explicit Parser(const Check& check) : check_(check) {}
@@ -116,6 +133,13 @@ class Parser {
     check_.value(++seen <= limit, "it has more than ", limit, " ", what);
   }
 
+  /// A name goes into messages, and to Python.
+  std::string name_in(const Field& field) const {
+    const std::string_view name = field.bytes();
+    check_.value(is_one_line_of_utf8(name), "it has a name that is not a line of UTF-8");
+    return std::string(name);
+  }
+
   void parse_type(std::string_view bytes, VariableDescription& variable) const {
     for (const Field& field : Fields(bytes)) {
       if (field.number == 1) variable.type = static_cast<VariableType>(field.integer());
@@ -134,7 +158,7 @@ class Parser {
     count(variables_, kMostEntries, "variables");
     VariableDescription variable;
     for (const Field& field : Fields(bytes)) {
-      if (field.number == 1) variable.name = field.bytes();
+      if (field.number == 1) variable.name = name_in(field);
       if (field.number == 2) parse_type(field.bytes(), variable);
       if (field.number == 3) variable.persistable = field.integer() != 0;
       if (field.number == 4) variable.checks_feed = field.integer() != 0;
@@ -147,8 +171,8 @@ class Parser {
     std::vector<std::string> names;
     for (const Field& field : Fields(bytes)) {
       count(fields_, kMostFields, "fields");
-      if (field.number == 1) slot = field.bytes();
-      if (field.number == 2) names.emplace_back(field.bytes());
+      if (field.number == 1) slot = name_in(field);
+      if (field.number == 2) names.push_back(name_in(field));
     }
     if (!names.empty()) slots[slot] = std::move(names);
   }
@@ -171,7 +195,7 @@ class Parser {
     std::string name;
     size_t type = kValueFields.size();
     for (const Field& field : Fields(bytes)) {
-      if (field.number == 1) name = field.bytes();
+      if (field.number == 1) name = name_in(field);
       if (field.number == 2) type = static_cast<size_t>(field.integer());
     }
     check_.value(type < kValueFields.size(), "it has an attribute of an unknown type");
@@ -182,8 +206,8 @@ class Parser {
       if (field.number != kValueFields[type]) continue;
       count(fields_, kMostFields, "fields");
       if (type == kBlock) op.sub_block = field.integer();
-      if (type == kString || type == kStrings || type == kVariable || type == kVariables)
-        texts.emplace_back(field.bytes());
+      if (type == kString || type == kStrings) texts.emplace_back(field.bytes());
+      if (type == kVariable || type == kVariables) texts.push_back(name_in(field));
       if (type == kBool || type == kBools) list.emplace_back(field.integer() != 0);
       if (type == kScalar || type == kScalars) list.push_back(tagged_number(field.bytes()));
       if (type == kInt || type == kLong || type == kFloat || type == kDouble || type == kInts ||
@@ -209,7 +233,7 @@ class Parser {
       count(fields_, kMostFields, "fields");
       if (field.number == 1) parse_slot(field.bytes(), op.inputs);
       if (field.number == 2) parse_slot(field.bytes(), op.outputs);
-      if (field.number == 3) op.type = field.bytes();
+      if (field.number == 3) op.type = name_in(field);
       if (field.number == 4) parse_attribute(field.bytes(), op);
     }
     return op;

@@ -19,7 +19,6 @@ std::vector<Row> rows() {
        "softmax softplus softsign sqrt square stanh swish tan tanh tanh_shrink thresholded_relu "
        "trunc",
        {"", "X"}},
-      {"memcpy memcpy_d2h memcpy_h2d", {"assign", "X", "Out", "-dst_place_type"}},
       {"share_data share_data_", {"assign", "X", "Out=0"}},
       {"assign_out_", {"assign", "X -", "Out=1"}},
       {"cast", {"", "X", "Out", "dtype>out_dtype"}},
@@ -50,6 +49,7 @@ std::vector<Row> rows() {
       {"add_n", {"sum", "X"}},
       {"allclose isclose", {"", "Input Other Rtol Atol"}},
       {"atan2", {"", "X1 X2"}},
+      {"bitwise_left_shift bitwise_right_shift", {"", "X Y"}},
       {"divide", {"elementwise_div", "X Y", "Out", "@out_dtype"}},
       {"floor_divide", {"elementwise_floordiv", "X Y"}},
       {"fmax", {"elementwise_fmax", "X Y"}},
@@ -126,8 +126,7 @@ std::vector<Row> rows() {
       {"pad", {"", "X #pad_value"}},
       {"reshape", {"reshape2", "X [shape", "Out -"}},
       {"roll", {"", "X [shifts"}},
-      {"shape", {"", "Input"}},
-      {"shape64", {"shape", "Input", "Out", "@dtype"}},
+      {"shape shape64", {"shape", "Input", "Out", "@dtype"}},
       {"split", {"", "X [sections #axis"}},
       {"split_with_num", {"split", "X #axis"}},
       {"squeeze", {"squeeze2", "X [axes", "Out -"}},
@@ -165,6 +164,7 @@ std::vector<Row> rows() {
 
       // Layers
       {"affine_channel", {"", "X Scale Bias"}},
+      {"swiglu", {"", "X Y"}},
       {"batch_norm batch_norm_ sync_batch_norm_",
        {"batch_norm", kNormalized, "Y - - - - -", kLayout}},
       {"group_norm", {"", "X Scale Bias", "Y - -", kLayout}},

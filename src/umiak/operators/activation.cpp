@@ -53,6 +53,13 @@ Tensor soft_gated(Op op) {
   return threshold == 20 ? mish(x) : x * tanh(softplus(x, 1, threshold));
 }
 
+/// Without Y, the gate and what it passes are the halves of the last axis.
+Tensor gated_by_silu(Op op) {
+  const Tensors parts =
+      op.has_input("Y") ? Tensors{op.dense("X"), op.dense("Y")} : split(op.dense("X"), 2, -1);
+  return silu(parts[0]) * parts[1];
+}
+
 /// The largest of each run of `groups` channels.
 Tensor largest_of_groups(Op op) {
   const Tensor x = op.dense("X");
@@ -184,6 +191,7 @@ void register_activation() {
   });
   register_map("increment", "step",
                [](Op op) { return scale(op.dense("X"), 1, op.real("step", 1)); });
+  register_operator({"swiglu", "X Y", "Out", "", gated_by_silu});
   register_operator({"prelu", "X Alpha", "Out", "mode data_format", parametric_relu});
   register_operator({"clip", "X Min Max", "Out", "min max", clip_elements});
   register_operator({"pow", "X FactorTensor", "Out", "factor", power});

@@ -53,6 +53,11 @@ void register_binary(std::string_view type, const Names& attributes = "axis") {
   register_operator({type, "X Y", "Out", attributes, combine<Kind>});
 }
 
+Tensor shift_right(Op op) {
+  return op.flag("is_arithmetic", true) ? combine<BinaryOp::ShiftRight>(op)
+                                        : shift_in_zeros(op.dense("X"), op.dense("Y"));
+}
+
 /// Paddle 2 states a tolerance as text, and Paddle 3 gives a tensor.
 Tensor are_close(Op op) {
   const auto tolerance = [&](std::string_view slot, std::string_view name, const char* fallback) {
@@ -153,6 +158,9 @@ void register_arithmetic() {
   register_binary<BitwiseAnd>("bitwise_and");
   register_binary<BitwiseOr>("bitwise_or");
   register_binary<BitwiseXor>("bitwise_xor");
+  // To the left, both kinds of shift are alike.
+  register_binary<ShiftLeft>("bitwise_left_shift", "is_arithmetic");
+  register_operator({"bitwise_right_shift", "X Y", "Out", "is_arithmetic", shift_right});
   register_binary<Fmax>("elementwise_fmax");
   register_binary<Fmin>("elementwise_fmin");
   register_operator(

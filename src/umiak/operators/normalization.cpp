@@ -3,6 +3,7 @@
 #include "umiak/operators/adapter.h"
 #include "umiak/ops/creation.h"
 #include "umiak/ops/elementwise.h"
+#include "umiak/ops/pad.h"
 #include "umiak/ops/reduction.h"
 #include "umiak/ops/shape.h"
 
@@ -54,6 +55,20 @@ Tensor over_instances(Op op) {
   return instance_norm(op.dense("X"), affine_of(op), op.real("epsilon", 1e-5), Channels::First);
 }
 
+/// Over the squares of the `n` channels around each.
+Tensor over_neighbours(Op op) {
+  const Tensor x = op.dense("X");
+  const int axis = channel_axis(
+      op.check, x, has_channels_last(op, "data_format") ? Channels::Last : Channels::First);
+  const int64_t count = per_axis(op.check, "n", {op.integer("n", 5)}, 1, 1)[0];
+  const Dims none = Dims::filled(x.rank(), 0);
+  const Tensor squares =
+      pad(square(x), none.replace(axis, (count - 1) / 2), none.replace(axis, count / 2));
+  Tensors terms;
+  for (int64_t i = 0; i < count; ++i) terms.push_back(narrow(squares, axis, i, x.shape(axis)));
+  return x * pow(add_n(terms) * op.real("alpha", 1e-4) + op.real("k", 2), -op.real("beta", 0.75));
+}
+
 Tensor scale_channels(Op op) {
   const Tensor x = op.dense("X");
   const Shape shape = shape_along(x, channel_axis(op.check, x, channels_of(op)));
@@ -81,6 +96,7 @@ void register_normalization() {
       {"group_norm", "X Scale Bias", "Y Mean Variance", "epsilon groups data_layout", over_groups});
   register_operator(
       {"instance_norm", "X Scale Bias", "Y SavedMean SavedVariance", "epsilon", over_instances});
+  register_operator({"lrn", "X", "Out", "n k alpha beta data_format", over_neighbours});
   register_operator({"affine_channel", "X Scale Bias", "Out", "data_layout", scale_channels});
   register_operator({"norm", "X", "Out Norm", "axis epsilon", to_unit_length, LodRule::None});
 }

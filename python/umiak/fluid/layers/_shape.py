@@ -239,7 +239,7 @@ def where(condition: Tensor) -> Tensor:
 
 def unique(x: Tensor, dtype: Any = "int32") -> tuple[Tensor, ...]:
     """Returns a vector's distinct values as they first occur, and which each element is."""
-    return tuple(apply_all("unique", X=x, dtype=as_dtype(dtype)))
+    return tuple(apply_all("unique", None, "Out Index", X=x, dtype=as_dtype(dtype))[:2])
 
 
 def unique_with_counts(x: Tensor, dtype: Any = "int32") -> tuple[Tensor, ...]:
