@@ -1,8 +1,11 @@
 #include "bindings/api.h"
 #include "bindings/program.h"
 #include "bindings/scope.h"
+#include "umiak/formats/pir_writer/writer.h"
 #include "umiak/formats/saved_model.h"
 #include "umiak/formats/tensor_stream.h"
+#include "umiak/graph/aliasing.h"
+#include "umiak/graph/plan.h"
 
 namespace umiak::python {
 namespace {
@@ -40,8 +43,8 @@ nb::object stream_of(const std::string& subject, nb::handle scope, const std::st
 void set_cell(nb::handle scope, const std::string& name, nb::handle value, Place place) {
   const std::shared_ptr<Cell> cell = as_scope(scope, {"load", "scope"}).var(name);
   const std::shared_ptr<Cell> source = as_cell(value);
-  Check{"load"}.type(source != nullptr, "needs a LoDTensor or SelectedRows");
-  cell->write(source->read({"load"}, name, Cell::Rows::Table));
+  cell->write(source ? source->read({"load"}, name, Cell::Rows::Table)
+                     : from_python<Tensor>(value, {"load", "value"}));
   cell->move_to(place);
 }
 
@@ -76,6 +79,25 @@ nb::object write_model(const std::string& subject, const ProgramHandle& program,
   return nb::make_tuple(bytes_of(serialize_program(description)), to_python(stored));
 }
 
+nb::object write_as_pir(const std::string& subject, const ProgramHandle& program,
+                        const NameList& feeds, const NameList& fetches, nb::handle scope,
+                        const NameList& names, const Tensors& tensors) {
+  std::vector<std::pair<std::string, Tensor>> named;
+  for (size_t i = 0; i < names.size(); ++i) named.emplace_back(names[i], tensors.at(i));
+  const PirFiles files = write_pir({subject}, {program.shared, feeds, fetches},
+                                   as_scope(scope, {subject, "scope"}), named);
+  nb::dict values;
+  for (const auto& [name, value] : files.parameters) values[to_python(name)] = to_python(value);
+  return nb::make_tuple(bytes_of(files.program), values);
+}
+
+bool has_named_operators(const Plan::Sequence& sequence) {
+  return std::ranges::any_of(sequence.steps, [](const Plan::Step& step) {
+    return std::holds_alternative<Operation::Named>(step.operation->action) ||
+           std::ranges::any_of(step.blocks, has_named_operators);
+  });
+}
+
 // An error begins with `subject`.
 const Family kFormats([](Api& api) {
   api.internal("read_tensor_streams(subject, data, are_sparse=())",
@@ -83,7 +105,7 @@ const Family kFormats([](Api& api) {
   api.internal("tensor_stream(subject, scope, label)", "Returns the bytes for a variable.",
                stream_of);
   api.internal("set_cell(scope, label, value, place)",
-               "Has a variable share a LoDTensor or SelectedRows.", set_cell);
+               "Has a variable share a tensor, a LoDTensor or SelectedRows.", set_cell);
   api.internal("read_model(subject, data)",
                "Returns a program, and the names of its feeds and fetches.", read_model);
   api.internal("find_model(path)",
@@ -95,6 +117,23 @@ const Family kFormats([](Api& api) {
   api.internal("write_model(subject, program, feeds, fetches)",
                "Returns the bytes of a model, and the names of the variables that go with it.",
                write_model);
+  api.internal(
+      "write_pir(subject, program, feeds, fetches, scope, labels=(), tensors=())",
+      "Returns the JSON of a model, and its parameters by name, in the order of their file.",
+      write_as_pir);
+  api.internal("stream_of_tensor(x)", "Returns the bytes for a tensor.",
+               [](const Tensor& x) { return bytes_of(tensor_stream(x)); });
+  api.internal("needs_named_operators(program, fetches)",
+               "Returns whether Paddle's operators lead to the fetches.",
+               [](const ProgramHandle& program, const NameList& fetches) {
+                 return has_named_operators(program->plan(fetches, true)->main);
+               });
+  api.internal(
+      "require_eager_writes(subject, program, fetches)",
+      "Raises if a write in place would be seen elsewhere in eager mode than in the program.",
+      [](const std::string& subject, const ProgramHandle& program, const NameList& fetches) {
+        require_eager_writes({subject}, *program.shared, fetches);
+      });
 });
 
 }  // namespace

@@ -37,11 +37,11 @@ class Arguments {
     values_.clear();
   }
 
-  /// Adds an argument, and moves its symbols to `symbols`.
-  void add(nb::handle value, Tensors& symbols) {
+  /// Adds an argument, and moves its symbols to `symbols`: for an operand, all its tensors.
+  void add(nb::handle value, bool is_operand, Tensors& symbols) {
     values_.push_back(replace(value, [&](nb::handle item) {
       const Tensor* tensor = as_tensor(item);
-      if (tensor == nullptr || !tensor->is_symbol()) return nb::borrow(item);
+      if (tensor == nullptr || !(is_operand || tensor->is_symbol())) return nb::borrow(item);
       symbols.push_back(*tensor);
       return nb::borrow(hole());
     }));
@@ -69,7 +69,7 @@ class Arguments {
   static nb::object replace(nb::handle value, FunctionRef<nb::object(nb::handle)> change) {
     if (!is_sequence(value)) return change(value);
     nb::list items;
-    for (const nb::handle item : value) items.append(change(item));
+    for (const nb::handle item : value) items.append(replace(item, change));
     return items;
   }
 
@@ -98,7 +98,7 @@ struct Trial {
 };
 
 std::vector<Trial> trials() {
-  std::vector<Trial> all{{-1, 1}, {1, 2}, {2, 1}, {0, 1, 1}};
+  std::vector<Trial> all{{-1, 1}, {1, -1}, {1, 2}, {2, 1}, {0, 1, 1}};
   for (int64_t value = -1; value <= kMaxRank; ++value) all.push_back({value, value});
   // A size may stay put for all small numbers, as that of arange(50, end) does.
   constexpr int64_t kFar = int64_t{1} << 30;
@@ -205,7 +205,7 @@ std::optional<nb::object> record_late_call(const Definition& definition, Definit
   std::optional<size_t> shape_argument;
   int64_t late_axes = 0;
   for (size_t i = 0; i < values.size(); ++i) {
-    arguments->add(values[i], symbols);
+    arguments->add(values[i], annotations[i].starts_with("Tensor"), symbols);
     while (late.size() < symbols.size()) {
       late.push_back(is_late(annotations[i], symbols[late.size()]));
       if (late.back() && names[i].name == "shape") shape_argument = i;
@@ -223,8 +223,12 @@ std::optional<nb::object> record_late_call(const Definition& definition, Definit
     const Locked gil;
     return from_python<Tensors>(arguments->call(inputs), {op, "its result"});
   };
-  const Tensors results =
-      program_for(check, symbols).record({check.op, {}, run, grad_enabled()}, symbols, specs);
+  std::vector<Scalar> flags;
+  for (const bool flag : late) flags.emplace_back(flag);
+  // With these, an exporter can make the call again and see where the late numbers go.
+  const Attributes attributes{{"is_late", flags}};
+  const Tensors results = program_for(check, symbols)
+                              .record({check.op, attributes, run, grad_enabled()}, symbols, specs);
   if (PyTuple_Check(example.ptr())) return to_python(Tuple{results});
   return is_sequence(example) ? to_python(results) : to_python(results[0]);
 }

@@ -20,16 +20,17 @@ std::string text_of(nb::handle value) {
   return from_python<std::string>(value, {"Program", "a name"});
 }
 
+std::string file_of(nb::handle frame) {
+  const nb::object name = frame.attr("f_code").attr("co_filename");
+  return nb::borrow<nb::bytes>(name.attr("encode")("utf-8", "replace")).c_str();
+}
+
 /// The file and line of the innermost call from outside this package.
 std::string find_origin() {
-  static std::string package;
-  if (package.empty()) package = nb::str(nb::module_::import_("umiak").attr("__path__")[0]).c_str();
   nb::object frame = nb::borrow(reinterpret_cast<PyObject*>(PyEval_GetFrame()));
   for (; frame.is_valid() && !frame.is_none(); frame = frame.attr("f_back")) {
-    const nb::object name = frame.attr("f_code").attr("co_filename");
-    const auto file = nb::borrow<nb::bytes>(name.attr("encode")("utf-8", "replace"));
-    if (std::string_view(file.c_str()).starts_with(package + "/")) continue;
-    return std::string(file.c_str()) + ":" + nb::str(nb::object(frame.attr("f_lineno"))).c_str();
+    if (is_own_code(frame)) continue;
+    return file_of(frame) + ":" + nb::str(nb::object(frame.attr("f_lineno"))).c_str();
   }
   return {};
 }
@@ -82,6 +83,18 @@ Tensor feed_from(nb::handle value, const Variable& variable) {
   const ModeGuard at_once({.grad_enabled = false});
   // Python's numbers have no dtype of their own to disagree with the variable's.
   return is_numpy_array(value) ? to_tensor(value) : to_tensor(value, variable.spec.dtype);
+}
+
+Tensors call_program(const ProgramHandle& program, nb::handle inputs,
+                     const std::vector<std::string>& fetches) {
+  Feeds given;
+  Place place;
+  for (const auto& [key, value] : dict_of(inputs, {"TranslatedLayer", "inputs"})) {
+    const Tensor& tensor = given[text_of(key)] =
+        from_python<Tensor>(value, {"TranslatedLayer", "an input"});
+    if (tensor.place().is_gpu()) place = tensor.place();
+  }
+  return run_eagerly(*program->plan(fetches, false), given, {place, raise_for_signals});
 }
 
 nb::list run_program(const ProgramHandle& program, nb::handle scope_object, nb::handle feed,
@@ -233,6 +246,9 @@ const Family kPrograms([](Api& api) {
   define_inspection(api);
   api.internal("run_program(program, scope, feed, fetches, return_numpy, prune, place)",
                "Runs a program without the GIL, and returns what was fetched.", run_program);
+  api.internal("call_program(program, inputs, fetches)",
+               "Runs a program as eager code, on its feeds and persistable variables by name.",
+               call_program);
   api.internal("set_profiling(on)", "Starts or stops timing the operations that executors run.",
                set_profiling);
   api.internal(
@@ -251,6 +267,17 @@ const Family kPrograms([](Api& api) {
 void raise_for_signals() {
   const Locked gil;
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
+}
+
+bool is_own_code(nb::handle frame) {
+  static std::string package;
+  if (package.empty()) {
+    // An editable install has two folders in `__path__`, in any order.
+    const std::string file =
+        nb::str(nb::object(nb::module_::import_("umiak").attr("__file__"))).c_str();
+    package = file.substr(0, file.rfind('/') + 1);
+  }
+  return file_of(frame).starts_with(package);
 }
 
 }  // namespace umiak::python

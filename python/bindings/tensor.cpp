@@ -76,13 +76,11 @@ nb::object convert_item(const Tensor& self, PyTypeObject& type) {
 }
 
 void define_properties(Api& api) {
-  api.property("shape", "The size of each axis.", [](const Tensor& self) { return self.shape(); });
   api.property("strides", "The distance between neighbours on each axis, in elements.",
                [](const Tensor& self) { return self.array().strides(); });
   api.property("dtype", "The type of the elements.",
                [](const Tensor& self) { return self.dtype(); });
   api.property("place", "Where the memory lies.", [](const Tensor& self) { return self.place(); });
-  api.property("size", "The number of elements.", [](const Tensor& self) { return self.size(); });
   const auto rank = [](const Tensor& self) { return int64_t{self.rank()}; };
   api.property("ndim", "The number of axes.", rank);
   api.member("dim(self)", "Returns the number of axes.", rank);

@@ -23,6 +23,7 @@ from umiak.static import framework, io, nn
 from umiak.static._checkpoint import load, load_program_state, save, set_program_state
 from umiak.static._compiled import BuildStrategy, CompiledProgram
 from umiak.static._executor import Executor, global_scope, scope_guard
+from umiak.static._inference_model import load_inference_model, save_inference_model
 from umiak.static._input_spec import InputSpec
 from umiak.static._state import auc, create_global_var
 from umiak.static._streams import load_vars
@@ -50,12 +51,14 @@ __all__ = [
     "gradients",
     "io",
     "load",
+    "load_inference_model",
     "load_program_state",
     "load_vars",
     "name_scope",
     "nn",
     "program_guard",
     "save",
+    "save_inference_model",
     "scope_guard",
     "set_program_state",
     "setitem",

@@ -87,5 +87,10 @@ def while_loop(
         _require_alike("while_loop: the loop variables and the body's results", start, results)
         return _flatten(results)
 
-    final = _core.while_loop(lambda state: cond(*_refill(start, state)), step, _flatten(start))
-    return list(_refill(start, final))
+    state = _flatten(start)
+    while True:
+        final = _core.while_loop(lambda now: cond(*_refill(start, now)), step, state)
+        if not _core.has_symbolic_sizes() or [x.shape for x in state] == [x.shape for x in final]:
+            return list(_refill(start, final))
+        # The body took a size that it changes for a constant, so it is recorded again.
+        state = [_core.loosen(x, last.shape) for x, last in zip(state, final, strict=True)]

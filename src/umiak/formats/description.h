@@ -33,6 +33,8 @@ struct VariableDescription {
   size_t lod_level = 0;
   bool persistable = false;
   bool checks_feed = false;
+  /// Whether it is a parameter that is not trained, or a value at which gradients were cut off.
+  bool is_frozen = false;
 };
 
 struct OperatorDescription {

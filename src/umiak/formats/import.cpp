@@ -119,14 +119,15 @@ class Importer {
         block == 0 || stops ? given.name : given.name + "@" + std::to_string(block);
     if (const std::optional<VariableId> known = program_->find(name); known && stops) return *known;
     const size_t open = program_->open_block(block);
-    const VariableId id = program_->declare({.name = name,
-                                             .spec = given.spec,
-                                             .source = source,
-                                             .stop_gradient = stops,
-                                             .stop_gradient_set = stops,
-                                             .kind = kind,
-                                             .checks_feed = given.checks_feed,
-                                             .lod_level = given.lod_level});
+    const VariableId id =
+        program_->declare({.name = name,
+                           .spec = given.spec,
+                           .source = source,
+                           .stop_gradient = source == Source::Feed || given.is_frozen,
+                           .stop_gradient_set = stops || given.is_frozen,
+                           .kind = kind,
+                           .checks_feed = given.checks_feed,
+                           .lod_level = given.lod_level});
     program_->open_block(open);
     return id;
   }

@@ -77,6 +77,9 @@ class Lowering {
   struct Usage {
     size_t reads = 0;
     bool is_written = false;
+    bool passes_gradient = false;
+    /// Whether it stops gradients although an operand of its op passes them.
+    bool is_cut_off = false;
     std::string fetched_as;
   };
 
@@ -92,6 +95,12 @@ class Lowering {
   void survey(const Block& block) {
     for (const Op& op : block.ops) {
       for (const int64_t id : op.operands) ++usages_[id].reads;
+      const bool is_reached =
+          std::ranges::any_of(op.operands, [&](int64_t id) { return usages_[id].passes_gradient; });
+      for (const Value& result : op.results) {
+        usages_[result.id].passes_gradient = !result.stop_gradient;
+        usages_[result.id].is_cut_off = result.stop_gradient && is_reached;
+      }
       const std::optional<size_t> target = match(op).target;
       if (target && *target < op.operands.size()) usages_[op.operands[*target]].is_written = true;
       if (op.name == "pd_op.fetch") usages_[only(op, op.operands)].fetched_as = name_in(op);
@@ -150,8 +159,10 @@ class Lowering {
   /// Gives a value variables of its own.
   NameList define(const Value& value) {
     NameList names;
-    for (const VariableDescription& part : value.parts)
-      names.push_back(declare(part, usages_[value.id].fetched_as));
+    for (VariableDescription part : value.parts) {
+      part.is_frozen = usages_[value.id].is_cut_off;
+      names.push_back(declare(std::move(part), usages_[value.id].fetched_as));
+    }
     bind(value, {names, block_});
     return names;
   }
@@ -170,6 +181,7 @@ class Lowering {
     variable.persistable = is_stored != nullptr && is_stored->real() != 0;
     const bool is_parameter = variable.persistable || op.name == "builtin.parameter";
     variable.checks_feed = !is_parameter;
+    variable.is_frozen = is_parameter && result.stop_gradient;
     const std::string& name = name_in(op);
     const bool is_known = kinds_.contains(name);
     check_.value(!is_known || (is_parameter && parameters_.contains(name)),

@@ -139,10 +139,13 @@ class Parser {
 
   Op op(const Json& json) const {
     if (kind_of(json) == "p") {
-      const bool is_stored = !json.contains("OA") || number(json.at("OA").at(0)).real() != 0;
+      const auto flag = [&](size_t at) { return number(json.at("OA").at(at)).real() != 0; };
+      const bool is_stored = !json.contains("OA") || flag(0);
+      Value result = value(json.at("O"), "%");
+      result.stop_gradient = json.contains("OA") && flag(1);
       return {"builtin.parameter",
               {},
-              {value(json.at("O"), "%")},
+              {result},
               {{"name", text(json.at("A").at(3))}, {"persistable", Scalar(is_stored)}}};
     }
     Op op{with_dialect(kind_of(json))};
@@ -150,11 +153,13 @@ class Parser {
     for (const Json& result : list(json.at("O"))) op.results.push_back(value(result, "%"));
     for (const Json& named : list(json.at("A")))
       op.attributes[text(named.at("N"))] = attribute(named.at("AT"));
-    if (op.name == "pd_op.data" && json.contains("OA")) {
-      for (const Json& named : list(json.at("OA"))) {
-        if (named.at("N") == "persistable")
-          op.attributes["persistable"] = attribute(named.at("AT").at("D").at(0));
-      }
+    for (const Json& named : json.value("OA", Json::array())) {
+      const Json& flags = named.at("AT").at("D");
+      if (named.at("N") == "persistable" && op.name == "pd_op.data")
+        op.attributes["persistable"] = attribute(flags.at(0));
+      if (named.at("N") != "stop_gradient") continue;
+      for (size_t i = 0; i < std::min(flags.size(), op.results.size()); ++i)
+        op.results[i].stop_gradient = flags.at(i).at("D") == true;
     }
     if (!json.contains("regions")) return op;
     for (const Json& inner : list(json.at("regions"))) op.blocks.push_back(region(inner));

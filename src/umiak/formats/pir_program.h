@@ -13,6 +13,7 @@ struct Value {
   int64_t id = kAbsent;
   /// One, or any number for a vector of tensors. They have no names yet.
   std::vector<VariableDescription> parts;
+  bool stop_gradient = false;
 };
 
 struct Block;

@@ -65,9 +65,24 @@ class Frame {
     return results;
   }
 
+  Tensors run_eagerly(const Feeds& inputs) {
+    is_eager_ = true;
+    for (const Plan::Input& input : plan_.inputs) {
+      const Variable& variable = plan_.variables[input.id];
+      const auto given = inputs.find(variable.name);
+      values_[input.id] = given == inputs.end()
+                              ? load(input, {})
+                              : fit_feed(variable, to_place(given->second, options_.place));
+    }
+    run(plan_.main);
+    Tensors results = get(Check{"fetch"}, plan_.fetches);
+    std::ranges::transform(results, results.begin(), distinct);
+    return results;
+  }
+
  private:
   bool is_persistable(VariableId id) const {
-    return plan_.variables[id].source == Variable::Source::Scope;
+    return !is_eager_ && plan_.variables[id].source == Variable::Source::Scope;
   }
 
   /// Undefined for a table or a list, which stays in the scope: operators change those piecemeal.
@@ -114,7 +129,8 @@ class Frame {
   void set(VariableId id, Tensor value) {
     const Variable& variable = plan_.variables[id];
     if (variable.stop_gradient_set && value.defined() && value.is_dense()) {
-      const bool tracked = plan_.is_differentiated[id];
+      const bool tracked = is_eager_ ? value.needs_gradient() && !variable.stop_gradient
+                                     : plan_.is_differentiated[id];
       if (tracked != value.needs_gradient()) {
         value = value.detach();
         value.set_stop_gradient(!tracked);
@@ -134,7 +150,8 @@ class Frame {
 
   Tensors run(const Plan::Sequence& sequence) {
     for (const Plan::Step& step : sequence.steps) {
-      const ModeGuard mode({.grad_enabled = step.taped});
+      const bool taped = is_eager_ ? grad_enabled() && step.operation->differentiable : step.taped;
+      const ModeGuard mode({.grad_enabled = taped});
       std::visit([&](const auto& action) { perform(step, action); }, step.operation->action);
       for (const VariableId id : step.last_uses) {
         values_[id] = {};
@@ -369,6 +386,8 @@ class Frame {
   std::set<VariableId> assigned_;
   /// Whether a backward pass has run and left the tape to another.
   bool tape_kept_ = false;
+  /// Whether the caller's mode decides what is taped, and nothing lives in the scope.
+  bool is_eager_ = false;
   int64_t trips_ = 0;
 };
 
@@ -378,6 +397,12 @@ Tensors run(const Plan& plan, Scope& scope, const Feeds& feeds, const RunOptions
   const ModeGuard eager({.grad_enabled = false});
   const PlaceGuard here(options.place);
   return Frame(plan, scope, options).run(feeds);
+}
+
+Tensors run_eagerly(const Plan& plan, const Feeds& inputs, const RunOptions& options) {
+  const PlaceGuard here(options.place);
+  Scope empty;
+  return Frame(plan, empty, options).run_eagerly(inputs);
 }
 
 }  // namespace umiak

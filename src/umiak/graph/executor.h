@@ -25,4 +25,8 @@ using Feeds = std::map<std::string, Tensor, std::less<>>;
 /// operators write there as they go.
 Tensors run(const Plan& plan, Scope& scope, const Feeds& feeds, const RunOptions& options = {});
 
+/// Runs a plan as eager code would, so that gradients flow from the results to `inputs`. These are
+/// its feeds and its persistable variables, and it changes none of them.
+Tensors run_eagerly(const Plan& plan, const Feeds& inputs, const RunOptions& options = {});
+
 }  // namespace umiak

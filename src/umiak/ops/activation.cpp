@@ -43,6 +43,8 @@ struct Prelu {
   static constexpr bool keeps_lod = true;
   Channels channels;
 
+  Attributes attributes() const { return {{"channels_last", Scalar(channels == Channels::Last)}}; }
+
   Spec infer(const Tensor& x, const Tensor& weight) const {
     const Check check{name};
     check_floating(check, x);

@@ -21,6 +21,12 @@ struct Attention {
   static constexpr std::string_view name = "scaled_dot_product_attention";
   AttentionOptions options;
 
+  Attributes attributes() const {
+    Attributes listed{{"is_causal", Scalar(options.causal)}};
+    if (options.scale) listed.emplace_back("scale", Scalar(*options.scale));
+    return listed;
+  }
+
   Attention for_test() const { return {{options.scale, options.causal, options.dropout, false}}; }
 
   static Spec infer(const Tensor& query, const Tensor& key, const Tensor& value, TensorList masks) {

@@ -122,6 +122,12 @@ struct ConvTranspose : ConvBase {
   Dims extra;
   Dims stated;
 
+  Attributes attributes() const {
+    Attributes all = ConvBase::attributes();
+    all.insert(all.end(), {{"output_padding", extra}, {"output_size", stated}});
+    return all;
+  }
+
   Shape sizes_for(const Tensor& x, const Tensor& weight) const {
     const Shape counts = format.sizes({name}, x);
     Shape sizes = windows_of(x, weight).reach({name}, counts);
@@ -170,7 +176,11 @@ struct Unfold {
   static constexpr std::string_view name = "unfold";
   Windows windows;
 
-  Attributes attributes() const { return windows.attributes(); }
+  Attributes attributes() const {
+    Attributes all = windows.attributes();
+    all.emplace_back("ksize", windows.size);
+    return all;
+  }
 
   Spec infer(const Tensor& x) const {
     const Shape counts = windows.counts({name}, kPlanes.sizes({name}, x));

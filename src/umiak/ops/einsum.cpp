@@ -155,7 +155,20 @@ struct Einsum {
   std::string text;
   Equation equation;
 
-  Attributes attributes() const { return {{"equation", text}}; }
+  /// The equation in full: with its result, and with a letter from 'a' on for every axis.
+  Attributes attributes() const {
+    Labels seen;
+    const auto letters = [&](Labels labels) {
+      for (char& label : labels) {
+        if (!has(seen, label)) seen += label;
+        label = static_cast<char>('a' + seen.find(label));
+      }
+      return labels;
+    };
+    std::string left;
+    for (const Labels& input : equation.inputs) left += "," + letters(input);
+    return {{"equation", left.substr(1) + "->" + letters(equation.output)}};
+  }
 
   Sizes sizes_of(TensorList operands) const {
     Sizes sizes;

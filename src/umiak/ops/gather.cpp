@@ -37,7 +37,9 @@ struct TakeAlongAxis {
   int axis;
   bool broadcast;
 
-  Attributes attributes() const { return {{"axis", Scalar(axis)}}; }
+  Attributes attributes() const {
+    return {{"axis", Scalar(axis)}, {"broadcast", Scalar(broadcast)}};
+  }
 
   Spec infer(const Tensor& x, const Tensor& index) const {
     return {along_axis_shape(Check{name}, x.shape(), index, axis, broadcast), x.dtype()};
@@ -74,7 +76,11 @@ struct RepeatInterleave {
   /// The count for every slice, where that is a constant.
   int64_t each = kUnknown;
 
-  Attributes attributes() const { return {{"axis", Scalar(axis)}}; }
+  Attributes attributes() const {
+    Attributes listed{{"axis", Scalar(axis)}};
+    if (each != kUnknown) listed.emplace_back("repeats", Scalar(each));
+    return listed;
+  }
 
   Spec infer(const Tensor& x, const Tensor& repeats) const {
     const Check check{name};

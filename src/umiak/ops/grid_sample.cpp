@@ -69,7 +69,12 @@ Tensor reflect(const Tensor& coordinate, double low, double width) {
 struct GridSample : SampleOptions {
   static constexpr std::string_view name = "grid_sample";
 
-  Attributes attributes() const { return {{"align_corners", Scalar(align_corners)}}; }
+  Attributes attributes() const {
+    constexpr std::array kOutsides{"zeros", "border", "reflection"};
+    return {{"mode", std::string(nearest ? "nearest" : "bilinear")},
+            {"padding_mode", std::string(kOutsides[static_cast<size_t>(outside)])},
+            {"align_corners", Scalar(align_corners)}};
+  }
 
   static Spec infer(const Tensor& x, const Tensor& grid) {
     const Check check{name};
@@ -113,7 +118,9 @@ struct AffineGrid {
   int64_t batch;
   bool align_corners;
 
-  Attributes attributes() const { return {{"align_corners", Scalar(align_corners)}}; }
+  Attributes attributes() const {
+    return {{"batch", batch}, {"sizes", sizes}, {"align_corners", Scalar(align_corners)}};
+  }
 
   Spec infer(const Tensor& theta) const {
     const Check check{name};

@@ -128,7 +128,11 @@ struct Split {
   int64_t count;
   std::vector<int64_t> sizes;
 
-  Attributes attributes() const { return {{"axis", axis}, {"num", count}}; }
+  Attributes attributes() const {
+    return {{"axis", axis},
+            {"num", count},
+            {"sections", std::vector<Scalar>(sizes.begin(), sizes.end())}};
+  }
 
   Specs infer(const Tensor& x) const {
     const Check check{name};

@@ -147,6 +147,14 @@ struct Scaling {
         has_weight(affine.weight.defined()),
         has_bias(affine.bias.defined()) {}
 
+  /// An op's own attributes, and these.
+  Attributes attributes(Attributes own) const {
+    own.insert(own.end(), {{"epsilon", Scalar(epsilon)},
+                           {"has_weight", Scalar(has_weight)},
+                           {"has_bias", Scalar(has_bias)}});
+    return own;
+  }
+
   void validate(const Check& check, const Tensor& x, TensorList terms, const Shape& shape) const {
     check_floating(check, x);
     check.value(epsilon >= 0, "epsilon must not be negative, got ", epsilon);
@@ -173,7 +181,7 @@ struct LayerNorm {
   Shape shape;
   Scaling scaling;
 
-  Attributes attributes() const { return {{"epsilon", Scalar(scaling.epsilon)}}; }
+  Attributes attributes() const { return scaling.attributes({{"normalized_shape", shape}}); }
 
   Spec infer(const Tensor& x, TensorList terms) const {
     const Check check{name};
@@ -202,7 +210,7 @@ struct GroupNorm {
   Scaling scaling;
 
   Attributes attributes() const {
-    Attributes listed{{"epsilon", Scalar(scaling.epsilon)}};
+    Attributes listed = scaling.attributes({{"axis", Scalar(axis)}});
     if (groups) listed.emplace_back("groups", Scalar(*groups));
     return listed;
   }
@@ -243,9 +251,9 @@ struct BatchNorm {
   Scaling scaling;
 
   Attributes attributes() const {
-    return {{"epsilon", Scalar(scaling.epsilon)},
-            {"momentum", Scalar(momentum)},
-            {"is_test", Scalar(statistics == Statistics::Running)}};
+    return scaling.attributes({{"axis", Scalar(axis)},
+                               {"momentum", Scalar(momentum)},
+                               {"is_test", Scalar(statistics == Statistics::Running)}});
   }
 
   BatchNorm for_test() const {

@@ -34,7 +34,9 @@ struct Shuffle {
     return plan(*this, x.shape(0), format.channels(x), sizes[0], sizes[1]);
   }
 
-  Attributes attributes() const { return {{"factor", factor}}; }
+  Attributes attributes() const {
+    return {{"factor", factor}, {"channels_last", Scalar(format.channels_last)}};
+  }
 
   Spec infer(const Tensor& x) const {
     const Shape result = plan_for(x).result;

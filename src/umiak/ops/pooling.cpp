@@ -59,8 +59,10 @@ struct PoolBase : PoolOptions {
   }
 
   Attributes attributes() const {
-    if (!adaptive.empty()) return {{"output_size", adaptive}};
+    const Scalar channels_last(format.channels_last);
+    if (!adaptive.empty()) return {{"output_size", adaptive}, {"channels_last", channels_last}};
     Attributes all = windows.attributes();
+    all.emplace_back("channels_last", channels_last);
     all.emplace_back("ksize", windows.size);
     all.emplace_back("ceil_mode", Scalar(windows.ceil));
     return all;
@@ -120,6 +122,12 @@ struct MaxPool : PoolBase {
 struct AvgPool : PoolBase {
   bool exclusive;
   double gain;
+
+  Attributes attributes() const {
+    Attributes all = PoolBase::attributes();
+    all.insert(all.end(), {{"exclusive", Scalar(exclusive)}, {"gain", Scalar(gain)}});
+    return all;
+  }
 
   Spec infer(const Tensor& x) const { return pooled(x); }
 

@@ -15,7 +15,12 @@ struct PutAlongAxis {
   int axis;
   PutOptions options;
 
-  Attributes attributes() const { return {{"axis", Scalar(axis)}}; }
+  Attributes attributes() const {
+    return {{"axis", Scalar(axis)},
+            {"reduce", options.average ? "mean" : name_of(options.combine)},
+            {"include_self", Scalar(options.include_self)},
+            {"broadcast", Scalar(options.broadcast)}};
+  }
 
   Spec infer(const Tensor& x, const Tensor& index, const Tensor& /*values*/) const {
     const Check check{name};

@@ -79,7 +79,10 @@ struct Rnn : RnnOptions {
   bool has_lengths;
 
   Attributes attributes() const {
-    return {{"gates", cell.gates()},
+    constexpr std::array kModes{"RNN_TANH", "RNN_RELU", "GRU", "LSTM"};
+    return {{"mode", std::string(kModes[static_cast<size_t>(cell.kind)])},
+            {"has_initial", Scalar(has_initial)},
+            {"has_lengths", Scalar(has_lengths)},
             {"is_reverse", Scalar(cell.reverse)},
             {"time_major", Scalar(time_major)}};
   }

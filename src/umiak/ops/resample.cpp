@@ -118,9 +118,15 @@ struct Interpolate : ResizeOptions {
   static constexpr Check kCheck{name};
 
   Attributes attributes() const {
-    return {{"size", sizes},
+    constexpr std::array kModes{"nearest", "linear", "cubic", "area"};
+    return {{"mode", std::string(kModes[static_cast<size_t>(mode)])},
+            {"size", sizes},
             {"scale", std::vector<Scalar>(factors.begin(), factors.end())},
-            {"align_corners", Scalar(align_corners)}};
+            {"recompute_scale_factor", Scalar(recompute_factors)},
+            {"align_corners", Scalar(align_corners)},
+            {"align_mode", Scalar(half_pixel ? 0 : 1)},
+            {"antialias", Scalar(antialias)},
+            {"channels_last", Scalar(format.channels_last)}};
   }
 
   double factor(int axis) const {

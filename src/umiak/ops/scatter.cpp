@@ -24,7 +24,9 @@ struct Scatter {
   Fit fit = Fit::Broadcast;
   std::string_view name = how.op;
 
-  Attributes attributes() const { return {{"axis", Scalar(how.axis)}}; }
+  Attributes attributes() const {
+    return {{"axis", Scalar(how.axis)}, {"reduce", name_of(combine)}};
+  }
 
   Spec infer(const Tensor& x, const Tensor& updates, TensorList indices) const {
     const Check check{name};
@@ -147,6 +149,10 @@ struct IndexAccumulate {
 Tensor scatter_at(const Addressing& how, const Tensor& x, TensorList indices, const Tensor& updates,
                   Combine combine, Write write) {
   return write_with({how, combine}, x, updates, indices, write);
+}
+
+std::string name_of(Combine combine) {
+  return std::array{"assign", "add", "mul", "amax", "amin"}[static_cast<size_t>(combine)];
 }
 
 Tensor neutral_for(Combine combine, DType dtype) {

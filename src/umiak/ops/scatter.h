@@ -15,6 +15,9 @@ enum class Write : uint8_t { Copy, InPlace };
 Tensor scatter_at(const Addressing& how, const Tensor& x, TensorList indices, const Tensor& updates,
                   Combine combine, Write write = Write::Copy);
 
+/// Paddle's word for it, as `put_along_axis` takes it.
+std::string name_of(Combine combine);
+
 /// The value of rank 0 that leaves any other as it is, when they are combined.
 Tensor neutral_for(Combine combine, DType dtype);
 

@@ -21,8 +21,9 @@ struct Embedding {
   EmbeddingOptions options;
 
   Attributes attributes() const {
-    return {{"padding_idx", Scalar(options.padding_index.value_or(-1))},
-            {"is_sparse", Scalar(options.sparse)}};
+    Attributes listed{{"is_sparse", Scalar(options.sparse)}};
+    if (options.padding_index) listed.emplace_back("padding_idx", Scalar(*options.padding_index));
+    return listed;
   }
 
   int64_t padding_row(int64_t height) const {

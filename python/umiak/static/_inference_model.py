@@ -1,0 +1,76 @@
+"""A static program as an exported model, and back."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from umiak import _core
+from umiak._core import Tensor
+from umiak._program import Program, as_list, default_main_program
+from umiak.static._executor import Executor, global_scope
+from umiak.static._model_files import PathLike, checked_prefix, locate, write_model
+
+
+def save_inference_model(
+    path_prefix: PathLike,
+    feed_vars: Tensor | Sequence[Tensor],
+    fetch_vars: Tensor | Sequence[Tensor],
+    executor: Executor,
+    *,
+    program: Program | None = None,
+    clip_extra: bool = True,
+    skip_prune_program: bool = False,
+    separate_parameters: bool = False,
+) -> None:
+    """Writes the part of a program that leads from the feeds to the fetches, as it runs for testing.
+
+    The parameters come from the global scope and go to `path_prefix`.pdiparams. The program goes to
+    `path_prefix`.json, or to .pdmodel if it has Paddle's named operators. `clip_extra` and
+    `skip_prune_program` have no effect on the model's results.
+    """
+    caller = "save_inference_model"
+    prefix = checked_prefix(caller, path_prefix)
+    program = default_main_program() if program is None else program
+    if not isinstance(program, Program):
+        raise TypeError(f"{caller}: needs a Program, got {type(program).__name__}")
+    if separate_parameters:
+        raise NotImplementedError(f"{caller}: writes the parameters to one file")
+    handle, scope = program.clone(for_test=True)._handle, global_scope()
+
+    def names(argument: str, given: Any) -> list[str]:
+        if not all(isinstance(x, Tensor) and x._is_symbol() for x in as_list(given)):
+            raise ValueError(f"{caller}: {argument} must be variables of the program")
+        return [_core.resolve_variable(handle, x).name for x in as_list(given)]
+
+    feeds, fetches = names("feed_vars", feed_vars), names("fetch_vars", fetch_vars)
+    if not fetches:
+        raise ValueError(f"{caller}: fetch_vars is empty")
+    if _core.needs_named_operators(handle, fetches):
+        source, stored = _core.write_model(caller, handle, feeds, fetches)
+        streams = (_core.tensor_stream(caller, scope, name) for name in sorted(stored))
+        write_model(prefix, ".pdmodel", source, streams)
+    else:
+        source, values = _core.write_pir(caller, handle, feeds, fetches, scope)
+        write_model(prefix, ".json", source, map(_core.stream_of_tensor, values.values()))
+
+
+def load_inference_model(
+    path_prefix: PathLike,
+    executor: Executor,
+    *,
+    model_filename: str | None = None,
+    params_filename: str | None = None,
+) -> list[Any]:
+    """Puts a model's parameters in the global scope. Returns its program, the names of its feeds,
+    and its fetches.
+
+    `path_prefix` is the prefix of its files, or their folder. The file names are for a folder whose
+    files are not named as usual.
+    """
+    if not isinstance(executor, Executor):
+        raise TypeError(f"load_inference_model: needs an Executor, got {type(executor).__name__}")
+    files = locate(path_prefix, model_filename, params_filename)
+    handle, feeds, fetches, values = _core.load_model(*files)
+    for name, value in values.items():
+        _core.set_cell(global_scope(), name, value, executor.place)
+    program = Program._around(handle)
+    return [program, feeds, [program.global_block().var(name) for name in fetches]]

@@ -1,0 +1,176 @@
+// Elementwise ops and products. PIR's take operands of one dtype, and compute in it.
+
+#include <cmath>
+
+#include "umiak/formats/pir_writer/sizes.h"
+#include "umiak/ops/einsum.h"
+#include "umiak/ops/elementwise.h"
+#include "umiak/ops/matmul.h"
+#include "umiak/ops/promotion.h"
+#include "umiak/ops/shape.h"
+
+namespace umiak::pir_writer {
+namespace {
+
+/// Paddle has few kernels for bools and narrow integers.
+DType at_least_int32(DType dtype) { return std::max(dtype, DType::Int32); }
+
+Tensor write_unary(const Call& call) {
+  const DType dtype = call.out().dtype;
+  return emit(call.type, {cast(call.x(), dtype)}, {}, call.out());
+}
+
+/// An op of one input whose attributes are all float32, under the names that umiak gives them.
+Tensor write_curve(const Call& call) {
+  Settings settings;
+  for (const auto& [name, value] : call.attributes) {
+    // The attributes do not outlive the call, and these literals do.
+    constexpr std::array<std::string_view, 8> kNames{"alpha", "offset", "scale",     "slope",
+                                                     "t_max", "t_min",  "threshold", "value"};
+    settings.emplace_back(*std::ranges::find(kNames, name), static_cast<float>(call.real(name)));
+  }
+  return emit(call.type, {call.x()}, settings, call.out());
+}
+
+Tensor write_binary(const Call& call) {
+  const Operand x = call.has("x") ? call.number("x") : call.inputs.front();
+  const Operand y = call.has("y") ? call.number("y") : call.inputs.back();
+  const DType result = call.out().dtype;
+  DType dtype = is_inexact(result) ? result : result_type(x, y);
+  if (call.type.starts_with("logical")) {
+    dtype = DType::Bool;
+  } else if (call.type.starts_with("bitwise")) {
+    dtype = result;
+  } else if (!is_inexact(dtype)) {
+    for (const Operand& side : {x, y}) {
+      const bool is_wide = side.is_tensor() ? side.tensor().dtype() == DType::Int64
+                                            : !std::in_range<int32_t>(side.scalar().integer());
+      dtype = is_wide ? DType::Int64 : at_least_int32(dtype);
+    }
+  }
+  const auto operand = [&](const Operand& side) {
+    return side.is_tensor() ? cast(side.tensor(), dtype) : scalar(side, dtype);
+  };
+  const bool compares = call.type.ends_with("equal") || call.type.ends_with("than");
+  Settings settings;
+  if (call.type.ends_with("shift")) settings.emplace_back("is_arithmetic", true);
+  Tensors sides{operand(x), operand(y)};
+  if (call.type == "atan2") sides = broadcast(sides);
+  return cast(emit(call.type == "pow" ? "elementwise_pow" : call.type, {sides[0], sides[1]},
+                   settings, {call.out().shape, compares ? DType::Bool : dtype}),
+              result);
+}
+
+Tensor write_where(const Call& call) {
+  const DType dtype = at_least_int32(call.out().dtype);
+  const auto branch = [&](std::string_view name, const Tensor& given) {
+    return call.has(name) ? scalar(call.number(name), dtype) : cast(given, dtype);
+  };
+  const Tensor& first = call.inputs[std::min<size_t>(1, call.inputs.size() - 1)];
+  const Tensors all =
+      broadcast(Tensors{call.x(), branch("x", first), branch("y", call.inputs.back())});
+  return cast(emit("where", {all[0], all[1], all[2]}, {}, {call.out().shape, dtype}),
+              call.out().dtype);
+}
+
+Tensor write_clip(const Call& call) {
+  const DType dtype = call.out().dtype;
+  Tensor x = cast(call.x(), dtype);
+  const Operand low = call.number("min");
+  const Operand high = call.number("max");
+  if (is_floating(dtype)) {
+    return emit("clip", {x, argument(low, dtype), argument(high, dtype)}, {}, call.out());
+  }
+  const auto binds = [](const Operand& bound) {
+    return bound.is_tensor() || !std::isinf(bound.scalar().real());
+  };
+  if (binds(low)) x = maximum(x, low);
+  return binds(high) ? minimum(x, high) : x;
+}
+
+Tensor write_prelu(const Call& call) {
+  const Tensor weight = cast(flatten(call.inputs[1]), call.x().dtype());
+  require(weight.size() != kUnknown, "the number of its weights is unknown");
+  return emit("prelu", {call.x(), weight},
+              {{"data_format", call.flag("channels_last") ? "NHWC" : "NCHW"},
+               {"mode", weight.size() == 1 ? "all" : "channel"}},
+              call.out());
+}
+
+/// PIR's takes one or two operands.
+Tensor write_einsum(const Call& call) {
+  const std::string& equation = call.text("equation");
+  require(std::ranges::max(equation) <= 'z', "it has more than 26 labels");
+  if (call.inputs.size() > 2) {
+    const size_t cut = equation.find(',', equation.find(',') + 1);
+    const std::string pair = equation.substr(0, cut);
+    const std::string rest = equation.substr(cut);
+    std::string kept;
+    for (char label = 'a'; label <= 'z'; ++label) {
+      if (std::ranges::count(pair, label) > 0 && std::ranges::count(rest, label) > 0) kept += label;
+    }
+    Tensors fewer = call.inputs_from(1);
+    fewer[0] = einsum(pair + "->" + kept, call.inputs.first(2));
+    return einsum(kept + rest, fewer);
+  }
+  Specs operands;
+  for (const Tensor& x : call.inputs) operands.push_back(x.spec());
+  const Specs cache(operands.size(), {{}, call.out().dtype});
+  return emit_several("einsum", {call.inputs_from(0)}, {{"equation", equation}},
+                      {call.out(), cache, operands})[0];
+}
+
+Tensor write_with(const Call& call, Settings settings) {
+  return emit(call.type, {call.inputs.begin(), call.inputs.end()}, std::move(settings), call.out());
+}
+
+}  // namespace
+
+Rules arithmetic_rules() {
+  using C = const Call&;
+  return {
+      {"abs sign square sqrt rsqrt reciprocal exp expm1 log log2 log10 log1p sin cos tan asin acos "
+       "atan sinh cosh tanh asinh acosh atanh erf sigmoid logsigmoid floor ceil trunc logical_not "
+       "bitwise_not silu hardswish relu6 softsign tanh_shrink inverse",
+       write_unary},
+      {"elu celu selu hardtanh hardsigmoid hardshrink softshrink thresholded_relu", write_curve},
+      {"add subtract multiply divide floor_divide remainder pow maximum minimum fmax fmin atan2 "
+       "equal not_equal less_than less_equal greater_than greater_equal logical_and logical_or "
+       "logical_xor bitwise_and bitwise_or bitwise_xor bitwise_left_shift bitwise_right_shift",
+       write_binary},
+      {"neg", +[](C c) { return c.x() * -1; }},
+      {"relu",
+       +[](C c) { return is_floating(c.x().dtype()) ? write_unary(c) : maximum(c.x(), false); }},
+      {"isnan isinf isfinite",
+       +[](C c) { return emit(c.type, {cast(c.x(), inexact_dtype(c.x().dtype()))}, {}, c.out()); }},
+      {"round", +[](C c) { return write_with(c, {{"decimals", 0}}); }},
+      {"cast", +[](C c) { return write_with(c, {{"dtype", c.out().dtype}}); }},
+      {"where", write_where},
+      {"clip", write_clip},
+      {"gelu", +[](C c) { return write_with(c, {{"approximate", c.flag("approximate")}}); }},
+      {"mish", +[](C c) { return write_with(c, {{"lambda", 20.0F}}); }},
+      {"leaky_relu", +[](C c) { return write_with(c, {{"negative_slope", c.real("alpha")}}); }},
+      {"softplus",
+       +[](C c) {
+         return write_with(c, {{"beta", c.real("beta")}, {"threshold", c.real("threshold")}});
+       }},
+      {"prelu", write_prelu},
+      {"softmax log_softmax",
+       +[](C c) {
+         // Paddle's passes know attention by an axis of -1.
+         const int axis = c.integer("axis");
+         return write_with(c, {{"axis", axis == c.x().rank() - 1 ? -1 : axis}});
+       }},
+      {"matmul_v2",
+       +[](C c) {
+         return emit("matmul", {c.x(), c.inputs[1]},
+                     {{"transpose_x", c.flag("trans_x") && c.x().rank() > 1},
+                      {"transpose_y", c.flag("trans_y") && c.inputs[1].rank() > 1}},
+                     c.out());
+       }},
+      {"linear", +[](C c) { return matmul(c.x(), c.inputs[1]) + c.inputs[2]; }},
+      {"einsum", write_einsum},
+  };
+}
+
+}  // namespace umiak::pir_writer

@@ -1,0 +1,145 @@
+#include "umiak/formats/pir_writer/builder.h"
+
+#include "umiak/formats/pir_writer/rules.h"
+
+namespace umiak::pir_writer {
+namespace {
+
+class ValueSymbol final : public Symbol {
+ public:
+  ValueSymbol(Builder& builder, ValueId id)
+      : builder_(builder), id_(id), name_("%" + std::to_string(id)) {}
+
+  ValueId id() const { return id_; }
+  const std::string& name() const override { return name_; }
+  bool is_leaf() const override { return false; }
+  void set_stop_gradient(bool /*stop*/) override {}
+  Recorder& recorder() const override { return builder_; }
+
+ private:
+  Builder& builder_;
+  ValueId id_;
+  std::string name_;
+};
+
+bool needs_gradient(const Input& input) {
+  if (const auto* x = std::get_if<Tensor>(&input)) return x->defined() && x->needs_gradient();
+  return std::ranges::any_of(std::get<Tensors>(input), &Tensor::needs_gradient);
+}
+
+const std::string& text_of(const Op& op) { return std::get<std::string>(op.settings[0].second); }
+
+void list_refusals(const Region& region, std::vector<std::string>& refusals) {
+  for (const Op& op : region.ops) {
+    if (op.name == "refusal" && std::ranges::count(refusals, text_of(op)) == 0) {
+      refusals.push_back(text_of(op));
+    }
+    for (const Region& inner : op.regions) list_refusals(inner, refusals);
+  }
+}
+
+}  // namespace
+
+Tensors Builder::record(DeferredCall call, TensorList inputs, std::span<const Spec> outputs) {
+  const NamedAttributes attributes(call.attributes.begin(), call.attributes.end());
+  return lower({call.type, attributes, inputs, outputs});
+}
+
+Tensor Builder::symbol(const Value& value) {
+  const auto* spec = std::get_if<Spec>(&value.type);
+  return {std::make_shared<ValueSymbol>(*this, value.id),
+          spec != nullptr ? *spec : Spec{{}, DType::Float32}, value.stop_gradient};
+}
+
+ValueId Builder::id_of(const Input& input) {
+  if (const auto* list = std::get_if<Tensors>(&input)) {
+    Specs specs;
+    for (const Tensor& item : *list) specs.push_back(item.spec());
+    return id_of(append("combine", {list->begin(), list->end()}, {}, {specs})[0]);
+  }
+  const auto& x = std::get<Tensor>(input);
+  return x.defined() ? dynamic_cast<const ValueSymbol&>(*x.symbol()).id() : 0;
+}
+
+Tensors Builder::append(std::string_view name, const Inputs& inputs, Settings settings,
+                        const std::vector<Type>& results, std::vector<Region> regions) {
+  // A region may read values that need gradients without their being operands.
+  const bool passes =
+      grad_enabled() && (!regions.empty() || std::ranges::any_of(inputs, needs_gradient));
+  Op op{std::string(name), {}, std::move(settings), {}, std::move(regions)};
+  for (const Input& input : inputs) op.operands.push_back(id_of(input));
+  Tensors symbols;
+  for (const Type& type : results) {
+    const auto* spec = std::get_if<Spec>(&type);
+    op.results.push_back({++results_, type, !passes || (spec && !is_inexact(spec->dtype))});
+    symbols.push_back(symbol(op.results.back()));
+  }
+  open_->ops.push_back(std::move(op));
+  return symbols;
+}
+
+Tensor Builder::feed(const std::string& name, const Spec& spec, bool stop_gradient) {
+  const Value value{++results_, spec, stop_gradient || !is_inexact(spec.dtype)};
+  const Settings settings{
+      {"name", name}, {"shape", spec.shape}, {"dtype", spec.dtype}, {"place", kAnywhere}};
+  main_.ops.push_back({"data", {}, settings, {value}});
+  feeds_.push_back(name);
+  return symbol(value);
+}
+
+Tensor Builder::store(std::string name, const Tensor& value, bool stop_gradient) {
+  const std::string stem = name;
+  for (int number = 1; stored_.contains(name) || std::ranges::count(feeds_, name) > 0; ++number) {
+    name = stem + "_" + std::to_string(number);
+  }
+  stored_[name] = value;
+  const Value result{++results_, value.spec(), stop_gradient || !is_inexact(value.dtype())};
+  parameters_.push_back({"parameter", {}, {{"name", name}}, {result}});
+  return symbol(result);
+}
+
+Region Builder::region(const Specs& arguments,
+                       const std::function<Tensors(const Tensors&)>& build) {
+  Region made;
+  Tensors symbols;
+  for (const Spec& spec : arguments) {
+    made.arguments.push_back({--arguments_, spec, !is_inexact(spec.dtype)});
+    symbols.push_back(symbol(made.arguments.back()));
+  }
+  Region* const outer = std::exchange(open_, &made);
+  const Tensors results = build(symbols);
+  append("yield", {results.begin(), results.end()}, {}, {});
+  open_ = outer;
+  return made;
+}
+
+Tensors Builder::refuse(std::string_view reason, TensorList inputs, std::span<const Spec> outputs) {
+  return append("refusal", {inputs.begin(), inputs.end()},
+                {{"text", subject_ + " (" + std::string(reason) + ")"}},
+                {outputs.begin(), outputs.end()});
+}
+
+std::string Builder::finish(const Check& check, std::map<std::string, Tensor>& parameters) {
+  main_.ops.insert(main_.ops.begin(), parameters_.begin(), parameters_.end());
+  prune(main_);
+  std::vector<std::string> refusals;
+  list_refusals(main_, refusals);
+  if (!refusals.empty()) {
+    std::string list;
+    for (const std::string& refusal : refusals) list += (list.empty() ? "" : "; ") + refusal;
+    check.fail(ErrorKind::NotImplemented, "cannot write ", list);
+  }
+  if (main_.ops.front().name != "parameter") {
+    // Paddle's loaders refuse a file of no parameters.
+    const Array nothing({{1}, DType::Int64}, Place{});
+    *nothing.data<int64_t>() = 0;
+    store("unused", Tensor(nothing), true);
+    main_.ops.insert(main_.ops.begin(), parameters_.back());
+  }
+  for (const Op& op : main_.ops) {
+    if (op.name == "parameter") parameters[text_of(op)] = stored_.at(text_of(op));
+  }
+  return to_json(main_);
+}
+
+}  // namespace umiak::pir_writer

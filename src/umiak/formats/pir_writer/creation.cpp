@@ -1,0 +1,118 @@
+// Ops that make a tensor from numbers.
+
+#include "umiak/ops/creation.h"
+
+#include "umiak/formats/pir_writer/sizes.h"
+#include "umiak/ops/elementwise.h"
+#include "umiak/ops/shape.h"
+
+namespace umiak::pir_writer {
+namespace {
+
+Tensor write_full(const Call& call) {
+  const Numbers sizes = call.numbers("shape");
+  const Operand value = call.number("value");
+  if (value.is_tensor() || std::ranges::any_of(sizes, &Operand::is_tensor)) {
+    return expand_to(scalar(value, call.out().dtype), sizes);
+  }
+  return constant(call.out(), value.scalar());
+}
+
+Tensor write_full_like(const Call& call) {
+  const NoGrad no_grad;
+  const DType dtype = call.out().dtype;
+  return emit("full_like", {call.x(), argument(call.number("value"), dtype)},
+              {{"dtype", dtype}, {"place", kAnywhere}}, call.out());
+}
+
+/// Paddle would round the bounds to the result's dtype before it counts.
+Tensor write_arange(const Call& call) {
+  const Numbers numbers{call.number("start"), call.number("end"), call.number("step")};
+  const auto is_real = [](const Operand& x) {
+    return is_floating(x.is_tensor() ? x.tensor().dtype() : x.scalar().dtype());
+  };
+  const DType dtype = std::ranges::any_of(numbers, is_real) ? DType::Float64 : DType::Int64;
+  Inputs inputs;
+  for (const Operand& number : numbers) inputs.emplace_back(argument(number, dtype));
+  return cast(
+      emit("arange", inputs, {{"dtype", dtype}, {"place", kAnywhere}}, {call.out().shape, dtype}),
+      call.out().dtype);
+}
+
+Tensor write_linspace(const Call& call) {
+  constexpr DType kWide = DType::Float64;
+  const Inputs inputs{argument(call.number("start"), kWide), argument(call.number("stop"), kWide),
+                      argument(call.number("num"))};
+  return cast(
+      emit("linspace", inputs, {{"dtype", kWide}, {"place", kAnywhere}}, {call.out().shape, kWide}),
+      call.out().dtype);
+}
+
+Tensor write_eye(const Call& call) {
+  const Numbers sizes = call.numbers("shape");
+  return cast(equal(unsqueeze(count_to(sizes[0]), {1}), count_to(sizes[1])), call.out().dtype);
+}
+
+Tensor write_triangle(const Call& call) {
+  const Tensor& x = call.x();
+  const Operand diagonal = call.number("diagonal");
+  if (!diagonal.is_tensor())
+    return emit(call.type, {x}, {{"diagonal", call.integer("diagonal")}}, call.out());
+  const Tensor columns = count_to(size_of(x, x.rank() - 1));
+  const Tensor edges = unsqueeze(count_to(size_of(x, x.rank() - 2)), {1}) + diagonal;
+  return where(call.type == "tril" ? less_equal(columns, edges) : greater_equal(columns, edges), x,
+               false);
+}
+
+Tensor write_diag(const Call& call) {
+  const double padding = call.has("padding_value") ? call.real("padding_value") : 0;
+  return emit("diag", {call.x()},
+              {{"offset", call.integer("offset")}, {"padding_value", static_cast<float>(padding)}},
+              call.out());
+}
+
+Tensor write_uniform(const Call& call) {
+  const DType dtype = call.out().dtype;
+  return emit("uniform",
+              {vector_of(call.numbers("shape")), argument(call.number("min"), dtype),
+               argument(call.number("max"), dtype)},
+              {{"dtype", dtype}, {"seed", call.integer("seed")}, {"place", kAnywhere}}, call.out());
+}
+
+Tensor write_gaussian(const Call& call) {
+  return emit("gaussian", {vector_of(call.numbers("shape"))},
+              {{"mean", static_cast<float>(call.real("mean"))},
+               {"std", static_cast<float>(call.real("std"))},
+               {"seed", 0},
+               {"dtype", call.out().dtype},
+               {"place", kAnywhere}},
+              call.out());
+}
+
+}  // namespace
+
+Rules creation_rules() {
+  using C = const Call&;
+  return {
+      {"full empty", write_full},
+      {"full_like empty_like", write_full_like},
+      {"arange", write_arange},
+      {"linspace", write_linspace},
+      {"eye", write_eye},
+      {"tril triu", write_triangle},
+      {"diag", write_diag},
+      {"uniform", write_uniform},
+      {"gaussian", write_gaussian},
+      {"shape", +[](C c) { return emit("shape64", {c.x()}, {}, c.out()); }},
+      {"numel", +[](C c) { return emit("numel", {c.x()}, {}, c.out()); }},
+      // No PIR op that is written here changes its operands, so nothing needs a copy.
+      {"assign memcpy", +[](C c) { return c.x(); }},
+      {"share_data",
+       +[](C c) {
+         const NoGrad no_grad;
+         return c.x().needs_gradient() ? emit("assign", {c.x()}, {}, c.out()) : c.x();
+       }},
+  };
+}
+
+}  // namespace umiak::pir_writer

@@ -1,0 +1,314 @@
+// Convolution, pooling and resampling. PIR has these for two and three spatial axes, so an image of
+// one is given a height of 1.
+
+#include "umiak/formats/pir_writer/sizes.h"
+#include "umiak/ops/elementwise.h"
+#include "umiak/ops/gather.h"
+#include "umiak/ops/shape.h"
+#include "umiak/ops/sliding.h"
+
+namespace umiak::pir_writer {
+namespace {
+
+/// A call's image and attributes, with at least two spatial axes.
+class Image {
+ public:
+  explicit Image(const Call& call)
+      : call_(call), format_{call.x().rank() - 2, call.flag("channels_last")} {}
+
+  bool is_line() const { return format_.rank == 1; }
+  bool is_volume() const { return format_.rank == 3; }
+  int first_axis() const { return format_.first_axis(); }
+
+  std::string op(std::string_view stem, std::string_view suffix = "") const {
+    return std::string(stem) + (is_volume() ? "3d" : "2d") + std::string(suffix);
+  }
+
+  std::string layout() const {
+    const std::string axes = is_volume() ? "DHW" : "HW";
+    return format_.channels_last ? "N" + axes + "C" : "NC" + axes;
+  }
+
+  Tensor x() const { return is_line() ? unsqueeze(call_.x(), {first_axis()}) : call_.x(); }
+  Spec lifted(const Spec& spec) const {
+    return {is_line() ? spec.shape.insert(first_axis(), 1) : spec.shape, spec.dtype};
+  }
+  Tensor restore(const Tensor& y) const { return is_line() ? squeeze(y, {first_axis()}) : y; }
+
+  /// Appends an op that gives the call's result.
+  Tensor result(std::string_view name, const Inputs& inputs, Settings settings) const {
+    settings.emplace_back("data_format", layout());
+    return restore(emit(name, inputs, std::move(settings), lifted(call_.out())));
+  }
+
+  Dims per_axis(std::string_view name, int64_t neutral = 1) const {
+    const Dims& given = call_.dims(name);
+    if (is_line()) return given.insert(0, neutral);
+    return given.rank() == 1 ? Dims::filled(format_.rank, given[0]) : given;
+  }
+
+  Numbers per_axis(Numbers numbers) const {
+    if (is_line() && !numbers.empty()) numbers.insert(numbers.begin(), 1);
+    return numbers;
+  }
+
+  /// One amount for each axis where that says all, since some of Paddle's passes expect it.
+  Dims paddings() const {
+    const Dims& given = call_.dims("paddings");
+    Dims pairs = is_line() ? given.splice(0, 0, {0, 0}) : given;
+    while (pairs.rank() < 2 * format_.rank) pairs = pairs.splice(0, 0, given);
+    Dims amounts;
+    for (int i = 0; i < pairs.rank(); i += 2) {
+      if (pairs[i] != pairs[i + 1]) return pairs;
+      amounts.push_back(pairs[i]);
+    }
+    return amounts;
+  }
+
+  Settings convolution() const {
+    return {{"strides", int32s(per_axis("strides"))},
+            {"paddings", int32s(paddings())},
+            {"padding_algorithm", call_.text("padding_algorithm")},
+            {"dilations", int32s(per_axis("dilations"))},
+            {"groups", call_.integer("groups")}};
+  }
+
+  Tensor weight() const { return is_line() ? unsqueeze(call_.inputs[1], {2}) : call_.inputs[1]; }
+
+  Tensor biased(const Tensor& y) const {
+    if (call_.inputs.size() < 3) return y;
+    const Shape ones = Shape::filled(format_.rank, 1);
+    return y + reshape(call_.inputs[2], format_.shape(1, -1, ones));
+  }
+
+  /// The sizes that an attribute asks for, in which kUnknown keeps the image's.
+  Numbers target(std::string_view name) const {
+    Numbers sizes = call_.numbers(name);
+    for (int axis = first_axis(); Operand& size : sizes) {
+      if (!size.is_tensor() && size.scalar().integer() == kUnknown) size = size_of(call_.x(), axis);
+      ++axis;
+    }
+    return sizes;
+  }
+
+  /// Without `strides`, there is a window at every position.
+  Tensor pool(const Numbers& sizes, std::string kind, bool is_adaptive,
+              const Dims& strides = {}) const {
+    const int rank = std::max(format_.rank, 2);
+    Settings settings{
+        {"strides", int64s(strides.empty() ? Dims::filled(rank, 1) : strides)},
+        {"paddings", int64s(is_adaptive ? Dims::filled(rank, 0) : paddings())},
+        {"padding_algorithm", is_adaptive ? "EXPLICIT" : call_.text("padding_algorithm")},
+        {"ceil_mode", call_.flag("ceil_mode")},
+        {"exclusive", is_adaptive || kind == "max" || call_.flag("exclusive")},
+        {"pooling_type", std::move(kind)},
+        {"global_pooling", false},
+        {"adaptive", is_adaptive}};
+    if (!is_volume()) return result("pool2d", {x(), vector_of(per_axis(sizes))}, settings);
+    std::vector<int64_t> window;
+    for (const Operand& size : sizes) {
+      require(!size.is_tensor(), "the size of its result is not constant");
+      window.push_back(size.scalar().integer());
+    }
+    settings.emplace_back("kernel_size", window);
+    return result("pool3d", {x()}, settings);
+  }
+
+  Tensor pool(std::string kind) const {
+    if (call_.has("output_size")) return pool(target("output_size"), std::move(kind), true);
+    const Numbers strides = call_.numbers("strides");
+    if (std::ranges::none_of(strides, &Operand::is_tensor)) {
+      return pool(target("ksize"), std::move(kind), false, per_axis("strides"));
+    }
+    // PIR's strides are constants. A window that has the image's size is the usual reason for this.
+    require(
+        !call_.flag("ceil_mode") && call_.text("padding_algorithm") != "SAME" &&
+            std::ranges::count(call_.out().shape.slice(first_axis(), first_axis() + format_.rank),
+                               kUnknown) == format_.rank,
+        "only some of its strides are variables, or it rounds up");
+    Tensor y = pool(target("ksize"), std::move(kind), false);
+    for (int axis = first_axis(); const Operand& stride : strides) {
+      y = gather(y, count_to(floor_divide(size_of(y, axis) - 1, stride) + 1) * stride, axis);
+      ++axis;
+    }
+    return y;
+  }
+
+ private:
+  const Call& call_;
+  ImageFormat format_;
+};
+
+Tensor write_conv(const Call& call) {
+  const Image image(call);
+  const Tensor weight = image.weight();
+  const bool is_depthwise =
+      !image.is_volume() && call.integer("groups") > 1 && weight.shape(1) == 1;
+  return image.biased(image.result(is_depthwise ? "depthwise_conv2d" : image.op("conv"),
+                                   {image.x(), weight}, image.convolution()));
+}
+
+Tensor write_conv_transpose(const Call& call) {
+  const Image image(call);
+  Inputs inputs{image.x(), image.weight()};
+  Settings settings = image.convolution();
+  const Dims extra = image.per_axis("output_padding", 0);
+  settings.emplace_back("output_padding", int32s(std::ranges::max(extra) > 0 ? extra : Dims()));
+  if (image.is_volume()) {
+    settings.emplace_back("output_size", int32s(call.dims("output_size")));
+  } else {
+    inputs.emplace_back(vector_of(image.per_axis(call.numbers("output_size"))));
+  }
+  return image.biased(image.result(image.op("conv", "_transpose"), inputs, settings));
+}
+
+/// The maxima and their positions, from an op that takes only channels first and even padding.
+Tensors indexed_maxima(const Call& call, const Dims& window, const Dims& strides,
+                       const Dims& paddings) {
+  const Image image(call);
+  const Settings settings{
+      {"kernel_size", int32s(window)},       {"strides", int32s(strides)},
+      {"paddings", int32s(paddings)},        {"global_pooling", false},
+      {"adaptive", call.has("output_size")}, {"ceil_mode", call.flag("ceil_mode")}};
+  const Tensors found =
+      emit_several(image.op("max_pool", "_with_index"), {image.x()}, settings,
+                   {image.lifted(call.outputs[0]), image.lifted(call.outputs[1])});
+  return {image.restore(found[0]), image.restore(found[1])};
+}
+
+/// PIR's `pool2d` has no adaptive maximum.
+Tensors write_adaptive_max_pool(const Call& call) {
+  const Image image(call);
+  Dims window;
+  for (const Operand& size : image.per_axis(image.target("output_size"))) {
+    require(!size.is_tensor(), "the size of its result is not constant");
+    window.push_back(size.scalar().integer());
+  }
+  require(!call.flag("channels_last"), "its channels are last");
+  return indexed_maxima(call, window, Dims::filled(window.rank(), 1),
+                        Dims::filled(window.rank(), 0));
+}
+
+Tensors write_max_pool(const Call& call) {
+  const Image image(call);
+  const Tensor maxima = image.pool("max");
+  const Dims paddings = image.paddings();
+  if (call.late != nullptr || call.flag("channels_last") || paddings.rank() > 3 ||
+      call.text("padding_algorithm") == "SAME") {
+    return {maxima, Builder::current().refuse(
+                        "its mask needs channels first, constant sizes and even padding",
+                        call.inputs, call.outputs.subspan(1))[0]};
+  }
+  return {maxima,
+          indexed_maxima(call, image.per_axis("ksize"), image.per_axis("strides"), paddings)[1]};
+}
+
+Tensor write_avg_pool(const Call& call) {
+  const Tensor means = Image(call).pool("avg");
+  return call.real("gain") == 1 ? means : means * call.real("gain");
+}
+
+Tensor write_interpolate(const Call& call) {
+  require(!call.flag("antialias"), "it antialiases");
+  const Image image(call);
+  const Tensor& x = call.x();
+  const std::string& mode = call.text("mode");
+  Numbers sizes = call.numbers("size");
+  std::vector<double> factors;
+  for (const Scalar& factor : scalars_in(call.constant("scale"))) factors.push_back(factor.real());
+  if (factors.size() == 1) factors.resize(static_cast<size_t>(x.rank() - 2), factors[0]);
+  if (mode == "area" || call.flag("recompute_scale_factor")) {
+    for (int axis = image.first_axis(); const double factor : std::exchange(factors, {})) {
+      const Operand size = size_of(x, axis++);
+      sizes.push_back(size.is_tensor()
+                          ? Operand(cast(scalar(size, DType::Float64) * factor, DType::Int64))
+                          : Operand(static_cast<int64_t>(size.scalar().real() * factor)));
+    }
+  }
+  if (mode == "area") return image.pool(sizes, "avg", true);
+
+  // Paddle's bilinear mode has a rule of its own for a result of one pixel, so lines stay lines.
+  const bool stays_line = image.is_line() && mode == "linear";
+  if (!stays_line) sizes = image.per_axis(sizes);
+  if (!stays_line && image.is_line() && !factors.empty()) factors.insert(factors.begin(), 1);
+  const std::string method = mode == "nearest" || stays_line ? mode
+                             : mode == "cubic"               ? "bicubic"
+                             : image.is_volume()             ? "trilinear"
+                                                             : "bilinear";
+  Tensors late;
+  std::array<int32_t, 3> stated{-1, -1, -1};
+  const bool is_late = std::ranges::any_of(sizes, &Operand::is_tensor);
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    if (is_late) late.push_back(scalar(sizes[i], DType::Int64));
+    if (!sizes[i].is_tensor())
+      stated[3 - sizes.size() + i] = static_cast<int32_t>(sizes[i].scalar().integer());
+  }
+  const Inputs inputs{stays_line ? x : image.x(), Tensor(), is_late ? Input(late) : Tensor(),
+                      Tensor()};
+  Settings settings{{"out_d", stated[0]},
+                    {"out_h", stated[1]},
+                    {"out_w", stated[2]},
+                    {"scale", factors},
+                    {"interp_method", method},
+                    {"align_corners", call.flag("align_corners")},
+                    {"align_mode", call.integer("align_mode")}};
+  // These ops know only two layouts, whatever the rank.
+  settings.emplace_back("data_format", call.flag("channels_last") ? "NHWC" : "NCHW");
+  const Tensor y = emit(method + "_interp", inputs, settings,
+                        stays_line ? call.out() : image.lifted(call.out()));
+  return stays_line ? y : image.restore(y);
+}
+
+Tensor write_shuffle(const Call& call, std::string_view factor) {
+  return Image(call).result(call.type, {call.x()}, {{factor, call.integer("factor")}});
+}
+
+Tensor write_grid_sample(const Call& call) {
+  return emit("grid_sample", {call.x(), call.inputs[1]},
+              {{"mode", call.text("mode")},
+               {"padding_mode", call.text("padding_mode")},
+               {"align_corners", call.flag("align_corners")}},
+              call.out());
+}
+
+Tensor write_affine_grid(const Call& call) {
+  Numbers shape = call.numbers("sizes");
+  // The number of channels has no bearing on the grid.
+  shape.insert(shape.begin(), {call.number("batch"), 1});
+  return emit("affine_grid", {call.x(), vector_of(shape)},
+              {{"align_corners", call.flag("align_corners")}}, call.out());
+}
+
+Tensor write_unfold(const Call& call) {
+  const Dims& pairs = call.dims("paddings");
+  return emit("unfold", {call.x()},
+              {{"kernel_sizes", int32s(call.dims("ksize"))},
+               {"strides", int32s(call.dims("strides"))},
+               {"paddings", int32s({pairs[0], pairs[2], pairs[1], pairs[3]})},
+               {"dilations", int32s(call.dims("dilations"))}},
+              call.out());
+}
+
+}  // namespace
+
+Rules image_rules() {
+  using C = const Call&;
+  return {
+      {"conv1d conv2d conv3d", write_conv},
+      {"conv1d_transpose conv2d_transpose conv3d_transpose", write_conv_transpose},
+      {"max_pool1d max_pool2d max_pool3d", write_max_pool},
+      {"adaptive_max_pool1d adaptive_max_pool2d adaptive_max_pool3d", write_adaptive_max_pool},
+      {"avg_pool1d avg_pool2d avg_pool3d adaptive_avg_pool1d adaptive_avg_pool2d "
+       "adaptive_avg_pool3d",
+       write_avg_pool},
+      {"interpolate", write_interpolate},
+      {"pixel_shuffle", +[](C c) { return write_shuffle(c, "upscale_factor"); }},
+      {"pixel_unshuffle", +[](C c) { return write_shuffle(c, "downscale_factor"); }},
+      {"channel_shuffle", +[](C c) { return write_shuffle(c, "groups"); }},
+      {"grid_sample", write_grid_sample},
+      {"affine_grid", write_affine_grid},
+      {"unfold", write_unfold},
+  };
+}
+
+}  // namespace umiak::pir_writer

@@ -1,0 +1,142 @@
+// Reductions, running totals and orders.
+
+#include "umiak/ops/reduction.h"
+
+#include "umiak/formats/pir_writer/sizes.h"
+#include "umiak/ops/elementwise.h"
+#include "umiak/ops/norm.h"
+#include "umiak/ops/shape.h"
+
+namespace umiak::pir_writer {
+namespace {
+
+std::string_view after_underscore(std::string_view type) { return type.substr(type.find('_') + 1); }
+
+Tensor write_reduction(const Call& call) {
+  const DType dtype = std::max(call.out().dtype, DType::Int32);
+  Settings settings{{"keepdim", call.flag("keep_dim")}};
+  if (call.type == "reduce_sum") settings.emplace_back("dtype", dtype);
+  if (call.type == "reduce_prod") settings.emplace_back("reduce_all", false);
+  return cast(
+      emit(after_underscore(call.type), {cast(call.x(), dtype), vector_of(call.dims("dim"))},
+           settings, {call.out().shape, dtype}),
+      call.out().dtype);
+}
+
+Tensor write_logical(const Call& call) {
+  return emit(after_underscore(call.type), {call.x()},
+              {{"axis", int64s(call.dims("dim"))}, {"keepdim", call.flag("keep_dim")}}, call.out());
+}
+
+Tensor write_logsumexp(const Call& call) {
+  const Dims& axes = call.dims("dim");
+  return emit("logsumexp", {cast(call.x(), call.out().dtype)},
+              {{"axis", int32s(axes)},
+               {"keepdim", call.flag("keep_dim")},
+               {"reduce_all", axes.rank() == call.x().rank()}},
+              call.out());
+}
+
+/// For a PIR op that takes away one axis: `reduce(x, axis, spec)`, with the call's axes made one.
+template <class Reduce>
+Tensor over_one_axis(const Call& call, Tensor x, const Reduce& reduce) {
+  const Dims& axes = call.dims("dim");
+  const int kept = x.rank() - axes.rank();
+  const int axis = axes.rank() == 1 ? static_cast<int>(axes[0]) : kept;
+  if (axes.rank() != 1) x = flatten(moveaxis(x, axes, axes_from(kept, x.rank())), kept);
+  const Tensor out = reduce(x, axis, Spec{x.shape().erase(axis), call.out().dtype});
+  return call.flag("keep_dim") ? unsqueeze(out, axes) : out;
+}
+
+Tensor write_position(const Call& call) {
+  const Tensor values = cast(call.x(), std::max(call.x().dtype(), DType::Int32));
+  return over_one_axis(call, values, [&](const Tensor& x, int axis, const Spec& spec) {
+    return emit(call.type == "arg_max" ? "argmax" : "argmin", {x, argument(axis, DType::Int64)},
+                {{"keepdims", false}, {"flatten", false}, {"dtype", spec.dtype}}, spec);
+  });
+}
+
+Tensor write_norm(const Call& call) {
+  return over_one_axis(call, call.x(), [&](const Tensor& x, int axis, const Spec& spec) {
+    return emit("p_norm", {x},
+                {{"porder", static_cast<float>(call.real("porder"))},
+                 {"axis", axis},
+                 {"epsilon", 1e-12F},
+                 {"keepdim", false},
+                 {"asvector", false}},
+                spec);
+  });
+}
+
+Tensor write_spread(const Call& call) {
+  const Dims& axes = call.dims("dim");
+  const Tensor x = cast(call.x(), compute_dtype(call.out().dtype));
+  Tensor count = scalar(1, x.dtype());
+  for (const int64_t axis : axes) count = count * size_of(x, static_cast<int>(axis));
+  const Tensor squares = sum(square(x - mean(x, axes, true)), axes, call.flag("keep_dim"));
+  const Tensor spread = squares / maximum(count - call.number("correction"), 0);
+  return cast(call.type == "std" ? sqrt(spread) : spread, call.out().dtype);
+}
+
+Tensor write_scan(const Call& call) {
+  const Tensor x = cast(call.x(), call.out().dtype);
+  const int axis = call.integer("axis");
+  const bool reverse = call.flag("reverse");
+  if (call.type == "cumprod") {
+    return emit("cumprod", {x}, {{"dim", axis}, {"exclusive", false}, {"reverse", reverse}},
+                call.out());
+  }
+  return emit("cumsum", {x, argument(axis)},
+              {{"flatten", false}, {"exclusive", false}, {"reverse", reverse}}, call.out());
+}
+
+Tensors write_sort(const Call& call) {
+  return emit_several(
+      "argsort", {call.x()},
+      {{"axis", call.integer("axis")}, {"descending", call.flag("descending")}, {"stable", true}},
+      {call.outputs[0], call.outputs[1]});
+}
+
+Tensors write_topk(const Call& call) {
+  return emit_several(
+      "topk", {call.x(), argument(call.number("k"))},
+      {{"axis", call.integer("axis")}, {"largest", call.flag("largest")}, {"sorted", true}},
+      {call.outputs[0], call.outputs[1]});
+}
+
+Tensors write_unique(const Call& call) {
+  const Tensor& x = call.x();
+  const int axis = call.integer("axis");
+  const Tensors found =
+      emit_several("unique", {x},
+                   {{"return_index", true},
+                    {"return_inverse", true},
+                    {"return_counts", true},
+                    {"axis", x.rank() == 1 ? std::vector<int32_t>() : std::vector{axis}},
+                    {"dtype", DType::Int64},
+                    {"is_sorted", true}},
+                   {Spec{x.shape().replace(axis, kUnknown), x.dtype()}, call.outputs[0],
+                    call.outputs[1], call.outputs[2]});
+  return {found.begin() + 1, found.end()};
+}
+
+}  // namespace
+
+Rules reduction_rules() {
+  return {
+      {"reduce_sum reduce_mean reduce_max reduce_min reduce_prod", write_reduction},
+      {"reduce_all reduce_any", write_logical},
+      {"logsumexp", write_logsumexp},
+      {"arg_max arg_min", write_position},
+      {"p_norm", write_norm},
+      {"dist",
+       +[](const Call& c) { return vector_norm(c.x() - c.inputs[1], c.real("p"), {}, false); }},
+      {"var std", write_spread},
+      {"cumsum cumprod", write_scan},
+      {"argsort", write_sort},
+      {"top_k_v2", write_topk},
+      {"unique", write_unique},
+  };
+}
+
+}  // namespace umiak::pir_writer

@@ -1,0 +1,261 @@
+#include "umiak/formats/pir_writer/writer.h"
+
+#include <set>
+
+#include "umiak/formats/pir_writer/late.h"
+#include "umiak/formats/pir_writer/sizes.h"
+#include "umiak/graph/dataflow.h"
+#include "umiak/ops/creation.h"
+#include "umiak/ops/shape.h"
+
+namespace umiak {
+namespace pir_writer {
+namespace {
+
+using NamedTensors = std::vector<std::pair<std::string, Tensor>>;
+
+bool is_same_view(const Array& a, const Array& b) {
+  return a.storage() == b.storage() && a.data() == b.data() && a.dtype() == b.dtype() &&
+         a.shape() == b.shape() && a.strides() == b.strides();
+}
+
+Tensor copy_of(const Tensor& x) { return emit("assign", {x}, {}, x.spec()); }
+
+Specs specs_of(TensorList tensors) {
+  Specs specs;
+  for (const Tensor& tensor : tensors) specs.push_back(tensor.spec());
+  return specs;
+}
+
+/// Calls a program's ops again with the builder as the recorder, so that shapes are inferred anew.
+class Writer {
+ public:
+  Writer(const Check& check, const Program& program, const Scope& scope, const NamedTensors& names)
+      : check_(check),
+        program_(program),
+        scope_(scope),
+        names_(names),
+        values_(program.variables().size()) {}
+
+  PirFiles run(const std::vector<std::string>& feeds, const std::vector<std::string>& fetches) {
+    const ModeGuard writing({true, &builder_});
+    for (const std::string& name : feeds) {
+      const VariableId id = find(name);
+      check_.value(fed_.insert(id).second, "the input '", name, "' is listed twice");
+      values_[id] =
+          builder_.feed(name, program_.variable(id).spec, program_.variable(id).stop_gradient);
+    }
+    write_block(0);
+    for (int32_t column = 0; const std::string& name : fetches) {
+      // Paddle names a result's variable after its fetch, so each needs one of its own.
+      const Tensor result = copy_of(get(find(name)));
+      emit("fetch", {result}, {{"name", "fetch_name_" + std::to_string(column)}, {"col", column}},
+           result.spec());
+      ++column;
+    }
+    PirFiles files;
+    files.program = builder_.finish(check_, files.parameters);
+    return files;
+  }
+
+ private:
+  VariableId find(const std::string& name) const {
+    const std::optional<VariableId> id = program_.find(name);
+    check_.value(id && program_.variable(*id).block == 0,
+                 "the program's main block has no variable '", name, "'");
+    return *id;
+  }
+
+  Tensor get(VariableId id) {
+    if (values_[id].defined()) return values_[id];
+    const Variable& variable = program_.variable(id);
+    if (variable.source == Variable::Source::Constant) return constant_of(variable);
+    const bool is_persistable = variable.source == Variable::Source::Scope;
+    const std::shared_ptr<Cell> cell = is_persistable ? scope_.find(variable.name) : nullptr;
+    if (cell && cell->is_initialized() && cell->kind() == Cell::Kind::Dense) {
+      return values_[id] = builder_.store(variable.name, cell->read(check_, variable.name),
+                                          variable.stop_gradient);
+    }
+    builder_.set_subject("variable '" + variable.name + "'");
+    const char* reason = is_persistable
+                             ? "it has no dense value in the scope; has the startup program run?"
+                         : variable.source == Variable::Source::Feed ? "it is not among the inputs"
+                                                                     : "only training computes it";
+    return builder_.refuse(reason, {}, {&variable.spec, 1})[0];
+  }
+
+  Tensors get(const VariableIds& ids) {
+    Tensors tensors;
+    for (const VariableId id : ids) tensors.push_back(get(id));
+    return tensors;
+  }
+
+  Tensor constant_of(const Variable& variable) {
+    const Tensor& value = variable.constant;
+    const auto is_it = [&](const auto& entry) {
+      return is_same_view(entry.second.array(), value.array());
+    };
+    const auto named = std::ranges::find_if(names_, is_it);
+    if (named == names_.end() && value.size() == 1 && variable.stop_gradient &&
+        !is_complex(value.dtype())) {
+      return constant(value.spec(), value.item());
+    }
+    const bool is_named = named != names_.end();
+    Tensor& stored = stored_[is_named ? static_cast<const void*>(&*named) : &variable];
+    if (!stored.defined()) {
+      stored = is_named ? builder_.store(named->first, value, named->second.stop_gradient())
+                        : builder_.store("constant", value, variable.stop_gradient);
+    }
+    return variable.stop_gradient ? stored.detach() : stored;
+  }
+
+  /// Returns the block's results.
+  Tensors write_block(size_t block) {
+    for (const auto& operation : program_.blocks()[block].operations) {
+      const VariableIds ids = results_of(*operation);
+      if (ids.empty()) continue;
+      const Tensors results = write(*operation, ids);
+      for (size_t i = 0; i < ids.size(); ++i) {
+        // What computed a variable that is now fed has no say, but a write to it has.
+        if (fed_.contains(ids[i]) &&
+            std::ranges::count(reads_of(program_, *operation), ids[i]) == 0)
+          continue;
+        const Variable& variable = program_.variable(ids[i]);
+        const bool stops = variable.stop_gradient_set && variable.stop_gradient;
+        values_[ids[i]] = stops ? results[i].detach() : results[i];
+      }
+    }
+    return get(program_.blocks()[block].results);
+  }
+
+  /// Its outputs, and then any other variables that its blocks write and that lie outside them.
+  VariableIds results_of(const Operation& operation) const {
+    VariableIds ids;
+    for (const auto& [slot, bound] : operation.outputs)
+      ids.insert(ids.end(), bound.begin(), bound.end());
+    if (operation.blocks().empty()) return ids;
+    const size_t first_inner = std::ranges::min(operation.blocks());
+    for (const VariableId id : writes_of(program_, operation)) {
+      if (program_.variable(id).block < first_inner && std::ranges::count(ids, id) == 0)
+        ids.push_back(id);
+    }
+    return ids;
+  }
+
+  Tensors write(const Operation& operation, const VariableIds& ids) {
+    const ModeGuard mode({grad_enabled() && operation.differentiable, &builder_});
+    if (std::holds_alternative<Operation::Branch>(operation.action))
+      return write_branch(operation, ids);
+    if (std::holds_alternative<Operation::Loop>(operation.action))
+      return write_loop(operation, ids);
+
+    Tensors inputs;
+    for (const auto& [slot, bound] : operation.inputs) {
+      for (const VariableId id : bound) inputs.push_back(get(id));
+    }
+    Specs specs;
+    for (const VariableId id : ids) specs.push_back(program_.variable(id).spec);
+    builder_.set_subject(operation.type +
+                         (operation.origin.empty() ? "" : " built at " + operation.origin));
+    try {
+      const auto* call = std::get_if<Operation::Call>(&operation.action);
+      require(call != nullptr, "it is one of fluid's operators, which PIR lacks");
+      if (operation.attributes.contains("is_late")) return lower_late(operation, inputs, specs);
+      require(has_rule(operation.type) || operation.type == "while_result",
+              "umiak has no PIR form for it");
+      return (*call)(inputs);
+    } catch (const Error& error) {
+      return builder_.refuse(error.what(), inputs, specs);
+    }
+  }
+
+  /// A block's results, and then the new values of the outer variables `written`, which keep their
+  /// old ones out here.
+  Tensors write_inner(size_t block, const VariableIds& written) {
+    const Tensors before = get(written);
+    Tensors results = write_block(block);
+    for (size_t i = 0; i < written.size(); ++i)
+      results.push_back(std::exchange(values_[written[i]], before[i]));
+    return results;
+  }
+
+  static VariableIds beyond_outputs(const Operation& operation, const VariableIds& ids) {
+    const size_t count = operation.outputs.contains("Out") ? operation.outputs.at("Out").size() : 0;
+    return {ids.begin() + static_cast<ptrdiff_t>(count), ids.end()};
+  }
+
+  Tensors write_branch(const Operation& operation, const VariableIds& ids) {
+    const Tensor condition = get(operation.inputs.at("X")[0]);
+    const VariableIds written = beyond_outputs(operation, ids);
+    for (const VariableId id : written) values_[id] = get(id);
+    std::vector<Region> regions;
+    std::vector<Specs> specs;
+    for (const size_t block : operation.blocks()) {
+      regions.push_back(builder_.region({}, [&](const Tensors& /*arguments*/) {
+        Tensors results = write_inner(block, written);
+        specs.push_back(specs_of(results));
+        return results;
+      }));
+    }
+    std::vector<Type> types;
+    for (size_t i = 0; i < ids.size(); ++i) types.emplace_back(either(specs[0][i], specs[1][i]));
+    return builder_.append("if", {condition}, {}, types, std::move(regions));
+  }
+
+  /// PIR tests before the loop and at the end of its body. A size that the body changes is unknown
+  /// in the body too, so that is written until its sizes settle.
+  Tensors write_loop(const Operation& operation, const VariableIds& ids) {
+    const auto& loop = std::get<Operation::Loop>(operation.action);
+    const VariableIds written = beyond_outputs(operation, ids);
+    Tensors start = operation.inputs.contains("X") ? get(operation.inputs.at("X")) : Tensors();
+    for (const VariableId id : written) start.push_back(get(id));
+    const auto enter = [&](const Tensors& state) {
+      for (size_t i = 0; i < ids.size(); ++i) values_[ids[i]] = state[i];
+    };
+    const auto after_test = [&](const Tensors& state) {
+      enter(state);
+      Tensors tested{write_block(loop.test)[0]};
+      for (const VariableId id : ids) tested.push_back(values_[id]);
+      return tested;
+    };
+    // Paddle's loop takes its operands' memory for its own.
+    Tensors operands = after_test(start);
+    for (Tensor& operand : operands) operand = copy_of(operand);
+    Specs specs = specs_of(start);
+    Region body;
+    for (bool is_settled = false; !is_settled;) {
+      is_settled = true;
+      body = builder_.region(specs, [&](const Tensors& state) {
+        enter(state);
+        const Tensors next = write_inner(loop.body, written);
+        for (size_t i = 0; i < specs.size(); ++i) {
+          const Spec wider = either(specs[i], next[i].spec());
+          is_settled = std::exchange(specs[i], wider).shape == wider.shape && is_settled;
+        }
+        return after_test(next);
+      });
+    }
+    return builder_.append("while", {operands.begin(), operands.end()}, {},
+                           {specs.begin(), specs.end()}, {body});
+  }
+
+  Check check_;
+  const Program& program_;
+  const Scope& scope_;
+  const NamedTensors& names_;
+  Builder builder_;
+  Tensors values_;
+  std::set<VariableId> fed_;
+  /// The parameter for each constant: by its entry in `names_`, or else by its variable.
+  std::map<const void*, Tensor> stored_;
+};
+
+}  // namespace
+}  // namespace pir_writer
+
+PirFiles write_pir(const Check& check, const Model& model, const Scope& scope,
+                   const std::vector<std::pair<std::string, Tensor>>& names) {
+  return pir_writer::Writer(check, *model.program, scope, names).run(model.feeds, model.fetches);
+}
+
+}  // namespace umiak

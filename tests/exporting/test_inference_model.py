@@ -1,0 +1,99 @@
+import os
+
+import numpy as np
+import pytest
+
+import umiak
+from umiak import fluid, jit, static
+from umiak.pir_utils import IrGuard
+
+X = np.arange(6, dtype="float32").reshape(2, 3)
+
+
+@pytest.fixture(autouse=True)
+def fresh_programs():
+    programs = static.program_guard(static.Program(), static.Program())
+    with IrGuard(), programs, static.scope_guard(static.Scope()), umiak.utils.unique_name.guard():
+        yield
+
+
+def started():
+    executor = static.Executor()
+    executor.run(static.default_startup_program())
+    return executor
+
+
+def run_saved(path, *arrays, **names):
+    with static.scope_guard(static.Scope()):
+        executor = static.Executor()
+        program, feeds, fetches = static.load_inference_model(path, executor, **names)
+        return executor.run(program, dict(zip(feeds, arrays, strict=True)), fetches)[0]
+
+
+def test_a_training_program_is_saved_as_it_runs_for_testing(prefix):
+    x, label = static.data("x", [None, 3]), static.data("label", [None, 1])
+    hidden = umiak.nn.functional.dropout(umiak.nn.BatchNorm1D(4)(static.nn.fc(x, 4)))
+    y = static.nn.fc(hidden.reshape([umiak.shape(x)[0], 4]), 1)
+    umiak.optimizer.SGD(0.1).minimize((y - label).square().mean())
+    executor = started()
+    executor.run(feed={"x": X, "label": X[:, :1]})
+    test = static.default_main_program().clone(for_test=True)
+    expected, inner = executor.run(test, {"x": X}, [y, hidden], use_prune=True)
+    static.save_inference_model(prefix, x, y, executor)
+    np.testing.assert_allclose(run_saved(prefix, X), expected, 1e-5, 1e-6)
+    static.save_inference_model(prefix, [hidden, x], y, executor)
+    np.testing.assert_allclose(run_saved(prefix, inner * 0, X), 0 * expected + last_bias(), 1e-5)
+
+
+def last_bias():
+    return np.array(static.global_scope().find_var("fc_1.b_0").get_tensor())
+
+
+def test_a_size_that_a_loop_changes_is_not_written_as_a_constant(prefix):
+    x = static.data("x", [2, 3])
+
+    def body(y):
+        return [umiak.concat([y, umiak.where(y > 0, y, 7.0)])]
+
+    (y,) = static.nn.while_loop(lambda y: umiak.shape(y)[0] < 5, body, [x])
+    static.save_inference_model(prefix, x, y, started())
+    np.testing.assert_array_equal(run_saved(prefix, X), started().run(None, {"x": X}, y)[0])
+
+
+def test_each_form_replaces_the_other(prefix, tmp_path):
+    x = static.data("x", [None, 3])
+    recorded, named = static.nn.fc(x, 2), fluid.layers.fc(x, 2)
+    executor = started()
+    for y, program in [(recorded, "json"), (named, "pdmodel"), (recorded, "json")]:
+        static.save_inference_model(prefix, x, y, executor)
+        assert set(os.listdir(tmp_path)) == {f"model.{program}", "model.pdiparams"}
+        np.testing.assert_allclose(run_saved(prefix, X), executor.run(None, {"x": X}, y)[0], 1e-5)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [{}, {"model_filename": "net"}, {"model_filename": "net", "params_filename": "weights"}],
+)
+def test_fluids_folders_are_read(names, tmp_path):
+    y = fluid.layers.fc(static.data("x", [None, 3]), 2)
+    executor = started()
+    fluid.io.save_inference_model(tmp_path, ["x"], [y], executor, **names)
+    (expected,) = executor.run(None, {"x": X}, y)
+    np.testing.assert_array_equal(run_saved(tmp_path, X, **names), expected)
+    umiak.disable_static()
+    jit.save(jit.load(tmp_path, **names), tmp_path / "again" / "model")
+    np.testing.assert_array_equal(jit.load(tmp_path / "again")(X).numpy(), expected)
+
+
+def test_what_is_missing_is_named_and_nothing_is_written(prefix, tmp_path):
+    x, other = static.data("x", [None, 3]), static.data("other", [1])
+    y, executor = static.nn.fc(x, 2), static.Executor()
+    with pytest.raises(NotImplementedError, match="'fc_0.w_0'.*has the startup program run"):
+        static.save_inference_model(prefix, x, y, executor)
+    with pytest.raises(NotImplementedError, match="'other' .it is not among the inputs"):
+        static.save_inference_model(prefix, x, y + other, started())
+    with pytest.raises(ValueError, match="feed_vars must be variables"):
+        static.save_inference_model(prefix, ["x"], y, executor)
+    with pytest.raises(ValueError, match="must end in a prefix"):
+        static.save_inference_model(f"{tmp_path}/", x, y, executor)
+    assert list(tmp_path.iterdir()) == []
