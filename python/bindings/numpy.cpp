@@ -10,6 +10,7 @@
 #include "umiak/kernels/backend.h"
 #include "umiak/ops/creation.h"
 #include "umiak/ops/elementwise.h"
+#include "umiak/ops/promotion.h"
 #include "umiak/ops/shape.h"
 
 namespace umiak::python {
@@ -43,6 +44,17 @@ const Tensor* find_symbol(nb::handle data, int depth = 0) {
   return nullptr;
 }
 
+/// The dtype in which `dtype` meets the numbers and tensors of nested lists.
+DType widened(DType dtype, nb::handle data, int depth = 0) {
+  if (const Tensor* tensor = as_tensor(data)) return promote_types(dtype, tensor->dtype());
+  if (const std::optional<Scalar> number = as_scalar(data)) {
+    return kind_of(number->dtype()) > kind_of(dtype) ? number->natural_dtype() : dtype;
+  }
+  if (depth == kMaxRank || !is_sequence(data)) return dtype;
+  for (const nb::handle item : data) dtype = widened(dtype, item, depth + 1);
+  return dtype;
+}
+
 Tensor stack_items(nb::handle data, DType dtype) {
   Tensors items;
   for (const nb::handle item : data) items.push_back(to_tensor(item, dtype));
@@ -51,7 +63,7 @@ Tensor stack_items(nb::handle data, DType dtype) {
 
 Tensor from_nested_lists(nb::handle data, std::optional<DType> dtype) {
   if (const Tensor* symbol = mode().recorder != nullptr ? find_symbol(data) : nullptr) {
-    return stack_items(data, dtype.value_or(symbol->dtype()));
+    return stack_items(data, dtype.value_or(widened(symbol->dtype(), data)));
   }
   const nb::object array = numpy().attr("array")(data);
   if (dtype || holds_tensors(data)) return Tensor(from_numpy(array, dtype, default_place()));

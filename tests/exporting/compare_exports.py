@@ -62,7 +62,9 @@ def main():
         for label, found in json.loads(Path(folder, "report.json").read_text()).items():
             findings[label] += found
             if label in MODELS:
-                findings[label] += attempt("loading", load, label, f"{folder}/paddle/{labels[label]}")
+                findings[label] += attempt(
+                    "loading", load, label, f"{folder}/paddle/{labels[label]}"
+                )
     differing = {label: found for label, found in findings.items() if found}
     for label, found in differing.items():
         print(label, *dict.fromkeys(found), sep="\n    ")

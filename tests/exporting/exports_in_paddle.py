@@ -14,6 +14,7 @@ from export_models import MODELS, SIZES, arrays_of, differences, outputs_of
 
 PATIENCE = 15  # seconds
 
+
 def as_layer(prefix):
     layer = paddle.jit.load(prefix)
     return lambda arrays: outputs_of(layer, arrays)

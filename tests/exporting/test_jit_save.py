@@ -238,6 +238,24 @@ def test_a_layer_that_keeps_state_is_refused_and_keeps_it(in_place, exported):
     assert model(umiak.ones([2])).tolist() == [2, 2]
 
 
+def test_state_is_found_in_lists_and_behind_views(exported):
+    class Listed(nn.Layer):
+        def __init__(self, write):
+            super().__init__()
+            self.states, self.write = [umiak.ones([2, 2])], write
+
+        def forward(self, x):
+            before = self.states[0] + x
+            self.write(self.states[0], x)
+            return before
+
+    for write in (lambda state, x: state.add_(x), lambda state, x: state[0].add_(x)):
+        model = Listed(write)
+        with pytest.raises(NotImplementedError, match="keeps no state"):
+            exported(model, [2])
+        assert model.states[0].tolist() == [[1, 1], [1, 1]]
+
+
 def test_a_failed_save_leaves_the_old_model_whole(exported, prefix, monkeypatch):
     model, x = nn.Linear(2, 2), umiak.rand([1, 2])
     exported(model, [None, 2])

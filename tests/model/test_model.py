@@ -38,6 +38,13 @@ def test_a_stream_of_dicts_trains_as_its_dataset_does():
     assert first.network.weight.tolist() == second.network.weight.tolist()
 
 
+def test_saving_not_for_training_exports_the_network(tmp_path):
+    model = prepared()
+    (expected,) = model.predict_batch([X])
+    model.save(tmp_path / "net", training=False)
+    np.testing.assert_allclose(umiak.jit.load(tmp_path / "net")(X).numpy(), expected, 1e-5, 1e-6)
+
+
 def test_num_iters_counts_training_batches():
     diary = Diary()
     prepared().fit(Points(), Points(), 4, num_iters=7, callbacks=diary)
@@ -122,7 +129,7 @@ def test_static_mode_resumes_and_trains_as_eager_mode_does(tmp_path):
         (lambda m: m.prepare(amp_configs={"levle": 1}), ValueError, "has no setting 'levle'"),
         (lambda m: m.fit(Points(), log_freq=0), ValueError, "log_freq must be"),
         (lambda m: m.evaluate([]), ValueError, "eval_data has no batch"),
-        (lambda m: m.save("net", training=False), NotImplementedError, "training=False"),
+        (lambda m: m.save("net", training=False), ValueError, "input_spec does not fit"),
         (lambda m: m.summary(), ValueError, "needs input_size or input"),
         (lambda m: callbacks.EarlyStopping(mode="least"), ValueError, "mode must be auto"),
     ],

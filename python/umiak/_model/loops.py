@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from umiak import _serialization, _whole_file
+from umiak import _serialization, _whole_file, jit
 from umiak._core import dtype_name
 from umiak._model.measures import summary
 from umiak._model.precision import Precision
@@ -24,6 +24,7 @@ from umiak.io import DataLoader, Dataset, DistributedBatchSampler, IterableDatas
 from umiak.io._samplers import require_count
 from umiak.metric import Metric
 from umiak.nn import Layer
+from umiak.static import InputSpec
 
 Callbacks: TypeAlias = Callback | Iterable[Callback] | None
 Logs: TypeAlias = dict[str, Any]
@@ -316,15 +317,17 @@ class Model:
     def save(self, path: str | os.PathLike[str], training: bool = True) -> None:
         """Writes `path`.pdparams, and `path`.pdopt if the optimizer has state, as one change.
 
-        Of several ranks, only the first writes.
+        Without `training`, it exports the network as `jit.save` does, for the model's inputs or
+        else for those of the last batch. Of several ranks, only the first writes.
         """
-        if not training:
-            raise NotImplementedError("Model.save: umiak does not export with training=False")
         if any(hasattr(parameter, "_spread_over") for parameter in self.parameters()):
             raise NotImplementedError("Model.save: the network's parameters are spread over ranks")
         if get_rank() > 0:
             return
         prefix = _serialization.file_name("Model.save", path)
+        if not training:
+            specs = self._inputs or [InputSpec(*seen) for seen in self._last_inputs]
+            return jit.save(self.network, prefix, specs or None)
         optimizer_file, weights_file = _serialization.state_files(prefix)
         states = {optimizer_file: self._steps.optimizer_state()}
         states = {file: state for file, state in states.items() if state}

@@ -125,12 +125,25 @@ def _restoring(
     """
 
     def members() -> dict[str, Tensor]:
-        return loose | {
-            name: tensor
+        listed = {
+            f"{part.full_name()}.{name}[{place}]": item
             for layer in layers
-            for members_of in (layer.named_parameters, layer.named_buffers)
-            for name, tensor in members_of(layer.full_name())
+            for part in layer.sublayers(include_self=True)
+            for name, value in vars(part).items()
+            if type(value) in (list, tuple, dict)
+            for place, item in (value.items() if isinstance(value, dict) else enumerate(value))
+            if isinstance(item, Tensor)
         }
+        return (
+            loose
+            | listed
+            | {
+                name: tensor
+                for layer in layers
+                for members_of in (layer.named_parameters, layer.named_buffers)
+                for name, tensor in members_of(layer.full_name())
+            }
+        )
 
     parts = [vars(part) for layer in layers for part in layer.sublayers(include_self=True)]
     collections = [

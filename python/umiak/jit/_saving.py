@@ -36,8 +36,8 @@ def save(
 ) -> None:
     """Writes what a layer or function computes in eval mode to `path`.json and `path`.pdiparams.
 
-    `input_spec` has an InputSpec or an example for each tensor that it takes, and other arguments as
-    they are. A layer's further `to_static` methods go to `path`.METHOD.json and so on.
+    `input_spec` has an InputSpec or an example for each tensor that it takes, and other arguments
+    as they are. A layer's further `to_static` methods go to `path`.METHOD.json and so on.
     """
     if unknown := sorted(set(configs) - {field.name for field in fields(_Configs)}):
         raise ValueError(f"{CALLER}: there is no config {unknown[0]!r}")
@@ -126,17 +126,18 @@ def _chosen(recording: Recording, output_spec: Sequence[Any] | None) -> list[str
     if not all(isinstance(item, int) for item in output_spec) and len(output_spec) == len(fetches):
         return fetches
     if not output_spec or any(
-        not isinstance(item, int) or not -len(fetches) <= item < len(fetches) for item in output_spec
+        not isinstance(item, int) or not -len(fetches) <= item < len(fetches)
+        for item in output_spec
     ):
         raise ValueError(f"{CALLER}: output_spec must list positions among {len(fetches)} outputs")
     return [fetches[position] for position in output_spec]
 
 
 def _refuse_state(recording: Recording, parameters: dict[str, Tensor]) -> None:
-    """Raises if the model reads a tensor that a call changes: only its first call would be right."""
+    """Raises if the model reads a tensor that each call changes."""
     for name, tensor in recording.changed.items():
         if tensor.name in parameters:
             raise NotImplementedError(
-                f"{CALLER}: each call changes {name}, and an exported model keeps no state; pass it "
-                "in and return it"
+                f"{CALLER}: each call changes {name}, and an exported model keeps no state; "
+                "pass it in and return it"
             )

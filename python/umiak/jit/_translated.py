@@ -1,5 +1,6 @@
 """An exported model as a layer."""
 
+import glob
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -118,6 +119,16 @@ class TranslatedLayer(Layer):
             write_model(stem, method.suffix, method.source, streams)
 
 
+def _further_methods(prefix: Path) -> dict[str, tuple[str, str]]:
+    """Returns the files of each model that is named `prefix`.METHOD."""
+    files = {}
+    for parameters in sorted(prefix.parent.glob(f"{glob.escape(prefix.name)}.*.pdiparams")):
+        name = parameters.stem.removeprefix(f"{prefix.name}.")
+        if name.isidentifier():
+            files[name] = locate(parameters.with_suffix(""))
+    return files
+
+
 def load(
     path: PathLike, model_filename: str | None = None, params_filename: str | None = None
 ) -> TranslatedLayer:
@@ -128,13 +139,7 @@ def load(
     if not in_dynamic_mode():
         raise RuntimeError("jit.load: needs eager mode; use static.load_inference_model")
     prefix = Path(path)
-    files = {}
-    if prefix.parent.is_dir() and not (model_filename or params_filename):
-        for file in sorted(prefix.parent.iterdir()):
-            name = file.stem.removeprefix(f"{prefix.name}.")
-            if file.suffix in (".json", ".pdmodel") and name != file.stem and name.isidentifier():
-                if file.with_suffix(".pdiparams").exists():
-                    files[name] = locate(file.with_suffix(""))
+    files = {} if model_filename or params_filename else _further_methods(prefix)
     has_forward = any(os.path.exists(f"{prefix}{end}") for end in ("", ".json", ".pdmodel"))
     if has_forward or not files:
         files = {"forward": locate(path, model_filename, params_filename), **files}

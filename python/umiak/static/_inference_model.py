@@ -21,7 +21,7 @@ def save_inference_model(
     skip_prune_program: bool = False,
     separate_parameters: bool = False,
 ) -> None:
-    """Writes the part of a program that leads from the feeds to the fetches, as it runs for testing.
+    """Writes the part of a program that leads from the feeds to the fetches, cloned for testing.
 
     The parameters come from the global scope and go to `path_prefix`.pdiparams. The program goes to
     `path_prefix`.json, or to .pdmodel if it has Paddle's named operators. `clip_extra` and

@@ -21,8 +21,8 @@ def checked_prefix(caller: str, path: PathLike) -> str:
 
 def write_model(prefix: str, suffix: str, program: bytes, parameters: Iterable[bytes]) -> None:
     """Replaces the model at `prefix` as one change. `suffix` is ".json" or ".pdmodel"."""
-    # An older program in the other form would be read with the new parameters. It is emptied as part
-    # of the change, so that no reader can take it for a model, and then removed.
+    # An older program in the other form would be read with the new parameters. It is emptied as
+    # part of the change, so that no reader can take it for a model, and then removed.
     stale = prefix + (".pdmodel" if suffix == ".json" else ".json")
     files: dict[str, _whole_file.Writer] = {}
     if os.path.exists(stale):
@@ -44,7 +44,9 @@ def read_program(file: str) -> tuple[bytes, str]:
         source = Path(_whole_file.current([file])[0]).read_bytes()
     else:
         source = _streams.read_file(*os.path.split(file))
-    return source, ".json" if source.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b'{"') else ".pdmodel"
+    return source, ".json" if source.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(
+        b'{"'
+    ) else ".pdmodel"
 
 
 def locate(

@@ -4,4 +4,12 @@ from umiak.static._checkpoint import load, load_program_state, save, set_program
 from umiak.static._inference_model import load_inference_model, save_inference_model
 from umiak.static._streams import load_vars
 
-__all__ = ["load", "load_inference_model", "load_program_state", "load_vars", "save", "save_inference_model", "set_program_state"]
+__all__ = [
+    "load",
+    "load_inference_model",
+    "load_program_state",
+    "load_vars",
+    "save",
+    "save_inference_model",
+    "set_program_state",
+]

@@ -39,6 +39,10 @@ class Aliases {
     if (inputs.empty() || outputs.empty() || kOnlyMeasure.contains(operation.type)) return;
     for (const VariableId id : inputs) read(id);
     if (outputs[0] == inputs[0]) {
+      if (program_.variable(bases_[outputs[0]]).source == Variable::Source::Constant) {
+        check_.fail(ErrorKind::NotImplemented, "the write in place at ", operation.origin,
+                    " changes a tensor that outlives the call, and a program keeps no state");
+      }
       for (VariableId id = 0; id < bases_.size(); ++id) {
         if (id != outputs[0] && bases_[id] == bases_[outputs[0]]) missed_[id] = &operation;
       }
