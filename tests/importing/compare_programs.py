@@ -19,6 +19,8 @@ from recorded import Loaded
 from umiak import _core, static
 
 TOLERANCE = 2e-4
+# A comparison shows little unless another input moves the outputs by far more than that.
+LEAST_MOVE = 2e-2
 SIZES = {"rec": (2, 3, 48, 160), "": (2, 3, 96, 128)}
 
 
@@ -40,29 +42,39 @@ def paddles_results(args, program, inputs):
             return list(results.values())
 
 
-def weight_for(name, shape, random):
-    """Values that keep activations near 1, by the names that Paddle gives to parameters."""
+def weight_for(name, shape, random, gain):
+    """Random values of a fitting size, by the names that Paddle gives to parameters."""
     if sum(size > 1 for size in shape) > 1:
         fan_in = shape[0] if len(shape) == 2 and "cell" not in name else np.prod(shape[1:])
         # Among thousands of classes, only large logits give chances well above the tolerance.
-        gain = 100 if len(shape) == 2 and shape[1] > 2000 else 1.3
+        gain = 100 if len(shape) == 2 and shape[1] > 2000 else gain
         return random.standard_normal(shape) * np.sqrt(gain / fan_in)
     if ".w_0" in name or ".w_2" in name or name.endswith(("scale", "variance")):
         return random.uniform(0.8, 1.2, shape)
     return random.standard_normal(shape) * 0.2
 
 
-def with_weights(args, source):
+def write_weights(path, shapes, gain):
+    random, scope = np.random.RandomState(0), static.Scope()
+    with path.open("wb") as file:
+        for name, shape in sorted(shapes.items()):
+            values = weight_for(name, shape, random, gain).astype("float32")
+            scope.var(name).get_tensor().set(values, _core.CPUPlace())
+            file.write(_core.tensor_stream(name, scope, name))
+
+
+def with_weights(args, source, x):
+    """The weights grow until the input no longer fades on its way to the outputs."""
     folder = args.out / source.name.replace(".", "_")
     folder.mkdir(parents=True, exist_ok=True)
     program = Path(shutil.copyfile(source, folder / f"inference{source.suffix}"))
-    random, scope = np.random.RandomState(0), static.Scope()
-    with program.with_suffix(".pdiparams").open("wb") as file:
-        for name, shape in sorted(json.loads(in_paddle(args, program)).items()):
-            values = weight_for(name, shape, random).astype("float32")
-            scope.var(name).get_tensor().set(values, _core.CPUPlace())
-            file.write(_core.tensor_stream(name, scope, name))
-    return program
+    shapes = json.loads(in_paddle(args, program))
+    for gain in np.geomspace(1.3, 4, 12):
+        write_weights(program.with_suffix(".pdiparams"), shapes, gain)
+        model = Loaded(program)
+        if distance(model(x), model(-x)) > LEAST_MOVE:
+            return program
+    sys.exit(f"{source.name}: found no weights with which the input matters")
 
 
 def distance(got, wanted):
@@ -72,9 +84,9 @@ def distance(got, wanted):
 
 
 def compare_program(args, source):
-    program = with_weights(args, source)
     shape = next(shape for word, shape in SIZES.items() if word in source.stem)
     x = np.random.RandomState(1).uniform(-1, 1, shape).astype("float32")
+    program = with_weights(args, source, x)
     wanted = paddles_results(args, program, [x])
     np.savez(
         program.with_name("expected.npz"),
@@ -82,7 +94,6 @@ def compare_program(args, source):
         **{f"seeded_y{n}": y for n, y in enumerate(wanted)},
     )
     model = Loaded(program)
-    # This shows that the weights let the input reach the outputs.
     moved = distance(model(-x), wanted)
     label = f"{source.name} (another input moves it by {moved:.1e}): umiak from Paddle"
     yield label, distance(model(x), wanted)

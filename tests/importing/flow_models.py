@@ -121,11 +121,6 @@ def early_return(x):
     return x - 1
 
 
-def asserts(x):
-    assert x.shape[0] > 1
-    return x + 1
-
-
 # `to_static` would apply a decorator again.
 for function in (
     branches,
@@ -142,7 +137,6 @@ for function in (
     slice_of_a_list,
     lists_from_branches,
     early_return,
-    asserts,
 ):
     converted(ROWS)(function)
 
@@ -156,8 +150,11 @@ def list_from_cond(x):
 
 
 def assertion(x):
-    p.static.nn.control_flow.Assert(x.sum() < 100)
-    return x + 1
+    # Outside a loop, exporting would prune it.
+    for _ in range(x.shape[0]):
+        p.static.nn.control_flow.Assert(x.sum() < 100)
+        x = x + 1
+    return x
 
 
 case("list_from_cond", list_from_cond, ROWS)

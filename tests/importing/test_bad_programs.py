@@ -157,6 +157,12 @@ def test_a_file_past_a_limit_is_refused(make, cause):
     refused(make(), cause)
 
 
+def test_a_long_name_that_is_read_often_counts_against_the_limit(pir):
+    first(pir, "1.data")["A"][0]["AT"]["D"] = "x" * 2**20
+    first(pir, "1.shape64").update({"#": "0.combine", "I": [{"%": 1}] * 10**5})
+    refused(pir, "more than 16777216 fields")
+
+
 def test_blocks_nest_only_so_deep():
     def loop(block):
         inner = field(4, field(1, "sub_block"), field(2, 8), field(12, block))
@@ -228,3 +234,14 @@ def test_boxes_that_are_miscounted_or_not_finite_are_refused(models, release):
         model(x, boxes, counts + 1)
     with pytest.raises(ValueError, match="box 0 has a corner at nan"):
         model(x, np.full_like(boxes, np.nan), counts)
+
+
+@pytest.mark.parametrize("release", ["2.6", "3.3"])
+def test_a_list_that_stayed_empty_cannot_be_joined(models, release):
+    with pytest.raises(ValueError, match="the list is empty"):
+        Loaded(models / release / "slice_of_a_list")(np.ones([1, 3], "float32"))
+
+
+def test_a_models_own_assertion_raises(models):
+    with pytest.raises(ValueError, match="an assertion of the model failed"):
+        Loaded(models / "3.3/assertion")(np.full([2, 3], 99, "float32"))

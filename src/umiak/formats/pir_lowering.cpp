@@ -11,6 +11,8 @@ namespace {
 
 using NameList = std::vector<std::string>;
 
+constexpr size_t kBytesOfAField = 32;
+
 /// What comes before a mark, and what comes after it, if it is there.
 std::pair<std::string, std::string> cut(std::string_view word, char mark) {
   const size_t at = std::min(word.find(mark), word.size());
@@ -127,9 +129,9 @@ class Lowering {
   const Binding& read(int64_t id) {
     const auto found = bindings_.find(id);
     check_.value(found != bindings_.end(), "it uses value ", id, " before it has one");
-    // A vector's variables are listed again for each op that reads it.
-    fields_ +=
-        found->second.names.size() + (found->second.constant ? found->second.constant->size() : 0);
+    // Names and constants are copied for each op that reads them. A long name counts as several.
+    for (const std::string& name : found->second.names) fields_ += 1 + name.size() / kBytesOfAField;
+    if (found->second.constant) fields_ += found->second.constant->size();
     check_.value(fields_ <= kMostFields, "it has more than ", kMostFields, " fields");
     return found->second;
   }

@@ -15,6 +15,7 @@ struct Change {
 
 constexpr std::array kChanges{
     Change{"elementwise_mod", "floors", kPaddle2},
+    Change{"dot", "allows_rank_0", kPaddle25},
     Change{"elementwise_floordiv", "floors", kPaddle26},
     Change{"set_value", "open_stop", kPaddle2, kPaddle3},
     Change{"strided_slice", "open_stop", kPaddle2, kPaddle3},

@@ -8,6 +8,7 @@ namespace umiak {
 
 // As files number them.
 inline constexpr int64_t kPaddle2 = 2'000'000;
+inline constexpr int64_t kPaddle25 = 2'005'000;
 inline constexpr int64_t kPaddle26 = 2'006'000;
 inline constexpr int64_t kPaddle3 = 3'000'000;
 inline constexpr int64_t kPaddle31 = 3'001'000;

@@ -58,7 +58,8 @@ void require_true(OperatorContext& op) {
 void write(OperatorContext& op) { op.set_item("Out", position(op), op.dense("X")); }
 
 Tensors join_items(Op op) {
-  const Tensors items = op.list("X");
+  const Tensors items = items_of(op, "X");
+  op.check.value(!items.empty(), "the list is empty");
   const bool stacks = op.flag("use_stack", false);
   const int axis = op.check.axis(op.integer("axis", 0), items[0].rank() + (stacks ? 1 : 0));
   const Tensor out = stacks ? stack(items, axis) : concat(items, axis);
