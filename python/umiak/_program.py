@@ -212,6 +212,7 @@ class Program:
         self._before_run: list[Callable[[], object]] = []
         self._rates: list[Callable[[], float]] = []  # One for each optimizer that trains it.
         self._sources: list[Callable[[], Mapping[str, Any]]] = []  # They add to each run's feed.
+        self._read_from_json = False  # Its operators then have forms that only umiak knows.
         self.random_seed = 0  # If it is not 0, fluid's initializers and dropout use it.
         Program._live[_core.program_id(handle)] = self
 
@@ -244,6 +245,7 @@ class Program:
         twin._before_run += self._before_run
         twin._rates += self._rates
         twin._sources += self._sources
+        twin._read_from_json = self._read_from_json
         twin.random_seed = self.random_seed
         return twin
 

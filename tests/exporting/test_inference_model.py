@@ -42,11 +42,7 @@ def test_a_training_program_is_saved_as_it_runs_for_testing(prefix):
     static.save_inference_model(prefix, x, y, executor)
     np.testing.assert_allclose(run_saved(prefix, X), expected, 1e-5, 1e-6)
     static.save_inference_model(prefix, [hidden, x], y, executor)
-    np.testing.assert_allclose(run_saved(prefix, inner * 0, X), 0 * expected + last_bias(), 1e-5)
-
-
-def last_bias():
-    return np.array(static.global_scope().find_var("fc_1.b_0").get_tensor())
+    np.testing.assert_allclose(run_saved(prefix, inner[::-1], X * 0), expected[::-1], 1e-5, 1e-6)
 
 
 def test_a_size_that_a_loop_changes_is_not_written_as_a_constant(prefix):
@@ -83,6 +79,15 @@ def test_fluids_folders_are_read(names, tmp_path):
     umiak.disable_static()
     jit.save(jit.load(tmp_path, **names), tmp_path / "again" / "model")
     np.testing.assert_array_equal(jit.load(tmp_path / "again")(X).numpy(), expected)
+
+
+def test_a_program_from_json_is_not_written_as_paddle_2s(prefix):
+    x = static.data("x", [None, 3])
+    static.save_inference_model(prefix, x, x.exp(), executor := started())
+    program, _, fetches = static.load_inference_model(prefix, executor)
+    x = program.global_block().var("x")
+    with pytest.raises(NotImplementedError, match="use jit.load and jit.save"):
+        static.save_inference_model(prefix, x, fetches, executor, program=program.clone())
 
 
 def test_what_is_missing_is_named_and_nothing_is_written(prefix, tmp_path):

@@ -58,6 +58,7 @@ class TranslatedLayer(Layer):
             handle, feeds, fetches, values = _core.load_model(program_file, parameters_file)
             program = Program._around(handle)
             source, suffix = read_program(program_file)
+            program._read_from_json = suffix == ".json"
             frozen = _frozen_in(f"{parameters_file}.info") if suffix == ".pdmodel" else set()
             for label in sorted(values.keys() - self._keys.keys()):
                 stops = label in frozen or program.global_block().var(label).stop_gradient

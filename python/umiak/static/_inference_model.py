@@ -7,7 +7,7 @@ from umiak import _core
 from umiak._core import Tensor
 from umiak._program import Program, as_list, default_main_program
 from umiak.static._executor import Executor, global_scope
-from umiak.static._model_files import PathLike, checked_prefix, locate, write_model
+from umiak.static._model_files import PathLike, checked_prefix, locate, read_program, write_model
 
 
 def save_inference_model(
@@ -32,6 +32,10 @@ def save_inference_model(
     program = default_main_program() if program is None else program
     if not isinstance(program, Program):
         raise TypeError(f"{caller}: needs a Program, got {type(program).__name__}")
+    if program._read_from_json:
+        raise NotImplementedError(
+            f"{caller}: cannot write a program that was read from JSON; use jit.load and jit.save"
+        )
     if separate_parameters:
         raise NotImplementedError(f"{caller}: writes the parameters to one file")
     handle, scope = program.clone(for_test=True)._handle, global_scope()
@@ -73,4 +77,5 @@ def load_inference_model(
     for name, value in values.items():
         _core.set_cell(global_scope(), name, value, executor.place)
     program = Program._around(handle)
+    program._read_from_json = read_program(files[0])[1] == ".json"
     return [program, feeds, [program.global_block().var(name) for name in fetches]]

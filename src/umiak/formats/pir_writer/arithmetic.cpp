@@ -24,10 +24,7 @@ Tensor write_unary(const Call& call) {
 Tensor write_curve(const Call& call) {
   Settings settings;
   for (const auto& [name, value] : call.attributes) {
-    // The attributes do not outlive the call, and these literals do.
-    constexpr std::array<std::string_view, 8> kNames{"alpha", "offset", "scale",     "slope",
-                                                     "t_max", "t_min",  "threshold", "value"};
-    settings.emplace_back(*std::ranges::find(kNames, name), static_cast<float>(call.real(name)));
+    settings.emplace_back(name, static_cast<float>(call.real(name)));
   }
   return emit(call.type, {call.x()}, settings, call.out());
 }

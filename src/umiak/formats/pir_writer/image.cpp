@@ -259,7 +259,7 @@ Tensor write_interpolate(const Call& call) {
   return stays_line ? y : image.restore(y);
 }
 
-Tensor write_shuffle(const Call& call, std::string_view factor) {
+Tensor write_shuffle(const Call& call, const char* factor) {
   return Image(call).result(call.type, {call.x()}, {{factor, call.integer("factor")}});
 }
 
