@@ -1,6 +1,7 @@
 #include "bindings/api.h"
 #include "bindings/program.h"
 #include "bindings/scope.h"
+#include "umiak/dispatch/mode.h"
 #include "umiak/formats/pir_writer/writer.h"
 #include "umiak/formats/saved_model.h"
 #include "umiak/formats/tensor_stream.h"
@@ -41,6 +42,7 @@ nb::object stream_of(const std::string& subject, nb::handle scope, const std::st
 
 /// The value takes the place of what the variable held, so handles to that stay live.
 void set_cell(nb::handle scope, const std::string& name, nb::handle value, Place place) {
+  const ModeGuard at_once({.grad_enabled = false});
   const std::shared_ptr<Cell> cell = as_scope(scope, {"load", "scope"}).var(name);
   const std::shared_ptr<Cell> source = as_cell(value);
   cell->write(source ? source->read({"load"}, name, Cell::Rows::Table)
