@@ -154,9 +154,10 @@ case(
     X,
 )
 
-for reduction in (p.sum, p.mean, p.prod, p.max, p.min, p.amax, p.amin, p.logsumexp, p.std, p.var):
+for name in ("sum", "mean", "prod", "max", "min", "amax", "amin", "logsumexp", "std", "var"):
+    reduction = getattr(p, name)
     case(
-        f"reduce_{reduction.__name__}",
+        f"reduce_{name}",
         lambda x, f=reduction: [
             f(x),
             f(x, 1),
