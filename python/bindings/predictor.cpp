@@ -2,6 +2,7 @@
 
 #include "bindings/api.h"
 #include "bindings/gil.h"
+#include "bindings/numpy.h"
 #include "bindings/program.h"
 #include "bindings/scope.h"
 
@@ -38,6 +39,22 @@ nb::list run(Predictor& self, const nb::list& given, bool as_cells) {
   return results;
 }
 
+/// The last value goes first, so that its memory serves this one.
+void stage(Predictor& self, nb::handle target, nb::handle array) {
+  const std::shared_ptr<Cell> cell = as_cell(target);
+  Check{"Predictor"}.type(cell != nullptr, "needs a LoDTensor");
+  cell->set_shape({0});
+  const Arena::Use memory(self.arena());
+  cell->set_values(from_numpy(array));
+}
+
+/// In NumPy's memory, as the allocator's cache would keep a block for each size.
+nb::object copy_out(nb::handle source) {
+  const std::shared_ptr<Cell> cell = as_cell(source);
+  Check{"Predictor"}.type(cell != nullptr, "needs a LoDTensor");
+  return as_numpy(cell->read({"Predictor"}, "value").array()).attr("copy")();
+}
+
 nb::object load(const std::string& program, const std::string& parameters, Place place,
                 std::optional<int64_t> threads, bool optimize) {
   PredictorOptions options{place, {}, optimize};
@@ -50,6 +67,8 @@ const Family kPredictor([](Api& api) {
       .def("clone", &Predictor::clone)
       .def("inputs", [](const Predictor& self) { return ports_of(self.inputs()); })
       .def("outputs", [](const Predictor& self) { return ports_of(self.outputs()); })
+      .def("stage", stage)
+      .def_static("copy_out", copy_out)
       .def("run", run)
       .def("trim_memory", &Predictor::trim_memory);
   api.internal("load_predictor(program_file, parameters_file, place, threads, optimize)",

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from umiak import _core, version
-from umiak._core import CPUPlace, LoDTensor
+from umiak._core import LoDTensor
 from umiak.inference._config import Config
 
 
@@ -28,7 +28,8 @@ class DataType(Enum):
 class Tensor:
     """The handle of an input or output. It stays valid from run to run, whatever the shapes."""
 
-    def __init__(self, name: str, shape: Sequence[int], dtype: Any) -> None:
+    def __init__(self, owner: _core.Predictor, name: str, shape: Sequence[int], dtype: Any) -> None:
+        self._owner = owner
         self._name, self._shape, self._dtype = name, list(shape), dtype
         self._value = LoDTensor()
 
@@ -42,11 +43,11 @@ class Tensor:
         """Takes a copy of the array."""
         if not isinstance(data, np.ndarray):
             raise TypeError(f"copy_from_cpu: needs a NumPy array, got {type(data).__name__}")
-        self._value.set(data, CPUPlace())
+        self._owner.stage(self._value, data)
 
     def copy_to_cpu(self) -> np.ndarray:
         """Returns a copy of the elements."""
-        return np.asarray(self._filled())
+        return np.asarray(self._owner.copy_out(self._filled()))
 
     def shape(self) -> list[int]:
         """Returns the shape of its value, or else the declared one."""
@@ -81,8 +82,8 @@ class Predictor:
 
     def _adopt(self, loaded: _core.Predictor) -> None:
         self._loaded = loaded
-        self._inputs = [Tensor(*port) for port in loaded.inputs()]
-        self._outputs = [Tensor(*port) for port in loaded.outputs()]
+        self._inputs = [Tensor(loaded, *port) for port in loaded.inputs()]
+        self._outputs = [Tensor(loaded, *port) for port in loaded.outputs()]
 
     def clone(self) -> "Predictor":
         """Returns a predictor that shares the weights, and has handles of its own."""

@@ -21,6 +21,10 @@ constexpr size_t kHugePage = size_t{2} << 20;
 constexpr size_t kMostCachedBlocks = 1024;
 constexpr int64_t kMostCachedBytes = int64_t{1} << 30;
 
+/// Shapes that keep changing would fill it with blocks that never fit, so the cache holds at most
+/// so many times the most that has been in use.
+constexpr int64_t kMostIdleShare = 4;
+
 /// A block that this many later allocations have passed over belongs to shapes no longer in use.
 constexpr int64_t kStaleAfter = 20'000;
 
@@ -91,6 +95,7 @@ class Cache {
       if (block.base == nullptr) return block;
     }
     stats_.in_use += static_cast<int64_t>(capacity);
+    peak_ = std::max(peak_, stats_.in_use);
     stats_.total_allocated += static_cast<int64_t>(capacity);
     return block;
   }
@@ -102,7 +107,8 @@ class Cache {
     if (bytes > limit_) return release(block);
     idle_.push_back({block, clock_});
     stats_.cached += bytes;
-    while (stats_.cached > limit_ || idle_.size() > kMostCachedBlocks) evict_oldest();
+    const int64_t room = std::min(limit_, kMostIdleShare * peak_);
+    while (stats_.cached > room || idle_.size() > kMostCachedBlocks) evict_oldest();
   }
 
   void clear() {
@@ -137,6 +143,7 @@ class Cache {
   std::deque<Idle> idle_;
   MemoryStats stats_;
   int64_t clock_ = 0;
+  int64_t peak_ = 0;
   int64_t limit_ = std::min(kMostCachedBytes, sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 8);
 };
 

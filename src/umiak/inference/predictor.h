@@ -43,6 +43,9 @@ class Predictor {
   /// Returns to the system the memory that it keeps for its runs.
   void trim_memory() { arena_->trim(); }
 
+  /// For an input of ever new sizes to be allocated there too. Not part of the supported API.
+  Arena& arena() { return *arena_; }
+
  private:
   struct Loaded;
 
