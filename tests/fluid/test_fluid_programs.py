@@ -274,3 +274,19 @@ def test_subnormals_count_again_after_a_product(executor, start, thread_counts):
     for _ in thread_counts:
         executor.run(feed={"x": np.ones((48, 128), "float32")}, fetch_list=[out])
         assert (tiny * 2).numpy().all()
+
+
+def test_a_long_sequence_gives_alone_what_it_gives_in_a_batch(executor, start, place):
+    x = fluid.data("x", [None, 192], lod_level=1)
+    out = layers.dynamic_gru(x, 64)
+    start()
+    rows = np.random.default_rng(0).standard_normal((23, 192), "float32")
+    alone, batched = (
+        executor.run(
+            feed={"x": fluid.create_lod_tensor(rows[: sum(lengths)], [lengths], place)},
+            fetch_list=[out],
+            return_numpy=False,
+        )[0]
+        for lengths in ([20], [20, 3])
+    )
+    np.testing.assert_allclose(np.array(alone), np.array(batched)[:20], atol=1e-6)

@@ -1,6 +1,7 @@
 #include "umiak/ops/recurrent.h"
 
 #include "umiak/core/generator.h"
+#include "umiak/core/parallel.h"
 #include "umiak/operators/adapter.h"
 #include "umiak/ops/dropout.h"
 #include "umiak/ops/elementwise.h"
@@ -9,6 +10,9 @@
 
 namespace umiak::operators {
 namespace {
+
+/// Up to so many multiplications, a recurrent step runs on one thread.
+constexpr int64_t kSerialStep = 1 << 21;
 
 constexpr std::array<Squash, 4> kSquashes{Squash(), UnaryOp::Sigmoid, UnaryOp::Tanh, UnaryOp::Relu};
 
@@ -104,16 +108,27 @@ struct Stack {
     Tensor x = op.dense("Input");
     for (size_t cell = 0; cell < cells;) {
       if (cell > 0) x = dropout(x, {op.real("dropout_prob", 0), {}, !op.flag("is_test", false)});
-      Tensors outs;
-      for (; std::ssize(outs) < directions; ++cell) {
-        const Tensors own{weights[2 * cell], weights[2 * cell + 1], weights[2 * (cells + cell)],
-                          weights[2 * (cells + cell) + 1]};
+      Tensors outs(static_cast<size_t>(directions));
+      const auto run_direction = [&](size_t direction) {
+        const size_t at = cell + direction;
+        const Tensors own{weights[2 * at], weights[2 * at + 1], weights[2 * (cells + at)],
+                          weights[2 * (cells + at) + 1]};
         Tensors first;
-        for (const Tensors& state : states) first.push_back(state[cell]);
-        const Tensors found = rnn(x, own, first, lengths, {{kind, !outs.empty()}, true});
-        outs.push_back(found[0]);
-        for (size_t i = 0; i < states.size(); ++i) states[i][cell] = found[i + 1];
-      }
+        for (const Tensors& state : states) first.push_back(state[at]);
+        const Tensors found = rnn(x, own, first, lengths, {{kind, direction == 1}, true});
+        outs[direction] = found[0];
+        for (size_t i = 0; i < states.size(); ++i) states[i][at] = found[i + 1];
+      };
+      // Steps too small to share out leave a thread to the other direction.
+      const bool is_apart = !op.is_rehearsal() && !grad_enabled() && !default_place().is_gpu() &&
+                            x.dtype() == DType::Float32 && x.rank() == 3 &&
+                            x.shape(1) * weights[2 * cell + 1].size() <= kSerialStep;
+      const Mode callers = mode();
+      parallel_for(directions, is_apart ? 1 : directions, [&](int64_t begin, int64_t end) {
+        const ModeGuard alike(callers);
+        for (int64_t i = begin; i < end; ++i) run_direction(static_cast<size_t>(i));
+      });
+      cell += outs.size();
       x = concat(outs, 2);
     }
     Tensors results{x};

@@ -135,6 +135,33 @@ Tensor blend(const GruCell& cell, const Tensor& old, const Tensor& candidate,
   return cell.keeps_old ? lerp(candidate, old, update) : lerp(old, candidate, update);
 }
 
+/// The product of each step's rows with one weight. A lone sequence waits for the cache, which
+/// gives panels of columns a quarter sooner if each lies in one piece. Timed on jieba's model.
+class StepProduct {
+ public:
+  StepProduct(const Backend& on, const Array& weight, const Positions& sizes)
+      : on_(on), weight_(weight) {
+    constexpr size_t kRepayingSteps = 16;
+    if (weight.place().is_gpu() || sizes[0] > 1 || sizes.size() < kRepayingSteps ||
+        weight.shape(1) % kPanel != 0) {
+      return;
+    }
+    const Array panels = on.reshape(weight, {weight.shape(0), weight.shape(1) / kPanel, kPanel});
+    weight_ = on.copy_of(panels.move_axis(1, 0));
+  }
+
+  void operator()(const Array& rows, const Array& out) const {
+    if (weight_.rank() == 2) return on_.matmul(rows, weight_, nullptr, out);
+    on_.matmul(rows, weight_, nullptr,
+               out.strided({weight_.shape(0), 1, kPanel}, {kPanel, kPanel, 1}));
+  }
+
+ private:
+  static constexpr int64_t kPanel = 64;
+  const Backend& on_;
+  Array weight_;
+};
+
 /// The usual GRU over a packed drive, where no gradient is wanted.
 struct RunGru {
   static constexpr std::string_view name = "gru";
@@ -160,8 +187,9 @@ struct RunGru {
     const int64_t h = out.shape(1);
     const Array rows = on.contiguous(drive);
     const Array blocks = on.reshape(weight, {3 * h * h});
-    const Array to_gates = on.reshape(blocks.slice(0, 0, 2 * h * h), {h, 2 * h});
-    const Array to_candidate = on.reshape(blocks.slice(0, 2 * h * h, h * h), {h, h});
+    const StepProduct to_gates(on, on.reshape(blocks.slice(0, 0, 2 * h * h), {h, 2 * h}), sizes);
+    const StepProduct to_candidate(on, on.reshape(blocks.slice(0, 2 * h * h, h * h), {h, h}),
+                                   sizes);
     Array gates({{sizes[0], 2 * h}, out.dtype()}, out.place());
     Array hidden = on.contiguous(first);
     int64_t start = 0;
@@ -172,9 +200,9 @@ struct RunGru {
       }
       const Array given = rows.slice(0, start, size);
       Array next = out.slice(0, std::exchange(start, start + size), size);
-      on.matmul(hidden, to_gates, nullptr, gates);
+      to_gates(hidden, gates);
       on.open_gru(given, hidden, gates);
-      on.matmul(gates.slice(1, h, h), to_candidate, nullptr, next);
+      to_candidate(gates.slice(1, h, h), next);
       on.close_gru(given, hidden, gates, keeps_old, next);
       hidden = std::move(next);
     }
