@@ -128,6 +128,8 @@ void turn(Draft& draft, size_t position) {
   if (operation == nullptr || !std::holds_alternative<Operation::Named>(operation->action)) return;
   const std::optional<NamedAttributes> attributes = turned_attributes(*operation);
   if (!attributes || operation->outputs.size() != 1) return;
+  const Names& slots = std::get<Operation::Named>(operation->action)->outputs;
+  if (!operation->outputs.contains(slots.list()[0])) return;
   const VariableIds inputs = all_of(operation->inputs);
   const auto is_image = [&](VariableId id) { return draft.variable(id).spec.shape.rank() == 4; };
   const auto is_dense = [&](VariableId id) { return draft.variable(id).kind == Cell::Kind::Dense; };

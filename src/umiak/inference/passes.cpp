@@ -17,6 +17,22 @@ bool is_small_filling(const Operation& operation) {
   return operation.inputs.empty() && size <= kLargestFilling;
 }
 
+void trim(Draft& draft, size_t position) {
+  const auto* definition = std::get_if<Operation::Named>(&draft.at(position)->action);
+  if (definition == nullptr) return;
+  Operation trimmed = *draft.at(position);
+  const bool is_frozen = is_frozen_batch_norm(trimmed);
+  if (!is_frozen && !(*definition)->is_function()) return;
+  std::erase_if(trimmed.outputs, [&](const auto& output) {
+    const auto& [slot, ids] = output;
+    if (slot == (*definition)->outputs.list()[0] || ids.size() != 1) return false;
+    const bool rewrites_itself = is_frozen && slot.ends_with("Out") &&
+                                 one_of(trimmed.inputs, slot.substr(0, slot.size() - 3)) == ids[0];
+    return rewrites_itself || (draft.is_private(ids[0]) && draft.readers(ids[0]).empty());
+  });
+  draft.replace(position, std::move(trimmed));
+}
+
 void fold(Draft& draft, size_t position) {
   static const Names kPure =
       "assign assign_value cast concat elementwise_add elementwise_div elementwise_mul "
@@ -51,24 +67,7 @@ std::vector<bool> touched(const Program& program, decltype(&reads_of) by) {
 
 }  // namespace
 
-void trim_outputs(Draft& draft) {
-  for (size_t position = 0; position < draft.size(); ++position) {
-    const auto* definition = std::get_if<Operation::Named>(&draft.at(position)->action);
-    if (definition == nullptr) continue;
-    Operation trimmed = *draft.at(position);
-    const bool is_frozen = is_frozen_batch_norm(trimmed);
-    if (!is_frozen && !(*definition)->is_function()) continue;
-    std::erase_if(trimmed.outputs, [&](const auto& output) {
-      const auto& [slot, ids] = output;
-      if (slot == (*definition)->outputs.list()[0] || ids.size() != 1) return false;
-      const bool rewrites_itself =
-          is_frozen && slot.ends_with("Out") &&
-          one_of(trimmed.inputs, slot.substr(0, slot.size() - 3)) == ids[0];
-      return rewrites_itself || (draft.is_private(ids[0]) && draft.readers(ids[0]).empty());
-    });
-    draft.replace(position, std::move(trimmed));
-  }
-}
+void trim_outputs(Draft& draft) { try_each(draft, trim); }
 
 void fold_constants(Draft& draft) { try_each(draft, fold); }
 
