@@ -6,9 +6,9 @@ import signal
 import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 HERE = Path(__file__).resolve().parent
@@ -16,9 +16,11 @@ MODULES = {"umiak": "umiak", "Paddle": "paddle", "PyTorch": "torch", "JAX": "jax
 REQUIREMENTS = {
     "paddle": ["paddlepaddle==3.3.1", "setuptools"],
     "serving": ["paddlepaddle==3.3.1", "setuptools", "paddle2onnx==1.3.1", "onnxruntime==1.32.0"],
+    "chart": ["matplotlib"],
     "peers": ["torch==2.16.0", "jax==0.10.2", "numpy==2.4.6"],
 }
 THREADS = len(os.sched_getaffinity(0))
+TOLERANCE = 1e-3  # of a result's norm
 
 # Overrides would give some libraries another BLAS kernel than their users get. Paddle uses one
 # thread unless it is told otherwise.
@@ -58,16 +60,18 @@ class Library:
     name: str
     python: str
     device: str = "cpu"
+    threads: int = THREADS
 
     @property
     def environment(self) -> dict[str, str]:
-        return ENVIRONMENT if self.device == "gpu" else {**ENVIRONMENT, "CUDA_VISIBLE_DEVICES": ""}
+        hidden = {} if self.device == "gpu" else {"CUDA_VISIBLE_DEVICES": ""}
+        return {**ENVIRONMENT, "OMP_NUM_THREADS": str(self.threads), **hidden}
 
     def command(self, script: Path, *arguments: str) -> list[str]:
         launcher = ["-m", "umiak", "run"] if self.name == "umiak" else []
         return [self.python, *launcher, str(script), *arguments]
 
-    def _output(self, command: list[str]) -> str:
+    def output(self, command: list[str]) -> str:
         done = subprocess.run(
             command, env=self.environment, capture_output=True, text=True, check=False
         )
@@ -77,20 +81,14 @@ class Library:
 
     def version(self) -> str:
         source = f"import {MODULES[self.name]} as library; print(library.__version__)"
-        return self._output([self.python, "-c", source]).split()[-1]
+        return self.output([self.python, "-c", source]).split()[-1]
 
     def first_use(self) -> tuple[float, float]:
         """Returns the seconds to import and run one op in a new process, and its peak bytes."""
         module = "jax.numpy" if self.name == "JAX" else MODULES[self.name]
-        output = self._output([self.python, "-c", FIRST_USE.format(module=module)])
+        output = self.output([self.python, "-c", FIRST_USE.format(module=module)])
         seconds, size = map(float, output.split()[-2:])
         return seconds, size
-
-    def word2vec(self) -> float:
-        """Returns the seconds that the example takes from start to exit."""
-        started = time.perf_counter()
-        self._output(self.command(HERE.parent / "examples" / "word2vec.py"))
-        return time.perf_counter() - started
 
 
 class Worker:
@@ -131,3 +129,24 @@ class Worker:
         self._process.kill()
         self._process.wait()
         self._log.close()
+
+
+def take_turns(workers: list[Worker], rounds: int) -> dict[str, float]:
+    """Returns each one's median seconds for its workload, over rounds whose order rotates."""
+    times: dict[str, list[float]] = {worker.name: [] for worker in workers}
+    for turn in range(rounds):
+        first = turn % len(workers)
+        for worker in workers[first:] + workers[:first]:
+            times[worker.name].append(worker.time_round())
+    return {name: median(seconds) for name, seconds in times.items()}
+
+
+def agree(
+    digests: list[dict[str, Any]], references: list[dict[str, Any]], tolerance: float = TOLERANCE
+) -> bool:
+    return len(digests) == len(references) and all(
+        digest["shape"] == reference["shape"]
+        and abs(digest[key] - reference[key]) <= tolerance * reference["norm"]
+        for digest, reference in zip(digests, references, strict=True)
+        for key in ("norm", "projection")
+    )

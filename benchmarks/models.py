@@ -33,10 +33,10 @@ def _training(model: Any, trainer: Any, loss: Callable[..., Any], *batches: Arra
 
 
 class DeepFM(nn.Layer):
-    def __init__(self, fields: int) -> None:
+    def __init__(self, fields: int, ids: int = VOCABULARY) -> None:
         super().__init__()
-        self.factors = nn.Embedding(VOCABULARY, 10, sparse=True)
-        self.linear = nn.Embedding(VOCABULARY, 1, sparse=True)
+        self.factors = nn.Embedding(ids, 10, sparse=True)
+        self.linear = nn.Embedding(ids, 1, sparse=True)
         hidden = nn.Linear(fields * 10, 400), nn.ReLU(), nn.Linear(400, 400), nn.ReLU()
         self.deep = nn.Sequential(*hidden, nn.Linear(400, 1))
 

@@ -12,7 +12,18 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from workloads import ADAGRAD_EPSILON, ADAM_EPSILON, BETA1, BETA2, RATE, TINY_LAYERS, Array, Step
+from workloads import (
+    ADAGRAD_EPSILON,
+    ADAM_EPSILON,
+    BEAMS,
+    BETA1,
+    BETA2,
+    EXPERTS,
+    RATE,
+    TINY_LAYERS,
+    Array,
+    Step,
+)
 
 UNCHECKED = "promise_in_bounds"
 
@@ -178,6 +189,44 @@ def skip_gram(arrays: list[Array], word_ids: Array, target_ids: Array, sides: Ar
 
     state = [with_moments("SGD", array) for array in arrays]
     return training(step, state, zip(word_ids, target_ids, strict=True), sides)
+
+
+def switch_experts(*arrays: Array) -> Step:
+    # jit must be told the queues' length. The longest that these inputs make is the best case.
+    room = int(np.bincount((arrays[0] @ arrays[1]).argmax(1)).max())
+
+    def layer(x: Any, gate: Any, up: Any, down: Any) -> Any:
+        weights, choices = jax.lax.top_k(jax.nn.softmax(x @ gate), 1)
+        waiting = jnp.take_along_axis(
+            jax.nn.one_hot(choices[:, 0], EXPERTS, dtype="int32").cumsum(0), choices, 1
+        )
+        slots = (choices * room + waiting - 1)[:, 0]
+        queues = (
+            jnp.zeros((EXPERTS * room, x.shape[1]))
+            .at[slots]
+            .set(x, mode=UNCHECKED, unique_indices=True)
+        )
+        answers = jax.nn.relu(queues.reshape(EXPERTS, room, -1) @ up) @ down
+        return rows_of(answers.reshape(queues.shape), slots) * weights
+
+    def both_ways(*inputs: Any) -> Any:
+        out, pull_back = jax.vjp(layer, *inputs[:-1])
+        grads = pull_back(inputs[-1])
+        return [out, *grads[:2], grads[2][0], *grads[2:]]
+
+    whole = pure(both_ways, *arrays)
+    return lambda: whole()[:4]
+
+
+def beam_step(*arrays: Array) -> Step:
+    def step(logits: Any, scores: Any, states: Any) -> Any:
+        batch, _, words = logits.shape
+        totals = jax.nn.log_softmax(logits) + scores[..., None]
+        best, places = jax.lax.top_k(totals.reshape(batch, -1), BEAMS)
+        parents = places // words + jnp.arange(batch)[:, None] * BEAMS
+        return best, places % words, rows_of(states.reshape(batch * BEAMS, -1), parents.ravel())
+
+    return pure(step, *arrays)
 
 
 def tiny_add(left: Array, right: Array) -> Step:

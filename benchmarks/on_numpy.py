@@ -5,7 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from workloads import ADAGRAD_EPSILON, ADAM_EPSILON, BETA1, BETA2, RATE, TINY_LAYERS, Array, Step
+from workloads import (
+    ADAGRAD_EPSILON,
+    ADAM_EPSILON,
+    BEAMS,
+    BETA1,
+    BETA2,
+    EXPERTS,
+    RATE,
+    TINY_LAYERS,
+    Array,
+    Step,
+)
 
 
 def to_numpy(result: Any) -> Any:
@@ -175,6 +186,47 @@ def skip_gram(tables: list[Array], word_ids: Array, target_ids: Array, signs: Ar
         pull = RATE * signs * sigmoid(-signs * np.vecdot(v, u[:, None]))
         add_rows(outputs, targets, pull[:, :, None] * u[:, None])
         return add_rows(inputs, words, pull[:, None] @ v)
+
+    return step
+
+
+def switch_experts(x: Array, gate: Array, ups: Array, downs: Array, seed: Array) -> Step:
+    def step() -> Any:
+        scores = x @ gate
+        chances = np.exp(scores - scores.max(1, keepdims=True))
+        chances /= chances.sum(1, keepdims=True)
+        choices, weights = chances.argmax(1), chances.max(1, keepdims=True)
+        ends = np.bincount(choices, minlength=EXPERTS).cumsum()
+        queues = np.split(choices.argsort(stable=True), ends[:-1])
+        out, x_grad, grads = np.empty_like(x), np.empty_like(x), []
+        for queue, up, down in zip(queues, ups, downs, strict=True):
+            tokens, answer_grad = x[queue], seed[queue] * weights[queue]
+            hidden = np.maximum(tokens @ up, 0)
+            out[queue] = hidden @ down
+            hidden_grad = (answer_grad @ down.T) * (hidden > 0)
+            x_grad[queue] = hidden_grad @ up.T
+            grads += [tokens.T @ hidden_grad, hidden.T @ answer_grad]
+        out *= weights
+        pull = np.einsum("ij,ij->i", out, seed)
+        scores_grad = chances * -pull[:, None]
+        scores_grad[np.arange(len(x)), choices] += pull
+        return out, x_grad + scores_grad @ gate.T, x.T @ scores_grad, grads[0]
+
+    return step
+
+
+def beam_step(logits: Array, scores: Array, states: Array) -> Step:
+    batch, _, words = logits.shape
+
+    def step() -> Any:
+        totals = logits - logits.max(2, keepdims=True)
+        totals += (scores - np.log(np.exp(totals).sum(2)))[..., None]
+        totals = totals.reshape(batch, -1)
+        places = totals.argpartition(-BEAMS)[:, -BEAMS:]
+        places = np.take_along_axis(places, np.take_along_axis(-totals, places, 1).argsort(), 1)
+        parents = places // words + np.arange(batch)[:, None] * BEAMS
+        kept = states.reshape(batch * BEAMS, -1)[parents.ravel()]
+        return np.take_along_axis(totals, places, 1), places % words, kept
 
     return step
 

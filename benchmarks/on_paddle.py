@@ -10,7 +10,7 @@ import paddle.nn.functional as F
 from paddle import static
 from paddle import to_tensor as tensor
 
-from workloads import ADAGRAD_EPSILON, RATE, TINY_LAYERS, Array, Step
+from workloads import ADAGRAD_EPSILON, BEAMS, EXPERTS, RATE, TINY_LAYERS, Array, Step
 
 Batch = tuple[Array, ...]
 
@@ -22,7 +22,8 @@ def use_gpu() -> Any:
 
 
 def to_numpy(result: Any) -> Any:
-    return np.array(result)
+    is_half = isinstance(result, paddle.Tensor) and result.dtype == paddle.bfloat16
+    return np.array(result.astype("float32") if is_half else result)
 
 
 def leaf(array: Array) -> Any:
@@ -192,6 +193,36 @@ def skip_gram(
 
 deepfm_program = partial(deepfm, train=static_training)
 skip_gram_program = partial(skip_gram, train=static_training)
+
+
+def switch_experts(tokens: Array, gating: Array, ups: Array, downs: Array, upstream: Array) -> Step:
+    x, gate, seed = leaf(tokens), leaf(gating), tensor(upstream)
+    up, down = list(map(leaf, ups)), list(map(leaf, downs))
+
+    def step() -> Any:
+        weights, choices = F.softmax(x @ gate).topk(1)
+        order = choices.flatten().argsort(stable=True)
+        queues = paddle.gather(x, order).split(choices.flatten().bincount(None, EXPERTS).tolist())
+        answers = paddle.concat(
+            [F.relu(q @ u) @ d for q, u, d in zip(queues, up, down, strict=True)]
+        )
+        out = paddle.gather(answers, order.argsort()) * weights
+        return [out, *paddle.grad([out], [x, gate, *up, *down], [seed])[:3]]
+
+    return step
+
+
+def beam_step(*arrays: Array) -> Step:
+    logits, scores, states = map(tensor, arrays)
+    batch, _, words = logits.shape
+    firsts = paddle.arange(batch).unsqueeze(1) * BEAMS
+
+    def step() -> Any:
+        best, places = (F.log_softmax(logits) + scores.unsqueeze(2)).flatten(1).topk(BEAMS)
+        parents = (places // words + firsts).flatten()
+        return best, places % words, paddle.gather(states.flatten(0, 1), parents)
+
+    return step
 
 
 def tiny_add(left: Array, right: Array) -> Step:

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 
-from workloads import ADAGRAD_EPSILON, RATE, TINY_LAYERS, Array, Step
+from workloads import ADAGRAD_EPSILON, BEAMS, EXPERTS, RATE, TINY_LAYERS, Array, Step
 
 _options: dict[str, Any] = {}
 
@@ -23,7 +23,7 @@ def tensor(array: Array, **options: Any) -> Any:
 
 
 def to_numpy(result: Any) -> Any:
-    return result.detach().cpu().numpy()
+    return (result.float() if result.dtype == torch.bfloat16 else result).detach().cpu().numpy()
 
 
 def leaf(array: Array) -> Any:
@@ -164,6 +164,34 @@ def skip_gram(arrays: list[Array], word_ids: Array, target_ids: Array, sides: Ar
         optimizer.step()
         optimizer.zero_grad()
         return inputs
+
+    return step
+
+
+def switch_experts(tokens: Array, gating: Array, ups: Array, downs: Array, upstream: Array) -> Step:
+    x, gate, seed = leaf(tokens), leaf(gating), tensor(upstream)
+    up, down = list(map(leaf, ups)), list(map(leaf, downs))
+
+    def step() -> Any:
+        weights, choices = F.softmax(x @ gate, -1).max(1, keepdim=True)
+        order = choices.flatten().argsort(stable=True)
+        queues = x.index_select(0, order).split(choices.flatten().bincount(None, EXPERTS).tolist())
+        answers = torch.cat([F.relu(q @ u) @ d for q, u, d in zip(queues, up, down, strict=True)])
+        out = answers.index_select(0, order.argsort()) * weights
+        return [out, *torch.autograd.grad(out, [x, gate, *up, *down], seed)[:3]]
+
+    return step
+
+
+def beam_step(*arrays: Array) -> Step:
+    logits, scores, states = map(tensor, arrays)
+    batch, _, words = logits.shape
+    firsts = torch.arange(batch, device=logits.device).unsqueeze(1) * BEAMS
+
+    def step() -> Any:
+        best, places = F.log_softmax(logits, -1).add_(scores.unsqueeze(2)).flatten(1).topk(BEAMS)
+        parents = (places // words + firsts).flatten()
+        return best, places % words, states.flatten(0, 1).index_select(0, parents)
 
     return step
 

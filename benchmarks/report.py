@@ -9,6 +9,7 @@ TARGETS = {
     "cpu": {
         "indexing": (2.5, 1.0),
         "sparse": (3.5, 1.2),
+        "routing": (2.0, 1.2),
         "dense": (1.0, 0.75),
         "models": (1.0, 1.0),
         "static": (2.0, 2.0),
@@ -43,21 +44,21 @@ class Result:
     def cell(self, library: str) -> str:
         if library not in self.costs:
             return ""
-        return _format(self.costs[library], self.in_bytes) + " †" * (library in self.dissenters)
+        return with_unit(self.costs[library], self.in_bytes) + " †" * (library in self.dissenters)
 
 
-def _format(cost: float, in_bytes: bool = False) -> str:
+def with_unit(cost: float, in_bytes: bool = False) -> str:
     units = {"MiB": 2**20} if in_bytes else {"ns": 1e-9, "µs": 1e-6, "ms": 1e-3, "s": 1}
     unit = next((u for u, size in units.items() if cost < 999.5 * size), list(units)[-1])
     return f"{cost / units[unit]:.3g} {unit}"
 
 
-def _table(head: list[str], rows: list[list[str]]) -> str:
+def table(head: list[str], rows: list[list[str]]) -> str:
     rule = ["---"] + ["---:"] * (len(head) - 1)
     return "\n".join(f"| {' | '.join(cells)} |" for cells in (head, rule, *rows))
 
 
-def _against(ratio: float | None, target: float) -> str:
+def against(ratio: float | None, target: float) -> str:
     if ratio is None:
         return ""
     shown = f"{math.floor(ratio * 100) / 100:.2f}"
@@ -69,7 +70,7 @@ def markdown(
 ) -> str:
     """Returns a table of the workloads, then one of the groups against their targets."""
     rows = [
-        [r.name, *map(r.cell, libraries), _against(r.ratio, targets.get(r.group, (0, 0))[1])]
+        [r.name, *map(r.cell, libraries), against(r.ratio, targets.get(r.group, (0, 0))[1])]
         for r in results
     ]
     head = ["workload", *libraries, "ratio"]
@@ -77,23 +78,33 @@ def markdown(
         head += [f"{library}'s peak" for library in libraries]
         for row, result in zip(rows, results, strict=True):
             row += [f"{result.peaks[library] / 2**20:.1f} MiB" for library in libraries]
-    parts = [_table(head, rows)]
+    parts = [table(head, rows)]
     if any(result.dissenters for result in results):
         parts.append("† Its result differs from the reference's, which is NumPy's if NumPy ran.")
     rows = []
     for group, (target, floor) in targets.items():
         if ratios := [r.ratio for r in results if r.group == group and r.ratio]:
-            mean, lowest = _against(geometric_mean(ratios), target), _against(min(ratios), floor)
+            mean, lowest = against(geometric_mean(ratios), target), against(min(ratios), floor)
             rows.append([group, str(len(ratios)), mean, str(target), lowest, str(floor)])
     if rows:
         parts.append(
-            _table(["group", "workloads", "geometric mean", "target", "lowest", "floor"], rows)
+            table(["group", "workloads", "geometric mean", "target", "lowest", "floor"], rows)
         )
     rows = [
-        [r.name, _format(r.eager), r.cell("umiak"), _against(r.eager / r.costs["umiak"], 1)]
+        [r.name, with_unit(r.eager), r.cell("umiak"), against(r.eager / r.costs["umiak"], 1)]
         for r in results
         if r.eager
     ]
     if rows:
-        parts.append(_table(["umiak alone", "eager", "static", "ratio"], rows))
+        parts.append(table(["umiak alone", "eager", "static", "ratio"], rows))
     return "\n\n".join(parts)
+
+
+def against_bandwidth(results: list[Result], traffic: dict[str, int], bandwidth: float) -> str:
+    """Returns a table of how near the kernels that memory bounds come to a copy's rate."""
+    rates = {r.name: traffic[r.name] / r.costs["umiak"] for r in results if r.name in traffic}
+    rows = [
+        [name, f"{traffic[name] / 1e6:.0f}", f"{rate / 1e9:.1f}", f"{int(100 * rate / bandwidth)}%"]
+        for name, rate in rates.items()
+    ]
+    return table(["kernel", "MB", "GB/s", f"share of {bandwidth / 1e9:.1f} GB/s"], rows)

@@ -4,31 +4,24 @@ import argparse
 import re
 import sys
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from pathlib import Path
 from statistics import median
-from typing import Any
+from timeit import repeat
 
-from libraries import MODULES, THREADS, Library, Worker, provide_environment
-from report import EAGER, TARGETS, Result, markdown
-from workloads import WORKLOADS
+import numpy as np
 
-TOLERANCE = 1e-3  # of a result's norm
+from libraries import MODULES, THREADS, Library, Worker, agree, provide_environment, take_turns
+from report import EAGER, TARGETS, Result, against_bandwidth, markdown
+from workloads import TRAFFIC, WORKLOADS
+
 # The groups that not every library has.
 ABLE = {
     "models": ("umiak", "Paddle"),
     "static": ("umiak", "Paddle"),
     "dense": ("umiak", "Paddle", "PyTorch"),
 }
-
-
-def agree(digests: list[dict[str, Any]], references: list[dict[str, Any]]) -> bool:
-    return len(digests) == len(references) and all(
-        digest["shape"] == reference["shape"]
-        and abs(digest[key] - reference[key]) <= TOLERANCE * reference["norm"]
-        for digest, reference in zip(digests, references, strict=True)
-        for key in ("norm", "projection")
-    )
 
 
 def measure_steps(names: list[str], libraries: list[Library], rounds: int) -> Iterator[Result]:
@@ -48,12 +41,7 @@ def measure_steps(names: list[str], libraries: list[Library], rounds: int) -> It
                 worker.send(job)
             digests = {worker.name: worker.receive() for worker in workers}
             reference = digests[workers[-1].name]
-            times: dict[str, list[float]] = {worker.name: [] for worker in workers}
-            for turn in range(rounds):
-                first = turn % len(workers)
-                for worker in workers[first:] + workers[:first]:
-                    times[worker.name].append(worker.time_round())
-            costs = {library: median(seconds) for library, seconds in times.items()}
+            costs = take_turns(workers, rounds)
             dissenters = [library for library in digests if not agree(digests[library], reference)]
             eager = costs.pop(EAGER, None)
             peaks = {w.name: w.peak_bytes for w in workers if w.peak_bytes is not None}
@@ -68,10 +56,12 @@ def measure_first_use(libraries: list[Library], rounds: int) -> Iterator[Result]
         yield Result(f"import and one op: {quantity}", "overhead", costs, in_bytes=position == 1)
 
 
-def measure_example(libraries: list[Library]) -> Iterator[Result]:
-    print("word2vec", file=sys.stderr)
-    if able := [library for library in libraries if library.name in ("umiak", "Paddle")]:
-        yield Result("examples/word2vec.py", "example", {lib.name: lib.word2vec() for lib in able})
+def measure_bandwidth() -> float:
+    """Returns the bytes a second that all threads read and write, copying far beyond the caches."""
+    source, target = np.ones((2, THREADS, 2**28 // THREADS), "float32")
+    with ThreadPoolExecutor(THREADS) as pool:
+        seconds = repeat(lambda: list(pool.map(np.copyto, target, source)), number=1, repeat=7)
+    return 2 * source.nbytes / median(seconds)
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -107,12 +97,12 @@ def main() -> None:
     args = parse_arguments()
     chosen = args.only.search
     names = [name for name, workload in WORKLOADS.items() if chosen(name) or chosen(workload.group)]
-    first_use, example = chosen("import") or chosen("overhead"), chosen("word2vec")
+    first_use = chosen("import") or chosen("overhead")
     if args.device == "gpu":
         names = [name for name in names if WORKLOADS[name].group in TARGETS["gpu"]]
-        first_use = example = None
+        first_use = None
         args.libraries = set(args.libraries) & {"umiak", "torch"}
-    if not (names or first_use or example):
+    if not (names or first_use):
         sys.exit(f"no workload or group matches {args.only.pattern!r}")
     libraries = [
         Library(name, interpreter(module, args), args.device)
@@ -123,11 +113,12 @@ def main() -> None:
     results = [
         *(measure_steps(names, libraries, args.rounds) if names else ()),
         *(measure_first_use(libraries, args.rounds) if first_use else ()),
-        *(measure_example(libraries) if example else ()),
     ]
     processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()) or ["CPU"]
     print(f"{processor[0]}, {THREADS} threads; {versions}; medians of {args.rounds} rounds.\n")
     print(markdown(results, [library.name for library in libraries], TARGETS[args.device]))
+    if args.device == "cpu" and "umiak" in args.libraries and TRAFFIC.keys() & names:
+        print("\n" + against_bandwidth(results, TRAFFIC, measure_bandwidth()))
     if wrong := [result.name for result in results if "umiak" in result.dissenters]:
         sys.exit(f"umiak's results differ from the reference's in: {'; '.join(wrong)}")
 

@@ -17,9 +17,11 @@ from typing import Any
 
 import numpy as np
 
+from sweep_points import POINTS
 from workloads import WORKLOADS, Array, Step
 
 ROUND_SECONDS = 0.08
+SWEEP_ROUND_SECONDS = 0.015
 COMPARED_LOSSES = 20
 SAMPLE_SECONDS = 0.002  # quicker steps are timed in batches that last this long
 
@@ -49,12 +51,12 @@ def digests(step: Step, to_numpy: Callable[[Any], Array], group: str) -> list[di
     ]
 
 
-def time_round(step: Step, wait: Callable[[], None]) -> float:
+def time_round(step: Step, wait: Callable[[], None], length: float) -> float:
     """Returns the median time of a step, after one that wakes the threads and warms the caches."""
     timer = timeit.Timer(step)
     timer.timeit(1)
     wait()
-    deadline = time.perf_counter() + ROUND_SECONDS
+    deadline = time.perf_counter() + length
     count, samples = 1, []
     while not samples or time.perf_counter() < deadline:
         started = time.perf_counter()
@@ -75,22 +77,25 @@ def main() -> None:
     module, device = sys.argv[1:]
     library = importlib.import_module(f"on_{module}")
     gpu = library.use_gpu() if device == "gpu" else None
-    homes = {"models": "models", "dense": f"dense_{module}"}
+    homes = {"models": "models", "dense": f"dense_{module}", "sweep": f"sweep_{module}"}
     step: Any = None
+    length = ROUND_SECONDS
     for line in sys.stdin:
         answer: Any
         if name := line.strip():
             step = None
             gc.collect()
-            workload = WORKLOADS[name]
+            gc.freeze()  # or each collection would walk all of PyTorch again
+            workload = WORKLOADS.get(name) or POINTS[name].workload
+            length = SWEEP_ROUND_SECONDS if name in POINTS else ROUND_SECONDS
             home = importlib.import_module(homes.get(workload.group, f"on_{module}"))
             step = getattr(home, workload.function)(*workload.inputs(np.random.default_rng(0)))
             answer = digests(step, library.to_numpy, workload.group)
         elif gpu is None:
-            answer = time_round(step, lambda: None), None
+            answer = time_round(step, lambda: None, length), None
         else:
             gpu.reset_max_memory_allocated()
-            answer = time_round(step, gpu.synchronize), gpu.max_memory_allocated()
+            answer = time_round(step, gpu.synchronize, length), gpu.max_memory_allocated()
         print(json.dumps(answer), file=answers, flush=True)
 
 

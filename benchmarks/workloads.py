@@ -23,6 +23,7 @@ ADAGRAD_EPSILON = 1e-6
 BETA1, BETA2, ADAM_EPSILON = 0.9, 0.999, 1e-8
 MOMENTUM = 0.9
 HEADS = 4
+EXPERTS, BEAMS = 32, 4
 TINY_LAYERS = 4  # of three ops each; a sum makes 13
 
 MILLION = 1_000_000
@@ -187,6 +188,23 @@ def lstm_layer(rng: Rng) -> list[Any]:
     return [weights, floats(rng, 32, 64, 256), floats(rng, 32, 64, 256)]
 
 
+def switch_experts(rng: Rng) -> list[Any]:
+    """Tokens, a gate, each expert's two matrices, and the result's gradient. None is dropped."""
+    return [
+        floats(rng, 4096, 128),
+        floats(rng, 128, EXPERTS, scale=0.2),
+        floats(rng, EXPERTS, 128, 256, scale=0.1),
+        floats(rng, EXPERTS, 256, 128, scale=0.1),
+        floats(rng, 4096, 128),
+    ]
+
+
+def beam_step(rng: Rng) -> list[Any]:
+    """Each beam's logits, its score so far, and its decoder's state."""
+    logits = rng.standard_normal((32, BEAMS, 32_000), dtype="float32")
+    return [logits, floats(rng, 32, BEAMS), floats(rng, 32, BEAMS, 512)]
+
+
 def tiny_add(rng: Rng) -> list[Any]:
     return [floats(rng, 4, 4), floats(rng, 4, 4)]
 
@@ -239,6 +257,8 @@ WORKLOADS = {
     },
     "DeepFM step": _sparse(deepfm),
     "skip-gram step": _sparse(skip_gram),
+    "switch experts and backward, 4096x128 over 32": _in("routing", switch_experts),
+    "beam-search step, 32x4x32000": _in("routing", beam_step),
     "matmul 1024": _in("dense", matmul),
     "softmax 4096x1024": _in("dense", softmax),
     "layer_norm 4096x1024": _in("dense", layer_norm),
@@ -256,4 +276,27 @@ WORKLOADS = {
     # Last, because they leave static mode on.
     "DeepFM step, static": Workload("static", "deepfm_program", deepfm, "DeepFM step"),
     "skip-gram step, static": Workload("static", "skip_gram_program", skip_gram, "skip-gram step"),
+}
+
+_SQUARE, _ROWS = 4 * SIDE * SIDE, 4 * 4096 * 1024
+# The bytes that each kernel that memory bounds must read and write, at the least.
+TRAFFIC = {
+    "gather 64k rows of 226862x256": 65_536 * (8 + 2 * 1024),
+    "gather 256k rows of 1Mx16": 262_144 * (8 + 2 * 64),
+    "gather 2048 columns of 2048x4096": 3 * _SQUARE,
+    "gather backward, 226862x256": 226_862 * 1024 + 65_536 * (8 + 1024),
+    "gather backward, 1Mx16": MILLION * 64 + 262_144 * (8 + 64),
+    "scatter_nd_add 128k rows of 64, uniform": 2 * 65_536 * 256 + 131_072 * (8 + 256),
+    "scatter_nd_add 128k rows of 64, Zipf": 2 * 65_536 * 256 + 131_072 * (8 + 256),
+    "scatter_nd_add 1M elements": 2 * _SQUARE + MILLION * 20,
+    "assign x[::2, ::2], 2048x2048": _SQUARE // 2,
+    "assign x[::-1, ::-2], 2048x2048": _SQUARE,
+    "assign x[mask], 2048x2048": _SQUARE // 4 + _SQUARE // 2,
+    "nonzero 2048x2048": _SQUARE // 4 + SIDE * SIDE // 10 * 16,
+    "topk 10 of 128x32000": 4 * 128 * 32_000,
+    "topk 100 of 1x4M": 16 * MILLION,
+    **{f"dist p={p}, 4096x1024": _ROWS for p in (1, 2, np.inf)},
+    "dist p=2 and backward": 3 * _ROWS,
+    "softmax 4096x1024": 2 * _ROWS,
+    "layer_norm 4096x1024": 2 * _ROWS,
 }

@@ -36,9 +36,9 @@ nb::object admit(IdTable& self, nb::handle given, nb::handle counts, int64_t thr
 /// A leaf keeps its gradient, hooks and watcher.
 void set_memory(const Tensor& table, const Tensor& memory) {
   const bool stop = table.stop_gradient();
-  const Edge edge = table.edge();
+  Edge edge = table.edge();  // a copy, as rebinding drops the table's
   table.rebind(memory.detach());
-  if (edge.node) table.set_edge(edge);
+  if (edge.node) table.set_edge(std::move(edge));
   table.set_stop_gradient(stop);
 }
 

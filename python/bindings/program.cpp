@@ -9,7 +9,6 @@
 #include "umiak/dispatch/mode.h"
 #include "umiak/graph/control_flow.h"
 #include "umiak/graph/executor.h"
-#include "umiak/graph/profile.h"
 
 namespace umiak::python {
 namespace {
@@ -249,17 +248,6 @@ const Family kPrograms([](Api& api) {
   api.internal("call_program(program, inputs, fetches)",
                "Runs a program as eager code, on its feeds and persistable variables by name.",
                call_program);
-  api.internal("set_profiling(on)", "Starts or stops timing the operations that executors run.",
-               set_profiling);
-  api.internal(
-      "take_profile()", "Returns each type's calls, and their total, least and most seconds.", [] {
-        nb::dict times;
-        for (const auto& [type, timing] : take_profile()) {
-          times[type.c_str()] =
-              nb::make_tuple(timing.calls, timing.seconds, timing.shortest, timing.longest);
-        }
-        return times;
-      });
 });
 
 }  // namespace

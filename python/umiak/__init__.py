@@ -62,6 +62,7 @@ _SUBMODULES = (
     "optimizer",
     "pir",
     "pir_utils",
+    "profiler",
     "reader",
     "regularizer",
     "signal",
@@ -120,6 +121,7 @@ if TYPE_CHECKING:
     from umiak import metric as metric
     from umiak import nn as nn
     from umiak import optimizer as optimizer
+    from umiak import profiler as profiler
     from umiak import reader as reader
     from umiak import regularizer as regularizer
     from umiak import signal as signal

@@ -1,10 +1,13 @@
 """A model gives the same results rewritten as it does operator by operator."""
 
+from collections import Counter
+
 import numpy as np
 import pytest
 
 import umiak
-from umiak import _core, fluid, inference
+from umiak import fluid, inference
+from umiak.profiler._events import log
 
 layers = fluid.layers
 pytestmark = pytest.mark.cpu_only
@@ -16,12 +19,11 @@ def predict(folder, *arrays, optimize):
     predictor = inference.create_predictor(config)
     inputs = [umiak.to_tensor(x) for x in arrays]
     first = predictor.run(inputs)
-    _core.set_profiling(True)
+    log.start()
     try:
         second = predictor.run(inputs)
     finally:
-        _core.set_profiling(False)
-    steps = {name: row[0] for name, row in _core.take_profile().items()}
+        steps = dict(Counter(event.name for event in log.stop() if event.kind == "operation"))
     for x, array in zip(inputs, arrays, strict=True):
         np.testing.assert_array_equal(x.numpy(), array)
     for a, b in zip(first, second, strict=True):

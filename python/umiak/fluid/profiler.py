@@ -1,11 +1,12 @@
 """The time that executors spend in each type of operator."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from statistics import fmean
 
-from umiak import _core
+from umiak.profiler._events import log
 
 __all__ = ["profiler", "reset_profiler", "start_profiler", "stop_profiler"]
 
@@ -19,24 +20,24 @@ def start_profiler(state: str, tracer_option: str = "Default") -> None:
         raise ValueError(f"start_profiler: state must be CPU, GPU or All, got {state!r}")
     if tracer_option != "Default":
         raise NotImplementedError("start_profiler: times only whole operators")
-    _core.set_profiling(True)
+    if not log.is_on:
+        log.start()
 
 
 def reset_profiler() -> None:
     """Forgets what has been timed."""
-    _core.take_profile()
+    log.take()
 
 
 def stop_profiler(sorted_key: str | None = None, profile_path: str = "/tmp/profile") -> None:
     """Stops timing, prints a table in milliseconds, and writes it to `profile_path` too."""
     if sorted_key not in (None, "default", *_COLUMNS):
         raise ValueError(f"stop_profiler: sorted_key must be one of {_COLUMNS}, got {sorted_key!r}")
-    _core.set_profiling(False)
-    times: Any = _core.take_profile()
-    rows = {
-        type: [calls, *(1e3 * t for t in (*spans, spans[0] / calls))]
-        for type, (calls, *spans) in times.items()
-    }
+    times = defaultdict(list)
+    for event in log.stop():
+        if event.kind == "operation":
+            times[event.name].append(event.duration / 1e6)
+    rows = {type: [len(t), sum(t), min(t), max(t), fmean(t)] for type, t in sorted(times.items())}
     order = sorted(
         rows,
         key=lambda type: -rows[type][_COLUMNS.index(sorted_key)] if sorted_key in _COLUMNS else 0,

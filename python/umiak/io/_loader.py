@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import repeat, takewhile
 from typing import Any
@@ -13,6 +14,7 @@ from umiak.io._batches import End, Source, as_tensors, default_collate_fn
 from umiak.io._datasets import IterableDataset, Unsupported
 from umiak.io._samplers import BatchSampler, require_count
 from umiak.io._workers import Workers
+from umiak.profiler._events import log
 
 
 class DataLoader:
@@ -143,8 +145,10 @@ class _Epoch:
         return len(self._loader)
 
     def __next__(self) -> Any:
+        start = time.monotonic_ns()
         with mode_guard(dynamic=True):
             batch = as_tensors(next(self._batches), *self._loader.places)
+        log.mark_loading(start)
         return self._loader._as_feeds(batch) if self._loader._gives_feeds else batch
 
     next = __next__

@@ -6,6 +6,7 @@
 
 #include "umiak/autograd/sink.h"
 #include "umiak/dispatch/mode.h"
+#include "umiak/dispatch/profile.h"
 #include "umiak/ops/creation.h"
 #include "umiak/ops/elementwise.h"
 #include "umiak/ops/reduction.h"
@@ -168,7 +169,21 @@ class Pass {
     }
   }
 
+  /// Has a node add to what its first input has received from others, where it can.
+  bool adds_in_place(const GradNode& node, const Grads& grads, const Saved& saved) {
+    if (grad_enabled() || saved.input_count() == 0 || !saved.wants(0) || !grads[0].defined()) {
+      return false;
+    }
+    const Edge& edge = node.inputs()[0].edge;
+    const auto found = pending_.find(turn_of(*edge.node));
+    if (found == pending_.end() || found->second.grads.size() <= edge.output) return false;
+    const Tensor& total = found->second.grads[edge.output];
+    return total.defined() && total.is_dense() && is_private(total) &&
+           total.place() == grads[0].place() && node.add_backward(grads[0], saved, total);
+  }
+
   void propagate(const std::shared_ptr<GradNode>& node, Grads& grads) {
+    const Stopwatch timing(Event::Kind::Gradient, node->name());
     const std::vector<GradNode::Value>& inputs = node->inputs();
     unwanted_.clear();
     for (size_t i = 0; request_ != nullptr && i < inputs.size(); ++i) {
@@ -182,7 +197,7 @@ class Pass {
     }
     const PlaceGuard here(place);
     const Saved saved(node, unwanted_);
-    Grads results = node->backward(grads, saved);
+    Grads results = adds_in_place(*node, grads, saved) ? Grads() : node->backward(grads, saved);
     grads.clear();
     if (!retain_graph_) node->release();
     for (size_t i = 0; i < results.size(); ++i) {

@@ -11,10 +11,6 @@
 namespace umiak {
 namespace {
 
-bool is_private(const Tensor& gradient) {
-  return gradient.is_sole_owner() && gradient.array().is_contiguous();
-}
-
 GradSink& sink_of(const Check& check, const Tensor& tensor) {
   const Edge& edge = tensor.edge();
   if (tensor.stop_gradient() || !edge.node) {
@@ -114,6 +110,10 @@ void add_gradient(Tensor& total, Tensor gradient) {
       total = total + gradient;
     }
   }
+}
+
+bool is_private(const Tensor& gradient) {
+  return gradient.is_sole_owner() && gradient.array().is_contiguous();
 }
 
 Tensor make_private(Tensor gradient) {

@@ -50,7 +50,10 @@ HookHandle add_hook(const Tensor& tensor, GradHook hook);
 /// undefined.
 void add_gradient(Tensor& total, Tensor gradient);
 
-/// The gradient in contiguous memory that nothing else refers to.
+/// Whether it lies in contiguous memory that nothing else refers to.
+bool is_private(const Tensor& gradient);
+
+/// The gradient in such memory.
 Tensor make_private(Tensor gradient);
 
 void run_hooks(const GradSink& sink, Tensor& gradient);

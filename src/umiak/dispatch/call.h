@@ -33,6 +33,10 @@
 //   Grads backward(const Tensor& grad, const Saved&) const;   The rule, in public ops, given the
 //                                                             first output's gradient; or, with
 //                                                             `const Grads&`, all of them.
+//   void add_backward(grad, saved, const Tensor& total) const;    Adds to `total` what the rule
+//   gives
+//                                                             the first input, if that is mostly
+//                                                             zeros and all that it gives.
 //   static constexpr Keep keep;  or  Keep keep_for(const Saved&) const;    What the rule reads.
 //   Attributes attributes() const;                            What a program lists.
 //   static constexpr bool keeps_lod = true;                   Its rows are those of an input.
@@ -44,6 +48,7 @@
 
 #include "umiak/dispatch/grad_node.h"
 #include "umiak/dispatch/mode.h"
+#include "umiak/dispatch/profile.h"
 #include "umiak/dispatch/recorder.h"
 #include "umiak/dispatch/tensor.h"
 #include "umiak/kernels/backend.h"
@@ -131,6 +136,11 @@ class OpNode final : public GradNode {
     } else {
       return grads[0].defined() ? op_.backward(grads[0], saved) : Grads{};
     }
+  }
+
+  bool add_backward(const Tensor& grad, const Saved& saved, const Tensor& total) const override {
+    if constexpr (requires { &Op::add_backward; }) op_.add_backward(grad, saved, total);
+    return requires { &Op::add_backward; };
   }
 
  private:
@@ -231,6 +241,7 @@ inline TensorList as_list(const Tensors& tensors) { return tensors; }
 
 template <class Op, class... Inputs>
 auto evaluate(const Op& op, Flat flat, Place place, const Inputs&... inputs) {
+  const Stopwatch timing(Event::Kind::Op, op.name, flat);
   const PlaceGuard here(place);
   if constexpr (Composite<Op>) {
     op.infer(inputs...);
@@ -295,6 +306,7 @@ void call_in_place(const Op& op, const Tensor& target, const Inputs&... inputs) 
   }
 
   const Check check{op.name};
+  const Stopwatch timing(Event::Kind::Op, op.name, flat);
   const PlaceGuard here(detail::place_of(flat));
   detail::require_dense(op.name, flat);
   detail::begin_write(check, target);

@@ -87,6 +87,13 @@ class GradNode {
   /// and any place: the engine sums, casts and moves it.
   virtual Grads backward(Grads& grads, const Saved& saved) const = 0;
 
+  /// Adds the first input's gradient to `total`, and so spares a node that read only a part of that
+  /// input the zeros around the part. Any other returns false, and leaves the work to `backward`.
+  virtual bool add_backward(const Tensor& /*grad*/, const Saved& /*saved*/,
+                            const Tensor& /*total*/) const {
+    return false;
+  }
+
   /// Rises with the time of making, so that it orders every node after its inputs.
   uint64_t sequence() const { return sequence_; }
 

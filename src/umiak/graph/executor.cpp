@@ -7,9 +7,9 @@
 #include "umiak/autograd/engine.h"
 #include "umiak/autograd/sink.h"
 #include "umiak/dispatch/mode.h"
+#include "umiak/dispatch/profile.h"
 #include "umiak/graph/control_flow.h"
 #include "umiak/graph/operator_context.h"
-#include "umiak/graph/profile.h"
 #include "umiak/ops/creation.h"
 #include "umiak/ops/shape.h"
 #include "umiak/ops/sparse.h"
@@ -165,7 +165,7 @@ class Frame {
   template <class Work>
   void located(const Operation& operation, const Work& work) const {
     try {
-      const Stopwatch timing(operation.type);
+      const Stopwatch timing(Event::Kind::Operation, operation.type);
       work(Check{operation.type});
     } catch (const Error& error) {
       std::string names;

@@ -32,6 +32,13 @@ struct IndexingKernels {
   Kernel<void(const Array& target, const Selector& where, const Array& updates, Combine combine)>
       scatter{"scatter"};
 
+  /// A gather and a scatter without the rows between them: adds row `from[i]` of `x`, times
+  /// `weights[i]` if there are any, to row `to[i]` of the contiguous `target`, in index order. The
+  /// two are matrices, and each selector is one vector. All values are float32, or all float64.
+  Kernel<void(const Array& x, const Selector& from, const Array* weights, const Selector& to,
+              const Array& target)>
+      send{"send"};
+
   /// Sets the elements of `target`, which may have any strides, at which `mask` is true to the one
   /// element of `value`. The mask broadcasts.
   Kernel<void(const Array& target, const Array& mask, const Array& value)> masked_fill{

@@ -274,4 +274,11 @@ void accumulate(const Tensor& total, const Tensor& x) {
   backend_for(total.place()).binary(Add, total.dtype(), total.array(), term, total.array());
 }
 
+void accumulate_part(const Array& part, const Tensor& x) {
+  const Backend& on = backend_for(part.place());
+  const Array sum = part.is_contiguous() ? part : Array(part.spec(), part.place());
+  on.binary(Add, part.dtype(), part, x.array(), sum);
+  if (!part.is_contiguous()) on.copy(sum, part);
+}
+
 }  // namespace umiak

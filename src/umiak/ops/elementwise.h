@@ -153,6 +153,9 @@ Tensor isclose(const Tensor& x, const Tensor& y, double rtol, double atol, bool 
 /// Adds `x` to the contiguous `total`, of the same shape and dtype, and records nothing.
 void accumulate(const Tensor& total, const Tensor& x);
 
+/// The same for a view of any strides.
+void accumulate_part(const Array& part, const Tensor& x);
+
 inline Tensor operator-(const Tensor& x) { return neg(x); }
 inline Tensor operator+(const Operand& x, const Operand& y) { return add(x, y); }
 inline Tensor operator-(const Operand& x, const Operand& y) { return subtract(x, y); }

@@ -30,6 +30,10 @@ struct Gather {
   Grads backward(const Tensor& grad, const Saved& saved) const {
     return {sum_at(how, saved.spec(0).shape, saved.inputs_from(1), grad)};
   }
+
+  void add_backward(const Tensor& grad, const Saved& saved, const Tensor& total) const {
+    scatter_at(how, total, saved.inputs_from(1), grad, Combine::Add, Write::InPlace);
+  }
 };
 
 struct TakeAlongAxis {

@@ -4,6 +4,7 @@
 #include "umiak/ops/creation.h"
 #include "umiak/ops/elementwise.h"
 #include "umiak/ops/gather.h"
+#include "umiak/ops/matmul.h"
 #include "umiak/ops/reduction.h"
 #include "umiak/ops/scatter.h"
 #include "umiak/ops/shape.h"
@@ -16,6 +17,53 @@ Addressing by_id(std::string_view op) { return {.op = op, .wraps = false}; }
 void check_rows(const Check& check, const Tensor& rows, const Tensor& ids) {
   check.value(rows.rank() > 0 && agree(rows.shape(0), ids.shape(0)), "needs a row for each of ",
               ids.shape(0), " ids, got shape ", rows.shape());
+}
+
+/// Adds up the rows of the matrix `x` that each node receives, each times its edge's weight if the
+/// list has a vector of those.
+struct SendRows {
+  std::string_view name;
+  int64_t nodes;
+
+  Spec infer(const Tensor& x, const Tensor& /*sources*/, const Tensor& /*targets*/,
+             TensorList /*weights*/) const {
+    return {x.shape().replace(0, nodes), x.dtype()};
+  }
+
+  void run(const Backend& on, const Array& x, const Array& sources, const Array& targets,
+           const Arrays& weights, const Array& out) const {
+    on.fill(0, out);
+    on.send(x, selector(by_id(name), {&sources, 1}), weights.empty() ? nullptr : weights.data(),
+            selector(by_id(name), {&targets, 1}), out);
+  }
+
+  static Keep keep_for(const Saved& saved) {
+    return Keep::inputs_from(1) | Keep::input(0).when(saved.input_count() > 3 && saved.wants(3));
+  }
+
+  Grads backward(const Tensor& grad, const Saved& saved) const {
+    const Tensor sources = saved.input(1);
+    const Tensor targets = saved.input(2);
+    const Tensors weights = saved.inputs_from(3);
+    Grads grads(saved.input_count());
+    if (saved.wants(0)) {
+      grads[0] =
+          call(SendRows{name, saved.spec(0).shape[0]}, grad, targets, sources, TensorList(weights));
+    }
+    if (!weights.empty() && saved.wants(3)) {
+      grads[3] = dot(gather_at(by_id(name), saved.input(0), {&sources, 1}),
+                     gather_at(by_id(name), grad, {&targets, 1}));
+    }
+    return grads;
+  }
+};
+
+/// Divides the sums of rows by their counts.
+Tensor averaged(const Addressing& how, const Tensor& total, const Tensor& ids) {
+  const Shape column = Dims::filled(total.rank(), 1).replace(0, total.shape(0));
+  const Tensor terms = maximum(sum_at(how, column, {&ids, 1}, ones({{}, DType::Int64})), 1);
+  return is_integer(total.dtype()) ? trunc_divide(total, terms)
+                                   : total / cast(terms, total.dtype());
 }
 
 /// Its last input is a tensor with as many rows as the result, if `count` is not positive; without
@@ -44,11 +92,7 @@ struct PoolRows {
     if (pool == Pool::Sum) return sum_at(how, shape, at, rows);
     if (pool == Pool::Mean) {
       const DType wide = is_integer(dtype) ? DType::Int64 : compute_dtype(dtype);
-      const Shape column = Dims::filled(shape.rank(), 1).replace(0, shape[0]);
-      const Tensor terms = maximum(sum_at(how, column, at, ones({{}, DType::Int64})), 1);
-      const Tensor total = sum_at(how, shape, at, cast(rows, wide));
-      return cast(is_integer(dtype) ? trunc_divide(total, terms) : total / cast(terms, wide),
-                  dtype);
+      return cast(averaged(how, sum_at(how, shape, at, cast(rows, wide)), ids), dtype);
     }
     const Combine combine = pool == Pool::Max ? Combine::Max : Combine::Min;
     const Tensor start = scatter_at(how, zeros({shape, dtype}), at, neutral_for(combine, dtype),
@@ -86,6 +130,30 @@ Tensor receive(const Check& check, const Tensor& messages, const Tensor& x, cons
               TensorList(&x, 1));
 }
 
+/// Whether SendRows can do the work. Programs keep the parts, which can be exported.
+bool can_send(const Tensor& x, const Edges& edges, Pool pool) {
+  return (pool == Pool::Sum || pool == Pool::Mean) && mode().recorder == nullptr && x.is_dense() &&
+         edges.sources.is_dense() && edges.targets.is_dense() && x.rank() > 0 && x.size() > 0 &&
+         (x.dtype() == DType::Float32 || x.dtype() == DType::Float64) &&
+         edges.sources.size() == edges.targets.size();
+}
+
+/// Whether `y` has one number for each edge, and leaves the shape of the rows of `x` as it is.
+bool are_weights(const Tensor& y, const Tensor& x, const Edges& edges) {
+  return y.is_dense() && y.dtype() == x.dtype() && x.rank() > 1 && y.rank() > 0 &&
+         y.rank() <= x.rank() && y.shape(0) == y.size() && y.size() == edges.sources.size();
+}
+
+Tensor send(const Check& check, const Tensor& x, TensorList weights, const Edges& edges, Pool pool,
+            int64_t nodes) {
+  const SendRows op{check.op, nodes > 0 ? nodes : x.shape(0)};
+  const Tensor sources = id_vector(check, edges.sources);
+  const Tensor targets = id_vector(check, edges.targets);
+  const Tensor total = reshape(call(op, reshape(x, {x.shape(0), -1}), sources, targets, weights),
+                               x.shape().replace(0, op.nodes));
+  return pool == Pool::Sum ? total : averaged(by_id(check.op), total, targets);
+}
+
 }  // namespace
 
 Tensor pool_segments(const Tensor& data, const Tensor& ids, Pool pool) {
@@ -96,12 +164,16 @@ Tensor pool_segments(const Tensor& data, const Tensor& ids, Pool pool) {
 
 Tensor send_u_recv(const Tensor& x, const Edges& edges, Pool pool, int64_t nodes) {
   const Check check{"send_u_recv"};
+  if (can_send(x, edges, pool)) return send(check, x, {}, edges, pool, nodes);
   return receive(check, rows_at(check, x, edges.sources), x, edges, pool, nodes);
 }
 
 Tensor send_ue_recv(const Tensor& x, const Tensor& y, const Edges& edges, BinaryOp op, Pool pool,
                     int64_t nodes) {
   const Check check{"send_ue_recv"};
+  if (op == BinaryOp::Multiply && can_send(x, edges, pool) && are_weights(y, x, edges)) {
+    return send(check, x, Tensors{flatten(y)}, edges, pool, nodes);
+  }
   const Tensor messages = combine_rows(check, op, rows_at(check, x, edges.sources), y);
   return receive(check, messages, x, edges, pool, nodes);
 }

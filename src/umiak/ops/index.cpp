@@ -2,6 +2,7 @@
 
 #include "umiak/dispatch/call.h"
 #include "umiak/ops/creation.h"
+#include "umiak/ops/elementwise.h"
 #include "umiak/ops/gather.h"
 #include "umiak/ops/reduction.h"
 #include "umiak/ops/scatter.h"
@@ -19,6 +20,10 @@ struct TakeCut {
   Spec infer(const Tensor& x) const { return {cut.shape, x.dtype()}; }
   Array view(const Backend& /*on*/, const Array& x) const { return cut.of(x); }
   Grads backward(const Tensor& grad, const Saved& saved) const;
+
+  void add_backward(const Tensor& grad, const Saved& /*saved*/, const Tensor& total) const {
+    accumulate_part(cut.of(total.array()), grad);
+  }
 };
 
 /// The adjoint of TakeCut: zeros around the part.

@@ -1,6 +1,7 @@
 // Ops that join tensors along an axis, and their adjoints, which take them apart.
 
 #include "umiak/dispatch/call.h"
+#include "umiak/ops/elementwise.h"
 #include "umiak/ops/shape.h"
 
 namespace umiak {
@@ -26,6 +27,10 @@ struct Narrow {
 
   Array view(const Backend& /*on*/, const Array& x) const { return x.slice(axis, start, length); }
   Grads backward(const Tensor& grad, const Saved& saved) const;
+
+  void add_backward(const Tensor& grad, const Saved& /*saved*/, const Tensor& total) const {
+    accumulate_part(total.array().slice(axis, start, length), grad);
+  }
 };
 
 /// The adjoint of Narrow: zeros around its input.

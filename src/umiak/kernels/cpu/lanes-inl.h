@@ -50,28 +50,43 @@ struct PartVector {
   HWY_INLINE auto mask() const { return hn::FirstN(Tag<T>(), static_cast<size_t>(count)); }
 
   HWY_INLINE Vector<T> load(const T* array) const {
-#if HWY_MEM_OPS_MIGHT_FAULT
-    std::array<T, kLanes<T>> lanes{};
-    std::copy_n(array + offset, count, lanes.data());
-    return hn::LoadU(Tag<T>(), lanes.data());
-#else
-    return hn::MaskedLoad(mask(), Tag<T>(), array + offset);
-#endif
+    // AVX2 has masked loads for lanes of 4 and 8 bytes.
+    if constexpr (!HWY_MEM_OPS_MIGHT_FAULT || (HWY_TARGET == HWY_AVX2 && sizeof(T) >= 4)) {
+      return hn::MaskedLoad(mask(), Tag<T>(), array + offset);
+    } else {
+      std::array<T, kLanes<T>> lanes{};
+      std::copy_n(array + offset, count, lanes.data());
+      return hn::LoadU(Tag<T>(), lanes.data());
+    }
   }
 
   HWY_INLINE void store(Vector<T> v, T* array) const {
     if constexpr (HWY_TARGET <= HWY_AVX3) {
       hn::BlendedStore(v, mask(), Tag<T>(), array + offset);
+    } else if (count == kLanes<T>) {
+      hn::StoreU(v, Tag<T>(), array + offset);
     } else {
-      hn::SafeCopyN(static_cast<size_t>(count), Tag<T>(), spill(v).data(), array + offset);
+      store_halves(Tag<T>(), v, array + offset);
     }
   }
 
  private:
-  HWY_INLINE static std::array<T, kLanes<T>> spill(Vector<T> v) {
-    std::array<T, kLanes<T>> lanes;
-    hn::StoreU(v, Tag<T>(), lanes.data());
-    return lanes;
+  /// One store for each bit of `count`. AVX2's masked store takes AMD's cores some forty cycles.
+  template <class D>
+  HWY_INLINE void store_halves(D /*whole*/, [[maybe_unused]] hn::Vec<D> v,
+                               [[maybe_unused]] T* out) const {
+#if HWY_TARGET != HWY_SCALAR
+    if constexpr (constexpr auto kHalf = static_cast<int64_t>(hn::MaxLanes(D())) / 2; kHalf > 0) {
+      const hn::Half<D> d;
+      auto rest = hn::LowerHalf(d, v);
+      if ((count & kHalf) != 0) {
+        hn::StoreU(rest, d, out);
+        rest = hn::UpperHalf(d, v);
+        out += kHalf;
+      }
+      store_halves(d, rest, out);
+    }
+#endif
   }
 };
 

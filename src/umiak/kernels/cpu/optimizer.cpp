@@ -180,11 +180,8 @@ class Stepper {
   void run() const {
     if (!update_.rows.has_data()) return step_dense();
     if (update_.every_row) return step_every_row();
-    const int64_t shares = std::clamp<int64_t>(
-        update_.rows.size() / grain_for(kGrain, std::max<int64_t>(width_, 16)), 1, thread_count());
-    parallel_for(shares, 1, [&](int64_t begin, int64_t end) {
-      for (int64_t which = begin; which < end; ++which) step_share({which, shares});
-    });
+    for_shares(update_.rows.size() / grain_for(kGrain, std::max<int64_t>(width_, 16)),
+               [&](Share share) { step_share(share); });
   }
 
  private:

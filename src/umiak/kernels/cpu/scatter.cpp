@@ -170,15 +170,65 @@ void scatter(const Array& target, const Selector& where, const Array& updates, C
     parallel_for(outer, grain_for(grain, count),
                  [&](int64_t begin, int64_t end) { run(begin, end, {}); });
   } else {
-    parallel_for(shares, 1, [&](int64_t begin, int64_t end) {
-      for (int64_t which = begin; which < end; ++which) run(0, outer, {which, shares});
-    });
+    for_shares(shares, [&](Share share) { run(0, outer, share); });
   }
+}
+
+template <class T, bool kWeighted>
+HWY_FLATTEN void send_share(Rows from, const T* weights, Rows to, Share share) {
+  const int64_t row_bytes = to.width * static_cast<int64_t>(sizeof(T));
+  const auto ahead = static_cast<size_t>(prefetch_distance(2 * row_bytes));
+  Picker picker(share, to.scale, kShareBlockBits);
+  for (int64_t first = 0; first < to.count; first += Picker::kBatch) {
+    const auto picks =
+        picker.pick(to.positions + first, std::min(Picker::kBatch, to.count - first));
+    const auto row = [&](const Rows& rows, size_t i) {
+      return reinterpret_cast<T*>(rows.table + rows.positions[first + picks[i]] * rows.scale);
+    };
+    for_each_staged(
+        std::ssize(picks),
+        [&](size_t i) {
+          const size_t later = std::min(i + ahead, picks.size() - 1);
+          prefetch_row(row(from, later), row_bytes);
+          prefetch_row<true>(row(to, later), row_bytes);
+          return std::tuple(row(from, i), kWeighted ? weights[first + picks[i]] : 1, row(to, i));
+        },
+        [&](const std::tuple<T*, T, T*>& edge) HWY_ATTR {
+          for_vectors<T>(to.width, [&](auto at) HWY_ATTR {
+            const auto [source, weight, total] = edge;
+            const Vector<T> term = kWeighted ? at.load(source) * splat(weight) : at.load(source);
+            at.store(at.load(total) + term, total);
+          });
+        });
+  }
+}
+
+template <class T>
+void send_as(const Rows& from, const Array* weights, const Rows& to) {
+  const Array factors = weights != nullptr ? copies().contiguous(*weights) : Array();
+  const auto run = weights != nullptr ? send_share<T, true> : send_share<T, false>;
+  const int64_t grain = grain_for(kGrainBytes, std::max<int64_t>(to.width * sizeof(T), 16));
+  for_shares(to.count / grain, [&](Share share) { run(from, factors.data<T>(), to, share); });
+}
+
+void send(const Array& x, const Selector& from, const Array* weights, const Selector& to,
+          const Array& target) {
+  const Array dense = copies().contiguous(x);
+  // The rows between the two exist only as a shape.
+  const Array between = dense.strided({to.shape()[0], x.shape(1)}, {0, 1});
+  const Traversal sources(dense, from, between);
+  const Traversal targets(target, to, between);
+  if (between.size() == 0) return;
+  (x.dtype() == DType::Float32 ? send_as<float> : send_as<double>)(sources.rows(), weights,
+                                                                   targets.rows());
 }
 
 }  // namespace
 
-void install_scatter_kernel(IndexingKernels& table) { table.scatter.function = scatter; }
+void install_scatter_kernel(IndexingKernels& table) {
+  table.scatter.function = scatter;
+  table.send.function = send;
+}
 
 }  // namespace umiak::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -1,5 +1,7 @@
 #include "umiak/kernels/cpu/share.h"
 
+#include "umiak/core/parallel.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "umiak/kernels/cpu/share.cpp"
 #include <hwy/foreach_target.h>
@@ -40,6 +42,13 @@ HWY_AFTER_NAMESPACE();
 namespace umiak::cpu {
 
 HWY_EXPORT(pick_share);
+
+void for_shares(int64_t wanted, FunctionRef<void(Share)> body) {
+  const int64_t count = std::clamp<int64_t>(wanted, 1, thread_count());
+  parallel_for(count, 1, [&](int64_t begin, int64_t end) {
+    for (int64_t which = begin; which < end; ++which) body({which, count});
+  });
+}
 
 std::span<const uint32_t> Picker::pick(const int64_t* keys, int64_t count) {
   return {picks_.data(),

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <span>
 
+#include "umiak/core/function_ref.h"
+
 namespace umiak::cpu {
 
 /// One of `count` disjoint sets of destinations. Threads that each scan all the indices, and take
@@ -14,6 +16,10 @@ struct Share {
   int64_t which = 0;
   int64_t count = 1;
 };
+
+/// Calls `body` with each of `wanted` shares, on a thread of its own, or with as many as there are
+/// threads.
+void for_shares(int64_t wanted, FunctionRef<void(Share)> body);
 
 /// Finds a share's own among a batch of keys.
 class Picker {
