@@ -61,11 +61,13 @@ class Library:
     python: str
     device: str = "cpu"
     threads: int = THREADS
+    pinned: bool = False  # whether each OpenMP thread keeps to one core
 
     @property
     def environment(self) -> dict[str, str]:
         hidden = {} if self.device == "gpu" else {"CUDA_VISIBLE_DEVICES": ""}
-        return {**ENVIRONMENT, "OMP_NUM_THREADS": str(self.threads), **hidden}
+        binding = {"OMP_PROC_BIND": "true"} if self.pinned else {}
+        return {**ENVIRONMENT, "OMP_NUM_THREADS": str(self.threads), **hidden, **binding}
 
     def command(self, script: Path, *arguments: str) -> list[str]:
         launcher = ["-m", "umiak", "run"] if self.name == "umiak" else []

@@ -195,21 +195,45 @@ deepfm_program = partial(deepfm, train=static_training)
 skip_gram_program = partial(skip_gram, train=static_training)
 
 
-def switch_experts(tokens: Array, gating: Array, ups: Array, downs: Array, upstream: Array) -> Step:
+def switch_layer(
+    tokens: Array, gating: Array, upstream: Array, weights: list[Any], experts: Any
+) -> Step:
+    """`experts` takes the tokens in the order of their experts, and how many each has."""
     x, gate, seed = leaf(tokens), leaf(gating), tensor(upstream)
-    up, down = list(map(leaf, ups)), list(map(leaf, downs))
 
     def step() -> Any:
-        weights, choices = F.softmax(x @ gate).topk(1)
+        chances, choices = F.softmax(x @ gate).topk(1)
         order = choices.flatten().argsort(stable=True)
-        queues = paddle.gather(x, order).split(choices.flatten().bincount(None, EXPERTS).tolist())
-        answers = paddle.concat(
-            [F.relu(q @ u) @ d for q, u, d in zip(queues, up, down, strict=True)]
+        answers = experts(
+            paddle.gather(x, order), choices.flatten().bincount(None, EXPERTS).tolist()
         )
-        out = paddle.gather(answers, order.argsort()) * weights
-        return [out, *paddle.grad([out], [x, gate, *up, *down], [seed])[:3]]
+        out = paddle.gather(answers, order.argsort()) * chances
+        x_grad, gate_grad, up_grad, *_ = paddle.grad([out], [x, gate, *weights], [seed])
+        return out, x_grad, gate_grad, up_grad if up_grad.ndim == 2 else up_grad[0]
 
     return step
+
+
+def looped_experts(tokens: Array, gating: Array, ups: Array, downs: Array, upstream: Array) -> Step:
+    up, down = list(map(leaf, ups)), list(map(leaf, downs))
+
+    def experts(x: Any, sizes: list[int]) -> Any:
+        queues = zip(x.split(sizes), up, down, strict=True)
+        return paddle.concat([F.relu(q @ u) @ d for q, u, d in queues])
+
+    return switch_layer(tokens, gating, upstream, [*up, *down], experts)
+
+
+def switch_experts(tokens: Array, gating: Array, ups: Array, downs: Array, upstream: Array) -> Step:
+    if paddle.__name__ != "umiak":  # Paddle's batched_gemm has no CPU kernel.
+        return looped_experts(tokens, gating, ups, downs, upstream)
+    up, down = leaf(ups), leaf(downs)
+    multiply = paddle.incubate.nn.functional.batched_gemm
+
+    def experts(x: Any, sizes: list[int]) -> Any:
+        return multiply(F.relu(multiply(x, up, sizes)), down, sizes)
+
+    return switch_layer(tokens, gating, upstream, [up, down], experts)
 
 
 def beam_step(*arrays: Array) -> Step:

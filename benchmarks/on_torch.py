@@ -168,7 +168,7 @@ def skip_gram(arrays: list[Array], word_ids: Array, target_ids: Array, sides: Ar
     return step
 
 
-def switch_experts(tokens: Array, gating: Array, ups: Array, downs: Array, upstream: Array) -> Step:
+def looped_experts(tokens: Array, gating: Array, ups: Array, downs: Array, upstream: Array) -> Step:
     x, gate, seed = leaf(tokens), leaf(gating), tensor(upstream)
     up, down = list(map(leaf, ups)), list(map(leaf, downs))
 
@@ -181,6 +181,9 @@ def switch_experts(tokens: Array, gating: Array, ups: Array, downs: Array, upstr
         return [out, *torch.autograd.grad(out, [x, gate, *up, *down], seed)[:3]]
 
     return step
+
+
+switch_experts = looped_experts  # On a CPU, grouped_mm is no quicker.
 
 
 def beam_step(*arrays: Array) -> Step:

@@ -20,6 +20,7 @@ from workloads import TRAFFIC, WORKLOADS
 ABLE = {
     "models": ("umiak", "Paddle"),
     "static": ("umiak", "Paddle"),
+    "loop": ("umiak", "Paddle", "PyTorch"),
     "dense": ("umiak", "Paddle", "PyTorch"),
 }
 

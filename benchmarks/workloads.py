@@ -258,6 +258,7 @@ WORKLOADS = {
     "DeepFM step": _sparse(deepfm),
     "skip-gram step": _sparse(skip_gram),
     "switch experts and backward, 4096x128 over 32": _in("routing", switch_experts),
+    "the same with a loop over the experts": Workload("loop", "looped_experts", switch_experts),
     "beam-search step, 32x4x32000": _in("routing", beam_step),
     "matmul 1024": _in("dense", matmul),
     "softmax 4096x1024": _in("dense", softmax),

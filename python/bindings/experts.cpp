@@ -14,6 +14,11 @@ const Family kExperts([](Api& api) {
                      limit_by_capacity(choices, experts, capacity, taken.value_or(Tensor()));
                  return Tuple{{routed.counts, routed.choices}};
                });
+  api.internal(
+      "batched_gemm(lhs, rhs, batch_sizes, trans_lhs=False, trans_rhs=False)",
+      "Returns each group of `batch_sizes` rows of `lhs` times its own matrix of `rhs`. With "
+      "`trans_lhs`, `rhs` is grouped too, and each pair of groups gives a matrix.",
+      grouped_matmul);
 });
 
 }  // namespace

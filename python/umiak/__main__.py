@@ -1,9 +1,9 @@
 """The `umiak` command."""
 
-import os
 import sys
 
 from umiak import _alias, version
+from umiak._startup import replace_process
 
 USAGE = """\
 usage: umiak run SCRIPT [ARGUMENT ...]
@@ -41,7 +41,7 @@ def main() -> int:
             # The program replaces this process, so its argv, exit status, signals and tracebacks
             # are just what Python would give it.
             _alias.pass_to_children()
-            os.execv(sys.executable, [sys.executable, *_interpreter_options(), *sys.argv[2:]])
+            replace_process([sys.executable, *_interpreter_options(), *sys.argv[2:]])
     print(USAGE, file=sys.stderr)
     return 2
 

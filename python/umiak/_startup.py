@@ -2,9 +2,15 @@
 
 import os
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NoReturn
+
 # By default an idle OpenMP thread spins for milliseconds. Beside other busy processes it then takes
 # the time that its team needs, and examples/word2vec.py runs several times slower.
 _SPIN_COUNT = "3000"
+
+_CORES = os.sched_getaffinity(0)
 
 _unset = "GOMP_SPINCOUNT" not in os.environ and "OMP_WAIT_POLICY" not in os.environ
 if _unset:
@@ -14,3 +20,9 @@ try:
 finally:
     if _unset:
         del os.environ["GOMP_SPINCOUNT"]  # Other programs and libraries keep their own default.
+
+
+def replace_process(command: list[str]) -> "NoReturn":
+    """Becomes `command`, on all the cores that this process began with."""
+    os.sched_setaffinity(0, _CORES)  # Under OMP_PROC_BIND, loading OpenMP left this thread one.
+    os.execv(command[0], command)

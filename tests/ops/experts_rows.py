@@ -1,7 +1,8 @@
 import numpy as np
 
-from table import Given, Row, X
+from table import INEXACT, Args, Given, Row, X
 from umiak.incubate.distributed.models.moe.utils import limit_by_capacity
+from umiak.incubate.nn.functional import batched_gemm
 
 
 def keep_earliest(choices, experts, _workers, capacity):
@@ -12,7 +13,27 @@ def keep_earliest(choices, experts, _workers, capacity):
     return counts, counts, kept.reshape(choices.shape)
 
 
+def multiply_groups(lhs, rhs, batch_sizes, trans_lhs=False, trans_rhs=False):
+    cuts = np.cumsum(batch_sizes)[:-1]
+    groups = np.split(lhs, cuts)
+    if trans_lhs:
+        return np.stack([a.T @ b for a, b in zip(groups, np.split(rhs, cuts), strict=True)])
+    return np.concatenate([a @ (b.T if trans_rhs else b) for a, b in zip(groups, rhs, strict=True)])
+
+
 ROWS = [
+    Row(
+        "batched_gemm",
+        multiply_groups,
+        [
+            (X(5, 3), X(3, 3, 2), [2, 0, 3]),
+            Args(X(4, 2), X(2, 3, 2), [1, 3], trans_rhs=True),
+            Args(X(5, 3), X(5, 2), [0, 4, 1], trans_lhs=True),
+            (X(0, 3), X(1, 3, 2), [0]),
+        ],
+        INEXACT,
+        call=batched_gemm,
+    ),
     Row(
         "limit_by_capacity",
         keep_earliest,

@@ -63,3 +63,32 @@ X, PAIR = umiak.ones([3, 2]), to_tensor([0, 1])
 def test_a_bad_graph_is_refused(error, words, function, arguments):
     with pytest.raises(error, match=f"{function}: .*{words}"):
         getattr(geometric, function)(*arguments)
+
+
+@pytest.mark.parametrize("width", [1, 5, 70])
+@pytest.mark.parametrize("pool", ["sum", "mean"])
+def test_many_weighted_messages_equal_a_gather_and_a_scatter(width, pool, thread_counts):
+    rng = np.random.default_rng(0)
+    sources, targets = to_tensor(rng.integers(0, 300, (2, 40000)))
+    arrays = rng.integers(-3, 4, (300, width)), rng.integers(-3, 4, (40000, 1))
+
+    def outcome(send):
+        x, weights = (to_tensor(array, "float64", stop_gradient=False) for array in arrays)
+        out = send(x, weights)
+        return out, *umiak.grad(out.square().sum(), [x, weights])
+
+    def in_parts(x, weights):
+        total = umiak.zeros_like(x).index_add(targets, 0, x[sources] * weights)
+        return total / targets.bincount()[:, None].astype(x.dtype) if pool == "mean" else total
+
+    expected = outcome(in_parts)
+    for _ in thread_counts:
+        found = outcome(lambda x, w: geometric.send_ue_recv(x, w, sources, targets, "mul", pool))
+        for own, other in zip(found, expected, strict=True):
+            np.testing.assert_allclose(own.numpy(), other.numpy(), atol=1e-9)
+
+
+@pytest.mark.parametrize(("sources", "targets"), [([0, 3], [0, 1]), ([0, 1], [0, -1])])
+def test_a_message_between_unknown_nodes_is_refused(sources, targets):
+    with pytest.raises((IndexError, ValueError), match="send_u_recv: .*out of range"):
+        geometric.send_u_recv(umiak.ones([3, 2]), to_tensor(sources), to_tensor(targets))

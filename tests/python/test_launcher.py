@@ -56,6 +56,11 @@ def test_interpreter_options_are_kept(python):
     assert output(python("print(__debug__)", "-O", *SCRIPT)) == ["False"]
 
 
+def test_a_program_that_binds_its_threads_gets_every_core(python):
+    done = python("import os; print(len(os.sched_getaffinity(0)))", *SCRIPT, OMP_PROC_BIND="true")
+    assert output(done) == [str(len(os.sched_getaffinity(0)))]
+
+
 def test_the_exit_status_is_the_programs(python):
     assert python("raise SystemExit(7)", *SCRIPT).returncode == 7
 

@@ -1,9 +1,9 @@
 """Runs a script on several ranks of this host: `umiak run -m paddle.distributed.launch`."""
 
 import argparse
-import os
 import sys
 
+from umiak._startup import replace_process
 from umiak.distributed._launcher import gpu_list, job_command
 
 
@@ -28,7 +28,7 @@ def launch() -> None:
         command = job_command(count, [args.script, *args.arguments], gpus, args.log_dir)
     except (ValueError, RuntimeError) as error:
         sys.exit(str(error))
-    os.execv(command[0], command)
+    replace_process(command)
 
 
 if __name__ == "__main__":

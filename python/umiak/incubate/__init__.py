@@ -1,5 +1,5 @@
 """Parts of Paddle that it still calls experimental."""
 
-from umiak.incubate import distributed, layers
+from umiak.incubate import distributed, layers, nn
 
-__all__ = ["distributed", "layers"]
+__all__ = ["distributed", "layers", "nn"]

@@ -15,18 +15,21 @@ class FlushSubnormals {
   FlushSubnormals& operator=(const FlushSubnormals&) = delete;
 
 #ifdef __SSE__
-  explicit FlushSubnormals(bool wanted = true) : is_new_(wanted && !is_on()) {
-    if (is_new_) _mm_setcsr(_mm_getcsr() | kBits);
+  /// A thread that was started within such a scope begins by flushing, so `false` turns that off.
+  explicit FlushSubnormals(bool wanted = true) : changes_(wanted != is_on()) {
+    if (changes_) set(wanted);
   }
   ~FlushSubnormals() {
-    if (is_new_) _mm_setcsr(_mm_getcsr() & ~kBits);
+    if (changes_) set(!is_on());
   }
   static bool is_on() { return (_mm_getcsr() & kBits) != 0; }
 
  private:
   /// Flush to zero, and denormals are zero.
   static constexpr unsigned kBits = 0x8040;
-  bool is_new_;
+  static void set(bool on) { _mm_setcsr((_mm_getcsr() & ~kBits) | (on ? kBits : 0)); }
+
+  bool changes_;
 #else
   explicit FlushSubnormals(bool /*wanted*/ = true) {}
   static bool is_on() { return false; }

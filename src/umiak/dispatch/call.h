@@ -33,10 +33,9 @@
 //   Grads backward(const Tensor& grad, const Saved&) const;   The rule, in public ops, given the
 //                                                             first output's gradient; or, with
 //                                                             `const Grads&`, all of them.
-//   void add_backward(grad, saved, const Tensor& total) const;    Adds to `total` what the rule
-//   gives
-//                                                             the first input, if that is mostly
-//                                                             zeros and all that it gives.
+//   void add_backward(grad, saved, const Tensor& total) const;    Adds the first input's gradient
+//                                                             to `total`, if that is mostly zeros
+//                                                             and all that the rule gives.
 //   static constexpr Keep keep;  or  Keep keep_for(const Saved&) const;    What the rule reads.
 //   Attributes attributes() const;                            What a program lists.
 //   static constexpr bool keeps_lod = true;                   Its rows are those of an input.

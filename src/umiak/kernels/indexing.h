@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "umiak/kernels/kernel.h"
@@ -16,6 +17,9 @@ struct Selector {
   bool wraps = true;
   /// What an index out of range raises.
   ErrorKind error = ErrorKind::Index;
+  /// If set, there is an index for every axis, and all but this axis's are each position's own
+  /// coordinate. A backend need not read those.
+  std::optional<int> along = {};
 
   int end_axis() const { return axis + static_cast<int>(indices.size()); }
   const Shape& shape() const { return indices[0].shape(); }

@@ -20,6 +20,8 @@ struct Addressing {
   ErrorKind error = ErrorKind::Index;
   /// Whether a negative index counts from the end.
   bool wraps = true;
+  /// The axis, where the indices are those of `along_axis`.
+  std::optional<int> along = {};
 };
 
 void check_index_dtype(const Check& check, const Tensor& index);
@@ -31,7 +33,7 @@ Shape selected_shape(const Addressing& how, const Shape& shape, TensorList indic
 std::vector<Array> broadcast_indices(std::vector<Array> indices);
 
 inline Selector selector(const Addressing& how, std::span<const Array> indices) {
-  return {how.op, how.axis, indices, how.wraps, how.error};
+  return {how.op, how.axis, indices, how.wraps, how.error, how.along};
 }
 
 /// An index of shape [], [n] or [n, 1], without that last axis.

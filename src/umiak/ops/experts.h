@@ -1,6 +1,8 @@
 #pragma once
 
-// Routing tokens in a mixture of experts.
+// Routing tokens in a mixture of experts, and multiplying them by their experts' weights.
+
+#include <vector>
 
 #include "umiak/dispatch/tensor.h"
 
@@ -17,5 +19,12 @@ struct Routed {
 /// before these.
 Routed limit_by_capacity(const Tensor& choices, int64_t experts, int64_t capacity,
                          const Tensor& taken = {});
+
+/// Cuts the matrix `x` into groups of `sizes` rows, and multiplies each by its own matrix of `y`,
+/// which is [groups, in, out], or [groups, out, in] with `transpose_y`. With `transpose_x`, `y` is
+/// a matrix that is cut likewise, and the result stacks each transposed group of `x` times its
+/// group of `y`.
+Tensor grouped_matmul(const Tensor& x, const Tensor& y, std::vector<int64_t> sizes,
+                      bool transpose_x = false, bool transpose_y = false);
 
 }  // namespace umiak

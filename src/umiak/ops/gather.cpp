@@ -52,7 +52,8 @@ struct TakeAlongAxis {
   Tensor expand(const Tensor& x, const Tensor& index) const {
     const Shape shape = infer(x, index).shape;
     const Shape source = broadcast ? shape.replace(axis, x.shape(axis)) : x.shape();
-    return gather_at({name}, source == x.shape() ? x : broadcast_view(x, source),
+    return gather_at({.op = name, .along = axis},
+                     source == x.shape() ? x : broadcast_view(x, source),
                      along_axis(index, axis, shape));
   }
 };

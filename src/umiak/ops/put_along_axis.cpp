@@ -31,7 +31,7 @@ struct PutAlongAxis {
   }
 
   Tensor expand(const Tensor& x, const Tensor& index, const Tensor& given) const {
-    const Addressing how{name};
+    const Addressing how{.op = name, .along = axis};
     const Shape shape = along_axis_shape(Check{name}, x.shape(), index, axis, options.broadcast);
     const Tensors indices = along_axis(index, axis, shape);
     const Tensor values = options.broadcast ? given : corner(given, shape);
@@ -83,9 +83,9 @@ struct OneHot {
   Tensor expand(const Tensor& labels) const {
     const int64_t depth = classes == kUnknown ? max(labels).item().integer() + 1 : classes;
     const Shape shape = labels.shape().insert(labels.rank(), 1);
-    return sum_at({name, 0, ErrorKind::Value, false}, shape.replace(labels.rank(), depth),
-                  along_axis(unsqueeze(labels, {-1}), labels.rank(), shape),
-                  ones({{}, DType::Float32}));
+    return sum_at(
+        {name, 0, ErrorKind::Value, false, labels.rank()}, shape.replace(labels.rank(), depth),
+        along_axis(unsqueeze(labels, {-1}), labels.rank(), shape), ones({{}, DType::Float32}));
   }
 };
 
@@ -99,7 +99,8 @@ Tensor put_along_axis(const Tensor& x, const Tensor& index, const Operand& value
 
 Tensor add_along_axis(const Shape& shape, const Tensor& index, const Tensor& values, int64_t axis) {
   const Check check{"add_along_axis"};
-  return sum_at({check.op}, shape, along_axis(index, check.axis(axis, shape.rank()), index.shape()),
+  const int along = check.axis(axis, shape.rank());
+  return sum_at({.op = check.op, .along = along}, shape, along_axis(index, along, index.shape()),
                 values);
 }
 

@@ -177,7 +177,7 @@ Tensor sum_at(const Addressing& how, const Shape& shape, TensorList indices,
 Tensor surviving_updates(const Addressing& how, const Shape& shape, TensorList indices,
                          const Tensor& gathered) {
   // Scatter each update's number in place of its value, and see whose numbers are read back.
-  const Addressing leading{how.op};
+  const Addressing leading{.op = how.op, .along = how.along};
   const Shape addressed = shape.slice(how.axis, how.axis + static_cast<int>(indices.size()));
   const Shape common = selected_shape(leading, addressed, indices);
   const Tensor numbers = reshape(arange(0, element_count(common), 1, DType::Int64), common);

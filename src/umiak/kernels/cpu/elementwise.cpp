@@ -20,7 +20,7 @@ namespace umiak::cpu::HWY_NAMESPACE {
 namespace {
 
 /// The elements that are worth a thread: of arithmetic, and of a function that costs far more.
-constexpr int64_t kCheapGrain = int64_t{1} << 15;
+constexpr int64_t kCheapGrain = int64_t{1} << 13;
 constexpr int64_t kCostlyGrain = int64_t{1} << 12;
 
 /// Loops over `bool` do not vectorise, but those over its bytes do.

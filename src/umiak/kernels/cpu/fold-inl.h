@@ -7,6 +7,7 @@
 #define UMIAK_KERNELS_CPU_FOLD_INL_H
 #endif
 
+#include "umiak/core/half.h"
 #include "umiak/kernels/cpu/fold.h"
 #include "umiak/kernels/cpu/lanes-inl.h"
 
@@ -23,26 +24,48 @@ struct Unchanged {
   HWY_INLINE Vector<T> operator()(Vector<T> v) const { return v; }
 };
 
-/// Folds what `Map`, made from the panel's parameter, makes of a panel of float or double.
-template <class Fold, class T, class Map = Unchanged<T>>
+/// The vector `at` of an array, whose elements may be 16-bit floats.
+template <class T, class Stored, class At>
+HWY_INLINE Vector<T> load_as(At at, const Stored* x) {
+  if constexpr (std::is_same_v<T, Stored>) {
+    return at.load(x);
+  } else if constexpr (std::is_same_v<At, PartVector<T>>) {
+    std::array<Stored, kLanes<T>> lanes{};
+    for (int64_t i = 0; i < at.count; ++i) lanes[i] = x[at.offset + i];
+    return load_as<T>(WholeVector<T>{0}, lanes.data());
+  } else if constexpr (HWY_TARGET <= HWY_AVX2) {
+    using Lane =
+        std::conditional_t<std::is_same_v<Stored, Float16>, hwy::float16_t, hwy::bfloat16_t>;
+    const hn::Rebind<Lane, Tag<T>> narrow;
+    return hn::PromoteTo(Tag<T>(), hn::LoadU(narrow, reinterpret_cast<const Lane*>(x + at.offset)));
+  } else {
+    std::array<T, kLanes<T>> lanes;
+    std::copy_n(x + at.offset, kLanes<T>, lanes.data());
+    return hn::LoadU(Tag<T>(), lanes.data());
+  }
+}
+
+/// Folds, in float or double, what `Map`, made from the panel's parameter, makes of a panel.
+template <class Fold, class T, class Map = Unchanged<T>, class Stored = T>
 HWY_FLATTEN void fold_panel(const Panel& panel) {
   const Map map(panel.parameter);
-  const auto* x = reinterpret_cast<const T*>(panel.x);
+  const auto* x = reinterpret_cast<const Stored*>(panel.x);
   auto* out = reinterpret_cast<T*>(panel.out);
   const int64_t length = panel.length;
   const int64_t stride = panel.stride;
   if (panel.rows) {
     for (int64_t i = 0; i < panel.count; ++i, x += stride) {
       out[i * panel.out_step] =
-          fold_run<Fold, T>(length, [&](auto at) HWY_ATTR { return map(at.load(x)); });
+          fold_run<Fold, T>(length, [&](auto at) HWY_ATTR { return map(load_as<T>(at, x)); });
     }
     return;
   }
-  const int64_t sweep = panel.count <= kLanes<T> * kSweptRows ? length : kSweptRows;
+  const int64_t sweep = panel.count * sizeof(Stored) <= 2 * kAlignment ? length : kSweptRows;
   for (int64_t start = 0; start == 0 || start < length; start += std::max<int64_t>(sweep, 1)) {
     const int64_t rows = std::min(sweep, length - start);
     for_vectors<T>(panel.count, [&](auto at) HWY_ATTR {
-      const auto row = [&](int64_t j) HWY_ATTR { return map(at.load(x + (start + j) * stride)); };
+      const auto row = [&](int64_t j)
+                           HWY_ATTR { return map(load_as<T>(at, x + (start + j) * stride)); };
       const Vector<T> part = fold_vectors<Fold, T>(rows, row);
       at.store(start == 0 ? part : Fold::vectors(at.load(out), part), out);
     });

@@ -25,7 +25,8 @@ bool has_rows(const Array& x) { return x.shape(2) == 1 && (x.stride(1) == 1 || x
 bool has_columns(const Array& x) { return x.shape(2) > 1 && x.stride(2) == 1; }
 
 /// `x` as [outer, length, inner], with either rows or columns whose elements are adjacent.
-Array with_unit_step(const Array& x, const Shape& sizes) {
+Array with_unit_step(const Array& x, Shape sizes) {
+  if (sizes[1] == 1) sizes = {1, 1, sizes[0] * sizes[2]};  // Short columns fill the vectors.
   if (const std::optional<Array> view = x.reshape(sizes)) {
     if (has_rows(*view) || has_columns(*view)) return *view;
     // With one side of size 1, the results lie in the same order if the sides change places.

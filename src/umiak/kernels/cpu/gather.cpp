@@ -2,6 +2,7 @@
 
 #include "umiak/core/element.h"
 #include "umiak/core/parallel.h"
+#include "umiak/kernels/cpu/along.h"
 #include "umiak/kernels/cpu/indexing.h"
 #include "umiak/kernels/cpu/traversal.h"
 
@@ -26,6 +27,9 @@ constexpr int64_t kPrefetchBytes = int64_t{1} << 20;
 
 /// A stretch this long stays in the first- or second-level cache while it is gathered from.
 constexpr int64_t kSweepBytes = int64_t{256} << 10;
+
+/// With fewer indices than this, the step to the next outer position costs more than they do.
+constexpr int64_t kFewIndices = 128;
 
 void sweep_lines(const std::byte* start, int64_t bytes) {
   for (int64_t at = 0; at < bytes; at += 64) prefetch_row(start + at, 1);
@@ -62,13 +66,20 @@ void gather_strided(Rows rows, int64_t /*row_bytes*/, bool /*prefetch*/) {
   for (int64_t i = 0; i < rows.count; ++i) {
     const auto* from = reinterpret_cast<const T*>(rows.table + rows.positions[i] * rows.scale);
     auto* to = reinterpret_cast<T*>(rows.packed + i * rows.packed_stride);
+#pragma GCC unroll 4
     for (int64_t j = 0; j < rows.width; ++j) to[j * rows.packed_step] = from[j * rows.table_step];
   }
 }
 
 void gather(const Array& x, const Selector& where, const Array& out) {
+  if (gather_along(x, where, out)) return;
   const Traversal traversal(x, where, out);
   if (out.size() == 0) return;
+  const RowGather strided =
+      visit_size(out.item_size(), []<class T>() -> RowGather { return gather_strided<T>; });
+  if (traversal.has_bundles() && traversal.rows().count < kFewIndices) {
+    return traversal.visit_bundles([&](const Rows& rows) { strided(rows, 0, false); });
+  }
   const int64_t row_bytes = traversal.rows().width * out.item_size();
   const bool prefetch = x.byte_size() / traversal.outer_size() > kPrefetchBytes;
   // Where one axis is indexed and most of a small stretch of it is read, fetch that in order first.
@@ -79,8 +90,7 @@ void gather(const Array& x, const Selector& where, const Array& out) {
 
   RowGather gather_rows = gather_gapless<StreamingCopy>;
   if (!traversal.rows().is_gapless()) {
-    gather_rows =
-        visit_size(out.item_size(), []<class T>() -> RowGather { return gather_strided<T>; });
+    gather_rows = strided;
   } else if (!stream) {
     gather_rows =
         visit_row_copy(row_bytes, []<class Copy>() -> RowGather { return gather_gapless<Copy>; });

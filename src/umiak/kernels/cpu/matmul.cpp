@@ -1,8 +1,12 @@
 #include "umiak/kernels/matmul.h"
 
+#include <atomic>
+#include <vector>
+
 #include "umiak/core/parallel.h"
 #include "umiak/kernels/cpu/backend.h"
 #include "umiak/kernels/cpu/blas.h"
+#include "umiak/kernels/cpu/blocked_product.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "umiak/kernels/cpu/matmul.cpp"
@@ -25,9 +29,11 @@ constexpr int64_t kTileRows = 64;
 constexpr int64_t kTileColumns = 256;
 /// The rows of the second operand that are swept together, few enough for the prefetcher.
 constexpr int64_t kDepth = 16;
+/// With AVX2, oneDNN takes twice as long for some common shapes and layouts, and gains on few.
+constexpr bool kMultipliesInBlocks = HWY_TARGET == HWY_AVX2;
 /// Up to so many rows, and so many elements in the second operand, that is best read where it lies:
 /// it stays in the cache, and packing it would take as long as the product. Timed on GRU shapes.
-constexpr int64_t kFewRows = 128;
+constexpr int64_t kFewRows = kMultipliesInBlocks ? 24 : 128;
 constexpr int64_t kCachedOperand = 1 << 17;
 constexpr int64_t kPanelColumns = 64;
 /// Such products are quick, and come between serial steps, when the other threads have to be woken.
@@ -52,17 +58,6 @@ const std::byte* matrix_at(const Array& x, const Array& out, int64_t index) {
   }
   return x.data() + offset * x.item_size();
 }
-
-/// A part of one product: `a` is [m, k], `b` is [k, n], and each has a stride for both axes.
-template <class T>
-struct Tile {
-  const T* a;
-  const T* b;
-  T* out;
-  int64_t m, n, k;
-  int64_t a_row, a_column, b_row, b_column, out_row;
-  bool accumulate;
-};
 
 /// For `a` with adjacent elements in its rows and `b` in its columns.
 template <class T>
@@ -188,6 +183,23 @@ void multiply_directly(const Array& a, const Array& b, bool accumulate, const Ar
                     out);
 }
 
+void multiply_in_blocks(const Array& a, const Array& b, bool accumulate, const Array& out) {
+  const int64_t m = rows(a);
+  const int64_t n = columns(b);
+  const int64_t cost = m * n * columns(a);
+  const int64_t count = batch_size(out);
+  const bool by_matrices = cost <= kOneThreadProduct || count % thread_count() == 0;
+  parallel_for(
+      count, by_matrices ? grain_for(kGrain, cost) : count, [&](int64_t begin, int64_t end) {
+        for (int64_t index = begin; index < end; ++index) {
+          multiply_blocked({reinterpret_cast<const float*>(matrix_at(a, out, index)),
+                            reinterpret_cast<const float*>(matrix_at(b, out, index)),
+                            out.data<float>() + index * m * n, m, n, columns(a), row_stride(a),
+                            column_stride(a), row_stride(b), column_stride(b), n, accumulate});
+        }
+      });
+}
+
 /// How a library can read the matrices of `x` where they lie, if it can.
 std::optional<BlasMatrix> blas_layout(const Array& x) {
   if (is_row_major(x) && (rows(x) == 1 || row_stride(x) >= columns(x))) {
@@ -240,11 +252,14 @@ void multiply(const Array& a, const Array& b, bool accumulate, const Array& out)
   if (out.dtype() == DType::Int64) {
     multiply_tiles(multiply_integers, a, copies().contiguous(b), accumulate, out);
   } else if (is_skinny && out.dtype() == DType::Float32) {
-    multiply_tiles(multiply_by_blocks, a, b, accumulate, out, kPanelColumns, kPanelGrain);
+    multiply_tiles(multiply_by_blocks, a, b, accumulate, out, kPanelColumns,
+                   batch_size(out) > 1 ? kGrain : kPanelGrain);
   } else if (direct && out.dtype() == DType::Float32) {
     multiply_directly<float>(a, b, accumulate, out);
   } else if (direct && out.dtype() == DType::Float64) {
     multiply_directly<double>(a, b, accumulate, out);
+  } else if (out.dtype() == DType::Float32 && kMultipliesInBlocks) {
+    multiply_in_blocks(a, b, accumulate, out);
   } else {
     multiply_by_library(a, b, accumulate, out);
   }
@@ -266,9 +281,37 @@ void matmul(const Array& x, const Array& y, const Array* bias, const Array& out)
   }
 }
 
+void matmul_each(std::span<const Product> products) {
+  const auto cost_of = [](const Product& each) { return each.out.size() * columns(each.x); };
+  int64_t total = 0;
+  for (const Product& product : products) total += cost_of(product);
+
+  // Threads take whole products, but for those that would keep the others waiting.
+  const int64_t most = total / thread_count() / 4;
+  std::vector<const Product*> small;
+  for (const Product& product : products) {
+    if (product.out.dtype() == DType::Float32 && cost_of(product) <= most) {
+      small.push_back(&product);
+    } else {
+      matmul(product.x, product.y, nullptr, product.out);
+    }
+  }
+  std::atomic<size_t> next = 0;
+  const int64_t workers =
+      small.empty() ? 0 : std::clamp<int64_t>(total / kGrain, 1, thread_count());
+  parallel_for(workers, 1, [&](int64_t /*begin*/, int64_t /*end*/) {
+    for (size_t i = next++; i < small.size(); i = next++) {
+      matmul(small[i]->x, small[i]->y, nullptr, small[i]->out);
+    }
+  });
+}
+
 }  // namespace
 
-void install_matmul(MatmulKernels& table) { table.matmul.function = matmul; }
+void install_matmul(MatmulKernels& table) {
+  table.matmul.function = matmul;
+  table.matmul_each.function = matmul_each;
+}
 
 }  // namespace umiak::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

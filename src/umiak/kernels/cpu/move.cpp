@@ -83,6 +83,25 @@ template <class T>
 HWY_INLINE void transpose_square(const T* x, int64_t x_step, T* out, int64_t out_step) {
   constexpr int64_t kSide = kSquare<T>;
   const hn::CappedTag<T, kSide> d;
+  if constexpr (kSide == 8 && sizeof(T) == 4) {
+    // Loads of half a vector do the one deal that would cross the halves.
+    const hn::Half<decltype(d)> half;
+    for (int64_t left = 0; left < kSide; left += 4, out += 4 * out_step) {
+      const auto row = [&](int64_t i) HWY_ATTR {
+        return hn::Combine(d, hn::LoadU(half, x + (i + 4) * x_step + left),
+                           hn::LoadU(half, x + i * x_step + left));
+      };
+      const auto deal = [&](auto even, auto odd, T* to) HWY_ATTR {
+        hn::StoreU(hn::InterleaveLower(d, even, odd), d, to);
+        hn::StoreU(hn::InterleaveUpper(d, even, odd), d, to + out_step);
+      };
+      const std::array rows{row(0), row(1), row(2), row(3)};
+      deal(hn::InterleaveLower(d, rows[0], rows[2]), hn::InterleaveLower(d, rows[1], rows[3]), out);
+      deal(hn::InterleaveUpper(d, rows[0], rows[2]), hn::InterleaveUpper(d, rows[1], rows[3]),
+           out + 2 * out_step);
+    }
+    return;
+  }
   std::array<hn::Vec<decltype(d)>, kSide> rows;
   for (int64_t i = 0; i < kSide; ++i) rows[i] = hn::LoadU(d, x + i * x_step);
   for (int64_t dealt = 1; dealt < kSide; dealt *= 2) {
@@ -197,6 +216,43 @@ template <class To, class From>
 void convert_wide(const RunStack& runs) {
   convert_runs<To, From>(runs);
 }
+
+#if HWY_TARGET <= HWY_AVX2
+/// Between float16 and float32, by the processor's own instructions.
+template <class To, class From>
+void convert_float16(const RunStack& runs) {
+  constexpr int64_t kWidth = kLanes<float>;
+  if (runs.step[0] != 1 || runs.step[1] != 1 || runs.length < kWidth) {
+    return convert_runs<To, From>(runs);
+  }
+  const hn::ScalableTag<float> wide;
+  const hn::Rebind<hwy::float16_t, decltype(wide)> narrow;
+  const RunStack local = runs;
+  for (int64_t row = 0; row < local.count; ++row) {
+    const auto convert_at = [&](int64_t i) HWY_ATTR {
+      if constexpr (std::is_same_v<To, float>) {
+        const auto v = hn::LoadU(narrow, local.row<hwy::float16_t>(1, row) + i);
+        hn::StoreU(hn::PromoteTo(wide, v), wide, local.row<float>(0, row) + i);
+      } else {
+        const auto v = hn::LoadU(wide, local.row<float>(1, row) + i);
+        hn::StoreU(hn::DemoteTo(narrow, v), narrow, local.row<hwy::float16_t>(0, row) + i);
+      }
+    };
+    for (int64_t i = 0; i < local.length - kWidth; i += kWidth) convert_at(i);
+    convert_at(local.length - kWidth);
+  }
+}
+
+template <>
+void convert_wide<float, Float16>(const RunStack& runs) {
+  convert_float16<float, Float16>(runs);
+}
+
+template <>
+void convert_wide<Float16, float>(const RunStack& runs) {
+  convert_float16<Float16, float>(runs);
+}
+#endif
 
 template <class T>
 Mover float_converter(DType to) {

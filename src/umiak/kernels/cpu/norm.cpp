@@ -6,7 +6,7 @@
 #include "umiak/kernels/cpu/backend.h"
 #include "umiak/kernels/cpu/blas.h"
 #include "umiak/kernels/cpu/cdist.h"
-#include "umiak/kernels/cpu/loop.h"
+#include "umiak/kernels/cpu/move.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "umiak/kernels/cpu/norm.cpp"
@@ -25,6 +25,8 @@ constexpr int64_t kGrain = 1 << 15;
 constexpr int64_t kChunk = 1 << 14;
 /// The most elements of a run that are read at once.
 constexpr int64_t kPiece = 1024;
+/// Shorter runs are packed together.
+constexpr int64_t kShortRun = 128;
 
 /// A piece of one operand of a run, readable by vectors whatever its step.
 template <class T>
@@ -68,7 +70,9 @@ void p_norm_as(const Array& x, const Dims& axes, double p, const Array& out) {
     return Folding{fold_panel<Fold, T, Power>, fold_panel<Fold, T>, p};
   });
   fold_axes(folding, x, axes, out);
-  take_roots(out.data<T>(), out.size(), p);
+  parallel_for(out.size(), kGrain, [&](int64_t begin, int64_t end) {
+    take_roots(out.data<T>() + begin, end - begin, p);
+  });
 }
 
 void p_norm(const Array& x, const Dims& axes, double p, const Array& out) {
@@ -90,6 +94,30 @@ HWY_FLATTEN double fold_differences(const Run& run, double p, double total) {
   return total;
 }
 
+/// Calls `body` with each run of two operands, or with several short ones packed into one.
+template <class T>
+void for_long_runs(const RunStack& runs, DType dtype, FunctionRef<void(const Run&)> body) {
+  const int64_t height = runs.length < kShortRun ? kPiece / runs.length : 1;
+  alignas(kAlignment) std::array<std::array<std::byte, kPiece * sizeof(T)>, 2> buffers;
+  const int64_t pitch = runs.length * item_size(dtype);
+  for (int64_t top = 0; top < runs.count; top += height) {
+    const int64_t count = std::min(height, runs.count - top);
+    Run run{.step = runs.step, .length = runs.length * count};
+    for (size_t i = 0; i < buffers.size(); ++i) {
+      run.data[i] = runs.row<std::byte>(i, top);
+      if (count == 1 || (runs.step[i] == 1 && runs.stride[i] == pitch)) continue;
+      if (top == 0 || runs.stride[i] != 0) {
+        mover_for(dtype, dtype)({{{buffers[i].data(), run.data[i]}, {1, runs.step[i]}, runs.length},
+                                 {pitch, runs.stride[i]},
+                                 count});
+      }
+      run.data[i] = buffers[i].data();
+      run.step[i] = 1;
+    }
+    body(run);
+  }
+}
+
 template <class T>
 void dist_as(const Array& x, const Array& y, double p, const Array& out) {
   struct Steps {
@@ -108,8 +136,9 @@ void dist_as(const Array& x, const Array& y, double p, const Array& out) {
   parallel_for(chunks, kGrain / kChunk, [&](int64_t begin, int64_t end) {
     for (int64_t chunk = begin; chunk < end; ++chunk) {
       double total = steps.identity;
-      loop.visit(chunk * kChunk, std::min((chunk + 1) * kChunk, loop.size()),
-                 [&](const Run& run) { total = steps.fold(run, p, total); });
+      const auto fold = [&](const Run& run) { total = steps.fold(run, p, total); };
+      loop.visit_stacks(chunk * kChunk, std::min((chunk + 1) * kChunk, loop.size()),
+                        [&](const RunStack& runs) { for_long_runs<T>(runs, x.dtype(), fold); });
       partials.data<double>()[chunk] = total;
     }
   });

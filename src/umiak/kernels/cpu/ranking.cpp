@@ -10,28 +10,10 @@
 namespace umiak::cpu {
 namespace {
 
-/// Up to this many entries, counting who precedes whom beats any sort that branches.
-constexpr size_t kCountingLimit = 64;
 /// Up to this k, one search for each entry that is kept beats a selection.
 constexpr int64_t kFewKept = 4;
 /// Up to this many keys, the standard library finishes a selection.
 constexpr std::ptrdiff_t kShortSelection = 8;
-
-template <class Key>
-void sort_by_counting(const std::vector<Entry<Key>>& from, Entry<Key>* to) {
-  std::array<Key, kCountingLimit> keys;
-  const size_t size = from.size();
-  for (size_t i = 0; i < size; ++i) keys[i] = from[i].key;
-  for (size_t i = 0; i < size; ++i) {
-    const auto self = static_cast<int32_t>(i);
-    int32_t place = 0;
-    for (int32_t j = 0; j < static_cast<int32_t>(size); ++j) {
-      const Key other = keys[static_cast<size_t>(j)];
-      place += (other < keys[i]) | ((other == keys[i]) & (j < self));
-    }
-    to[place] = from[i];
-  }
-}
 
 /// Lowest byte first, over the bytes in which the keys' distances from the smallest can differ.
 template <class Key>
@@ -134,9 +116,7 @@ void Ranking<Key>::keep_best(int64_t k) {
 template <class Key>
 void Ranking<Key>::sort() {
   spare.resize(entries.size());
-  if (entries.size() > kCountingLimit) return sort_by_radix(entries, spare);
-  sort_by_counting(entries, spare.data());
-  entries.swap(spare);
+  sort_by_radix(entries, spare);
 }
 
 template struct Ranking<int32_t>;

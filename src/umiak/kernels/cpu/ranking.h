@@ -25,7 +25,7 @@ struct Ranking {
   /// Drops all but the `k` with the smallest keys, the earliest among equals.
   void keep_best(int64_t k);
 
-  /// Sorts by key. Equal keys stay in the order of their positions.
+  /// Sorts many by key. Equal keys stay in the order of their positions.
   void sort();
 };
 

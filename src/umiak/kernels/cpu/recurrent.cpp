@@ -1,6 +1,7 @@
 #include "umiak/core/parallel.h"
 #include "umiak/kernels/backend.h"
 #include "umiak/kernels/cpu/backend.h"
+#include "umiak/kernels/packed.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "umiak/kernels/cpu/recurrent.cpp"
@@ -15,6 +16,8 @@ namespace {
 
 /// Gates for which a thread is worth starting.
 constexpr int64_t kGrain = 1 << 12;
+/// From this many steps on, packing the recurrent weight pays for itself.
+constexpr int64_t kFewestStepsToPack = 4;
 
 /// The same lanes of several vectors of `units` elements that lie one after the other.
 template <class T, class At>
@@ -141,9 +144,17 @@ void recur_as(Recurrence how, const Array& drive, const Array& weight, const Arr
   const auto [steps, batch, units] = std::array{out.shape(0), out.shape(1), out.shape(2)};
   const Array columns = on.copy_of(weight.move_axis(0, 1));
   const Array feedback({{1, batch, drive.shape(2)}, out.dtype()}, out.place());
+  std::optional<packed::Weights> panels;
+  if (std::is_same_v<T, float> && steps >= kFewestStepsToPack && out.size() > 0) {
+    panels = packed::pack(on.reshape(columns, columns.shape().insert(0, 1)), on.contiguous(bias));
+  }
   for (int64_t done = 0; done < steps; ++done) {
     const int64_t t = how.reverse ? steps - 1 - done : done;
-    on.matmul(state.select(0, 0), columns, &bias, feedback.select(0, 0));
+    if (panels) {
+      packed::multiply(state.select(0, 0), *panels, {}, nullptr, feedback);
+    } else {
+      on.matmul(state.select(0, 0), columns, &bias, feedback.select(0, 0));
+    }
     parallel_for(
         batch, grain_for(kGrain, drive.shape(2)), [&](int64_t begin, int64_t end) HWY_ATTR {
           for (int64_t n = begin; n < end; ++n) {

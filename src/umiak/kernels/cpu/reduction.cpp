@@ -40,6 +40,11 @@ void fold_plainly(const Panel& panel) {
 
 constexpr Folding uniform(PanelFold fold) { return {fold, fold}; }
 
+template <class Fold, class Stored, class T = Compute<Stored>>
+constexpr Folding floating() {
+  return {fold_panel<Fold, T, Unchanged<T>, Stored>, fold_panel<Fold, T>};
+}
+
 /// Integers add and multiply without a sign, so that they wrap. Complex64 does so in complex128,
 /// which makes up for its single chain.
 template <class Fold>
@@ -47,7 +52,7 @@ Folding arithmetic(DType dtype) {
   using Complex = std::complex<double>;
   return visit_dtype(dtype, []<class T>() -> Folding {
     if constexpr (FloatingElement<T>) {
-      return uniform(fold_panel<Fold, Compute<T>>);
+      return floating<Fold, T>();
     } else if constexpr (ComplexElement<T>) {
       return {fold_plainly<Fold, T, Complex>, fold_plainly<Fold, Complex, Complex>};
     } else {
@@ -71,9 +76,11 @@ auto visit_ordered(DType dtype, const Visitor& visitor) {
 
 template <class Fold>
 Folding choice(DType dtype) {
+  if (dtype == DType::Float16) return floating<Fold, Float16>();
+  if (dtype == DType::BFloat16) return floating<Fold, BFloat16>();
   return visit_ordered(dtype, []<class T>() {
     if constexpr (std::is_floating_point_v<T>) {
-      return uniform(fold_panel<Fold, T>);
+      return floating<Fold, T>();
     } else {
       return uniform(fold_plainly<Fold, T, T>);
     }
@@ -110,7 +117,6 @@ void take_means(const Array& totals, int64_t count) {
 }
 
 void reduce(Reduction kind, const Array& x, const Dims& axes, const Array& out) {
-  if (is_half(x.dtype())) return reduce(kind, copies().copy_of(x, DType::Float32), axes, out);
   // Bool compares as uint8, whose identity for Min is not a bool.
   if (x.dtype() == DType::Bool && x.size() == 0 && kind == Reduction::Min) {
     return copies().fill(true, out);
@@ -151,6 +157,12 @@ void find_chosen(const T* x, const T* chosen, int64_t length, int64_t inner, int
     for (int64_t i = begin; i < end; ++i) out[i] = find_in_row(x + i * length, length, chosen[i]);
     return;
   }
+  for (; inner < kLanes<T> && begin < end; ++begin) {
+    const T* column = x + begin / inner * length * inner + begin % inner;
+    int64_t j = 0;
+    while (j < length - 1 && !is_chosen(column[j * inner], chosen[begin])) ++j;
+    out[begin] = j;
+  }
   for (int64_t count = 0; begin < end; begin += count) {
     count = std::min(end - begin, inner - begin % inner);
     const T* columns = x + begin / inner * length * inner + begin % inner;
@@ -165,6 +177,7 @@ void find_chosen(const T* x, const T* chosen, int64_t length, int64_t inner, int
 }
 
 void arg_reduce(Reduction kind, const Array& x, int axis, const Array& out) {
+  if (x.shape(axis) == 1) return copies().fill(0, out);
   const Array dense = copies().contiguous(x, compute_dtype(x.dtype()));
   const Array chosen({out.shape(), dense.dtype()}, out.place());
   reduce(kind, dense, {axis}, chosen);
@@ -183,6 +196,7 @@ void scan_lines(const T* x, T* __restrict out, int64_t count, int64_t length, in
   std::array<Total, kMost> totals;
   count = kMost == 1 ? 1 : count;
   std::fill_n(totals.data(), count, Fold::template kIdentity<Total>);
+#pragma GCC unroll 4
   for (int64_t j = 0; j < length; ++j, x += stride, out += stride) {
     for (size_t i = 0; i < static_cast<size_t>(count); ++i) {
       totals[i] = Fold::scalars(totals[i], static_cast<Total>(x[i]));
@@ -197,16 +211,25 @@ void scan_as(const Array& x, int axis, bool reverse, const Array& out) {
   const Shape sizes = split_around(x.shape(), axis, axis + 1);
   const int64_t length = sizes[1];
   const int64_t inner = sizes[2];
+  const int64_t first = reverse ? (length - 1) * inner : 0;
+  const int64_t step = reverse ? -inner : inner;
+  const T* from = x.data<T>() + first;
+  T* to = out.data<T>() + first;
+  if (inner == 1) {
+    return parallel_for(sizes[0], grain_for(kGrain, length), [&](int64_t begin, int64_t end) {
+      for (int64_t start = begin * length; start < end * length; start += length) {
+        scan_lines<Fold, T, Total, 1>(from + start, to + start, 1, length, step);
+      }
+    });
+  }
   const int64_t bands = (inner + kWidth - 1) / kWidth;
-  const auto lines =
-      inner == 1 ? scan_lines<Fold, T, Total, 1> : scan_lines<Fold, T, Total, kWidth>;
   const int64_t grain = grain_for(kGrain, length * std::min(inner, kWidth));
   parallel_for(sizes[0] * bands, grain, [&](int64_t begin, int64_t end) {
     for (int64_t task = begin; task < end; ++task) {
       const int64_t column = task % bands * kWidth;
-      const int64_t start = (task / bands * length + (reverse ? length - 1 : 0)) * inner + column;
-      lines(x.data<T>() + start, out.data<T>() + start, std::min(kWidth, inner - column), length,
-            reverse ? -inner : inner);
+      const int64_t start = task / bands * length * inner + column;
+      scan_lines<Fold, T, Total, kWidth>(from + start, to + start, std::min(kWidth, inner - column),
+                                         length, step);
     }
   });
 }
@@ -221,6 +244,7 @@ auto scanner(DType dtype) {
 
 void scan(Reduction kind, const Array& x, int axis, bool reverse, const Array& out) {
   if (out.size() == 0) return;
+  if (x.shape(axis) == 1) return copies().copy(x, out);
   const DType dtype = total_dtype(kind, x.dtype());
   const Array totals = dtype == out.dtype() ? out : Array({out.shape(), dtype}, out.place());
   const auto run = kind == Reduction::Sum ? scanner<Adding>(dtype) : scanner<Multiplying>(dtype);

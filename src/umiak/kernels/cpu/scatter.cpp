@@ -1,5 +1,6 @@
 #include "umiak/core/element.h"
 #include "umiak/core/parallel.h"
+#include "umiak/kernels/cpu/along.h"
 #include "umiak/kernels/cpu/backend.h"
 #include "umiak/kernels/cpu/indexing.h"
 #include "umiak/kernels/cpu/share.h"
@@ -21,6 +22,9 @@ constexpr int64_t kGrainBytes = int64_t{256} << 10;
 
 /// Shares are made of blocks of 2^9 bytes, so that threads seldom write to one cache line.
 constexpr int kShareBlockBits = 9;
+
+/// Rows of up to so many elements that all get one value are copied from a row of that value.
+constexpr int64_t kLongestFill = 1 << 16;
 
 // An action combines one row into another, and says whether its rows may span cache lines.
 
@@ -152,8 +156,22 @@ void scatter(const Array& target, const Selector& where, const Array& updates, C
     scatter(wide, where, copies().copy_of(updates, DType::Float32), combine);
     return copies().copy(wide, target);
   }
+  const Shape row = updates.shape().slice(where.axis + where.shape().rank(), updates.rank());
+  if (const int64_t width = updates.size() > 0 ? element_count(row) : 0;
+      width > 1 && width <= kLongestFill &&
+      std::ranges::count(updates.strides(), 0) == updates.rank()) {
+    const Array one = copies().copy_of(updates.strided(row, Dims::filled(row.rank(), 0)));
+    return scatter(target, where, one.broadcast_to(updates.shape()), combine);
+  }
+  if (scatter_along(target, where, updates, combine)) return;
   const Traversal traversal(target, where, updates);
   if (updates.size() == 0) return;
+  if (traversal.has_bundles()) {
+    return traversal.visit_bundles([&](const Rows& rows) {
+      scatter_share(rows, {}, scatter_for(rows, target.dtype(), combine),
+                    rows.width * target.item_size());
+    });
+  }
   const RowScatter scatter_rows = scatter_for(traversal.rows(), target.dtype(), combine);
   const int64_t count = traversal.rows().count;
   const int64_t outer = traversal.outer_size();

@@ -81,17 +81,34 @@ void for_lines(const Shape& shape, int axis, const Body& body) {
   });
 }
 
+/// Quicker than Largest, since it may drop a NaN. One reaches the result through the sum anyway.
+struct Highest : Largest {
+  template <class V>
+  HWY_INLINE static V vectors(V a, V b) {
+    return hn::Max(a, b);
+  }
+  template <class T>
+  HWY_INLINE static T lanes(Vector<T> v) {
+    return hn::GetLane(hn::MaxOfLanes(Tag<T>(), v));
+  }
+};
+
 template <class T, class Lines>
 HWY_INLINE Vector<T> largest(Lines lines, const T* x) {
-  return lines.template fold<Largest>([x](auto at) HWY_ATTR { return at.load(x); });
+  return lines.template fold<Highest>([x](auto at) HWY_ATTR { return at.load(x); });
 }
 
-/// log(sum(exp(x - shift)))
+/// log(sum(exp(x - shift))). Memory is idle meanwhile, so it fetches the same part of `next` and
+/// of `out`.
 template <class T, class Lines>
-HWY_INLINE Vector<T> log_total(Lines lines, const T* x, Vector<T> shift) {
+HWY_INLINE Vector<T> log_total(Lines lines, const T* x, Vector<T> shift, const T* next,
+                               const T* out) {
   const Tag<T> d;
-  return log(d, lines.template fold<Adding>(
-                    [&](auto at) HWY_ATTR { return exp(d, hn::Sub(at.load(x), shift)); }));
+  return log(d, lines.template fold<Adding>([&](auto at) HWY_ATTR {
+    __builtin_prefetch(next + at.offset, 0, 2);
+    __builtin_prefetch(out + at.offset, 1, 2);
+    return exp_up_to_one(d, hn::Sub(at.load(x), shift));
+  }));
 }
 
 /// Writes `scale` times the softmax.
@@ -110,7 +127,7 @@ HWY_FLATTEN HWY_NOINLINE void write_softmax(Lines lines, const T* x, T scale, T*
 template <class T, class Lines>
 HWY_FLATTEN void write_log_softmax(Lines lines, const T* x, T* out) {
   const Vector<T> shift = largest(lines, x);
-  const Vector<T> excess = log_total(lines, x, shift);
+  const Vector<T> excess = log_total(lines, x, shift, x + lines.length, out);
   lines.each([&](auto at) HWY_ATTR { at.store(hn::Sub(hn::Sub(at.load(x), shift), excess), out); });
 }
 
@@ -195,7 +212,8 @@ template <class T>
 HWY_FLATTEN T row_loss(const T* logits, int64_t classes, int64_t label) {
   const Row<T> row{classes};
   const Vector<T> shift = largest(row, logits);
-  return hn::GetLane(log_total(row, logits, shift)) + (hn::GetLane(shift) - logits[label]);
+  return hn::GetLane(log_total(row, logits, shift, logits + classes, logits)) +
+         (hn::GetLane(shift) - logits[label]);
 }
 
 void cross_entropy(const Array& input, const Array& given, int64_t ignored, const Array& out) {

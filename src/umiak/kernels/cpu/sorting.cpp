@@ -13,6 +13,8 @@
 #include "umiak/kernels/cpu/backend.h"
 #include "umiak/kernels/cpu/nonzero.h"
 #include "umiak/kernels/cpu/ranking.h"
+#include "umiak/kernels/cpu/staged.h"
+#include "umiak/kernels/cpu/tally.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "umiak/kernels/cpu/sorting.cpp"
@@ -33,6 +35,13 @@ constexpr int64_t kSegment = 1 << 16;
 constexpr int64_t kSegmentPerKept = 256;
 /// The elements that the filter tests at once.
 constexpr int64_t kBlock = 64;
+/// A sample for the filter's bound has at least so many elements in each group, and at least one
+/// of so many.
+constexpr int64_t kSampledPerGroup = 64;
+constexpr int64_t kSparsestSample = 8;
+/// Up to this many entries, counting who precedes whom beats any sort that branches. Up to half as
+/// many, it beats a selection too.
+constexpr int64_t kCountingLimit = 64;
 
 template <class T>
 using KeyOf = std::conditional_t<sizeof(T) == 4, int32_t, int64_t>;
@@ -54,13 +63,16 @@ HWY_INLINE KeyOf<T> key_of(T element, KeyOf<T> flip) {
 }
 
 /// A key that at least `k` elements do not exceed, and that few lie below: the k-th best of the
-/// best of `groups` groups. The groups interleave, so a sorted row is as easy as any.
+/// best of `groups` groups. The groups interleave, so a sorted row is as easy as any. Of a long row
+/// they take a sample.
 template <class T, class Key = KeyOf<T>>
 Key bound_for(const T* x, int64_t length, Key flip, int64_t k, int64_t groups,
               std::vector<Key>& keys) {
   keys.assign(static_cast<size_t>(groups), std::numeric_limits<Key>::max());
   Key* __restrict best = keys.data();
-  for (int64_t start = 0; start + groups <= length; start += groups) {
+  const int64_t step =
+      groups * std::clamp<int64_t>(length / groups / kSampledPerGroup, 1, kSparsestSample);
+  for (int64_t start = 0; start + groups <= length; start += step) {
     for (int64_t i = 0; i < groups; ++i) {
       const Key key = key_of(x[start + i], flip);
       best[i] = key < best[i] ? key : best[i];
@@ -101,6 +113,38 @@ void collect(const T* x, int64_t begin, int64_t end, Key flip, Key bound, int64_
         --bound;
       }
     }
+  }
+}
+
+/// Writes the first `k` in order, of the `length` elements whose keys and positions are given.
+template <class T, class Key, class Position>
+HWY_INLINE void place_by_counting(const T* elements, const Key* keys, const Position& position_of,
+                                  int64_t length, int64_t k, T* values, int64_t* positions) {
+  const Tag<Key> d;
+  std::array<Key, kCountingLimit> places;
+  for (int64_t first = 0; first < length; first += kLanes<Key>) {
+    const Vector<Key> own = hn::LoadU(d, keys + first);
+    const Vector<Key> lanes = hn::Iota(d, static_cast<Key>(first));
+    const auto ones = [&](auto mask) HWY_ATTR { return hn::VecFromMask(d, mask); };  // each -1
+    Vector<Key> place = splat(static_cast<Key>(first));
+    int64_t j = 0;
+    for (; j < first; ++j) place += ones(splat(keys[j]) > own);
+    for (; j < std::min(first + kLanes<Key>, length); ++j) {
+      const auto wins_tie = hn::And(splat(keys[j]) == own, splat(static_cast<Key>(j)) < lanes);
+      place -= ones(hn::Or(splat(keys[j]) < own, wins_tie));
+    }
+    for (; j < length; ++j) place -= ones(splat(keys[j]) < own);
+    hn::StoreU(place, d, places.data() + first);
+  }
+  std::array<uint8_t, kCountingLimit> order;
+  for_each_staged(
+      length, [&](int64_t i) { return std::pair(places[i], i); },
+      [&](std::pair<Key, int64_t> found) {
+        order[found.first] = static_cast<uint8_t>(found.second);
+      });
+  for (int64_t i = 0; i < k; ++i) {
+    positions[i] = position_of(order[i]);
+    values[i] = elements[positions[i]];
   }
 }
 
@@ -147,8 +191,16 @@ void top_k_as(const Array& x, bool descending, const Array& values, const Array&
   const int64_t grain = std::min(grain_for(kFilterGrain, length), grain_for(kSortGrain, k));
   parallel_for(rows, grain, [&](int64_t begin, int64_t end) {
     Ranking<Key> ranking;
+    std::array<Key, kCountingLimit> keys{};
     for (int64_t row = begin; row < end; ++row) {
       const T* elements = x.data<T>() + row * length;
+      T* value = values.data<T>() + row * k;
+      int64_t* position = positions.data<int64_t>() + row * k;
+      if (length <= (k == length ? kCountingLimit : kCountingLimit / 2)) {
+        for (int64_t i = 0; i < length; ++i) keys[i] = key_of(elements[i], flip);
+        place_by_counting(elements, keys.data(), std::identity(), length, k, value, position);
+        continue;
+      }
       if (segments == 1) {
         select_best(elements, 0, length, flip, k, ranking);
       } else {
@@ -156,9 +208,13 @@ void top_k_as(const Array& x, bool descending, const Array& values, const Array&
         ranking.entries.assign(first, first + segments * k);
         ranking.keep_best(k);
       }
+      if (k <= kCountingLimit) {
+        std::ranges::transform(ranking.entries, keys.begin(), &Entry<Key>::key);
+        const auto position_of = [&](size_t i) { return ranking.entries[i].position; };
+        place_by_counting(elements, keys.data(), position_of, k, k, value, position);
+        continue;
+      }
       ranking.sort();
-      T* value = values.data<T>() + row * k;
-      int64_t* position = positions.data<int64_t>() + row * k;
       for (const Entry<Key>& entry : ranking.entries) {
         *value++ = elements[entry.position];
         *position++ = entry.position;
@@ -169,6 +225,10 @@ void top_k_as(const Array& x, bool descending, const Array& values, const Array&
 
 void top_k(const Array& x, bool descending, const Array& values, const Array& positions) {
   if (values.size() == 0) return;
+  if (x.shape().back() == 1) {
+    copies().copy(x, values);
+    return copies().fill(0, positions);
+  }
   // A position is as wide as its key.
   const bool wide = x.item_size() == 8 || x.shape().back() > std::numeric_limits<int32_t>::max();
   const auto run = [&](DType dtype, auto kernel) {
@@ -222,35 +282,9 @@ RowGroups group_rows_as(const Array& x) {
 RowGroups group_rows(const Array& x) {
   if (x.dtype() == DType::Float32) return group_rows_as<float>(copies().contiguous(x));
   if (is_floating(x.dtype())) return group_rows_as<double>(copies().contiguous(x, DType::Float64));
-  return group_rows_as<int64_t>(copies().contiguous(x, DType::Int64));
-}
-
-Array bincount(const Array& x, const Array* weights, int64_t min_length) {
-  const Check check{"bincount"};
-  const Array dense = copies().contiguous(x);
-  const std::span bins(dense.data<int64_t>(), static_cast<size_t>(x.size()));
-  int64_t lowest = 0;
-  int64_t highest = min_length - 1;
-  for (const int64_t bin : bins) {
-    lowest = std::min(lowest, bin);
-    highest = std::max(highest, bin);
-  }
-  check.value(lowest >= 0, "x must not be negative, got ", lowest);
-  check.value(highest < std::numeric_limits<int64_t>::max(),
-              "the number of bins overflows 64 bits");
-
-  Array out = copies().zeros({{highest + 1}, weights != nullptr ? DType::Float64 : DType::Int64},
-                             x.place());
-  if (weights == nullptr) {
-    auto* counts = out.data<int64_t>();
-    for (const int64_t bin : bins) ++counts[bin];
-  } else {
-    auto* sums = out.data<double>();
-    const double* weight = weights->data<double>();
-    const int64_t step = weights->stride(0);
-    for (const int64_t bin : bins) sums[bin] += *std::exchange(weight, weight + step);
-  }
-  return out;
+  const Array integers = copies().contiguous(x, DType::Int64);
+  std::optional<RowGroups> groups = x.shape(1) == 1 ? group_by_table(integers) : std::nullopt;
+  return groups ? *std::move(groups) : group_rows_as<int64_t>(integers);
 }
 
 }  // namespace

@@ -19,15 +19,20 @@ constexpr int64_t margin(int64_t position, int64_t size) {
   return position | static_cast<int64_t>(static_cast<uint64_t>(size - 1) - position);
 }
 
-bool all_below(const Array& index, int64_t size) {
-  std::atomic<bool> fits{true};
-  const auto* values = index.data<int64_t>();
-  parallel_for(index.size(), kGrain * 2, [&](int64_t begin, int64_t end) {
-    int64_t margins = 0;
-    for (int64_t i = begin; i < end; ++i) margins |= margin(values[i], size);
-    if (margins < 0) fits = false;
-  });
-  return fits;
+/// The bytes of both arrays that a bundle of outer positions should span.
+constexpr int64_t kBundleBytes = int64_t{16} << 10;
+
+template <class Index>
+int64_t margins_of(const RunStack& runs, int64_t size) {
+  int64_t margins = 0;
+  const int64_t step = runs.step[0];
+  for (int64_t row = 0; row < (runs.stride[0] == 0 ? 1 : runs.count); ++row) {
+    const Index* values = runs.row<Index>(0, row);
+    for (int64_t i = 0; i < (step == 0 ? 1 : runs.length); ++i) {
+      margins |= margin(values[i * step], size);
+    }
+  }
+  return margins;
 }
 
 /// Adds the offsets along one axis for the indices of a run, the first of which is number `first`.
@@ -81,6 +86,18 @@ Array offsets_of(const Array& table, const Selector& where) {
 
 }  // namespace
 
+bool all_below(const Array& index, int64_t size) {
+  std::atomic<bool> fits{true};
+  const auto margins = index.dtype() == DType::Int64 ? margins_of<int64_t> : margins_of<int32_t>;
+  const Loop loop(index.shape(), {&index});
+  parallel_for(index.size(), kGrain, [&](int64_t begin, int64_t end) {
+    loop.visit_stacks(begin, end, [&](const RunStack& runs) {
+      if (margins(runs, size) < 0) fits = false;
+    });
+  });
+  return fits;
+}
+
 Traversal::Traversal(const Array& table, const Selector& where, const Array& packed) {
   const Array& index = where.indices[0];
   const bool usable_as_is = where.indices.size() == 1 && index.dtype() == DType::Int64 &&
@@ -133,6 +150,24 @@ void Traversal::visit(int64_t begin, int64_t end, FunctionRef<void(const Rows&)>
       body(rows);
       left -= rows.count;
       first = 0;
+    }
+  });
+}
+
+void Traversal::visit_bundles(FunctionRef<void(const Rows&)> body) const {
+  const int64_t item_size = table_outer_.item_size();
+  const Loop outer(table_outer_.shape(), {&table_outer_, &packed_outer_});
+  outer.visit_parallel(grain_for(kGrain, rows_.count), [&](const Run& run) {
+    Rows rows = rows_;
+    rows.table_step = run.step[0];
+    rows.packed_step = run.step[1];
+    const int64_t span = (std::abs(run.step[0]) + std::abs(run.step[1])) * item_size;
+    const int64_t bundle = std::max(grain_for(kBundleBytes, span), kLeastBundle);
+    for (int64_t first = 0; first < run.length; first += bundle) {
+      rows.table = run.data[0] + first * run.step[0] * item_size;
+      rows.packed = run.data[1] + first * run.step[1] * item_size;
+      rows.width = std::min(bundle, run.length - first);
+      body(rows);
     }
   });
 }

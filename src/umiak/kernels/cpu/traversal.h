@@ -25,6 +25,9 @@ struct Rows {
   bool is_gapless() const { return table_step == 1 && packed_step == 1; }
 };
 
+/// Whether every element of an int32 or int64 array lies in [0, size).
+bool all_below(const Array& index, int64_t size);
+
 class Traversal {
  public:
   /// Throws if an index is out of range.
@@ -38,7 +41,16 @@ class Traversal {
   /// Visits rows [begin, end) of the `outer_size() * rows().count` that there are.
   void visit(int64_t begin, int64_t end, FunctionRef<void(const Rows&)> body) const;
 
+  /// Whether rows are single elements, at enough outer positions for `visit_bundles`.
+  bool has_bundles() const { return rows_.width == 1 && outer_size() >= 4 * kLeastBundle; }
+
+  /// Visits everything, on several threads, with the elements at neighbouring outer positions
+  /// bundled as a row with gaps. An index is then read once for each bundle.
+  void visit_bundles(FunctionRef<void(const Rows&)> body) const;
+
  private:
+  static constexpr int64_t kLeastBundle = 8;
+
   Array positions_;
   Array table_outer_;
   Array packed_outer_;

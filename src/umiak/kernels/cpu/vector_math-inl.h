@@ -102,6 +102,17 @@ HWY_INLINE hn::Vec<D> exp(D d, hn::Vec<D> x) {
   return hn::IfThenZeroElse(vanishes, hn::Mul(hn::MulAdd(q, first, first), second));
 }
 
+/// A quicker exp for an x that is not positive. A result close to the subnormals is zero.
+template <class D>
+HWY_INLINE hn::Vec<D> exp_up_to_one(D d, hn::Vec<D> x) {
+  using F = series::Format<hn::TFromD<D>>;
+  hn::Vec<hn::RebindToSigned<D>> n;
+  const auto q = series::split_exp(d, x, n);
+  const auto scale = series::power_of_two(d, n);
+  return hn::IfThenZeroElse(hn::Lt(x, hn::Set(d, F::kSingle ? -86 : -707)),
+                            hn::MulAdd(q, scale, scale));
+}
+
 template <class D>
 HWY_INLINE hn::Vec<D> log(D d, hn::Vec<D> x) {
   using T = hn::TFromD<D>;

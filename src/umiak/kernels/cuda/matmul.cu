@@ -55,8 +55,15 @@ void matmul(const Array& x, const Array& y, const Array* bias, const Array& out)
   library::multiply(matrices_of(a), matrices_of(b), bias != nullptr, products);
 }
 
+void matmul_each(std::span<const Product> products) {
+  for (const Product& product : products) matmul(product.x, product.y, nullptr, product.out);
+}
+
 }  // namespace
 
-void install(MatmulKernels& table) { table.matmul.function = matmul; }
+void install(MatmulKernels& table) {
+  table.matmul.function = matmul;
+  table.matmul_each.function = matmul_each;
+}
 
 }  // namespace umiak::cuda

@@ -1,0 +1,5 @@
+"""Fused functions."""
+
+from umiak._core import batched_gemm
+
+__all__ = ["batched_gemm"]
