@@ -102,11 +102,22 @@ HWY_INLINE void multiply_panel(const Tile<float>& rows, const float* panel, int6
   }
 }
 
+/// Asks for columns [begin, end) of the `count` rows of `a` that follow the first `count`.
+HWY_INLINE void prefetch_rows(const Tile<float>& rows, int64_t count, int64_t begin, int64_t end) {
+  constexpr auto kLine = static_cast<int64_t>(kAlignment / sizeof(float));
+  for (int64_t i = count; i < 2 * count; ++i) {
+    for (int64_t at = begin; at < std::min(end, rows.k); at += kLine) {
+      __builtin_prefetch(rows.a + i * rows.a_row + at, 0, 2);
+    }
+  }
+}
+
 /// Takes gapless rows of `a` by `kCount`, and the rest together. `b` is packed.
 template <int64_t kCount>
 HWY_NOINLINE HWY_FLATTEN void multiply_rows(Tile<float> rows) {
   for (; rows.m >= kCount; rows.m -= kCount) {
     for (int64_t left = 0; left < rows.n; left += kPanel) {
+      prefetch_rows(rows, kCount, 2 * left, 2 * (left + kPanel));
       multiply_panel<kCount>(rows, rows.b + left * rows.k, left);
     }
     rows.a += kCount * rows.a_row;

@@ -1,5 +1,7 @@
 #include "umiak/kernels/cpu/share.h"
 
+#include <bit>
+
 #include "umiak/core/parallel.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -11,27 +13,44 @@
 HWY_BEFORE_NAMESPACE();
 namespace umiak::cpu::HWY_NAMESPACE {
 
+/// For each byte, the positions of its set bits. Highway 1.0's `Compress` builds such a table anew
+/// in every call.
+constexpr auto kSetBits = [] {
+  std::array<std::array<uint8_t, 8>, 256> table{};
+  for (unsigned byte = 0; byte < table.size(); ++byte) {
+    size_t found = 0;
+    for (unsigned rest = byte; rest != 0; rest &= rest - 1) {
+      table[byte][found++] = static_cast<uint8_t>(std::countr_zero(rest));
+    }
+  }
+  return table;
+}();
+
 size_t pick_share(const int64_t* __restrict keys, int64_t count, Share share, int64_t scale,
                   int shift, uint32_t* __restrict picks) {
   if (share.count == 1) {
     for (int64_t i = 0; i < count; ++i) picks[i] = static_cast<uint32_t>(i);
     return static_cast<size_t>(count);
   }
-  std::array<uint32_t, Picker::kBatch> owners;
+  std::array<uint32_t, Picker::kBatch + 8> owners;
   for (int64_t i = 0; i < count; ++i) {
     const uint32_t place = (static_cast<uint32_t>(keys[i]) * static_cast<uint32_t>(scale)) >> shift;
     owners[i] = ((place * 0x9E3779B1U) >> 16) * static_cast<uint32_t>(share.count) >> 16;
   }
-  const Tag<uint32_t> d;
+  const hn::CappedTag<uint32_t, 8> d;
+  const hn::Rebind<uint8_t, decltype(d)> narrow;
+  const auto lanes = static_cast<int64_t>(hn::Lanes(d));
+  std::fill_n(owners.data() + count, lanes, share.count);  // nobody's
   size_t picked = 0;
-  for_vectors<uint32_t>(count, [&](auto at) HWY_ATTR {
-    const auto positions = hn::Add(hn::Iota(d, 0), splat(static_cast<uint32_t>(at.offset)));
+  for (int64_t first = 0; first < count; first += lanes) {
     const auto own =
-        hn::And(hn::Eq(at.load(owners.data()), splat(static_cast<uint32_t>(share.which))),
-                hn::Lt(positions, splat(static_cast<uint32_t>(count))));
-    hn::StoreU(hn::Compress(positions, own), d, picks + picked);
+        hn::Eq(hn::LoadU(d, owners.data() + first), hn::Set(d, static_cast<uint32_t>(share.which)));
+    std::array<uint8_t, 8> bits{};
+    hn::StoreMaskBits(d, own, bits.data());
+    const auto found = hn::PromoteTo(d, hn::LoadU(narrow, kSetBits[bits[0]].data()));
+    hn::StoreU(hn::Add(found, hn::Set(d, static_cast<uint32_t>(first))), d, picks + picked);
     picked += hn::CountTrue(d, own);
-  });
+  }
   return picked;
 }
 
