@@ -6,13 +6,13 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from statistics import geometric_mean
 
 from libraries import THREADS, Library, Worker, agree, provide_environment, take_turns
 from report import against, table, with_unit
-from sweep_points import COMPARED, SCALED, Point
+from sweep_points import COMPARED, LARGE, SCALED, Point
 
 FLOOR = 0.8
 STEEPEST = 12
@@ -92,7 +92,11 @@ def main() -> None:
         sys.exit(f"no point matches {args.only.pattern!r}")
     timings = [t for threads in args.threads for t in compare(points, threads, args.rounds)]
     timings.sort(key=lambda timing: points.index(timing.point))
-    pairs = [] if args.no_growth else [pair for pair in SCALED if pair[0] in points]
+    pairs = (
+        []
+        if args.no_growth
+        else [pair for pair in SCALED if replace(pair[0], elements=LARGE) in points]
+    )
     factors = growth(pairs, args.rounds)
 
     print(by_kernel(timings, factors), end="\n\n")

@@ -5,12 +5,14 @@ positions on `axis`. `sweep_paddle.py` and `sweep_torch.py` define each kernel.
 """
 
 from dataclasses import dataclass, fields, replace
+from itertools import chain
 from typing import Any
 
 from workloads import Rng, Workload, floats, uniform, zipf
 
 K = 10  # of topk
-LARGE, LARGER = 10**7, 10**8  # both beyond the caches
+LARGE = 10**7
+BEYOND_CACHES = 2 * 10**7
 
 
 @dataclass(frozen=True)
@@ -79,5 +81,9 @@ def _points(kernel: str) -> list[Point]:
 
 
 COMPARED = [point for kernel in KERNELS for point in _points(kernel)]
-SCALED = [(p, replace(p, elements=LARGER)) for p in COMPARED if p.elements == LARGE]
-POINTS = {point.name: point for point in [*COMPARED, *(larger for _, larger in SCALED)]}
+SCALED = [
+    (replace(p, elements=BEYOND_CACHES), replace(p, elements=10 * BEYOND_CACHES))
+    for p in COMPARED
+    if p.elements == LARGE
+]
+POINTS = {point.name: point for point in chain(COMPARED, *SCALED)}

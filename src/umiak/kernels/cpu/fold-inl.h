@@ -17,6 +17,8 @@ namespace umiak::cpu::HWY_NAMESPACE {
 /// The rows of a wide panel that are read side by side: few enough for the prefetcher to follow
 /// each.
 inline constexpr int64_t kSweptRows = 8;
+/// The vectors of such a row that are read together, which hides the latency of folding each.
+inline constexpr int64_t kSweptVectors = 4;
 
 template <class T>
 struct Unchanged {
@@ -60,14 +62,34 @@ HWY_FLATTEN void fold_panel(const Panel& panel) {
     }
     return;
   }
-  const int64_t sweep = panel.count * sizeof(Stored) <= 2 * kAlignment ? length : kSweptRows;
+  const int64_t count = panel.count;
+  const int64_t sweep = count < kSweptVectors * kLanes<T> ? length : kSweptRows;
   for (int64_t start = 0; start == 0 || start < length; start += std::max<int64_t>(sweep, 1)) {
     const int64_t rows = std::min(sweep, length - start);
-    for_vectors<T>(panel.count, [&](auto at) HWY_ATTR {
-      const auto row = [&](int64_t j)
-                           HWY_ATTR { return map(load_as<T>(at, x + (start + j) * stride)); };
-      const Vector<T> part = fold_vectors<Fold, T>(rows, row);
+    const auto term = [&](auto at, int64_t j)
+                          HWY_ATTR { return map(load_as<T>(at, x + (start + j) * stride)); };
+    const auto finish = [&](auto at, Vector<T> part) HWY_ATTR {
       at.store(start == 0 ? part : Fold::vectors(at.load(out), part), out);
+    };
+    int64_t left = 0;
+    for (; rows > 0 && left + kSweptVectors * kLanes<T> <= count;
+         left += kSweptVectors * kLanes<T>) {
+      const auto at = [left](size_t v) {
+        return WholeVector<T>{left + static_cast<int64_t>(v) * kLanes<T>};
+      };
+      std::array<Vector<T>, kSweptVectors> parts;
+      parts.fill(splat(Fold::template kIdentity<T>));
+      for (int64_t j = 0; j < rows; ++j) {
+#pragma GCC unroll 4
+        for (size_t v = 0; v < parts.size(); ++v)
+          parts[v] = Fold::vectors(parts[v], term(at(v), j));
+      }
+#pragma GCC unroll 4
+      for (size_t v = 0; v < parts.size(); ++v) finish(at(v), parts[v]);
+    }
+    for_vectors<T>(count - left, [&](auto at) HWY_ATTR {
+      at.offset += left;
+      finish(at, fold_vectors<Fold, T>(rows, [&](int64_t j) HWY_ATTR { return term(at, j); }));
     });
   }
 }

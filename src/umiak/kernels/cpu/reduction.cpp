@@ -194,13 +194,25 @@ void arg_reduce(Reduction kind, const Array& x, int axis, const Array& out) {
 template <class Fold, class T, class Total, int64_t kMost>
 void scan_lines(const T* x, T* __restrict out, int64_t count, int64_t length, int64_t stride) {
   std::array<Total, kMost> totals;
-  count = kMost == 1 ? 1 : count;
   std::fill_n(totals.data(), count, Fold::template kIdentity<Total>);
-#pragma GCC unroll 4
   for (int64_t j = 0; j < length; ++j, x += stride, out += stride) {
     for (size_t i = 0; i < static_cast<size_t>(count); ++i) {
       totals[i] = Fold::scalars(totals[i], static_cast<Total>(x[i]));
       out[i] = static_cast<T>(totals[i]);
+    }
+  }
+}
+
+/// Scans `kCount` rows that follow each other, side by side, which hides the latency of each.
+template <class Fold, class T, class Total, int64_t kCount>
+void scan_rows(const T* x, T* __restrict out, int64_t length, int64_t step) {
+  std::array<Total, kCount> totals;
+  totals.fill(Fold::template kIdentity<Total>);
+  for (int64_t j = 0; j < length; ++j, x += step, out += step) {
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < kCount; ++i) {
+      totals[i] = Fold::scalars(totals[i], static_cast<Total>(x[i * length]));
+      out[i * length] = static_cast<T>(totals[i]);
     }
   }
 }
@@ -217,8 +229,11 @@ void scan_as(const Array& x, int axis, bool reverse, const Array& out) {
   T* to = out.data<T>() + first;
   if (inner == 1) {
     return parallel_for(sizes[0], grain_for(kGrain, length), [&](int64_t begin, int64_t end) {
-      for (int64_t start = begin * length; start < end * length; start += length) {
-        scan_lines<Fold, T, Total, 1>(from + start, to + start, 1, length, step);
+      for (; begin + 4 <= end; begin += 4) {
+        scan_rows<Fold, T, Total, 4>(from + begin * length, to + begin * length, length, step);
+      }
+      for (; begin < end; ++begin) {
+        scan_rows<Fold, T, Total, 1>(from + begin * length, to + begin * length, length, step);
       }
     });
   }

@@ -80,6 +80,7 @@ void scatter_strided(Rows rows, std::span<const uint32_t> picks, int64_t /*row_b
   for (const uint32_t pick : picks) {
     auto* own = reinterpret_cast<T*>(rows.table + rows.positions[pick] * rows.scale);
     const auto* update = reinterpret_cast<const T*>(rows.packed + pick * rows.packed_stride);
+#pragma GCC unroll 4
     for (int64_t j = 0; j < rows.width; ++j, own += rows.table_step, update += rows.packed_step) {
       *own = combined<T, kHow>(*own, *update);
     }
