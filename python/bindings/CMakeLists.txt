@@ -14,7 +14,16 @@ target_compile_options(_core PRIVATE $<$<CONFIG:Release>:-O2>)
 target_link_libraries(_core PRIVATE umiak umiak_flags)
 install(TARGETS _core LIBRARY DESTINATION umiak)
 
-add_custom_command(
-  TARGET _core POST_BUILD
-  COMMAND Python::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/write_stubs.py $<TARGET_FILE:_core> stubs)
+if(UMIAK_BUNDLE)
+  # It is opened by name on first use, which auditwheel cannot see.
+  file(REAL_PATH ${OPENBLAS_LIBRARY} openblas)
+  install(FILES ${openblas} DESTINATION umiak/lib RENAME libopenblas.so.0)
+  set_target_properties(_core PROPERTIES INSTALL_RPATH $ORIGIN/lib)
+endif()
+
+if(NOT UMIAK_SANITIZE)
+  add_custom_command(
+    TARGET _core POST_BUILD
+    COMMAND Python::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/write_stubs.py $<TARGET_FILE:_core> stubs)
+endif()
 install(DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/stubs/ DESTINATION umiak/_core)

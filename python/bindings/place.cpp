@@ -6,6 +6,7 @@
 #include "bindings/api.h"
 #include "umiak/core/allocator.h"
 #include "umiak/core/parallel.h"
+#include "umiak/kernels/cpu/backend.h"
 
 namespace umiak::python {
 namespace {
@@ -55,6 +56,8 @@ const Family kDevices([](Api& api) {
                [](int64_t count) {
                  set_thread_count(static_cast<int>(std::clamp<int64_t>(count, INT_MIN, INT_MAX)));
                });
+  api.internal("instruction_set()", "Returns which vector instructions the CPU's kernels use.",
+               [] { return std::string(cpu::instruction_set()); });
   api.internal("memory_stats()", "Returns byte counts of the host allocator's large blocks.", [] {
     const MemoryStats stats = host_memory_stats();
     nb::dict counts;

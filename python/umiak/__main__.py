@@ -10,11 +10,13 @@ usage: umiak run SCRIPT [ARGUMENT ...]
        umiak run -m MODULE [ARGUMENT ...]
        umiak check PATH [PATH ...]
        umiak inspect MODEL
+       umiak info
        umiak --version
 
 run      runs a Python program in which `import paddle` means umiak, in its child processes too
 check    reads Python files without running them, and lists the Paddle names that umiak lacks
-inspect  prints an exported model's inputs, outputs, operators and size, and what umiak lacks"""
+inspect  prints an exported model's inputs, outputs, operators and size, and what umiak lacks
+info     prints the version, instruction set, threads and backends, for a bug report"""
 
 
 def main() -> int:
@@ -26,6 +28,10 @@ def main() -> int:
         case ["--version"]:
             version.show()
             return 0
+        case ["info"]:
+            from umiak._info import info
+
+            return info()
         case ["check", _, *_]:
             from umiak._check import check
 

@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -6,6 +7,7 @@ import pytest
 from umiak import fluid
 from umiak.fluid import layers
 
+RELEASED = Path(__file__).parent / "saved/umiak-0.1"
 X = np.arange(6, dtype="float32").reshape(2, 3)
 
 
@@ -86,12 +88,18 @@ def test_lod_and_selected_rows_are_kept(executor, place, tmp_path):
     table.set_rows([7, 2])
     table.get_tensor().set(X, place)
     fluid.io.save_persistables(executor, tmp_path, filename="all")
-    with fluid.scope_guard(scope := fluid.Scope()):
-        fluid.io.load_persistables(executor, tmp_path, filename="all")
-    table = scope.find_var("table").get_selected_rows()
-    assert scope.find_var("ragged").get_tensor().lod() == [[0, 0, 2]]
-    assert (table.height(), table.rows()) == (9, [7, 2])
-    np.testing.assert_array_equal(np.array(table.get_tensor()), X)
+    for folder, filename in ((tmp_path, "all"), (RELEASED, "variables")):
+        with fluid.scope_guard(scope := fluid.Scope()):
+            fluid.io.load_persistables(executor, folder, filename=filename)
+        table = scope.find_var("table").get_selected_rows()
+        assert scope.find_var("ragged").get_tensor().lod() == [[0, 0, 2]]
+        assert (table.height(), table.rows()) == (9, [7, 2])
+        np.testing.assert_array_equal(np.array(table.get_tensor()), X)
+
+
+def test_a_model_of_an_earlier_release_runs(executor):
+    program, feeds, targets = fluid.io.load_inference_model(RELEASED, executor)
+    np.testing.assert_array_equal(executor.run(program, {feeds[0]: X}, targets)[0], X @ X.T)
 
 
 @pytest.mark.parametrize("binary", [False, True])

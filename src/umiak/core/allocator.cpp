@@ -1,6 +1,7 @@
 #include "umiak/core/allocator.h"
 
 #include <pthread.h>
+#include <sanitizer/asan_interface.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -56,10 +57,21 @@ HostBlock acquire(size_t capacity) {
   return block;
 }
 
+/// Has AddressSanitizer, in a build with it, report any use of the block beyond `bytes`.
+void expose([[maybe_unused]] const HostBlock& block, [[maybe_unused]] size_t bytes) {
+  ASAN_UNPOISON_MEMORY_REGION(block.data, bytes);
+  ASAN_POISON_MEMORY_REGION(block.data + bytes, block.capacity - bytes);
+  if (block.capacity < kHugePage) {
+    ASAN_POISON_MEMORY_REGION(block.data + block.capacity,
+                              kAlignment - (block.data - static_cast<std::byte*>(block.base)));
+  }
+}
+
 void release(const HostBlock& block) {
   if (block.capacity < kHugePage) {
     std::free(block.base);
   } else {
+    expose(block, block.capacity);
     munmap(block.base, mapped_size(block.capacity));
   }
 }
@@ -105,6 +117,7 @@ class Cache {
     const auto bytes = static_cast<int64_t>(block.capacity);
     stats_.in_use -= bytes;
     if (bytes > limit_) return release(block);
+    expose(block, 0);
     idle_.push_back({block, clock_});
     stats_.cached += bytes;
     const int64_t room = std::min(limit_, kMostIdleShare * peak_);
@@ -161,6 +174,7 @@ HostBlock allocate_host(size_t bytes) {
   if (block.base == nullptr) {
     Check{"allocate"}.fail(ErrorKind::Memory, "cannot allocate ", bytes, " bytes of host memory");
   }
+  if (block.capacity != kInArena) expose(block, bytes);
   return block;
 }
 

@@ -1,6 +1,7 @@
 #include "umiak/graph/executor.h"
 
 #include <algorithm>
+#include <chrono>
 #include <functional>
 #include <set>
 
@@ -17,7 +18,9 @@
 namespace umiak {
 namespace {
 
-constexpr int64_t kTripsBetweenPolls = 256;
+using Clock = std::chrono::steady_clock;
+
+constexpr std::chrono::milliseconds kBetweenPolls{50};
 
 /// The fed value under the declared shape, which it must have but for axes of size 1.
 Tensor fit_feed(const Variable& variable, const Tensor& value) {
@@ -150,6 +153,7 @@ class Frame {
 
   Tensors run(const Plan::Sequence& sequence) {
     for (const Plan::Step& step : sequence.steps) {
+      if (!has_gradients_) poll();
       const bool taped = is_eager_ ? grad_enabled() && step.operation->differentiable : step.taped;
       const ModeGuard mode({.grad_enabled = taped});
       std::visit([&](const auto& action) { perform(step, action); }, step.operation->action);
@@ -321,6 +325,7 @@ class Frame {
       Tensors grads = grad(slot("Targets"), sources, slot("Seeds"),
                            {step.keeps_tape, step.taped, true, constants});
       tape_kept_ = step.keeps_tape;
+      has_gradients_ = true;
       for (size_t i = 0; i < grads.size(); ++i) {
         if (!grads[i].defined()) grads[i] = zeros_like(sources[i]);
       }
@@ -342,7 +347,7 @@ class Frame {
     set(check, step.outputs, get(check, step.inputs));
     while (holds(check, run(step.blocks[0])[0])) {
       set(check, step.outputs, run(step.blocks[1]));
-      count_trip();
+      poll();
     }
   }
 
@@ -366,15 +371,17 @@ class Frame {
       states = run(step.blocks[0]);
       for (size_t i = 0; i < outputs.size(); ++i) outputs[i][at] = states[scan.states.size() + i];
       states.resize(scan.states.size());
-      count_trip();
+      poll();
     }
     Tensors stacked;
     for (const Tensors& steps : outputs) stacked.push_back(stack(steps, 0));
     set(check, step.outputs, std::move(stacked));
   }
 
-  void count_trip() {
-    if (++trips_ % kTripsBetweenPolls == 0 && options_.poll) options_.poll();
+  void poll() {
+    if (!options_.poll || Clock::now() < last_poll_ + kBetweenPolls) return;
+    options_.poll();
+    last_poll_ = Clock::now();
   }
 
   const Plan& plan_;
@@ -388,7 +395,9 @@ class Frame {
   bool tape_kept_ = false;
   /// Whether the caller's mode decides what is taped, and nothing lives in the scope.
   bool is_eager_ = false;
-  int64_t trips_ = 0;
+  /// Whether a backward pass has run. The updates that follow one must not be cut short.
+  bool has_gradients_ = false;
+  Clock::time_point last_poll_ = Clock::now();
 };
 
 }  // namespace

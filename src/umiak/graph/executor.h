@@ -9,7 +9,8 @@ namespace umiak {
 
 struct RunOptions {
   Place place;
-  /// Called now and then during loops. It may throw to end the run.
+  /// Called now and then between operations, but after a backward pass only in loops. It may throw
+  /// to end the run.
   std::function<void()> poll;
 };
 

@@ -37,7 +37,7 @@ class Predictor {
   const std::vector<Port>& outputs() const;
 
   /// Takes a tensor for each input, and gives one for each output, in memory of its own. `poll` is
-  /// called now and then in the model's loops, and may throw to end the run.
+  /// called now and then between operators, and may throw to end the run.
   Tensors run(TensorList inputs, const std::function<void()>& poll = {});
 
   /// Returns to the system the memory that it keeps for its runs.

@@ -1,0 +1,10 @@
+# Without sanitizers the targets are only objects, which lets clang-tidy read them.
+foreach(reader program tensors)
+  if(UMIAK_SANITIZE)
+    add_executable(fuzz_${reader} ${reader}.cpp)
+    target_link_options(fuzz_${reader} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz_${reader} OBJECT EXCLUDE_FROM_ALL ${reader}.cpp)
+  endif()
+  target_link_libraries(fuzz_${reader} PRIVATE umiak umiak_flags umiak_dependencies)
+endforeach()

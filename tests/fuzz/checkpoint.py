@@ -1,0 +1,19 @@
+"""A checkpoint is loaded or refused. atheris runs libFuzzer on Python code."""
+
+import io
+import sys
+from contextlib import suppress
+
+import atheris
+
+with atheris.instrument_imports(include=["umiak._serialization", "umiak._unpickler"]):
+    from umiak._serialization import load
+
+
+def try_one(data):
+    with suppress(ValueError):
+        load(io.BytesIO(data))
+
+
+atheris.Setup(sys.argv, try_one)
+atheris.Fuzz()

@@ -1,0 +1,17 @@
+// A program's file, in protobuf or JSON, is imported or refused.
+
+#include "umiak/formats/model.h"
+#include "umiak/operators/operators.h"
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
+  using namespace umiak;
+  register_builtin_operators();
+  const Check check{"program"};
+  try {
+    import_model(check, parse_program(check, {data, size}));
+  } catch (const Error&) {
+    return 0;
+  }
+  return 0;
+}

@@ -1,0 +1,35 @@
+"""Fills a folder for each fuzzer with the small files that the tests keep."""
+
+import sys
+import tarfile
+from pathlib import Path
+
+TESTS = Path(__file__).parent.parent
+LARGEST = 20_000
+READERS = {
+    ".pdmodel": "protobuf",
+    "__model__": "protobuf",
+    "variables": "tensors",
+    ".json": "json",
+    ".pdiparams": "tensors",
+    ".pdparams": "checkpoint",
+    ".pdopt": "checkpoint",
+    ".pdshard": "checkpoint",
+    ".pdtable": "checkpoint",
+}
+
+
+def samples():
+    for path in TESTS.glob("*/saved/*/*"):
+        yield path.suffix or path.name, path.read_bytes()
+    for path in TESTS.glob("importing/*.tar.xz"):
+        with tarfile.open(path) as archive:
+            for member in filter(tarfile.TarInfo.isfile, archive):
+                yield Path(member.name).suffix, archive.extractfile(member).read()
+
+
+for number, (suffix, data) in enumerate(samples()):
+    if suffix in READERS and len(data) <= LARGEST:
+        folder = Path(sys.argv[1], READERS[suffix])
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / f"seed-{number}").write_bytes(data)
