@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import struct
 import warnings
 from contextlib import suppress
 from io import BytesIO
@@ -213,7 +214,7 @@ def _read(subject: str, stream: IO[bytes]) -> Any:
             for key, entry in root.pop(_SLICE_TABLE, {}).items():
                 slices = [root.pop(name) for name in entry["slices"]]
                 root[key] = np.concatenate(slices).reshape(entry["OriginShape"])
-    except EOFError:
+    except (EOFError, struct.error):
         raise ValueError(f"{subject} cannot be loaded: it is truncated") from None
     except Exception as error:  # Damaged bytes can make an unpickler raise anything.
         raise ValueError(f"{subject} cannot be loaded: {str(error) or repr(error)}") from error

@@ -6,14 +6,18 @@ their arguments, and can be made to read bytes as pointers. Stand-ins take their
 
 import pickle
 import re
+import struct
 from collections import OrderedDict
 from collections.abc import Callable
 from functools import partial
-from typing import IO, Any
+from typing import IO, Any, NoReturn
 
 import numpy as np
 
 _PLAIN_DTYPE = re.compile(r"[biufcSU]\d+")
+_CALLS = pickle.REDUCE + pickle.OBJ + pickle.INST + pickle.NEWOBJ + pickle.NEWOBJ_EX
+_DEEPEST_TUPLE = 1000
+_LARGEST_TUPLE = 2**27  # counting those within it, as often as they occur
 
 
 class _DType:
@@ -89,7 +93,44 @@ def stand_in(module: str, name: str) -> Callable[..., object] | None:
     return _GLOBALS.get(f"{module}.{name}")
 
 
-class _Unpickler(pickle.Unpickler):
+class _Opcodes(dict[int, Callable[[Any], None]]):
+    def __missing__(self, code: int) -> NoReturn:
+        raise pickle.UnpicklingError(f"it is damaged: {code:#04x} is no instruction")
+
+
+def _load_bytearray(reader: Any) -> None:
+    (size,) = struct.unpack("<Q", reader.read(8))
+    reader.append(bytearray(reader.read(size)))
+
+
+def _measured(load: Callable[[Any], None]) -> Callable[[Any], None]:
+    """Holds the tuples that `load` makes to limits. Hashing one has none of its own."""
+
+    def measured(reader: Any) -> None:
+        load(reader)
+        if type(made := reader.stack[-1]) is tuple:
+            inner = [reader.tuples[id(part)] for part in made if id(part) in reader.tuples]
+            depth = 1 + max((depth for depth, _, _ in inner), default=0)
+            size = len(made) + sum(size for _, size, _ in inner)
+            if depth > _DEEPEST_TUPLE or size > _LARGEST_TUPLE:
+                raise pickle.UnpicklingError(f"it has a tuple {depth} deep, of {size} items")
+            reader.tuples[id(made)] = depth, size, made
+
+    return measured
+
+
+class _Unpickler(pickle._Unpickler):
+    """The one written in Python. Given one damaged number, the one in C fills gigabytes."""
+
+    dispatch: Any = _Opcodes(pickle._Unpickler.dispatch)
+    dispatch[pickle.BYTEARRAY8[0]] = _load_bytearray
+    for code in pickle.TUPLE + pickle.TUPLE1 + pickle.TUPLE2 + pickle.TUPLE3 + _CALLS:
+        dispatch[code] = _measured(dispatch[code])
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        super().__init__(stream, encoding="latin1")
+        self.tuples: dict[int, tuple[int, int, object]] = {}
+
     def find_class(self, module: str, name: str) -> object:
         function = stand_in(module, name)
         if function is None:
@@ -122,5 +163,5 @@ def rebuild(root: Any, convert: Callable[[Any], Any]) -> Any:
 
 def read(stream: IO[bytes]) -> Any:
     """Returns the next object in a stream. Its arrays may be read-only views of the bytes read."""
-    root = _Unpickler(stream, encoding="latin1").load()
+    root = _Unpickler(stream).load()
     return rebuild(root, lambda part: part.value if isinstance(part, _Array | _DType) else part)

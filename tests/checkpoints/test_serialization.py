@@ -137,6 +137,25 @@ def test_a_file_cut_anywhere_is_named(path, protocol):
             umiak.load(path)
 
 
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        (b"Nr\xff\xff\xff\x7f", "truncated"),
+        (b"\x96\0\0\0\0\1\0\0\0abc.", "truncated"),
+        (b"}N" + b"\x85" * 10**6 + b"Ns.", "a tuple 1001 deep"),
+        (b"}N" + b"2\x86" * 200 + b"Ns.", "a tuple 27 deep"),
+        (b"\3.", "0x03 is no instruction"),
+    ],
+    ids=["memo", "bytearray", "deep key", "doubling key", "opcode"],
+)
+def test_a_small_file_cannot_fill_the_memory_or_the_stack(path, body, message):
+    path.write_bytes(b"\x80\4" + body)
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    with pytest.raises(ValueError, match=f"best.pdparams.*{message}"):
+        umiak.load(path)
+    assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before < 100_000
+
+
 @pytest.mark.parametrize("start", [b"PK\3\4", b"<!DOCTYPE html>", b"version https:"])
 def test_a_foreign_file_is_named_and_quoted(path, start):
     path.write_bytes(start)

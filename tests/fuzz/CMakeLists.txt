@@ -2,7 +2,7 @@
 foreach(reader program tensors)
   if(UMIAK_SANITIZE)
     add_executable(fuzz_${reader} ${reader}.cpp)
-    target_link_options(fuzz_${reader} PRIVATE -fsanitize=fuzzer)
+    target_link_options(fuzz_${reader} PRIVATE -fsanitize=fuzzer -static-libsan)
   else()
     add_library(fuzz_${reader} OBJECT EXCLUDE_FROM_ALL ${reader}.cpp)
   endif()

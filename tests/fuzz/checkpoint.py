@@ -6,8 +6,7 @@ from contextlib import suppress
 
 import atheris
 
-with atheris.instrument_imports(include=["umiak._serialization", "umiak._unpickler"]):
-    from umiak._serialization import load
+from umiak._serialization import load
 
 
 def try_one(data):
@@ -15,5 +14,6 @@ def try_one(data):
         load(io.BytesIO(data))
 
 
+atheris.instrument_all()
 atheris.Setup(sys.argv, try_one)
 atheris.Fuzz()
