@@ -155,6 +155,7 @@ if TYPE_CHECKING:
     from umiak.distributed._data_parallel import DataParallel as DataParallel
     from umiak.reader import batch as batch
 else:
+    del TYPE_CHECKING
 
     def __getattr__(name: str) -> object:
         from importlib import import_module

@@ -13,10 +13,10 @@ Shape = Sequence[int]
 class Initializer:
     """A function from a shape and a dtype to values. Calling it on a tensor fills that tensor.
 
-    A subclass defines `sample`, or as in Paddle a `forward` that fills a tensor.
+    A subclass defines a `forward` that fills a tensor.
     """
 
-    def sample(self, shape: Shape, dtype: DataType) -> Tensor:
+    def _sample(self, shape: Shape, dtype: DataType) -> Tensor:
         """Returns new values."""
         kind = type(self)
         if kind.forward is Initializer.forward and kind.__call__ is Initializer.__call__:
@@ -27,7 +27,7 @@ class Initializer:
 
     def forward(self, param: Tensor, block: object = None) -> None:
         """Overwrites `param` with new values."""
-        param.set_value(self.sample(param.shape, param.dtype))
+        param.set_value(self._sample(param.shape, param.dtype))
 
     def __call__(self, param: Tensor, block: object = None) -> None:
         self.forward(param, block)
@@ -39,7 +39,7 @@ class Constant(Initializer):
     def __init__(self, value: float = 0.0) -> None:
         self._value = value
 
-    def sample(self, shape: Shape, dtype: DataType) -> Tensor:
+    def _sample(self, shape: Shape, dtype: DataType) -> Tensor:
         return ops.full(shape, self._value, dtype)
 
 
@@ -49,7 +49,7 @@ class Assign(Initializer):
     def __init__(self, value: Any, name: str | None = None) -> None:
         self._value = value
 
-    def sample(self, shape: Shape, dtype: DataType) -> Tensor:
+    def _sample(self, shape: Shape, dtype: DataType) -> Tensor:
         return ops.reshape(ops.to_tensor(self._value, dtype), shape)
 
 
@@ -61,7 +61,7 @@ class Uniform(Initializer):
             raise ValueError(f"Uniform: low must not exceed high, got {low} and {high}")
         self._low, self._high = low, high
 
-    def sample(self, shape: Shape, dtype: DataType) -> Tensor:
+    def _sample(self, shape: Shape, dtype: DataType) -> Tensor:
         return ops.uniform(shape, dtype, self._low, self._high)
 
 
@@ -71,7 +71,7 @@ class Normal(Initializer):
     def __init__(self, mean: float = 0.0, std: float = 1.0, name: str | None = None) -> None:
         self._mean, self._std = mean, std
 
-    def sample(self, shape: Shape, dtype: DataType) -> Tensor:
+    def _sample(self, shape: Shape, dtype: DataType) -> Tensor:
         return ops.scale(ops.randn(shape, dtype), self._std, self._mean)
 
 
@@ -88,7 +88,7 @@ class TruncatedNormal(Initializer):
     ) -> None:
         self._mean, self._std, self._a, self._b = mean, std, a, b
 
-    def sample(self, shape: Shape, dtype: DataType) -> Tensor:
+    def _sample(self, shape: Shape, dtype: DataType) -> Tensor:
         return _core.truncated_normal(shape, self._mean, self._std, self._a, self._b, dtype)
 
 
@@ -125,15 +125,15 @@ class _Xavier(Initializer):
 class XavierUniform(_Xavier):
     """Uniform, with variance `2 * gain**2 / (fan_in + fan_out)`."""
 
-    def sample(self, shape: Shape, dtype: DataType) -> Tensor:
-        return _centred_uniform(self._std(shape)).sample(shape, dtype)
+    def _sample(self, shape: Shape, dtype: DataType) -> Tensor:
+        return _centred_uniform(self._std(shape))._sample(shape, dtype)
 
 
 class XavierNormal(_Xavier):
     """Normal, with variance `2 * gain**2 / (fan_in + fan_out)`."""
 
-    def sample(self, shape: Shape, dtype: DataType) -> Tensor:
-        return Normal(0.0, self._std(shape)).sample(shape, dtype)
+    def _sample(self, shape: Shape, dtype: DataType) -> Tensor:
+        return Normal(0.0, self._std(shape))._sample(shape, dtype)
 
 
 class _Kaiming(Initializer):
@@ -160,15 +160,15 @@ class _Kaiming(Initializer):
 class KaimingUniform(_Kaiming):
     """Uniform, with variance `gain**2 / fan` for the gain of the nonlinearity."""
 
-    def sample(self, shape: Shape, dtype: DataType) -> Tensor:
-        return _centred_uniform(self._std(shape)).sample(shape, dtype)
+    def _sample(self, shape: Shape, dtype: DataType) -> Tensor:
+        return _centred_uniform(self._std(shape))._sample(shape, dtype)
 
 
 class KaimingNormal(_Kaiming):
     """Normal, with variance `gain**2 / fan` for the gain of the nonlinearity."""
 
-    def sample(self, shape: Shape, dtype: DataType) -> Tensor:
-        return Normal(0.0, self._std(shape)).sample(shape, dtype)
+    def _sample(self, shape: Shape, dtype: DataType) -> Tensor:
+        return Normal(0.0, self._std(shape))._sample(shape, dtype)
 
 
 class Orthogonal(Initializer):
@@ -177,7 +177,7 @@ class Orthogonal(Initializer):
     def __init__(self, gain: float = 1.0, name: str | None = None) -> None:
         self._gain = gain
 
-    def sample(self, shape: Shape, dtype: DataType) -> Tensor:
+    def _sample(self, shape: Shape, dtype: DataType) -> Tensor:
         if len(shape) < 2:
             raise ValueError(f"Orthogonal: needs at least two axes, got shape {list(shape)}")
         matrix = _core.orthonormalize(ops.randn([shape[0], math.prod(shape[1:])], dtype))

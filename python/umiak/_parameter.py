@@ -96,8 +96,8 @@ def new_persistent(
     In static mode it is a variable, which the startup program initialises on the executor's place.
     """
     if not in_dynamic_mode():
-        return declare_persistent(name, shape, dtype, lambda: initializer.sample(shape, dtype))
-    tensor = initializer.sample(shape, dtype).detach().to(device=place)
+        return declare_persistent(name, shape, dtype, lambda: initializer._sample(shape, dtype))
+    tensor = initializer._sample(shape, dtype).detach().to(device=place)
     tensor.name = name
     tensor.persistable = True
     return tensor
@@ -130,7 +130,7 @@ def new_parameter(
     dtype = as_dtype(dtype or ops.get_default_dtype())
     role = "b" if is_bias else "w"
     name = attr.name or unique_name.generate(f"{owner}.{role}")
-    if in_dynamic_mode() and name in unique_name.generator.taken:
+    if in_dynamic_mode() and name in unique_name.generator._taken:
         raise ValueError(f"create_parameter: another parameter is already named {name!r}")
     initializer = (
         attr.initializer
@@ -150,7 +150,7 @@ def new_parameter(
     if not in_dynamic_mode():
         default_main_program()._parameters.setdefault(name, parameter)
     elif attr.name:
-        unique_name.generator.taken.add(name)
+        unique_name.generator._taken.add(name)
     return parameter
 
 

@@ -16,14 +16,16 @@ __all__ = [
 ]
 
 
-Choice: TypeAlias = Callable[[Tensor], bool] | None
-Pairs: TypeAlias = Sequence[tuple[Tensor, Tensor]]
+_Choice: TypeAlias = Callable[[Tensor], bool] | None
+_Pairs: TypeAlias = Sequence[tuple[Tensor, Tensor]]
 
 
 class _Choosing(modern.ClipGradBase):
-    _need_clip: Choice
+    _need_clip: _Choice
 
-    def __call__(self, params_grads: Pairs, spread_over: Any = None) -> list[tuple[Tensor, Tensor]]:
+    def __call__(
+        self, params_grads: _Pairs, spread_over: Any = None
+    ) -> list[tuple[Tensor, Tensor]]:
         chosen = [
             pair for pair in params_grads if self._need_clip is None or self._need_clip(pair[0])
         ]
@@ -34,7 +36,7 @@ class _Choosing(modern.ClipGradBase):
 class GradientClipByValue(_Choosing, modern.ClipGradByValue):
     """Confines each element to [min, max]; `min` is `-max` by default."""
 
-    def __init__(self, max: float, min: float | None = None, need_clip: Choice = None) -> None:
+    def __init__(self, max: float, min: float | None = None, need_clip: _Choice = None) -> None:
         super().__init__(max, min)
         self._need_clip = need_clip
 
@@ -42,7 +44,7 @@ class GradientClipByValue(_Choosing, modern.ClipGradByValue):
 class GradientClipByNorm(_Choosing, modern.ClipGradByNorm):
     """Scales down each gradient whose L2 norm exceeds `clip_norm`."""
 
-    def __init__(self, clip_norm: float, need_clip: Choice = None) -> None:
+    def __init__(self, clip_norm: float, need_clip: _Choice = None) -> None:
         super().__init__(clip_norm)
         self._need_clip = need_clip
 
@@ -51,7 +53,7 @@ class GradientClipByGlobalNorm(_Choosing, modern.ClipGradByGlobalNorm):
     """Scales down all gradients alike when their joint L2 norm exceeds `clip_norm`."""
 
     def __init__(
-        self, clip_norm: float, group_name: str = "default_group", need_clip: Choice = None
+        self, clip_norm: float, group_name: str = "default_group", need_clip: _Choice = None
     ) -> None:
         super().__init__(clip_norm, group_name)
         self._need_clip = need_clip
@@ -76,7 +78,7 @@ def set_gradient_clip(
         vars(known[name])["gradient_clip_attr"] = clip
 
 
-def append_gradient_clip_ops(param_grads: Pairs) -> list[tuple[Tensor, Tensor]]:
+def append_gradient_clip_ops(param_grads: _Pairs) -> list[tuple[Tensor, Tensor]]:
     """Returns the pairs, clipped as `set_gradient_clip` asked."""
     rules = [vars(param).get("gradient_clip_attr") for param, _ in param_grads]
     clipped: dict[int, Tensor] = {}

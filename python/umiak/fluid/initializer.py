@@ -65,7 +65,7 @@ class Uniform(Initializer):
         self._low, self._high, self._seed = low, high, seed
         self._diagonal, self._diag_val = [i * (diag_step + 1) for i in range(diag_num)], diag_val
 
-    def sample(self, shape: Shape, dtype: DataType) -> Tensor:
+    def _sample(self, shape: Shape, dtype: DataType) -> Tensor:
         out = _draw("uniform_random", shape, dtype, self._seed, min=self._low, max=self._high)
         if not self._diagonal:
             return out
@@ -84,7 +84,7 @@ class Normal(Initializer):
     def __init__(self, loc: float = 0.0, scale: float = 1.0, seed: int = 0) -> None:
         self._mean, self._std_dev, self._seed = loc, scale, seed
 
-    def sample(self, shape: Shape, dtype: DataType) -> Tensor:
+    def _sample(self, shape: Shape, dtype: DataType) -> Tensor:
         return _draw(self._TYPE, shape, dtype, self._seed, mean=self._mean, std=self._std_dev)
 
 
@@ -106,12 +106,14 @@ class Xavier(Initializer):
     ) -> None:
         self._uniform, self._fan_in, self._fan_out, self._seed = uniform, fan_in, fan_out, seed
 
-    def sample(self, shape: Shape, dtype: DataType) -> Tensor:
+    def _sample(self, shape: Shape, dtype: DataType) -> Tensor:
         fans = zip((self._fan_in, self._fan_out), _initializer._fans(shape), strict=True)
         std = math.sqrt(2 / (sum(own if given is None else given for given, own in fans) or 1))
         if self._uniform:
-            return Uniform(-math.sqrt(3) * std, math.sqrt(3) * std, self._seed).sample(shape, dtype)
-        return Normal(0.0, std, self._seed).sample(shape, dtype)
+            return Uniform(-math.sqrt(3) * std, math.sqrt(3) * std, self._seed)._sample(
+                shape, dtype
+            )
+        return Normal(0.0, std, self._seed)._sample(shape, dtype)
 
 
 class MSRA(Xavier):

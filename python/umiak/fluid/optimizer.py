@@ -34,11 +34,11 @@ __all__ = [
 ]
 
 
-Rate: TypeAlias = float | Tensor | LearningRateDecay
-Parameters: TypeAlias = Iterable[Tensor] | None
-Chosen: TypeAlias = Iterable[Tensor | str] | None
-Clip: TypeAlias = ClipGradBase | None
-Name: TypeAlias = str | None
+_Rate: TypeAlias = float | Tensor | LearningRateDecay
+_Parameters: TypeAlias = Iterable[Tensor] | None
+_Chosen: TypeAlias = Iterable[Tensor | str] | None
+_Clip: TypeAlias = ClipGradBase | None
+_Name: TypeAlias = str | None
 
 _STEP_KEY = "global_step"
 
@@ -48,11 +48,11 @@ class Optimizer(modern.Optimizer):
 
     def __init__(
         self,
-        learning_rate: Rate,
-        parameter_list: Parameters = None,
+        learning_rate: _Rate,
+        parameter_list: _Parameters = None,
         regularization: Decay = None,
-        grad_clip: Clip = None,
-        name: Name = None,
+        grad_clip: _Clip = None,
+        name: _Name = None,
         **settings: Any,
     ) -> None:
         if not isinstance(learning_rate, Real | Tensor | LearningRateDecay):
@@ -75,7 +75,7 @@ class Optimizer(modern.Optimizer):
         loss: Tensor,
         startup_program: Program | None = None,
         parameter_list: Any = None,
-        no_grad_set: Chosen = None,
+        no_grad_set: _Chosen = None,
     ) -> tuple[list[Any], Pairs]:
         """Appends the backward pass and the step to a program; or steps on eager gradients."""
         if not isinstance(loss, Tensor) or not loss._is_symbol():
@@ -96,8 +96,8 @@ class Optimizer(modern.Optimizer):
         self,
         loss: Tensor,
         startup_program: Program | None = None,
-        parameter_list: Chosen = None,
-        no_grad_set: Chosen = None,
+        parameter_list: _Chosen = None,
+        no_grad_set: _Chosen = None,
         callbacks: Any = None,
     ) -> Pairs:
         """Appends the backward pass, and returns the pairs of a parameter and its gradient."""
@@ -180,13 +180,13 @@ class Momentum(Optimizer, modern.Momentum):
 
     def __init__(
         self,
-        learning_rate: Rate,
+        learning_rate: _Rate,
         momentum: float,
-        parameter_list: Parameters = None,
+        parameter_list: _Parameters = None,
         use_nesterov: bool = False,
         regularization: Decay = None,
-        grad_clip: Clip = None,
-        name: Name = None,
+        grad_clip: _Clip = None,
+        name: _Name = None,
     ) -> None:
         super().__init__(
             learning_rate,
@@ -204,12 +204,12 @@ class Adagrad(Optimizer, modern.Adagrad):
 
     def __init__(
         self,
-        learning_rate: Rate,
+        learning_rate: _Rate,
         epsilon: float = 1e-6,
-        parameter_list: Parameters = None,
+        parameter_list: _Parameters = None,
         regularization: Decay = None,
-        grad_clip: Clip = None,
-        name: Name = None,
+        grad_clip: _Clip = None,
+        name: _Name = None,
         initial_accumulator_value: float = 0.0,
     ) -> None:
         super().__init__(
@@ -228,15 +228,15 @@ class RMSProp(Optimizer, modern.RMSProp):
 
     def __init__(
         self,
-        learning_rate: Rate,
+        learning_rate: _Rate,
         rho: float = 0.95,
         epsilon: float = 1e-6,
         momentum: float = 0.0,
         centered: bool = False,
-        parameter_list: Parameters = None,
+        parameter_list: _Parameters = None,
         regularization: Decay = None,
-        grad_clip: Clip = None,
-        name: Name = None,
+        grad_clip: _Clip = None,
+        name: _Name = None,
     ) -> None:
         super().__init__(
             learning_rate,
@@ -256,14 +256,14 @@ class Adam(Optimizer, modern.Adam):
 
     def __init__(
         self,
-        learning_rate: Rate = 0.001,
+        learning_rate: _Rate = 0.001,
         beta1: float = 0.9,
         beta2: float = 0.999,
         epsilon: float = 1e-8,
-        parameter_list: Parameters = None,
+        parameter_list: _Parameters = None,
         regularization: Decay = None,
-        grad_clip: Clip = None,
-        name: Name = None,
+        grad_clip: _Clip = None,
+        name: _Name = None,
         lazy_mode: bool = False,
     ) -> None:
         super().__init__(

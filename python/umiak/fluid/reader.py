@@ -16,7 +16,7 @@ from umiak.reader import batch, buffered
 __all__ = ["DataLoader", "PyReader"]
 
 
-Reader: TypeAlias = Callable[[], Iterable[Any]]
+_Reader: TypeAlias = Callable[[], Iterable[Any]]
 
 
 class PyReader:
@@ -39,20 +39,20 @@ class PyReader:
             raise ValueError(f"DataLoader: needs a positive capacity, got {capacity}")
         self._feed_list, self._capacity = list(feed_list or ()), capacity
         self.iterable, self._return_list = iterable or not self._feed_list, return_list
-        self._reader: Reader | None = None
+        self._reader: _Reader | None = None
         self._epoch: Iterator[list[Any]] | None = None
         self._place: Any = None
         if not self.iterable:
             Program._of(self._feed_list[0])._sources.append(self._next_feed)
 
-    def set_batch_generator(self, reader: Reader, places: Any = None) -> "PyReader":
+    def set_batch_generator(self, reader: _Reader, places: Any = None) -> "PyReader":
         """Takes a reader of batches, each with an array or a LoDTensor for each field."""
         if len(as_list(places)) > 1:
             raise NotImplementedError(f"DataLoader: serves one place, got {len(places)}")
         self._reader, self._place = reader, next(iter(as_list(places)), None)
         return self
 
-    def set_sample_list_generator(self, reader: Reader, places: Any = None) -> "PyReader":
+    def set_sample_list_generator(self, reader: _Reader, places: Any = None) -> "PyReader":
         """Takes a reader of lists of samples."""
         feeder = DataFeeder(self._feed_list, CPUPlace())
 
@@ -64,7 +64,7 @@ class PyReader:
         return self.set_batch_generator(lambda: map(fields, reader()), places)
 
     def set_sample_generator(
-        self, reader: Reader, batch_size: int, drop_last: bool = True, places: Any = None
+        self, reader: _Reader, batch_size: int, drop_last: bool = True, places: Any = None
     ) -> "PyReader":
         """Takes a reader of samples."""
         return self.set_sample_list_generator(batch(reader, batch_size, drop_last), places)

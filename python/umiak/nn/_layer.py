@@ -67,20 +67,20 @@ class Layer:
 
     def _call_with_hooks(self, inputs: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         def call_after(hook: Hook, output: Any) -> Any:
-            extra = (kwargs,) if hook.with_kwargs else ()
-            result = hook.function(self, inputs, *extra, output)
+            extra = (kwargs,) if hook._with_kwargs else ()
+            result = hook._function(self, inputs, *extra, output)
             return output if result is None else result
 
         try:
             for hook in tuple(self._forward_pre_hooks):
-                if hook.with_kwargs:
-                    inputs, kwargs = hook.function(self, inputs, kwargs) or (inputs, kwargs)
-                elif (result := hook.function(self, inputs)) is not None:
+                if hook._with_kwargs:
+                    inputs, kwargs = hook._function(self, inputs, kwargs) or (inputs, kwargs)
+                elif (result := hook._function(self, inputs)) is not None:
                     inputs = result if isinstance(result, tuple) else (result,)
             output = self.forward(*inputs, **kwargs)
         except Exception:
             for hook in tuple(self._forward_post_hooks):
-                if hook.always_call:
+                if hook._always_call:
                     call_after(hook, None)
             raise
         for hook in tuple(self._forward_post_hooks):

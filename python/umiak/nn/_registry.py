@@ -49,8 +49,8 @@ class Hook:
         with_kwargs: bool = False,
         always_call: bool = False,
     ) -> None:
-        self.function, self.with_kwargs, self.always_call = function, with_kwargs, always_call
-        self._hooks = hooks
+        self._hooks, self._function = hooks, function
+        self._with_kwargs, self._always_call = with_kwargs, always_call
         hooks.insert(0 if prepend else len(hooks), self)
 
     def remove(self) -> None:

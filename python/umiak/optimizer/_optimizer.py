@@ -329,7 +329,7 @@ class _Copy(Initializer):
     def __init__(self, param: Tensor) -> None:
         self._param = param
 
-    def sample(self, shape: Shape, dtype: DataType) -> Tensor:
+    def _sample(self, shape: Shape, dtype: DataType) -> Tensor:
         return self._param.astype(dtype)
 
 

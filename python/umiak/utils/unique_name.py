@@ -13,7 +13,7 @@ class UniqueNameGenerator:
 
     def __init__(self, prefix: str | None = None) -> None:
         self.prefix = prefix or ""
-        self.taken: set[str] = set()
+        self._taken: set[str] = set()
         self._counters: defaultdict[str, Iterator[int]] = defaultdict(itertools.count)
 
     def __call__(self, key: str) -> str:

@@ -11,8 +11,8 @@ from umiak._program import in_dynamic_mode, mode_guard, wishing
 
 __all__ = ["enabled", "guard", "no_grad", "switch_to_static_graph", "to_variable"]
 
-Params = ParamSpec("Params")
-Result = TypeVar("Result")
+_Params = ParamSpec("_Params")
+_Result = TypeVar("_Result")
 
 enabled = in_dynamic_mode
 
@@ -29,11 +29,11 @@ def guard(place: Any = None) -> Iterator[None]:
         ops.set_device(before)
 
 
-def switch_to_static_graph(function: Callable[Params, Result]) -> Callable[Params, Result]:
+def switch_to_static_graph(function: Callable[_Params, _Result]) -> Callable[_Params, _Result]:
     """Returns the function, made to run in static mode."""
 
     @functools.wraps(function)
-    def call(*args: Params.args, **kwargs: Params.kwargs) -> Result:
+    def call(*args: _Params.args, **kwargs: _Params.kwargs) -> _Result:
         with mode_guard(dynamic=False):
             return function(*args, **kwargs)
 

@@ -37,7 +37,7 @@ __all__ = [
 ]
 
 
-Branch = Callable[[], Any] | None
+_Branch = Callable[[], Any] | None
 
 
 class While:
@@ -88,7 +88,7 @@ class Switch:
         return _only_if(self._none_yet)
 
 
-def cond(pred: Tensor, true_fn: Branch = None, false_fn: Branch = None, name: Name = None) -> Any:
+def cond(pred: Tensor, true_fn: _Branch = None, false_fn: _Branch = None, name: Name = None) -> Any:
     """Returns `true_fn()` or `false_fn()`, as `pred` says. Only the chosen branch runs."""
     if_true, if_false = (function or (lambda: None) for function in (true_fn, false_fn))
     if not is_recorded([pred]):
@@ -116,7 +116,7 @@ def cond(pred: Tensor, true_fn: Branch = None, false_fn: Branch = None, name: Na
 
 def case(
     pred_fn_pairs: Sequence[tuple[Tensor, Callable[[], Any]]],
-    default: Branch = None,
+    default: _Branch = None,
     name: Name = None,
 ) -> Any:
     """Calls the first function whose condition holds, or else the default or the last."""
@@ -128,7 +128,7 @@ def case(
 
 
 def switch_case(
-    branch_index: Tensor, branch_fns: Any, default: Branch = None, name: Name = None
+    branch_index: Tensor, branch_fns: Any, default: _Branch = None, name: Name = None
 ) -> Any:
     """Returns the result of the function with that index, or of the default or the highest.
 

@@ -50,8 +50,8 @@ def weight_norm(layer: AnyLayer, name: str = "weight", dim: int | None = 0) -> A
 def remove_weight_norm(layer: AnyLayer, name: str = "weight") -> AnyLayer:
     """Makes the weight that `weight_norm` computes an ordinary parameter again."""
     for hook in layer._forward_pre_hooks:
-        if isinstance(hook.function, _WeightNorm) and hook.function.name == name:
-            _add_copy(layer, name, hook.function.weight(layer))
+        if isinstance(hook._function, _WeightNorm) and hook._function.name == name:
+            _add_copy(layer, name, hook._function.weight(layer))
             delattr(layer, f"{name}_v")
             delattr(layer, f"{name}_g")
             hook.remove()

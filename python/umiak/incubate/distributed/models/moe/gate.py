@@ -11,7 +11,7 @@ from umiak import nn
 from umiak._core import Tensor, ops
 from umiak.distributed._differentiable import sum_over
 from umiak.distributed._group import Group
-from umiak.incubate.distributed.models.moe.utils import channel_for, limit_by_capacity
+from umiak.incubate.distributed.models.moe.utils import _channel_for, limit_by_capacity
 
 __all__ = ["BaseGate", "GShardGate", "NaiveGate", "SwitchGate"]
 
@@ -70,7 +70,7 @@ class _LimitedGate(NaiveGate):
             raise AssertionError(f"{type(self).__name__}: topk must be {needed}, got {topk}")
         super().__init__(*sizes, topk)
         self.capacity, self.group = capacity, group
-        self._channel = channel_for(type(self).__name__, self.world_size, group)
+        self._channel = _channel_for(type(self).__name__, self.world_size, group)
 
     def _total(self, x: Tensor) -> Tensor:
         return sum_over(type(self).__name__, self._channel, x)

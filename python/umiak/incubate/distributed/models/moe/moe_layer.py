@@ -8,7 +8,7 @@ from umiak._core import Tensor, ops
 from umiak.distributed._differentiable import swap_rows
 from umiak.distributed._group import Group
 from umiak.incubate.distributed.models.moe.gate import GShardGate, NaiveGate, SwitchGate
-from umiak.incubate.distributed.models.moe.utils import channel_for
+from umiak.incubate.distributed.models.moe.utils import _channel_for
 
 __all__ = ["MoELayer"]
 
@@ -37,7 +37,7 @@ class MoELayer(nn.Layer):
         self.world_size = 1 if moe_group is None else moe_group.nranks
         self.experts = experts if isinstance(experts, nn.LayerList) else nn.LayerList(experts)
         self.num_expert = len(self.experts)
-        self._channel = channel_for("MoELayer", self.world_size, moe_group)
+        self._channel = _channel_for("MoELayer", self.world_size, moe_group)
         self.gate = gate if isinstance(gate, NaiveGate) else self._new_gate(gate or {})
         self.top_k = self.gate.top_k
         if self.gate.tot_expert != self.num_expert * self.world_size:

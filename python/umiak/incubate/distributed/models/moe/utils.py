@@ -8,7 +8,7 @@ from umiak.distributed._group import Group, resolve
 __all__ = ["limit_by_capacity"]
 
 
-def channel_for(caller: str, world_size: int, group: Group | None) -> Channel | None:
+def _channel_for(caller: str, world_size: int, group: Group | None) -> Channel | None:
     """Returns the ranks that share the experts, or None if this one has them all."""
     if world_size == 1 and group is None:
         return None
@@ -27,7 +27,7 @@ def limit_by_capacity(
     rank's experts keep, and the choices with -1 for the tokens that were not kept.
     """
     experts = num_expert * world_size
-    channel = channel_for("limit_by_capacity", world_size, group)
+    channel = _channel_for("limit_by_capacity", world_size, group)
     counts, choices = _core.limit_by_capacity(topk_idx, experts, capacity)
     if channel is None:
         return counts, counts.clone(), choices
