@@ -6,6 +6,7 @@ from typing import Any
 
 from umiak._core import DataType, Tensor, ops
 from umiak._mode import no_grad
+from umiak._parameter import HALVES
 from umiak.distributed._channel import Channel, describe
 from umiak.distributed._group import Group, resolve
 
@@ -63,8 +64,7 @@ def _op_name(caller: str, op: int, tensor: Tensor) -> str:
 def _reduced(channel: Channel, tensor: Tensor, op: str) -> Tensor:
     if op != "AVG":
         return channel.all_reduce(private(tensor), op)
-    halves = (DataType.FLOAT16, DataType.BFLOAT16)
-    wide = tensor.astype(DataType.FLOAT32) if tensor.dtype in halves else tensor
+    wide = tensor.astype(DataType.FLOAT32) if tensor.dtype in HALVES else tensor
     total: Tensor = channel.all_reduce(private(wide))
     return ops.cast(total / channel.size, tensor.dtype)
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from umiak import metric
+from umiak.metric import _share
 
 __all__ = ["Accuracy", "Auc", "ChunkEvaluator", "EditDistance", "MetricBase", "Precision", "Recall"]
 
@@ -23,10 +24,6 @@ class MetricBase:
         for name, value in vars(self).items():
             if not name.startswith("_") and isinstance(value, int | float | np.ndarray | np.number):
                 setattr(self, name, value * 0)
-
-
-def _share(part: Any, whole: Any) -> Any:
-    return part / whole if whole else 0.0
 
 
 class Accuracy(MetricBase):

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from umiak._core import Tensor, is_recording
+from umiak._nests import map_nests
 from umiak.nn._layer import Layer
-from umiak.nn._unroll import map_nests
 from umiak.static._input_spec import InputSpec
 
 Arguments: TypeAlias = tuple[Sequence[Any], dict[str, Any]]

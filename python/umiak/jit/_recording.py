@@ -9,6 +9,7 @@ from typing import Any
 from umiak import _core
 from umiak._core import Tensor, ops
 from umiak._mode import enable_grad
+from umiak._nests import leaves
 from umiak._program import Program, mode_guard, program_guard
 from umiak.jit._marks import Arguments
 from umiak.nn._layer import Layer
@@ -28,15 +29,6 @@ class Recording:
     named: list[Tensor]
     # Those to which the code gave new values, by their dotted names.
     changed: dict[str, Tensor]
-
-
-def leaves(nest: Any) -> list[Any]:
-    """Returns what lists, tuples and dicts hold, in Paddle's order: dicts by their sorted keys."""
-    if isinstance(nest, dict):
-        nest = [nest[key] for key in sorted(nest)]
-    if isinstance(nest, list | tuple):
-        return [leaf for item in nest for leaf in leaves(item)]
-    return [nest]
 
 
 def record(function: Callable[..., Any], arguments: Arguments) -> Recording:

@@ -6,8 +6,9 @@ from typing import Any
 
 from umiak import _core
 from umiak._core import Scope, Tensor
+from umiak._nests import leaves
 from umiak.jit._marks import Arguments, as_spec, mark_of
-from umiak.jit._recording import CALLER, Recording, leaves, record
+from umiak.jit._recording import CALLER, Recording, record
 from umiak.jit._translated import TranslatedLayer
 from umiak.nn._layer import Layer
 from umiak.static._input_spec import InputSpec

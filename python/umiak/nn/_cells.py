@@ -6,9 +6,10 @@ from typing import Any
 
 from umiak._core import Tensor, functional, ops
 from umiak._initializer import Constant, Uniform
+from umiak._nests import map_nests
 from umiak._parameter import AttrLike, ParamAttr
 from umiak.nn._layer import Layer
-from umiak.nn._unroll import map_nests, size_of, unroll
+from umiak.nn._unroll import size_of, unroll
 
 
 def _is_shape(nest: Sequence[Any]) -> bool:

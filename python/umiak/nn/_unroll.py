@@ -1,26 +1,13 @@
 """Running any cell over time. Inputs, states and outputs may be nested lists, tuples and dicts."""
 
-import functools
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import umiak
 from umiak._core import Tensor, ops
+from umiak._nests import map_nests
 
 Step: TypeAlias = Callable[[Any, Any, Any], tuple[Any, Any]]
-
-
-def map_nests(
-    function: Callable[..., Any], *nests: Any, is_leaf: Callable[[Any], bool] | None = None
-) -> Any:
-    """Applies `function` to the matching leaves of lists, tuples and dicts that nest alike."""
-    first, descend = nests[0], functools.partial(map_nests, function, is_leaf=is_leaf)
-    if isinstance(first, dict):
-        return {key: descend(*(nest[key] for nest in nests)) for key in first}
-    if not isinstance(first, list | tuple) or (is_leaf and is_leaf(first)):
-        return function(*nests)
-    items = [descend(*parts) for parts in zip(*nests, strict=True)]
-    return first._make(items) if hasattr(first, "_make") else type(first)(items)
 
 
 def size_of(nest: Any, axis: int) -> Any:

@@ -1,10 +1,9 @@
 """Stacked recurrent layers, and layers for click models."""
 
-import copy
 from typing import Any
 
 from umiak._core import Tensor
-from umiak._parameter import AttrLike, _as_attr
+from umiak._parameter import AttrLike
 from umiak._program import default_main_program
 from umiak.fluid import layers
 from umiak.fluid._mode import beside
@@ -15,6 +14,8 @@ from umiak.fluid.layers._cells import (
     BasicLSTMUnit,
     _blend,
     _scan,
+    _step_mask,
+    _suffixed,
     _swap_first_axes,
 )
 from umiak.fluid.layers._emit import apply
@@ -56,13 +57,7 @@ def basic_lstm(
     x = _swap_first_axes(input) if batch_first else input
     sequences = [x]
     if sequence_length is not None:
-        steps = layers.slice(layers.shape(x), [0], [0], [1])
-        sequences.append(_swap_first_axes(layers.sequence_mask(sequence_length, steps, "float32")))
-
-    def named(attr: AttrLike, suffix: str) -> AttrLike:
-        attr = copy.copy(_as_attr(attr))
-        attr.name = attr.name and attr.name + suffix
-        return attr
+        sequences.append(_step_mask(x, sequence_length))
 
     def first(given: Tensor | None, position: int) -> Tensor:
         if given is None:
@@ -75,8 +70,8 @@ def basic_lstm(
             BasicLSTMUnit(
                 f"{name}{directions[direction]}_layers_{n}",
                 hidden_size,
-                named(param_attr, f"_{side}_w_{n}"),
-                named(bias_attr, f"_{side}_b_{n}"),
+                _suffixed(param_attr, f"_{side}_w_{n}"),
+                _suffixed(bias_attr, f"_{side}_b_{n}"),
                 gate_activation,
                 activation,
                 forget_bias,

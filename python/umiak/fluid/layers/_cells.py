@@ -22,6 +22,13 @@ __all__ = ["GRUCell", "LSTMCell", "RNNCell", "rnn"]
 Activation: TypeAlias = Callable[[Tensor], Tensor] | None
 
 
+def _suffixed(attr: AttrLike, suffix: str) -> AttrLike:
+    """Returns a copy whose name, if it has one, ends in the suffix."""
+    attr = copy.copy(_as_attr(attr))
+    attr.name = attr.name and attr.name + suffix
+    return attr
+
+
 class _Unit(Layer):
     """Its parameters are made by the first call, which shows the input's width."""
 
@@ -40,9 +47,7 @@ class _Unit(Layer):
         self._gate, self._squash = gate_activation or ops.sigmoid, activation or ops.tanh
 
     def _dense(self, x: Tensor, gates: int, suffix: str = "") -> tuple[Tensor, Tensor]:
-        weight, bias = (copy.copy(_as_attr(attr)) for attr in self._attrs)
-        for attr in (weight, bias):
-            attr.name = attr.name and attr.name + suffix
+        weight, bias = (_suffixed(attr, suffix) for attr in self._attrs)
         width = gates * self._size
         with beside(x):
             return (
@@ -207,6 +212,12 @@ def _swap_first_axes(x: Tensor) -> Tensor:
     return transpose(x, [1, 0, *range(2, x.ndim)])
 
 
+def _step_mask(x: Tensor, lengths: Tensor) -> Tensor:
+    """Returns 1 where a sequence has not ended, as [steps, batch] like the first axes of `x`."""
+    steps = slice(shape(x), [0], [0], [1])
+    return _swap_first_axes(sequence_mask(lengths, steps, "float32"))
+
+
 def _blend(mask: Tensor, chosen: Tensor, other: Tensor) -> Tensor:
     """Returns `chosen` where the mask, which meets their first axes, is 1; elsewhere `other`."""
     mask = cast(mask, other.dtype)
@@ -249,8 +260,7 @@ def rnn(
         initial_states = cell.get_initial_states(inputs, batch_dim_idx=int(time_major))
     sequences = [inputs if time_major else map_structure(_swap_first_axes, inputs)]
     if sequence_length is not None:
-        steps = slice(shape(flatten(sequences)[0]), [0], [0], [1])
-        sequences.append(_swap_first_axes(sequence_mask(sequence_length, steps, "float32")))
+        sequences.append(_step_mask(flatten(sequences)[0], sequence_length))
 
     def step(parts: list[Any], states: Any) -> tuple[Any, Any]:
         outputs, following = cell(parts[0], map_structure(lambda x: x, states), **kwargs)

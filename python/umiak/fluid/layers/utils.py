@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from umiak import _nests
+
 __all__ = ["convert_to_list", "flatten", "is_sequence", "map_structure", "pack_sequence_as"]
 
 
@@ -28,9 +30,7 @@ def _parts(nest: Any) -> list[Any]:
 
 def flatten(nest: Any) -> list[Any]:
     """Returns the leaves in order; a dict's by their keys."""
-    return (
-        [leaf for part in _parts(nest) for leaf in flatten(part)] if is_sequence(nest) else [nest]
-    )
+    return _nests.leaves(nest)
 
 
 def map_structure(func: Callable[..., Any], *structure: Any) -> Any:
