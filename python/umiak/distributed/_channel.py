@@ -77,7 +77,6 @@ class Channel:
     def __init__(self, communicator: Any, name: str, ranks: Sequence[int], timeout: float) -> None:
         self.communicator, self.name, self.ranks, self.timeout = communicator, name, ranks, timeout
         self.rank, self.size = communicator.rank, communicator.size
-        self.others = [rank for rank in range(self.size) if rank != self.rank]
         self._notes = communicator.Dup()
         self._mpi = Mpi(communicator.Dup())
         self._failure: Exception | None = None

@@ -43,10 +43,10 @@ class _AnyTensor(type):
 
 class _AnyParameter(type):
     def __instancecheck__(cls, instance: object) -> bool:
-        if isinstance(instance, _Parameter) or not (
-            isinstance(instance, Tensor) and instance._is_symbol()
-        ):
-            return isinstance(instance, _Parameter)
+        if isinstance(instance, _Parameter):
+            return True
+        if not isinstance(instance, Tensor) or not instance._is_symbol():
+            return False
         return instance.persistable and any(
             p.name == instance.name for p in Program._of(instance).all_parameters()
         )

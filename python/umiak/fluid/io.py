@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from umiak import _core, _whole_file, static
-from umiak._core import Scope, Tensor
+from umiak._core import Tensor
 from umiak._program import Program, as_list, default_main_program
 from umiak._serialization import state_files
 from umiak.fluid._variable import Symbol
@@ -154,23 +154,6 @@ def save_inference_model(
     return fetches
 
 
-def _read_model(
-    caller: str,
-    folder: Folder,
-    model_file: str | None,
-    params_file: str | None,
-    scope: Scope,
-    place: Any,
-) -> tuple[Program, list[str], list[str]]:
-    model_file = model_file or _MODEL
-    subject = f"{caller}: {os.path.join(folder, model_file)}"
-    handle, feeds, fetches = _core.read_model(subject, _streams.read_file(folder, model_file))
-    program = Program._around(handle)
-    if variables := {x.name: x for x in get_program_persistable_vars(program)}:
-        _streams.restore(caller, folder, variables, params_file, scope, place)
-    return program, feeds, fetches
-
-
 def load_inference_model(
     dirname: Folder,
     executor: Executor,
@@ -181,12 +164,13 @@ def load_inference_model(
     """Puts a model's variables in the global scope. Returns its program, feeds and targets."""
     if pserver_endpoints:
         raise NotImplementedError("load_inference_model: umiak has no parameter servers")
-    model_file, params_file = (
-        name and os.path.basename(name) for name in (model_filename, params_filename)
-    )
-    program, feeds, fetches = _read_model(
-        "load_inference_model", dirname, model_file, params_file, global_scope(), executor.place
-    )
+    caller, model_file = "load_inference_model", os.path.basename(model_filename or _MODEL)
+    subject = f"{caller}: {os.path.join(dirname, model_file)}"
+    handle, feeds, fetches = _core.read_model(subject, _streams.read_file(dirname, model_file))
+    program = Program._around(handle)
+    if variables := {x.name: x for x in get_program_persistable_vars(program)}:
+        params_file = params_filename and os.path.basename(params_filename)
+        _streams.restore(caller, dirname, variables, params_file, global_scope(), executor.place)
     return [program, feeds, [Symbol(program.global_block().var(name)) for name in fetches]]
 
 

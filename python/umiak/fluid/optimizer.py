@@ -290,7 +290,7 @@ class RecomputeOptimizer:
         self._optimizer = optimizer
 
     def _set_checkpoints(self, checkpoints: Sequence[Tensor]) -> None:
-        self._checkpoints = checkpoints
+        """Programs call this before `minimize`. Nothing is recomputed, so none are needed."""
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._optimizer, name)

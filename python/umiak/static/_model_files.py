@@ -44,9 +44,8 @@ def read_program(file: str) -> tuple[bytes, str]:
         source = Path(_whole_file.current([file])[0]).read_bytes()
     else:
         source = _streams.read_file(*os.path.split(file))
-    return source, ".json" if source.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(
-        b'{"'
-    ) else ".pdmodel"
+    is_json = source.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b'{"')
+    return source, ".json" if is_json else ".pdmodel"
 
 
 def locate(

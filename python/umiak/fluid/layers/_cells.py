@@ -100,9 +100,8 @@ class BasicLSTMUnit(_Unit):
     def forward(self, input: Tensor, pre_hidden: Tensor, pre_cell: Tensor) -> tuple[Tensor, Tensor]:
         sums = elementwise_add(matmul(concat([input, pre_hidden], 1), self._weight), self._bias)
         admit, candidate, forget, show = split(sums, 4, 1)
-        memory = pre_cell * self._gate(forget + self._forget_bias) + self._gate(
-            admit
-        ) * self._squash(candidate)
+        kept = pre_cell * self._gate(forget + self._forget_bias)
+        memory = kept + self._gate(admit) * self._squash(candidate)
         return self._squash(memory) * self._gate(show), memory
 
 

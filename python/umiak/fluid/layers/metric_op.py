@@ -20,11 +20,10 @@ def accuracy(
 ) -> Tensor:
     """Returns the share of rows whose label is among their `k` highest scores."""
     values, best = topk(input, k)
-    return constant(
-        apply_all("accuracy", Out=values, Indices=best, Label=label, Correct=correct, Total=total)[
-            0
-        ]
+    share, *_ = apply_all(
+        "accuracy", Out=values, Indices=best, Label=label, Correct=correct, Total=total
     )
+    return constant(share)
 
 
 def auc(
