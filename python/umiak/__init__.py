@@ -112,8 +112,10 @@ if TYPE_CHECKING:
     from umiak import distributed as distributed
     from umiak import distribution as distribution
     from umiak import fft as fft
+    from umiak import fluid as fluid
     from umiak import framework as framework
     from umiak import geometric as geometric
+    from umiak import incubate as incubate
     from umiak import inference as inference
     from umiak import io as io
     from umiak import jit as jit
@@ -121,6 +123,8 @@ if TYPE_CHECKING:
     from umiak import metric as metric
     from umiak import nn as nn
     from umiak import optimizer as optimizer
+    from umiak import pir as pir
+    from umiak import pir_utils as pir_utils
     from umiak import profiler as profiler
     from umiak import reader as reader
     from umiak import regularizer as regularizer

@@ -40,22 +40,47 @@ class Callback:
         """Receives the Model."""
         self.model = model
 
-    def on_train_begin(self, logs: _Logs = None) -> None: ...
-    def on_train_end(self, logs: _Logs = None) -> None: ...
-    def on_epoch_begin(self, epoch: int, logs: _Logs = None) -> None: ...
-    def on_epoch_end(self, epoch: int, logs: _Logs = None) -> None: ...
-    def on_train_batch_begin(self, step: int, logs: _Logs = None) -> None: ...
-    def on_train_batch_end(self, step: int, logs: _Logs = None) -> None: ...
+    def on_train_begin(self, logs: _Logs = None) -> None:
+        """Is called before training starts."""
 
-    def on_eval_begin(self, logs: _Logs = None) -> None: ...
-    def on_eval_end(self, logs: _Logs = None) -> None: ...
-    def on_eval_batch_begin(self, step: int, logs: _Logs = None) -> None: ...
-    def on_eval_batch_end(self, step: int, logs: _Logs = None) -> None: ...
+    def on_train_end(self, logs: _Logs = None) -> None:
+        """Is called after training, with the latest logs."""
 
-    def on_predict_begin(self, logs: _Logs = None) -> None: ...
-    def on_predict_end(self, logs: _Logs = None) -> None: ...
-    def on_predict_batch_begin(self, step: int, logs: _Logs = None) -> None: ...
-    def on_predict_batch_end(self, step: int, logs: _Logs = None) -> None: ...
+    def on_epoch_begin(self, epoch: int, logs: _Logs = None) -> None:
+        """Is called before each epoch, which counts from 0."""
+
+    def on_epoch_end(self, epoch: int, logs: _Logs = None) -> None:
+        """Is called after each epoch, with its last batch's loss and its metrics."""
+
+    def on_train_batch_begin(self, step: int, logs: _Logs = None) -> None:
+        """Is called before each training batch."""
+
+    def on_train_batch_end(self, step: int, logs: _Logs = None) -> None:
+        """Is called after each training batch, with its loss and the metrics so far."""
+
+    def on_eval_begin(self, logs: _Logs = None) -> None:
+        """Is called before an evaluation, with its `steps` and the names of its `metrics`."""
+
+    def on_eval_end(self, logs: _Logs = None) -> None:
+        """Is called after an evaluation, with its last batch's loss and its metrics."""
+
+    def on_eval_batch_begin(self, step: int, logs: _Logs = None) -> None:
+        """Is called before each batch of an evaluation."""
+
+    def on_eval_batch_end(self, step: int, logs: _Logs = None) -> None:
+        """Is called after each batch of an evaluation, with its loss and the metrics so far."""
+
+    def on_predict_begin(self, logs: _Logs = None) -> None:
+        """Is called before a prediction, with its `steps`."""
+
+    def on_predict_end(self, logs: _Logs = None) -> None:
+        """Is called after a prediction."""
+
+    def on_predict_batch_begin(self, step: int, logs: _Logs = None) -> None:
+        """Is called before each batch of a prediction."""
+
+    def on_predict_batch_end(self, step: int, logs: _Logs = None) -> None:
+        """Is called after each batch of a prediction."""
 
 
 class ProgBarLogger(Callback):

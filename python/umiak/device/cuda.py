@@ -22,6 +22,8 @@ __all__ = [
 
 
 class _Properties(NamedTuple):
+    """What a GPU reports of itself. Its memory is in bytes."""
+
     name: str
     major: int
     minor: int

@@ -28,10 +28,13 @@ class PaddleTensor:
 
 
 class _Predictor(Predictor):
+    """A loaded model, which runs on PaddleTensors or from handle to handle."""
+
     get_input_tensor = Predictor.get_input_handle
     get_output_tensor = Predictor.get_output_handle
 
     def zero_copy_run(self) -> None:
+        """Runs from the input handles to the output handles."""
         super().run()
 
     def run(self, inputs: Sequence[Any] | None = None) -> list[PaddleTensor]:

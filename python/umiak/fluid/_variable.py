@@ -86,6 +86,7 @@ def _binary(type: str, swaps: bool) -> Callable[[Tensor, Any], Any]:
 
 
 def _astype(self: Tensor, dtype: Any) -> Tensor:
+    """Returns the variable in another dtype."""
     return _append("cast", {"X": self}, in_dtype=self.dtype, out_dtype=_core.as_dtype(dtype))
 
 
@@ -151,9 +152,13 @@ def _as_in_fluid(kind: Kind) -> Kind:
         "__bool__": lambda self: True,
         "__hash__": Tensor.__hash__,
         "astype": _astype,
-        "shape": property(lambda self: tuple(Tensor(self).shape)),
-        "type": property(lambda self: VariableKind(_core.variable_kind(self))),
-        "block": property(lambda self: Block(Program._of(self), _core.variable_block(self))),
+        "shape": property(lambda self: tuple(Tensor(self).shape), doc="Its sizes; -1 is unknown."),
+        "type": property(
+            lambda self: VariableKind(_core.variable_kind(self)), doc="What it holds."
+        ),
+        "block": property(
+            lambda self: Block(Program._of(self), _core.variable_block(self)), doc="Its block."
+        ),
     }
     for name, member in members.items():
         setattr(kind, name, member)

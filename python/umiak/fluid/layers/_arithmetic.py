@@ -5,7 +5,7 @@ from typing import Protocol
 
 from umiak._core import Tensor
 from umiak._program import as_list
-from umiak.fluid.layers._emit import Act, Ints, Name, apply, apply_all, constant, number
+from umiak.fluid.layers._emit import Act, Ints, Name, apply, apply_all, constant, introduce, number
 
 __all__ = [
     "argmax",
@@ -54,50 +54,51 @@ __all__ = [
 class _Elementwise(Protocol):
     def __call__(
         self, x: Tensor, y: Tensor, axis: int = -1, act: Act = None, name: Name = None
-    ) -> Tensor: ...
+    ) -> Tensor:
+        """Combines each pair of elements. The first axis of `y` meets `axis` of `x`, unless that
+        is -1: then their last axes meet."""
 
 
 class _Comparison(Protocol):
-    def __call__(self, x: Tensor, y: Tensor, cond: Tensor | None = None) -> Tensor: ...
+    def __call__(self, x: Tensor, y: Tensor, cond: Tensor | None = None) -> Tensor:
+        """Compares each pair of elements, into `cond` if that is given."""
 
 
 class _Logical(Protocol):
     def __call__(
         self, x: Tensor, y: Tensor, out: Tensor | None = None, name: Name = None
-    ) -> Tensor: ...
+    ) -> Tensor:
+        """Combines each pair of truths, into `out` if that is given."""
 
 
 class _Reduction(Protocol):
     def __call__(
         self, input: Tensor, dim: Ints | None = None, keep_dim: bool = False, name: Name = None
-    ) -> Tensor: ...
+    ) -> Tensor:
+        """Folds the axes `dim`, by default all. One number has the shape [1]."""
 
 
 def _elementwise(type: str) -> _Elementwise:
     def layer(x: Tensor, y: Tensor, axis: int = -1, act: Act = None, name: Name = None) -> Tensor:
-        """Combines each pair of elements. The first axis of `y` meets `axis` of `x`, unless that
-        is -1: then their last axes meet."""
         return apply(type, name, act=act, X=x, Y=y, axis=axis)
 
-    layer.__name__ = layer.__qualname__ = type
+    introduce(layer, type, _Elementwise)
     return layer
 
 
 def _comparison(type: str) -> _Comparison:
     def layer(x: Tensor, y: Tensor, cond: Tensor | None = None) -> Tensor:
-        """Compares each pair of elements, into `cond` if that is given."""
         return constant(apply(type, X=x, Y=y, Out=cond))
 
-    layer.__name__ = layer.__qualname__ = type
+    introduce(layer, type, _Comparison)
     return layer
 
 
 def _logical(type: str) -> _Logical:
     def layer(x: Tensor, y: Tensor, out: Tensor | None = None, name: Name = None) -> Tensor:
-        """Combines each pair of truths, into `out` if that is given."""
         return apply(type, name, X=x, Y=y, Out=out)
 
-    layer.__name__ = layer.__qualname__ = type
+    introduce(layer, type, _Logical)
     return layer
 
 
@@ -105,7 +106,6 @@ def _reduction(type: str) -> _Reduction:
     def layer(
         input: Tensor, dim: Ints | None = None, keep_dim: bool = False, name: Name = None
     ) -> Tensor:
-        """Folds the axes `dim`, by default all. One number has the shape [1]."""
         axes = as_list(dim)
         # Paddle's operator goes wrong when it is given every axis by number.
         is_whole = not axes or sorted(a + input.ndim * (a < 0) for a in axes) == list(
@@ -115,7 +115,7 @@ def _reduction(type: str) -> _Reduction:
             type, name, X=input, dim=axes or [0], keep_dim=bool(keep_dim), reduce_all=is_whole
         )
 
-    layer.__name__ = layer.__qualname__ = type
+    introduce(layer, type, _Reduction)
     return layer
 
 

@@ -112,11 +112,15 @@ class BeamSearchDecoder(Decoder):
     """Beam search with a cell. Its inputs, outputs and states are [batch, beam, ...]."""
 
     class OutputWrapper(NamedTuple):
+        """What a step chose for each beam: its score, its token and the beam it continues."""
+
         scores: Tensor
         predicted_ids: Tensor
         parent_ids: Tensor
 
     class StateWrapper(NamedTuple):
+        """What each beam carries to the next step."""
+
         cell_states: Any
         log_probs: Tensor
         finished: Tensor

@@ -27,6 +27,12 @@ def apply_all(type: str, name: Name = None, order: str = "", /, **arguments: Any
     return LayerHelper(type, name=name, **arguments)._emit(type, order, **arguments)
 
 
+def introduce(layer: Any, name: str, protocol: Any) -> None:
+    """Names a generated layer. Its docstring stands in its protocol, where an editor finds it."""
+    layer.__name__ = layer.__qualname__ = name
+    layer.__doc__ = protocol.__call__.__doc__
+
+
 def constant(x: Tensor) -> Tensor:
     """Returns `x`, made to stop gradients."""
     x.stop_gradient = True

@@ -3,7 +3,7 @@
 from typing import Protocol
 
 from umiak._core import Tensor
-from umiak.fluid.layers._emit import Act, Name, apply, number, warn_if_given
+from umiak.fluid.layers._emit import Act, Name, apply, introduce, number, warn_if_given
 
 __all__ = [
     "abs",
@@ -54,15 +54,15 @@ __all__ = [
 
 
 class _Plain(Protocol):
-    def __call__(self, x: Tensor, name: Name = None) -> Tensor: ...
+    def __call__(self, x: Tensor, name: Name = None) -> Tensor:
+        """Returns the function of this name at each element."""
 
 
 def _plain(type: str) -> _Plain:
     def layer(x: Tensor, name: Name = None) -> Tensor:
         return apply(type, name, X=x)
 
-    layer.__name__ = layer.__qualname__ = type
-    layer.__doc__ = f"Returns `{type}` of each element."
+    introduce(layer, type, _Plain)
     return layer
 
 

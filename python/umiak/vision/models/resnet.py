@@ -1,7 +1,7 @@
 """Residual networks. Layers are made in Paddle's order, which gives parameters Paddle's names."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 from umiak import nn
 from umiak._core import Tensor
@@ -166,9 +166,13 @@ class ResNet(nn.Layer):
         return out
 
 
-def _variant(name: str, depth: int, **settings: Any) -> Callable[..., ResNet]:
-    def build(pretrained: bool = False, **kwargs: Any) -> ResNet:
+class _Variant(Protocol):
+    def __call__(self, pretrained: bool = False, **kwargs: Any) -> ResNet:
         """Returns this ResNet; if `pretrained`, with Paddle's weights from ImageNet."""
+
+
+def _variant(name: str, depth: int, **settings: Any) -> _Variant:
+    def build(pretrained: bool = False, **kwargs: Any) -> ResNet:
         network = ResNet(BasicBlock if depth < 50 else BottleneckBlock, depth, **settings | kwargs)
         if pretrained:
             from umiak._serialization import load
@@ -179,6 +183,7 @@ def _variant(name: str, depth: int, **settings: Any) -> Callable[..., ResNet]:
         return network
 
     build.__name__ = build.__qualname__ = name
+    build.__doc__ = _Variant.__call__.__doc__
     return build
 
 
