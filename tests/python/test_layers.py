@@ -31,6 +31,22 @@ def test_embedding_reads_rows_and_spares_the_padding(sparse):
     assert (grad.to_dense() if sparse else grad).tolist() == [[2, 2], [0, 0], [0, 0]]
 
 
+@pytest.mark.parametrize(
+    ("kind", "sizes"),
+    [
+        (nn.Conv1D, (2, 2, 1)),
+        (nn.Conv2D, (2, 2, 1)),
+        (nn.Conv3D, (2, 2, 1)),
+        (nn.Embedding, (2, 2)),
+        (nn.GroupNorm, (2, 2)),
+        (nn.HashEmbedding, (2,)),
+        (nn.LayerNorm, (2,)),
+    ],
+)
+def test_dtype_is_that_of_every_parameter(kind, sizes):
+    assert {p.dtype for p in kind(*sizes, dtype="float64").parameters()} == {umiak.float64}
+
+
 def test_embedding_adopts_a_given_table():
     layer = nn.Embedding(2, 3, _weight=SCORES, _freeze=True)
     assert (layer.weight.tolist(), layer.weight.trainable) == (SCORES.tolist(), False)

@@ -71,10 +71,13 @@ class _ConvNd(Layer):
         self.weight = self.create_parameter(
             channels + self._kernel_size,
             weight_attr,
+            self._dtype,
             default_initializer=initializer,
             device=device,
         )
-        self.bias = self.create_parameter([out_channels], bias_attr, is_bias=True, device=device)
+        self.bias = self.create_parameter(
+            [out_channels], bias_attr, self._dtype, is_bias=True, device=device
+        )
 
     def _per_axis(self, what: str, given: Any, least: int) -> list[int]:
         values = list(given) if hasattr(given, "__len__") else [given] * self._rank

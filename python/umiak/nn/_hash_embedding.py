@@ -55,7 +55,9 @@ class HashEmbedding(Layer):
         if self._group is not None and not self._group.is_member():
             raise ValueError(f"HashEmbedding: this rank is not in the group {self._group.ranks}")
         self._channel = None if self._group is None else self._group._channel
-        self.weight = self.create_parameter([1, embedding_dim], default_initializer=Constant(0))
+        self.weight = self.create_parameter(
+            [1, embedding_dim], dtype=self._dtype, default_initializer=Constant(0)
+        )
         self._table = GrowingTable(self.weight, seed, float(init_range), admit_after, max_age)
         if self._channel is not None:
             self._channel.agree(f"HashEmbedding({self.extra_repr()})")
