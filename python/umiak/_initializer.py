@@ -16,14 +16,17 @@ class Initializer:
     A subclass defines a `forward` that fills a tensor.
     """
 
-    def _sample(self, shape: Shape, dtype: DataType) -> Tensor:
-        """Returns new values."""
+    def _first_value(self, shape: Shape, dtype: DataType) -> Tensor:
+        """Returns new values, through a subclass's own `forward` or `__call__` if it has one."""
         kind = type(self)
         if kind.forward is Initializer.forward and kind.__call__ is Initializer.__call__:
-            raise NotImplementedError(f"{kind.__name__}: an initializer must define forward")
+            return self._sample(shape, dtype)
         values = ops.zeros(shape, dtype)
         self(values)
         return values
+
+    def _sample(self, shape: Shape, dtype: DataType) -> Tensor:
+        raise NotImplementedError(f"{type(self).__name__}: an initializer must define forward")
 
     def forward(self, param: Tensor, block: object = None) -> None:
         """Overwrites `param` with new values."""

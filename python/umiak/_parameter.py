@@ -96,8 +96,10 @@ def new_persistent(
     In static mode it is a variable, which the startup program initialises on the executor's place.
     """
     if not in_dynamic_mode():
-        return declare_persistent(name, shape, dtype, lambda: initializer._sample(shape, dtype))
-    tensor = initializer._sample(shape, dtype).detach().to(device=place)
+        return declare_persistent(
+            name, shape, dtype, lambda: initializer._first_value(shape, dtype)
+        )
+    tensor = initializer._first_value(shape, dtype).detach().to(device=place)
     tensor.name = name
     tensor.persistable = True
     return tensor

@@ -97,6 +97,16 @@ def test_a_subclass_may_fill_the_tensor_itself():
     assert drawn(Count(), [3]).tolist() == [0, 1, 2]
 
 
+@pytest.mark.parametrize("method", ["forward", "__call__"])
+def test_a_subclass_may_change_what_a_standard_initializer_gives(method):
+    def doubling(self, param, block=None):
+        getattr(init.Constant, method)(self, param, block)
+        param.set_value(param * 2)
+
+    kind = type("Doubled", (init.Constant,), {method: doubling})
+    assert drawn(kind(3), [2]).tolist() == [6, 6]
+
+
 @pytest.mark.parametrize(
     ("make", "error"),
     [
