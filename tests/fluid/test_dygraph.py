@@ -57,6 +57,16 @@ def test_training_resumes_from_a_checkpoint(tmp_path):
     assert resumed.current_step_lr() == pytest.approx(0.05 * 0.8**3.5)
 
 
+def test_step_follows_the_schedule():
+    weight = layers.create_parameter([1], "float32", is_bias=True)
+    rate = layers.piecewise_decay([1], [1.0, 0.25])
+    optimizer = fluid.optimizer.SGD(rate, parameter_list=[weight])
+    layers.reduce_sum(weight).backward()
+    optimizer.step()
+    optimizer.step()
+    assert weight.tolist() == [-1.25]
+
+
 def test_parameters_have_paddles_names():
     assert [p.name for p in Net().parameters()] == [
         *("conv2d_0.w_0", "conv2d_0.b_0"),

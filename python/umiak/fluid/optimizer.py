@@ -82,15 +82,23 @@ class Optimizer(modern.Optimizer):
             if parameter_list is not None and self._trains_all:
                 known = set(self._parameters())
                 self._param_groups[0]["params"] += [p for p in parameter_list if p not in known]
-            if not self._parameters():
-                raise ValueError(f"{type(self).__name__}: needs a parameter_list in eager mode")
-            if self._schedule is not None:
-                self._learning_rate = float(
-                    self._schedule() if callable(self._schedule) else self._schedule
-                )
+            self._begin_eager_step()
             return super().minimize(loss, None, parameter_list, no_grad_set)
         pairs = self.backward(loss, startup_program, parameter_list, no_grad_set)
         return self.apply_optimize(loss, startup_program, pairs), pairs
+
+    def step(self) -> None:
+        """Steps on eager gradients, as `minimize` does."""
+        self._begin_eager_step()
+        super().step()
+
+    def _begin_eager_step(self) -> None:
+        if not self._parameters():
+            raise ValueError(f"{type(self).__name__}: needs a parameter_list in eager mode")
+        if self._schedule is not None:
+            self._learning_rate = float(
+                self._schedule() if callable(self._schedule) else self._schedule
+            )
 
     def backward(
         self,
