@@ -8,7 +8,7 @@ import pytest
 import umiak
 from rank import assert_close, share
 from umiak import distributed as dist
-from umiak import nn, static, to_tensor
+from umiak import fluid, nn, static, to_tensor
 from umiak.distributed import fleet
 from umiak.distributed._channel import Channel
 from umiak.distributed.fleet.meta_optimizers import DGCMomentumOptimizer
@@ -129,6 +129,22 @@ def on_ranks_train_a_program():
             assert_close(*pair)
 
 
+def on_ranks_train_a_fluid_program():
+    fleet.init(is_collective=True)
+    x = np.arange(12, dtype="float32").reshape(6, 2)
+    for wrap in (lambda optimizer: optimizer, fluid.optimizer.RecomputeOptimizer):
+        main, startup, scope = fluid.Program(), fluid.Program(), fluid.Scope()
+        with fluid.program_guard(main, startup):
+            first = fluid.ParamAttr("w", fluid.initializer.Constant(dist.get_rank()))
+            y = fluid.layers.fc(fluid.data("x", [None, 2]), 1, param_attr=first)
+            fleet.distributed_optimizer(wrap(fluid.optimizer.SGD(1.0))).minimize(
+                fluid.layers.mean(y)
+            )
+        fluid.Executor().run(startup, scope=scope)
+        fluid.Executor().run(main, {"x": share(x)}, scope=scope)
+        assert_close(np.array(scope.find_var("w").get_tensor()), -x.mean(0)[:, None])
+
+
 def on_ranks_fit():
     umiak.seed(0)
     reference = nn.Linear(3, 1)
@@ -181,6 +197,7 @@ FUNCTIONS = [
     on_ranks_train,
     on_ranks_accumulate,
     on_ranks_train_a_program,
+    on_ranks_train_a_fluid_program,
     on_ranks_fit,
     on_ranks_compress,
 ]

@@ -130,6 +130,8 @@ class Optimizer(modern.Optimizer):
         with mode_guard(dynamic=False), program._optimizing():
             if program not in self._rates:
                 self._rates[program] = self._rate_variable()
+            if self._channel is not None:
+                pairs = self._across_ranks(pairs, program, None)
             pairs = pairs if group["grad_clip"] else append_gradient_clip_ops(pairs)
             self._apply(group, pairs, self._rates[program])
         return program.global_block().ops[first:]

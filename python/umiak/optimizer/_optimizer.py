@@ -199,6 +199,10 @@ class Optimizer:
                 self._apply(group, [pair for pair in pairs if pair[0] in members], rate)
         return program.global_block().ops[first:], pairs
 
+    def _average_over(self, channel: Any) -> None:
+        """Is a method so that it reaches an optimizer through a wrapper that forwards calls."""
+        self._channel = channel
+
     def _across_ranks(self, pairs: Pairs, program: Program, startup: Program | None) -> Pairs:
         from umiak.distributed import _programs
 

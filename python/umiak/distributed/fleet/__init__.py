@@ -94,7 +94,7 @@ def distributed_optimizer(
     strategy = strategy or _strategy
     if strategy.dgc:
         optimizer = _compressing(optimizer, strategy.dgc_configs)
-    optimizer._channel = init_parallel_env()._channel
+    optimizer._average_over(init_parallel_env()._channel)
     return optimizer
 
 
