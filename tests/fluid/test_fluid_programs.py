@@ -13,6 +13,15 @@ from umiak.fluid import layers
 X = np.arange(6, dtype="float32").reshape(3, 2)
 
 
+def test_a_layer_in_a_program_loads_a_state_dict(executor, start):
+    x = fluid.data("x", [None, 2])
+    layer = fluid.dygraph.Linear(2, 1, bias_attr=False)
+    y = layer(x)
+    start()
+    layer.set_dict({"weight": np.ones((2, 1), "float32")})
+    assert executor.run(feed={"x": X}, fetch_list=[y])[0].tolist() == [[1], [5], [9]]
+
+
 def test_nothing_else_imports_fluid():
     source = "import sys, umiak.static, umiak.nn; assert 'umiak.fluid' not in sys.modules"
     assert subprocess.run([sys.executable, "-c", source], check=False).returncode == 0

@@ -396,7 +396,7 @@ class Layer:
                 value = ops.to_tensor(state_dict[key], place="cpu") if key in state_dict else None
                 if value is not None and value.dtype == self._saved_dtype:
                     value = value.astype(target.dtype)
-            if value is None or value.shape != target.shape:
+            if value is None or value.shape != list(target.shape):
                 found = "no value" if value is None else f"shape {value.shape}"
                 message = f"set_state_dict: skipped {key}: needs shape {target.shape}, got {found}"
                 warnings.warn(message, stacklevel=2)
