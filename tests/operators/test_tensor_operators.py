@@ -113,3 +113,10 @@ def test_batch_norm_uses_the_given_statistics(layout, shape, dtype, tolerance):
         space["Y"], (x - mean) / np.sqrt(variance + 0.5) * scale + bias, atol=2 * tolerance
     )
     assert_array_equal(space["Mean"], vectors["Mean"])
+
+
+@pytest.mark.parametrize(("decimals", "tie"), [(0, 2.5), (1, 0.25)])
+def test_round_keeps_what_has_no_digits_to_drop(decimals, tie):
+    whole = [np.inf, -np.inf, np.nan, 3e38]
+    space = Workspace(X=floats([*whole, -tie])).run("round", "X", "Out", decimals=decimals)
+    assert_allclose(space["Out"], floats([*whole, -3 / 10**decimals]), rtol=1e-6)

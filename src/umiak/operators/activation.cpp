@@ -38,7 +38,10 @@ Tensor round_elements(Op op) {
   if (op.flag("ties_to_even", false)) return round(x, decimals);
   const auto outward = [](const Tensor& y) { return trunc(y) + trunc((y - trunc(y)) * 2); };
   const double unit = std::pow(10, decimals);
-  return decimals == 0 ? outward(x) : outward(x * unit) / unit;
+  const Tensor scaled = decimals == 0 ? x : x * unit;
+  const Tensor rounded = decimals == 0 ? outward(x) : outward(scaled) / unit;
+  // An infinity, or a value too large to scale, has no digits to drop.
+  return where(isfinite(scaled), rounded, x.detach());
 }
 
 Tensor log_odds(Op op) {
