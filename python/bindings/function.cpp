@@ -178,7 +178,7 @@ class Function {
   /// Returns the tuple into which it packed arguments, if it made one.
   nb::object take_positional(std::span<PyObject* const> given,
                              std::array<PyObject*, kMostParameters>& slots) const {
-    const bool spread = given.size() > spread_ + 1 && is_size(given[spread_]) &&
+    const bool spread = spread_ != kNone && given.size() > spread_ + 1 && is_size(given[spread_]) &&
                         std::all_of(&given[spread_ + 1], given.data() + given.size(), is_size);
     const size_t pack = spread ? spread_ : rest_;
     const size_t single = std::min(given.size(), pack);

@@ -28,6 +28,11 @@ def test_a_shape_may_be_spread():
     assert umiak.full(2, 3).tolist() == [3, 3]
 
 
+def test_any_number_of_arguments_may_be_packed():
+    operands = [umiak.to_tensor([2.0])] * 24
+    assert umiak.einsum(",".join("i" * 24) + "->i", *operands).tolist() == [2**24]
+
+
 @pytest.mark.parametrize("size", [2, np.int32(2), umiak.to_tensor(2), umiak.to_tensor([2])])
 def test_integers_come_in_many_forms(size):
     assert umiak.zeros([size, 1]).shape == [2, 1]
