@@ -211,6 +211,7 @@ nb::handle define_tensor_class(nb::module_& module) {
       },
       nb::arg("data"), "Shares a tensor's memory without its history, or copies other data.");
   type.def("__setstate__", [](nb::pointer_and_handle<Tensor> self, const nb::tuple& state) {
+    Check{"pickle"}.value(state.size() == 3, "a tensor's state has 3 items, got ", state.size());
     Tensor tensor = to_tensor(nb::object(state[0]));
     tensor.set_stop_gradient(nb::cast<bool>(state[1]));
     attributes_of(self.h).update(nb::object(state[2]));

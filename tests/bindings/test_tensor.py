@@ -125,6 +125,12 @@ def test_copies_keep_value_flag_and_attributes(duplicate):
     assert twin.data_ptr() != x.data_ptr()
 
 
+@pytest.mark.parametrize("state", [(), (np.ones(1), True)])
+def test_a_state_that_lacks_items_is_refused(state):
+    with pytest.raises(ValueError, match=f"state has 3 items, got {len(state)}"):
+        umiak.Tensor.__new__(umiak.Tensor).__setstate__(state)
+
+
 def test_set_value_needs_the_same_shape_and_dtype():
     x = T([1.0], stop_gradient=False)
     x.set_value(np.float32([2]))
