@@ -29,8 +29,7 @@ const Family kAttention([](Api& api) {
       "is_causal=False, training=True, backend=None, scale=None, enable_gqa=True, name=None)",
       "Returns the values weighted by the softmax of each query's products with the keys. All are "
       "[batch, positions, heads, width], or lack the batch. A floating mask is added to the "
-      "scores, "
-      "and a bool one says which keys are seen.",
+      "scores, and a bool one says which keys are seen.",
       attend);
 });
 

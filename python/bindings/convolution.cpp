@@ -21,8 +21,8 @@ void define_conv(Api& api, Form form) {
       form.signature("x, weight, bias=None, stride=1, padding=0, dilation=1, groups=1, " +
                      form.data_format()),
       "Returns the correlation of `x` with `weight` [out, in / groups, ...]. `padding` is 'SAME', "
-      "'VALID', or "
-      "one number, one for each spatial axis, two for each, or a pair for every axis of `x`.",
+      "'VALID', or one number, one for each spatial axis, two for each, or a pair for every axis "
+      "of `x`.",
       [form](const Tensor& x, const Tensor& weight, const MaybeTensor& bias, const Dims& stride,
              const Padding& padding, const Dims& dilation, int64_t groups,
              const std::string& format) {
@@ -39,8 +39,7 @@ void define_conv_transpose(Api& api, Form form) {
                      (dilation_first ? "dilation=1, groups=1" : "groups=1, dilation=1") +
                      ", output_size=None, " + form.data_format()),
       "Returns the adjoint of a convolution, for a `weight` of [in, out / groups, ...]. "
-      "`output_padding` or "
-      "`output_size` chooses among the sizes that fit the stride.",
+      "`output_padding` or `output_size` chooses among the sizes that fit the stride.",
       [=](const Tensor& x, const Tensor& weight, const MaybeTensor& bias, const Dims& stride,
           const Padding& padding, const Dims& output_padding, const Dims& first, const Dims& second,
           const std::optional<Dims>& output_size, const std::string& format) {

@@ -141,8 +141,7 @@ const Family kImage([](Api& api) {
   api.functional(
       "interpolate" + resizing + "recompute_scale_factor=None, antialias=False, name=None)",
       "Returns `x` with its spatial axes resized to `size` or by `scale_factor`. The modes are "
-      "'nearest', "
-      "'area', 'linear', 'bilinear', 'trilinear' and 'bicubic'.",
+      "'nearest', 'area', 'linear', 'bilinear', 'trilinear' and 'bicubic'.",
       resize);
   api.functional(
       "upsample" + resizing + "name=None)", "Returns the same as `interpolate`.",

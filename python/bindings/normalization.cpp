@@ -49,8 +49,7 @@ const Family kNormalization([](Api& api) {
       "instance_norm(x, running_mean=None, running_var=None, weight=None, bias=None, "
       "use_input_stats=True, momentum=0.9, eps=1e-05, data_format='NCHW', name=None)",
       "Returns each channel of each sample standardized, times `weight`, plus `bias`. As in "
-      "Paddle, "
-      "it has no running statistics, and the four arguments about them change nothing.",
+      "Paddle, it has no running statistics, and the four arguments about them change nothing.",
       [](const Tensor& x, const Term& /*mean*/, const Term& /*variance*/, const Term& weight,
          const Term& bias, bool /*use_input_stats*/, double /*momentum*/, double epsilon,
          Channels channels) { return instance_norm(x, affine(weight, bias), epsilon, channels); });

@@ -73,12 +73,22 @@ const Family kDevices([](Api& api) {
 
 void define_places(nb::module_& module) {
   nb::class_<Place>(module, "Place", "Where a tensor's memory lies.")
-      .def("is_cpu_place", [](Place place) { return place.is_cpu(); })
-      .def("is_gpu_place", [](Place place) { return place.is_gpu(); })
-      .def("is_cuda_pinned_place", [](Place place) { return place.device == Device::Pinned; })
-      .def("gpu_device_id", [](Place place) { return place.index; })
-      .def("get_device_id", [](Place place) { return place.index; })
-      .def("is_xpu_place", [](Place place) { return place.device == Device::Xpu; })
+      .def(
+          "is_cpu_place", [](Place place) { return place.is_cpu(); },
+          "Returns whether it is the CPU.")
+      .def(
+          "is_gpu_place", [](Place place) { return place.is_gpu(); },
+          "Returns whether it is a GPU.")
+      .def(
+          "is_cuda_pinned_place", [](Place place) { return place.device == Device::Pinned; },
+          "Returns whether it is pinned host memory.")
+      .def(
+          "gpu_device_id", [](Place place) { return place.index; }, "Returns the device's number.")
+      .def(
+          "get_device_id", [](Place place) { return place.index; }, "Returns the device's number.")
+      .def(
+          "is_xpu_place", [](Place place) { return place.device == Device::Xpu; },
+          "Returns whether it is an XPU.")
       .def(
           "__eq__",
           [](Place place, nb::handle other) {
@@ -89,9 +99,12 @@ void define_places(nb::module_& module) {
       .def("__deepcopy__", [](nb::handle self, nb::handle /*memo*/) { return nb::borrow(self); })
       .def("__repr__",
            [](Place place) { return nb::str(("Place(" + name_of(place) + ")").c_str()); });
-  nb::class_<PlaceOn<Device::Cpu>, Place>(module, "CPUPlace").def(nb::init<>());
-  nb::class_<PlaceOn<Device::Gpu>, Place>(module, "CUDAPlace").def(nb::init<int16_t>());
-  nb::class_<PinnedPlace, Place>(module, "CUDAPinnedPlace").def(nb::init<>());
+  nb::class_<PlaceOn<Device::Cpu>, Place>(module, "CPUPlace", "The CPU.").def(nb::init<>());
+  nb::class_<PlaceOn<Device::Gpu>, Place>(module, "CUDAPlace", "A GPU, by its number.")
+      .def(nb::init<int16_t>());
+  nb::class_<PinnedPlace, Place>(module, "CUDAPinnedPlace",
+                                 "Host memory that a GPU can copy directly.")
+      .def(nb::init<>());
   nb::class_<PlaceOn<Device::Xpu>, Place>(module, "XPUPlace").def(nb::init<int16_t>());
 }
 

@@ -57,8 +57,7 @@ void define_max(Api& api) {
       "x, kernel_size, stride=None, padding=0, return_mask=False, ceil_mode=False";
   const char* doc =
       "Returns the largest element of each window, and with `return_mask` its row-major position "
-      "in its "
-      "channel. The stride defaults to the kernel's size.";
+      "in its channel. The stride defaults to the kernel's size.";
   constexpr Form kLine{"max_pool1d", 1};
   api.functional(kLine.signature(parameters), doc,
                  [=](const Tensor& x, const Dims& size, const Stride& stride,
@@ -94,8 +93,7 @@ void define_average(Api& api) {
   const std::string parameters = "x, kernel_size, stride=None, padding=0, ";
   const char* doc =
       "Returns the mean of each window, in which padding counts as zeros unless it is `exclusive`. "
-      "The "
-      "stride defaults to the kernel's size.";
+      "The stride defaults to the kernel's size.";
   constexpr Form kLine{"avg_pool1d", 1};
   api.functional(kLine.signature(parameters + "exclusive=True, ceil_mode=False"), doc,
                  [=](const Tensor& x, const Dims& size, const Stride& stride,
@@ -137,8 +135,7 @@ void define_adaptive(Api& api) {
        {Form{"adaptive_max_pool1d", 1}, {"adaptive_max_pool2d", 2}, {"adaptive_max_pool3d", 3}}) {
     api.functional(form.signature("x, output_size, return_mask=False"),
                    "Returns the maxima of `output_size` even shares of each axis, and with "
-                   "`return_mask` their "
-                   "row-major positions in their channels.",
+                   "`return_mask` their row-major positions in their channels.",
                    [form](const Tensor& x, const Counts& counts, bool mask) {
                      return maxima(x, {form.name, {form.rank}, {}, counts.sizes}, mask);
                    });

@@ -118,7 +118,7 @@ void define_dense(nb::module_& module) {
             return dtype.is_none() ? array : array.attr("astype")(dtype, nb::arg("copy") = false);
           },
           any("dtype") = nb::none(), any("copy") = nb::none())
-      .def("shape", shape_of)
+      .def("shape", shape_of, "Returns the size of each axis.")
       .def("_get_dims", shape_of)
       .def(
           "_set_dims",
@@ -140,14 +140,17 @@ void define_dense(nb::module_& module) {
           [](const Dense& self, nb::handle lod) {
             set_lod(self, levels_from(lod, {"set_lod", "lod"}), Check{"set_lod"});
           },
-          any("lod"))
+          any("lod"), "Takes the offsets of each level.")
       .def("recursive_sequence_lengths", lengths_of, "Returns the lengths of each level.")
-      .def("set_recursive_sequence_lengths", set_lengths, any("recursive_sequence_lengths"))
-      .def("has_valid_recursive_sequence_lengths",
-           [](const Dense& self) {
-             const Shape& shape = self.cell->shape();
-             return !lod_fault(lod_of(self), shape.empty() ? -1 : shape[0]);
-           })
+      .def("set_recursive_sequence_lengths", set_lengths, any("recursive_sequence_lengths"),
+           "Takes the lengths of each level.")
+      .def(
+          "has_valid_recursive_sequence_lengths",
+          [](const Dense& self) {
+            const Shape& shape = self.cell->shape();
+            return !lod_fault(lod_of(self), shape.empty() ? -1 : shape[0]);
+          },
+          "Returns whether the LoD fits the rows.")
       .def("__repr__", [](const Dense& self) {
         return nb::str("LoDTensor(shape={}, lod={})").format(shape_of(self), lod_of(self));
       });
@@ -176,18 +179,24 @@ void define_sparse(nb::module_& module) {
             new (self) Sparse(made);
           },
           any("rows"), any("height"))
-      .def("rows",
-           [](const Sparse& self) {
-             const std::span rows = integers_of(self.checked("rows").table().rows());
-             return std::vector(rows.begin(), rows.end());
-           })
-      .def("set_rows", set_rows, any("rows"))
-      .def("height", [](const Sparse& self) { return self.checked("height").height(); })
-      .def("set_height", set_height, any("height"))
+      .def(
+          "rows",
+          [](const Sparse& self) {
+            const std::span rows = integers_of(self.checked("rows").table().rows());
+            return std::vector(rows.begin(), rows.end());
+          },
+          "Returns the table row of each slot.")
+      .def("set_rows", set_rows, any("rows"), "Takes the table row of each slot.")
+      .def(
+          "height", [](const Sparse& self) { return self.checked("height").height(); },
+          "Returns the number of rows in the whole table.")
+      .def("set_height", set_height, any("height"), "Takes the number of rows in the whole table.")
       .def(
           "get_tensor", [](const Sparse& self) { return Dense{self.cell}; },
           "Returns the value, whose slot i belongs to row `rows()[i]`.")
-      .def("numel", [](const Sparse& self) { return element_count_of(*self.cell); })
+      .def(
+          "numel", [](const Sparse& self) { return element_count_of(*self.cell); },
+          "Returns the number of elements in the value.")
       .def(
           "sync_index", [](const Sparse& /*self*/) {},
           "Is never needed: the index of the rows follows them by itself.");
@@ -234,11 +243,17 @@ void define_list(nb::module_& module) {
 void define_scope(nb::module_& module) {
   nb::class_<Variable>(module, "ScopeVariable",
                        "A variable of a scope. Its first use fixes its kind.")
-      .def("get_tensor", [](const Variable& self) { return Dense::to(self.cell, "get_tensor"); })
-      .def("get_selected_rows",
-           [](const Variable& self) { return Sparse::to(self.cell, "get_selected_rows"); })
-      .def("get_lod_tensor_array",
-           [](const Variable& self) { return List::to(self.cell, "get_lod_tensor_array"); });
+      .def(
+          "get_tensor", [](const Variable& self) { return Dense::to(self.cell, "get_tensor"); },
+          "Returns it as a live LoDTensor.")
+      .def(
+          "get_selected_rows",
+          [](const Variable& self) { return Sparse::to(self.cell, "get_selected_rows"); },
+          "Returns it as live SelectedRows.")
+      .def(
+          "get_lod_tensor_array",
+          [](const Variable& self) { return List::to(self.cell, "get_lod_tensor_array"); },
+          "Returns it as a live LoDTensorArray.");
 
   nb::class_<Scope>(module, "Scope", "Variables by name.")
       .def(nb::init<>())
@@ -265,9 +280,11 @@ void define_scope(nb::module_& module) {
             }
           },
           any("names"), "Forgets those of the variables that it has.")
-      .def("var_names", &Scope::names)
-      .def("local_var_names", &Scope::names)
-      .def("size", [](const Scope& self) { return self.names().size(); });
+      .def("var_names", &Scope::names, "Returns the variables' names, sorted.")
+      .def("local_var_names", &Scope::names, "Returns the same as `var_names`.")
+      .def(
+          "size", [](const Scope& self) { return self.names().size(); },
+          "Returns the number of variables.");
 }
 
 const Family kScope([](Api& api) {

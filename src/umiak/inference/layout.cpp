@@ -12,8 +12,7 @@ namespace {
 std::optional<NamedAttributes> turned_attributes(const Operation& operation) {
   static const Names kByElement =
       "abs assign brelu clip dropout elu exp gelu hard_sigmoid hard_swish leaky_relu mish relu "
-      "relu6 "
-      "scale sigmoid silu softplus sqrt square swish tanh elementwise_add elementwise_div "
+      "relu6 scale sigmoid silu softplus sqrt square swish tanh elementwise_add elementwise_div "
       "elementwise_max elementwise_min elementwise_mul elementwise_sub";
   static const Names kWithFormat = "pool2d prelu";
   static const Names kWithLayout =
