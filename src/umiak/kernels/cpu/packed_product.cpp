@@ -59,7 +59,9 @@ float* panel_at(const Weights& weights, int64_t group, int64_t first) {
 Weights pack(const Array& matrices, const Array& bias) {
   Weights weights{{}, matrices.shape(0), matrices.shape(1), matrices.shape(2)};
   const int64_t width = weights.width;
-  weights.panels = {{{weights.groups, weights.depth + 1, vectors_for(width) * kWidth}}, Place{}};
+  const int64_t floats = weights.groups * (weights.depth + 1) * vectors_for(width) * kWidth;
+  // A tiny array lies inside its Storage, where it is not aligned for whole vectors.
+  weights.panels = Array({{std::max(floats, int64_t{kAlignment})}}, Place{});
   std::fill_n(weights.panels.data<float>(), weights.panels.size(), 0);
   for (int64_t group = 0; group < weights.groups; ++group) {
     for_panels(width, [&](int64_t first, int64_t vectors) HWY_ATTR {
