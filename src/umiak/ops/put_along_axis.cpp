@@ -81,8 +81,9 @@ struct OneHot {
   }
 
   Tensor expand(const Tensor& labels) const {
-    // No tensor can be as wide as the largest label asks, and that one is refused all the same.
-    const int64_t depth = classes == kUnknown ? std::min(max(labels).item().integer(), INT64_MAX - 1) + 1 : classes;
+    // The bound keeps the sum from overflowing. A depth that large is refused when it is allocated.
+    const int64_t depth =
+        classes == kUnknown ? std::min(max(labels).item().integer(), INT64_MAX - 1) + 1 : classes;
     const Shape shape = labels.shape().insert(labels.rank(), 1);
     return sum_at(
         {name, 0, ErrorKind::Value, false, labels.rank()}, shape.replace(labels.rank(), depth),
