@@ -43,6 +43,16 @@ def test_sparse_gradients_outlive_changes_to_ids_and_seed(write):
     assert [grad.to_dense()[:, 0].tolist() for grad in grads] == [[0, 1, 1, 0, 0]] * 3
 
 
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("sparse", [True, False])
+def test_ids_that_another_library_moved_out_of_range_get_no_gradient(sparse):
+    ids = np.array([1, 2])
+    rows = embedding(umiak.from_dlpack(ids), table(), sparse=sparse)
+    ids[1] = 5
+    with pytest.raises(ValueError, match="index 5 at position 1 is out of range"):
+        rows.sum().backward()
+
+
 @pytest.mark.parametrize("sparse_first", [True, False])
 @pytest.mark.parametrize("one_pass", [True, False])
 def test_sparse_and_dense_gradients_add_up(sparse_first, one_pass):

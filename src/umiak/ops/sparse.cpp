@@ -64,6 +64,11 @@ struct Embedding {
     // SelectedRows carry no history, so a gradient that will be differentiated is dense.
     if (!options.sparse || grad_enabled())
       return {{}, sum_at(kTableRows, table, {&rows, 1}, values)};
+    // Another library may have changed the ids since the lookup, and an optimizer trusts its rows.
+    // A lookup in a table without columns checks them and reads nothing.
+    if (saved.input(0).array().storage()->is_external()) {
+      gather_at(kTableRows, empty({{table[0], 0}}), {&rows, 1});
+    }
     // The rows are a copy, since the caller may reuse its ids before the optimizer's step.
     const Backend& on = backend_for(grad.place());
     return {{},
