@@ -57,13 +57,22 @@ def test_training_resumes_from_a_checkpoint(tmp_path):
     assert resumed.current_step_lr() == pytest.approx(0.05 * 0.8**3.5)
 
 
-def test_step_follows_the_schedule():
+@pytest.mark.parametrize(
+    "update",
+    [
+        lambda optimizer, loss: optimizer.step(),
+        lambda optimizer, loss: optimizer.apply_gradients(optimizer.backward(loss)),
+        lambda optimizer, loss: optimizer.apply_optimize(loss, None, optimizer.backward(loss)),
+    ],
+)
+def test_each_way_to_update_follows_the_schedule(update):
     weight = layers.create_parameter([1], "float32", is_bias=True)
     rate = layers.piecewise_decay([1], [1.0, 0.25])
     optimizer = fluid.optimizer.SGD(rate, parameter_list=[weight])
-    layers.reduce_sum(weight).backward()
-    optimizer.step()
-    optimizer.step()
+    loss = layers.reduce_sum(weight)
+    loss.backward()
+    update(optimizer, loss)
+    update(optimizer, loss)
     assert weight.tolist() == [-1.25]
 
 

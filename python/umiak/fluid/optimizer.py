@@ -118,14 +118,23 @@ class Optimizer(modern.Optimizer):
     def apply_optimize(
         self, loss: Tensor, startup_program: Program | None, params_grads: Pairs
     ) -> list[Any]:
-        """`apply_gradients` in the loss's program."""
+        """`apply_gradients` in the loss's program, if it has one."""
+        if not loss._is_symbol():
+            return self.apply_gradients(params_grads)
         with program_guard(Program._of(loss), startup_program):
             return self.apply_gradients(params_grads)
 
     def apply_gradients(self, params_grads: Sequence[tuple[Tensor, Tensor]]) -> list[Any]:
-        """Appends clipping, decay and the update to the default program, and returns those."""
+        """Appends clipping, decay and the update to the default program, and returns those.
+
+        Eager gradients are applied at once.
+        """
         program, group = default_main_program(), self._param_groups[0]
         pairs = [(param, grad) for param, grad in params_grads if grad is not None]
+        if pairs and not any(grad._is_symbol() for _, grad in pairs):
+            self._begin_eager_step()
+            self._apply(group, pairs, self.get_lr())
+            return []
         first = len(program.global_block().ops)
         with mode_guard(dynamic=False), program._optimizing():
             if program not in self._rates:
