@@ -299,3 +299,10 @@ def test_a_long_sequence_gives_alone_what_it_gives_in_a_batch(executor, start, p
         for lengths in ([20], [20, 3])
     )
     np.testing.assert_allclose(np.array(alone), np.array(batched)[:20], atol=1e-6)
+
+
+def test_an_optimizer_of_a_program_refuses_a_state_dict(executor):
+    optimizer = fluid.optimizer.Momentum(0.1, 0.9)
+    optimizer.minimize(layers.mean(layers.fc(fluid.data("x", [None, 2]), 1)))
+    with pytest.raises(NotImplementedError, match="use static.set_program_state"):
+        optimizer.set_dict({"fc_0.w_0_velocity_0": np.ones((2, 1), "float32")})

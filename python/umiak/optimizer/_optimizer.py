@@ -315,6 +315,10 @@ class Optimizer:
 
     def set_state_dict(self, state_dict: Mapping[str, Any]) -> None:
         """Resumes from a copy of a `state_dict`, even if automatic names have moved on since."""
+        if any(x._is_symbol() for state in self._states.values() for x in state.values()):
+            raise NotImplementedError(
+                "set_state_dict: a program's state lies in the scope; use static.set_program_state"
+            )
         groups = {p: group for group in self._param_groups for p in group["params"]}
         slots = {slot for group in self._param_groups for slot in self._slots(group)}
         with mode_guard(dynamic=True):
