@@ -2,6 +2,8 @@
 
 #include "bindings/api.h"
 #include "umiak/kernels/backend.h"
+#include "umiak/ops/elementwise.h"
+#include "umiak/ops/reduction.h"
 
 namespace umiak::python {
 namespace {
@@ -76,6 +78,13 @@ Tensor from_dlpack(nb::handle given, std::optional<Place> device, std::optional<
   if (on_gpu) {
     require_backend(array.place());
     gpu().claim(array.place());
+  }
+  if (dtype == DType::Bool) {
+    const Tensor bytes(borrow_array(view, DType::UInt8, nullptr));
+    if (any(greater_than(bytes, 1)).item().integer() != 0) {
+      check.value(copy.value_or(true), "bools other than the bytes 0 and 1 can only be copied");
+      return to_place(cast(bytes, DType::Bool), device.value_or(array.place()));
+    }
   }
   if (device && *device != array.place()) {
     check.value(copy.value_or(true), "memory on ", array.place(), " can only be copied to ",

@@ -129,7 +129,11 @@ Array from_numpy(nb::handle value, std::optional<DType> dtype, Place place) {
     // Asked for another dtype, uint16 holds numbers and not the bits of bfloat16.
     return from_numpy(value.attr("astype")("int32"), dtype, place);
   }
-  const Array borrowed = borrow_array(view, *own, nullptr);
+  // NumPy takes any byte but 0 for true, as in a PIL image of mode "1". Kernels count on 1.
+  const Array borrowed =
+      own == DType::Bool
+          ? backend_for({}).copy_of(borrow_array(view, DType::UInt8, nullptr), DType::Bool)
+          : borrow_array(view, *own, nullptr);
   if (place.is_cpu()) return backend_for({}).copy_of(borrowed, dtype.value_or(*own));
   return to_place(on_host(borrowed, dtype.value_or(*own)), place);
 }

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 import umiak
@@ -69,3 +70,20 @@ def test_out_takes_on_another_shape_and_several_results():
 def test_only_a_function_that_takes_a_dtype_takes_the_keywords_of_creation():
     with pytest.raises(TypeError, match="has no argument 'requires_grad'"):
         umiak.exp(umiak.ones([1]), requires_grad=True)
+
+
+@pytest.mark.parametrize("convert", [umiak.to_tensor, umiak.from_dlpack])
+def test_any_byte_but_zero_is_one_truth(convert):
+    mask = convert(np.uint8([255, 0, 2, 1]).view(bool))
+    assert mask.sum().item() == 3
+    assert mask.astype("float32").tolist() == [1, 0, 1, 1]
+    x = umiak.zeros([4], "int64")
+    x[mask] = 7
+    assert x.tolist() == [7, 0, 7, 7]
+
+
+def test_bools_are_shared_only_if_they_are_zeros_and_ones():
+    plain = np.array([True, False])
+    assert umiak.from_dlpack(plain, copy=False).data_ptr() == plain.ctypes.data
+    with pytest.raises(ValueError, match="bytes 0 and 1 can only be copied"):
+        umiak.from_dlpack(np.uint8([255]).view(bool), copy=False)

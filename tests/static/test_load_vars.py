@@ -63,3 +63,12 @@ def test_a_bad_file_is_named_and_changes_nothing(tmp_path, variables, contents, 
     with pytest.raises((ValueError, AssertionError), match=f"a_10.*{words}"):
         static.load_vars(static.Executor(), tmp_path, vars=variables)
     assert np.array(held("a_2")).tolist() == [0, 0]
+
+
+def test_any_byte_but_zero_is_one_truth(start, tmp_path):
+    mask = static.create_global_var([3], False, "bool", True, name="mask")
+    start()
+    head = stream([], description=b"\x08\x00\x10\x03")
+    (tmp_path / "mask").write_bytes(head + b"\xff\x00\x01")
+    static.load_vars(static.Executor(), tmp_path, vars=[mask])
+    assert np.array(held("mask")).view("uint8").tolist() == [1, 0, 1]

@@ -51,6 +51,10 @@ class StreamReader {
     const std::string_view elements = take(bytes_of(spec));
     Tensor out(spec, Place{});
     std::ranges::copy(elements, out.array().data<char>());
+    // Paddle keeps whichever byte NumPy had for true, and kernels count on 1.
+    if (spec.dtype == DType::Bool) {
+      std::ranges::transform(elements, out.array().data<char>(), [](char c) { return c != 0; });
+    }
     return out;
   }
 
