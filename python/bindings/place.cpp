@@ -6,7 +6,8 @@
 #include "bindings/api.h"
 #include "umiak/core/allocator.h"
 #include "umiak/core/parallel.h"
-#include "umiak/kernels/cpu/backend.h"
+#include "umiak/kernels/backend.h"
+#include "umiak/kernels/instruction_set.h"
 
 namespace umiak::python {
 namespace {

@@ -47,8 +47,5 @@ void install(SparseKernels& table);
 /// For kernels that need an operand contiguous or in another dtype.
 const CopyKernels& copies();
 
-/// The name of the vector instructions that the kernels use on this processor.
-std::string_view instruction_set();
-
 }  // namespace cpu
 }  // namespace umiak

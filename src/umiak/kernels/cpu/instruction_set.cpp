@@ -1,4 +1,4 @@
-#include "umiak/kernels/cpu/backend.h"
+#include "umiak/kernels/instruction_set.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "umiak/kernels/cpu/instruction_set.cpp"
