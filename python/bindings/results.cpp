@@ -53,6 +53,12 @@ nb::object ResultKeywords::deliver(nb::object result) const {
     for (Tensor& value : values) value = placed(value, place);
     result = is_sequence(result) ? to_python(values) : to_python(values[0]);
   }
+  if (requires_grad_ && !out_.is_valid() && as_tensor(result) != nullptr &&
+      !values[0].is_symbol() && values[0].stop_gradient()) {
+    // A function with nothing to do returns its input, whose own flag must stay.
+    values[0] = values[0].detach();
+    result = to_python(values[0]);
+  }
   if (out_.is_valid()) {
     const Tensors targets = from_python<Tensors>(out_, {function_, "out"});
     Check{function_}.value(targets.size() == values.size(), "has ", values.size(),

@@ -65,3 +65,9 @@ def test_dtypes_come_in_many_forms(dtype):
 def test_a_bad_call_gives_one_line(call, error, message):
     with pytest.raises(error, match=f"^{message}$"):
         call(umiak.ones([2]))
+
+
+def test_requires_grad_leaves_the_inputs_own_flag():
+    x = umiak.ones([2])
+    assert not x.astype("float32", requires_grad=True).stop_gradient
+    assert x.stop_gradient
