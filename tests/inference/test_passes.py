@@ -228,3 +228,12 @@ def test_a_wrong_input_names_the_operator(export):
     folder = export(conv, x=image(12))
     with pytest.raises(ValueError, match=r"conv2d: needs 12 input channels, got shape \[1, 5, 4"):
         predict(folder, np.ones([1, 5, 4, 4], "float32"), optimize=True)
+
+
+@pytest.mark.parametrize(("side", "is_folded"), [(16, True), (300, False)])
+def test_a_large_broadcast_is_left_to_the_run(export, side, is_folded):
+    def build(x):
+        column, row = (layers.fill_constant(s, "float32", 2) for s in ([side, 1], [1, side]))
+        return [x + layers.elementwise_mul(column, row)]
+
+    assert ("elementwise_mul" not in compare(export(build, x=[1]), [1])) == is_folded

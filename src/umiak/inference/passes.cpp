@@ -10,11 +10,28 @@ constexpr const char* kConstant = "constant";
 
 /// A larger filling is left to the run, so that a few bytes of a file cannot ask for much memory.
 constexpr double kLargestFilling = 1 << 16;
+/// Joined weights are worth keeping, so this leaves room for those of a large layer.
+constexpr double kLargestJoin = 1 << 24;
 
 bool is_small_filling(const Operation& operation) {
   double size = 1;
   for (const double length : attributes_of(operation).reals("shape")) size *= length;
   return operation.inputs.empty() && size <= kLargestFilling;
+}
+
+/// Broadcasting and joining make more of their inputs, and a chain of them without bound.
+bool grows_large(const Operation& operation, TensorList inputs) {
+  if (operation.type.starts_with("elementwise") && inputs.size() == 2) {
+    const bool fits = broadcasts_to(inputs[0].shape(), inputs[1].shape()) ||
+                      broadcasts_to(inputs[1].shape(), inputs[0].shape());
+    if (fits && attributes_of(operation).integer("axis", -1) == -1) return false;
+    return static_cast<double>(inputs[0].size()) * static_cast<double>(inputs[1].size()) >
+           kLargestFilling;
+  }
+  const bool joins = operation.type == "concat" || operation.type == "stack";
+  double size = 0;
+  for (const Tensor& input : inputs) size += static_cast<double>(input.size());
+  return joins && size > kLargestJoin;
 }
 
 void trim(Draft& draft, size_t position) {
@@ -45,7 +62,7 @@ void fold(Draft& draft, size_t position) {
   if (!std::ranges::all_of(outputs, std::bind_front(&Draft::is_assigned_once, &draft))) return;
   Tensors inputs;
   for (const VariableId id : all_of(operation->inputs)) inputs.push_back(draft.constant(id));
-  if (!std::ranges::all_of(inputs, &Tensor::defined)) return;
+  if (!std::ranges::all_of(inputs, &Tensor::defined) || grows_large(*operation, inputs)) return;
   const Tensors values = evaluate(*operation, inputs);
   if (values.empty() || !std::ranges::all_of(values, &Tensor::defined)) return;
   for (size_t i = 0; i < values.size(); ++i) draft.set_constant(outputs[i], values[i]);
