@@ -10,7 +10,7 @@ import struct
 from collections import OrderedDict
 from collections.abc import Callable
 from functools import partial
-from typing import IO, Any, NoReturn
+from typing import IO, Any, ClassVar, NoReturn
 
 import numpy as np
 
@@ -122,7 +122,7 @@ def _measured(load: Callable[[Any], None]) -> Callable[[Any], None]:
 class _Unpickler(pickle._Unpickler):
     """The one written in Python. Given one damaged number, the one in C fills gigabytes."""
 
-    dispatch: Any = _Opcodes(pickle._Unpickler.dispatch)
+    dispatch: ClassVar[Any] = _Opcodes(pickle._Unpickler.dispatch)
     dispatch[pickle.BYTEARRAY8[0]] = _load_bytearray
     for code in pickle.TUPLE + pickle.TUPLE1 + pickle.TUPLE2 + pickle.TUPLE3 + _CALLS:
         dispatch[code] = _measured(dispatch[code])

@@ -306,3 +306,19 @@ def test_an_optimizer_of_a_program_refuses_a_state_dict(executor):
     optimizer.minimize(layers.mean(layers.fc(fluid.data("x", [None, 2]), 1)))
     with pytest.raises(NotImplementedError, match="use static.set_program_state"):
         optimizer.set_dict({"fc_0.w_0_velocity_0": np.ones((2, 1), "float32")})
+
+
+def test_a_rate_that_a_program_holds_cannot_be_set(executor):
+    optimizer = fluid.optimizer.SGD(0.1)
+    optimizer.minimize(layers.mean(layers.fc(fluid.data("x", [None, 2]), 1)))
+    with pytest.raises(RuntimeError, match="a program holds this optimizer's rate"):
+        optimizer.set_lr(0.5)
+
+
+@pytest.mark.parametrize(("taken", "expected"), [(True, 9), (False, 1)])
+def test_a_fed_variable_keeps_its_value_past_a_branch_that_is_not_taken(executor, taken, expected):
+    x, condition = fluid.data("x", [1]), fluid.data("condition", [1], "bool")
+    with layers.Switch() as switch, switch.case(condition):
+        layers.assign(layers.fill_constant([1], "float32", 9), x)
+    feed = {"x": np.ones(1, "float32"), "condition": np.array([taken])}
+    assert executor.run(feed=feed, fetch_list=[x])[0].tolist() == [expected]

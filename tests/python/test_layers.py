@@ -129,3 +129,9 @@ def test_a_parameter_list_registers_its_items():
     parameters = nn.ParameterList([first]).append(second)
     assert parameters[-1] is second
     assert list(parameters.state_dict()) == ["0", "1"]
+
+
+@pytest.mark.parametrize("given", [{"dtype": "float64"}, {"device": "cpu"}, {"weight_attr": "w"}])
+def test_a_given_table_excludes_the_arguments_for_a_new_one(given):
+    with pytest.raises(ValueError, match="_weight takes the place of"):
+        nn.Embedding(2, 3, _weight=umiak.ones([2, 3]), **given)

@@ -92,6 +92,12 @@ class Optimizer(modern.Optimizer):
         self._begin_eager_step()
         super().step()
 
+    def set_lr(self, value: float) -> None:
+        """Changes a learning rate that is a plain number, and not yet part of a program."""
+        if self._schedule is not None or self._rates:
+            raise RuntimeError("set_lr: a schedule or a program holds this optimizer's rate")
+        super().set_lr(value)
+
     def _begin_eager_step(self) -> None:
         if not self._parameters():
             raise ValueError(f"{type(self).__name__}: needs a parameter_list in eager mode")

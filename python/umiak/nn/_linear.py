@@ -70,6 +70,8 @@ class Embedding(Layer):
             if padding_idx is not None:
                 with no_grad(), initial_value(self.weight) as weight:
                     weight[padding_idx] = 0.0
+        elif any(given is not None for given in (device, dtype, weight_attr)):
+            raise ValueError("Embedding: _weight takes the place of device, dtype and weight_attr")
         elif _weight._is_symbol() and not isinstance(_weight, Parameter):
             raise TypeError("Embedding: in static mode, _weight must be a parameter")
         elif list(_weight.shape) == shape:

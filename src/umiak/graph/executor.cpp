@@ -99,6 +99,7 @@ class Frame {
     if (const auto fed = feeds.find(variable.name); fed != feeds.end()) {
       return fit_feed(variable, to_place(fed->second.detach(), options_.place));
     }
+    if (input.is_optional) return {};
     const Check check{input.reader ? std::string_view(input.reader->type) : "fetch"};
     const auto origin = [&] { return input.reader ? built_at(*input.reader) : ""; };
     if (variable.source == Variable::Source::Feed) {

@@ -141,7 +141,13 @@ void Plan::find_inputs(const Program& program) {
   };
   for (const Step& step : main.steps) {
     for (const VariableId id : reads_of(program, *step.operation)) need(id, step.operation);
-    for (const VariableId id : writes_of(program, *step.operation)) has_value[id] = true;
+    for (const VariableId id : writes_of(program, *step.operation)) {
+      const bool may_stay = !has_value[id] && !step.blocks.empty();
+      if (may_stay && variables[id].source == Variable::Source::Feed) {
+        inputs.push_back({id, step.operation, true});
+      }
+      has_value[id] = true;
+    }
   }
   for (const VariableId id : fetches) need(id, nullptr);
 }

@@ -34,6 +34,8 @@ class Plan {
     VariableId id;
     /// What reads it first: an operator, or null for a fetch.
     std::shared_ptr<const Operation> reader;
+    /// A block that may not run writes it first. It is taken if it is fed, and need not be.
+    bool is_optional = false;
   };
 
   /// With `prune`, leaves out the operations on which no fetch depends.

@@ -153,15 +153,15 @@ class BeamSearchDecoder(Decoder):
     def _embed(self, tokens: Tensor) -> Tensor:
         return tokens if self.embedding_fn is None else self.embedding_fn(tokens)
 
-    def initialize(self, inits: Any) -> tuple[Tensor, Any, Tensor]:
+    def initialize(self, initial_cell_states: Any) -> tuple[Tensor, Any, Tensor]:
         def beams(value: float, dtype: str) -> Tensor:
             return fill_constant_batch_size_like(
-                flatten(inits)[0], [-1, self.beam_size], dtype, value
+                flatten(initial_cell_states)[0], [-1, self.beam_size], dtype, value
             )
 
         # At first, only one beam of each sequence counts.
         start = assign(np.array([0, *[_NEVER] * (self.beam_size - 1)], "float32"))
-        states = map_structure(lambda x: _repeat(x, self.beam_size), inits)
+        states = map_structure(lambda x: _repeat(x, self.beam_size), initial_cell_states)
         finished, scores = beams(False, "bool"), math.elementwise_add(beams(0, "float32"), start)
         first = self.StateWrapper(states, scores, finished, beams(0, "int64"))
         return self._embed(beams(self.start_token, "int64")), first, finished
