@@ -280,3 +280,27 @@ def test_the_files_are_the_same_each_time_and_name_no_source_file(exported, pref
         contents.append([Path(prefix + end).read_bytes() for end in (".json", ".pdiparams")])
     assert contents[0] == contents[1]
     assert b".py" not in contents[0][0]
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        umiak.full_like,
+        lambda x, n: F.pad(x, [1, 0], value=n),
+        lambda x, n: x.clip(n),
+        lambda x, n: umiak.scale(x, 1, n),
+        lambda x, n: umiak.diag(x, padding_value=n),
+    ],
+)
+def test_an_integer_keeps_the_digits_that_a_double_lacks(use, exported):
+    def function(x):
+        return use(x.astype("int64"), 2**53 + 1)
+
+    x = umiak.zeros([2])
+    assert 2**53 + 1 in function(x).flatten().tolist()
+    assert exported(function, [None])(x).tolist() == function(x).tolist()
+
+
+def test_attention_that_drops_weights_is_refused(exported):
+    with pytest.raises(NotImplementedError, match="it is in training"):
+        exported(lambda x: F.scaled_dot_product_attention(x, x, x, dropout_p=0.5), [1, 2, 2, 4])

@@ -120,3 +120,23 @@ def test_round_keeps_what_has_no_digits_to_drop(decimals, tie):
     whole = [np.inf, -np.inf, np.nan, 3e38]
     space = Workspace(X=floats([*whole, -tie])).run("round", "X", "Out", decimals=decimals)
     assert_allclose(space["Out"], floats([*whole, -3 / 10**decimals]), rtol=1e-6)
+
+
+def test_an_integer_attribute_keeps_the_digits_that_a_double_lacks():
+    large = 2**53 + 1
+    space = Workspace(X=ints([0]))
+    assert space.run("fill_any_like", "X", "Out", value=large)["Out"].tolist() == [large]
+    assert space.run("increment", "X", "Out", step=large)["Out"].tolist() == [large]
+
+
+def test_slice_drops_an_axis_that_is_counted_from_the_end():
+    space = Workspace(Input=floats([[1, 2], [3, 4]]))
+    space.run("slice", "Input", "Out", axes=[-1], starts=[1], ends=[2], decrease_axis=[-1])
+    assert space["Out"].tolist() == [2, 4]
+
+
+def test_a_resize_refuses_another_method_than_its_own():
+    with pytest.raises(ValueError, match="cannot take the interp_method 'bicubic'"):
+        Workspace(X=noise(1, 1, 2, 2)).run(
+            "bilinear_interp", "X", "Out", out_h=3, out_w=3, interp_method="bicubic"
+        )

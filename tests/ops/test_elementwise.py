@@ -254,3 +254,21 @@ def test_bad_arguments_raise_and_change_nothing(call, error, words):
     with pytest.raises(error, match=words):
         call(x)
     assert x.tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("places", [1, 2, 18])
+def test_integers_are_rounded_to_tens_exactly(places):
+    numbers = [2**60 + 17, -(2**60) - 17, 5, 15, 25, -5, -15, -25, 150, -250, 15 * 10**17]
+    assert paddle.round(to_tensor(numbers), -places).tolist() == [
+        round(n, -places) for n in numbers
+    ]
+
+
+@pytest.mark.parametrize(
+    ("dtype", "bounds"), [("int8", (128, None)), ("int8", (None, -129)), ("uint8", (-9, -1))]
+)
+def test_clip_refuses_bounds_that_leave_no_value_of_the_dtype(dtype, bounds):
+    x = to_tensor([1, 100], dtype)
+    assert x.clip(-1000, 1000).tolist() == [1, 100]
+    with pytest.raises(ValueError, match=f"no {dtype} lies within the bounds"):
+        x.clip(*bounds)

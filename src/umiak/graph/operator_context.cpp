@@ -163,10 +163,14 @@ int64_t OperatorContext::integer(std::string_view name, std::optional<int64_t> f
 }
 
 double OperatorContext::real(std::string_view name, std::optional<double> fallback) const {
+  return scalar(name, fallback).real();
+}
+
+Scalar OperatorContext::scalar(std::string_view name, std::optional<double> fallback) const {
   if (fallback && !has_attribute(name)) return *fallback;
   const auto* number = number_in(attribute(name), has_input(name));
   check.type(number != nullptr && is_real(*number), "the attribute ", name, " must be a number");
-  return number->real();
+  return *number;
 }
 
 std::string OperatorContext::text(std::string_view name, std::string_view fallback) const {

@@ -49,6 +49,8 @@ class OperatorContext {
   bool flag(std::string_view name, std::optional<bool> fallback = {}) const;
   int64_t integer(std::string_view name, std::optional<int64_t> fallback = {}) const;
   double real(std::string_view name, std::optional<double> fallback = {}) const;
+  /// A real number as it was given: an integer keeps the digits that a double would lose.
+  Scalar scalar(std::string_view name, std::optional<double> fallback = {}) const;
   std::string text(std::string_view name, std::string_view fallback) const;
   DType dtype(std::string_view name, DType fallback) const;
   std::vector<int64_t> integers(std::string_view name) const;

@@ -100,13 +100,13 @@ Tensor clip_elements(Op op) {
   const auto bound = [&](std::string_view slot,
                          std::string_view attribute) -> std::optional<Operand> {
     if (op.has_input(slot)) return cast(reshape(op.dense(slot), {}), x.dtype());
-    const double limit = op.real(attribute);
-    if (!is_integer(x.dtype())) return limit;
+    const Scalar limit = op.scalar(attribute);
+    if (!is_integer(x.dtype())) return limit.real();
     // An open side is stated as a number at or past the end of the dtype's range.
-    if (std::abs(limit) >= std::ldexp(1, static_cast<int>(8 * item_size(x.dtype())) - 1) &&
+    if (std::abs(limit.real()) >= std::ldexp(1, static_cast<int>(8 * item_size(x.dtype())) - 1) &&
         x.dtype() != DType::UInt8)
       return std::nullopt;
-    return Scalar(limit).integer();
+    return limit.integer();
   };
   return clip(x, bound("Min", "min"), bound("Max", "max"));
 }
@@ -193,7 +193,7 @@ void register_activation() {
     return cast(x, op.dtype("out_dtype", x.dtype()));
   });
   register_map("increment", "step",
-               [](Op op) { return scale(op.dense("X"), 1, op.real("step", 1)); });
+               [](Op op) { return scale(op.dense("X"), 1, op.scalar("step", 1)); });
   register_operator({"swiglu", "X Y", "Out", "", gated_by_silu});
   register_operator({"prelu", "X Alpha", "Out", "mode data_format", parametric_relu});
   register_operator({"clip", "X Min Max", "Out", "min max", clip_elements});

@@ -94,8 +94,8 @@ void scale_elements(OperatorContext& op) {
   const Tensor x = op.input("X", Cell::Rows::Table);
   // Paddle first brings both numbers to the dtype of X.
   const auto number = [&](std::string_view name, double fallback) {
-    const Scalar given = op.real(name, fallback);
-    return is_integer(x.dtype()) ? Scalar(given.integer()) : given;
+    const Scalar given = op.scalar(name, fallback);
+    return is_integer(x.dtype()) ? Scalar(given.integer()) : Scalar(given.real());
   };
   const Operand factor = op.has_input("ScaleTensor")
                              ? Operand(cast(op.dense("ScaleTensor"), compute_dtype(x.dtype())))

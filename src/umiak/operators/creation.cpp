@@ -34,7 +34,7 @@ void create(OperatorContext& op) {
 Tensor constant(Op op, const Spec& spec) {
   if (op.has_input("ValueTensor")) return full(spec, op.dense("ValueTensor").item());
   const std::string text = op.text("str_value", "");
-  return full(spec, text.empty() ? op.real("value", 0) : parse_number(op, text));
+  return full(spec, text.empty() ? op.scalar("value", 0) : parse_number(op, text));
 }
 
 Tensor even_draws(Op op, const Spec& spec) {
@@ -108,7 +108,7 @@ void register_creation() {
       {"fill_zeros_like", "X", "Out", "", [](Op op) { return zeros_like(op.dense("X")); }});
   register_operator({"fill_any_like", "X", "Out", "value dtype", [](Op op) {
                        const Tensor x = op.dense("X");
-                       return full_like(x, op.real("value", 0), op.dtype("dtype", x.dtype()));
+                       return full_like(x, op.scalar("value", 0), op.dtype("dtype", x.dtype()));
                      }});
   register_operator({"range", "Start End Step", "Out", "dtype", progression, LodRule::None});
   register_operator({"diag", "Diagonal", "Out", "",
@@ -116,7 +116,7 @@ void register_creation() {
   register_operator({"diag_v2", "X", "Out", "offset padding_value",
                      [](Op op) {
                        return diag(op.dense("X"), op.integer("offset", 0),
-                                   op.real("padding_value", 0));
+                                   op.scalar("padding_value", 0));
                      },
                      LodRule::None});
   register_operator(

@@ -63,7 +63,7 @@ Tensor pad_volume(Op op) {
   return pad(op.dense("X"), format.shape(0, 0, {amounts[4], amounts[2], amounts[0]}),
              format.shape(0, 0, {amounts[5], amounts[3], amounts[1]}),
              choice<PadMode>(op, "mode", "constant reflect replicate circular"),
-             op.real("value", 0));
+             op.scalar("value", 0));
 }
 
 Tensor pad_image(Op op) {
@@ -77,7 +77,7 @@ Tensor pad_image(Op op) {
   }
   return pad(x, format.shape(0, 0, {amounts[0], amounts[2]}),
              format.shape(0, 0, {amounts[1], amounts[3]}),
-             choice<PadMode>(op, "mode", "constant reflect edge"), op.real("pad_value", 0));
+             choice<PadMode>(op, "mode", "constant reflect edge"), op.scalar("pad_value", 0));
 }
 
 /// In each run of frames, one share of the channels comes from the frame before and another from

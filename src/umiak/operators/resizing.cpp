@@ -50,6 +50,9 @@ int64_t scaled(Op op, int64_t size, double factor, bool is_v2) {
 /// The later operators step through the image by the factor, and not by the ratio of the sizes.
 template <Interpolation Mode, int Rank, bool IsV2>
 Tensor resize(Op op) {
+  const std::string method = op.text("interp_method", "");
+  op.check.value(method.empty() || op.check.op.starts_with(method + "_interp"),
+                 "cannot take the interp_method '", method, "'");
   Tensor x = op.dense("X");
   const ImageFormat format{Rank, has_channels_last(op, "data_layout")};
   const Shape before = format.sizes(op.check, x);

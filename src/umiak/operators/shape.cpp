@@ -106,7 +106,7 @@ Tensor pad_axes(Op op) {
                  x.shape());
   std::array<Dims, 2> sides;
   for (size_t i = 0; i < amounts.size(); ++i) sides[i % 2].push_back(amounts[i]);
-  return pad(x, sides[0], sides[1], PadMode::Constant, op.real("pad_value", 0));
+  return pad(x, sides[0], sides[1], PadMode::Constant, op.scalar("pad_value", 0));
 }
 
 }  // namespace

@@ -35,7 +35,7 @@ Tensor slice(Op op) {
   std::vector<Bound> ends = bounds({"ends", "EndsTensor", "EndsTensorList"});
   std::vector<Bound> steps = bounds({"strides", "StridesTensor", "StridesTensorList"});
   if (steps.empty()) steps.resize(starts.size());
-  const Dims dropped(op.integers("decrease_axis", {}));
+  const Dims dropped = distinct_axes(op.check, Dims(op.integers("decrease_axis", {})), x.rank());
   const auto count = static_cast<size_t>(axes.rank());
   for (size_t i = 0; i < std::min({count, starts.size(), ends.size(), steps.size()}); ++i) {
     const auto axis = static_cast<int>(axes[static_cast<int>(i)]);
@@ -96,7 +96,7 @@ Tensor set_value(Op op) {
   op.check.value(
       starts.rank() == axes.rank() && stops.rank() == axes.rank() && steps.rank() == axes.rank(),
       "needs one start, end and step for each of ", axes.rank(), " axes");
-  const Dims dropped(op.integers("decrease_axes", {}));
+  const Dims dropped = distinct_axes(op.check, Dims(op.integers("decrease_axes", {})), x.rank());
   Index index(static_cast<size_t>(x.rank()), Slice{});
   for (int i = 0; i < axes.rank(); ++i) {
     Slice part{starts[i], stops[i], steps[i]};

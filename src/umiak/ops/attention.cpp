@@ -24,6 +24,9 @@ struct Attention {
   Attributes attributes() const {
     Attributes listed{{"is_causal", Scalar(options.causal)}};
     if (options.scale) listed.emplace_back("scale", Scalar(*options.scale));
+    if (options.training && options.dropout > 0) {
+      listed.emplace_back("dropout_prob", Scalar(options.dropout));
+    }
     return listed;
   }
 

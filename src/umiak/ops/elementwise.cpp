@@ -79,6 +79,14 @@ struct Clip {
     if (min && max) {
       Check{name}.value(!(min->real() > max->real()), "min ", *min, " is above max ", *max);
     }
+    if (is_integer(dtype)) {
+      // Every element would become such a bound, which the dtype cannot hold.
+      const bool is_signed = dtype != DType::UInt8;
+      const int64_t top = is_signed ? INT64_MAX >> (64 - 8 * item_size(dtype)) : UINT8_MAX;
+      const int64_t bottom = is_signed ? -top - 1 : 0;
+      Check{name}.value((!min || min->integer() <= top) && (!max || max->integer() >= bottom),
+                        "no ", dtype, " lies within the bounds");
+    }
     return {x.shape(), dtype};
   }
 
@@ -105,6 +113,13 @@ Tensor hold_at(const Tensor& x, BinaryOp beyond, const Tensor& bound) {
 std::optional<Scalar> number_in(const std::optional<Operand>& operand) {
   if (!operand || operand->is_tensor()) return std::nullopt;
   return operand->scalar();
+}
+
+/// The nearest multiple of `unit`, the even one in a tie. Float64 would lose digits of `x`.
+Tensor round_to(const Tensor& x, int64_t unit) {
+  const Tensor below = floor_divide(x, unit);
+  const Tensor rises = greater_than(remainder(x, unit) * 2 + remainder(below, 2), unit);
+  return (below + cast(rises, x.dtype())) * unit;
 }
 
 /// `number` as an integer if it is one, so that it leaves an integer tensor exact.
@@ -145,8 +160,9 @@ Tensor round(const Tensor& x, int64_t decimals) {
   if (decimals == 0 || (decimals > 0 && !is_inexact(x.dtype()))) return unary(UnaryOp::Round, x);
   const double places = std::min(std::abs(static_cast<double>(decimals)), 308.0);
   const double unit = std::pow(10.0, places);
-  const Tensor wide = cast(x, is_inexact(x.dtype()) ? compute_dtype(x.dtype()) : DType::Float64);
+  if (x.dtype() == DType::Int64 && unit < 0x1p62) return round_to(x, static_cast<int64_t>(unit));
   if (decimals < 0) return cast(round(cast(x, DType::Float64) / unit) * unit, x.dtype());
+  const Tensor wide = cast(x, compute_dtype(x.dtype()));
   // A value too large to scale has no digits that far after the point.
   const Tensor scaled = wide * unit;
   return cast(where(isfinite(scaled), round(scaled) / unit, wide), x.dtype());

@@ -50,6 +50,8 @@ struct PoolBase : PoolOptions {
     const Check check{name};
     if (adaptive.empty()) {
       windows = windows.checked(check, format.rank);
+      check.value(std::ranges::count(windows.dilation, 1) == windows.dilation.rank(),
+                  "takes no dilation, got ", windows.dilation);
       return;
     }
     Dims stated = adaptive;

@@ -64,11 +64,15 @@ Tensor write_triangle(const Call& call) {
                false);
 }
 
+/// Paddle's own padding is a float32, which would round a wider one.
 Tensor write_diag(const Call& call) {
-  const double padding = call.has("padding_value") ? call.real("padding_value") : 0;
-  return emit("diag", {call.x()},
-              {{"offset", call.integer("offset")}, {"padding_value", static_cast<float>(padding)}},
-              call.out());
+  const auto spread = [&](const Tensor& x) {
+    return emit("diag", {x}, {{"offset", call.integer("offset")}, {"padding_value", 0.0F}},
+                call.out());
+  };
+  if (!call.has("padding_value") || call.real("padding_value") == 0) return spread(call.x());
+  return where(equal(spread(full_like(call.x(), 1, call.x().dtype())), 0),
+               call.number("padding_value"), spread(call.x()));
 }
 
 Tensor write_uniform(const Call& call) {

@@ -94,6 +94,7 @@ Tensor write_dropout(const Call& call) {
 }
 
 Tensor write_attention(const Call& call) {
+  require(!call.has("dropout_prob"), "it is in training");
   constexpr double kUnseen = -std::numeric_limits<double>::infinity();
   const Tensor& query = call.x();
   const auto by_head = [&](const Tensor& x) {
