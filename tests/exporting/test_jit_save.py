@@ -301,6 +301,7 @@ def test_an_integer_keeps_the_digits_that_a_double_lacks(use, exported):
     assert exported(function, [None])(x).tolist() == function(x).tolist()
 
 
-def test_attention_that_drops_weights_is_refused(exported):
-    with pytest.raises(NotImplementedError, match="it is in training"):
-        exported(lambda x: F.scaled_dot_product_attention(x, x, x, dropout_p=0.5), [1, 2, 2, 4])
+def test_exported_attention_drops_no_weights(exported):
+    x = umiak.rand([1, 5, 2, 4])
+    loaded = exported(lambda x: F.scaled_dot_product_attention(x, x, x, dropout_p=0.5), x.shape)
+    same(loaded(x), F.scaled_dot_product_attention(x, x, x))
