@@ -166,11 +166,11 @@ void append_scan(const ProgramHandle& program, int64_t body, const Tensors& sequ
                   states.size() == first.size() && results.size() == states.size() + outputs.size(),
               "needs a sequence, and a result for each state and output");
   const size_t block = block_in(program, body);
-  const size_t parent = program->open_block(block);
-  const Operation::Scan scan{block, program->resolve(check, slices),
-                             program->resolve(check, states), reverse};
-  program->set_results(block, program->resolve(check, results));
-  program->open_block(parent);
+  Operation::Scan scan{};
+  program->within_block(block, [&] {
+    scan = {block, program->resolve(check, slices), program->resolve(check, states), reverse};
+    program->set_results(block, program->resolve(check, results));
+  });
   program->append(
       {std::string(check.op),
        scan,

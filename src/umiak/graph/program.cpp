@@ -208,6 +208,17 @@ size_t Program::open_block(size_t block) {
   return std::exchange(current_block_, block);
 }
 
+void Program::within_block(size_t block, const std::function<void()>& work) {
+  const size_t before = open_block(block);
+  try {
+    work();
+  } catch (...) {
+    current_block_ = before;
+    throw;
+  }
+  current_block_ = before;
+}
+
 void Program::set_results(size_t block, VariableIds results) {
   blocks_[block].results = std::move(results);
   changed();
@@ -215,15 +226,8 @@ void Program::set_results(size_t block, VariableIds results) {
 
 size_t Program::record_block(const Check& check, const std::function<Tensors()>& build) {
   const size_t block = add_block(check);
-  const size_t parent = open_block(block);
   const ModeGuard recording({grad_enabled(), this});
-  try {
-    set_results(block, resolve(check, build()));
-  } catch (...) {
-    current_block_ = parent;
-    throw;
-  }
-  current_block_ = parent;
+  within_block(block, [&] { set_results(block, resolve(check, build())); });
   return block;
 }
 

@@ -145,6 +145,9 @@ class Program final : public Recorder, public std::enable_shared_from_this<Progr
   /// Makes a block the open one, and returns the one before.
   size_t open_block(size_t block);
 
+  /// Calls `work` with a block open, and then reopens the one before, whatever is thrown.
+  void within_block(size_t block, const std::function<void()>& work);
+
   void set_results(size_t block, VariableIds results);
 
   /// Records what `build` calls in a new block, whose results are what it returns.
