@@ -210,3 +210,12 @@ def test_state_that_fits_two_parameters_is_refused():
     state = {"create_parameter_9.w_0_velocity_0": np.ones(1, "float32")}
     with pytest.raises(ValueError, match="do not single one out"):
         Momentum(0.1, parameters=[one(), one()]).set_state_dict(state)
+
+
+def test_a_users_optimizer_cannot_pass_on_a_keyword_that_nothing_reads():
+    class Own(umiak.optimizer.Optimizer):
+        def step(self):
+            pass
+
+    with pytest.raises(TypeError, match="Own: has no argument 'weight_decy'"):
+        Own(0.1, [umiak.ones([1])], weight_decy=0.1)

@@ -50,6 +50,8 @@ class Optimizer:
         **settings: Any,
     ) -> None:
         owner = type(self).__name__
+        if settings and type(self)._update is Optimizer._update:
+            raise TypeError(f"{owner}: has no argument {min(settings)!r}")
         if parameters is None and in_dynamic_mode():
             raise AttributeError(f"{owner}: parameters must be given in eager mode")
         if isinstance(parameters, Tensor | dict):
