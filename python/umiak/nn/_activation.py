@@ -1,11 +1,22 @@
 """Activation functions as layers."""
 
+from collections.abc import Callable
 from typing import Any
 
 from umiak._core import Tensor, functional, ops
 from umiak._initializer import Constant
 from umiak._parameter import AttrLike
 from umiak.nn._layer import Layer
+
+
+def activation_named(owner: str, name: str) -> Callable[[Tensor], Tensor]:
+    """Returns the functional of that name, or of that operator's, such as `hard_swish`."""
+    function: Callable[[Tensor], Tensor] | None = getattr(
+        functional, name, getattr(functional, name.replace("_", ""), None)
+    )
+    if function is None:
+        raise ValueError(f"{owner}: there is no activation named {name!r}")
+    return function
 
 
 class _Activation(Layer):

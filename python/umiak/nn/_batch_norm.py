@@ -1,6 +1,5 @@
 """Layers that standardize each channel over a batch, and keep running statistics for inference."""
 
-from collections.abc import Callable
 from typing import Any, ClassVar
 
 from umiak._core import Tensor, as_dtype, functional, ops
@@ -8,6 +7,7 @@ from umiak._initializer import Constant
 from umiak._parameter import HALVES, AttrLike, ParamAttr
 from umiak.distributed._differentiable import sum_over
 from umiak.distributed._group import get_world_size, init_parallel_env
+from umiak.nn._activation import activation_named
 from umiak.nn._layer import Layer
 
 
@@ -39,16 +39,6 @@ class _RunningNorm(Layer):
         return functional.batch_norm(
             x, *tensors, training, self._momentum, self._epsilon, layout, running
         )
-
-
-def activation_named(owner: str, name: str) -> Callable[[Tensor], Tensor]:
-    """Returns the functional of that name, or of that operator's, such as `hard_swish`."""
-    function: Callable[[Tensor], Tensor] | None = getattr(
-        functional, name, getattr(functional, name.replace("_", ""), None)
-    )
-    if function is None:
-        raise ValueError(f"{owner}: there is no activation named {name!r}")
-    return function
 
 
 class BatchNorm(_RunningNorm):

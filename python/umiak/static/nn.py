@@ -9,6 +9,7 @@ from umiak._core import Tensor, functional, ops
 from umiak._initializer import Constant
 from umiak._parameter import AttrLike, new_parameter
 from umiak._program import as_list
+from umiak.nn._activation import activation_named
 from umiak.static._control_flow import cond, while_loop
 from umiak.utils import unique_name
 
@@ -32,7 +33,7 @@ def fc(
     attrs = as_list(weight_attr) or [None]
     if not inputs or len(attrs) not in (1, len(inputs)):
         raise ValueError(f"fc: got {len(inputs)} inputs and {len(attrs)} weight_attr")
-    activate = _activation("fc", activation)
+    activate = activation_named("fc", activation) if activation else None
     owner = name or unique_name.generate("fc")
 
     flat, weights = [], []
@@ -100,21 +101,13 @@ def layer_norm(
         )
     if (scale and param_attr is False) or (shift and bias_attr is False):
         raise ValueError("layer_norm: to go without a parameter, set scale or shift to False")
-    activate = _activation("layer_norm", act)
+    activate = activation_named("layer_norm", act) if act else None
     owner, flat, dtype = name or unique_name.generate("layer_norm"), [math.prod(shape)], input.dtype
     weight = new_parameter(owner, flat, dtype, param_attr, False, Constant(1)) if scale else None
     bias = new_parameter(owner, flat, dtype, bias_attr, True, None) if shift else None
     # Paddle numbers the mean and the variance first.
     out = _label(functional.layer_norm(input, shape, weight, bias, epsilon), f"{owner}.tmp_2")
     return out if activate is None else _label(activate(out), f"{owner}.tmp_3")
-
-
-def _activation(caller: str, name: str | None) -> Any:
-    if name is None:
-        return None
-    if name not in functional.__all__:
-        raise ValueError(f"{caller}: {name!r} is not an activation that umiak has")
-    return getattr(functional, name)
 
 
 def _label(out: Tensor, name: str) -> Tensor:

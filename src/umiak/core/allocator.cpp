@@ -32,8 +32,6 @@ constexpr int64_t kStaleAfter = 20'000;
 /// The capacity of a block whose base is the pages of an arena, which know its size.
 constexpr size_t kInArena = SIZE_MAX;
 
-size_t round_up(size_t value, size_t unit) { return (value + unit - 1) / unit * unit; }
-
 /// Eight classes to each doubling, so that a block wastes at most an eighth.
 size_t size_class(size_t bytes) { return round_up(bytes, std::bit_floor(bytes) / 8); }
 

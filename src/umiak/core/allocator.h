@@ -8,6 +8,8 @@ namespace umiak {
 /// Every block starts on a cache line.
 inline constexpr size_t kAlignment = 64;
 
+constexpr size_t round_up(size_t value, size_t unit) { return (value + unit - 1) / unit * unit; }
+
 struct HostBlock {
   void* base = nullptr;
   std::byte* data = nullptr;

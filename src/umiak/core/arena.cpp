@@ -18,8 +18,6 @@ namespace {
 /// Address space only: a page costs memory once it is written.
 constexpr size_t kSmallestMapping = size_t{256} << 20;
 
-size_t round_up(size_t value, size_t unit) { return (value + unit - 1) / unit * unit; }
-
 /// A mapping, in which a block goes to the lowest gap that fits it.
 class Mapping {
  public:

@@ -74,6 +74,9 @@ class Array {
   /// With `axis` moved to position `to` and the others in their order.
   Array move_axis(int axis, int to) const;
 
+  /// With the last two axes swapped.
+  Array transposed() const { return move_axis(rank() - 1, rank() - 2); }
+
   Array broadcast_to(const Shape& shape) const;
 
   /// The elements in row-major order under another shape, if strides can express that.

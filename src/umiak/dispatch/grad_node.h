@@ -141,7 +141,6 @@ class Saved {
   }
 
   const Spec& spec(size_t input) const { return node_->inputs()[input].array.spec(); }
-  const Spec& output_spec(size_t output = 0) const { return node_->outputs()[output].array.spec(); }
 
   // A kept value, with its history. These throw if it has been written to since.
   Tensor input(size_t which) const;

@@ -32,6 +32,15 @@ TEST(Optimizer, KeepsEachRulesState) {
   EXPECT_THAT(descend(Adam{.amsgrad = true}), near(0.80041, -1.80017));
 }
 
+TEST(Optimizer, TakesANewRate) {
+  const Tensor x = tensor_of(std::array{1.0}, {1});
+  Optimizer optimizer(Sgd{}, Tensors{x}, 0.1);
+  optimizer.set_learning_rate(0.25);
+  backward(Tensors{x * x});
+  optimizer.step();
+  EXPECT_EQ(x.item().real(), 0.5);
+}
+
 TEST(Elements, MustFillTheShape) { EXPECT_THROW(tensor_of(std::array{1, 2, 3}, {2, 2}), Error); }
 
 }  // namespace

@@ -45,7 +45,6 @@ int64_t row_stride(const Array& x) { return x.stride(x.rank() - 2); }
 int64_t column_stride(const Array& x) { return x.strides().back(); }
 bool is_row_major(const Array& x) { return columns(x) == 1 || column_stride(x) == 1; }
 bool is_column_major(const Array& x) { return rows(x) == 1 || row_stride(x) == 1; }
-Array transposed(const Array& x) { return x.move_axis(x.rank() - 1, x.rank() - 2); }
 int64_t batch_size(const Array& out) { return out.size() / (rows(out) * columns(out)); }
 
 /// The matrix of `x` that goes into matrix `index` of `out`.
@@ -173,7 +172,7 @@ template <class T>
 void multiply_directly(const Array& a, const Array& b, bool accumulate, const Array& out) {
   if (columns(b) == 1 && rows(a) > 1 && is_column_major(a)) {
     // A column lies in memory as its transpose does.
-    return multiply_tiles<T>(multiply_by_rows<T>, transposed(b), transposed(a), accumulate, out);
+    return multiply_tiles<T>(multiply_by_rows<T>, b.transposed(), a.transposed(), accumulate, out);
   }
   if (columns(b) == 1 || (!is_row_major(b) && is_column_major(b) && rows(b) >= kLanes<T>)) {
     return multiply_tiles<T>(multiply_by_dots<T>, is_row_major(a) ? a : copies().copy_of(a),

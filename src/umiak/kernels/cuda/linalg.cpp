@@ -8,8 +8,6 @@
 namespace umiak::cuda {
 namespace {
 
-Array transposed(const Array& x) { return x.move_axis(x.rank() - 1, x.rank() - 2); }
-
 /// A copy with one batch axis.
 Array batch_of(const Array& x, DType dtype) {
   const Shape matrix = x.shape().slice(x.rank() - 2, x.rank());
@@ -20,10 +18,10 @@ Array batch_of(const Array& x, DType dtype) {
 void solve(const Array& a, const Array& b, const Array& out) {
   if (out.size() == 0) return;
   const DType dtype = is_complex(a.dtype()) ? DType::Complex128 : DType::Float64;
-  const Array sides = batch_of(transposed(b), dtype);
-  const int64_t singular = library::solve(batch_of(transposed(a), dtype), sides);
+  const Array sides = batch_of(b.transposed(), dtype);
+  const int64_t singular = library::solve(batch_of(a.transposed(), dtype), sides);
   Check{"solve"}.value(singular < 0, "matrix ", singular, " of the batch is singular");
-  kernels().copy(transposed(sides), kernels().reshape(out, transposed(sides).shape()));
+  kernels().copy(sides.transposed(), kernels().reshape(out, sides.transposed().shape()));
 }
 
 }  // namespace
