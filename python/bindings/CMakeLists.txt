@@ -19,6 +19,17 @@ if(UMIAK_BUNDLE)
   file(REAL_PATH ${OPENBLAS_LIBRARY} openblas)
   install(FILES ${openblas} DESTINATION umiak/lib RENAME libopenblas.so.0)
   set_target_properties(_core PROPERTIES INSTALL_RPATH $ORIGIN/lib)
+
+  # The licences of what the wheel holds, as Debian states them. libgomp1's covers all of GCC.
+  set(licenses ${SKBUILD_METADATA_DIR}/licenses)
+  foreach(package libdnnl-dev libgomp1 libhwy-dev libkissfft-dev libopenblas-dev libprotozero-dev
+                  nlohmann-json3-dev ocl-icd-libopencl1)
+    install(FILES /usr/share/doc/${package}/copyright DESTINATION ${licenses}/${package})
+  endforeach()
+  file(GLOB nanobind_license ${nanobind_ROOT}/../../nanobind-*.dist-info/licenses/LICENSE)
+  install(FILES ${nanobind_license} DESTINATION ${licenses}/nanobind)
+  install(FILES /usr/share/common-licenses/GPL-3 /usr/share/common-licenses/LGPL-2.1
+          DESTINATION ${licenses})
 endif()
 
 if(NOT UMIAK_SANITIZE)
