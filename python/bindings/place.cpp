@@ -106,7 +106,8 @@ void define_places(nb::module_& module) {
   nb::class_<PinnedPlace, Place>(module, "CUDAPinnedPlace",
                                  "Host memory that a GPU can copy directly.")
       .def(nb::init<>());
-  nb::class_<PlaceOn<Device::Xpu>, Place>(module, "XPUPlace").def(nb::init<int16_t>());
+  nb::class_<PlaceOn<Device::Xpu>, Place>(module, "XPUPlace", "An XPU, where no tensor can go.")
+      .def(nb::init<int16_t>());
 }
 
 Place Convert<Place>::from(nb::handle value, const Argument& argument) {

@@ -1,3 +1,5 @@
+import importlib
+import pkgutil
 import re
 import subprocess
 import sys
@@ -40,6 +42,21 @@ def test_openmp_spins_briefly_unless_told_otherwise(monkeypatch, given, used):
 def test_every_listed_name_loads():
     assert {"nn", "no_grad", "gather", "float32"} <= set(dir(umiak))
     assert [name for name in dir(umiak) if not hasattr(umiak, name)] == []
+
+
+def test_every_public_function_and_class_has_a_docstring():
+    names = [module.name for module in pkgutil.walk_packages(umiak.__path__, "umiak.")]
+    modules = [umiak, *(importlib.import_module(name) for name in names if "._" not in name)]
+    bare = {
+        f"{module.__name__}.{name}"
+        for module in modules
+        for name in getattr(module, "__all__", dir(module))
+        if not name.startswith("_")
+        and callable(value := getattr(module, name))
+        and (getattr(value, "__module__", None) or "").startswith("umiak")
+        and not value.__doc__
+    }
+    assert bare == set()
 
 
 def test_a_missing_name_blames_umiak():
