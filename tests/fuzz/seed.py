@@ -1,5 +1,6 @@
 """Fills a folder for each fuzzer with the small files that the tests keep."""
 
+import gzip
 import sys
 import tarfile
 from pathlib import Path
@@ -14,12 +15,15 @@ READERS = {
     ".pdiparams": "tensors",
     ".pdparams": "checkpoint",
     ".pdopt": "checkpoint",
-    ".pdshard": "checkpoint",
-    ".pdtable": "checkpoint",
+    ".pdshard": "embedding",
+    ".pdtable": "embedding",
+    ".idx": "idx",
 }
 
 
 def samples():
+    image = bytes([0, 0, 8, 3, 0, 0, 0, 1, 0, 0, 0, 2, 0, 0, 0, 2, 1, 2, 3, 4])
+    yield from [(".idx", image), (".idx", gzip.compress(image))]
     for path in TESTS.glob("*/saved/*/*"):
         yield path.suffix or path.name, path.read_bytes()
     for path in TESTS.glob("importing/*.tar.xz"):
