@@ -1,6 +1,6 @@
 """A HashEmbedding's checkpoint is refused, or gives a table that trains.
 
-An input stands in for the manifest, and then for the shard, of a checkpoint that is otherwise whole.
+An input stands in for each file in turn, of a checkpoint that is otherwise whole.
 """
 
 import shutil
