@@ -59,7 +59,8 @@ def _encode(text: str, encoding: str) -> bytes:
 
 def _dense_tensor(source: object, names: dict[str, object]) -> object:
     """Paddle writes a scope's tensor as `eval("data", {"data": array})`."""
-    if source != "data" or list(names) != ["data"] or not isinstance(names["data"], _Array):
+    is_data = source == "data" and list(names) == ["data"]
+    if not is_data or not isinstance(names["data"], _Array | np.ndarray):
         raise pickle.UnpicklingError("it calls builtins.eval, and loading never runs code")
     return names["data"]
 

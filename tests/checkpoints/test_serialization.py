@@ -102,8 +102,9 @@ class Call:
         return self.reduced
 
 
-def test_paddles_eval_is_matched_and_never_run(path):
-    path.write_bytes(pickle.dumps([Call(eval, "data", {"data": np.ones(1)})]))
+@pytest.mark.parametrize("protocol", [2, 4, 5])
+def test_paddles_eval_is_matched_and_never_run(path, protocol):
+    path.write_bytes(pickle.dumps([Call(eval, "data", {"data": np.ones(1)})], protocol))
     assert umiak.load(path)[0].tolist() == [1]
     path.write_bytes(pickle.dumps(Call(eval, "1 + 1", {"data": np.ones(1)})))
     with pytest.raises(ValueError, match="best.pdparams.*builtins.eval"):
