@@ -10,7 +10,7 @@ import zipfile
 from http.client import HTTPException
 from ssl import SSLError
 from typing import IO
-from urllib.error import URLError
+from urllib.error import HTTPError, URLError
 from urllib.request import urlopen
 
 from umiak import _whole_file
@@ -55,6 +55,8 @@ def _receive(url: str, md5sum: str | None, draft: IO[bytes]) -> None:
             digest = _copy(response, draft)
             missing = response.length
     except (URLError, HTTPException, SSLError, ConnectionError, TimeoutError) as error:
+        if isinstance(error, HTTPError):
+            error.close()
         raise RuntimeError(f"download: {url} failed: {error}") from None
     if missing:
         raise RuntimeError(f"download: {url} ended {missing} bytes early")
