@@ -51,8 +51,9 @@ def test_a_transform_cannot_change_the_dataset():
         (IMAGES, gzip.decompress(LABELS)[:-1], "y is not a whole IDX file of labels"),
         (IMAGES, b"", "y is not a whole IDX file"),
         (IMAGES, idx(pixels(2)), "x has 3 images, and y 2 labels"),
+        (idx(np.zeros((3, 0, 4), "uint8")), LABELS, r"x is not .* have the shape \[0, 4\]"),
     ],
-    ids=["swapped", "cut", "cut and unpacked", "empty", "unequal"],
+    ids=["swapped", "cut", "cut and unpacked", "empty", "unequal", "no pixels"],
 )
 def test_a_bad_mnist_file_is_named(images, labels, message):
     with pytest.raises(ValueError, match=message):

@@ -60,6 +60,8 @@ class MNIST(Published):
             if not data.startswith(bytes([0, 0, 8, rank])):
                 raise ValueError(f"it starts with {data[:16]!r}")
             shape = np.frombuffer(data, ">u4", rank, offset=4).tolist()
+            if 0 in shape[1:]:
+                raise ValueError(f"its images have the shape {shape[1:]}")
             return np.frombuffer(data, "uint8", offset=4 + 4 * rank).reshape(shape)
         except (ValueError, EOFError, gzip.BadGzipFile, zlib.error) as error:
             kind = "images" if rank == 3 else "labels"
