@@ -174,3 +174,12 @@ def test_layer_norm_names_its_parts_as_paddle_does(run, start):
     assert (names, out.name) == (["layer_norm_0.w_0", "layer_norm_0.b_0"], "layer_norm_0.tmp_3")
     start()
     assert run([out], x=np.float32([[[1, 5], [5, 1]]]))[0].tolist() == [[[0, 1], [1, 0]]]
+
+
+@pytest.mark.parametrize("name", ["", "sparkle"])
+def test_a_layer_refuses_an_unknown_activation(name):
+    x = static.data("x", [None, 2])
+    with pytest.raises(ValueError, match="fc: there is no activation named"):
+        static.nn.fc(x, 1, activation=name)
+    with pytest.raises(ValueError, match="layer_norm: there is no activation named"):
+        static.nn.layer_norm(x, act=name)

@@ -33,7 +33,7 @@ def fc(
     attrs = as_list(weight_attr) or [None]
     if not inputs or len(attrs) not in (1, len(inputs)):
         raise ValueError(f"fc: got {len(inputs)} inputs and {len(attrs)} weight_attr")
-    activate = activation_named("fc", activation) if activation else None
+    activate = None if activation is None else activation_named("fc", activation)
     owner = name or unique_name.generate("fc")
 
     flat, weights = [], []
@@ -101,7 +101,7 @@ def layer_norm(
         )
     if (scale and param_attr is False) or (shift and bias_attr is False):
         raise ValueError("layer_norm: to go without a parameter, set scale or shift to False")
-    activate = activation_named("layer_norm", act) if act else None
+    activate = None if act is None else activation_named("layer_norm", act)
     owner, flat, dtype = name or unique_name.generate("layer_norm"), [math.prod(shape)], input.dtype
     weight = new_parameter(owner, flat, dtype, param_attr, False, Constant(1)) if scale else None
     bias = new_parameter(owner, flat, dtype, bias_attr, True, None) if shift else None
