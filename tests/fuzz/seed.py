@@ -5,6 +5,8 @@ import sys
 import tarfile
 from pathlib import Path
 
+from published_files import FILES, parts_of
+
 TESTS = Path(__file__).parent.parent
 LARGEST = 20_000
 READERS = {
@@ -32,8 +34,17 @@ def samples():
                 yield Path(member.name).suffix, archive.extractfile(member).read()
 
 
-for number, (suffix, data) in enumerate(samples()):
-    if suffix in READERS and len(data) <= LARGEST:
-        folder = Path(sys.argv[1], READERS[suffix])
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / f"seed-{number}").write_bytes(data)
+def seeds():
+    """Yields each seed with the name of its fuzzer."""
+    for suffix, data in samples():
+        if suffix in READERS and len(data) <= LARGEST:
+            yield READERS[suffix], data
+    for module in FILES:
+        for number, data in enumerate(parts_of(module).values()):
+            yield module.__name__.rpartition(".")[2], bytes([number]) + data
+
+
+for number, (fuzzer, data) in enumerate(seeds()):
+    folder = Path(sys.argv[1], fuzzer)
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / f"seed-{number}").write_bytes(data)

@@ -1,5 +1,6 @@
 """Reads the files in a dataset's archive, without unpacking it."""
 
+import math
 import tarfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -27,3 +28,10 @@ def member(path: str, name: str) -> bytes:
     for _, contents in members(path, name.__eq__):
         return contents
     raise ValueError(f"dataset: {path} has no file named {name}")
+
+
+def within(what: str, value: str | int, least: int, most: float = math.inf) -> int:
+    """Returns a field of a file as an integer, which must lie in a closed range."""
+    if not least <= (number := int(value)) <= most:
+        raise ValueError(f"{what} is {number}, outside [{least}, {most}]")
+    return number

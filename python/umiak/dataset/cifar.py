@@ -4,24 +4,16 @@ A sample is 3072 float32 values in [0, 1], the red plane first, and the class. W
 reader starts again at its end, for ever.
 """
 
-import io
-import os
 from collections.abc import Iterator
-from typing import TypeAlias
 
-import numpy as np
-
-from umiak import _unpickler
-from umiak.dataset import _archive, common
+from umiak.dataset import common
 from umiak.reader import _cycled, _Reader
-from umiak.vision.datasets import Cifar10, Cifar100
+from umiak.vision.datasets.cifar import Cifar10, Cifar100, _batches, _Sample
 
 __all__ = ["test10", "test100", "train10", "train100"]
 
 CIFAR10_URL, CIFAR10_MD5 = Cifar10._URL, Cifar10._MD5
 CIFAR100_URL, CIFAR100_MD5 = Cifar100._URL, Cifar100._MD5
-
-_Sample: TypeAlias = tuple[np.ndarray, int]
 
 
 def train10(cycle: bool = False) -> _Reader[_Sample]:
@@ -49,12 +41,8 @@ def _reader(url: str, md5sum: str, stem: str, labels: str, cycle: bool) -> _Read
 
     # The batches come in the archive's order, where `vision.datasets` sorts them by name.
     def read() -> Iterator[_Sample]:
-        for _, batch in _archive.members(path, lambda name: stem in name):
-            with _archive.reading(path):
-                stored = _unpickler.read(io.BytesIO(batch))
-                fields = {os.fsdecode(key): value for key, value in stored.items()}
-                samples = list(zip(fields["data"], fields[labels], strict=True))
+        for samples in _batches("dataset", path, stem, labels).values():
             for pixels, label in samples:
-                yield (pixels / 255).astype("float32"), int(label)
+                yield (pixels / 255).astype("float32"), label
 
     return _cycled(read) if cycle else read

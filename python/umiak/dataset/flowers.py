@@ -22,6 +22,7 @@ DATA_URL, DATA_MD5 = f"{_HOME}/102flowers.tgz", "52808999861908f626f3c1f4e79d11f
 LABEL_URL, LABEL_MD5 = f"{_HOME}/imagelabels.mat", "e0620be6f572b9609742df49c70aed4d"
 SETID_URL, SETID_MD5 = f"{_HOME}/setid.mat", "a5357ecc9cb78c4bef273ce3793fc85c"
 
+_CLASSES = 102
 _SHORT_SIDE, _CROP = 256, 224
 _MEAN_BGR = np.array([103.94, 116.78, 123.68], "float32")
 _MOST_THREADS = 4
@@ -77,7 +78,7 @@ def valid(
 
 def _scaled(encoded: bytes) -> np.ndarray:
     cv2 = try_import("cv2")
-    image = cv2.imdecode(np.frombuffer(encoded, "uint8"), cv2.IMREAD_COLOR)
+    image = cv2.imdecode(np.frombuffer(encoded, "uint8"), cv2.IMREAD_COLOR) if encoded else None
     if image is None:
         raise ValueError(f"flowers: a file that starts with {encoded[:16]!r} is not an image")
     height, width = (side * _SHORT_SIDE // min(image.shape[:2]) for side in image.shape[:2])
@@ -89,17 +90,17 @@ def _planes(crop: np.ndarray) -> np.ndarray:
     return np.ravel((crop - _MEAN_BGR).transpose(2, 0, 1))
 
 
-def _matlab_row(url: str, md5sum: str, name: str) -> list[int]:
+def _matlab_row(url: str, md5sum: str, name: str, most: int) -> list[int]:
+    """Returns a row of the numbers of images or classes, which MATLAB counts from 1."""
     loadmat = try_import("scipy.io").loadmat
     path = common.download(url, "flowers", md5sum)
     with _archive.reading(path):
-        return [int(number) for number in loadmat(path)[name][0]]
+        return [_archive.within(f"one of {name}", n, 1, most) for n in loadmat(path)[name][0]]
 
 
 def _reader(part: str, mapper: _Mapper, ahead: int, use_xmap: bool, cycle: bool) -> _Reader[Any]:
-    # MATLAB numbers both images and classes from 1.
-    labels = _matlab_row(LABEL_URL, LABEL_MD5, "labels")
-    numbers = _matlab_row(SETID_URL, SETID_MD5, part)
+    labels = _matlab_row(LABEL_URL, LABEL_MD5, "labels", _CLASSES)
+    numbers = _matlab_row(SETID_URL, SETID_MD5, part, len(labels))
     classes = {f"jpg/image_{number:05}.jpg": labels[number - 1] - 1 for number in numbers}
     path = common.download(DATA_URL, "flowers", DATA_MD5)
 

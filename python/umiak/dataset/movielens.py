@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from umiak.dataset import _archive, common
+from umiak.dataset._archive import within
 from umiak.dataset._vocabulary import numbered
 from umiak.reader import _Reader
 
@@ -119,7 +120,15 @@ def max_job_id() -> int:
 def _records(path: str, table: str) -> Iterator[list[str]]:
     with zipfile.ZipFile(path) as archive:
         lines = archive.read(f"ml-1m/{table}.dat").splitlines()
+    if not lines:
+        raise ValueError(f"it lists no {table}")
     return (line.decode("latin1").strip().split("::") for line in lines)
+
+
+def _user(record: list[str]) -> UserInfo:
+    index, gender, age, job, _ = record
+    is_male, bracket = {"M": True, "F": False}[gender], age_table.index(int(age))
+    return UserInfo(within("a user's id", index, 0), is_male, bracket, within("a job", job, 0))
 
 
 def _catalog() -> _Catalog:
@@ -130,12 +139,9 @@ def _catalog() -> _Catalog:
 def _read_catalog(path: str, md5sum: str) -> _Catalog:
     """The sum is part of the cache's key, since another archive may take the same path."""
     with _archive.reading(path):
-        users = {
-            int(index): UserInfo(int(index), gender == "M", age_table.index(int(age)), int(job))
-            for index, gender, age, job, _ in _records(path, "users")
-        }
+        users = {user.index: user for user in map(_user, _records(path, "users"))}
         listed = [
-            (int(index), kinds.split("|"), title[: title.rindex("(")])
+            (within("a movie's id", index, 0), kinds.split("|"), title[: title.rindex("(")])
             for index, title, kinds in _records(path, "movies")
         ]
     categories = numbered(sorted({kind for _, kinds, _ in listed for kind in kinds}))
@@ -157,7 +163,7 @@ def _reader(seed: int, test_ratio: float, is_test: bool) -> _Reader[list[Any]]:
         with _archive.reading(path):
             for user, movie, stars, _ in _records(path, "ratings"):
                 if (draw() < test_ratio) == is_test:
-                    score = 2 * float(stars) - 5
+                    score = 2.0 * within("a rating", stars, 1, 5) - 5
                     yield [*users[int(user)].value(), *movies[int(movie)].value(), [score]]
 
     return read

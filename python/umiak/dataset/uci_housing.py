@@ -39,10 +39,13 @@ def test() -> _Reader[_Sample]:
 
 def _reader(is_test: bool) -> _Reader[_Sample]:
     path = common.download(URL, "uci_housing", MD5)
-    with _archive.reading(path):
+    with _archive.reading(path), np.errstate(all="ignore"):
         table = np.array(Path(path).read_bytes().split(), "float64").reshape(-1, 14)
         features = table[:, :-1]
-        features[:] = (features - features.mean(axis=0)) / np.ptp(features, axis=0)
+        spans = np.ptp(features, axis=0)
+        features[:] = (features - features.mean(axis=0)) / spans
+        if not np.isfinite(table).all():
+            raise ValueError("a number is not finite, or a feature is the same in every row")
     boundary = int(len(table) * _TRAIN_SHARE)
     rows = table[boundary:] if is_test else table[:boundary]
     return lambda: ((row[:-1], row[-1:]) for row in rows.copy())

@@ -22,6 +22,7 @@ DATA_MD5 = "0c38be43600334966403524a40dcd81e"
 
 TOTAL_EN_WORDS, TOTAL_DE_WORDS = 11250, 19220
 START_MARK, END_MARK, UNK_MARK = "<s>", "<e>", "<unk>"
+_MARKS = [START_MARK, END_MARK, UNK_MARK]
 
 _Sample: TypeAlias = tuple[list[int], list[int], list[int]]
 
@@ -70,9 +71,12 @@ def _vocabulary(path: str, language: str, size: int) -> list[str]:
     left = Path(path).with_name(f"{language}_{size}.dict")
     if left.is_file() and len(lines := left.read_bytes().splitlines()) == size:
         with _archive.reading(str(left)):
-            return [line.strip().decode() for line in lines]
+            words = [line.strip().decode() for line in lines]
+            if words[:3] != _MARKS or len(set(words)) < size:
+                raise ValueError(f"it must list {_MARKS} and then other words, each once")
+            return words
     counts = Counter(word for caption in _captions(path, "train") for word in caption[language])
-    return [START_MARK, END_MARK, UNK_MARK, *(word for word, _ in counts.most_common(size - 3))]
+    return [*_MARKS, *(word for word, _ in counts.most_common() if word not in _MARKS)][:size]
 
 
 def _reader(part: str, source_size: int, target_size: int, source: str) -> _Reader[_Sample]:
@@ -80,7 +84,7 @@ def _reader(part: str, source_size: int, target_size: int, source: str) -> _Read
     sizes = {source: _size(source, source_size), target: _size(target, target_size)}
     path = common.download(DATA_URL, "wmt16", DATA_MD5)
     ids = {language: numbered(_vocabulary(path, language, sizes[language])) for language in sizes}
-    start, end, unknown = (ids[source][mark] for mark in (START_MARK, END_MARK, UNK_MARK))
+    start, end, unknown = range(len(_MARKS))
 
     def read() -> Iterator[_Sample]:
         for caption in _captions(path, part):

@@ -5,25 +5,20 @@ that name a difference. Where Paddle numbers the members of a set, in an order t
 process to the next, its ids are renumbered in sorted order.
 """
 
-import gzip
-import hashlib
 import io
 import os
 import pickle
 import re
-import struct
 import subprocess
 import sys
-import tarfile
-import zipfile
 from itertools import islice
 
-import cv2
 import numpy as np
 import pytest
-from scipy.io import savemat
 
 import umiak.dataset
+from image_files import tar
+from published_files import cifar_batch, fill_cache, md5, photo
 from umiak.dataset import (
     cifar,
     common,
@@ -36,20 +31,6 @@ from umiak.dataset import (
     uci_housing,
     wmt16,
 )
-
-
-def md5(data):
-    return hashlib.md5(data).hexdigest()
-
-
-def tar(files):
-    stream = io.BytesIO()
-    with tarfile.open(fileobj=stream, mode="w:gz") as archive:
-        for name, data in files.items():
-            entry = tarfile.TarInfo(name)
-            entry.size = len(data)
-            archive.addfile(entry, io.BytesIO(data))
-    return stream.getvalue()
 
 
 @pytest.fixture(autouse=True)
@@ -68,168 +49,9 @@ def served(monkeypatch):
 
 @pytest.fixture(autouse=True)
 def store(tmp_path, monkeypatch):
-    """Puts a file in the cache, and makes its sum the one that a module expects."""
+    """Fills the cache with a dataset's files, with other contents for any of their parts."""
     monkeypatch.setattr(common, "DATA_HOME", str(tmp_path))
-
-    def put(module, constant, name, data):
-        path = tmp_path / name
-        path.parent.mkdir(exist_ok=True)
-        path.write_bytes(data)
-        monkeypatch.setattr(module, constant, md5(data))
-
-    return put
-
-
-def store_mnist(store):
-    for part, stem, step in [("TRAIN", "train", 1), ("TEST", "t10k", 3)]:
-        pixels = (np.arange(100 * 784) * step).astype("uint8").tobytes()
-        images = struct.pack(">4I", 2051, 100, 28, 28) + pixels
-        labels = struct.pack(">2I", 2049, 100) + bytes(i * step % 10 for i in range(100))
-        for kind, name, data in [
-            ("IMAGE", "images-idx3", images),
-            ("LABEL", "labels-idx1", labels),
-        ]:
-            store(mnist, f"{part}_{kind}_MD5", f"mnist/{stem}-{name}-ubyte.gz", gzip.compress(data))
-
-
-class Python2Pickler(pickle._Pickler):
-    """Writes bytes as Python 2 wrote its strings, as in the real batches."""
-
-    def save(self, part, *options):
-        if isinstance(part, bytes):
-            self.write(pickle.BINSTRING + struct.pack("<i", len(part)) + part)
-        else:
-            super().save(part, *options)
-
-
-def cifar_batch(key, labels):
-    pixels = np.add.outer(labels, np.arange(3072)).astype("uint8")
-    stream = io.BytesIO()
-    Python2Pickler(stream, 2).dump({b"data": pixels, key: labels, b"coarse_labels": [0, 0]})
-    return stream.getvalue().replace(b"numpy._core", b"numpy.core")
-
-
-def store_cifar(store):
-    ten = {
-        "cifar-10-batches-py/data_batch_2": cifar_batch(b"labels", [3, 4]),
-        "cifar-10-batches-py/test_batch": cifar_batch(b"labels", [9, 8]),
-        "cifar-10-batches-py/readme.html": b"<html>",
-        "cifar-10-batches-py/data_batch_1": cifar_batch(b"labels", [1, 2]),
-    }
-    hundred = {
-        "cifar-100-python/train": cifar_batch(b"fine_labels", [99, 50]),
-        "cifar-100-python/test": cifar_batch(b"fine_labels", [20, 30]),
-    }
-    store(cifar, "CIFAR10_MD5", "cifar/cifar-10-python.tar.gz", tar(ten))
-    store(cifar, "CIFAR100_MD5", "cifar/cifar-100-python.tar.gz", tar(hundred))
-
-
-def store_housing(store):
-    rows = [[(row * row + row * column) % 23 / 4 for column in range(14)] for row in range(7)]
-    text = "".join(f" {'  '.join(map(str, row))}\n" for row in rows)
-    store(uci_housing, "MD5", "uci_housing/housing.data", text.encode())
-
-
-def store_imdb(store):
-    reviews = {
-        "aclImdb/test/neg/0_2.txt": b"Bad, bad film.\n",
-        "aclImdb/test/pos/0_9.txt": b"film " * 148 + b"a " * 148,
-        "aclImdb/train/urls_pos.txt": b"bad " * 200,
-        "aclImdb/train/neg/1_1.txt": b"It's a BAD film!<br />",
-        "aclImdb/train/pos/1_8.txt": b"A good film; caf\xc3\xa9.",
-        "aclImdb/train/pos/0_7.txt": b"Good... good film\r\n",
-        "aclImdb/train/unsup/0_0.txt": b"good " * 200,
-    }
-    store(imdb, "MD5", "imdb/imdb%2FaclImdb_v1.tar.gz", tar(reviews))
-
-
-def store_treebank(store, train=b" the cat sat \n the <unk> saw the cat \n the the <unk> \n"):
-    texts = {
-        "./simple-examples/data/ptb.test.txt": b" dog dog dog \n",
-        "./simple-examples/data/ptb.train.txt": train,
-        "./simple-examples/data/ptb.valid.txt": b" the dog sat \n cat \n",
-    }
-    store(imikolov, "MD5", "imikolov/imikolov%2Fsimple-examples.tgz", tar(texts))
-
-
-def store_movielens(store):
-    tables = {
-        "movies": "7::Toy Boat (1995)::Comedy|Animation\n3::Été (Boat Two) (1990)::Drama|Comedy\n",
-        "users": "5::F::1::10::48067\n2::M::56::16::70072\n",
-        "ratings": "".join(
-            f"{(5, 2)[i % 2]}::{(7, 7, 3)[i % 3]}::{i % 5 + 1}::978300760\n" for i in range(20)
-        ),
-    }
-    stream = io.BytesIO()
-    with zipfile.ZipFile(stream, "w") as archive:
-        for name, text in tables.items():
-            archive.writestr(f"ml-1m/{name}.dat", text.encode("latin1"))
-    store(movielens, "MD5", "movielens/movielens%2Fml-1m.zip", stream.getvalue())
-
-
-CONLL = """\
-The    -     (A0*  (A0*
-old    -     *     *
-cat    -     *)    *)
-tried  try   (V*)  *
-to     -     (A1*  *
-give   give  *     (V*
-up     -     *)    *)
-
-Hello  -
-
-Try    try   (V*)
-it     -     (A1*)
-
-"""
-
-
-def store_conll(store, table=CONLL):
-    rows = [line.partition(" ") for line in table.splitlines()]
-    layers = {
-        f"conll05st-release/test.wsj/{layer}/test.wsj.{layer}.gz": gzip.compress(
-            "".join(f"{row[column]}\n" for row in rows).encode()
-        )
-        for layer, column in [("words", 0), ("props", 2)]
-    }
-    store(conll05, "DATA_MD5", "conll05st/conll05st-tests.tar.gz", tar(layers))
-    for constant, name, data in [
-        ("WORDDICT_MD5", "wordDict.txt", b"<unk>\nbos\neos\ncat\ntried\nto\ngive\nup\nit\nold\n"),
-        ("VERBDICT_MD5", "verbDict.txt", b"try\ngive\n"),
-        ("TRGDICT_MD5", "targetDict.txt", b"B-V\nO\nI-A1\nB-A0\nI-A0\n"),
-        ("EMB_MD5", "emb", b"vectors"),
-    ]:
-        store(conll05, constant, f"conll05st/conll05st%2F{name}", data)
-
-
-def store_wmt16(store):
-    parts = {
-        "wmt16/train": "two dogs run\tzwei Hunde\nno pair\na dog , a cat\tein Hund , ein Bär\n",
-        "wmt16/test": "a cat\tein Bär\nx\ty\tz\n",
-        "wmt16/val": "two birds\tzwei Vögel\n",
-    }
-    archive = tar({name: text.encode() for name, text in parts.items()})
-    store(wmt16, "DATA_MD5", "wmt16/wmt16.tar.gz", archive)
-
-
-def photo(height, width):
-    """Blue counts the rows and green the columns. PNG, as decoders of JPEG differ slightly."""
-    rows, columns = np.indices((height, width))
-    pixels = np.stack([rows, columns, (rows // 8 + columns // 8) % 2 * 200], axis=2)
-    return cv2.imencode(".png", pixels.astype("uint8"))[1].tobytes()
-
-
-def store_flowers(store):
-    sizes = {3: (256, 300), 1: (280, 256), 2: (64, 97), 4: (256, 256)}
-    photos = {f"jpg/image_{number:05}.jpg": photo(*size) for number, size in sizes.items()}
-    store(flowers, "DATA_MD5", "flowers/102flowers.tgz", tar(photos))
-    for constant, name, rows in [
-        ("LABEL_MD5", "imagelabels", {"labels": [77, 1, 102, 5]}),
-        ("SETID_MD5", "setid", {"tstid": [1, 3], "trnid": [4], "valid": [2]}),
-    ]:
-        stream = io.BytesIO()
-        savemat(stream, {key: np.array([row], "uint8") for key, row in rows.items()})
-        store(flowers, constant, f"flowers/{name}.mat", stream.getvalue())
+    return lambda module, changed=None: fill_cache(module, changed or {}, monkeypatch.setattr)
 
 
 def test_the_package_loads_its_modules_on_first_use_and_writes_nothing(tmp_path):
@@ -279,7 +101,7 @@ def test_a_download_is_checked_and_then_kept(tmp_path, served, save_name):
     ],
 )
 def test_mnist_gives_flat_pixels_around_zero(store, part, step, digest):
-    store_mnist(store)
+    store(mnist)
     images, labels = zip(*part()(), strict=True)
     assert (images[0].shape, images[0].dtype, images[0][0]) == ((784,), "float32", -1)
     assert md5(np.stack(images).tobytes()) == digest
@@ -296,7 +118,7 @@ def test_mnist_gives_flat_pixels_around_zero(store, part, step, digest):
     ],
 )
 def test_cifar_gives_flat_planes_in_the_archives_order(store, part, labels):
-    store_cifar(store)
+    store(cifar)
     for (image, label), expected in zip(part()(), labels, strict=True):
         assert (label, type(label)) == (expected, int)
         pixels = ((np.arange(3072) + label) % 256 / 255).astype("float32")
@@ -305,19 +127,18 @@ def test_cifar_gives_flat_planes_in_the_archives_order(store, part, labels):
 
 
 def test_cifar_runs_no_code_from_a_batch(store):
-    archive = tar({"data_batch_1": pickle.dumps(os.getcwd)})
-    store(cifar, "CIFAR10_MD5", "cifar/cifar-10-python.tar.gz", archive)
+    store(cifar, {"data_batch_2": pickle.dumps(os.getcwd)})
     with pytest.raises(ValueError, match="cifar-10-python.tar.gz cannot be read.*never runs code"):
         next(cifar.train10()())
 
 
 def test_a_cycle_of_nothing_ends(store):
-    store(cifar, "CIFAR10_MD5", "cifar/cifar-10-python.tar.gz", tar({"readme": b""}))
-    assert list(cifar.train10(cycle=True)()) == []
+    store(cifar, {"test_batch": cifar_batch([])})
+    assert list(cifar.test10(cycle=True)()) == []
 
 
 def test_housing_is_scaled_over_all_rows_and_then_split(store):
-    store_housing(store)
+    store(uci_housing)
     train, test = list(uci_housing.train()()), list(uci_housing.test()())
     assert [price.tolist() for _, price in train] == [[0.0], [3.5], [1.75], [0.5], [5.5]]
     assert [price.tolist() for _, price in test] == [[5.25], [5.5]]
@@ -327,7 +148,7 @@ def test_housing_is_scaled_over_all_rows_and_then_split(store):
 
 
 def test_imdb_numbers_frequent_words_and_puts_positive_reviews_first(store):
-    store_imdb(store)
+    store(imdb)
     ids = imdb.build_dict(re.compile("aclImdb/train/(pos|neg)/"), 1)
     assert ids == {b"good": 0, b"a": 1, b"film": 2, "<unk>": 3}
     assert list(imdb.train(ids)()) == [([1, 0, 2, 3], 0), ([0, 0, 2], 0), ([3, 1, 3, 3], 1)]
@@ -337,7 +158,7 @@ def test_imdb_numbers_frequent_words_and_puts_positive_reviews_first(store):
 
 
 def test_imikolov_gives_ngrams_or_shifted_sentences(store):
-    store_treebank(store)
+    store(imikolov)
     ids, whole = imikolov.build_dict(1), imikolov.DataType.SEQ
     assert ids == {b"the": 0, "<e>": 1, "<s>": 2, b"cat": 3, b"<unk>": 4, b"sat": 5, "<unk>": 6}
     assert list(imikolov.train(ids, 5)()) == [
@@ -356,12 +177,12 @@ def test_imikolov_gives_ngrams_or_shifted_sentences(store):
 
 
 def test_unlike_in_paddle_a_word_may_be_as_frequent_as_the_marks(store):
-    store_treebank(store, train=b"cat cat\n")
+    store(imikolov, {"ptb.train.txt": b"cat cat\n"})
     assert imikolov.build_dict(1) == {"<e>": 0, "<s>": 1, b"cat": 2, "<unk>": 3}
 
 
 def test_movielens_describes_its_movies_and_users(store):
-    store_movielens(store)
+    store(movielens)
     assert movielens.movie_categories() == {"Animation": 0, "Comedy": 1, "Drama": 2}
     words = {"(boat": 0, "boat": 1, "toy": 2, "two)": 3, "été": 4}
     assert movielens.get_movie_title_dict() == words
@@ -373,7 +194,7 @@ def test_movielens_describes_its_movies_and_users(store):
 
 
 def test_movielens_splits_the_ratings_by_a_seed(store):
-    store_movielens(store)
+    store(movielens)
     assert list(movielens.test()()) == [
         [5, 1, 0, 10, 3, [2, 1], [4, 0, 3], [5.0]],
         [2, 0, 6, 16, 7, [1, 0], [2, 1], [-3.0]],
@@ -386,7 +207,7 @@ def test_movielens_splits_the_ratings_by_a_seed(store):
 
 
 def test_unlike_in_paddle_the_split_and_the_programs_random_numbers_are_independent(store):
-    store_movielens(store)
+    store(movielens)
     undisturbed = list(movielens.train()())
     np.random.seed(5)
     drawn = [(sample, np.random.random()) for sample in movielens.train()()]
@@ -394,7 +215,7 @@ def test_unlike_in_paddle_the_split_and_the_programs_random_numbers_are_independ
 
 
 def test_conll05_gives_a_sample_for_each_predicate(store, tmp_path):
-    store_conll(store)
+    store(conll05)
     words, verbs, labels = conll05.get_dict()
     assert (len(words), words["cat"], verbs) == (10, 3, {"try": 0, "give": 1})
     assert labels == {"B-A0": 0, "I-A0": 1, "B-A1": 2, "I-A1": 3, "B-V": 4, "I-V": 5, "O": 6}
@@ -409,7 +230,7 @@ def test_conll05_gives_a_sample_for_each_predicate(store, tmp_path):
 
 
 def test_wmt16_translates_either_way_and_skips_what_is_not_a_pair(store):
-    store_wmt16(store)
+    store(wmt16)
     assert wmt16.get_dict("en", 6) == {"<s>": 0, "<e>": 1, "<unk>": 2, "a": 3, "two": 4, "dogs": 5}
     assert wmt16.get_dict("de", 5, True) == {0: "<s>", 1: "<e>", 2: "<unk>", 3: "ein", 4: "zwei"}
     assert list(wmt16.train(6, 100)()) == [
@@ -421,7 +242,7 @@ def test_wmt16_translates_either_way_and_skips_what_is_not_a_pair(store):
 
 
 def test_wmt16_uses_a_whole_dictionary_that_paddle_left(store, tmp_path):
-    store_wmt16(store)
+    store(wmt16)
     (tmp_path / "wmt16/en_5.dict").write_text("<s>\n<e>\n<unk>\na\ncat\n")
     (tmp_path / "wmt16/de_5.dict").write_text("<s>\n<e>\n")
     assert list(wmt16.test(5, 5)()) == [([0, 3, 4, 1], [0, 3, 2], [3, 2, 1])]
@@ -437,13 +258,13 @@ def corners(sample):
 
 
 def test_flowers_for_testing_are_scaled_and_cropped_in_the_middle(store):
-    store_flowers(store)
+    store(flowers)
     assert list(map(corners, flowers.test()())) == [([[16, 16], [239, 239]], 4)]
     assert list(map(corners, flowers.valid()())) == [([[4, 20], [59, 76]], 0)]
 
 
 def test_flowers_for_training_are_cropped_and_mirrored_at_random(store):
-    store_flowers(store)
+    store(flowers)
     np.random.seed(1)
     assert list(map(corners, islice(flowers.train(use_xmap=False, cycle=True)(), 4))) == [
         ([[12, 72], [235, 39]], 101),
@@ -455,7 +276,7 @@ def test_flowers_for_training_are_cropped_and_mirrored_at_random(store):
 
 @pytest.mark.parametrize("use_xmap", [False, True])
 def test_a_flowers_mapper_is_given_the_files_bytes(store, use_xmap):
-    store_flowers(store)
+    store(flowers)
     samples = flowers.train(lambda sample: sample[::-1], 1, use_xmap)()
     assert sorted(samples) == [(76, photo(280, 256)), (101, photo(256, 300))]
 
@@ -468,6 +289,7 @@ def test_a_flowers_mapper_is_given_the_files_bytes(store, use_xmap):
         (lambda: imikolov.train({}, 0), "n must be an integer of at least 1"),
         (lambda: imikolov.train({}, 5, 3), "3 is not a valid DataType"),
         (lambda: flowers.test_mapper((b"text", 0)), "starts with b'text' is not an image"),
+        (lambda: flowers.test_mapper((b"", 0)), "starts with b'' is not an image"),
     ],
 )
 def test_a_bad_argument_is_refused_before_any_download(call, message):
@@ -478,24 +300,60 @@ def test_a_bad_argument_is_refused_before_any_download(call, message):
 @pytest.mark.parametrize(
     ("module", "name", "call"),
     [
-        (uci_housing, "uci_housing/housing.data", uci_housing.train),
-        (imdb, "imdb/imdb%2FaclImdb_v1.tar.gz", imdb.word_dict),
-        (movielens, "movielens/movielens%2Fml-1m.zip", movielens.train),
+        (uci_housing, "housing.data", uci_housing.train),
+        (imdb, "imdb%2FaclImdb_v1.tar.gz", imdb.word_dict),
+        (movielens, "movielens%2Fml-1m.zip", movielens.train),
     ],
 )
 def test_a_file_in_another_format_is_named(store, module, name, call):
-    store(module, "MD5", name, b"1 2 3")
+    store(module, {name: b"1 2 3"})
     with pytest.raises(ValueError, match=f"{name} cannot be read"):
         call()
 
 
 def test_a_file_missing_from_an_archive_is_named(store):
-    store(wmt16, "DATA_MD5", "wmt16/wmt16.tar.gz", tar({"wmt16/val": b""}))
+    store(wmt16, {"wmt16.tar.gz": tar({"wmt16/val": b""})})
     with pytest.raises(ValueError, match="wmt16.tar.gz has no file named wmt16/train"):
         wmt16.get_dict("en", 5)
 
 
-def test_a_role_that_was_never_opened_is_named(store):
-    store_conll(store, "Try try (V*)\nit - *)\n\n")
-    with pytest.raises(ValueError, match=r"tests.tar.gz cannot be read.*\*\) neither opens"):
-        list(conll05.test()())
+READERS = {
+    cifar: cifar.test10,
+    conll05: conll05.test,
+    flowers: flowers.test,
+    movielens: movielens.train,
+    uci_housing: uci_housing.train,
+    wmt16: lambda: wmt16.train(8, 8),
+}
+PIXELS = np.zeros((1, 3072), "uint8")
+
+
+@pytest.mark.parametrize(
+    ("module", "part", "data", "cause"),
+    [
+        (cifar, "test_batch", pickle.dumps({"data": PIXELS, "labels": [0.5]}), "'float' object"),
+        (cifar, "test_batch", pickle.dumps({"data": PIXELS / 2, "labels": [0]}), "are float64"),
+        (conll05, "test.wsj.props", b"try (V*)\n- *)\n" + b"\n" * 11, r"\*\) neither opens"),
+        (flowers, "labels", bytes([1, 2, 3, 0]), r"one of labels is 0, outside \[1, 102\]"),
+        (flowers, "trnid", bytes([0]), r"one of trnid is 0, outside \[1, 4\]"),
+        (flowers, "trnid", bytes([5]), r"one of trnid is 5, outside \[1, 4\]"),
+        (movielens, "users.dat", b"", "it lists no users"),
+        (movielens, "users.dat", b"5::m::1::10::48067", r"KeyError\('m'\)"),
+        (movielens, "users.dat", b"5::M::1::-1::48067", "a job is -1"),
+        (movielens, "ratings.dat", b"5::7::9::0", r"a rating is 9, outside \[1, 5\]"),
+        (uci_housing, "housing.data", b"1 " * 28, "a feature is the same in every row"),
+        (uci_housing, "housing.data", b"1 " * 14 + b"2 " * 13 + b"nan", "a number is not finite"),
+        (wmt16, "en_8.dict", b"\n".join(b"%d" % n for n in range(8)), "it must list .*<s>"),
+        (wmt16, "en_8.dict", b"<s>\n<e>\n<unk>\n" + b"a\n" * 5, "it must list .* each once"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_part_that_would_give_wrong_samples_is_named(store, tmp_path, module, part, data, cause):
+    store(module, {part: data})
+    with pytest.raises(ValueError, match=f"{re.escape(str(tmp_path))}.* cannot be read.*{cause}"):
+        list(READERS[module]()())
+
+
+def test_unlike_in_paddle_a_mark_in_a_caption_keeps_its_id(store):
+    store(wmt16, {"train": b"<unk> <unk> a\tein\n"})
+    assert wmt16.get_dict("en", 4) == {"<s>": 0, "<e>": 1, "<unk>": 2, "a": 3}
