@@ -18,6 +18,8 @@ from typing import Any
 import numpy as np
 
 import umiak
+from memory import resident
+from report import rounded_down, rounded_up
 from umiak import distributed as dist
 from umiak import nn
 from umiak.distributed._channel import Channel
@@ -35,9 +37,9 @@ def seconds(step: Callable[[], Any], count: int) -> float:
     return (time.perf_counter() - started) / count
 
 
-def resident() -> int:
+def held() -> int:
     umiak._core.release_cache()
-    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")
+    return resident()
 
 
 def raw(rows: Any) -> Any:
@@ -66,13 +68,13 @@ def table() -> None:
         np.arange(start, start + chunk).reshape(BATCH, FIELDS) % ROWS
         for start in range(0, ROWS, chunk)
     )
-    seed, before = umiak.rand([BATCH, FIELDS, WIDTH]), resident()
+    seed, before = umiak.rand([BATCH, FIELDS, WIDTH]), held()
     for ids in chunks:
         grown(umiak.to_tensor(raw(ids))).backward(seed)
         optimizer.step()
         optimizer.clear_grad(set_to_zero=False)
         if grown.num_embeddings > ROWS // 2:
-            overheads.append((resident() - before) / grown.num_embeddings - 3 * WIDTH * 4)
+            overheads.append((held() - before) / grown.num_embeddings - 3 * WIDTH * 4)
     print(
         f"HashEmbedding of {grown.num_embeddings:,} ids: {math.ceil(overheads[-1])} resident "
         f"bytes a row over values and state; at most {math.ceil(max(overheads))} since half that."
@@ -84,23 +86,13 @@ def table() -> None:
         steps = stepper(fixed, fixed_optimizer, ids), stepper(grown, optimizer, raw(ids))
         rounds = [[seconds(step, 2 * BATCHES) for step in steps] for _ in range(ROUNDS)]
         plain, hashed = map(median, zip(*rounds, strict=True))
-        ratio = math.ceil(100 * hashed / plain) / 100
-        print(
-            f"  {draw.__name__} ids: {hashed * 1e3:.2f} ms, {plain * 1e3:.2f} fixed: {ratio:.2f}x"
-        )
+        ratio = rounded_up(hashed / plain)
+        print(f"  {draw.__name__} ids: {hashed * 1e3:.2f} ms, {plain * 1e3:.2f} fixed: {ratio}x")
 
 
 def on_ranks(count: int, *call: Any) -> Any:
     """Returns what rank 0 of a job of one-thread ranks reports."""
-    launcher = [
-        "-m",
-        "umiak",
-        "run",
-        "-m",
-        "paddle.distributed.launch",
-        "--nproc_per_node",
-        str(count),
-    ]
+    launcher = f"-m umiak run -m paddle.distributed.launch --nproc_per_node {count}".split()
     command = [sys.executable, *launcher, __file__, "--rank", json.dumps(call)]
     return json.loads(subprocess.check_output(command, env={**os.environ, "OMP_NUM_THREADS": "1"}))
 
@@ -135,7 +127,7 @@ def ranks() -> None:
     sent = rounds[0][1]
     print(
         f"Click model, {BATCH} samples a rank: {one * 1e3:.1f} ms on one rank, {two * 1e3:.1f} on "
-        f"two: {math.floor(200 * one / two) / 100:.2f}x the samples a second.\n"
+        f"two: {rounded_down(2 * one / two)}x the samples a second.\n"
         f"  Each of two sends {sent['bytes']:,.0f} bytes a step, {sent['dense']:,} of them dense."
     )
 

@@ -1,13 +1,12 @@
 """The datasets of the end-to-end benchmark, as arrays with a row for each sample, and its clock."""
 
 import json
-import re
 import time
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
 
+from memory import peak_resident, resident
 from workloads import FIELDS, MILLION, VOCABULARY, Array, floats, uniform, zipf
 
 NODES, EDGES, FEATURES, CLASSES = 100_000, MILLION, 64, 16
@@ -52,12 +51,8 @@ def graph() -> tuple[Array, ...]:
     return features, classes, sources, targets, scale.astype("float32")
 
 
-def _resident(field: str) -> int:
-    return 1024 * int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0])
-
-
 def report(job: Callable[[], None]) -> None:
     """Runs the job, and prints its seconds and the resident bytes before it and at the peak."""
-    before, started = _resident("VmRSS"), time.perf_counter()
+    before, started = resident(), time.perf_counter()
     job()
-    print(json.dumps([time.perf_counter() - started, before, _resident("VmHWM")]))
+    print(json.dumps([time.perf_counter() - started, before, peak_resident()]))

@@ -4,7 +4,6 @@ FOLDER has a folder for each of MODELS, with `inference.pdmodel` and `inference.
 """
 
 import json
-import math
 import os
 import re
 import signal
@@ -19,6 +18,8 @@ from statistics import geometric_mean, median
 import numpy as np
 
 from libraries import ENVIRONMENT, THREADS, provide_environment
+from memory import peak_resident, resident
+from report import rounded_down, table
 
 # The batches are PaddleOCR's: a page for a detector, and six lines for the others.
 MODELS = {
@@ -58,11 +59,6 @@ def load(library: str, folder: Path, onnx: str = "") -> Model:
     return run
 
 
-def mebibytes(field: str) -> float:
-    status = Path("/proc/self/status").read_text()
-    return int(re.findall(rf"{field}:\s*(\d+)", status)[0]) / 1024
-
-
 def serve(library: str, folder: Path, scratch: Path) -> None:
     """For each line of input, prints the median seconds of a round and the peak memory."""
     answers = os.fdopen(os.dup(1), "w")
@@ -76,7 +72,7 @@ def serve(library: str, folder: Path, scratch: Path) -> None:
             started = time.perf_counter()
             model(x)
             times.append(time.perf_counter() - started)
-        print(json.dumps([median(times), mebibytes("VmHWM")]), file=answers, flush=True)
+        print(json.dumps([median(times), peak_resident() / 2**20]), file=answers, flush=True)
 
 
 def compare(folder: Path, pythons: dict[str, str], scratch: Path) -> list[list[float]]:
@@ -119,29 +115,23 @@ def soak(root: Path) -> None:
         detect(np.ones([1, 3, *(32 * rng.integers(1, 31, 2))], "float32"))
         read(np.ones([rng.integers(1, 7), 3, 32, rng.integers(32, 1500)], "float32"))
         if count % (SOAK // 8) == 0:
-            print(f"after {count} pairs of inputs: {mebibytes('VmRSS'):.1f} MiB")
-
-
-def floor(ratio: float) -> str:
-    return f"{math.floor(100 * ratio) / 100:.2f}"
+            print(f"after {count} pairs of inputs: {resident() / 2**20:.1f} MiB")
 
 
 def main(root: Path, pattern: str = "") -> None:
     peers = provide_environment("serving")
     pythons = {"umiak": sys.executable, "paddle": peers, "onnxruntime": peers}
-    print("| model | input | umiak | Paddle | ONNX Runtime | peak MiB of the three |")
-    print("| --- | --- |" + " ---: |" * 4)
-    ratios = []
+    rows, ratios = [], []
     for name in filter(re.compile(pattern).search, MODELS):
         with tempfile.TemporaryDirectory() as scratch:
             times, peaks = zip(*compare(root / name, pythons, Path(scratch)), strict=True)
         ratios.append([theirs / times[0] for theirs in times[1:]])
         cells = [name, "x".join(map(str, MODELS[name])), f"{times[0] * 1e3:.2f} ms"]
-        cells += [*map(floor, ratios[-1]), ", ".join(f"{peak:.0f}" for peak in peaks)]
-        print(f"| {' | '.join(cells)} |", flush=True)
+        rows.append([*cells, *map(rounded_down, ratios[-1]), ", ".join(f"{p:.0f}" for p in peaks)])
     if ratios:
-        means = (floor(geometric_mean(column)) for column in zip(*ratios, strict=True))
-        print(f"| geometric mean | | | {' | '.join(means)} | |")
+        means = (rounded_down(geometric_mean(column)) for column in zip(*ratios, strict=True))
+        head = ["model", "input", "umiak", "Paddle", "ONNX Runtime", "peak MiB of the three"]
+        print(table(head, [*rows, ["geometric mean", "", "", *means, ""]]))
     if re.search(pattern, "soak"):
         soak(root)
 

@@ -11,6 +11,7 @@ from statistics import median
 import numpy as np
 
 from libraries import ENVIRONMENT, provide_environment
+from report import rounded_down, table, with_unit
 
 # Sequences, the longest of them, and the width of the inputs and of the state.
 SHAPES = [(16, 30, 32), (64, 100, 128), (32, 64, 256), (128, 40, 512)]
@@ -89,18 +90,15 @@ def main() -> None:
         [json.loads(subprocess.check_output(command, env=ENVIRONMENT)) for command in commands]
         for _ in range(ROUNDS)
     ]
-    print(
-        "| sequences | lengths | width | umiak | PyTorch | ratio |", "|" + " ---: |" * 6, sep="\n"
-    )
+    rows = []
     for (count, longest, width), (ours, loss), (theirs, their_loss) in zip(
         SHAPES, *np.median(rounds, 0), strict=True
     ):
         if not math.isclose(loss, their_loss, rel_tol=1e-3):
             sys.exit(f"the losses differ: {loss} and {their_loss}")
-        print(
-            f"| {count} | 1 to {longest} | {width} | {ours * 1e3:.2f} ms | {theirs * 1e3:.2f} ms "
-            f"| {math.floor(100 * theirs / ours) / 100:.2f} |"
-        )
+        times = with_unit(ours), with_unit(theirs), rounded_down(theirs / ours)
+        rows.append([str(count), f"1 to {longest}", str(width), *times])
+    print(table(["sequences", "lengths", "width", "umiak", "PyTorch", "ratio"], rows))
 
 
 if __name__ == "__main__":

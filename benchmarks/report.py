@@ -58,11 +58,19 @@ def table(head: list[str], rows: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(cells)} |" for cells in (head, rule, *rows))
 
 
+def rounded_down(ratio: float) -> str:
+    return f"{math.floor(100 * ratio) / 100:.2f}"
+
+
+def rounded_up(ratio: float) -> str:
+    """For a ratio of costs, where less is better."""
+    return f"{math.ceil(100 * ratio) / 100:.2f}"
+
+
 def against(ratio: float | None, target: float) -> str:
     if ratio is None:
         return ""
-    shown = f"{math.floor(ratio * 100) / 100:.2f}"
-    return shown if ratio >= target else f"{shown} (short)"
+    return rounded_down(ratio) + " (short)" * (ratio < target)
 
 
 def markdown(

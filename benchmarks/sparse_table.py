@@ -6,6 +6,7 @@ from time import perf_counter
 
 import numpy as np
 
+from report import rounded_up, table, with_unit
 from umiak.base import core
 from umiak.fluid.op import Operator
 
@@ -21,9 +22,9 @@ def lookup_timer(height: int, new_share: float) -> Callable[[], float]:
     rng = np.random.default_rng(0)
     rows = rng.integers(0, 2**62, height)
     scope = core.Scope()
-    table = scope.var("W").get_selected_rows()
-    table.set_rows(rows)
-    table.get_tensor().set(np.ones((height, WIDTH), "float32"), PLACE)
+    weights = scope.var("W").get_selected_rows()
+    weights.set_rows(rows)
+    weights.get_tensor().set(np.ones((height, WIDTH), "float32"), PLACE)
     look_up = Operator("lookup_sparse_table", W="W", Ids="Ids", Out="Out")
 
     def time_batch() -> float:
@@ -41,15 +42,15 @@ def lookup_timer(height: int, new_share: float) -> Callable[[], float]:
 
 def main() -> None:
     print(f"Median time to look up {BATCH:,} random ids in rows of {WIDTH} float32.\n")
-    print("| new ids | " + " | ".join(f"{height:,} rows" for height in HEIGHTS) + " | ratio |")
-    print("| --- | --- | --- | --- |")
+    rows = []
     for new_share in (0, 0.01):
         timers = [lookup_timer(height, new_share) for height in HEIGHTS]
         rounds = [[timer() for timer in timers] for _ in range(ROUNDS)]
         small, large = (median(times) for times in zip(*rounds, strict=True))
-        cells = f"{small * 1e3:.2f} ms | {large * 1e3:.2f} ms | {large / small:.2f}"
-        print(f"| {new_share:.0%} | {cells} |")
+        times = with_unit(small), with_unit(large), rounded_up(large / small)
+        rows.append([f"{new_share:.0%}", *times])
         del timers
+    print(table(["new ids", *(f"{height:,} rows" for height in HEIGHTS), "ratio"], rows))
 
 
 if __name__ == "__main__":
