@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 import umiak
@@ -35,3 +36,14 @@ def thread_counts():
     before = umiak.get_num_threads()
     yield each()
     umiak.set_num_threads(before)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def fresh_names():
+    with umiak.utils.unique_name.guard():
+        yield

@@ -1,11 +1,11 @@
 """The source is built in floors, and a floor includes only those below it."""
 
 import re
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parent.parent
+from processes import ROOT
+
 FLOORS = {
     "umiak/core": 0,
     "umiak/kernels": 1,

@@ -4,14 +4,11 @@ import numpy as np
 import pytest
 
 import umiak
-
-
-def leaf(*values):
-    return umiak.to_tensor(values, "float64", stop_gradient=False)
+from operands import leaf
 
 
 def test_paths_and_passes_add_up():
-    x = leaf(1, 2)
+    x = leaf([1, 2])
     y = x * x
     (y + y * x).backward()
     held = x.grad
@@ -20,21 +17,21 @@ def test_paths_and_passes_add_up():
 
 
 def test_two_leaves_do_not_share_one_gradient():
-    x, y = leaf(1), leaf(2)
+    x, y = leaf([1]), leaf([2])
     (x + y).backward()
     x.backward()
     assert (x.grad.item(), y.grad.item()) == (2, 1)
 
 
 def test_a_given_gradient_is_not_written_to():
-    x, seed = leaf(1), umiak.ones([1], "float64")
+    x, seed = leaf([1]), umiak.ones([1], "float64")
     for _ in range(2):
         (x + x).backward(seed)
     assert (x.grad.item(), seed.item()) == (4, 1)
 
 
 def test_clearing_zeroes_or_removes():
-    x = leaf(1, 2)
+    x = leaf([1, 2])
     x.backward()
     x.clear_grad()
     assert x.grad.tolist() == [0, 0]
@@ -47,7 +44,7 @@ def test_clearing_zeroes_or_removes():
 
 
 def test_a_freed_graph_raises_and_a_retained_one_runs_again():
-    x = leaf(3)
+    x = leaf([3])
     y = x * x
     y.backward(retain_graph=True)
     y.backward()
@@ -57,7 +54,7 @@ def test_a_freed_graph_raises_and_a_retained_one_runs_again():
 
 
 def test_third_derivative():
-    x = leaf(2)
+    x = leaf([2])
     y = x**4
     for _ in range(3):
         (y,) = umiak.grad(y, x, create_graph=True)
@@ -66,7 +63,7 @@ def test_third_derivative():
 
 
 def test_grad_reaches_intermediates_and_reports_unused_inputs():
-    x, unused = leaf(2), leaf(5)
+    x, unused = leaf([2]), leaf([5])
     middle = x * 3
     found = umiak.grad(middle * middle, [middle, x, unused], allow_unused=True)
     assert (found[0].item(), found[1].item(), found[2]) == (12, 36, None)
@@ -75,13 +72,13 @@ def test_grad_reaches_intermediates_and_reports_unused_inputs():
 
 
 def test_no_grad_vars_block_their_paths():
-    x = leaf(2)
+    x = leaf([2])
     blocked = x * 10
     assert umiak.grad(blocked + x, x, no_grad_vars=[blocked])[0].item() == 1
 
 
 def test_stop_gradient_and_detach_cut_the_graph():
-    x = leaf(2)
+    x = leaf([2])
     stopped = x * x
     stopped.stop_gradient = True
     (stopped * x + x.detach() * x).backward()
@@ -89,7 +86,7 @@ def test_stop_gradient_and_detach_cut_the_graph():
 
 
 def test_hooks_run_in_order_until_removed():
-    x = leaf(1)
+    x = leaf([1])
     middle = x * 2
     seen = []
     handle = middle.register_hook(lambda g: g * 10)
@@ -103,14 +100,14 @@ def test_hooks_run_in_order_until_removed():
 
 
 def test_a_hook_that_writes_to_its_gradient_affects_no_other():
-    x, y = leaf(1), leaf(1)
+    x, y = leaf([1]), leaf([1])
     y.register_hook(lambda g: g.scale_(5))
     ((x + y) * 2).backward()
     assert (x.grad.item(), y.grad.item()) == (2, 10)
 
 
 def test_a_failed_pass_changes_no_grad():
-    early, late = leaf(1), leaf(1)
+    early, late = leaf([1]), leaf([1])
     early.register_hook(lambda g: umiak.ones([3]))
     with pytest.raises(ValueError, match="a hook turned"):
         (early + late).backward()
@@ -120,7 +117,7 @@ def test_a_failed_pass_changes_no_grad():
 
 @pytest.mark.parametrize("through", [lambda t: t, lambda t: t[:1], umiak.Tensor.detach])
 def test_a_changed_saved_tensor_raises(through):
-    middle = leaf(1, 2) * 2
+    middle = leaf([1, 2]) * 2
     out = middle * middle
     through(middle)[0] = 5
     with pytest.raises(RuntimeError, match="modified by an inplace operation"):
@@ -129,7 +126,7 @@ def test_a_changed_saved_tensor_raises(through):
 
 @pytest.mark.parametrize("through", [lambda t: t, lambda t: t[:1]])
 def test_a_leaf_is_written_only_under_no_grad(through):
-    x = leaf(1, 2)
+    x = leaf([1, 2])
     with pytest.raises(ValueError, match="leaf"):
         through(x)[0] = 5
     with umiak.no_grad():
@@ -139,7 +136,7 @@ def test_a_leaf_is_written_only_under_no_grad(through):
 
 
 def test_a_write_through_a_view_enters_the_history_of_its_base_and_siblings():
-    x, value = leaf(1, 2, 3, 4), leaf(7)
+    x, value = leaf([1, 2, 3, 4]), leaf([7])
     base = x * 2
     sibling = base[::-1]
     base.reshape([2, 2]).T[1][:1] = value * value
@@ -151,7 +148,7 @@ def test_a_write_through_a_view_enters_the_history_of_its_base_and_siblings():
 
 
 def test_a_write_to_a_base_reaches_views_taken_before():
-    value, buffer = leaf(3), umiak.zeros([2, 2], "float64")
+    value, buffer = leaf([3]), umiak.zeros([2, 2], "float64")
     row = buffer[1]
     buffer[:, 0] = value
     row.sum().backward()
@@ -159,7 +156,7 @@ def test_a_write_to_a_base_reaches_views_taken_before():
 
 
 def test_a_write_through_a_view_made_under_no_grad_is_refused():
-    base = leaf(1, 2) * 2
+    base = leaf([1, 2]) * 2
     with umiak.no_grad():
         view = base[:1]
     with pytest.raises(ValueError, match="no_grad"):
@@ -168,7 +165,7 @@ def test_a_write_through_a_view_made_under_no_grad_is_refused():
 
 
 def test_a_long_chain_runs_and_is_freed_without_recursion():
-    x = y = leaf(1)
+    x = y = leaf([1])
     for _ in range(200_000):
         y = y + 1
     y.backward()
@@ -180,7 +177,7 @@ def test_threads_run_their_own_passes():
     results = {}
 
     def work(factor):
-        x = leaf(1)
+        x = leaf([1])
         for _ in range(200):
             (x * factor).backward()
         results[factor] = x.grad.item()

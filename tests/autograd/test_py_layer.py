@@ -5,11 +5,8 @@ import numpy as np
 import pytest
 
 import umiak
+from operands import leaf
 from umiak.autograd import PyLayer
-
-
-def leaf(*values):
-    return umiak.to_tensor(values, "float64", stop_gradient=False)
 
 
 def layer(forward, backward):
@@ -32,14 +29,14 @@ class Exp(PyLayer):
 
 
 def test_the_rule_gives_the_gradient_to_any_order():
-    x = leaf(0.0, 1.0)
+    x = leaf([0.0, 1.0])
     (first,) = umiak.grad(Exp.apply(x, factor=2), x, create_graph=True)
     (second,) = umiak.grad(first, x)
     np.testing.assert_allclose([first.numpy(), second.numpy()], np.outer([2, 4], np.exp([0, 2])))
 
 
 def test_a_returned_input_keeps_its_own_history():
-    x = leaf(1.0, 2.0)
+    x = leaf([1.0, 2.0])
     y = layer(lambda ctx, x: x, lambda ctx, grad: -grad)(x)
     (3 * y + x).sum().backward()
     assert (x.is_leaf, x.grad.tolist()) == (True, [-2, -2])
@@ -55,7 +52,7 @@ def test_lists_of_tensors_and_other_values_pass_both_ways():
         assert nothing is None
         return [part * grad for part, grad in zip(parts, grads, strict=True)], None
 
-    a, b = leaf(2.0), leaf(3.0)
+    a, b = leaf([2.0]), leaf([3.0])
     (first, second), label = layer(forward, backward)([a, b], "text", umiak.ones([1], "float64"))
     (first + 10 * second).backward()
     assert (label, a.grad.item(), b.grad.item()) == ("text", 2, 30)
@@ -71,20 +68,20 @@ def test_an_unused_result_gives_zeros_or_none(materialize):
         ctx.mark_non_differentiable(constant)
         return x * 2, constant
 
-    used, constant = layer(forward, lambda ctx, a, b: seen.append(b) or a)(leaf(1.0))
+    used, constant = layer(forward, lambda ctx, a, b: seen.append(b) or a)(leaf([1.0]))
     used.backward()
     assert constant.stop_gradient
     assert seen[0].tolist() == [0] if materialize else seen == [None]
 
 
 def test_a_rule_that_writes_to_its_gradient_spoils_no_other():
-    x, y = leaf(1.0), leaf(1.0)
+    x, y = leaf([1.0]), leaf([1.0])
     (y * 1 + layer(lambda ctx, x: x + 0, lambda ctx, grad: grad.scale_(5))(x)).backward()
     assert (x.grad.item(), y.grad.item()) == (5, 1)
 
 
 def test_a_changed_saved_tensor_is_an_error():
-    y = Exp.apply(leaf(1.0))
+    y = Exp.apply(leaf([1.0]))
     y.add_(1)
     with pytest.raises(RuntimeError, match="Exp: .* modified by an inplace operation"):
         y.backward()
@@ -100,7 +97,7 @@ def test_a_changed_saved_tensor_is_an_error():
     ],
 )
 def test_a_bad_rule_raises_and_leaves_no_gradient(backward, error, message):
-    x = leaf(1.0, 2.0)
+    x = leaf([1.0, 2.0])
     with pytest.raises(error, match=message):
         layer(lambda ctx, x: x * 2, backward)(x).sum().backward()
     assert x.grad is None
@@ -113,7 +110,7 @@ def test_a_saved_result_does_not_keep_itself_alive():
         contexts.append(weakref.ref(ctx))
         return Exp.forward(ctx, x)
 
-    y = layer(forward, Exp.backward)(leaf(1.0))
+    y = layer(forward, Exp.backward)(leaf([1.0]))
     assert contexts[0]() is not None
     del y
     gc.collect()
@@ -123,4 +120,4 @@ def test_a_saved_result_does_not_keep_itself_alive():
 def test_nothing_is_recorded_without_a_need():
     assert Exp.apply(umiak.ones([1])).stop_gradient
     with umiak.no_grad():
-        assert Exp.apply(leaf(1.0)).stop_gradient
+        assert Exp.apply(leaf([1.0])).stop_gradient

@@ -1,6 +1,4 @@
 import os
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +6,7 @@ import pytest
 
 import umiak
 from models import Eager, Static
+from processes import python
 from umiak import static
 
 # Files that users have. A release adds a folder when a layout changes, and never edits one.
@@ -110,7 +109,7 @@ run.step(), run.step()
 os.replace = lambda *paths: os.kill(os.getpid(), 9) if next(left, None) is None else real(*paths)
 run.save({str(tmp_path)!r})
 """
-    assert subprocess.run([sys.executable, "-c", source], timeout=60).returncode == -9
+    assert python("-c", source).returncode == -9
     run.load(tmp_path)
     assert losses(run, 3) == losses(Static(umiak), steps + 3)[steps:]
     run.save(tmp_path)

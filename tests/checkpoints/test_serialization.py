@@ -4,16 +4,15 @@ import io
 import os
 import pickle
 import resource
-import subprocess
 import sys
 
 import numpy as np
 import pytest
 
 import umiak
+from processes import python
+from table import ALL
 from umiak import _serialization
-
-DTYPES = "bool uint8 int8 int16 int32 int64 float16 bfloat16 float32 float64 complex64 complex128"
 
 
 @pytest.fixture
@@ -22,7 +21,7 @@ def path(tmp_path):
 
 
 @pytest.mark.parametrize("protocol", [2, 3, 4])
-@pytest.mark.parametrize("dtype", DTYPES.split())
+@pytest.mark.parametrize("dtype", ALL)
 def test_tensors_keep_values_dtype_and_name(path, dtype, protocol):
     grid = umiak.arange(6).reshape([2, 3]).astype(dtype)
     state = {"strided": grid.transpose([1, 0]), "scalar": grid[1, 1], "empty": grid[:0]}
@@ -200,7 +199,7 @@ class Fatal:
         os.kill(os.getpid(), 9)
 umiak.save([umiak.ones([100_000]), Fatal()], sys.argv[1])
 """
-    assert subprocess.run([sys.executable, "-c", source, path], timeout=60).returncode == -9
+    assert python("-c", source, path).returncode == -9
     assert umiak.load(path) == [1]
 
 

@@ -5,7 +5,6 @@ import hashlib
 import io
 import pickle
 import struct
-import zipfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +13,7 @@ import cv2
 import numpy as np
 from scipy.io import savemat
 
-from image_files import idx, tar
+from image_files import idx, tar, zipped
 from umiak.dataset import (
     cifar,
     common,
@@ -52,14 +51,6 @@ class File(NamedTuple):
 
 def plain(constant, path, data):
     return File(constant, path, {path: data}, lambda parts: parts[path])
-
-
-def zipped(parts):
-    stream = io.BytesIO()
-    with zipfile.ZipFile(stream, "w") as archive:
-        for name, data in parts.items():
-            archive.writestr(name, data)
-    return stream.getvalue()
 
 
 def tar_of_gzipped(parts):

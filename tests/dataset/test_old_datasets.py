@@ -9,8 +9,6 @@ import io
 import os
 import pickle
 import re
-import subprocess
-import sys
 from itertools import islice
 
 import numpy as np
@@ -18,6 +16,7 @@ import pytest
 
 import umiak.dataset
 from image_files import tar
+from processes import output, python
 from published_files import cifar_batch, fill_cache, md5, photo
 from umiak.dataset import (
     cifar,
@@ -65,9 +64,8 @@ modules = [getattr(paddle.dataset, name) for name in paddle.dataset.__all__]
 print(conll05 in modules, {"scipy", "cv2", "PIL"} & set(sys.modules))
 print(paddle.dataset.common.DATA_HOME)
 """
-    home = {**os.environ, "HOME": str(tmp_path)}
-    done = subprocess.run([sys.executable, "-c", source], capture_output=True, text=True, env=home)
-    assert done.stdout == f"False\nTrue set()\n{tmp_path}/.cache/paddle/dataset\n", done.stderr
+    printed = output(python("-c", source, HOME=str(tmp_path)))
+    assert printed == f"False\nTrue set()\n{tmp_path}/.cache/paddle/dataset\n"
     assert list(tmp_path.iterdir()) == []
 
 

@@ -1,10 +1,9 @@
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 import umiak
+from processes import RUN, python
 
 HERE = Path(__file__).parent
 
@@ -16,8 +15,7 @@ def launch(tmp_path):
 
     def run(ranks, *arguments, options=()):
         launcher = ["-m", "paddle.distributed.launch", "--nproc_per_node", str(ranks), *options]
-        command = [sys.executable, "-m", "umiak", "run", *launcher, *map(str, arguments)]
-        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+        return python(*RUN, *launcher, *arguments, cwd=tmp_path)
 
     return run
 

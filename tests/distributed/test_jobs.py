@@ -1,18 +1,15 @@
 """Starting jobs, and ending them when a rank fails."""
 
-import re
-import subprocess
 import sys
 import sysconfig
 from pathlib import Path
 
-import numpy as np
 import pytest
+
+from processes import RUN, python, run
 
 pytestmark = pytest.mark.cpu_only
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
-UMIAK = [sys.executable, "-m", "umiak", "run"]
 MPIEXEC = str(Path(sysconfig.get_path("scripts")) / "mpiexec")
 
 FAILING = """
@@ -25,10 +22,6 @@ if dist.get_rank() == 1:
 exec(sys.argv[2])
 time.sleep(600)
 """
-
-
-def run(command, folder):
-    return subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=120)
 
 
 @pytest.mark.parametrize(
@@ -51,7 +44,7 @@ def test_a_failed_rank_ends_the_job_and_is_named(launch, tmp_path, ranks, failur
 
 def test_plain_mpiexec_starts_and_ends_a_job(tmp_path):
     (tmp_path / "job.py").write_text(FAILING)
-    done = run([MPIEXEC, "-n", "2", *UMIAK, "job.py", "1 / 0", "pass"], tmp_path)
+    done = run(MPIEXEC, "-n", "2", sys.executable, *RUN, "job.py", "1 / 0", "pass", cwd=tmp_path)
     assert (done.returncode != 0, "rank 1 raised ZeroDivisionError" in done.stderr) == (True, True)
 
 
@@ -80,36 +73,7 @@ if __name__ == "__main__":
     dist.spawn(work, args=(2,), nprocs=2)
     dist.spawn(work, args=(0,), nprocs=2)
 """)
-    done = run([*UMIAK, "job.py"], tmp_path)
+    done = python(*RUN, "job.py", cwd=tmp_path)
     assert done.stdout.startswith("3\n")
     assert "rank 1 raised ZeroDivisionError" in done.stderr
     assert "spawn: a rank failed" in done.stderr
-
-
-def figures(done):
-    assert done.returncode == 0, done.stderr
-    return np.array([float(number) for number in re.findall(r"\d+\.\d+", done.stdout)])
-
-
-@pytest.mark.parametrize(
-    ("example", "gain"), [("click_through.py", 0.8), ("mixture_of_experts.py", 0.2)]
-)
-def test_an_example_learns_alike_on_one_rank_and_on_several(launch, tmp_path, example, gain):
-    alone = figures(run([*UMIAK, EXAMPLES / example], tmp_path))
-    assert alone[-1] < gain * alone[0]
-    np.testing.assert_allclose(figures(launch(2, EXAMPLES / example)), alone, 0.03)
-
-
-def test_the_click_model_reads_files_as_people_save_them(launch, tmp_path):
-    lines = [
-        "\t".join([str(i % 2), "-1", *[""] * 12, f"{i % 3:08x}", *[""] * 25]) for i in range(9)
-    ]
-    (tmp_path / "clean.txt").write_text("\n".join(lines))
-    (tmp_path / "día 1.txt").write_bytes("\r\n\r\n".join([*lines, ""]).encode("utf-8-sig"))
-    (tmp_path / "bad.txt").write_text(f"{lines[0]}\n1\t2\n")
-    script = [EXAMPLES / "click_through.py", "--batch", "4"]
-    clean = run([*UMIAK, *script, "clean.txt", "--checkpoint", "model"], tmp_path)
-    assert clean.stdout.endswith("28 ids\n")
-    np.testing.assert_allclose(figures(launch(3, *script, "día 1.txt")), figures(clean), 1e-3)
-    assert figures(launch(2, *script, "clean.txt", "--checkpoint", "model")) != figures(clean)
-    assert "bad.txt:2: needs 40 fields" in run([*UMIAK, *script, "bad.txt"], tmp_path).stderr

@@ -4,23 +4,16 @@ import numpy as np
 import pytest
 
 import umiak
+from programs import fresh_programs, started
 from umiak import fluid, jit, static
-from umiak.pir_utils import IrGuard
 
 X = np.arange(6, dtype="float32").reshape(2, 3)
 
 
 @pytest.fixture(autouse=True)
-def fresh_programs():
-    programs = static.program_guard(static.Program(), static.Program())
-    with IrGuard(), programs, static.scope_guard(static.Scope()), umiak.utils.unique_name.guard():
+def in_fresh_programs():
+    with fresh_programs():
         yield
-
-
-def started():
-    executor = static.Executor()
-    executor.run(static.default_startup_program())
-    return executor
 
 
 def run_saved(path, *arrays, **names):

@@ -4,15 +4,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from programs import in_scope
 from umiak import fluid
 from umiak.fluid import layers
 
 RELEASED = Path(__file__).parent / "saved/umiak-0.1"
 X = np.arange(6, dtype="float32").reshape(2, 3)
-
-
-def value(name):
-    return np.array(fluid.global_scope().find_var(name).get_tensor())
 
 
 @pytest.fixture
@@ -43,12 +40,12 @@ def test_a_bad_file_is_named_and_nothing_is_loaded(executor, start, out, tmp_pat
     fluid.io.save_params(executor, tmp_path, filename=filename)
     spoil(tmp_path / (filename or "fc_1.w_0"))
     start()
-    before = value("fc_0.w_0")
+    before = in_scope("fc_0.w_0")
     with pytest.raises(
         (ValueError, FileNotFoundError), match=str(tmp_path / (filename or "fc_1.w_0"))
     ):
         fluid.io.load_params(executor, tmp_path, filename=filename)
-    np.testing.assert_array_equal(value("fc_0.w_0"), before)
+    np.testing.assert_array_equal(in_scope("fc_0.w_0"), before)
 
 
 def test_a_file_of_another_shape_is_named(executor, out, tmp_path):
@@ -104,12 +101,16 @@ def test_a_model_of_an_earlier_release_runs(executor):
 
 @pytest.mark.parametrize("binary", [False, True])
 def test_load_takes_both_kinds_of_checkpoint(executor, start, out, tmp_path, binary):
-    program, path, saved = fluid.default_main_program(), str(tmp_path / "model"), value("fc_0.w_0")
+    program, path, saved = (
+        fluid.default_main_program(),
+        str(tmp_path / "model"),
+        in_scope("fc_0.w_0"),
+    )
     fluid.io.save_persistables(executor, path) if binary else fluid.save(program, path)
     np.testing.assert_array_equal(fluid.load_program_state(path)["fc_0.w_0"], saved)
     start()
     fluid.load(program, path, executor)
-    np.testing.assert_array_equal(value("fc_0.w_0"), saved)
+    np.testing.assert_array_equal(in_scope("fc_0.w_0"), saved)
 
 
 def test_a_model_needs_every_input_that_its_targets_read(executor, out, tmp_path):

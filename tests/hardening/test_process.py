@@ -8,6 +8,8 @@ import time
 
 import pytest
 
+from processes import output, python
+
 pytestmark = pytest.mark.cpu_only
 
 
@@ -49,7 +51,4 @@ for library in ({order}) * 2:
         print(float((y @ y).max()))
 print(umiak.from_dlpack(torch.arange(3)).tolist())
 """
-    done = subprocess.run(
-        [sys.executable, "-c", source], capture_output=True, text=True, timeout=300
-    )
-    assert (done.stdout, done.stderr) == ("12.0\n500.0\n500.0\n" * 4 + "[0, 1, 2]\n", "")
+    assert output(python("-c", source)) == "12.0\n500.0\n500.0\n" * 4 + "[0, 1, 2]\n"

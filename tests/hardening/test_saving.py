@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import umiak
+from programs import fresh_programs, started
 from umiak import nn, static
-from umiak._program import mode_guard
 
 pytestmark = [pytest.mark.cpu_only, pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")]
 
@@ -84,18 +84,11 @@ class InProgram:
         self.write, self.read = write, read
 
     def within(self, value, act, path):
-        program, start = static.Program(), static.Program()
-        with (
-            mode_guard(dynamic=False),
-            static.program_guard(program, start),
-            static.scope_guard(static.Scope()),
-            umiak.utils.unique_name.guard(),
-        ):
-            x = static.data("x", [1, WIDTH])
+        with fresh_programs():
+            program, x = static.default_main_program(), static.data("x", [1, WIDTH])
             constant = umiak.ParamAttr(initializer=nn.initializer.Constant(value))
             out = umiak.fluid.layers.fc(x, WIDTH, param_attr=constant, bias_attr=constant)
-            executor = static.Executor()
-            executor.run(start)
+            executor = started()
             program, _, outs = act(path, executor, program, x, out) or (program, None, [out])
             return through(lambda array: executor.run(program, {"x": array}, outs)[0])
 

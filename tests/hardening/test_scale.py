@@ -1,6 +1,5 @@
 """Graphs, tensors and runs that are larger or longer than usual."""
 
-import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,6 +7,7 @@ import numpy as np
 import pytest
 
 import umiak
+from processes import output, python
 from umiak import nn, to_tensor
 
 pytestmark = pytest.mark.cpu_only
@@ -35,10 +35,7 @@ def work():
 threading.stack_size(256 << 10)
 threading.Thread(target=work).start()
 """
-    done = subprocess.run(
-        [sys.executable, "-c", source], capture_output=True, text=True, timeout=120
-    )
-    assert (done.returncode, done.stdout, done.stderr) == (0, "None\n", "")
+    assert output(python("-c", source)) == "None\n"
 
 
 def test_positions_past_2_to_the_31_are_addressed_rightly():
@@ -107,8 +104,5 @@ print(steps(600), steps(1200))
 umiak.ones([300_000_000]).sum()
 print(resident())
 """
-    done = subprocess.run(
-        [sys.executable, "-c", source], capture_output=True, check=True, timeout=600
-    )
-    settled, later, after_large = map(int, done.stdout.split())
+    settled, later, after_large = map(int, output(python("-c", source)).split())
     assert max(later, after_large) <= settled + 16

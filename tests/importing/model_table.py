@@ -4,8 +4,10 @@ An input is an array, or a shape, which gets normal float32 values. A size given
 unknown in the model, and the model is run with each of the two.
 """
 
+import importlib
 import zlib
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import paddle
@@ -13,6 +15,9 @@ import paddle
 RELEASE = ".".join(paddle.__version__.split(".")[:2])
 IS_PIR = RELEASE.startswith("3")
 CASES = {}
+
+# The usual input, and one of that rank with unknown sizes.
+X, OPEN = [2, 3, 4], [(2, 1), 3, (4, 5)]
 
 
 @dataclass
@@ -86,3 +91,11 @@ def operator(kind, inputs, outputs, **attributes):
     made = {slot: helper.create_variable_for_type_inference(d) for slot, d in outputs.items()}
     helper.append_op(type=kind, inputs=inputs, outputs=made, attrs=attributes)
     return list(made.values())
+
+
+def all_cases():
+    """The cases of every family."""
+    for path in sorted(Path(__file__).parent.glob("*_models.py")):
+        if not path.name.startswith(("record_", "test_")):
+            importlib.import_module(path.stem)
+    return CASES

@@ -16,13 +16,9 @@ import numpy as np
 import paddle
 from paddle import static
 
-import detection_models  # noqa: F401
-import flow_models  # noqa: F401
-import layer_models  # noqa: F401
-import network_models  # noqa: F401
-import tensor_models  # noqa: F401
-from model_table import CASES, IS_PIR, RELEASE
+from model_table import IS_PIR, RELEASE, all_cases
 
+CASES = all_cases()
 ARCHIVE = Path(__file__).with_name(f"{RELEASE}.tar.xz")
 
 

@@ -1,12 +1,11 @@
 import os
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 import umiak
+from processes import output, python
 from umiak import fluid, inference
 
 layers = fluid.layers
@@ -167,17 +166,17 @@ def test_a_save_that_was_cut_short_after_its_commit_is_read_whole(export):
 
 
 def test_inspect_describes_a_model(network):
-    command = [sys.executable, "-m", "umiak", "inspect", network]
-    lines = subprocess.check_output(command, text=True).splitlines()
+    command = "-m", "umiak", "inspect", network
+    lines = output(python(*command)).splitlines()
     rows = [" ".join(line.split()) for line in lines]
     for row in "x float32 [-1, 3, -1, -1]", "conv2d 2", "relu 1", "parameters: 929 in 4 tensors":
         assert row in rows
 
     model = network / "__model__"
     model.write_bytes(model.read_bytes().replace(b"relu", b"rulu"))
-    done = subprocess.run(command, text=True, capture_output=True)
+    done = python(*command)
     assert (done.returncode, done.stdout.splitlines()[-1]) == (1, "umiak lacks: rulu")
 
     model.write_bytes(b"\xff" * 9)
-    done = subprocess.run(command, text=True, capture_output=True)
+    done = python(*command)
     assert done.returncode == 2 and str(model) in done.stderr and "Traceback" not in done.stderr

@@ -1,8 +1,6 @@
 import multiprocessing
 import os
 import random
-import subprocess
-import sys
 import threading
 import time
 
@@ -10,6 +8,7 @@ import numpy as np
 import pytest
 
 import umiak
+from processes import python
 from umiak import io, static
 from umiak.pir_utils import IrGuard
 
@@ -182,8 +181,7 @@ next(epoch)
 {ending}
 """
     # This returns only once every process that holds the pipes has gone.
-    done = subprocess.run([sys.executable, "-c", source], capture_output=True, timeout=60)
-    assert done.stderr == b""
+    assert python("-c", source).stderr == ""
 
 
 @with_and_without_workers

@@ -1,11 +1,10 @@
 import itertools
-import subprocess
-import sys
 import threading
 
 import pytest
 
 import umiak
+from processes import output, python
 
 
 @pytest.mark.parametrize("size", [0, 1, 5])
@@ -148,8 +147,7 @@ def mapper(sample):
 samples = umiak.reader.xmap_readers(mapper, itertools.count, 2, 10_000)()
 next(samples)
 """
-    done = subprocess.run([sys.executable, "-c", source], capture_output=True, timeout=60)
-    assert (done.returncode, done.stdout, done.stderr) == (0, b"set()\n", b"")
+    assert output(python("-c", source)) == "set()\n"
 
 
 def test_xmap_needs_a_thread():

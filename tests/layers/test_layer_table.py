@@ -7,6 +7,7 @@ import pytest
 
 import umiak
 from layer_table import all_layers, draw_weights
+from programs import in_scope
 from umiak import static
 from umiak.pir_utils import IrGuard as static_mode
 
@@ -71,8 +72,7 @@ def step_in_program(row, use, dtype, known):
         executor.run(startup)
         draw_weights(layer)
         values = executor.run(main, feed, results + grads)
-        cells = [static.global_scope().find_var(t.name) for t in layer.state_dict().values()]
-        state = [np.array(cell.get_tensor()) for cell in cells]
+        state = [in_scope(tensor.name) for tensor in layer.state_dict().values()]
     return values[: len(results)], values[len(results) :], state
 
 

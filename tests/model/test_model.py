@@ -7,8 +7,8 @@ import pytest
 import umiak
 from model_scenarios import Diary, Points, X, Y, prepared
 from network_scenarios import Mixed
+from programs import fresh_programs
 from umiak import callbacks, nn, static
-from umiak.pir_utils import IrGuard
 
 
 def test_the_bar_redraws_one_line_for_each_epoch(capsys):
@@ -104,8 +104,7 @@ def test_static_mode_resumes_and_trains_as_eager_mode_does(tmp_path):
 
     eager = build()
     eager.fit(Points(), batch_size=5, save_dir=tmp_path)
-    programs = static.Program(), static.Program()
-    with IrGuard(), static.program_guard(*programs), static.scope_guard(static.Scope()):
+    with fresh_programs():
         model = build()
         model.load(tmp_path / "final")
         measures, outputs = go_on(model)

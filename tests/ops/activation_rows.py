@@ -2,15 +2,12 @@ import math
 
 import numpy as np
 
+from references import sigmoid
 from table import Args, Given, Row, X
 from umiak.nn import functional
 
 WIDE = X(37, low=-8, high=8)
 SELU = 1.0507009873554805, 1.6732632423543772
-
-
-def sigmoid(x):
-    return 1 / (1 + np.exp(-x))
 
 
 def gelu(x, approximate=False):

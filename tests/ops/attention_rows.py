@@ -1,6 +1,6 @@
 import numpy as np
 
-from loss_rows import softmax
+from references import softmax
 from table import Args, Row, Unlike, X
 
 

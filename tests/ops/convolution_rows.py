@@ -3,39 +3,8 @@ from functools import partial
 
 import numpy as np
 
+from references import channels_first, each, margins
 from table import Args, Row, X
-
-
-def each(value, rank):
-    return list(value) if np.ndim(value) else [value] * rank
-
-
-def channels_first(function):
-    """Lets a reference on [n, c, ...] take a `data_format`."""
-
-    def reference(x, *args, data_format="NC", **kwargs):
-        if data_format.startswith("NC"):
-            return function(x, *args, **kwargs)
-        if np.ndim(padding := kwargs.get("padding", 0)) == 2:
-            kwargs["padding"] = [padding[0], padding[-1], *padding[1:-1]]
-        result = function(np.moveaxis(x, -1, 1), *args, **kwargs)
-        if isinstance(result, tuple):
-            return tuple(np.moveaxis(part, 1, -1) for part in result)
-        return np.moveaxis(result, 1, -1)
-
-    return reference
-
-
-def margins(padding, sizes, kernel, stride):
-    """Any form of padding as [before, after] for each spatial axis."""
-    if str(padding).upper() == "SAME":
-        needs = zip(sizes, kernel, stride, strict=True)
-        totals = [max((-(-n // s) - 1) * s + k - n, 0) for n, k, s in needs]
-        return np.array([(total // 2, total - total // 2) for total in totals])
-    if np.ndim(padding) == 2:
-        return np.array(padding[2:])
-    amounts = each(0 if padding == "VALID" else padding, len(sizes))
-    return np.broadcast_to(np.reshape(amounts, (len(sizes), -1)), (len(sizes), 2))
 
 
 def taps(kernel, counts, stride, dilation):

@@ -4,6 +4,7 @@ import operator
 import numpy as np
 
 import umiak
+from references import sigmoid
 from table import (
     ALL,
     BOOL,
@@ -19,6 +20,7 @@ from table import (
     Row,
     Unlike,
     X,
+    in_place,
 )
 
 BITS = BOOL + INTS
@@ -34,17 +36,9 @@ def pairs(first=None, second=None):
     return [(X(*a, **first or {}), X(*b, **second or {})) for a, b in shapes]
 
 
-def sigmoid(x):
-    return 1 / (1 + np.exp(-x))
-
-
 def inexact(function):
     """NumPy turns narrow integers into float16, where umiak turns them all into float32."""
     return lambda *args: function(*(np.asarray(x) + np.float64(0) for x in args))
-
-
-def in_place(name):
-    return lambda x, *args, **kwargs: getattr(x.clone(), name)(*args, **kwargs)
 
 
 POSITIVE = {"low": 0.3}

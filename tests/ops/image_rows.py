@@ -1,7 +1,7 @@
 import numpy as np
 
-from convolution_rows import channels_first, each
 from pooling_rows import adaptive_avg_pool
+from references import channels_first, each
 from table import ALL, Args, Given, Row, Unlike, X
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 
 import umiak
-from table import ALL, FLOATS, INEXACT, NUMBERS, REALS, Args, Given, Row, Unlike, X
+from table import ALL, FLOATS, INEXACT, NUMBERS, REALS, Args, Given, Row, Unlike, X, in_place
 
 I = np.array  # noqa: E741
 NONE = np.zeros(0, "int64")
@@ -104,14 +104,10 @@ def embedding(ids, table, padding_idx=None, max_norm=None, norm_type=2, *gradien
     return table[ids] * (ids != padding_idx % len(table))[..., None]
 
 
-def in_place(row):
+def in_place_row(row):
     method = row.op + "_"
-
-    def call(x, *args, **kwargs):
-        return getattr(x.clone(), method)(*args, **kwargs)
-
     name = row.name.replace(row.op, method)
-    return Row(name, row.reference, row.samples, row.dtypes, call=call)
+    return Row(name, row.reference, row.samples, row.dtypes, call=in_place(method))
 
 
 def assigned(x, key, value):
@@ -193,7 +189,7 @@ WRITES = [
 
 ROWS = [
     *WRITES,
-    *map(in_place, WRITES),
+    *map(in_place_row, WRITES),
     Row(
         "gather",
         gather,

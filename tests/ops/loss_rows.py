@@ -1,20 +1,7 @@
 import numpy as np
 
+from references import log_softmax, reduced, sigmoid, softmax
 from table import DTYPE, Args, Given, Row, Unlike, X
-
-
-def log_softmax(x, axis=-1, dtype=None):
-    return x - np.log(np.sum(np.exp(x), axis, keepdims=True))
-
-
-def softmax(x, axis=-1, dtype=None):
-    return np.exp(log_softmax(x, axis))
-
-
-def reduced(losses, reduction, total=None):
-    if reduction == "none":
-        return losses
-    return losses.sum() / (1 if reduction == "sum" else losses.size if total is None else total)
 
 
 def cross_entropy(
@@ -147,7 +134,7 @@ ROWS = [
     ),
     Row(
         "functional.binary_cross_entropy_with_logits",
-        lambda x, *rest: binary_cross_entropy(1 / (1 + np.exp(-x)), *rest),
+        lambda x, *rest: binary_cross_entropy(sigmoid(x), *rest),
         [(X(5), target(5)), (X(2, 3), target(2, 3), share(3), "sum", X(3, low=0.5, grad=False))],
     ),
     Row(

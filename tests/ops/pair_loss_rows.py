@@ -1,6 +1,6 @@
 import numpy as np
 
-from loss_rows import reduced
+from references import reduced, sigmoid
 from table import Args, Given, Row, X
 
 
@@ -29,7 +29,7 @@ def margin_ranking_loss(x, other, y, margin=0.0, reduction="mean"):
 
 
 def sigmoid_focal_loss(x, y, normalizer=1, alpha=0.25, gamma=2.0, reduction="sum"):
-    p = 1 / (1 + np.exp(-x))
+    p = sigmoid(x)
     weights = (alpha * y + (1 - alpha) * (1 - y)) * (p * (1 - y) + (1 - p) * y) ** gamma
     return reduced(log_loss(p, y, 0) * weights / normalizer, reduction)
 

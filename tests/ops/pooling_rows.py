@@ -2,7 +2,7 @@ import itertools
 
 import numpy as np
 
-from convolution_rows import channels_first, each, margins
+from references import channels_first, each, margins
 from table import Args, Row, Unlike, X
 
 LOWEST = float(np.finfo("float32").min)

@@ -1,7 +1,7 @@
 import numpy as np
 
 import umiak
-from table import ALL, Args, Row, X
+from table import ALL, Args, Row, X, in_place
 
 
 def unstack(x, axis=0, num=None):
@@ -16,10 +16,6 @@ def unsqueeze(x, axes):
 
 def flatten(x, first=0, last=-1):
     return x.reshape(*x.shape[:first], -1, *x.shape[last:][1:])
-
-
-def in_place(name):
-    return lambda x, *args: getattr(x.clone(), name)(*args)
 
 
 RESHAPES = [(X(2, 3), [3, 2]), (X(2, 3, 2), [-1, 4]), (X(1), []), (X(0, 3), [3, 0])]

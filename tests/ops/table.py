@@ -124,6 +124,11 @@ class Unlike:
     sample: object
 
 
+def in_place(method):
+    """A `call` of an in-place method, on a copy: a row must leave its inputs alone."""
+    return lambda x, *args, **kwargs: getattr(x.clone(), method)(*args, **kwargs)
+
+
 def leaves(value):
     """The items of nested lists and tuples, in order and without the Nones."""
     if isinstance(value, (tuple, list)):

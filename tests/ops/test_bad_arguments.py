@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 
 import umiak
+from public import PUBLIC
 from umiak import Tensor, static
-from umiak._core import functional, linalg, ops
+from umiak._core import functional, ops
 from umiak._program import mode_guard
 
 CALLS = 120
@@ -40,13 +41,7 @@ STRANGERS = [None, "x", ..., NotImplemented, 1j, [], [[]], [None], [[1], [1, 2]]
 
 
 def all_functions():
-    modules = {"": ops, "functional.": functional, "linalg.": linalg}
-    found = {
-        prefix + name: getattr(module, name)
-        for prefix, module in modules.items()
-        for name in module.__all__
-        if name not in SETTINGS
-    }
+    found = {name: function for name, function in PUBLIC.items() if name not in SETTINGS}
     for name, member in vars(Tensor).items():
         if isinstance(member, type(ops.add)) and name not in found:
             found[f"Tensor.{name}"] = member

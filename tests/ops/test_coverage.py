@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from public import PUBLIC
 from table import all_rows
-from umiak._core import fft, functional, geometric, linalg, ops, signal
 
 TESTS = Path(__file__).parent.parent
 
@@ -30,18 +30,9 @@ WITHOUT_ROWS = {
 
 
 def test_every_function_has_a_row_or_a_test_file():
-    modules = {
-        "": ops,
-        "functional.": functional,
-        "linalg.": linalg,
-        "fft.": fft,
-        "signal.": signal,
-        "geometric.": geometric,
-    }
-    public = {prefix + name for prefix, module in modules.items() for name in module.__all__}
     rows = all_rows()
     tabled = {row.op for row in rows} | {f"{row.op}_" for row in rows if not row.call}
-    assert public - tabled == set(" ".join(WITHOUT_ROWS.values()).split())
+    assert PUBLIC.keys() - tabled == set(" ".join(WITHOUT_ROWS.values()).split())
 
 
 @pytest.mark.parametrize("file", WITHOUT_ROWS)

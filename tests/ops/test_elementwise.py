@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import umiak as paddle
+from operands import leaf
 from umiak import to_tensor
 from umiak.nn import functional
 
@@ -20,12 +21,8 @@ VECTORISED = {
 }
 
 
-def leaf(values):
-    return to_tensor(values, "float32", stop_gradient=False)
-
-
 def gradients(function, *values):
-    inputs = [leaf(value) for value in values]
+    inputs = [leaf(value, "float32") for value in values]
     return [grad.tolist() for grad in paddle.grad(function(*inputs), inputs)]
 
 
@@ -207,8 +204,8 @@ def test_an_in_place_method_may_read_its_own_target():
 
 
 def test_copy_gives_a_trained_leaf_only_the_values():
-    weight = leaf([1, 2])
-    weight.copy_(leaf([3, 4]))
+    weight = leaf([1, 2], "float32")
+    weight.copy_(leaf([3, 4], "float32"))
     assert (weight.tolist(), weight.is_leaf) == ([3, 4], True)
 
 
@@ -246,7 +243,7 @@ def test_where_without_branches_gives_positions():
         (lambda x: x.add_(0.5), TypeError, "does not fit"),
         (lambda x: x.add_(paddle.ones([2, 3], "int64")), ValueError, "does not fit"),
         (lambda x: x.floor_divide_(x), ZeroDivisionError, "by zero"),
-        (lambda x: leaf([1]).add_(1), ValueError, "leaf"),
+        (lambda x: leaf([1], "float32").add_(1), ValueError, "leaf"),
     ],
 )
 def test_bad_arguments_raise_and_change_nothing(call, error, words):

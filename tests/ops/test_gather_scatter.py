@@ -9,11 +9,6 @@ T = umiak.to_tensor
 WIDTHS = [1, 2, 3, 5, 9, 16, 17, 33, 64, 100]
 
 
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
-
-
 @pytest.mark.parametrize("dtype", ["int8", "float32", "complex128"])
 @pytest.mark.parametrize("width", WIDTHS)
 def test_rows_of_any_width_move_whole(width, dtype, rng):

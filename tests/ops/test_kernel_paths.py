@@ -17,11 +17,6 @@ VIEWS = {
 views = pytest.mark.parametrize("view", VIEWS.values(), ids=VIEWS)
 
 
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
-
-
 def whole_numbers(rng, *shape, dtype="float32"):
     return rng.integers(-9, 10, shape).astype(dtype)
 

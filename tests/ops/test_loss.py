@@ -3,7 +3,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import umiak
-from loss_rows import cross_entropy, log_softmax
+from loss_rows import cross_entropy
+from operands import leaf
+from references import log_softmax
 from umiak import to_tensor
 from umiak.nn import functional
 
@@ -12,14 +14,10 @@ def normal(*shape):
     return np.random.default_rng(sum(shape)).normal(0, 3, shape)
 
 
-def leaf(values):
-    return to_tensor(values, "float32", stop_gradient=False)
-
-
 @pytest.mark.parametrize("axis", [0, 1, 2])
 @pytest.mark.parametrize("shape", [(70, 9, 131), (2, 2, 30001)], ids=str)
 def test_softmax_and_its_gradient_on_large_inputs(shape, axis):
-    x, upstream = leaf(normal(*shape)), np.cos(normal(*shape))
+    x, upstream = leaf(normal(*shape), "float32"), np.cos(normal(*shape))
     logs = log_softmax(x.numpy().astype("float64"), axis)
     shares = np.exp(logs)
     for function, expected, expected_grad in [
@@ -45,7 +43,7 @@ def test_softmax_of_extreme_logits():
 def test_cross_entropy_and_its_gradient_on_many_classes():
     logits, labels = normal(200, 1003), np.arange(200) * 5
     labels[::7] = -100
-    x = leaf(logits)
+    x = leaf(logits, "float32")
     losses = functional.cross_entropy(x, to_tensor(labels), reduction="none")
     assert_allclose(losses.numpy(), cross_entropy(logits, labels, reduction="none"), rtol=1e-5)
     losses.sum().backward()
@@ -57,7 +55,7 @@ def test_cross_entropy_and_its_gradient_on_many_classes():
     ("label", "soft"), [(np.array([0]), False), (np.array([[1, 0, 0]], "float32"), True)]
 )
 def test_a_masked_class_adds_nothing_to_cross_entropy(label, soft):
-    x = leaf([[0.0, 0.0, -np.inf]])
+    x = leaf([[0.0, 0.0, -np.inf]], "float32")
     loss = functional.cross_entropy(x, to_tensor(label), soft_label=soft)
     loss.backward()
     assert float(loss) == pytest.approx(np.log(2))

@@ -1,6 +1,5 @@
 """Sums that are shared out among threads must not depend on how many there are."""
 
-import numpy as np
 import pytest
 
 import umiak
@@ -33,16 +32,18 @@ CALLS = {
 
 
 @pytest.mark.parametrize("name", CALLS)
-def test_values_and_gradients_have_the_same_bits_at_any_thread_count(name):
-    array = np.random.default_rng(0).normal(size=(701, 523)).astype("float32")
-    before, outcomes = umiak.get_num_threads(), set()
-    try:
-        for threads in (1, 2, 3, 7):
-            umiak.set_num_threads(threads)
-            x = umiak.to_tensor(array, stop_gradient=False)
-            result = CALLS[name](x)
-            result.square().sum().backward()
-            outcomes.add((result.numpy().tobytes(), x.grad.numpy().tobytes()))
-    finally:
-        umiak.set_num_threads(before)
+def test_values_and_gradients_have_the_same_bits_at_any_thread_count(name, rng, thread_counts):
+    array, outcomes = rng.normal(size=(701, 523)).astype("float32"), set()
+    for _ in thread_counts:
+        x = umiak.to_tensor(array, stop_gradient=False)
+        result = CALLS[name](x)
+        result.square().sum().backward()
+        outcomes.add((result.numpy().tobytes(), x.grad.numpy().tobytes()))
     assert len(outcomes) == 1
+
+
+def test_the_count_is_the_last_good_one_that_was_set(thread_counts):
+    for count in thread_counts:
+        with pytest.raises(ValueError, match="set_num_threads"):
+            umiak.set_num_threads(0)
+        assert umiak.get_num_threads() == count

@@ -1,8 +1,6 @@
-import subprocess
-import sys
-
 import pytest
 
+from processes import python
 from umiak._check import check
 
 
@@ -49,8 +47,7 @@ def test_the_command_reads_a_tree_and_goes_on_past_bad_files(tmp_path):
     for name, contents in files.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_bytes(contents)
-    command = [sys.executable, "-m", "umiak", "check", tmp_path]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    done = python("-m", "umiak", "check", tmp_path)
     a, b, *rest = done.stdout.replace(f"{tmp_path}/", "").splitlines()
     assert a.startswith("a.py:2: cannot be read: ") and b.startswith("b.py:0: cannot be read: ")
     assert rest == ["c/bom.py:2: paddle.gone", "c/gbk.py:3: paddle.gone"]

@@ -1,9 +1,11 @@
 import os
-import subprocess
 import sys
 import textwrap
 
 import pytest
+
+import processes
+from processes import RUN, output
 
 
 @pytest.fixture
@@ -12,26 +14,16 @@ def python(tmp_path):
 
     def run(source, *arguments, **environment):
         (tmp_path / "script.py").write_text(textwrap.dedent(source))
-        return subprocess.run(
-            [sys.executable, *arguments],
-            cwd=tmp_path,
-            env={**os.environ, **environment},
-            capture_output=True,
-            text=True,
-            timeout=120,
-            check=False,
-        )
+        return processes.python(*arguments, cwd=tmp_path, **environment)
 
     return run
 
 
-RUN = ("-m", "umiak", "run")
 SCRIPT = (*RUN, "script.py")
 
 
-def output(done):
-    assert (done.returncode, done.stderr) == (0, "")
-    return done.stdout.splitlines()
+def lines(done):
+    return output(done).splitlines()
 
 
 def test_submodules_are_the_same_objects(python):
@@ -42,23 +34,26 @@ def test_submodules_are_the_same_objects(python):
         print(paddle is umiak, F is umiak.nn.functional, LRScheduler is lr.LRScheduler)
         print(paddle.__version__, F.__spec__.name)
     """
-    assert output(python(source, *SCRIPT)) == ["True True True", "3.3.1 umiak.nn.functional"]
+    assert lines(python(source, *SCRIPT)) == [
+        "True True True",
+        "3.3.1 umiak.nn.functional",
+    ]
 
 
 @pytest.mark.parametrize("target", [["script.py"], ["-m", "script"]])
 def test_the_program_is_main_and_gets_its_arguments(python, target):
     source = "import sys, paddle; print(__name__, sys.argv[1:])"
     done = python(source, *RUN, *target, "-m", "--help", "a b")
-    assert output(done) == ["__main__ ['-m', '--help', 'a b']"]
+    assert lines(done) == ["__main__ ['-m', '--help', 'a b']"]
 
 
 def test_interpreter_options_are_kept(python):
-    assert output(python("print(__debug__)", "-O", *SCRIPT)) == ["False"]
+    assert lines(python("print(__debug__)", "-O", *SCRIPT)) == ["False"]
 
 
 def test_a_program_that_binds_its_threads_gets_every_core(python):
     done = python("import os; print(len(os.sched_getaffinity(0)))", *SCRIPT, OMP_PROC_BIND="true")
-    assert output(done) == [str(len(os.sched_getaffinity(0)))]
+    assert lines(done) == [str(len(os.sched_getaffinity(0)))]
 
 
 def test_the_exit_status_is_the_programs(python):
@@ -84,7 +79,7 @@ def test_probes_find_what_exists(python):
         names = "paddle", "paddle.nn", "paddle.nothing", "paddle"
         print([bool(find_spec(name)) for name in names])
     """
-    assert output(python(source, *SCRIPT)) == ["[True, True, False, True]"]
+    assert lines(python(source, *SCRIPT)) == ["[True, True, False, True]"]
 
 
 @pytest.mark.parametrize(
@@ -117,7 +112,7 @@ def test_children_get_umiak_even_beside_another_paddle(python, tmp_path, launche
             subprocess.run([sys.executable, "-c", "import script; script.report()"])
     """
     path = os.pathsep.join([str(tmp_path / "site"), *sys.path])
-    assert output(python(source, *launcher, "script.py", PYTHONPATH=path)) == ["umiak.nn"] * 3
+    assert lines(python(source, *launcher, "script.py", PYTHONPATH=path)) == ["umiak.nn"] * 3
 
 
 def test_installing_over_an_imported_paddle_is_refused(python):

@@ -1,6 +1,5 @@
 """Programs written for accelerators or several processes, on one CPU process."""
 
-import numpy as np
 import pytest
 
 import umiak
@@ -64,18 +63,3 @@ def test_being_one_of_several_trainers_without_mpi_is_refused(monkeypatch, call)
     monkeypatch.setenv("PADDLE_TRAINERS_NUM", "4")
     with pytest.raises(RuntimeError, match="one of 4 trainers"):
         getattr(distributed, call)()
-
-
-def test_flags_are_kept():
-    umiak.set_flags({"FLAGS_cudnn_deterministic": True})
-    assert umiak.get_flags("FLAGS_cudnn_deterministic") == {"FLAGS_cudnn_deterministic": True}
-    with pytest.raises(ValueError, match="'PATH' has not been set"):
-        umiak.get_flags(["PATH"])
-
-
-@pytest.mark.parametrize("dtype", ["float16", "float32", "float64", "uint8", "int8", "int64"])
-def test_limits_are_numpys(dtype):
-    kind = "finfo" if "float" in dtype else "iinfo"
-    ours, theirs = vars(getattr(umiak, kind)(dtype)), getattr(np, kind)(dtype)
-    assert ours.pop("dtype") == dtype
-    assert ours == pytest.approx({name: float(getattr(theirs, name)) for name in ours}, 1e-3, 0)

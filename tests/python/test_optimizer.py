@@ -12,13 +12,8 @@ from umiak.optimizer import SGD, Adagrad, Adam, AdamW, Momentum, RMSProp
 from umiak.optimizer.lr import LRScheduler
 from umiak.regularizer import L2Decay
 
+pytestmark = pytest.mark.usefixtures("fresh_names")
 ONE = nn.initializer.Constant(1)
-
-
-@pytest.fixture(autouse=True)
-def fresh_names():
-    with umiak.utils.unique_name.guard():
-        yield
 
 
 class Halving(LRScheduler):

@@ -1,13 +1,12 @@
 import importlib
 import pkgutil
 import re
-import subprocess
-import sys
-from pathlib import Path
 
+import numpy as np
 import pytest
 
 import umiak
+from processes import ROOT, output, python
 
 
 def test_import_is_quiet_and_loads_nothing_heavy():
@@ -18,10 +17,7 @@ import umiak
 float((umiak.ones([2]) + 1)[0])
 print(sorted({"numpy", "typing", "inspect", "re", "umiak.nn"} & set(sys.modules) - before))
 """
-    done = subprocess.run(
-        [sys.executable, "-c", source], capture_output=True, text=True, check=True
-    )
-    assert (done.stdout, done.stderr) == ("[]\n", "")
+    assert output(python("-c", source)) == "[]\n"
 
 
 @pytest.mark.parametrize(("given", "used"), [(None, "3000"), ("7", "7")])
@@ -32,11 +28,9 @@ def test_openmp_spins_briefly_unless_told_otherwise(monkeypatch, given, used):
     if given:
         monkeypatch.setenv("GOMP_SPINCOUNT", given)
     source = "import os, umiak; print(os.getenv('GOMP_SPINCOUNT'))"
-    done = subprocess.run(
-        [sys.executable, "-c", source], capture_output=True, text=True, check=True
-    )
+    done = python("-c", source)
     assert f"GOMP_SPINCOUNT = '{used}'" in done.stderr
-    assert done.stdout == f"{given}\n"
+    assert (done.returncode, done.stdout) == (0, f"{given}\n")
 
 
 def test_every_listed_name_loads():
@@ -65,7 +59,7 @@ def test_a_missing_name_blames_umiak():
 
 
 def test_version_is_the_distributions():
-    project = (Path(__file__).parents[2] / "pyproject.toml").read_text()
+    project = (ROOT / "pyproject.toml").read_text()
     assert umiak.__version__ == re.search(r'^version = "(.*)"', project, re.MULTILINE)[1]
     assert (umiak.version.major, umiak.version.minor) == ("3", "3")
 
@@ -104,5 +98,19 @@ for name in [module.name for module in pkgutil.walk_packages(umiak.__path__, "um
     if "._" not in name:
         importlib.import_module(name)
 """
-    done = subprocess.run([sys.executable, "-c", source], capture_output=True, text=True)
-    assert done.stderr == ""
+    assert output(python("-c", source)) == ""
+
+
+def test_flags_are_kept():
+    umiak.set_flags({"FLAGS_cudnn_deterministic": True})
+    assert umiak.get_flags("FLAGS_cudnn_deterministic") == {"FLAGS_cudnn_deterministic": True}
+    with pytest.raises(ValueError, match="'PATH' has not been set"):
+        umiak.get_flags(["PATH"])
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64", "uint8", "int8", "int64"])
+def test_limits_are_numpys(dtype):
+    kind = "finfo" if "float" in dtype else "iinfo"
+    ours, theirs = vars(getattr(umiak, kind)(dtype)), getattr(np, kind)(dtype)
+    assert ours.pop("dtype") == dtype
+    assert ours == pytest.approx({name: float(getattr(theirs, name)) for name in ours}, 1e-3, 0)

@@ -1,14 +1,12 @@
 import pytest
 
-import umiak
+from programs import fresh_programs, started
 from umiak import static
-from umiak.pir_utils import IrGuard
 
 
 @pytest.fixture(autouse=True)
-def fresh_programs():
-    programs = static.program_guard(static.Program(), static.Program())
-    with IrGuard(), programs, static.scope_guard(static.Scope()), umiak.utils.unique_name.guard():
+def in_fresh_programs():
+    with fresh_programs():
         yield
 
 
@@ -21,4 +19,4 @@ def run():
 @pytest.fixture
 def start():
     """Runs the default startup program."""
-    return lambda: static.Executor().run(static.default_startup_program())
+    return started

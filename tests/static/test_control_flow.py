@@ -2,15 +2,10 @@ import numpy as np
 import pytest
 
 import umiak
+from programs import tracked
 from umiak import static
 from umiak.base import dygraph
 from umiak.static.nn import cond, while_loop
-
-
-def tracked(name):
-    variable = static.data(name, [], "float64")
-    variable.stop_gradient = False
-    return variable
 
 
 def test_only_the_chosen_branch_runs(run):

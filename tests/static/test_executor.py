@@ -1,14 +1,13 @@
 import inspect
 import signal
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import umiak
+from processes import output, python
+from programs import in_scope
 from umiak import static
 from umiak.base import core, dygraph
 from umiak.nn.initializer import Assign, Constant
@@ -16,10 +15,6 @@ from umiak.nn.initializer import Assign, Constant
 
 def counter(name="count"):
     return static.create_parameter([1], "float32", name, default_initializer=Constant(0))
-
-
-def in_scope(name):
-    return np.array(static.global_scope().find_var(name).get_tensor()).tolist()
 
 
 def test_unknown_sizes_follow_the_feed(run):
@@ -74,7 +69,7 @@ def test_a_failed_run_names_the_line_and_leaves_the_scope(start, run):
         IndexError, match=rf"gather: index 7 .* count, index.*executor.py:{line}\]$"
     ):
         run(index=[7])
-    assert in_scope("count") == [1]
+    assert in_scope("count").tolist() == [1]
 
 
 def test_pruning_skips_what_is_not_fetched():
@@ -102,7 +97,7 @@ def test_fetches_do_not_alias_or_anticipate_parameters(start, run):
         before, after = run([view, weight])
         assert (before.tolist(), after.tolist()) == ([1], [0, 1])
         after[:] = 9
-        assert in_scope(weight.name) == [0, 1]
+        assert in_scope(weight.name).tolist() == [0, 1]
 
 
 def test_lod_passes_from_feed_to_fetch():
@@ -159,13 +154,6 @@ def test_an_eager_layer_runs_and_trains_in_a_program(run):
     assert layer.weight.tolist() == [[0], [-1]]
 
 
-def test_the_example_learns():
-    script = Path(__file__).parents[2] / "examples/static_training.py"
-    command = [sys.executable, "-m", "umiak", "run", script]
-    output = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
-    assert float(output.split()[-1]) > 0.95
-
-
 def test_a_gradient_that_is_none_cannot_be_fetched(run):
     with pytest.raises(TypeError, match="got NoneType"):
         run([umiak.ones([1]), None])
@@ -194,5 +182,4 @@ threading.Thread(target=work, daemon=True).start()
 started.wait()
 time.sleep(0.05)
 """
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60)
-    assert (done.returncode, done.stderr) == (0, b"")
+    assert output(python("-c", script)) == ""

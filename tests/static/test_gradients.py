@@ -2,18 +2,14 @@ import numpy as np
 import pytest
 
 import umiak
+from programs import tracked
 from umiak import nn, static
 from umiak.base import dygraph
-
-
-def tracked(name, shape=(2,)):
-    variable = static.data(name, shape, "float64")
-    variable.stop_gradient = False
-    return variable
+from umiak.optimizer.lr import ExponentialDecay
 
 
 def test_gradients_of_gradients(run):
-    x = tracked("x")
+    x = tracked("x", [2])
     (first,) = static.gradients(x**3, x)
     (second,) = static.gradients(first, x)
     assert (first.name, second.name) == ("x@GRAD", "x@GRAD_1")
@@ -21,7 +17,11 @@ def test_gradients_of_gradients(run):
 
 
 def test_stopped_and_unused_inputs_get_none(run):
-    x, unused, plain = tracked("x"), tracked("unused"), static.data("plain", [2], "float64")
+    x, unused, plain = (
+        tracked("x", [2]),
+        tracked("unused", [2]),
+        static.data("plain", [2], "float64"),
+    )
     stopped, excluded = x * 10, x * 100
     stopped.stop_gradient = True
     out = x * plain + stopped + excluded + x.detach()
@@ -31,7 +31,7 @@ def test_stopped_and_unused_inputs_get_none(run):
 
 
 def test_any_variables_gradient_can_be_fetched_by_name(run):
-    x = tracked("x")
+    x = tracked("x", [2])
     middle = x * 3
     static.gradients(middle * middle, x)
     assert run(middle.name + "@GRAD", x=[1, 2])[0].tolist() == [6, 12]
@@ -48,12 +48,7 @@ def test_append_backward_pairs_trainable_parameters_with_gradients(start, run):
 
 def test_a_loss_without_parameters_is_refused():
     with pytest.raises(ValueError, match="no trainable parameter"):
-        umiak.optimizer.SGD().minimize(tracked("x").sum())
-
-
-class Halving(umiak.optimizer.lr.LRScheduler):
-    def get_lr(self):
-        return self.base_lr / 2**self.last_epoch
+        umiak.optimizer.SGD().minimize(tracked("x", [2]).sum())
 
 
 class Model(nn.Layer):
@@ -86,7 +81,7 @@ def test_a_program_trains_to_the_same_bits_as_eager_code(name, options, sparse, 
     make = getattr(umiak.optimizer, name)
 
     with dygraph.guard():
-        model, rate = Model(sparse), Halving(0.1)
+        model, rate = Model(sparse), ExponentialDecay(0.1, 0.5)
         optimizer = make(rate, parameters=model.parameters(), **options)
         for batch in batches:
             model(*map(umiak.to_tensor, batch)).backward()
@@ -94,7 +89,7 @@ def test_a_program_trains_to_the_same_bits_as_eager_code(name, options, sparse, 
             optimizer.clear_grad()
             rate.step()
 
-    twin, rate = Model(sparse), Halving(0.1)
+    twin, rate = Model(sparse), ExponentialDecay(0.1, 0.5)
     loss = twin(static.data("ids", [None, 2], "int64"), static.data("labels", [None], "int64"))
     make(rate, **options).minimize(loss)
     start()

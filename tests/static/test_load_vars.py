@@ -3,6 +3,7 @@ import struct
 import numpy as np
 import pytest
 
+from programs import in_scope
 from umiak import static
 
 FLOAT32 = b"\x08\x05"
@@ -16,10 +17,6 @@ def stream(values, lod=(), description=None):
     return head + struct.pack("<Ii", 0, len(description)) + description + values.tobytes()
 
 
-def held(name):
-    return static.global_scope().find_var(name).get_tensor()
-
-
 @pytest.fixture
 def variables(start):
     made = [static.create_global_var([2], 0, "float32", True, name=n) for n in ("a_2", "a_10")]
@@ -30,14 +27,17 @@ def variables(start):
 def test_each_variable_comes_from_the_file_of_its_name(tmp_path, variables):
     (tmp_path / "a_2").write_bytes(stream([1, 2], lod=[[0, 1, 2]]))
     static.io.load_vars(static.Executor(), tmp_path, predicate=lambda v: v.name == "a_2")
-    assert (np.array(held("a_2")).tolist(), held("a_2").lod()) == ([1, 2], [[0, 1, 2]])
-    assert np.array(held("a_10")).tolist() == [0, 0]
+    assert (in_scope("a_2").tolist(), static.global_scope().find_var("a_2").get_tensor().lod()) == (
+        [1, 2],
+        [[0, 1, 2]],
+    )
+    assert in_scope("a_10").tolist() == [0, 0]
 
 
 def test_a_combined_file_is_sorted_by_name(tmp_path, variables):
     (tmp_path / "all").write_bytes(stream([1, 2]) + stream([3, 4]))
     static.load_vars(static.Executor(), tmp_path, vars=variables, filename="all")
-    assert [np.array(held(name)).tolist() for name in ("a_10", "a_2")] == [[1, 2], [3, 4]]
+    assert [in_scope(name).tolist() for name in ("a_10", "a_2")] == [[1, 2], [3, 4]]
 
 
 HUGE = b"\x10" + b"\xff" * 8 + b"\x3f"
@@ -62,7 +62,7 @@ def test_a_bad_file_is_named_and_changes_nothing(tmp_path, variables, contents, 
     (tmp_path / "a_10").write_bytes(contents)
     with pytest.raises((ValueError, AssertionError), match=f"a_10.*{words}"):
         static.load_vars(static.Executor(), tmp_path, vars=variables)
-    assert np.array(held("a_2")).tolist() == [0, 0]
+    assert in_scope("a_2").tolist() == [0, 0]
 
 
 def test_any_byte_but_zero_is_one_truth(start, tmp_path):
@@ -71,4 +71,4 @@ def test_any_byte_but_zero_is_one_truth(start, tmp_path):
     head = stream([], description=b"\x08\x00\x10\x03")
     (tmp_path / "mask").write_bytes(head + b"\xff\x00\x01")
     static.load_vars(static.Executor(), tmp_path, vars=[mask])
-    assert np.array(held("mask")).view("uint8").tolist() == [1, 0, 1]
+    assert in_scope("mask").view("uint8").tolist() == [1, 0, 1]

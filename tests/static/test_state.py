@@ -2,18 +2,13 @@ import numpy as np
 import pytest
 
 import umiak
+from programs import in_scope, started
 from umiak import static
 
 
 def pairwise_auc(scores, labels):
     ups, downs = scores[labels == 1, None], scores[labels == 0]
     return ((ups > downs) + 0.5 * (ups == downs)).mean()
-
-
-def started():
-    executor = static.Executor()
-    executor.run(static.default_startup_program())
-    return executor
 
 
 @pytest.mark.parametrize("window", [0, 1, 3])
@@ -34,7 +29,7 @@ def test_a_score_that_is_no_probability_is_refused_and_not_counted():
     area, _, state = static.auc(static.data("x", [2, 1]), static.data("y", [2], "int64"))
     with pytest.raises(ValueError, match=r"auc: needs predictions in \[0, 1\]"):
         started().run(feed={"x": [[0.5], [np.nan]], "y": [0, 1]}, fetch_list=[area])
-    assert not np.array(static.global_scope().find_var(state[2].name).get_tensor()).any()
+    assert not in_scope(state[2].name).any()
 
 
 @pytest.mark.parametrize(("persistable", "seen"), [(True, [6, 7]), (False, [6, 6])])

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import umiak
+from programs import tracked
 from umiak import static
 from umiak.base import dygraph
 from umiak.nn.initializer import Constant
@@ -83,8 +84,7 @@ def test_a_step_leaves_a_table_where_it_is(run, start):
     ],
 )
 def test_a_value_that_is_passed_on_unchanged_has_a_gradient_of_its_own(run, passed_on):
-    x = static.data("x", [], "float64")
-    x.stop_gradient = False
+    x = tracked("x")
     y = passed_on(x)
     loss = 3 * y + x
     gradients = static.gradients(loss, [y, x]) + static.gradients(loss, x, no_grad_set=[y])

@@ -1,13 +1,12 @@
 import io
 import os
-import zipfile
 from hashlib import md5
 from pathlib import Path
 
 import pytest
 
 import umiak
-from image_files import cifar, idx, pixels, tar
+from image_files import cifar, idx, pixels, tar, zipped
 from umiak.utils.download import get_weights_path_from_url
 from umiak.vision import datasets, models
 
@@ -45,14 +44,6 @@ def test_a_url_must_name_a_file_on_a_server(server):
         with pytest.raises(ValueError, match="needs the http or https URL of a file"):
             get_weights_path_from_url(url)
     assert server.requests == []
-
-
-def zipped(files):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for name, data in files.items():
-            archive.writestr(name, data)
-    return buffer.getvalue()
 
 
 @pytest.mark.parametrize("folder", ["", "net/"])

@@ -1,12 +1,10 @@
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 from PIL import Image
 
 import umiak
 from image_files import pixels
+from processes import python
 from umiak.vision import transforms as T
 
 PIXELS = pixels(7, 10, 3)
@@ -117,7 +115,7 @@ pixels = np.zeros((4, 4, 3), "uint8")
 print(T.Compose([T.RandomCrop(3, 1), T.ToTensor(), T.Resize(2)])(pixels).shape)
 T.resize(pixels, 2)
 """
-    done = subprocess.run([sys.executable, "-c", source], capture_output=True, text=True)
+    done = python("-c", source)
     assert done.stdout == "[3, 2, 2]\n"
     assert done.stderr.endswith("try `pip install opencv-python-headless`\n")
 

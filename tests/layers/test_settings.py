@@ -1,4 +1,4 @@
-"""The layers that umiak provides; test_layer.py covers their base class."""
+"""What the layers make of their settings; test_layer.py covers their base class."""
 
 import numpy as np
 import pytest
@@ -91,44 +91,6 @@ def test_bad_settings_are_refused(make):
 )
 def test_a_layer_passes_its_settings_to_its_function(kind, function, inputs, settings):
     assert kind(**settings)(*inputs).tolist() == function(*inputs, **settings).tolist()
-
-
-@pytest.mark.parametrize("make", [nn.LayerList, lambda layers: nn.Sequential(*layers)])
-def test_sequences_of_layers_behave_as_lists(make):
-    a, b, c, d = (nn.Linear(1, 1, bias_attr=False) for _ in range(4))
-    layers = make([a, b]).append(c)
-    layers.insert(1, d)
-    assert (list(layers), layers[-1], list(layers[1:3])) == ([a, d, b, c], c, [d, b])
-    del layers[0]
-    layers[-1] = a
-    assert list(layers) == [d, b, a]
-    assert list(layers.state_dict()) == ["0.weight", "1.weight", "2.weight"]
-    with pytest.raises(IndexError, match="index 3 is out of range for 3 layers"):
-        layers[3]
-    with pytest.raises(TypeError, match="holds layers"):
-        layers.extend([c, "layer"])
-    assert len(layers) == 3
-
-
-def test_sequential_calls_named_layers_in_order():
-    model = nn.Sequential(("first", nn.Tanh()), ("second", nn.Softmax()))
-    assert model["first"] is model.first is model[0]
-    assert model(SCORES).tolist() == F.softmax(SCORES.tanh()).tolist()
-
-
-def test_a_layer_dicts_keys_do_not_hide_its_methods():
-    layers = nn.LayerDict({"items": nn.Linear(1, 1), "train": nn.ReLU()})
-    assert [key for key, _ in layers.train().items()] == ["items", "train"]
-    assert len(layers.parameters()) == 2
-    layers.pop("items")
-    assert ("items" in layers, len(layers), layers.parameters()) == (False, 1, [])
-
-
-def test_a_parameter_list_registers_its_items():
-    first, second = nn.Linear(1, 1).parameters()
-    parameters = nn.ParameterList([first]).append(second)
-    assert parameters[-1] is second
-    assert list(parameters.state_dict()) == ["0", "1"]
 
 
 @pytest.mark.parametrize("given", [{"dtype": "float64"}, {"device": "cpu"}, {"weight_attr": "w"}])

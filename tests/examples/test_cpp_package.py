@@ -1,19 +1,16 @@
 """The installed CMake package builds the examples, with no Python."""
 
-import subprocess
-from pathlib import Path
-
 import numpy as np
 import pytest
 
 import umiak
+from processes import ROOT, run
 
-ROOT = Path(__file__).parent.parent
 pytestmark = pytest.mark.cpu_only
 
 
 def output_of(*command):
-    done = subprocess.run(command, capture_output=True, text=True)
+    done = run(*command)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 

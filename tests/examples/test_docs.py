@@ -1,11 +1,9 @@
 import re
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parent.parent
+from processes import ROOT, RUN, python
+
 SAMPLES = [
     pytest.param(code, id=f"{page.name}-{number}")
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -17,6 +15,5 @@ SAMPLES = [
 def test_a_sample_runs(code, tmp_path):
     script = tmp_path / "sample.py"
     script.write_text(code, "utf-8")
-    command = [sys.executable, "-m", "umiak", "run", script]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+    done = python(*RUN, script, cwd=tmp_path)
     assert done.returncode == 0, done.stderr

@@ -1,22 +1,17 @@
 import re
-import subprocess
-import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 
-EXAMPLE = Path(__file__).parent.parent / "examples" / "word2vec.py"
+from processes import EXAMPLES, RUN, output, python
 
 
 def word2vec(*arguments):
-    command = [sys.executable, "-m", "umiak", "run", EXAMPLE, *arguments]
-    return subprocess.run(command, capture_output=True, encoding="utf-8", timeout=300, check=False)
+    return python(*RUN, EXAMPLES / "word2vec.py", *arguments)
 
 
 def neighbours(done):
-    assert (done.returncode, done.stderr) == (0, "")
-    lines = done.stdout.split("nearest neighbours:\n")[1].splitlines()
+    lines = output(done).split("nearest neighbours:\n")[1].splitlines()
     return {
         word: others.split(", ") for word, others in (line.strip().split(": ") for line in lines)
     }
