@@ -6,14 +6,29 @@ from typing import Any
 
 from umiak import _core
 from umiak._core import DataType, Tensor, ops
+from umiak._program import default_main_program
 
 Shape = Sequence[int]
+
+
+class _Unfilled(Tensor):
+    """A variable that the startup program computes. It has no value in a scope to overwrite."""
+
+    def set_value(self, value: Any) -> None:
+        source = value if isinstance(value, Tensor) else ops.to_tensor(value)
+        if (source.shape, source.dtype) != (self.shape, self.dtype):
+            raise ValueError(
+                f"set_value: the tensor is {self.dtype}{self.shape} "
+                f"and the value {source.dtype}{source.shape}"
+            )
+        ops.assign(source, self)
 
 
 class Initializer:
     """A function from a shape and a dtype to values. Calling it on a tensor fills that tensor.
 
-    A subclass defines a `forward` that fills a tensor.
+    A subclass defines a `forward` that fills a tensor. In static mode that is a variable of the
+    startup program, and `block` is that program's.
     """
 
     def _first_value(self, shape: Shape, dtype: DataType) -> Tensor:
@@ -22,7 +37,10 @@ class Initializer:
         if kind.forward is Initializer.forward and kind.__call__ is Initializer.__call__:
             return self._sample(shape, dtype)
         values = ops.zeros(shape, dtype)
-        self(values)
+        if values._is_symbol():
+            self(_Unfilled(values), default_main_program().current_block())
+        else:
+            self(values)
         return values
 
     def _sample(self, shape: Shape, dtype: DataType) -> Tensor:
