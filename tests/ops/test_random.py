@@ -44,17 +44,12 @@ def assert_frequencies(values, weights):
 
 
 @pytest.mark.parametrize("name", DRAWS)
-def test_a_seed_gives_the_same_draws_at_any_thread_count(name):
-    before = paddle.get_num_threads()
+def test_a_seed_gives_the_same_draws_at_any_thread_count(name, thread_counts):
     results = []
-    try:
-        for threads in (1, 3):
-            paddle.set_num_threads(threads)
-            paddle.seed(5)
-            results.append(DRAWS[name]().numpy())
-    finally:
-        paddle.set_num_threads(before)
-    np.testing.assert_array_equal(*results)
+    for _ in thread_counts:
+        paddle.seed(5)
+        results.append(DRAWS[name]().numpy())
+        np.testing.assert_array_equal(results[-1], results[0])
     assert not np.array_equal(DRAWS[name](), results[0])
 
 
@@ -133,6 +128,8 @@ def test_bernoulli_follows_its_probabilities():
     draws = paddle.bernoulli(to_tensor([0, 0.3, 1]).expand([COUNT, 3])).numpy()
     assert draws.mean(0, "float64") == pytest.approx([0, 0.3, 1], rel=0.02)
     assert paddle.bernoulli(paddle.zeros([3]), p=1).tolist() == [1, 1, 1]
+    assert paddle.bernoulli(to_tensor([1.0], stop_gradient=False)).stop_gradient
+    assert paddle.bernoulli(paddle.zeros([0, 2])).shape == [0, 2]
 
 
 @pytest.mark.parametrize("replacement", [True, False])
@@ -169,6 +166,9 @@ def test_in_place_draws_fill_a_view():
         (lambda: paddle.uniform([2], min=2, max=1), ValueError, "in order"),
         (lambda: paddle.normal(0, -1, [2]), ValueError, "std"),
         (lambda: paddle.normal(), ValueError, "shape"),
+        (lambda: paddle.bernoulli(to_tensor([0.5, 1.5])), ValueError, r"in \[0, 1\], got 1.5"),
+        (lambda: paddle.bernoulli(to_tensor([0.5, -1])), ValueError, "got -1"),
+        (lambda: paddle.bernoulli(to_tensor([0.5, math.nan])), ValueError, "got -?nan"),
         (lambda: paddle.randint(3, 3), ValueError, "below high"),
         (lambda: paddle.randint(0, 2**40, dtype="int32"), ValueError, "cannot hold"),
         (lambda: paddle.randperm(-1), ValueError, "randperm.*negative"),

@@ -8,6 +8,7 @@
 #include "umiak/ops/elementwise.h"
 #include "umiak/ops/gather.h"
 #include "umiak/ops/promotion.h"
+#include "umiak/ops/reduction.h"
 #include "umiak/ops/shape.h"
 #include "umiak/ops/sorting.h"
 
@@ -152,11 +153,14 @@ struct Bernoulli {
     return x.spec();
   }
 
-  static void run(const Backend& on, const Array& x, const Array& out) {
-    const DType dtype = compute_dtype(x.dtype());
-    const Array draws({x.shape(), dtype}, x.place());
-    Uniform{}.draw(on, draws);
-    on.binary(BinaryOp::Less, dtype, draws, x, out);
+  static Tensor expand(const Tensor& x) {
+    const NoGrad untracked;
+    if (x.size() > 0) {
+      for (const double extreme : {min(x).item().real(), max(x).item().real()}) {
+        Check{name}.value(extreme >= 0 && extreme <= 1, "x must lie in [0, 1], got ", extreme);
+      }
+    }
+    return cast(less_than(uniform({x.shape(), compute_dtype(x.dtype())}, 0, 1), x), x.dtype());
   }
 };
 
