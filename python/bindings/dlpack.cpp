@@ -104,8 +104,15 @@ const Family kDlpack([](Api& api) {
                [](const Tensor& x) { return exporter(x).attr("__dlpack__")(); });
   api.member("__dlpack__(self, *, stream=None, max_version=None, dl_device=None, copy=None)",
              "Returns a DLPack capsule.", capsule_of);
-  api.member("__dlpack_device__(self)", "Returns DLPack's device type and number.",
-             [](const Tensor& self) { return exporter(self).attr("__dlpack_device__")(); });
+  api.member(
+      "__dlpack_device__(self)", "Returns DLPack's device type and number.",
+      [](const Tensor& self) {
+        // Asking shares nothing, so the storage is not marked as exported.
+        Check{"__dlpack_device__"}.type(!self.is_sparse(),
+                                        "needs a dense tensor, got SelectedRows");
+        return nb::cast(share_array<nb::array_api>(self.array(), dtype_to_dlpack(self.dtype())))
+            .attr("__dlpack_device__")();
+      });
 });
 
 }  // namespace

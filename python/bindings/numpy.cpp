@@ -134,7 +134,9 @@ Array from_numpy(nb::handle value, std::optional<DType> dtype, Place place) {
       own == DType::Bool
           ? backend_for({}).copy_of(borrow_array(view, DType::UInt8, nullptr), DType::Bool)
           : borrow_array(view, *own, nullptr);
-  if (place.is_cpu()) return backend_for({}).copy_of(borrowed, dtype.value_or(*own));
+  const bool is_still_numpys = own != DType::Bool;
+  if (place.is_cpu() && is_still_numpys)
+    return backend_for({}).copy_of(borrowed, dtype.value_or(*own));
   return to_place(on_host(borrowed, dtype.value_or(*own)), place);
 }
 

@@ -101,7 +101,6 @@ class Importer {
     for (const VariableDescription& variable : block.variables)
       level.described[variable.name] = &variable;
     levels_.push_back(std::move(level));
-    program_->open_block(index);
   }
 
   VariableId declare(const VariableDescription& given, size_t block) {
@@ -118,17 +117,17 @@ class Importer {
     const std::string name =
         block == 0 || stops ? given.name : given.name + "@" + std::to_string(block);
     if (const std::optional<VariableId> known = program_->find(name); known && stops) return *known;
-    const size_t open = program_->open_block(block);
-    const VariableId id =
-        program_->declare({.name = name,
-                           .spec = given.spec,
-                           .source = source,
-                           .stop_gradient = source == Source::Feed || given.is_frozen,
-                           .stop_gradient_set = stops || given.is_frozen,
-                           .kind = kind,
-                           .checks_feed = given.checks_feed,
-                           .lod_level = given.lod_level});
-    program_->open_block(open);
+    VariableId id{};
+    program_->within_block(block, [&] {
+      id = program_->declare({.name = name,
+                              .spec = given.spec,
+                              .source = source,
+                              .stop_gradient = source == Source::Feed || given.is_frozen,
+                              .stop_gradient_set = stops || given.is_frozen,
+                              .kind = kind,
+                              .checks_feed = given.checks_feed,
+                              .lod_level = given.lod_level});
+    });
     return id;
   }
 
@@ -176,11 +175,12 @@ class Importer {
     is_used_[index] = true;
     const size_t block = program_->add_block(check_);
     enter(description_[index], block);
-    for (const OperatorDescription& inner : description_[index].operators) add(inner);
-    program_->set_results(block, resolve(description_[index].results));
-    if (inside) inside(block);
+    program_->within_block(block, [&] {
+      for (const OperatorDescription& inner : description_[index].operators) add(inner);
+      program_->set_results(block, resolve(description_[index].results));
+      if (inside) inside(block);
+    });
     levels_.pop_back();
-    program_->open_block(levels_.back().block);
     return block;
   }
 

@@ -50,10 +50,11 @@ class StreamReader {
     check_.value(!spec.shape.contains(kUnknown), "it has a tensor with a negative size");
     const std::string_view elements = take(bytes_of(spec));
     Tensor out(spec, Place{});
-    std::ranges::copy(elements, out.array().data<char>());
-    // Paddle keeps whichever byte NumPy had for true, and kernels count on 1.
     if (spec.dtype == DType::Bool) {
+      // Paddle keeps whichever byte NumPy had for true, and kernels count on 1.
       std::ranges::transform(elements, out.array().data<char>(), [](char c) { return c != 0; });
+    } else {
+      std::ranges::copy(elements, out.array().data<char>());
     }
     return out;
   }

@@ -78,11 +78,11 @@ void Draft::replace(size_t position, std::string type, Operation::Call call, Var
 
 void Draft::commit() {
   for (size_t position = size(); position-- > 0;) program_.remove(block_, position);
-  const size_t open = program_.open_block(block_);
-  for (const auto& operation : operations_) {
-    if (operation) program_.append(*operation);
-  }
-  program_.open_block(open);
+  program_.within_block(block_, [&] {
+    for (const auto& operation : operations_) {
+      if (operation) program_.append(*operation);
+    }
+  });
 }
 
 void try_each(Draft& draft, void (*rewrite)(Draft&, size_t)) {

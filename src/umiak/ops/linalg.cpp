@@ -9,8 +9,6 @@
 namespace umiak {
 namespace {
 
-Shape batch_of(const Shape& shape) { return shape.slice(0, shape.rank() - 2); }
-
 Tensor adjoint(const Tensor& x) { return conj(swapaxes(x, -1, -2)); }
 
 void check_square(const Check& check, const Tensor& x) {

@@ -26,7 +26,6 @@ struct Side {
   }
 };
 
-Shape batch_of(const Shape& matrices) { return matrices.slice(0, matrices.rank() - 2); }
 int64_t rows_of(const Shape& matrices) { return matrices[matrices.rank() - 2]; }
 
 /// A batch of matrices as one tall matrix.

@@ -6,6 +6,9 @@
 
 namespace umiak {
 
+/// The axes before the last two.
+inline Shape batch_of(const Shape& matrices) { return matrices.slice(0, matrices.rank() - 2); }
+
 /// The matrix product over the last two axes; the others broadcast. A vector stands for a row on
 /// the left and a column on the right, adds no axis to the result, and is never transposed.
 Tensor matmul(const Tensor& x, const Tensor& y, bool transpose_x = false, bool transpose_y = false);
