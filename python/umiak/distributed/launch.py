@@ -6,6 +6,8 @@ import sys
 from umiak._startup import replace_process
 from umiak.distributed._launcher import gpu_list, job_command
 
+__all__ = ["launch"]
+
 
 def launch() -> None:
     """Carries out the command line, and does not return."""
