@@ -44,7 +44,7 @@ nb::object register_hook(const Tensor& self, nb::handle hook) {
   if (PyCallable_Check(hook.ptr()) == 0) Argument{"register_hook", "hook"}.refuse(hook, "callable");
   return nb::cast(add_hook(self, [function = held_for_any_thread(hook)](const Tensor& gradient) {
     const Locked gil;
-    const nb::object result = nb::handle(function.get())(to_python(gradient));
+    const nb::object result = call_back(function.get(), nb::make_tuple(to_python(gradient)));
     if (result.is_none()) return Tensor();
     return from_python<Tensor>(result, {"register_hook", "a hook's result"});
   }));

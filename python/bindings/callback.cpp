@@ -13,7 +13,7 @@ Operation::Call calling(const Check& check, nb::handle function) {
   return [check, kept = held_for_any_thread(function)](TensorList values) {
     const Locked gil;
     const nb::object returned =
-        nb::handle(kept.get())(to_python(Tensors(values.begin(), values.end())));
+        call_back(kept.get(), nb::make_tuple(to_python(Tensors(values.begin(), values.end()))));
     return returned.is_none() ? Tensors{}
                               : from_python<Tensors>(returned, {check.op, "its result"});
   };

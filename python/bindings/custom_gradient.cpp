@@ -46,7 +46,7 @@ class PythonNode final : public GradNode {
     for (const auto& [is_output, position] : slots_) {
       kept.push_back(is_output ? saved.output(position) : saved.input(position));
     }
-    const nb::object returned = rule_(to_python(kept), to_python(given));
+    const nb::object returned = call_back(rule_, nb::make_tuple(to_python(kept), to_python(given)));
     Grads results;
     for (const auto& result : from_python<OptionalTensors>(returned, {name_, "a gradient"})) {
       const Shape& shape = saved.spec(results.size()).shape;

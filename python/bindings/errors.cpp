@@ -19,10 +19,13 @@ void raise(const Error& error) {
 
 }  // namespace
 
+void wait_for_exit() noexcept {
+  while (true) std::this_thread::sleep_for(std::chrono::hours(1));
+}
+
 void set_python_error(const std::exception_ptr& error) noexcept {
   // What unwinds a stack and is no C++ exception is a finalising Python, ending a daemon thread.
-  // That cannot pass through our frames, so the thread waits for the process to end.
-  while (!error) std::this_thread::sleep_for(std::chrono::hours(1));
+  if (!error) wait_for_exit();
   try {
     std::rethrow_exception(error);
   } catch (nanobind::python_error& pending) {

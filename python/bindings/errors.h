@@ -6,6 +6,9 @@
 
 namespace umiak::python {
 
+/// Holds a daemon thread that a finalising Python ends: the unwinding cannot pass our frames.
+[[noreturn]] void wait_for_exit() noexcept;
+
 /// Raises a C++ exception in Python.
 void set_python_error(const std::exception_ptr& error) noexcept;
 

@@ -4,45 +4,38 @@
 // by unwinding its stack, which would abort the process in nanobind's scopes.
 
 #include <memory>
+#include <optional>
 
-#include "bindings/errors.h"
+#include "bindings/convert.h"
 
 namespace umiak::python {
 
 class Unlocked {
  public:
-  Unlocked() = default;
+  Unlocked();
   Unlocked(const Unlocked&) = delete;
   Unlocked& operator=(const Unlocked&) = delete;
-
-  ~Unlocked() {
-    try {
-      PyEval_RestoreThread(state_);
-    } catch (...) {
-      set_python_error(std::current_exception());
-    }
-  }
-
- private:
-  PyThreadState* state_ = PyEval_SaveThread();
+  ~Unlocked();
 };
 
 class Locked {
  public:
-  Locked() {
-    try {
-      state_ = PyGILState_Ensure();
-    } catch (...) {
-      set_python_error(std::current_exception());
-    }
-  }
+  Locked();
   Locked(const Locked&) = delete;
   Locked& operator=(const Locked&) = delete;
-  ~Locked() { PyGILState_Release(state_); }
+  ~Locked();
 
  private:
-  PyGILState_STATE state_{};
+  /// Empty inside an `Unlocked`, whose thread state serves.
+  std::optional<PyGILState_STATE> ensured_;
 };
+
+/// Calls a user's function. If Python ends the thread meanwhile, nothing is freed without the GIL.
+nb::object call_back(nb::handle function, const nb::tuple& arguments);
+
+/// Has the process wait at exit for threads that compute without the GIL, since the libraries they
+/// use are about to be torn down. Each stops when it next asks for the GIL.
+void await_unlocked_threads_at_exit();
 
 /// For what a program or its tape keeps. Those may be freed without the GIL, and after the
 /// interpreter.

@@ -1,6 +1,7 @@
 #include "bindings/api.h"
 #include "bindings/dtype.h"
 #include "bindings/errors.h"
+#include "bindings/gil.h"
 #include "bindings/place.h"
 #include "bindings/tensor.h"
 
@@ -9,6 +10,7 @@ NB_MODULE(_core, module) {
   // Functions and their defaults are never freed, by design.
   nb::set_leak_warnings(false);
   register_errors();
+  await_unlocked_threads_at_exit();
   define_dtypes(module);
   define_places(module);
   Api api(module, define_tensor_class(module));

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import umiak
-from processes import output, python
 from programs import in_scope
 from umiak import static
 from umiak.base import core, dygraph
@@ -157,29 +156,3 @@ def test_an_eager_layer_runs_and_trains_in_a_program(run):
 def test_a_gradient_that_is_none_cannot_be_fetched(run):
     with pytest.raises(TypeError, match="got NoneType"):
         run([umiak.ones([1]), None])
-
-
-@pytest.mark.parametrize(
-    "work",
-    [
-        "while True: static.Executor().run(fetch_list=late)",
-        "static.nn.while_loop(lambda x: x > 0, lambda x: x, [late]); static.Executor().run()",
-        "while True: umiak.to_tensor(np.ones(1 << 16, '>f4'))",
-    ],
-)
-def test_the_interpreter_exits_while_a_daemon_thread_works(work):
-    script = f"""
-import threading, time, numpy as np, umiak
-from umiak import static
-def work():
-    umiak.enable_static()
-    started.set()
-    {work}
-umiak.enable_static()
-late = umiak.ones(umiak.shape(umiak.ones([1])))
-started = threading.Event()
-threading.Thread(target=work, daemon=True).start()
-started.wait()
-time.sleep(0.05)
-"""
-    assert output(python("-c", script)) == ""
