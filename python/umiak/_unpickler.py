@@ -20,7 +20,26 @@ _DEEPEST_TUPLE = 1000
 _LARGEST_TUPLE = 2**27  # counting those within it, as often as they occur
 
 
-class _DType:
+class _StandIn:
+    """Holds a place until the whole pickle is read. None may reach the caller."""
+
+    def __hash__(self) -> int:
+        raise pickle.UnpicklingError("a key or a set holds a class, a dtype or an array")
+
+
+class _Global(_StandIn):
+    def __init__(self, name: str, function: Callable[..., object]) -> None:
+        self.name, self.function = name, function
+
+    def __call__(self, *arguments: object) -> object:
+        return self.function(*arguments)
+
+    @property
+    def value(self) -> NoReturn:
+        raise pickle.UnpicklingError(f"it holds {self.name} itself, and loading gives only data")
+
+
+class _DType(_StandIn):
     def __init__(self, code: str, *flags: object) -> None:
         if not _PLAIN_DTYPE.fullmatch(code):
             raise pickle.UnpicklingError(f"arrays must hold numbers or text, got dtype {code!r}")
@@ -30,9 +49,7 @@ class _DType:
         self.value = self.value.newbyteorder(state[1])
 
 
-class _Array:
-    value: np.ndarray
-
+class _Array(_StandIn):
     def __init__(self, *placeholders: object) -> None:
         pass
 
@@ -137,7 +154,7 @@ class _Unpickler(pickle._Unpickler):
         if function is None:
             raise pickle.UnpicklingError(f"it names {module}.{name}, and loading never runs code")
         # A pickle can set attributes on what it is given, so it gets nothing that outlives it.
-        return lambda *arguments: function(*arguments)
+        return _Global(f"{module}.{name}", function)
 
 
 def rebuild(root: Any, convert: Callable[[Any], Any]) -> Any:
@@ -165,4 +182,6 @@ def rebuild(root: Any, convert: Callable[[Any], Any]) -> Any:
 def read(stream: IO[bytes]) -> Any:
     """Returns the next object in a stream. Its arrays may be read-only views of the bytes read."""
     root = _Unpickler(stream).load()
-    return rebuild(root, lambda part: part.value if isinstance(part, _Array | _DType) else part)
+    return rebuild(
+        root, lambda part: part.value if isinstance(part, _Array | _DType | _Global) else part
+    )

@@ -119,6 +119,21 @@ def test_other_globals_are_refused_without_being_imported(path, monkeypatch):
     assert "bystander" not in sys.modules
 
 
+@pytest.mark.parametrize(
+    ("obj", "words"),
+    [
+        ({"kind": tuple}, "builtins.tuple itself"),
+        ([(np.ndarray,)], "numpy.ndarray itself"),
+        ({complex}, "a key or a set"),
+        ({np.dtype("float32"): 1}, "a key or a set"),
+    ],
+)
+def test_a_class_is_not_loaded_as_data(path, obj, words):
+    path.write_bytes(pickle.dumps(obj))
+    with pytest.raises(ValueError, match=f"best.pdparams.*{words}"):
+        umiak.load(path)
+
+
 @pytest.mark.parametrize("obj", [argparse.Namespace(), np.array([None])], ids=["class", "objects"])
 def test_save_warns_of_what_load_refuses(path, obj):
     with pytest.warns(UserWarning, match="load will refuse"):

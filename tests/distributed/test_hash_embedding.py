@@ -204,6 +204,10 @@ def test_a_damaged_checkpoint_is_named_and_changes_nothing(tmp_path):
         umiak.save({"entries": np.array(entries), **stored}, str(shard))
         with pytest.raises(ValueError, match=words):
             table.load(tmp_path)
+    for state in [1], {"moment1": "text"}:
+        umiak.save({**stored, "entries": np.array([[5, 1, 0]]), "state": state}, str(shard))
+        with pytest.raises(ValueError, match="damaged"):
+            table.load(tmp_path, optimizer)
     shard.write_bytes(shard.read_bytes()[:-9])
     with pytest.raises(ValueError, match=shard.name):
         table.load(tmp_path)

@@ -94,7 +94,7 @@ def load(folder: str, table: GrowingTable, channel: Channel | None, optimizer: A
     def read() -> tuple[Any, ...]:
         try:
             return _read(folder, table, channel, optimizer)
-        except (KeyError, TypeError, IndexError) as error:
+        except (AttributeError, LookupError, OverflowError, TypeError) as error:
             raise ValueError(f"HashEmbedding.load: {folder} is damaged: {error!r}") from None
 
     extra, *replacement = _everywhere(channel, "HashEmbedding.load", read)
