@@ -23,14 +23,7 @@ class PythonNode final : public GradNode {
   };
 
   PythonNode(std::string name, nb::handle rule, std::vector<Slot> slots)
-      : name_(std::move(name)), rule_(nb::borrow(rule)), slots_(std::move(slots)) {}
-  PythonNode(const PythonNode&) = delete;
-  PythonNode& operator=(const PythonNode&) = delete;
-
-  ~PythonNode() override {
-    const Locked gil;
-    rule_.reset();
-  }
+      : name_(std::move(name)), rule_(held_for_any_thread(rule)), slots_(std::move(slots)) {}
 
   std::string_view name() const override { return name_; }
 
@@ -46,7 +39,8 @@ class PythonNode final : public GradNode {
     for (const auto& [is_output, position] : slots_) {
       kept.push_back(is_output ? saved.output(position) : saved.input(position));
     }
-    const nb::object returned = call_back(rule_, nb::make_tuple(to_python(kept), to_python(given)));
+    const nb::object returned =
+        call_back(rule_.get(), nb::make_tuple(to_python(kept), to_python(given)));
     Grads results;
     for (const auto& result : from_python<OptionalTensors>(returned, {name_, "a gradient"})) {
       const Shape& shape = saved.spec(results.size()).shape;
@@ -61,7 +55,7 @@ class PythonNode final : public GradNode {
 
  private:
   std::string name_;
-  nb::object rule_;
+  std::shared_ptr<PyObject> rule_;
   std::vector<Slot> slots_;
 };
 

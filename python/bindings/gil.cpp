@@ -18,6 +18,16 @@ constexpr std::chrono::seconds kPatienceAtExit{10};
 std::atomic<int> unlocked_threads{0};
 thread_local PyThreadState* saved_state = nullptr;
 
+/// Makes a call of Python's C API, in which a finalising Python may end the thread.
+template <class Call>
+auto unless_ended(const Call& call) {
+  try {
+    return call();
+  } catch (...) {
+    wait_for_exit();
+  }
+}
+
 void unlock() {
   ++unlocked_threads;
   saved_state = PyEval_SaveThread();
@@ -26,11 +36,7 @@ void unlock() {
 /// Unlike `PyGILState_Ensure`, this is safe after the interpreter has gone.
 void relock() {
   --unlocked_threads;
-  try {
-    PyEval_RestoreThread(std::exchange(saved_state, nullptr));
-  } catch (...) {
-    wait_for_exit();
-  }
+  unless_ended([] { PyEval_RestoreThread(std::exchange(saved_state, nullptr)); });
 }
 
 }  // namespace
@@ -43,11 +49,7 @@ Locked::Locked() {
   if (saved_state != nullptr) {
     relock();
   } else {
-    try {
-      ensured_ = PyGILState_Ensure();
-    } catch (...) {
-      wait_for_exit();
-    }
+    ensured_ = unless_ended(PyGILState_Ensure);
   }
 }
 
@@ -60,12 +62,8 @@ Locked::~Locked() {
 }
 
 nb::object call_back(nb::handle function, const nb::tuple& arguments) {
-  PyObject* result = nullptr;
-  try {
-    result = PyObject_CallObject(function.ptr(), arguments.ptr());
-  } catch (...) {
-    wait_for_exit();
-  }
+  PyObject* const result =
+      unless_ended([&] { return PyObject_CallObject(function.ptr(), arguments.ptr()); });
   if (result == nullptr) throw nb::python_error();
   return nb::steal(result);
 }

@@ -23,6 +23,8 @@ _LARGEST_TUPLE = 2**27  # counting those within it, as often as they occur
 class _StandIn:
     """Holds a place until the whole pickle is read. None may reach the caller."""
 
+    value: Any
+
     def __hash__(self) -> int:
         raise pickle.UnpicklingError("a key or a set holds a class, a dtype or an array")
 
@@ -182,6 +184,4 @@ def rebuild(root: Any, convert: Callable[[Any], Any]) -> Any:
 def read(stream: IO[bytes]) -> Any:
     """Returns the next object in a stream. Its arrays may be read-only views of the bytes read."""
     root = _Unpickler(stream).load()
-    return rebuild(
-        root, lambda part: part.value if isinstance(part, _Array | _DType | _Global) else part
-    )
+    return rebuild(root, lambda part: part.value if isinstance(part, _StandIn) else part)
