@@ -17,7 +17,7 @@ namespace {
 
 /// Undoes the broadcasting, promotion and moving that an input went through.
 Tensor conform(Tensor gradient, const GradNode::Value& input) {
-  const auto& [shape, dtype] = input.array.spec();
+  const auto& [shape, dtype] = input.spec;
   if (!gradient.is_sparse()) {
     if (gradient.shape() != shape) gradient = sum_to_shape(gradient, shape);
     if (gradient.dtype() != dtype) gradient = cast(gradient, dtype);
@@ -96,9 +96,12 @@ class Pass {
       seed(outputs[i], seeds.empty() ? Tensor() : seeds[i]);
     while (!pending_.empty()) {
       Pending next = std::move(pending_.extract(pending_.begin()).mapped());
-      settle(next.node, next.grads);
+      Grads grads;
+      grads.reserve(next.sums.size());
+      for (GradSum& sum : next.sums) grads.push_back(std::move(total_of(sum)));
+      settle(next.node, grads);
       if (request_ == nullptr ? !next.node->is_leaf() : request_->runs(*next.node)) {
-        propagate(next.node, next.grads);
+        propagate(next.node, grads);
       }
     }
     // Only now, so that a pass that fails leaves every `grad` as it was.
@@ -115,7 +118,7 @@ class Pass {
 
   struct Pending {
     std::shared_ptr<GradNode> node;
-    Grads grads;
+    std::vector<GradSum> sums;  // one for each output
   };
 
   /// A leaf is older than all ops, and would otherwise be complete only at the very end.
@@ -149,8 +152,8 @@ class Pass {
   void send(const Edge& edge, Tensor gradient) {
     Pending& pending = pending_[turn_of(*edge.node)];
     if (!pending.node) pending.node = edge.node;
-    if (pending.grads.size() <= edge.output) pending.grads.resize(edge.output + 1);
-    add_gradient(pending.grads[edge.output], std::move(gradient));
+    if (pending.sums.size() <= edge.output) pending.sums.resize(edge.output + 1);
+    add_gradient(pending.sums[edge.output], std::move(gradient));
   }
 
   /// Shows a node's complete gradients to the hooks, and to whoever asked for them.
@@ -176,8 +179,8 @@ class Pass {
     }
     const Edge& edge = node.inputs()[0].edge;
     const auto found = pending_.find(turn_of(*edge.node));
-    if (found == pending_.end() || found->second.grads.size() <= edge.output) return false;
-    const Tensor& total = found->second.grads[edge.output];
+    if (found == pending_.end() || found->second.sums.size() <= edge.output) return false;
+    const Tensor& total = found->second.sums[edge.output].total;
     return total.defined() && total.is_dense() && is_private(total) &&
            total.place() == grads[0].place() && node.add_backward(grads[0], saved, total);
   }

@@ -28,23 +28,29 @@ Shape dense_shape(const Tensor& gradient) {
   return gradient.is_sparse() ? gradient.sparse().dense_shape() : gradient.shape();
 }
 
+/// SelectedRows that no write to another tensor can change.
+Tensor isolated(Tensor sparse) {
+  if (is_private(sparse)) return sparse.detach();
+  if (sparse.array().storage()->is_external()) return make_private(std::move(sparse)).detach();
+  return sparse.shared_until_written();
+}
+
 }  // namespace
 
 Tensor grad_of(const Tensor& tensor) {
   GradSink* sink = find_sink(tensor);
   if (sink == nullptr) return {};
+  Tensor& grad = total_of(sink->grad);
   if (std::exchange(sink->cleared, false)) {
-    sink->grad = Tensor(backend_for(tensor.place()).zeros(tensor.spec(), tensor.place()));
+    grad = Tensor(backend_for(tensor.place()).zeros(tensor.spec(), tensor.place()));
   }
-  if (sink->grad.defined() && sink->grad.is_sparse() &&
-      sink->grad.sparse().height < tensor.shape(0)) {
+  if (grad.defined() && grad.is_sparse() && grad.sparse().height < tensor.shape(0)) {
     // The table has grown since the lookup.
-    const SelectedRows& earlier = sink->grad.sparse();
-    const Tensor taller(SelectedRows{earlier.rows, earlier.value, tensor.shape(0)});
-    sink->grad = {};
-    add_to_sink(*sink, taller);
+    Tensor taller(SelectedRows{grad.sparse().rows, grad.sparse().value, tensor.shape(0)});
+    grad = {};
+    grad = isolated(std::move(taller));
   }
-  return sink->grad;
+  return grad;
 }
 
 void set_grad(const Tensor& tensor, const Tensor& gradient) {
@@ -54,19 +60,20 @@ void set_grad(const Tensor& tensor, const Tensor& gradient) {
               "the tensor is ", tensor.dtype(), tensor.shape(), " and the gradient ",
               gradient.dtype(), dense_shape(gradient));
   GradSink& sink = sink_of(check, tensor);
-  if (sink.grad.is(gradient)) return;
-  sink.grad = make_private(to_place(gradient.detach(), tensor.place()));
+  if (total_of(sink.grad).is(gradient)) return;
+  sink.grad.total = make_private(to_place(gradient.detach(), tensor.place()));
   sink.cleared = false;
 }
 
 void clear_grad(const Tensor& tensor, bool to_zero) {
   GradSink* sink = find_sink(tensor);
   if (sink == nullptr) return;
-  const bool is_dense = sink->grad.defined() && sink->grad.is_dense();
-  if (to_zero && is_dense && !sink->grad.is_sole_owner()) {
-    sink->grad.prepare_write();
-    backend_for(tensor.place()).fill(0, sink->grad.array());
-    return sink->grad.array().storage()->count_write();
+  const Tensor& grad = sink->grad.total;
+  const bool is_dense = grad.defined() && grad.is_dense();
+  if (to_zero && is_dense && !grad.is_sole_owner()) {
+    grad.prepare_write();
+    backend_for(tensor.place()).fill(0, grad.array());
+    return grad.array().storage()->count_write();
   }
   sink->cleared = to_zero && (is_dense || sink->cleared);
   sink->grad = {};
@@ -93,13 +100,14 @@ HookHandle add_hook(const Tensor& tensor, GradHook hook) {
   return {tensor.edge(), id};
 }
 
-void add_gradient(Tensor& total, Tensor gradient) {
+void add_gradient(GradSum& sum, Tensor gradient) {
+  Tensor& total = sum.total;
   if (!total.defined()) {
     total = std::move(gradient);
   } else if (total.is_sparse() && gradient.is_sparse()) {
-    total = concat_rows(Tensors{total, gradient});
+    sum.later_rows.push_back(std::move(gradient));
   } else if (total.is_sparse() || gradient.is_sparse()) {
-    if (total.is_sparse()) std::swap(total, gradient);
+    if (total_of(sum).is_sparse()) std::swap(total, gradient);
     total = make_private(std::move(total));
     add_rows(total, gradient);
   } else {
@@ -110,6 +118,14 @@ void add_gradient(Tensor& total, Tensor gradient) {
       total = total + gradient;
     }
   }
+}
+
+Tensor& total_of(GradSum& sum) {
+  if (sum.later_rows.empty()) return sum.total;
+  Tensors parts{sum.total};
+  parts.insert(parts.end(), sum.later_rows.begin(), sum.later_rows.end());
+  sum = {concat_rows(parts), {}};
+  return sum.total;
 }
 
 bool is_private(const Tensor& gradient) {
@@ -139,7 +155,7 @@ void run_hooks(const GradSink& sink, Tensor& gradient) {
 
 void add_to_sink(GradSink& sink, Tensor gradient) {
   sink.cleared = false;
-  const Tensor& total = sink.grad;
+  Tensor& total = sink.grad.total;
   if (total.defined() && total.is_dense() && total.array().is_contiguous() &&
       !gradient.array().may_overlap(total.array())) {
     // In place, so that a `grad` that the user holds goes on showing the total.
@@ -148,8 +164,9 @@ void add_to_sink(GradSink& sink, Tensor gradient) {
     accumulate(total, gradient);
     return total.array().storage()->count_write();
   }
-  add_gradient(sink.grad, std::move(gradient));
-  if (!sink.grad.share_until_written()) sink.grad = make_private(std::move(sink.grad)).detach();
+  add_gradient(sink.grad,
+               gradient.is_sparse() ? isolated(std::move(gradient)) : std::move(gradient));
+  if (total.is_dense()) total = make_private(std::move(total)).detach();
 }
 
 }  // namespace umiak

@@ -46,9 +46,11 @@ HookHandle add_hook(const Tensor& tensor, GradHook hook);
 // The rest is for the engine. A gradient in flight may be a broadcast view or be shared with
 // others.
 
-/// `total += gradient`, in place where nobody would notice. Either may be sparse, and `total`
-/// undefined.
-void add_gradient(Tensor& total, Tensor gradient);
+/// Adds a dense or sparse gradient, in place where nobody would notice.
+void add_gradient(GradSum& sum, Tensor gradient);
+
+/// All that was added, which is undefined if nothing was.
+Tensor& total_of(GradSum& sum);
 
 /// Whether it lies in contiguous memory that nothing else refers to.
 bool is_private(const Tensor& gradient);

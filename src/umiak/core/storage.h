@@ -5,13 +5,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 
 #include "umiak/core/allocator.h"
 #include "umiak/core/place.h"
 
 namespace umiak {
 
-struct SelectedRows;
+class Snapshot;
 
 /// The memory behind an array and all its views, with a count of the writes to it.
 class Storage {
@@ -45,13 +46,15 @@ class Storage {
   bool is_external() const { return owner_ != nullptr || exported_; }
   void set_exported() { exported_ = true; }
 
-  /// A sparse gradient that uses this memory, and must get its own before anybody writes here.
-  std::weak_ptr<SelectedRows>& reader() { return reader_; }
+  /// Whether some array must get a copy before anybody writes here.
+  bool has_snapshots() const { return snapshots_.load(std::memory_order_relaxed) != nullptr; }
 
   int64_t version() const { return version_.load(std::memory_order_relaxed); }
   void count_write() { version_.store(version() + 1, std::memory_order_relaxed); }
 
  private:
+  friend class Snapshot;
+
   void allocate_by_gpu(size_t bytes);
   void release_by_gpu() const noexcept;
 
@@ -61,7 +64,8 @@ class Storage {
   HostBlock block_;
   std::shared_ptr<void> owner_;
   std::atomic<int64_t> version_ = 0;
-  std::weak_ptr<SelectedRows> reader_;
+  std::atomic<Snapshot*> snapshots_ = nullptr;  // the head of a list
+  std::mutex snapshots_mutex_;
   Place place_;
   bool exported_ = false;
 };

@@ -70,16 +70,15 @@ void fill_missing(Grads& grads, const GradNode& node) {
   const Place place = std::ranges::find_if(grads, &Tensor::defined)->place();
   grads.resize(node.outputs().size());
   for (size_t i = 0; i < grads.size(); ++i) {
-    const Spec& spec = node.outputs()[i].array.spec();
+    const Spec& spec = node.outputs()[i].spec;
     if (grads[i].defined() || !is_inexact(spec.dtype)) continue;
     grads[i] = Tensor(backend_for(place).zeros({{}, spec.dtype}, place).broadcast_to(spec.shape));
   }
 }
 
-void begin_write(const Check& check, const Tensor& target) {
+void check_writable(const Check& check, const Tensor& target) {
   check.value(!target.array().repeats_elements(),
               "cannot write to a tensor whose elements share memory; clone it first");
-  target.prepare_write();
 }
 
 Arrays data_of(TensorList tensors) {

@@ -83,7 +83,7 @@ bool needs_node(Flat inputs);
 void attach(const std::shared_ptr<GradNode>& node, Keep keep, TensorList outputs);
 void inherit_lod(Flat inputs, const Tensor& output);
 void fill_missing(Grads& grads, const GradNode& node);
-void begin_write(const Check& check, const Tensor& target);
+void check_writable(const Check& check, const Tensor& target);
 
 template <class... Inputs>
 auto flatten(const Inputs&... inputs) {
@@ -308,7 +308,7 @@ void call_in_place(const Op& op, const Tensor& target, const Inputs&... inputs) 
   const Stopwatch timing(Event::Kind::Op, op.name, flat);
   const PlaceGuard here(detail::place_of(flat));
   detail::require_dense(op.name, flat);
-  detail::begin_write(check, target);
+  detail::check_writable(check, target);
   op.infer(target, inputs...);
   std::shared_ptr<GradNode> node;
   if (grad_enabled() && is_inexact(target.dtype()) &&
@@ -316,6 +316,7 @@ void call_in_place(const Op& op, const Tensor& target, const Inputs&... inputs) 
     target.check_recordable_write(check);
     node = detail::make_node(op, target, inputs...);
   }
+  target.prepare_write();
   op.update(backend_for(place), target.array(), detail::data_of(inputs)...);
   target.array().storage()->count_write();
   if (node) target.record_write({std::move(node)});

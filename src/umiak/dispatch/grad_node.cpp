@@ -10,8 +10,7 @@ namespace {
 std::atomic<uint64_t> next_sequence{0};
 
 void keep_value(GradNode::Value& value, const Tensor& tensor) {
-  value.array = tensor.array();
-  value.version = tensor.version();
+  value.kept = std::make_unique<GradNode::Kept>(tensor.array());
 }
 
 }  // namespace
@@ -38,8 +37,8 @@ GradNode::~GradNode() {
 void GradNode::link_inputs(std::span<const Tensor* const> inputs) {
   inputs_.reserve(inputs.size());
   for (const Tensor* input : inputs) {
-    inputs_.push_back({Array(input->spec()), 0, input->needs_gradient() ? input->edge() : Edge{},
-                       input->place()});
+    inputs_.push_back(
+        {input->spec(), input->place(), input->needs_gradient() ? input->edge() : Edge{}, nullptr});
   }
 }
 
@@ -52,16 +51,14 @@ void GradNode::keep_inputs(std::span<const Tensor* const> inputs, Keep keep) {
 void GradNode::keep_outputs(TensorList outputs, Keep keep) {
   outputs_.reserve(outputs.size());
   for (const Tensor& output : outputs) {
-    outputs_.push_back({Array(output.spec()), 0, {}, output.place()});
+    outputs_.push_back({output.spec(), output.place(), {}, nullptr});
     if (keep.has_outputs()) keep_value(outputs_.back(), output);
   }
 }
 
 void GradNode::release() {
   for (auto* values : {&inputs_, &outputs_}) {
-    for (Value& value : *values) {
-      if (value.array.has_data()) value.array = Array(value.array.spec());
-    }
+    for (Value& value : *values) value.kept.reset();
   }
 }
 
@@ -72,17 +69,11 @@ GradSink& GradNode::sink(size_t output) {
 
 Tensor Saved::restore(const GradNode::Value& value, const Edge& edge, std::string_view role) const {
   const Check check{node_->name()};
-  if (!value.array.has_data()) {
+  if (!value.kept) {
     check.fail(ErrorKind::Runtime, "its gradient needs an ", role,
                " that an earlier backward pass freed; give that pass retain_graph=True");
   }
-  const int64_t version = value.array.storage()->version();
-  if (version != value.version) {
-    check.fail(ErrorKind::Runtime, "its gradient needs an ", role, " of shape ",
-               value.array.shape(), " that has been modified by an inplace operation (version ",
-               version, ", was ", value.version, ")");
-  }
-  Tensor tensor(value.array);
+  Tensor tensor(value.kept->snapshot.read());
   if (edge.node && grad_enabled() && is_inexact(tensor.dtype())) tensor.set_edge(edge);
   return tensor;
 }

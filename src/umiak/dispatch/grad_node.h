@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "umiak/core/snapshot.h"
 #include "umiak/dispatch/tensor.h"
 
 namespace umiak {
@@ -52,12 +53,19 @@ struct GradWatcher {
   std::function<void()> finished;
 };
 
+/// Gradients that are being added up. SelectedRows wait to be joined all at once, as joining each
+/// to the rest would take quadratic time.
+struct GradSum {
+  Tensor total;
+  Tensors later_rows;
+};
+
 /// What waits for the gradient of one tensor.
 struct GradSink {
   std::map<int64_t, GradHook> hooks;
   std::shared_ptr<const GradWatcher> watcher;
   bool retain = false;
-  Tensor grad;
+  GradSum grad;
   /// Stands for a `grad` of zeros that nobody has asked to see.
   bool cleared = false;
 };
@@ -67,12 +75,19 @@ class Saved;
 /// One recorded op in the backward graph.
 class GradNode {
  public:
-  /// An input or output as it was when the op ran. Its array has data only if it was kept.
-  struct Value {
+  /// Elements that a rule reads, which later writes to their tensor do not reach.
+  struct Kept {
+    explicit Kept(Array elements) : array(std::move(elements)) {}
     Array array;
-    int64_t version = 0;
-    Edge edge;
+    Snapshot snapshot{array};
+  };
+
+  /// An input or output as it was when the op ran.
+  struct Value {
+    Spec spec;
     Place place;
+    Edge edge;
+    std::unique_ptr<Kept> kept;
   };
 
   GradNode();
@@ -105,7 +120,7 @@ class GradNode {
   void keep_outputs(TensorList outputs, Keep keep);
 
   /// Lets go of the kept values. A rule that reads one cannot run again.
-  void release();
+  virtual void release();
 
   GradSink& sink(size_t output);
   bool has_sink(size_t output) const { return output < sinks_.size(); }
@@ -140,9 +155,9 @@ class Saved {
     return node_->inputs()[input].edge.node && (unwanted_.empty() || unwanted_[input] == 0);
   }
 
-  const Spec& spec(size_t input) const { return node_->inputs()[input].array.spec(); }
+  const Spec& spec(size_t input) const { return node_->inputs()[input].spec; }
 
-  // A kept value, with its history. These throw if it has been written to since.
+  // A kept value, with its history. These throw if an earlier pass has released it.
   Tensor input(size_t which) const;
   Tensors inputs_from(size_t first) const;
   Tensor output(size_t which = 0) const;

@@ -1,5 +1,6 @@
 #include "umiak/dispatch/tensor.h"
 
+#include "umiak/core/snapshot.h"
 #include "umiak/dispatch/grad_node.h"
 #include "umiak/dispatch/mode.h"
 #include "umiak/dispatch/recorder.h"
@@ -69,17 +70,21 @@ bool Tensor::is_sole_owner() const {
          state_->sparse.use_count() <= 1 && !storage->is_external();
 }
 
-bool Tensor::share_until_written() const {
-  Storage& storage = *array().storage();
-  if (!is_sparse() || storage.is_external() || !storage.reader().expired()) return false;
-  storage.reader() = state_->sparse;
-  return true;
+Tensor Tensor::shared_until_written() const {
+  struct Watched {
+    explicit Watched(SelectedRows rows) : sparse(std::move(rows)) {}
+    SelectedRows sparse;
+    Snapshot snapshot{sparse.value};
+  };
+  const auto watched = std::make_shared<Watched>(sparse());
+  Tensor shared(state_->array);
+  shared.state_->sparse = {watched, &watched->sparse};
+  return shared;
 }
 
-void Tensor::separate_reader() const {
-  if (const auto reader = std::exchange(array().storage()->reader(), {}).lock()) {
-    reader->value = backend_for(place()).copy_of(reader->value);
-  }
+void Tensor::separate_snapshots() const {
+  const Backend& on = backend_for(place());
+  Snapshot::separate(*array().storage(), [&](const Array& kept) { return on.copy_of(kept); });
 }
 
 void Tensor::rebind(const Tensor& other) const {

@@ -92,13 +92,12 @@ class Tensor {
   /// Whether this handle alone reaches the memory, so that nobody would see a write to it.
   bool is_sole_owner() const;
 
-  /// Lets SelectedRows go on sharing their values with other tensors until one of those is written
-  /// to. Returns false if that cannot be arranged.
-  bool share_until_written() const;
+  /// These SelectedRows, with values that go on sharing their memory until somebody writes there.
+  Tensor shared_until_written() const;
 
-  /// Must come before a write to its memory.
+  /// Must come before a write to its memory: gives a copy to whoever needs the old values.
   void prepare_write() const {
-    if (!array().storage()->reader().expired()) separate_reader();
+    if (array().storage()->has_snapshots()) separate_snapshots();
   }
 
   /// Makes every handle to this tensor stand for `other`, with its value and history.
@@ -127,6 +126,8 @@ class Tensor {
   void record_write(Edge edge) const;
 
  private:
+  friend class Ownership;
+
   struct State {
     explicit State(Array&& value) : array(std::move(value)) {}
     State(const Spec& spec, Place place) : array(spec, place) {}
@@ -151,7 +152,7 @@ class Tensor {
     if (state_->base && state_->recorded_writes != state_->base->recorded_writes) rebuild_edge();
   }
   void rebuild_edge() const;
-  void separate_reader() const;
+  void separate_snapshots() const;
 
   std::shared_ptr<State> state_;
 };

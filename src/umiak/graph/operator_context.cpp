@@ -332,6 +332,7 @@ void OperatorContext::commit() {
   for (Staged& staged : staged_) {
     if (updates_shared_memory(staged)) {
       const Tensor memory(staged.cell->values().array());
+      memory.prepare_write();
       backend_for(memory.place()).copy(staged.value.array(), memory.array());
       memory.array().storage()->count_write();
       memory.set_lod(staged.value.lod());

@@ -84,13 +84,15 @@ struct Optimize {
       Check{name}.type(tensor->is_dense(), "needs a dense parameter and dense state");
       // State follows a parameter that has moved.
       if (tensor->place() != place) tensor->rebind(to_place(*tensor, place));
-      detail::begin_write(Check{name}, *tensor);
+      detail::check_writable(Check{name}, *tensor);
+      tensor->prepare_write();
       *array = on.contiguous(tensor->array());
       if (update.grad.may_overlap(*array)) update.grad = on.copy_of(update.grad);
     }
     for (size_t i = 0; i < power_count(rule); ++i) {
       const Tensor& power = state[state_count(rule) + i];
       if (power.place().is_gpu() && !place.is_gpu()) power.rebind(to_place(power, place));
+      power.prepare_write();
       update.powers[i] = power.array();
     }
     if (grad.is_sparse()) update.rows = to_place(grad.sparse().rows, place);
