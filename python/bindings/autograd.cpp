@@ -1,4 +1,5 @@
 #include "bindings/api.h"
+#include "bindings/cycles.h"
 #include "bindings/gil.h"
 #include "bindings/numpy.h"
 #include "umiak/autograd/engine.h"
@@ -42,12 +43,13 @@ std::vector<std::optional<Tensor>> gradients(const Tensors& outputs, const Tenso
 
 nb::object register_hook(const Tensor& self, nb::handle hook) {
   if (PyCallable_Check(hook.ptr()) == 0) Argument{"register_hook", "hook"}.refuse(hook, "callable");
-  return nb::cast(add_hook(self, [function = held_for_any_thread(hook)](const Tensor& gradient) {
-    const Locked gil;
-    const nb::object result = call_back(function.get(), nb::make_tuple(to_python(gradient)));
-    if (result.is_none()) return Tensor();
-    return from_python<Tensor>(result, {"register_hook", "a hook's result"});
-  }));
+  return nb::cast(
+      add_hook(self, [function = held_by(self.edge().node.get(), hook)](const Tensor& gradient) {
+        const Locked gil;
+        const nb::object result = call_back(function.get(), nb::make_tuple(to_python(gradient)));
+        if (result.is_none()) return Tensor();
+        return from_python<Tensor>(result, {"register_hook", "a hook's result"});
+      }));
 }
 
 nb::object gradient_as_numpy(const Tensor& self) {

@@ -2,10 +2,13 @@
 
 #include "bindings/api.h"
 #include "bindings/results.h"
+#include "umiak/autograd/sink.h"
+#include "umiak/dispatch/mode.h"
+#include "umiak/ops/complex.h"
 #include "umiak/ops/creation.h"
 #include "umiak/ops/elementwise.h"
-#include "umiak/ops/shape.h"
-#include "umiak/ops/widen.h"
+#include "umiak/ops/index.h"
+#include "umiak/ops/sparse.h"
 
 namespace umiak::python {
 namespace {
@@ -19,8 +22,15 @@ bool names_a_place(nb::handle value) {
 
 /// Whatever `blocking` says, the source may be changed and the result read on return.
 Tensor convert(const Tensor& self, nb::handle args, std::optional<Place> device,
-               std::optional<DType> dtype, const std::optional<Tensor>& other,
+               nb::handle given_dtype, const std::optional<Tensor>& other,
                std::optional<bool> /*blocking*/, std::optional<bool> /*non_blocking*/, bool copy) {
+  std::optional<DType> dtype;
+  // As in Paddle, a dtype that is given by name always makes a copy.
+  const auto name_dtype = [&](nb::handle value) {
+    dtype = from_python<DType>(value, {"to", "dtype"});
+    copy = copy || PyUnicode_Check(value.ptr());
+  };
+  if (!given_dtype.is_none()) name_dtype(given_dtype);
   const auto follow = [&](const Tensor& model) {
     dtype = model.dtype();
     if (!model.is_symbol()) device = model.place();
@@ -32,7 +42,7 @@ Tensor convert(const Tensor& self, nb::handle args, std::optional<Place> device,
     } else if (names_a_place(value)) {
       device = from_python<Place>(value, {"to", "device"});
     } else if (!value.is_none() && !PyBool_Check(value.ptr())) {
-      dtype = from_python<DType>(value, {"to", "dtype"});
+      name_dtype(value);
     }
   }
   const Tensor result =
@@ -40,30 +50,18 @@ Tensor convert(const Tensor& self, nb::handle args, std::optional<Place> device,
   return copy && result.is(self) ? clone(self) : result;
 }
 
-/// A leaf keeps its gradient and hooks if the new value has the shape, dtype and place that they
-/// expect.
 void set_data(const Tensor& self, const Tensor& value) {
   Check{"data"}.type(self.is_dense() && value.is_dense(), "needs dense tensors that have values");
-  const bool stop = self.stop_gradient();
-  const bool fits = self.shape() == value.shape() && self.dtype() == value.dtype() &&
-                    self.place() == value.place();
-  const Edge edge = fits ? self.edge() : Edge{};
-  self.rebind(value.detach());
-  if (edge.node) self.set_edge(edge);
-  self.set_stop_gradient(stop);
+  if (self.shape() != value.shape()) clear_grad(self, false);
+  const ModeGuard at_once({.grad_enabled = false});
+  replace_value(self, value);
 }
 
-Tensor as_complex(const Tensor& x) {
-  const Check check{"as_complex"};
-  check_floating(check, x);
-  check.value(x.rank() > 0, "needs a last axis of size 2");
-  const Tensors parts = unstack(x, -1, 2);
-  return binary(BinaryOp::Complex, parts[0], parts[1]);
-}
-
-Tensor as_real(const Tensor& x) {
-  Check{"as_real"}.type(is_complex(x.dtype()), "needs a complex dtype, got ", x.dtype());
-  return stack(std::array{real(x), imag(x)}, -1);
+/// A real tensor has no parts to view.
+template <int64_t kPart>
+Tensor part_of(const Tensor& x) {
+  if (is_complex(x.dtype())) return getitem(as_real(x), {Ellipsis{}, kPart});
+  return kPart == 0 ? x : imag(x);
 }
 
 const Family kConversion([](Api& api) {
@@ -91,9 +89,20 @@ const Family kConversion([](Api& api) {
   api.member("detach_(self)", "Cuts it off from its history, and returns it.",
              [](const Tensor& self) { return (self.rebind(self.detach()), self); });
   api.method("as_complex(x, name=None)",
-             "Returns the complex numbers whose parts lie on a last axis of size 2.", as_complex);
-  api.method("as_real(x, name=None)", "Returns the parts of complex numbers, on a new last axis.",
-             as_real);
+             "Returns the complex numbers whose parts lie on a last axis of size 2: a view where "
+             "strides allow.",
+             as_complex);
+  api.method("as_real(x, name=None)",
+             "Returns a view of the parts of complex numbers, on a new last axis.", as_real);
+  api.method("real(x, name=None)", "Returns a view of the real part of each element.", part_of<0>);
+  api.method("imag(x, name=None)", "Returns a view of the imaginary part of each element.",
+             part_of<1>);
+  api.method("cast(x, dtype)", "Returns a copy in the given dtype.",
+             [](const Tensor& x, DType dtype) {
+               return x.dtype() == dtype ? with_rows_of(x, clone(values_of(x))) : cast(x, dtype);
+             });
+  api.member("astype(x, dtype)", "Returns `x` if it has this dtype, and otherwise a copy that has.",
+             cast);
 });
 
 }  // namespace

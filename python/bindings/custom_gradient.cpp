@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "bindings/api.h"
+#include "bindings/cycles.h"
 #include "bindings/gil.h"
 #include "umiak/dispatch/call.h"
 #include "umiak/ops/creation.h"
@@ -13,7 +14,7 @@ namespace {
 using OptionalTensors = std::vector<std::optional<Tensor>>;
 
 /// The node keeps what the rule reads, as any node does. Were Python to keep an output, the two
-/// would hold each other where its collector cannot see.
+/// would hold each other until a full collection.
 class PythonNode final : public GradNode {
  public:
   /// Where a saved tensor is among the node's values.
@@ -22,14 +23,29 @@ class PythonNode final : public GradNode {
     size_t position;
   };
 
-  PythonNode(std::string name, nb::handle rule, std::vector<Slot> slots)
-      : name_(std::move(name)), rule_(held_for_any_thread(rule)), slots_(std::move(slots)) {}
+  PythonNode(std::string name, nb::handle rule, bool has_context, std::vector<Slot> slots)
+      : name_(std::move(name)),
+        rule_(held_by(this, rule)),
+        has_context_(has_context),
+        slots_(std::move(slots)) {}
+
+  void release() override {
+    GradNode::release();
+    if (has_context_) rule_.reset();
+  }
 
   std::string_view name() const override { return name_; }
 
   Grads backward(Grads& grads, const Saved& saved) const override {
     const Check check{name_};
+    if (!rule_) {
+      check.fail(ErrorKind::Runtime,
+                 "its gradient needs a context that an earlier backward pass freed; give that pass "
+                 "retain_graph=True");
+    }
     const Locked gil;
+    // The rule may run a backward pass that releases this node.
+    const std::shared_ptr<PyObject> rule = rule_;
     // The rule may write to its gradients, which other nodes may share.
     OptionalTensors given(outputs().size());
     for (size_t i = 0; i < grads.size(); ++i) {
@@ -40,7 +56,7 @@ class PythonNode final : public GradNode {
       kept.push_back(is_output ? saved.output(position) : saved.input(position));
     }
     const nb::object returned =
-        call_back(rule_.get(), nb::make_tuple(to_python(kept), to_python(given)));
+        call_back(rule.get(), nb::make_tuple(to_python(kept), to_python(given)));
     Grads results;
     for (const auto& result : from_python<OptionalTensors>(returned, {name_, "a gradient"})) {
       const Shape& shape = saved.spec(results.size()).shape;
@@ -56,11 +72,12 @@ class PythonNode final : public GradNode {
  private:
   std::string name_;
   std::shared_ptr<PyObject> rule_;
+  bool has_context_;
   std::vector<Slot> slots_;
 };
 
 Tensors attach_rule(const std::string& name, Tensors inputs, const Tensors& outputs,
-                    const Tensors& saved, nb::handle rule) {
+                    const Tensors& saved, nb::handle rule, bool has_context) {
   Tensors results;
   for (const Tensor& output : outputs) {
     const bool aliases = std::ranges::any_of(inputs, [&](const Tensor& input) {
@@ -84,7 +101,7 @@ Tensors attach_rule(const std::string& name, Tensors inputs, const Tensors& outp
     }
   }
   const auto flat = detail::flatten(TensorList(inputs));
-  const auto node = std::make_shared<PythonNode>(name, rule, std::move(slots));
+  const auto node = std::make_shared<PythonNode>(name, rule, has_context, std::move(slots));
   node->link_inputs(flat);
   node->keep_inputs(flat, keep);
   detail::attach(node, keep, results);
@@ -92,9 +109,9 @@ Tensors attach_rule(const std::string& name, Tensors inputs, const Tensors& outp
 }
 
 const Family kCustomGradient([](Api& api) {
-  api.internal("attach_rule(label, inputs, outputs, saved, rule)",
+  api.internal("attach_rule(label, inputs, outputs, saved, rule, has_context)",
                "Returns the outputs with a history in which `rule(saved, gradients)` gives the "
-               "gradients of the inputs.",
+               "gradients of the inputs. A rule that has a context is freed like a saved value.",
                attach_rule);
 });
 

@@ -30,13 +30,36 @@ nb::object exporter(const Tensor& tensor, bool copy = false) {
 /// DLPack's number for CUDA's default stream, which is the one that umiak uses.
 constexpr int kDefaultStream = 1;
 
-/// For memory on a GPU, a capsule whose maker has ordered its own work before umiak's.
+/// The source's capsule, if it makes any. On a GPU, its own work is then ordered before umiak's.
+/// nanobind would ask too, but would get round a refusal by other means.
 nb::object ready_for_use(nb::handle source) {
-  const bool on_gpu =
-      nb::hasattr(source, "__dlpack_device__") &&
-      source.attr("__dlpack_device__")()[0].equal(nb::int_(nb::device::cuda::value));
-  return on_gpu ? source.attr("__dlpack__")(nb::arg("stream") = kDefaultStream)
-                : nb::borrow(source);
+  if (!nb::hasattr(source, "__dlpack__")) return nb::borrow(source);
+  nb::dict options;
+  if (nb::hasattr(source, "__dlpack_device__") &&
+      source.attr("__dlpack_device__")()[0].equal(nb::int_(nb::device::cuda::value))) {
+    options["stream"] = kDefaultStream;
+  }
+  try {
+    return source.attr("__dlpack__")(nb::arg("max_version") = nb::make_tuple(1, 0), **options);
+  } catch (const nb::python_error& error) {
+    // This is how the protocol tells a producer from before version 1.
+    if (!error.matches(PyExc_TypeError)) throw;
+  }
+  return source.attr("__dlpack__")(**options);
+}
+
+/// Tells the consumer that the memory is its own, if the capsule is of a version that can.
+void mark_as_copy(nb::handle capsule) {
+  struct Versioned {
+    std::array<uint32_t, 2> version;
+    void* context;
+    void (*deleter)(Versioned*);
+    uint64_t flags;
+  };
+  constexpr const char* kName = "dltensor_versioned";
+  constexpr uint64_t kIsCopied = 2;
+  if (PyCapsule_IsValid(capsule.ptr(), kName) == 0) return;
+  static_cast<Versioned*>(PyCapsule_GetPointer(capsule.ptr(), kName))->flags |= kIsCopied;
 }
 
 nb::object capsule_of(const Tensor& self, nb::handle stream, nb::handle max_version,
@@ -48,13 +71,21 @@ nb::object capsule_of(const Tensor& self, nb::handle stream, nb::handle max_vers
     if (theirs > kDefaultStream) gpu().hand_over(theirs);
     stream = nb::none();
   }
-  return exported.attr("__dlpack__")(nb::arg("stream") = stream,
-                                     nb::arg("max_version") = max_version,
-                                     nb::arg("dl_device") = device);
+  nb::object capsule =
+      exported.attr("__dlpack__")(nb::arg("stream") = stream, nb::arg("max_version") = max_version,
+                                  nb::arg("dl_device") = device);
+  if (copy.value_or(false)) mark_as_copy(capsule);
+  return capsule;
 }
 
 Tensor from_dlpack(nb::handle given, std::optional<Place> device, std::optional<bool> copy) {
   const Check check{"from_dlpack"};
+  const Tensor* own = as_tensor(given);
+  // On the same storage, so that a write to either spares what a backward pass will read.
+  if (own != nullptr && own->is_dense() && !copy.value_or(false) &&
+      device.value_or(own->place()) == own->place()) {
+    return Tensor(own->array());
+  }
   const nb::object source = ready_for_use(given);
   nb::ndarray<> writable;
   nb::ndarray<nb::ro> view;
@@ -68,7 +99,9 @@ Tensor from_dlpack(nb::handle given, std::optional<Place> device, std::optional<
   check.value(on_gpu || view.device_type() == nb::device::cpu::value,
               "needs memory on the CPU or an NVIDIA GPU");
   const std::optional<DType> dtype = dtype_from_dlpack(view.dtype());
-  if (!dtype) check.fail(ErrorKind::Type, "the source's dtype is not supported");
+  if (!dtype)
+    check.fail(ErrorKind::Type,
+               "the source's dtype is not supported; of unsigned integers, only uint8 is");
   check.value(
       reinterpret_cast<uintptr_t>(view.data()) % item_size(on_gpu ? *dtype : real_dtype(*dtype)) ==
           0,
@@ -122,7 +155,6 @@ nb::dlpack::dtype dtype_to_dlpack(DType dtype) {
 }
 
 std::optional<DType> dtype_from_dlpack(nb::dlpack::dtype dtype) {
-  if (dtype == nb::dtype<uint16_t>()) return DType::BFloat16;
   for (int i = 0; i < kDTypeCount; ++i) {
     if (dtype_to_dlpack(static_cast<DType>(i)) == dtype) return static_cast<DType>(i);
   }

@@ -8,7 +8,7 @@ namespace umiak::python {
 
 nb::dlpack::dtype dtype_to_dlpack(DType dtype);
 
-/// uint16 is bfloat16. Nothing if umiak has no such dtype.
+/// Nothing if umiak has no such dtype.
 std::optional<DType> dtype_from_dlpack(nb::dlpack::dtype dtype);
 
 /// An array on another library's memory, which `owner` keeps alive.

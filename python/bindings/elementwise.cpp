@@ -1,6 +1,7 @@
 #include "umiak/ops/elementwise.h"
 
 #include "bindings/api.h"
+#include "umiak/ops/creation.h"
 #include "umiak/ops/in_place.h"
 #include "umiak/ops/index.h"
 #include "umiak/ops/sorting.h"
@@ -52,7 +53,6 @@ constexpr auto kUnaryFunctions = [] {
       {"ceil", Ceil, "each element rounded up"},
       {"trunc", Trunc, "each element rounded towards 0"},
       {"conj", Conj, "the complex conjugate of each element"},
-      {"imag", Imag, "the imaginary part of each element"},
       {"angle", Angle, "the phase of each element, in radians"},
       {"isnan", IsNan, "whether each element is NaN"},
       {"isinf", IsInf, "whether each element is infinite"},
@@ -104,7 +104,10 @@ void define_unary(Api& api, const Entry<UnaryOp>& entry) {
   const std::string name = entry.name;
   const UnaryOp op = entry.op;
   api.add(homes_of(op), name + "(x, name=None)", "Returns " + std::string(entry.result) + ".",
-          [op](const Tensor& x) { return unary(op, x); });
+          [op](const Tensor& x) {
+            const Tensor result = unary(op, x);
+            return result.is(x) ? clone(x) : result;
+          });
   // The tests, and the parts of complex numbers, have a dtype of their own.
   if ((op >= UnaryOp::Conj && op <= UnaryOp::IsFinite) || op == UnaryOp::LogSigmoid) return;
   api.add(homes_of(op), name + "_(x, name=None)", in_place_doc(name),
@@ -230,9 +233,6 @@ void define_in_place(Api& api) {
 const Family kElementwise([](Api& api) {
   define_arithmetic(api);
   define_in_place(api);
-  api.method("cast(x, dtype)", "Returns `x` in another dtype.", cast);
-  api.member("astype(x, dtype)", "Returns `x` in another dtype.", cast);
-  api.method("real(x, name=None)", "Returns the real part of each element.", real);
   api.function("complex(real, imag, name=None)", "Returns the complex numbers with these parts.",
                [](const Tensor& x, const Tensor& y) { return binary(BinaryOp::Complex, x, y); });
   api.method("frac(x, name=None)", "Returns each element less its integer part.", frac);

@@ -2,6 +2,8 @@
 
 #include "bindings/numpy.h"
 
+#include <dlfcn.h>
+#include <execinfo.h>
 #include <nanobind/ndarray.h>
 
 #include "bindings/api.h"
@@ -109,6 +111,21 @@ const Family kNumpy([](Api& api) {
 bool is_numpy_array(nb::handle value) { return inherits(value, "numpy.ndarray"); }
 bool is_numpy_scalar(nb::handle value) { return inherits(value, "numpy.generic"); }
 
+// NumPy tries `__index__` on whatever is not its own array, and has no protocol to opt out. It
+// reads the call stack in the same way to find its own temporaries.
+bool numpy_asks_for_index() {
+  std::array<void*, 24> frames{};
+  const auto count = static_cast<size_t>(backtrace(frames.data(), frames.size()));
+  Dl_info frame{};
+  for (size_t i = 0; i + 1 < count; ++i) {
+    if (dladdr(frames[i], &frame) == 0 || frame.dli_sname == nullptr) continue;
+    if (std::string_view(frame.dli_sname) != "PyNumber_Index") continue;
+    return dladdr(frames[i + 1], &frame) != 0 &&
+           std::string_view(frame.dli_fname).find("_multiarray_umath") != std::string_view::npos;
+  }
+  return false;
+}
+
 Array from_numpy(nb::handle value, std::optional<DType> dtype, Place place) {
   const Check check{"to_tensor"};
   const nb::object type = value.attr("dtype");
@@ -120,7 +137,8 @@ Array from_numpy(nb::handle value, std::optional<DType> dtype, Place place) {
     const nb::object native = value.attr("astype")(type.attr("newbyteorder")("="));
     check.type(nb::try_cast(native, view, false), nb::str(type).c_str(), " is not supported");
   }
-  const std::optional<DType> own = dtype_from_dlpack(view.dtype());
+  const std::optional<DType> own =
+      view.dtype() == nb::dtype<uint16_t>() ? DType::BFloat16 : dtype_from_dlpack(view.dtype());
   if (!own) {
     check.type(dtype.has_value(), nb::str(type).c_str(), " is not supported; name another dtype");
     return from_numpy(value.attr("astype")(is_inexact(*dtype) ? "float64" : "int64"), dtype, place);

@@ -6,6 +6,9 @@ namespace umiak::python {
 
 bool is_numpy_scalar(nb::handle value);
 
+/// Whether the `__index__` that is running was called by NumPy, to see if an object is an integer.
+bool numpy_asks_for_index();
+
 /// A copy of a NumPy array, converted to `dtype` if one is given.
 Array from_numpy(nb::handle value, std::optional<DType> dtype = {}, Place place = {});
 

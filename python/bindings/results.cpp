@@ -1,5 +1,6 @@
 #include "bindings/results.h"
 
+#include "umiak/autograd/sink.h"
 #include "umiak/dispatch/mode.h"
 #include "umiak/graph/program.h"
 #include "umiak/ops/in_place.h"
@@ -19,6 +20,17 @@ Tensor assign_variable(const Tensor& variable, const Tensor& value) {
 }
 
 }  // namespace
+
+Tensor replace_in_place(std::string_view op, const Tensor& target, const Tensor& result) {
+  const bool trained = target.needs_gradient() && target.is_leaf();
+  Check{op}.value(!trained || !grad_enabled(),
+                  "cannot change a leaf tensor that needs its gradient, except under no_grad");
+  const bool is_frozen = target.is_leaf() && target.edge().node && !result.needs_gradient();
+  if ((trained || is_frozen) && result.is_dense()) return (replace_value(target, result), target);
+  target.rebind(result);
+  if (trained) target.set_stop_gradient(false);
+  return target;
+}
 
 Tensor store(std::string_view op, const Tensor& target, const Tensor& value) {
   const bool fits = agree(target.shape(), value.shape()) && target.dtype() == value.dtype();

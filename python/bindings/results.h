@@ -4,6 +4,10 @@
 
 namespace umiak::python {
 
+/// Makes `target` stand for `result`, which may have another shape. A leaf that needs its gradient
+/// may be replaced only under no_grad, and stays the same leaf.
+Tensor replace_in_place(std::string_view op, const Tensor& target, const Tensor& result);
+
 /// Writes `value` over `target` if it has that shape and dtype, and otherwise replaces it.
 Tensor store(std::string_view op, const Tensor& target, const Tensor& value);
 

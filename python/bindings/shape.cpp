@@ -1,7 +1,9 @@
 #include "umiak/ops/shape.h"
 
 #include "bindings/api.h"
-#include "umiak/ops/in_place.h"
+#include "bindings/results.h"
+#include "umiak/ops/creation.h"
+#include "umiak/ops/index.h"
 
 namespace umiak::python {
 namespace {
@@ -16,6 +18,27 @@ void define_view(Api& api, const std::string& name, const std::string& parameter
              [make, label = name + "_"](const Tensor& x, Options... options) {
                return replace_in_place(label, x, make(x, options...));
              });
+}
+
+/// Paddle's `reshape` and `flatten` copy a tensor of rank 0 to give it an axis.
+Tensor reshape_to(const Tensor& x, const Shape& shape) {
+  return reshape_copying_zeros(x.rank() == 0 && !shape.empty() ? clone(x) : x, shape);
+}
+
+Tensor flatten_axes(const Tensor& x, int64_t first, int64_t last) {
+  return flatten(x.rank() == 0 ? clone(x) : x, first, last);
+}
+
+Tensors unbind(const Tensor& x, int64_t axis) {
+  const int along = Check{"unbind"}.axis(axis, x.rank());
+  if (x.size() == 0 || x.shape(along) == kUnknown) return unstack(x, along);
+  Index index(static_cast<size_t>(along) + 1, Slice{});
+  Tensors views;
+  for (int64_t position = 0; position < x.shape(along); ++position) {
+    index.back() = position;
+    views.push_back(getitem(x, index));
+  }
+  return views;
 }
 
 Tensor squeeze_some(const Tensor& x, const std::optional<Dims>& axes) {
@@ -57,14 +80,14 @@ void define_views(Api& api) {
   define_view(api, "reshape", "(x, shape, name=None)",
               "Returns the elements under another shape, in which -1 takes what is left and 0 "
               "copies a size; a view where strides allow.",
-              reshape_copying_zeros);
+              reshape_to);
   define_view(api, "squeeze", "(x, axis=None, name=None)",
               "Returns a view without the given axes of size 1, or without all of them.",
               squeeze_some);
   define_view(api, "unsqueeze", "(x, axis, name=None)",
               "Returns a view with axes of size 1 inserted, one after the other.", unsqueeze);
   define_view(api, "flatten", "(x, start_axis=0, stop_axis=-1, name=None)",
-              "Returns `x` with the axes from `start_axis` to `stop_axis` made one.", flatten);
+              "Returns `x` with the axes from `start_axis` to `stop_axis` made one.", flatten_axes);
   api.method("view(x, *shape_or_dtype, name=None)",
              "Returns the same memory under another shape or dtype.", view_as);
   api.method("transpose(x, *args, perm=None, name=None)",
@@ -114,10 +137,10 @@ void define_joins(Api& api) {
              split_into);
   api.method("chunk(x, chunks, axis=0, name=None)", "Returns copies of equal parts of an axis.",
              [](const Tensor& x, int64_t count, int64_t axis) { return split(x, count, axis); });
-  const std::string unstacks = "Returns a copy of each position of an axis, without that axis.";
-  api.method("unstack(x, axis=0, num=None)", unstacks, unstack);
-  api.method("unbind(input, axis=0)", unstacks,
-             [](const Tensor& x, int64_t axis) { return unstack(x, axis); });
+  api.method("unstack(x, axis=0, num=None)",
+             "Returns a copy of each position of an axis, without that axis.", unstack);
+  api.method("unbind(input, axis=0)",
+             "Returns a view of each position of an axis, without that axis.", unbind);
 }
 
 const Family kShape([](Api& api) {

@@ -2,6 +2,8 @@
 // that `jit.save` records does not, and would compute with the -1, so it gets a variable. umiak's
 // own layers are written for both modes, and always get -1.
 
+#include "bindings/sizes.h"
+
 #include "bindings/api.h"
 #include "bindings/program.h"
 #include "umiak/dispatch/mode.h"
@@ -28,7 +30,13 @@ bool gives_symbols(const Tensor& x) {
   return caller == nullptr || !is_own_code(reinterpret_cast<PyObject*>(caller));
 }
 
+nb::object as_size(const Tensor& variable) {
+  return nb::module_::import_("umiak.jit._number").attr("Number")(to_python(variable));
+}
+
 }  // namespace
+
+bool is_exporting() { return are_symbolic; }
 
 template <>
 struct Convert<Sizes> {
@@ -49,7 +57,7 @@ Sizes shape_for_python(const Tensor& x) {
   if (!gives_symbols(x)) return sizes;
   const Tensor shape = shape_of(x);
   for (int axis = 0; axis < x.rank(); ++axis) {
-    if (x.shape(axis) == kUnknown) sizes.list[axis] = to_python(getitem(shape, {int64_t{axis}}));
+    if (x.shape(axis) == kUnknown) sizes.list[axis] = as_size(getitem(shape, {int64_t{axis}}));
   }
   return sizes;
 }
@@ -64,7 +72,7 @@ Tensor loosen(const Tensor& x, const Shape& shape) {
 const Family kSizes([](Api& api) {
   api.property("shape", "The size of each axis.", shape_for_python);
   api.property("size", "The number of elements.", [](const Tensor& self) {
-    return Size{gives_symbols(self) ? to_python(numel(self)) : to_python(self.size())};
+    return Size{gives_symbols(self) ? as_size(numel(self)) : to_python(self.size())};
   });
   api.internal(
       "set_symbolic_sizes(on)",

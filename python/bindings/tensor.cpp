@@ -4,11 +4,14 @@
 
 #include "bindings/api.h"
 #include "bindings/numpy.h"
+#include "bindings/results.h"
+#include "bindings/sizes.h"
 #include "bindings/subscript.h"
 #include "umiak/dispatch/mode.h"
 #include "umiak/graph/program.h"
 #include "umiak/ops/creation.h"
 #include "umiak/ops/index.h"
+#include "umiak/ops/sparse.h"
 
 namespace umiak::python {
 namespace {
@@ -55,7 +58,7 @@ nb::object item(const Tensor& self, const std::vector<int64_t>& position) {
 
 void set_value(const Tensor& self, nb::handle value) {
   const Check check{"set_value"};
-  if (self.is_symbol()) {
+  if (self.is_symbol() && !is_exporting()) {
     nb::module_::import_("umiak.static._executor").attr("set_variable")(to_python(self), value);
     return;
   }
@@ -63,11 +66,48 @@ void set_value(const Tensor& self, nb::handle value) {
     Argument{check.op, "value"}.refuse(value, "a Tensor or a NumPy array");
   }
   const Tensor source = as_operand(value)->tensor();
-  check.value(source.shape() == self.shape() && source.dtype() == self.dtype(), "the tensor is ",
-              self.dtype(), self.shape(), " and the value ", source.dtype(), source.shape());
+  check.value(agree(source.shape(), self.shape()) && source.dtype() == self.dtype(),
+              "the tensor is ", self.dtype(), self.shape(), " and the value ", source.dtype(),
+              source.shape());
+  if (is_exporting()) {
+    const NoGrad no_grad;
+    // The memory of the live tensor is left alone.
+    return self.is_symbol() ? void(store(check.op, self, source)) : self.rebind(clone(source));
+  }
   check.type(source.is_dense(), "needs a dense value, and one that is known now");
   const ModeGuard at_once({.grad_enabled = false});
   assign(self, source);
+}
+
+/// A leaf of the same class, on the same device. `copy_attributes` copies a dict.
+nb::object copy_of(nb::handle self,
+                   FunctionRef<nb::object(nb::handle, nb::handle)> copy_attributes) {
+  const Tensor& tensor = from_python<Tensor>(self, {"copy", "self"});
+  const ModeGuard at_once({.grad_enabled = false});
+  const Tensor value = with_rows_of(tensor, clone(Tensor(tensor.array())));
+  value.set_lod(tensor.lod());
+  value.set_stop_gradient(tensor.stop_gradient());
+  nb::object twin = nb::inst_alloc(self.type());
+  new (nb::inst_ptr<Tensor>(twin)) Tensor(value);
+  nb::inst_mark_ready(twin);
+  attributes_of(twin).update(copy_attributes(attributes_of(self), twin));
+  return twin;
+}
+
+nb::object deep_copy(nb::handle self, nb::handle memo) {
+  return copy_of(self, [&](nb::handle attributes, nb::handle twin) {
+    memo[nb::int_(reinterpret_cast<uintptr_t>(self.ptr()))] = twin;
+    return nb::module_::import_("copy").attr("deepcopy")(attributes, memo);
+  });
+}
+
+int64_t as_index(nb::handle self) {
+  const Argument argument{"__index__", "self"};
+  const int64_t index = from_python<int64_t>(self, argument);
+  // NumPy then takes it for an array, as it would one of its own.
+  Check{argument.function}.type(as_tensor(self)->rank() == 0 || !numpy_asks_for_index(),
+                                "NumPy takes only a tensor of rank 0 for an integer; use int()");
+  return index;
 }
 
 /// Python's float(), int() or complex() of the tensor's one element.
@@ -150,8 +190,7 @@ void define_protocols(Api& api) {
              [](const Tensor& self) { return convert_item(self, PyLong_Type); });
   api.member("__complex__(self)", "Returns its one element.",
              [](const Tensor& self) { return convert_item(self, PyComplex_Type); });
-  api.member("__index__(self)", "Returns its one element, an integer.",
-             [](int64_t self) { return self; });
+  api.member("__index__(self)", "Returns its one element, an integer.", as_index);
   api.member("__hash__(self)", "Returns a hash of its identity.",
              [](nb::handle self) { return reinterpret_cast<int64_t>(self.ptr()) >> 4; });
   api.member("__repr__(self)", "Returns its shape, dtype and values as text.", [](nb::handle self) {
@@ -165,15 +204,21 @@ void define_protocols(Api& api) {
                const nb::object shown = is_number ? to_python(tensor.item()) : nb::str(self);
                return shown.attr("__format__")(spec);
              });
-  api.member("__reduce__(self)", "Pickles and copies its value, without its history.",
+  api.member("__copy__(self)", "Returns a copy on the same device, without its history.",
              [](nb::handle self) {
-               const Tensor& tensor = from_python<Tensor>(self, {"pickle", "self"});
-               Check{"pickle"}.type(!tensor.is_sparse(), "needs a dense tensor, got SelectedRows");
-               const nb::object restore = nb::module_::import_("copyreg").attr("__newobj__");
-               return nb::make_tuple(restore, nb::make_tuple(self.type()),
-                                     nb::make_tuple(to_numpy(tensor.array()),
-                                                    tensor.stop_gradient(), attributes_of(self)));
+               return copy_of(
+                   self, [](nb::handle attributes, nb::handle) { return nb::borrow(attributes); });
              });
+  api.member("__deepcopy__(self, memo)", "Returns such a copy, with copies of its attributes.",
+             deep_copy);
+  api.member("__reduce__(self)", "Pickles its value, without its history.", [](nb::handle self) {
+    const Tensor& tensor = from_python<Tensor>(self, {"pickle", "self"});
+    Check{"pickle"}.type(!tensor.is_sparse(), "needs a dense tensor, got SelectedRows");
+    const nb::object restore = nb::module_::import_("copyreg").attr("__newobj__");
+    return nb::make_tuple(
+        restore, nb::make_tuple(self.type()),
+        nb::make_tuple(to_numpy(tensor.array()), tensor.stop_gradient(), attributes_of(self)));
+  });
 }
 
 const Family kTensorMembers([](Api& api) {
@@ -185,11 +230,20 @@ const Family kTensorMembers([](Api& api) {
   api.member("set_value(self, value)",
              "Overwrites it with values of the same shape and dtype, outside any history.",
              set_value);
+  api.internal("live_tensors()", "Returns every Tensor of the process.", live_tensors);
   api.member("_rebind(self, other)", "Makes it stand for the value and history of `other`.",
              [](const Tensor& self, const Tensor& other) { self.rebind(other); });
 });
 
 }  // namespace
+
+nb::list live_tensors() {
+  nb::list tensors;
+  for (const nb::handle object : nb::module_::import_("gc").attr("get_objects")()) {
+    if (nb::isinstance<Tensor>(object) && nb::inst_ready(object)) tensors.append(object);
+  }
+  return tensors;
+}
 
 nb::handle define_tensor_class(nb::module_& module) {
   static std::array<PyType_Slot, 3> slots{

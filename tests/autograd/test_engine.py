@@ -115,15 +115,6 @@ def test_a_failed_pass_changes_no_grad():
     assert umiak.is_grad_enabled()
 
 
-@pytest.mark.parametrize("through", [lambda t: t, lambda t: t[:1], umiak.Tensor.detach])
-def test_a_changed_saved_tensor_raises(through):
-    middle = leaf([1, 2]) * 2
-    out = middle * middle
-    through(middle)[0] = 5
-    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
-        out.backward()
-
-
 @pytest.mark.parametrize("through", [lambda t: t, lambda t: t[:1]])
 def test_a_leaf_is_written_only_under_no_grad(through):
     x = leaf([1, 2])

@@ -80,11 +80,36 @@ def test_a_rule_that_writes_to_its_gradient_spoils_no_other():
     assert (x.grad.item(), y.grad.item()) == (5, 1)
 
 
-def test_a_changed_saved_tensor_is_an_error():
-    y = Exp.apply(leaf([1.0]))
-    y.add_(1)
-    with pytest.raises(RuntimeError, match="Exp: .* modified by an inplace operation"):
+def test_a_saved_tensor_keeps_its_values_through_a_write():
+    x = leaf([1.0])
+    Exp.apply(x).add_(1).backward()
+    assert x.grad.item() == pytest.approx(2.718281828)
+
+
+def test_a_context_lasts_as_long_as_saved_values_do():
+    class Payload:
+        factor = 3
+
+    def forward(ctx, x, payload):
+        ctx.payload = payload
+        return x * 3
+
+    x, payload = leaf([1.0]), Payload()
+    y = layer(forward, lambda ctx, grad: grad * ctx.payload.factor)(x, payload)
+    payload = weakref.ref(payload)
+    y.backward(retain_graph=True)
+    y.backward()
+    assert (x.grad.item(), payload()) == (6, None)
+    with pytest.raises(RuntimeError, match="retain_graph=True"):
         y.backward()
+
+
+def test_a_rule_without_a_context_can_run_again():
+    x = leaf([1.0])
+    y = layer(lambda ctx, x: x * 2, lambda ctx, grad: grad * 2)(x)
+    y.backward()
+    y.backward()
+    assert x.grad.item() == 4
 
 
 @pytest.mark.parametrize(

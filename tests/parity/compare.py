@@ -1,4 +1,4 @@
-"""Compares umiak with real Paddle on the op, layer and optimizer tables, and in its signatures."""
+"""Compares umiak with real Paddle: the op, layer and optimizer tables, signatures and aliases."""
 
 import argparse
 import os
@@ -72,7 +72,8 @@ def gap(label, ours, theirs, case):
     """Says how two observations differ, if they do."""
     if label.startswith("initial"):
         return distribution_gap(ours, theirs)
-    if not isinstance(ours, np.ndarray):
+    if not isinstance(ours, np.ndarray) or not isinstance(theirs, np.ndarray):
+        ours, theirs = (x.tolist() if isinstance(x, np.ndarray) else x for x in (ours, theirs))
         return None if ours == theirs else f"{ours} against {theirs}"
     if (ours.dtype, ours.shape) != (theirs.dtype, theirs.shape):
         return f"{ours.dtype}{list(ours.shape)} against {theirs.dtype}{list(theirs.shape)}"
@@ -88,10 +89,11 @@ def case_gaps(ours, theirs):
         yield f"umiak raises {ours['error']}"
         return
     for label, value in theirs.get("seen", {}).items():
-        if label not in ours["seen"]:
+        if label in ours["seen"]:
+            if found := gap(label, ours["seen"][label], value, ours):
+                yield f"{label}: {found}"
+        elif not ours.get("only_common"):
             yield f"umiak has no {label}"
-        elif found := gap(label, ours["seen"][label], value, ours):
-            yield f"{label}: {found}"
 
 
 def value_findings(ours, theirs, page):
@@ -173,6 +175,9 @@ def figures(ours, theirs, signatures, their_signatures):
         names = {name for name in names if "." not in name}
         title = f"paddle.{module}".rstrip(".")
         lines.append(f"| `{title}` | {len(names)} | {len(names & set(signatures[module]))} |")
+    alias_cases = sum(case["path"] == "aliases" for case in ours.values())
+    ours = {label: case for label, case in ours.items() if case["path"] != "aliases"}
+    theirs = {label: theirs[label] for label in ours}
     marked = sum(bool(case.get("unlike")) for case in ours.values())
     refused = sum("error" in case and not case.get("unlike") for case in theirs.values())
     paths = len({case["path"] for case in ours.values()})
@@ -180,6 +185,7 @@ def figures(ours, theirs, signatures, their_signatures):
         f"\n\nThe tables have {len(ours)} cases of {paths} functions, layers and optimizers. Paddle"
         f" agrees on {len(ours) - refused - marked}\nand refuses {refused}, which umiak accepts."
         f" The other {marked} fall under the differences on this page.\n"
+        f"A further {alias_cases} calls compare only identity and memory.\n"
     )
 
 
@@ -195,6 +201,9 @@ def main():
     if args.write and args.pattern:
         parser.error("the figures need a whole run")
     (ours, signatures), (theirs, their_signatures) = observe_both(args.paddle_python, args.pattern)
+    # Either library has methods that the other lacks.
+    ours = {label: case for label, case in ours.items() if label in theirs}
+    theirs = {label: theirs[label] for label in ours}
     page = PAGE.read_text("utf-8")
     words = " ".join(page.split())
     paths = by_path(signatures), by_path(their_signatures)

@@ -25,6 +25,7 @@ sys.path += [
     str(Path(__file__).parent.parent / folder) for folder in ("ops", "layers", "scenarios")
 ]
 
+from aliases import alias_jobs, relation, spans  # noqa: E402
 from layer_table import all_layers, draw_weights  # noqa: E402
 from optimizer_table import OPTIMIZERS, train  # noqa: E402
 from scenario_table import all_scenarios  # noqa: E402
@@ -44,8 +45,10 @@ def call_and_differentiate(case, weights):
     sources = {f"input {position}": inputs[position] for position in case.differentiated}
     for source in sources.values():
         source.stop_gradient = False
+    memory = spans(inputs)
     results = leaves(case.function(*inputs))
     seen = {f"result {i}": np.array(result) for i, result in enumerate(results)}
+    seen |= {f"memory of result {i}": relation(r, inputs, memory) for i, r in enumerate(results)}
     sources |= weights
     if case.row.order == 0 or not sources:
         return seen
@@ -125,6 +128,8 @@ def jobs():
     for scenario in all_scenarios():
         notes = {"unlike": scenario.unlike, "slack": scenario.slack}
         yield scenario.name, scenario.path, notes, scenario.observe
+    for source, notes, run in alias_jobs({row.path for row in all_rows()}):
+        yield f"aliases: {source}", "aliases", notes, run
 
 
 def observe(path, run):

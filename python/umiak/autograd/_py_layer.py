@@ -18,7 +18,7 @@ class PyLayerContext:
         self._materialize = True
 
     def save_for_backward(self, *tensors: Any) -> None:
-        """Keeps tensors for `backward`, which raises if one has been written to since."""
+        """Keeps tensors for `backward`, with the values that they have when `forward` returns."""
         self._saved = tensors
 
     def saved_tensor(self) -> tuple[Any, ...]:
@@ -35,6 +35,9 @@ class PyLayerContext:
     def set_materialize_grads(self, value: bool) -> None:
         """Sets whether `backward` gets zeros, or else None, for a result that was not used."""
         self._materialize = value
+
+    def _holds_values(self) -> bool:
+        return bool(self._saved) or vars(self).keys() != vars(PyLayerContext()).keys()
 
 
 def _tensors_in(values: Iterable[Any]) -> Iterator[Tensor]:
@@ -132,7 +135,8 @@ class PyLayer:
             return results
 
         rule = _Rule(cls, ctx, arguments, results)
-        tracked = _core.attach_rule(cls.__name__, inputs, outputs, [*_tensors_in(ctx._saved)], rule)
+        saved, has_context = [*_tensors_in(ctx._saved)], ctx._holds_values()
+        tracked = _core.attach_rule(cls.__name__, inputs, outputs, saved, rule, has_context)
         for output, tensor in zip(outputs, tracked, strict=True):
             if any(output is constant for constant in ctx._constants):
                 tensor.detach_()

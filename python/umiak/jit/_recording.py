@@ -11,9 +11,10 @@ from umiak._core import Tensor, ops
 from umiak._mode import enable_grad
 from umiak._nests import leaves
 from umiak._program import Program, mode_guard, program_guard
+from umiak.jit._escapes import evaluate_leftovers, undoing_writes
 from umiak.jit._marks import Arguments
+from umiak.nn._borrowing import borrowed
 from umiak.nn._layer import Layer
-from umiak.nn._registry import Members
 from umiak.static._input_spec import InputSpec
 
 CALLER = "jit.save"
@@ -35,17 +36,37 @@ def record(function: Callable[..., Any], arguments: Arguments) -> Recording:
     """Calls a function or layer in eval mode, with a variable for each InputSpec."""
     program = Program()
     layers, loose = _state_of(function)
-    changed: dict[str, Tensor] = {}
-    with _restoring(layers, loose, changed) as named, _recording_into(program):
-        for layer in layers:
-            layer.eval()
-        (args, kwargs), feeds = _declare(program, function, arguments)
-        results = [x for x in leaves(function(*args, **kwargs)) if isinstance(x, Tensor)]
-        if not results:
-            raise ValueError(f"{CALLER}: the function returns no tensor")
-        fetches = [_core.resolve_variable(program._handle, x).name for x in results]
+    parts = [part for layer in layers for part in layer.sublayers(include_self=True)]
+    named = loose | _tensors_of(layers)
+    if any(tensor._is_symbol() for tensor in named.values()):
+        raise ValueError(
+            f"{CALLER}: the layer was made in static mode; use static.save_inference_model"
+        )
+    try:
+        with borrowed(parts), undoing_writes(program) as overwritten, _recording_into(program):
+            for layer in layers:
+                layer.eval()
+            feeds, fetches = _call(program, function, arguments)
+            after = loose | _tensors_of(layers)
+            changed = {name: x for name, x in named.items() if after.get(name) is not x}
+            del after
+    finally:
+        evaluate_leftovers(program)
+    names = {tensor: name for name, tensor in named.items()}
+    changed |= {names.get(tensor, tensor.name): tensor for tensor in overwritten}
     _core.require_eager_writes(CALLER, program._handle, fetches)
-    return Recording(program, feeds, fetches, named, changed)
+    return Recording(program, feeds, fetches, [*named.values(), *overwritten], changed)
+
+
+def _call(
+    program: Program, function: Callable[..., Any], arguments: Arguments
+) -> tuple[list[str], list[str]]:
+    """Returns the names of the inputs and of the outputs."""
+    (args, kwargs), feeds = _declare(program, function, arguments)
+    results = [x for x in leaves(function(*args, **kwargs)) if isinstance(x, Tensor)]
+    if not results:
+        raise ValueError(f"{CALLER}: the function returns no tensor")
+    return feeds, [_core.resolve_variable(program._handle, x).name for x in results]
 
 
 @contextmanager
@@ -107,63 +128,20 @@ def _state_of(function: Callable[..., Any]) -> tuple[list[Layer], dict[str, Tens
     )
 
 
-@contextmanager
-def _restoring(
-    layers: Sequence[Layer], loose: dict[str, Tensor], changed: dict[str, Tensor]
-) -> Iterator[list[Tensor]]:
-    """Yields the tensors of the layers and the loose ones, and puts all back afterwards.
-
-    Those that were written to or replaced meanwhile are added to `changed`.
-    """
-
-    def members() -> dict[str, Tensor]:
-        listed = {
-            f"{part.full_name()}.{name}[{place}]": item
-            for layer in layers
-            for part in layer.sublayers(include_self=True)
-            for name, value in vars(part).items()
-            if type(value) in (list, tuple, dict)
-            for place, item in (value.items() if isinstance(value, dict) else enumerate(value))
-            if isinstance(item, Tensor)
-        }
-        return (
-            loose
-            | listed
-            | {
-                name: tensor
-                for layer in layers
-                for members_of in (layer.named_parameters, layer.named_buffers)
-                for name, tensor in members_of(layer.full_name())
-            }
-        )
-
-    parts = [vars(part) for layer in layers for part in layer.sublayers(include_self=True)]
-    collections = [
-        value.data if isinstance(value, Members) else value
-        for attributes in parts
-        for value in attributes.values()
-        if isinstance(value, Members) or type(value) in (dict, list, set)
-    ]
-    contents = [(collection, collection.copy()) for collection in [*parts, *collections]]
-    before = members()
-    tensors = list(before.values())
-    if any(tensor._is_symbol() for tensor in tensors):
-        raise ValueError(
-            f"{CALLER}: the layer was made in static mode; use static.save_inference_model"
-        )
-    states = [Tensor(tensor) for tensor in tensors]
-    for state, tensor in zip(states, tensors, strict=True):
-        state._rebind(tensor)
-    try:
-        yield tensors
-    finally:
-        after = members()
-        changed.update(
-            {name: x for name, x in before.items() if x._is_symbol() or after.get(name) is not x}
-        )
-        for state, tensor in zip(states, tensors, strict=True):
-            if tensor._is_symbol():
-                tensor._rebind(state)
-        for collection, items in contents:
-            collection.clear()
-            (collection.extend if isinstance(collection, list) else collection.update)(items)
+def _tensors_of(layers: Sequence[Layer]) -> dict[str, Tensor]:
+    """Returns the layers' parameters, buffers and listed tensors, by their dotted names."""
+    listed = {
+        f"{part.full_name()}.{name}[{place}]": item
+        for layer in layers
+        for part in layer.sublayers(include_self=True)
+        for name, value in vars(part).items()
+        if type(value) in (list, tuple, dict)
+        for place, item in (value.items() if isinstance(value, dict) else enumerate(value))
+        if isinstance(item, Tensor)
+    }
+    return listed | {
+        name: tensor
+        for layer in layers
+        for members_of in (layer.named_parameters, layer.named_buffers)
+        for name, tensor in members_of(layer.full_name())
+    }

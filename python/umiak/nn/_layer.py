@@ -12,6 +12,7 @@ from umiak._core import Tensor, as_dtype, dtype_name, ops
 from umiak._initializer import Initializer, Shape
 from umiak._parameter import FLOATS, AttrLike, Parameter, new_parameter
 from umiak._program import mode_guard
+from umiak.nn._borrowing import Lendable
 from umiak.nn._registry import Hook, Members
 from umiak.utils import unique_name
 
@@ -26,7 +27,7 @@ def _join(prefix: str, name: str) -> str:
     return f"{prefix}.{name}" if prefix else name
 
 
-class Layer:
+class Layer(Lendable):
     """A function with parameters. A subclass assigns its parts as attributes and has a `forward`.
 
     An assigned Parameter or Layer is registered under the attribute's name, and so is any other
@@ -163,7 +164,7 @@ class Layer:
             member = vars(self)[name] = vars(self)[registry][name]
             return member
         # Raises what the ordinary lookup raised, which may have come from inside a property.
-        return object.__getattribute__(self, name)
+        return super().__getattribute__(name)
 
     def __setattr__(self, name: str, value: Any) -> None:
         registry = self._registry_of(name)
@@ -175,7 +176,7 @@ class Layer:
         if isinstance(getattr(type(self), name, None), property) or not (
             registry or isinstance(value, Tensor | Layer)
         ):
-            object.__setattr__(self, name, value)
+            super().__setattr__(name, value)
             return
         if isinstance(value, Parameter) or registry == "_parameters":
             self.add_parameter(name, value)
@@ -190,7 +191,7 @@ class Layer:
         if registry := self._registry_of(name):
             del vars(self)[registry][name]
         else:
-            object.__delattr__(self, name)
+            super().__delattr__(name)
 
     def __dir__(self) -> list[str]:
         names = (name for registry in _REGISTRIES for name in vars(self)[registry])
@@ -309,7 +310,7 @@ class Layer:
     ) -> AnyLayer:
         """Moves the parameters and buffers, casts the floating ones, and returns this layer.
 
-        The tensors keep their identity, and every copy is complete on return.
+        The tensors keep their identity, gradients and hooks, and every copy is complete on return.
         """
         if dtype is not None and as_dtype(dtype) not in FLOATS:
             raise ValueError(f"Layer.to: dtype must be floating, got {dtype_name(dtype)}")
@@ -444,16 +445,12 @@ def _renamed(tensor: Tensor, name: str) -> Tensor:
 
 def _convert(tensor: Tensor, device: Any, dtype: Any) -> None:
     """Moves and casts a tensor and its gradient in place."""
-    if tensor._is_symbol() and dtype is None:
-        return  # A variable lies wherever its executor runs.
-    if tensor._is_symbol():
-        if tensor.to(device=device, dtype=dtype) is not tensor:
+    dtype = None if dtype is None else as_dtype(dtype)
+    if tensor._is_symbol():  # A variable lies wherever its executor runs.
+        if dtype not in (None, tensor.dtype):
             raise NotImplementedError(f"Layer.to: cannot cast {tensor.name}, which is in a program")
         return
-    device = tensor.place if device is None else device
-    frozen, grad = tensor.stop_gradient, tensor.grad
-    tensor._rebind(ops.to_tensor(tensor.detach(), dtype, device))
-    tensor.stop_gradient = frozen
-    if grad is not None:
-        dense = grad.to_dense() if grad.is_selected_rows() else grad
-        tensor.grad = ops.to_tensor(dense, dtype, device)
+    with mode_guard(dynamic=True):
+        value = tensor.detach()
+        if (converted := value.to(device=device, dtype=dtype)) is not value:
+            tensor.data = converted

@@ -150,6 +150,10 @@ class Pass {
   }
 
   void send(const Edge& edge, Tensor gradient) {
+    if (edge.node->is_leaf()) {
+      const auto& changed = static_cast<const LeafNode&>(*edge.node).changed;
+      if (changed) gradient = follow_change(std::move(gradient), *changed);
+    }
     Pending& pending = pending_[turn_of(*edge.node)];
     if (!pending.node) pending.node = edge.node;
     if (pending.sums.size() <= edge.output) pending.sums.resize(edge.output + 1);
@@ -182,7 +186,8 @@ class Pass {
     if (found == pending_.end() || found->second.sums.size() <= edge.output) return false;
     const Tensor& total = found->second.sums[edge.output].total;
     return total.defined() && total.is_dense() && is_private(total) &&
-           total.place() == grads[0].place() && node.add_backward(grads[0], saved, total);
+           total.place() == grads[0].place() && total.shape() == saved.spec(0).shape &&
+           total.dtype() == saved.spec(0).dtype && node.add_backward(grads[0], saved, total);
   }
 
   void propagate(const std::shared_ptr<GradNode>& node, Grads& grads) {

@@ -6,6 +6,7 @@
 #include "umiak/kernels/backend.h"
 #include "umiak/ops/creation.h"
 #include "umiak/ops/elementwise.h"
+#include "umiak/ops/shape.h"
 #include "umiak/ops/sparse.h"
 
 namespace umiak {
@@ -79,6 +80,27 @@ void clear_grad(const Tensor& tensor, bool to_zero) {
   sink->grad = {};
 }
 
+void replace_value(const Tensor& tensor, const Tensor& value) {
+  const bool stop = tensor.stop_gradient();
+  const bool is_leaf = tensor.is_leaf();
+  const bool fits = tensor.shape() == value.shape() && tensor.dtype() == value.dtype() &&
+                    tensor.place() == value.place();
+  const Edge edge = fits || is_leaf ? tensor.edge() : Edge{};
+  if (edge.node && !fits) {
+    auto& leaf = static_cast<LeafNode&>(*edge.node);
+    GradNode::Value now{value.spec(), value.place()};
+    Tensor& grad = total_of(leaf.sink(0).grad);
+    const NoGrad no_grad;
+    const bool follows = grad.defined() && (grad.is_dense() ? tensor.size() == value.size()
+                                                            : tensor.shape() == value.shape());
+    grad = follows ? make_private(follow_change(grad, now)).detach() : Tensor();
+    leaf.changed = std::move(now);
+  }
+  tensor.rebind(value.detach());
+  if (edge.node) tensor.set_edge(edge);
+  tensor.set_stop_gradient(stop);
+}
+
 void retain_grad(const Tensor& tensor) { sink_of(Check{"retain_grads"}, tensor).retain = true; }
 
 void watch_grad(const Tensor& leaf, GradWatcher watcher) {
@@ -98,6 +120,21 @@ HookHandle add_hook(const Tensor& tensor, GradHook hook) {
   const int64_t id = next_id++;
   sink_of(Check{"register_hook"}, tensor).hooks.emplace(id, std::move(hook));
   return {tensor.edge(), id};
+}
+
+Tensor follow_change(Tensor gradient, const GradNode::Value& leaf) {
+  const auto& [shape, dtype] = leaf.spec;
+  // A table may have grown, which SelectedRows allow for.
+  const bool has_rows = gradient.is_sparse() && !shape.empty() &&
+                        gradient.sparse().height <= shape[0] &&
+                        gradient.shape().replace(0, shape[0]) == shape;
+  if (!has_rows && dense_shape(gradient) != shape) {
+    Check{"backward"}.value(element_count(dense_shape(gradient)) == element_count(shape),
+                            "a tensor of shape ", dense_shape(gradient), " has been given shape ",
+                            shape, " since the forward pass");
+    gradient = reshape(to_dense(gradient), shape);
+  }
+  return to_place(with_rows_of(gradient, cast(values_of(gradient), dtype)), leaf.place);
 }
 
 void add_gradient(GradSum& sum, Tensor gradient) {

@@ -17,6 +17,10 @@ void set_grad(const Tensor& tensor, const Tensor& gradient);
 /// Removes the collected gradient, or zeroes it if it is dense and `to_zero` is set.
 void clear_grad(const Tensor& tensor, bool to_zero = true);
 
+/// Gives a tensor other memory. A leaf stays the leaf of its graphs, with its hooks and watcher,
+/// and its gradients follow it to a new dtype, place, or shape of the same size.
+void replace_value(const Tensor& tensor, const Tensor& value);
+
 /// Has a tensor that is no leaf collect its gradient too.
 void retain_grad(const Tensor& tensor);
 
@@ -45,6 +49,9 @@ HookHandle add_hook(const Tensor& tensor, GradHook hook);
 
 // The rest is for the engine. A gradient in flight may be a broadcast view or be shared with
 // others.
+
+/// A gradient for a leaf as it was, made fit for the leaf as it is.
+Tensor follow_change(Tensor gradient, const GradNode::Value& leaf);
 
 /// Adds a dense or sparse gradient, in place where nobody would notice.
 void add_gradient(GradSum& sum, Tensor gradient);

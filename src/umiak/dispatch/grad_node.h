@@ -140,6 +140,9 @@ class LeafNode final : public GradNode {
   std::string_view name() const override { return "leaf"; }
   bool is_leaf() const override { return true; }
   Grads backward(Grads& /*grads*/, const Saved& /*saved*/) const override { return {}; }
+
+  /// Its tensor as it is now, if it has got another shape, dtype or place than some graph recorded.
+  std::optional<Value> changed;
 };
 
 /// What a gradient rule may know of its op's call.

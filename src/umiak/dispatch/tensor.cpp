@@ -124,6 +124,8 @@ void Tensor::check_recordable_write(const Check& check) const {
               "cannot write to a leaf tensor that needs its gradient, or to a view of one; write "
               "under no_grad or to a clone");
   if (is(whole)) return;
+  check.value(whole.dtype() == dtype(),
+              "cannot record a write to a view of another dtype; clone it first");
   check.value(state_->follows_base,
               "cannot record a write to a view that was made under no_grad or stops gradients");
   check.value(whole.array().is_contiguous(),
@@ -151,9 +153,10 @@ void Tensor::rebuild_edge() const {
   state_->recorded_writes = state_->base->recorded_writes;
   const Tensor whole = base();
   if (is(whole) || !state_->follows_base || !whole.needs_gradient()) return;
-  Check{"view"}.value(whole.array().is_contiguous(),
-                      "its base is a detached, strided tensor that was written to since; take the "
-                      "view again");
+  Check{"view"}.value(
+      whole.array().is_contiguous() && whole.dtype() == dtype(),
+      "its base, which is strided or of another dtype, was written to since; take the "
+      "view again");
   set_edge(edge_of_window(whole, state_->array));
 }
 

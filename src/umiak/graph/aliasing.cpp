@@ -1,6 +1,7 @@
 #include "umiak/graph/aliasing.h"
 
-#include <numeric>
+#include <algorithm>
+#include <set>
 
 namespace umiak {
 namespace {
@@ -8,15 +9,16 @@ namespace {
 class Aliases {
  public:
   Aliases(const Check& check, const Program& program)
-      : check_(check),
-        program_(program),
-        bases_(program.variables().size()),
-        missed_(bases_.size()) {
-    std::iota(bases_.begin(), bases_.end(), 0);
+      : check_(check), program_(program), values_(program.variables().size()) {
+    for (Value& value : values_) value = fresh();
   }
 
   void follow(size_t block) {
     for (const auto& operation : program_.blocks()[block].operations) {
+      if (const auto* loop = std::get_if<Operation::Loop>(&operation->action)) {
+        follow(*operation, *loop);
+        continue;
+      }
       for (const size_t inner : operation->blocks()) follow(inner);
       if (operation->inputs.contains("X") && operation->outputs.contains("Out")) follow(*operation);
     }
@@ -24,57 +26,155 @@ class Aliases {
   }
 
   void read(VariableId id) const {
-    if (missed_[id] == nullptr) return;
-    check_.fail(
-        ErrorKind::NotImplemented, "the write in place at ", missed_[id]->origin,
-        " also changes a tensor that shares its memory and is read later, which a program "
-        "cannot do; write to that tensor itself, as x[i, j] = v does and x[i][j] = v does not");
+    if (values_[id].missed == nullptr) return;
+    check_.fail(ErrorKind::NotImplemented, "the write in place at ", values_[id].missed->origin,
+                " may also change a tensor that shares its memory and is read later, which a "
+                "program cannot do; write to a clone, or to that tensor itself, as x[i, j] = v "
+                "does and x[i][j] = v does not");
   }
 
  private:
+  /// What a variable would be in eager mode.
+  struct Value {
+    /// The allocations in which it may lie. A variable's first one has the variable's number.
+    std::set<size_t> memory;
+    enum class Layout : uint8_t { Contiguous, Permuted, Unknown } layout = Layout::Contiguous;
+    /// A write that may have changed it.
+    const Operation* missed = nullptr;
+  };
+
+  Value fresh() { return {{allocations_++}}; }
+
+  Value any_of(const VariableIds& sources) const {
+    Value value{{}, Value::Layout::Unknown};
+    for (const VariableId id : sources) {
+      value.memory.insert(values_[id].memory.begin(), values_[id].memory.end());
+    }
+    return value;
+  }
+
+  VariableId result(size_t block, size_t which) const {
+    return program_.blocks()[block].results[which];
+  }
+
+  /// Memory moves on by one variable in each turn, and a write shows in the turn after it.
+  void follow(const Operation& operation, const Operation::Loop& loop) {
+    const VariableIds carried =
+        operation.outputs.contains("Out") ? operation.outputs.at("Out") : VariableIds{};
+    for (size_t i = 0; i < carried.size(); ++i) {
+      read(operation.inputs.at("X")[i]);
+      values_[carried[i]] = any_of({operation.inputs.at("X")[i]});
+    }
+    for (size_t turn = 0; turn < carried.size() + 1 || turn < 2; ++turn) {
+      follow(loop.test);
+      follow(loop.body);
+      std::vector<Value> next;
+      for (size_t i = 0; i < carried.size(); ++i) {
+        next.push_back(any_of({carried[i], result(loop.body, i)}));
+      }
+      for (size_t i = 0; i < carried.size(); ++i) values_[carried[i]] = std::move(next[i]);
+    }
+  }
+
   void follow(const Operation& operation) {
     static const Names kOnlyMeasure = "shape numel full_like empty_like";
     const VariableIds& inputs = operation.inputs.at("X");
     const VariableIds& outputs = operation.outputs.at("Out");
-    if (inputs.empty() || outputs.empty() || kOnlyMeasure.contains(operation.type)) return;
-    for (const VariableId id : inputs) read(id);
-    if (outputs[0] == inputs[0]) {
-      if (program_.variable(bases_[outputs[0]]).source == Variable::Source::Constant) {
-        check_.fail(ErrorKind::NotImplemented, "the write in place at ", operation.origin,
-                    " changes a tensor that outlives the call, and a program keeps no state");
+    if (!kOnlyMeasure.contains(operation.type)) {
+      for (const VariableId id : inputs) read(id);
+    }
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      if (!inputs.empty() && outputs[i] == inputs[0]) {
+        write(operation, outputs[i]);
+      } else {
+        values_[outputs[i]] = output_of(operation, inputs, i);
       }
-      for (VariableId id = 0; id < bases_.size(); ++id) {
-        if (id != outputs[0] && bases_[id] == bases_[outputs[0]]) missed_[id] = &operation;
-      }
-    } else if (is_view(operation, inputs)) {
-      bases_[outputs[0]] = bases_[inputs[0]];
     }
   }
 
-  bool is_view(const Operation& operation, const VariableIds& inputs) const {
+  Value output_of(const Operation& operation, const VariableIds& inputs, size_t which) {
+    if (const auto* branch = std::get_if<Operation::Branch>(&operation.action)) {
+      return any_of({result(branch->if_true, which), result(branch->if_false, which)});
+    }
+    if (operation.type == "while_result") return any_of({inputs[which]});
+    if (inputs.empty() || !may_be_view(operation, inputs)) return fresh();
+    Value view = any_of({inputs[0]});
+    if (values_[inputs[0]].layout == Value::Layout::Contiguous && permutes(operation, inputs[0])) {
+      view.layout = Value::Layout::Permuted;
+    }
+    return view;
+  }
+
+  void write(const Operation& operation, VariableId target) {
+    const std::set<size_t>& memory = values_[target].memory;
+    for (const size_t id : memory) {
+      if (id < values_.size() && program_.variable(id).source == Variable::Source::Constant) {
+        check_.fail(ErrorKind::NotImplemented, "the write in place at ", operation.origin,
+                    " changes a tensor that outlives the call, and a program keeps no state");
+      }
+    }
+    const auto is_written = [&](size_t allocation) { return memory.contains(allocation); };
+    for (VariableId id = 0; id < values_.size(); ++id) {
+      if (id != target && std::ranges::any_of(values_[id].memory, is_written)) {
+        values_[id].missed = &operation;
+      }
+    }
+  }
+
+  /// A call with a variable for a size has the name of its function, and not of its op.
+  bool may_be_view(const Operation& operation, const VariableIds& inputs) const {
     static const Names kViews =
-        "reshape view view_shape squeeze unsqueeze flatten transpose narrow share_data";
+        "reshape view view_shape view_dtype squeeze unsqueeze flatten transpose permute swapaxes "
+        "moveaxis narrow unbind share_data memcpy as_real as_complex";
     const auto is_number = [&](VariableId id) {
       const Spec& spec = program_.variable(id).spec;
-      return spec.shape.empty() && is_integer(spec.dtype);
+      return spec.shape.rank() <= 1 && is_integer(spec.dtype) &&
+             (spec.shape.empty() || has_bounds(operation));
     };
+    if (operation.type == "contiguous") return values_[inputs[0]].layout != Value::Layout::Permuted;
     return kViews.contains(operation.type) ||
            (operation.type == "getitem" &&
             std::all_of(inputs.begin() + 1, inputs.end(), is_number));
   }
 
+  /// Whether an index has a tensor for the bound of a slice, which may then have one axis.
+  static bool has_bounds(const Operation& getitem) {
+    const auto& index = std::get<std::string>(getitem.attributes.at("index"));
+    return index.find(":?") != std::string::npos || index.find("?:") != std::string::npos;
+  }
+
+  bool permutes(const Operation& operation, VariableId input) const {
+    const auto found = operation.attributes.find("perm");
+    if (found == operation.attributes.end() || !std::holds_alternative<Dims>(found->second)) {
+      return false;
+    }
+    Dims moved;
+    for (const int64_t axis : std::get<Dims>(found->second)) {
+      if (program_.variable(input).spec.shape[static_cast<int>(axis)] != 1) moved.push_back(axis);
+    }
+    return !std::ranges::is_sorted(moved);
+  }
+
   Check check_;
   const Program& program_;
-  /// For each variable, the one whose memory it would share.
-  VariableIds bases_;
-  /// For each variable, a write that would have changed it.
-  std::vector<const Operation*> missed_;
+  std::vector<Value> values_;
+  size_t allocations_ = 0;
 };
+
+bool writes_in_place(const Block& block) {
+  return std::ranges::any_of(block.operations, [](const auto& operation) {
+    const auto input = operation->inputs.find("X");
+    const auto output = operation->outputs.find("Out");
+    return input != operation->inputs.end() && output != operation->outputs.end() &&
+           !input->second.empty() && std::ranges::count(output->second, input->second[0]) > 0;
+  });
+}
 
 }  // namespace
 
 void require_eager_writes(const Check& check, const Program& program,
                           const std::vector<std::string>& fetches) {
+  if (std::ranges::none_of(program.blocks(), writes_in_place)) return;
   Aliases aliases(check, program);
   aliases.follow(0);
   for (const std::string& name : fetches) {

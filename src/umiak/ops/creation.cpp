@@ -214,6 +214,11 @@ struct Clone {
   static Grads backward(const Tensor& grad, const Saved& /*saved*/) { return {grad}; }
 };
 
+/// Has a name of its own in a program, as eager code may get the tensor itself.
+struct Contiguous : Clone {
+  static constexpr std::string_view name = "contiguous";
+};
+
 }  // namespace
 
 const Spec& require_sizes(const Check& check, const Spec& spec) {
@@ -278,7 +283,7 @@ Tensor shape_of(const Tensor& x) { return call(ShapeOf{}, x); }
 Tensor clone(const Tensor& x) { return call(Clone{}, x); }
 
 Tensor contiguous(const Tensor& x) {
-  return !x.is_symbol() && x.array().is_contiguous() ? x : clone(x);
+  return !x.is_symbol() && x.array().is_contiguous() ? x : call(Contiguous{}, x);
 }
 
 }  // namespace umiak

@@ -75,7 +75,12 @@ struct Dropout {
 }  // namespace
 
 Tensor dropout(const Tensor& x, const DropoutOptions& options) {
-  return options.p == 0 ? x : call(Dropout{options}, x);
+  if (options.p == 0) return x;
+  const Dropout op{options};
+  // Only the plain form has a kernel in Paddle, and so copies where it has nothing to do.
+  const bool is_composed = options.mode == DropoutMode::Alpha ||
+                           (options.mode == DropoutMode::Upscale && !options.axes.empty());
+  return is_composed && !options.training ? (op.infer(x), x) : call(op, x);
 }
 
 }  // namespace umiak

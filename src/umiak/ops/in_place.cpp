@@ -34,15 +34,6 @@ Tensor update_in_place(std::string_view op, const Tensor& target, const Operand&
   return target;
 }
 
-Tensor replace_in_place(std::string_view op, const Tensor& target, const Tensor& result) {
-  const bool trained = is_trained_leaf(target);
-  Check{op}.value(!trained || !grad_enabled(),
-                  "cannot change a leaf tensor that needs its gradient, except under no_grad");
-  target.rebind(result);
-  if (trained) target.set_stop_gradient(false);
-  return target;
-}
-
 Tensor copy_in_place(const Tensor& target, const Tensor& source) {
   const ModeGuard guard({grad_enabled() && !is_trained_leaf(target), mode().recorder});
   assign(target, source);

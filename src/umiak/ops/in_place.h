@@ -12,10 +12,6 @@ namespace umiak {
 Tensor update_in_place(std::string_view op, const Tensor& target, const Operand& other,
                        FunctionRef<Tensor(const Tensor&, const Operand&)> function);
 
-/// Makes `target` stand for `result`, which may have another shape. A leaf that needs its gradient
-/// may be replaced only under no_grad, and stays such a leaf.
-Tensor replace_in_place(std::string_view op, const Tensor& target, const Tensor& result);
-
 /// Writes `source` over `target`. A leaf that needs its gradient takes just the values.
 Tensor copy_in_place(const Tensor& target, const Tensor& source);
 

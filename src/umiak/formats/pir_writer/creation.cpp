@@ -110,7 +110,7 @@ Rules creation_rules() {
       {"shape", +[](C c) { return emit("shape64", {c.x()}, {}, c.out()); }},
       {"numel", +[](C c) { return emit("numel", {c.x()}, {}, c.out()); }},
       // No PIR op that is written here changes its operands, so nothing needs a copy.
-      {"assign memcpy", +[](C c) { return c.x(); }},
+      {"assign contiguous memcpy", +[](C c) { return c.x(); }},
       {"share_data",
        +[](C c) {
          const NoGrad no_grad;
