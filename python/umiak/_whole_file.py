@@ -1,12 +1,49 @@
 """Files that change whole or not at all, whenever the process dies or the disk fills."""
 
+import fcntl
 import os
 import shutil
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from typing import BinaryIO, TypeAlias
 
 Writer: TypeAlias = Callable[[BinaryIO], None]
+
+# The descriptor of each lock that is held or waited for, by thread and folder.
+_locks: dict[tuple[int, str], int] = {}
+
+
+@contextmanager
+def locked(folder: str | os.PathLike[str], *, shared: bool = False) -> Iterator[None]:
+    """Keeps other threads and processes out of a folder: all of them, or if `shared` all but
+    other sharers.
+
+    The lock is on the folder itself, so it needs no right to write and ends with its process. The
+    block runs unlocked if the folder is missing or its file system has no locks. Within a thread's
+    own block for the same folder, the outer lock stands.
+    """
+    key = threading.get_ident(), os.path.realpath(folder)
+    if key in _locks:
+        yield
+        return
+    try:
+        with suppress(OSError):
+            _locks[key] = os.open(key[1], os.O_RDONLY | os.O_DIRECTORY)
+            fcntl.flock(_locks[key], fcntl.LOCK_SH if shared else fcntl.LOCK_EX)
+        yield
+    finally:
+        if key in _locks:
+            os.close(_locks.pop(key))
+
+
+def _forget_locks() -> None:
+    """A forked child's copy of a descriptor would keep the lock after its parent has let go."""
+    while _locks:
+        os.close(_locks.popitem()[1])
+
+
+os.register_at_fork(after_in_child=_forget_locks)
 
 
 def replace(path: str, write: Writer) -> None:
