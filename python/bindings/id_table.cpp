@@ -23,6 +23,13 @@ nb::object find(const IdTable& self, nb::handle given) {
   return to_python(Tensor(rows));
 }
 
+nb::object touch(IdTable& self, nb::handle given, int64_t now) {
+  const Array ids = integers_from(given);
+  const Array rows(ids.spec(), Place{});
+  self.touch(integers_of(ids), now, rows.data<int64_t>());
+  return to_python(Tensor(rows));
+}
+
 nb::object admit(IdTable& self, nb::handle given, nb::handle counts, int64_t threshold,
                  int64_t now) {
   const Array ids = integers_from(given);
@@ -52,6 +59,7 @@ const Family kIdTable([](Api& api) {
       .def("size", &IdTable::size)
       .def("height", &IdTable::height)
       .def("find", find)
+      .def("touch", touch)
       .def("admit", admit, nb::arg("ids"), nb::arg("counts").none(), nb::arg("threshold"),
            nb::arg("now"))
       .def("evict", &IdTable::evict)

@@ -4,6 +4,7 @@ import copy
 import os
 import shutil
 import signal
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -111,6 +112,47 @@ def test_an_old_id_is_forgotten_and_its_row_starts_afresh(rule):
     np.testing.assert_array_equal(train(first=5), train(first=1))
 
 
+def test_training_in_eval_mode_keeps_an_id_and_looking_does_not():
+    table = HashEmbedding(2, max_age=2)
+    optimizer = optimizer_for(table)
+    step(table, optimizer, [1, 2])
+    table.eval()
+    for _ in range(5):
+        table(to_tensor([2]))
+        step(table, optimizer, [1, 3])
+    assert peek(table, [1, 2, 3]).any(1).tolist() == [True, False, False]
+
+
+def test_a_late_gradient_never_reaches_another_id():
+    table = HashEmbedding(1, max_age=2, init_range=0)
+    sgd = umiak.optimizer.SGD(1.0, table.parameters())
+    late = table(to_tensor([1, 2])).sum()
+    for ids in [2], [2], [2], [2, 3]:
+        step(table, sgd, ids)
+    before = peek(table, [1, 2, 3])
+    late.backward()
+    sgd.step()
+    assert (peek(table, [1, 2, 3]) - before).tolist() == [[0], [-1], [0]]
+
+    late, other = table(to_tensor([2, 3])).sum(), HashEmbedding(1)
+    other(to_tensor([2, 3]))
+    table.set_state_dict(other.state_dict())
+    with pytest.raises(RuntimeError, match="given another row"):
+        late.backward()
+
+
+@pytest.mark.parametrize("own", [False, True])
+@pytest.mark.parametrize("decay", [umiak.regularizer.L1Decay, umiak.regularizer.L2Decay])
+def test_lazy_adam_decays_only_the_batchs_ids(decay, own):
+    table = HashEmbedding(2, init_range=1)
+    table.weight.regularizer = decay(0.1) if own else None
+    optimizer = optimizer_for(table, weight_decay=None if own else decay(0.1))
+    before = table(to_tensor([1, 2])).numpy()
+    (table(to_tensor([1])) * 0).sum().backward()
+    optimizer.step()
+    assert_close(peek(table, [1, 2]), before - np.sign(before) * np.float32([[0.05], [0]]))
+
+
 def trained(group=None, steps=6, rule="Adam", resume=None):
     """A model with a table, after some steps on this rank's share or else on whole batches."""
     umiak.seed(0)
@@ -147,11 +189,60 @@ def on_ranks_train():
     assert peek(sharded[0], IDS[: dist.get_rank()]).shape == (dist.get_rank(), 3)
     with pytest.raises(ValueError, match="state is that of rank 0 of 1"):
         sharded.set_state_dict(whole.state_dict())
+    optimizer = optimizer_for(sharded[0])
+    step(sharded[0], optimizer, IDS)
+    dist.all_gather_object(states := [], optimizer.state_dict())
+    with pytest.raises(ValueError, match="state is that of rank"):
+        optimizer.set_state_dict(states[dist.get_rank() - 1])
 
 
 @pytest.mark.parametrize("ranks", [2, 3])
 def test_a_sharded_table_matches_one_process(job, ranks):
     job(ranks, on_ranks_train)
+
+
+def on_ranks_wrap_tables():
+    rank, table = dist.get_rank(), HashEmbedding(1)
+    with pytest.raises(NotImplementedError, match="HashEmbedding that is not sharded"):
+        umiak.DataParallel(table)
+    table(to_tensor([5]))
+    table.weight.stop_gradient = True
+    frozen = umiak.DataParallel(table)
+    assert frozen(to_tensor([5, 6])).numpy().any(1).tolist() == [True, False]
+    table.weight.stop_gradient = False
+    with pytest.raises(NotImplementedError, match="not sharded"):
+        frozen(to_tensor([5]))
+    table(to_tensor([6 + rank]))
+    table.weight.stop_gradient = True
+    with pytest.raises(ValueError, match="HashEmbedding of 2 ids"):
+        umiak.DataParallel(table)
+
+    own, sharded = (HashEmbedding(1, init_range=0, group=g) for g in (None, dist.get_group()))
+    own.weight.no_sync = sharded.weight.stop_gradient = True
+    models = umiak.DataParallel(own), umiak.DataParallel(sharded)
+    sharded.weight.stop_gradient = False
+    for model in models:
+        model(to_tensor([rank])).sum().backward()
+        umiak.optimizer.SGD(1.0, model.parameters()).step()
+    assert peek(own, [rank, 1 - rank]).tolist() == [[-1], [0]]
+    assert peek(sharded, [0, 1]).tolist() == [[-0.5], [-0.5]]
+
+
+def test_data_parallel_never_mixes_the_rows_of_different_ids(job):
+    job(2, on_ranks_wrap_tables)
+
+
+def on_ranks_save_apart(folder):
+    table = HashEmbedding(1, group=dist.get_group())
+    with pytest.raises((FileNotFoundError, RuntimeError), match="all ranks need one folder"):
+        table.save(f"{folder}/{dist.get_rank()}")
+    table.save(folder)
+    with pytest.raises((FileExistsError, RuntimeError), match="holds another table"):
+        HashEmbedding(1, group=dist.get_group()).save(folder)
+
+
+def test_a_save_that_cannot_be_right_raises_on_all_ranks(job, tmp_path):
+    job(2, on_ranks_save_apart, tmp_path)
 
 
 def on_ranks_resume(folder):
@@ -234,6 +325,151 @@ def test_one_process_resumes_in_paddles_usual_ways(way, tmp_path):
         step(*pair, np.tile(IDS, 2))
     np.testing.assert_array_equal(peek(twin[0]), peek(model[0]))
     assert copied[0].num_embeddings < model[0].num_embeddings
+
+
+def churned(steps, rule="Adam", dtype="float32", **more):
+    """A table whose rows have passed from id to id, with its optimizer."""
+    with umiak.utils.unique_name.guard():
+        table = HashEmbedding(2, max_age=2, dtype=dtype, init_range=1)
+    optimizer = optimizer_for(table, rule, **more)
+    churn(table, optimizer, range(steps))
+    return table, optimizer
+
+
+def churn(table, optimizer, numbers):
+    for number in numbers:
+        step(table, optimizer, np.random.default_rng(number).choice(IDS, 6 if number else 99))
+
+
+@pytest.mark.parametrize("order", ["table first", "optimizer first"])
+@pytest.mark.parametrize("target", ["new", "trained on"])
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"rule": "Momentum"}, {"rule": "SGD", "dtype": "float16", "multi_precision": True}],
+    ids=["Adam", "Momentum", "master"],
+)
+def test_held_state_dicts_resume_in_either_order(order, target, options):
+    table, optimizer = churned(5, **options)
+    held = [table.state_dict(), optimizer.state_dict()]
+    churn(table, optimizer, range(5, 12))
+    if target == "new":
+        table, optimizer = churned(0, **options)
+    pairs = list(zip((table, optimizer), held, strict=True))
+    for owner, state in pairs if order == "table first" else pairs[::-1]:
+        owner.set_state_dict(state)
+    churn(table, optimizer, range(5, 7))
+    np.testing.assert_array_equal(peek(table), peek(churned(7, **options)[0]))
+
+
+@pytest.mark.parametrize("way", ["state_dict", "folder", "optimizer"])
+def test_restoring_one_part_leaves_each_id_its_moments(way, tmp_path):
+    table, optimizer = churned(5)
+    if way == "state_dict":
+        table.set_state_dict(table.state_dict())
+    elif way == "optimizer":
+        optimizer.set_state_dict(optimizer.state_dict())
+    else:
+        table.save(tmp_path)
+        table.load(tmp_path)
+    churn(table, optimizer, range(5, 7))
+    np.testing.assert_array_equal(peek(table), peek(churned(7)[0]))
+
+
+def test_restored_weights_replace_their_master_weights():
+    table, optimizer = churned(1, "SGD", "float16", multi_precision=True)
+    state = table.state_dict()
+    table.set_state_dict({**state, "weight": umiak.ones_like(state["weight"])})
+    churn(table, optimizer, [0])
+    assert set(peek(table).flat) == {0, 1}
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_state_dicts_of_the_first_release_resume(order):
+    """Those hold every row, and the optimizer's has no ids."""
+    table, optimizer = churned(5)
+    index, moments = table._table.index, optimizer._states[table.weight]
+    weights = {**table.state_dict(), "weight": table.weight.numpy(), "entries": index.entries()}
+    moments = {f"{table.weight.name}_{slot}_0": x.numpy() for slot, x in moments.items()}
+    churn(table, optimizer, range(5, 12))
+    for owner, state in [(table, weights), (optimizer, moments)][::order]:
+        owner.set_state_dict(state)
+    churn(table, optimizer, range(5, 7))
+    np.testing.assert_array_equal(peek(table), peek(churned(7)[0]))
+
+
+def test_no_file_holds_evicted_rows(tmp_path):
+    table, optimizer = churned(5)
+    table.save(tmp_path, optimizer)
+    shard = umiak.load(str(next(tmp_path.glob("*.pdshard"))))
+    parts = shard, shard["state"], table.state_dict(), optimizer.state_dict()
+    shapes = [getattr(x, "shape", []) for part in parts for x in part.values()]
+    heights = [shape[0] for shape in shapes if shape[1:] == [2]]
+    assert heights == [table.num_embeddings + 1] * 6
+    assert table.num_embeddings < len(table.weight) / 2
+
+
+@pytest.mark.parametrize("api", ["modern", "fluid"])
+def test_a_checkpoint_resumes_the_schedule(api, tmp_path):
+    def rates(table, count, act):
+        if api == "fluid":
+            rate = umiak.fluid.dygraph.ExponentialDecay(0.1, 1, 0.5)
+            optimizer = umiak.fluid.optimizer.SGD(rate, table.parameters())
+        else:
+            lr = umiak.optimizer.lr
+            rate = lr.LinearWarmup(lr.ExponentialDecay(0.1, 0.5), 2, 0.0, 0.1)
+            optimizer = umiak.optimizer.SGD(rate, table.parameters())
+        for number in range(count):
+            if number == count - 2:
+                act(tmp_path, optimizer)
+            step(table, optimizer, [1])
+            if api == "modern":
+                rate.step()
+            yield optimizer.get_lr()
+
+    first, second = HashEmbedding(2), HashEmbedding(2)
+    assert list(rates(first, 6, first.save))[-2:] == list(rates(second, 2, second.load))
+
+
+def test_a_folder_belongs_to_one_table(tmp_path):
+    users, items = HashEmbedding(2), HashEmbedding(2)
+    users.save(tmp_path, extra="users")
+    with pytest.raises(FileExistsError, match="holds another table"):
+        items.save(tmp_path / "." / "")
+    assert len(os.listdir(tmp_path)) == 2
+    resumed = HashEmbedding(2)
+    assert resumed.load(tmp_path) == "users"
+    resumed.save(tmp_path)
+    users.save(tmp_path)
+    del users, resumed
+    for other in HashEmbedding(3), HashEmbedding(2, seed=1):
+        with pytest.raises(FileExistsError, match="holds another table"):
+            other.save(tmp_path)
+    items.save(tmp_path, extra="a new run")
+    assert items.load(tmp_path) == "a new run"
+
+
+def test_savers_and_readers_of_one_folder_wait_for_each_other(tmp_path):
+    tables, faults = [HashEmbedding(2) for _ in range(3)], []
+    tables[0].save(tmp_path, extra=0)
+    for number, table in enumerate(tables):
+        table.load(tmp_path)
+        table(umiak.arange(number))
+
+    def work(number, table):
+        try:
+            for _ in range(40):
+                if number:
+                    table.save(tmp_path, extra=number)
+                else:
+                    assert table.load(tmp_path) == table.num_embeddings
+        except Exception as error:
+            faults.append(error)
+
+    threads = [threading.Thread(target=work, args=pair) for pair in enumerate(tables)]
+    for act in threading.Thread.start, threading.Thread.join:
+        for thread in threads:
+            act(thread)
+    assert (faults, len(os.listdir(tmp_path))) == ([], 2)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 import umiak
 from umiak import _core, nn
 from umiak.optimizer import SGD, Adagrad, Adam, AdamW, Momentum, RMSProp
-from umiak.regularizer import L1Decay
+from umiak.regularizer import L1Decay, L2Decay
 
 RATE = 0.1
 RNG = np.random.default_rng(0)
@@ -78,8 +78,8 @@ def by_hand(rule, adjust=lambda g, w: g, shrink=0, **settings):
     return weights
 
 
-def trained(kind, sparse, dtype="float64", **settings):
-    attr = nn.initializer.Assign(TABLE)
+def trained(kind, sparse, dtype="float64", own=None, **settings):
+    attr = umiak.ParamAttr(initializer=nn.initializer.Assign(TABLE), regularizer=own)
     layer = nn.Embedding(*TABLE.shape, sparse=sparse, dtype=dtype, weight_attr=attr)
     optimizer = kind(RATE, parameters=layer.parameters(), **settings)
     for batch, upstream in zip(BATCHES, UPSTREAM, strict=True):
@@ -138,6 +138,17 @@ def test_adamw_shrinks_apart_from_the_gradient(sparse):
 @both_kinds
 def test_lazy_adam_rests_only_the_rows_that_a_sparse_gradient_lacks(sparse):
     assert_close(trained(Adam, sparse, lazy_mode=True), by_hand(lazy_adam if sparse else adam))
+
+
+@pytest.mark.parametrize(("kind", "term"), [(L2Decay, np.array), (L1Decay, np.sign)])
+def test_lazy_adams_decay_reaches_only_the_batchs_rows(kind, term):
+    expected = by_hand(lazy_adam, lambda g, w: g + 0.2 * term(w) * (g != 0))
+    assert_close(trained(Adam, True, lazy_mode=True, weight_decay=kind(0.2)), expected)
+
+
+def test_a_parameters_own_regularizer_reaches_every_row_as_in_paddle():
+    expected = by_hand(adam, lambda g, w: g + 0.2 * w)
+    assert_close(trained(Adam, True, lazy_mode=True, own=L2Decay(0.2)), expected)
 
 
 @pytest.mark.cpu_only

@@ -1,5 +1,6 @@
 """A model whose gradients are averaged over the processes of a job."""
 
+import hashlib
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -37,9 +38,16 @@ class DataParallel(Layer):
         super().__init__(f"{layers.full_name()}_data_parallel")
         self._layers, self.group = layers, resolve("DataParallel", group)
         self._reducer: Reducer | None = None
+        self._unsharded: list[Any] = []
         if (channel := self.group._channel) is None:
             return
         shared = [p for p in layers.parameters() if not getattr(p, "no_sync", False)]
+        self._unsharded = [param for param in shared if hasattr(param, "_table")]
+        for param in self._unsharded:
+            _require_frozen(param)
+            entries = param._table().index.entries().numpy()
+            digest = hashlib.blake2b(entries.tobytes(), digest_size=8).hexdigest()
+            channel.agree(f"DataParallel with a HashEmbedding of {len(entries)} ids, hash {digest}")
         buffers = [buffer for buffer in layers.buffers() if not getattr(buffer, "no_sync", False)]
         copy_from_first(channel, [*shared, *buffers])
         for param in layers.parameters():
@@ -52,6 +60,8 @@ class DataParallel(Layer):
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:
         if self._reducer is not None:
             self._reducer.check_idle()
+        for param in self._unsharded:
+            _require_frozen(param)
         return self._layers(*inputs, **kwargs)
 
     @contextmanager
@@ -86,6 +96,16 @@ def copy_from_first(channel: Channel, tensors: Sequence[Tensor]) -> None:
         store(tensor, channel.broadcast(private(tensor), 0))
 
 
+def _require_frozen(weight: Any) -> None:
+    """Each rank gives rows to the ids that it sees, so one row is another id's on each."""
+    if not weight.stop_gradient:
+        raise NotImplementedError(
+            "DataParallel: cannot train a HashEmbedding that is not sharded; make it with "
+            "group=paddle.distributed.get_group(), or set its weight.no_sync to give each rank "
+            "a table of its own"
+        )
+
+
 def _take_mean(param: Any, group: Group) -> None:
     """A parameter that lies on one rank gets the sum of all ranks' gradients."""
     if param._spread_over.ranks != group.ranks:
@@ -93,7 +113,11 @@ def _take_mean(param: Any, group: Group) -> None:
             f"DataParallel: {param.name} is spread over ranks {param._spread_over.ranks}, "
             f"and the model over {group.ranks}"
         )
-    if param.stop_gradient or getattr(param, "_takes_mean", False):
+    if getattr(param, "_takes_mean", False) or not (
+        param.is_floating_point() or param.is_complex()
+    ):
         return
     param._takes_mean, reference = True, weakref.ref(param)
+    frozen, param.stop_gradient = param.stop_gradient, False  # It may be trained later.
     param.register_hook(lambda grad: _gradients.scaled(grad, 1 / group.nranks, reference()))
+    param.stop_gradient = frozen

@@ -174,12 +174,15 @@ class Optimizer(modern.Optimizer):
             return self.get_lr()
         return float(self._schedule.step() if callable(self._schedule) else self._schedule)
 
-    def state_dict(self) -> dict[str, Any]:
-        """Returns the eager state, with the step of a LearningRateDecay."""
-        state = super().state_dict()
+    def _schedule_state(self) -> dict[str, Any]:
         if isinstance(self._schedule, LearningRateDecay):
-            state[_STEP_KEY] = ops.to_tensor([self._schedule.step_num], "int64")
-        return state
+            return {_STEP_KEY: ops.to_tensor([self._schedule.step_num], "int64")}
+        return super()._schedule_state()
+
+    def _resume_schedule(self, state: Mapping[str, Any]) -> None:
+        super()._resume_schedule(state)
+        if isinstance(self._schedule, LearningRateDecay) and _STEP_KEY in state:
+            self._schedule.step_num = int(state[_STEP_KEY][0])
 
     def set_dict(self, state_dict: Mapping[str, Any]) -> None:
         """Resumes from a `state_dict`."""
@@ -190,8 +193,7 @@ class Optimizer(modern.Optimizer):
                 f"set_dict: the state has {_STEP_KEY!r} just if the rate is a LearningRateDecay"
             )
         super().set_state_dict(state)
-        if step is not None:
-            self._schedule.step_num = int(step[0])
+        self._resume_schedule(state_dict)
 
     set_state_dict = set_dict
 
@@ -302,6 +304,11 @@ class Adam(Optimizer, modern.Adam):
             epsilon=epsilon,
             lazy_mode=lazy_mode,
         )
+
+    def _penalizes_every_row(self, param: Tensor, group: dict[str, Any]) -> bool:
+        """In Paddle 1.x the optimizer's regularizer makes a gradient dense too."""
+        regularizer = getattr(param, "regularizer", None) or group["regularizer"]
+        return regularizer is not None and any(regularizer._terms())
 
     def _update(self, *arguments: Any, **shared: Any) -> None:
         super()._update(*arguments, early_epsilon=True, **shared)

@@ -11,7 +11,7 @@ from umiak._parameter import FLOATS
 from umiak._program import in_dynamic_mode
 from umiak.distributed._differentiable import swap_rows
 from umiak.distributed._group import Group, resolve
-from umiak.nn import _table_files
+from umiak.nn import _table_files, _table_state
 from umiak.nn._growing_table import GrowingTable
 from umiak.nn._layer import Layer
 
@@ -58,7 +58,10 @@ class HashEmbedding(Layer):
         self.weight = self.create_parameter(
             [1, embedding_dim], dtype=self._dtype, default_initializer=Constant(0)
         )
-        self._table = GrowingTable(self.weight, seed, float(init_range), admit_after, max_age)
+        shard = [0, 1] if self._channel is None else [self._channel.rank, self._channel.size]
+        self._table = GrowingTable(
+            self.weight, seed, float(init_range), admit_after, max_age, shard
+        )
         if self._channel is not None:
             self._channel.agree(f"HashEmbedding({self.extra_repr()})")
             vars(self.weight).update(no_sync=True, _spread_over=group, _differs_among=group)
@@ -87,9 +90,11 @@ class HashEmbedding(Layer):
         return _core.functional.embedding(places.reshape(ids.shape), vectors)
 
     def save(self, path: str | os.PathLike[str], optimizer: Any = None, extra: Any = None) -> None:
-        """Writes the table, its state in `optimizer` and rank 0's `extra`, as one change.
+        """Writes the table, `optimizer`'s schedule and its state for the table, and rank 0's
+        `extra`, as one change.
 
-        All ranks of its group call it, with a folder that all can reach.
+        All ranks of its group call it, with a folder that all can reach. Raises FileExistsError if
+        that holds another table.
         """
         _table_files.save(os.fspath(path), self._table, self._channel, optimizer, extra)
 
@@ -104,20 +109,17 @@ class HashEmbedding(Layer):
             f"admit_after={table.admit_after}, max_age={table.max_age}"
         )
 
-    def _shard(self) -> list[int]:
-        return [0, 1] if self._channel is None else [self._channel.rank, self._channel.size]
-
     def _extra_state(self) -> dict[str, Tensor]:
-        progress = ops.to_tensor([self._table.steps, *self._shard()], place="cpu")
-        return {"entries": self._table.index.entries(), "progress": progress}
+        """A copy takes the place of the weight, whose rows will pass to other ids."""
+        entries, kept = self._table.packed()
+        progress = ops.to_tensor([self._table.steps, *self._table.shard], place="cpu")
+        copy = _table_state.rows_of({"weight": self.weight}, kept)
+        return {**copy, "entries": entries, "progress": progress}
 
     def _state_loader(self, state: Mapping[str, Tensor]) -> Callable[[], None]:
         steps, *shard = state["progress"].tolist()
-        if shard != self._shard():
-            raise ValueError(
-                "set_state_dict: the table's state is that of rank {} of {}, and this is rank "
-                "{} of {}; its `save` and `load` move between those".format(*shard, *self._shard())
-            )
+        if shard != self._table.shard:
+            raise _table_state.wrong_shard(shard, self._table.shard)
         values = _table_files.checked_rows(state["weight"], self.weight)
         index = IdTable(state["entries"], len(values))
         return lambda: self._table.replace(index, values, steps, {})

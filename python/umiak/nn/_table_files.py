@@ -1,24 +1,32 @@
 """A HashEmbedding's checkpoint: a file for each rank, and a manifest that names the current ones.
 
-The manifest is replaced last, so a save that breaks off leaves the one before it whole.
+The manifest is replaced last, so a save that breaks off leaves the one before it whole. Rank 0
+holds the folder's lock for all, so that no save removes files that another is writing or reading.
 """
 
+import gc
 import os
 import re
+import weakref
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any
 
 import numpy as np
 
-from umiak import _core, _serialization
+from umiak import _core, _serialization, _whole_file
 from umiak._core import IdTable, Tensor, dtype_name, ops
 from umiak.distributed._channel import Channel
+from umiak.nn import _table_state
 from umiak.nn._growing_table import GrowingTable
 
 _FORMAT = 1
 _MANIFEST = "manifest.pdtable"
 _SHARD = re.compile(r"([0-9a-f]{16})-\d+\.pdshard")
+
+# For each living table, the folders that it has saved to or loaded from, with the mark that their
+# manifests had. A folder keeps its mark from one save of a table to the next.
+_marks: weakref.WeakKeyDictionary[GrowingTable, dict[str, str]] = weakref.WeakKeyDictionary()
 
 
 def checked_rows(values: Tensor, weight: Tensor) -> Tensor:
@@ -55,62 +63,135 @@ def _everywhere(channel: Channel | None, what: str, work: Any) -> Any:
     return result
 
 
+def _kind(table: GrowingTable) -> dict[str, int]:
+    return {"embedding_dim": table.weight.shape[1], "seed": int(table.seed)}
+
+
+def _mark_of(manifest: Mapping[str, Any]) -> str:
+    return str(manifest.get("mark", manifest["stamp"]))
+
+
+def _is_in_use(mark: str, asker: GrowingTable) -> bool:
+    return any(mark in marks.values() for table, marks in _marks.items() if table is not asker)
+
+
+def _claim(folder: str, table: GrowingTable) -> str | None:
+    """Returns the folder's mark if it is the table's. Raises if it is another table's.
+
+    What a table of the same kind left, and no other here has saved or loaded, is an earlier run's.
+    """
+    try:
+        manifest = _serialization.load(os.path.join(folder, _MANIFEST), return_numpy=True)
+        mark, kind = _mark_of(manifest), manifest.get("kind", _kind(table))
+    except (AttributeError, FileNotFoundError, LookupError, ValueError):
+        return None
+    if _marks.get(table, {}).get(os.path.realpath(folder)) == mark:
+        return mark
+    if _is_in_use(mark, table):
+        gc.collect()  # The other may have been dropped.
+    if kind != _kind(table) or _is_in_use(mark, table):
+        raise FileExistsError(
+            f"HashEmbedding.save: {folder} holds another table, of {kind}; give each table a "
+            "folder of its own, or remove that one"
+        )
+    return None
+
+
 def save(
     folder: str, table: GrowingTable, channel: Channel | None, optimizer: Any, extra: Any
 ) -> None:
     """Writes this rank's rows, and on rank 0 the manifest."""
-    rank, count, stamp = 0, 1, os.urandom(8).hex()
+    (rank, count), stamp = table.shard, os.urandom(8).hex()
     if optimizer is not None:
         _group_of(optimizer, table)
     if channel is not None:
         channel.agree("HashEmbedding.save")
-        rank, count, stamp = channel.rank, channel.size, channel.objects(stamp)[0]
-    state = None if optimizer is None else dict(optimizer._states.get(table.weight, {}))
-    shard = {"entries": table.index.entries(), "values": table.weight.detach(), "state": state}
-    manifest = {
-        "format": _FORMAT,
-        "stamp": stamp,
-        "shards": count,
-        "steps": table.steps,
-        "extra": extra,
-    }
+        stamp = channel.objects(stamp)[0]
+    paths = [os.path.join(folder, f"{stamp}-{source}.pdshard") for source in range(count)]
+
+    def begin() -> str | None:
+        if rank > 0:
+            return None
+        os.makedirs(folder, exist_ok=True)
+        lock.enter_context(_whole_file.locked(folder))
+        return _claim(folder, table)
 
     def commit() -> None:
-        if rank == 0:
-            _serialization.save(manifest, os.path.join(folder, _MANIFEST))
-            for name in os.listdir(folder):
-                if (match := _SHARD.fullmatch(name)) and match[1] != stamp:
-                    with suppress(OSError):
-                        os.remove(os.path.join(folder, name))
+        if rank > 0:
+            return
+        if absent := [path for path in paths if not os.path.exists(path)]:
+            raise FileNotFoundError(
+                f"HashEmbedding.save: rank 0 cannot see {absent[0]}; all ranks need one folder"
+            )
+        manifest = {
+            "format": _FORMAT,
+            "stamp": stamp,
+            "shards": count,
+            "steps": table.steps,
+            "extra": extra,
+            "schedule": {} if optimizer is None else optimizer._schedule_state(),
+            "kind": _kind(table),
+            "mark": mark,
+        }
+        _serialization.save(manifest, os.path.join(folder, _MANIFEST))
+        _marks.setdefault(table, {})[os.path.realpath(folder)] = mark
+        for name in os.listdir(folder):
+            if (match := _SHARD.fullmatch(name)) and match[1] != stamp:
+                with suppress(OSError):
+                    os.remove(os.path.join(folder, name))
 
-    path = os.path.join(folder, f"{stamp}-{rank}.pdshard")
-    _everywhere(channel, "HashEmbedding.save", lambda: _serialization.save(shard, path))
-    _everywhere(channel, "HashEmbedding.save", commit)
+    def write() -> None:
+        _serialization.save(_shard(table, optimizer), paths[rank])
+
+    with ExitStack() as lock:
+        mark = _everywhere(channel, "HashEmbedding.save", begin) or stamp
+        _everywhere(channel, "HashEmbedding.save", write)
+        _everywhere(channel, "HashEmbedding.save", commit)
+
+
+def _shard(table: GrowingTable, optimizer: Any) -> dict[str, Any]:
+    state = {} if optimizer is None else optimizer._states.get(table.weight, {})
+    tensors = {"": table.weight.detach(), **state}
+    entries, kept = table.packed()
+    if len(kept) < len(table.weight):
+        tensors = _table_state.rows_of(tensors, kept)
+    values = tensors.pop("")
+    return {"entries": entries, "values": values, "state": None if optimizer is None else tensors}
 
 
 def load(folder: str, table: GrowingTable, channel: Channel | None, optimizer: Any) -> Any:
     """Changes the table only once every rank has read its share."""
 
+    def begin() -> None:
+        if table.shard[0] == 0:
+            lock.enter_context(_whole_file.locked(folder, shared=True))
+
     def read() -> tuple[Any, ...]:
         try:
-            return _read(folder, table, channel, optimizer)
+            manifest = _serialization.load(os.path.join(folder, _MANIFEST))
+            found = _read(folder, manifest, table, optimizer)
+            return manifest["extra"], _mark_of(manifest), dict(manifest.get("schedule", {})), *found
         except (AttributeError, LookupError, OverflowError, TypeError) as error:
             raise ValueError(f"HashEmbedding.load: {folder} is damaged: {error!r}") from None
 
-    extra, *replacement = _everywhere(channel, "HashEmbedding.load", read)
+    with ExitStack() as lock:
+        _everywhere(channel, "HashEmbedding.load", begin)
+        extra, mark, schedule, *replacement = _everywhere(channel, "HashEmbedding.load", read)
+    if optimizer is not None:
+        optimizer._resume_schedule(schedule)
     table.replace(*replacement)
+    _marks.setdefault(table, {})[os.path.realpath(folder)] = mark
     return extra
 
 
 def _read(
-    folder: str, table: GrowingTable, channel: Channel | None, optimizer: Any
+    folder: str, manifest: Mapping[str, Any], table: GrowingTable, optimizer: Any
 ) -> tuple[Any, ...]:
-    manifest = _serialization.load(os.path.join(folder, _MANIFEST))
     if manifest["format"] != _FORMAT:
         raise ValueError(
             f"HashEmbedding.load: {folder} has format {manifest['format']}, from a later umiak"
         )
-    rank, count = (0, 1) if channel is None else (channel.rank, channel.size)
+    rank, count = table.shard
     group = None if optimizer is None else _group_of(optimizer, table)
     entries, numbers = [], {}
     columns: list[dict[str, Any]] = []
@@ -139,8 +220,8 @@ def _read(
         slot: ops.to_tensor(array, place="cpu") for slot, array in {**arrays, **numbers}.items()
     }
     values = checked_rows(tensors.pop(""), table.weight)
-    states = (
-        {optimizer: optimizer._new_state(table.weight, group, tensors, values)} if tensors else {}
-    )
+    states = {}
+    if optimizer is not None:
+        states[optimizer] = tensors and optimizer._new_state(table.weight, group, tensors, values)
     index = IdTable(ops.to_tensor(joined, place="cpu"), len(values))
-    return manifest["extra"], index, values, int(manifest["steps"]), states
+    return index, values, int(manifest["steps"]), states

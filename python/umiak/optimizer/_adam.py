@@ -14,7 +14,8 @@ from umiak.optimizer._optimizer import Decay, Group, Optimizer, Parameters, Rate
 class Adam(Optimizer):
     """Steps by the running mean of the gradient over its running root mean square.
 
-    With `lazy_mode`, a sparse gradient leaves the rows that it lacks, and their moments, at rest.
+    With `lazy_mode`, a sparse gradient leaves the rows that it lacks, and their moments, at rest,
+    and `weight_decay` reaches only its own rows.
     `use_multi_tensor` tunes Paddle's internals and has no effect on the result.
     """
 
@@ -62,6 +63,16 @@ class Adam(Optimizer):
             "beta2_pow_acc": float(group["beta2"]),
         }
 
+    def _penalizes_every_row(self, param: Tensor, group: Group) -> bool:
+        """As in Paddle, a parameter's own regularizer makes its gradient dense."""
+        own = getattr(param, "regularizer", None)
+        return own is not None and any(own._terms())
+
+    def _is_lazy(self, param: Tensor, group: Group) -> bool:
+        return bool(group["lazy_mode"]) and (
+            hasattr(param, "_table") or not self._penalizes_every_row(param, group)
+        )
+
     def _update(
         self, param: Tensor, grad: Tensor, rate: float, state: State, group: Group, **shared: Any
     ) -> None:
@@ -76,7 +87,7 @@ class Adam(Optimizer):
             float(group["beta1"]),
             float(group["beta2"]),
             float(group["epsilon"]),
-            lazy=group["lazy_mode"],
+            lazy=self._is_lazy(param, group),
             moment2_max=state.get("moment2_max"),
             **shared,
         )

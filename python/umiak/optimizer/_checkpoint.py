@@ -7,6 +7,8 @@ from typing import Any
 from umiak._core import Tensor, ops
 
 MASTER = "master"
+# The slots that say whose rows a HashEmbedding's state holds: the ids, and the rank among so many.
+ROW_IDS, SHARD = "row_ids", "shard"
 SCHEDULE_KEY = "LR_Scheduler"
 _MASTERS_KEY = "master_weights"
 
@@ -40,7 +42,7 @@ def unflatten(
     flat: Mapping[str, Any], slots: Collection[str], parameters: Sequence[Tensor]
 ) -> dict[Tensor, State]:
     """Returns copies of a checkpoint's tensors, by the parameter and slot that they belong to."""
-    pattern = re.compile(rf"(.*?)(?:_fp32_master_\d+)?_({'|'.join(slots)})_\d+")
+    pattern = re.compile(rf"(.*?)(?:_fp32_master_\d+)?_({'|'.join([*slots, ROW_IDS, SHARD])})_\d+")
     saved: dict[str, State] = {}
     for key, value in flat.items():
         if match := pattern.fullmatch(key):
@@ -82,8 +84,10 @@ def _owners(saved: Mapping[str, State], parameters: Sequence[Tensor]) -> list[Te
 
 
 def _fits(name: str, state: State, parameter: Tensor) -> bool:
+    shape = next(x for slot, x in state.items() if slot not in (ROW_IDS, SHARD)).shape
+    first_axis = 1 if ROW_IDS in state else 0  # A table's height changes.
     same_kind = _kind(name) == _kind(parameter.name)
-    return same_kind and next(iter(state.values())).shape == parameter.shape
+    return same_kind and shape[first_axis:] == parameter.shape[first_axis:]
 
 
 def _kind(name: str) -> str:

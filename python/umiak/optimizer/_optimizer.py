@@ -234,7 +234,7 @@ class Optimizer:
                 master = state.get(MASTER)
                 self._update(param, grad, own_rate, state, group, l1=l1, l2=l2, master=master)
             if table := _table_of(param):
-                table.stepped()
+                table.stepped(self)
 
     def _group_of(self, param: Tensor) -> Group:
         return next(g for g in self._param_groups if any(p is param for p in g["params"]))
@@ -309,11 +309,15 @@ class Optimizer:
     # Checkpoints
 
     def state_dict(self) -> dict[str, Any]:
-        """Returns the state tensors themselves under Paddle's keys, and the scheduler's state."""
-        flat = _checkpoint.flatten({p: self._states.get(p, {}) for p in self._parameters()})
-        if isinstance(self._learning_rate, LRScheduler):
-            flat[SCHEDULE_KEY] = self._learning_rate.state_dict()
-        return flat
+        """Returns the state tensors themselves under Paddle's keys, and the scheduler's state.
+
+        For a `HashEmbedding`, whose rows pass from id to id, they are copies.
+        """
+        states = {
+            p: table.saved_state(self) if (table := _table_of(p)) else self._states.get(p, {})
+            for p in self._parameters()
+        }
+        return _checkpoint.flatten(states) | self._schedule_state()
 
     def set_state_dict(self, state_dict: Mapping[str, Any]) -> None:
         """Resumes from a copy of a `state_dict`, even if automatic names have moved on since."""
@@ -325,12 +329,29 @@ class Optimizer:
         slots = {slot for group in self._param_groups for slot in self._slots(group)}
         with mode_guard(dynamic=True):
             saved = _checkpoint.unflatten(state_dict, slots, list(groups))
-        states = {p: self._new_state(p, groups[p], state) for p, state in saved.items()}
-        if isinstance(self._learning_rate, LRScheduler):
-            if SCHEDULE_KEY not in state_dict:
-                raise ValueError(f"set_state_dict: the scheduler needs the key {SCHEDULE_KEY!r}")
-            self._learning_rate.set_state_dict(state_dict[SCHEDULE_KEY])
+        states = {
+            p: table.fitted_state(self, state)
+            if (table := _table_of(p))
+            else self._new_state(p, groups[p], state)
+            for p, state in saved.items()
+        }
+        if isinstance(self._learning_rate, LRScheduler) and SCHEDULE_KEY not in state_dict:
+            raise ValueError(f"set_state_dict: the scheduler needs the key {SCHEDULE_KEY!r}")
+        self._resume_schedule(state_dict)
         self._states = states
+        for param in groups:
+            if table := _table_of(param):
+                table.restored[self] = saved.get(param, {})
+
+    def _schedule_state(self) -> dict[str, Any]:
+        """Returns the entries of `state_dict` that belong to the learning rate."""
+        rate = self._learning_rate
+        return {SCHEDULE_KEY: rate.state_dict()} if isinstance(rate, LRScheduler) else {}
+
+    def _resume_schedule(self, state: Mapping[str, Any]) -> None:
+        """Takes those entries, if there are any for its kind of rate."""
+        if isinstance(self._learning_rate, LRScheduler) and SCHEDULE_KEY in state:
+            self._learning_rate.set_state_dict(state[SCHEDULE_KEY])
 
 
 class _Copy(Initializer):

@@ -59,12 +59,8 @@ void IdTable::find(std::span<const int64_t> ids, int64_t* rows) const {
   });
 }
 
-std::vector<int64_t> IdTable::admit(std::span<const int64_t> ids, std::span<const int64_t> counts,
-                                    int64_t threshold, int64_t now, int64_t* rows) {
-  kCheck.value(threshold >= 1 && threshold <= INT32_MAX, "cannot admit after ", threshold);
+void IdTable::touch(std::span<const int64_t> ids, int64_t now, int64_t* rows) {
   kCheck.value(now >= 0 && now <= UINT32_MAX, "counts at most 2^32 - 1 steps");
-  kCheck.value(counts.empty() || (counts.size() == ids.size() && std::ranges::min(counts) > 0),
-               "needs a positive count for each id");
   const auto time = static_cast<uint32_t>(now);
   parallel_for(std::ssize(ids), kProbeGrain, [&](int64_t begin, int64_t end) {
     probe().each(
@@ -78,6 +74,15 @@ std::vector<int64_t> IdTable::admit(std::span<const int64_t> ids, std::span<cons
           }
         });
   });
+}
+
+std::vector<int64_t> IdTable::admit(std::span<const int64_t> ids, std::span<const int64_t> counts,
+                                    int64_t threshold, int64_t now, int64_t* rows) {
+  kCheck.value(threshold >= 1 && threshold <= INT32_MAX, "cannot admit after ", threshold);
+  kCheck.value(counts.empty() || (counts.size() == ids.size() && std::ranges::min(counts) > 0),
+               "needs a positive count for each id");
+  touch(ids, now, rows);
+  const auto time = static_cast<uint32_t>(now);
   std::vector<int64_t> waiting;
   for (int64_t i = 0; i < std::ssize(ids); ++i) {
     if (rows[i] == kNoRow) waiting.push_back(i);

@@ -29,6 +29,9 @@ class IdTable {
   std::vector<int64_t> admit(std::span<const int64_t> ids, std::span<const int64_t> counts,
                              int64_t threshold, int64_t now, int64_t* rows);
 
+  /// Has those of the ids that have a row seen at time `now`, and finds them all.
+  void touch(std::span<const int64_t> ids, int64_t now, int64_t* rows);
+
   /// Forgets the ids that were last seen before `time`.
   void evict(int64_t time);
 

@@ -23,10 +23,12 @@ size_t state_count(const UpdateRule& rule) {
 
 size_t power_count(const UpdateRule& rule) { return std::holds_alternative<Adam>(rule) ? 2 : 0; }
 
-/// Whether a row whose gradient is zero stays as it is, state and all.
-bool rests_absent_rows(const UpdateRule& rule) {
+/// Whether a row that a sparse gradient lacks stays as it is, state and all: because lazy Adam asks
+/// for that, or because a step with a gradient of zero would change nothing.
+bool rests_absent_rows(const UpdateRule& rule, bool has_penalty) {
   if (const auto* adam = std::get_if<Adam>(&rule)) return adam->lazy;
-  return std::holds_alternative<Sgd>(rule) || std::holds_alternative<Adagrad>(rule);
+  return !has_penalty &&
+         (std::holds_alternative<Sgd>(rule) || std::holds_alternative<Adagrad>(rule));
 }
 
 /// The list of `state` holds the rule's tensors, then its powers, then the master weights if any.
@@ -96,7 +98,7 @@ struct Optimize {
       update.powers[i] = power.array();
     }
     if (grad.is_sparse()) update.rows = to_place(grad.sparse().rows, place);
-    update.every_row = !rests_absent_rows(rule) || l1 != 0 || l2 != 0;
+    update.every_row = !rests_absent_rows(rule, l1 != 0 || l2 != 0);
     on.optimize(update);
 
     for (const auto& [tensor, array] : written) {

@@ -22,8 +22,8 @@ struct Step {
   Tensor master;
 };
 
-/// Updates the parameter and its state in place. With a sparse gradient and no l1 or l2 term, SGD,
-/// Adagrad and lazy Adam touch only that gradient's rows.
+/// Updates the parameter and its state in place. Lazy Adam touches only the rows of a sparse
+/// gradient, and so do SGD and Adagrad without an l1 or l2 term.
 void optimize(const Step& step);
 
 // Clipping merges SelectedRows first, since the bounds hold for the sum of a row's slots.

@@ -1,0 +1,66 @@
+"""An optimizer's state for a growing table, in the saved form that names each row's id."""
+
+from typing import Any
+
+from umiak._core import Tensor, ops
+from umiak.optimizer._checkpoint import MASTER, ROW_IDS, State
+
+
+def row_ids(entries: Tensor) -> Tensor:
+    """Returns the ids of rows 1, 2 and so on, from entries that leave no gaps."""
+    with_row = entries[entries[:, 1] > 0]
+    ids = ops.empty_like(with_row[:, 0])
+    ids[with_row[:, 1] - 1] = with_row[:, 0]
+    return ids
+
+
+def rows_of(state: State, rows: Tensor) -> State:
+    """Returns copies on the host, with only those rows of the tensors that have rows."""
+    copies = {
+        slot: (x.detach()[rows.to(x.place)] if x.ndim == 2 else x.detach().clone()).cpu()
+        for slot, x in state.items()
+    }
+    for slot, copy in copies.items():
+        copy.name = state[slot].name
+    return copies
+
+
+def can_fit(saved: State, height: int) -> bool:
+    """Returns whether there is state, and it has ids or else a row for each of a table's."""
+    heights = {len(x) for x in saved.values() if x.ndim == 2}
+    return ROW_IDS in saved or heights == {height}
+
+
+def fitted(optimizer: Any, weight: Tensor, saved: State, index: Any, values: Tensor) -> State:
+    """Returns the state for a table of `index` and `values`. An id that `saved` lacks starts
+    afresh. State without ids is taken row for row."""
+    if not saved:
+        return {}
+    group = optimizer._group_of(weight)
+    if ROW_IDS in saved:
+        rows, firsts = index.find(saved[ROW_IDS]), optimizer._slots(group)
+        saved, needed = dict(saved), [len(rows) + 1, weight.shape[1]]
+        for slot in (saved.keys() & {*firsts, MASTER}) - set(optimizer._SCALAR_SLOTS):
+            if (old := saved[slot]).shape != needed:
+                raise ValueError(
+                    f"set_state_dict: {weight.name}'s {slot} needs shape {needed}, got {old.shape}"
+                )
+            new = ops.full(values.shape, firsts.get(slot, 0.0), old.dtype, device="cpu")
+            new[rows] = old[1:].cpu()
+            new[0] = old[0].cpu()
+            saved[slot] = new
+    state: State = optimizer._new_state(weight, group, saved, values)
+    if (master := state.get(MASTER)) is not None:
+        # Master weights that do not round to the table's are those of another moment.
+        values = values.detach().to(master.place)
+        agrees = master.astype(values.dtype) == values
+        master.detach()[:] = ops.where(agrees, master, values.astype(master.dtype))
+    return state
+
+
+def wrong_shard(saved: list[int], own: list[int]) -> ValueError:
+    """Returns the error for state that another rank saved."""
+    return ValueError(
+        "set_state_dict: the table's state is that of rank {} of {}, and this is rank "
+        "{} of {}; its `save` and `load` move between those".format(*saved, *own)
+    )
