@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
@@ -31,3 +32,20 @@ def output(done):
     """What a process printed, which must have ended well and complained of nothing."""
     assert (done.returncode, done.stderr) == (0, "")
     return done.stdout
+
+
+def survivors(pids, patience=20):
+    """Waits for processes to end. Kills those that do not, and returns them."""
+
+    def runs(pid):
+        try:
+            return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+        except OSError:
+            return False
+
+    deadline = time.monotonic() + patience
+    while (left := list(filter(runs, pids))) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    for pid in left:
+        os.kill(pid, 9)
+    return left

@@ -1,6 +1,7 @@
 """Decorators of readers. A reader is a function that returns an iterable of samples."""
 
 import atexit
+import os
 import queue
 import random
 import sys
@@ -11,6 +12,7 @@ from itertools import islice, zip_longest
 from typing import Any, TypeAlias, TypeVar
 
 from umiak.io._samplers import batched, require_count
+from umiak.io._workers import require_owner
 
 __all__ = [
     "ComposeNotAligned",
@@ -117,7 +119,7 @@ def buffered(reader: _Reader[_T], size: int) -> _Reader[_T]:
 
     def read() -> Iterator[_T]:
         ahead: queue.Queue[tuple[bool, Any]] = queue.Queue(size)
-        abandoned = threading.Event()
+        abandoned, owner = threading.Event(), os.getpid()
         threading.Thread(target=_fill, args=(reader(), ahead, abandoned), daemon=True).start()
         try:
             while True:
@@ -125,10 +127,12 @@ def buffered(reader: _Reader[_T], size: int) -> _Reader[_T]:
                 if not is_sample:
                     break
                 yield item
+                require_owner("buffered", owner)
         finally:
-            abandoned.set()
-            while not ahead.empty():  # The thread may be waiting for room.
-                ahead.get()
+            if os.getpid() == owner:  # In a fork, the thread is gone, and may have held a lock.
+                abandoned.set()
+                while not ahead.empty():  # The thread may be waiting for room.
+                    ahead.get()
         if item is not None:
             raise item
 
@@ -169,7 +173,7 @@ def xmap_readers(
         tasks: queue.SimpleQueue[tuple[_T, Future[_U]] | None] = queue.SimpleQueue()
         results: queue.SimpleQueue[Future[_U] | BaseException | None] = queue.SimpleQueue()
         room = threading.Semaphore(size + threads if size else sys.maxsize)
-        abandoned = threading.Event()
+        abandoned, owner = threading.Event(), os.getpid()
 
         def work() -> None:
             while (task := tasks.get()) and not abandoned.is_set():
@@ -205,6 +209,8 @@ def xmap_readers(
                     worker.join()
 
         def abandon() -> None:
+            if os.getpid() != owner:
+                return
             abandoned.set()
             room.release()  # `feed` may be waiting for it.
             dismiss()
@@ -217,6 +223,7 @@ def xmap_readers(
         try:
             while isinstance(item := results.get(), Future):
                 yield item.result()
+                require_owner("xmap_readers", owner)
                 room.release()
         finally:
             abandon()

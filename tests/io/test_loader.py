@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import umiak
-from processes import python
+from processes import python, survivors
 from umiak import io, static
 from umiak.pir_utils import IrGuard
 
@@ -153,10 +153,16 @@ def die_while_another_is_busy(i):
     return os.kill(os.getpid(), 9) if i == 1 else time.sleep(600)
 
 
+def exit_and_leave_a_thread(i):
+    threading.Thread(target=time.sleep, args=(600,)).start()
+    raise SystemExit(3)
+
+
 @pytest.mark.parametrize(
     ("sample", "options", "error", "message"),
     [
         (die_while_another_is_busy, {}, RuntimeError, "worker 1 ended with signal 9"),
+        (exit_and_leave_a_thread, {}, RuntimeError, r"stopped by SystemExit\(3\)"),
         (lambda i: os._exit(3), {}, RuntimeError, "exit status 3"),
         (lambda i: time.sleep(600), {"timeout": 0.05}, TimeoutError, "no batch in 0.05 seconds"),
         (unpicklable_error, {}, RuntimeError, "KeyError: <unlocked"),
@@ -170,6 +176,73 @@ def die_while_another_is_busy(i):
 def test_a_workers_failure_is_passed_on(sample, options, error, message):
     with pytest.raises(error, match=message):
         list(io.DataLoader(Samples(sample), num_workers=2, **options))
+
+
+@pytest.mark.parametrize("moment", ["before a reply", "amid a reply", "amid a task"])
+def test_a_dead_worker_is_seen_though_its_child_holds_the_pipe(moment):
+    source = f"""
+import os, socket, umiak
+alive, parent = os.pipe()
+def die(*_):
+    if not os.fork():
+        os.close(parent)
+        os.read(alive, 1)
+        os._exit(0)
+    os.kill(os.getpid(), 9)
+def start(_):
+    if {moment!r} != "amid a reply":
+        die()
+    socket.socket.sendall = lambda pipe, data: pipe.send(data) if len(data) == 8 else die()
+tasks = [[0] * (1 << 21 if {moment!r} == "amid a task" else 1)] * 2
+list(umiak.io.DataLoader([0], batch_sampler=tasks, num_workers=1, worker_init_fn=start))
+"""
+    assert "worker 0 ended with signal 9" in python("-c", source).stderr
+
+
+def test_a_worker_that_holds_the_gil_ends_with_its_parent():
+    source = """
+import ctypes, os, umiak
+def start(_):
+    print(os.getpid(), flush=True)
+    os.close(1), os.close(2)
+    os.kill(os.getppid(), 9)
+    ctypes.PyDLL(None).sleep(600)
+list(umiak.io.DataLoader([0], num_workers=1, worker_init_fn=start))
+"""
+    assert survivors([int(python("-c", source).stdout)]) == []
+
+
+def test_workers_outlive_the_thread_that_started_them():
+    loader = io.DataLoader(range(4), num_workers=1, persistent_workers=True)
+    (thread := threading.Thread(target=list, args=(loader,))).start()
+    thread.join()
+    assert [batch.item() for batch in loader] == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    "loop",
+    [
+        "umiak.io.DataLoader(range(99), num_workers=1)",
+        "umiak.reader.buffered(lambda: range(99), 2)()",
+        "umiak.reader.xmap_readers(int, lambda: range(99), 1, 2)()",
+    ],
+)
+def test_a_fork_does_not_wait_for_its_parents_workers(loop):
+    source = f"""
+import os, sys, umiak
+next(samples := iter({loop}))
+if os.fork():
+    os.wait()
+    print(len(list(samples)))
+else:
+    try:
+        list(samples)
+    except RuntimeError as error:
+        print(error, file=sys.stderr)
+    os._exit(0)
+"""
+    done = python("-c", source)
+    assert (done.stdout, "cannot go on with its parent's loop" in done.stderr) == ("98\n", True)
 
 
 @pytest.mark.parametrize("ending", ["pass", "os.kill(os.getpid(), 9)"])

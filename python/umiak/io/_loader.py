@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import repeat, takewhile
@@ -100,8 +101,9 @@ class DataLoader:
             yield from takewhile(lambda batch: batch is not End, self._fetch_here(source))
             return
         # An epoch owns its workers. Only one that ran to its end leaves them with nothing pending.
-        workers = self._idle_workers or Workers(source, self.num_workers, self.worker_init_fn)
-        self._idle_workers = None
+        workers, self._idle_workers = self._idle_workers, None
+        if workers is None or workers.owner != os.getpid():
+            workers = Workers(source, self.num_workers, self.worker_init_fn)
         try:
             yield from workers.epoch(self._tasks(), self.prefetch_factor, self.timeout)
         except BaseException:

@@ -2,13 +2,18 @@
 
 Each has a pipe of its own and shares no lock, so any of them can be killed at any moment. Tasks go
 round in turn and are answered in order, which keeps the batches in order without a buffer.
+
+A dataset may start processes that keep a worker's end of its pipe open. So no wait here counts on
+a pipe to close: each asks from time to time whether the workers live.
 """
 
+import ctypes
 import multiprocessing
 import os
 import pickle
 import random
 import signal
+import socket
 import threading
 import time
 import traceback
@@ -18,7 +23,6 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
-from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from queue import SimpleQueue
 from typing import Any, NoReturn
@@ -30,7 +34,10 @@ from umiak._program import disable_static
 from umiak.io._batches import End, Source
 
 _PARENT_POLL_SECONDS = 0.5
+_WORKER_POLL_SECONDS = 0.05
 _EXIT_GRACE_SECONDS = 2.0
+_LENGTH_BYTES = 8
+_PR_SET_PDEATHSIG = 1
 
 
 @dataclass
@@ -56,15 +63,19 @@ class Workers:
 
     def __init__(self, source: Source, count: int, init: Callable[[int], None] | None) -> None:
         self._processes: list[BaseProcess] = []
-        self._pipes: list[Connection] = []
-        self.kill = weakref.finalize(self, _kill, os.getpid(), self._processes, self._pipes)
+        self._pipes: list[socket.socket] = []
+        self.owner = os.getpid()
+        self.kill = weakref.finalize(self, _kill, self.owner, self._processes, self._pipes)
         context = multiprocessing.get_context("fork")
         seed = int(np.random.randint(2**63 - 1))
+        from_main_thread = threading.current_thread() is threading.main_thread()
         for number in range(count):
-            ours, theirs = context.Pipe()
+            ours, theirs = socket.socketpair()
+            ours.settimeout(_WORKER_POLL_SECONDS)
+            theirs.settimeout(None)
             self._pipes.append(ours)
             info = WorkerInfo(number, count, source.dataset, seed + number)
-            arguments = theirs, source, info, init, os.getpid()
+            arguments = theirs, source, info, init, self.owner, from_main_thread
             process = context.Process(target=_serve, args=arguments, daemon=True)
             with theirs:
                 process.start()
@@ -76,14 +87,14 @@ class Workers:
 
         def assign(worker: int, is_first: bool) -> None:
             for task in islice(tasks, 1):
-                with suppress(ConnectionError):  # Its turn will tell how it died.
-                    self._pipes[worker].send((is_first, task))
+                self._send(worker, (is_first, task), timeout)
                 turns.append(worker)
 
         for lap in range(prefetch):
             for worker in range(len(self._pipes)):
                 assign(worker, lap == 0)
         while turns:
+            require_owner("DataLoader", self.owner)
             worker = turns.popleft()
             if (batch := self._receive(worker, timeout)) is not End:
                 assign(worker, False)
@@ -92,38 +103,75 @@ class Workers:
     def close(self) -> None:
         """Lets idle workers leave in good order, flushing what they printed."""
         for pipe in self._pipes:
-            with suppress(ConnectionError):
-                pipe.send(None)
+            with suppress(OSError):
+                pipe.send(pickle.dumps(None))
         deadline = time.monotonic() + _EXIT_GRACE_SECONDS
         for process in self._processes:
-            process.join(max(0, deadline - time.monotonic()))
+            _join(process, deadline)
         self.kill()
 
+    def _send(self, worker: int, message: Any, timeout: float) -> None:
+        with suppress(ConnectionError):  # Its turn will tell how it died.
+            self._transfer(worker, self._pipes[worker].send, pickle.dumps(message), timeout)
+
     def _receive(self, worker: int, timeout: float) -> Any:
-        pipe, exits = self._pipes[worker], [process.sentinel for process in self._processes]
-        ready = wait([pipe, *exits], timeout or None)
-        if not ready:
-            raise TimeoutError(f"DataLoader: worker {worker} gave no batch in {timeout} seconds")
-        if pipe not in ready:
-            self._report_death(next(i for i, sentinel in enumerate(exits) if sentinel in ready))
+        read, length = self._pipes[worker].recv_into, bytearray(_LENGTH_BYTES)
         try:
-            reply = pipe.recv_bytes()
-        except (EOFError, OSError):
+            self._transfer(worker, read, length, timeout)
+            self._transfer(worker, read, reply := bytearray(int.from_bytes(length, "big")), timeout)
+        except ConnectionError:
             self._report_death(worker)
         batch, error, trace = pickle.loads(reply)
         if error is not None:
             raise error from RuntimeError(f"in DataLoader worker {worker}:\n{trace}")
         return batch
 
+    def _transfer(
+        self, worker: int, move: Callable[[memoryview], int], data: Any, timeout: float
+    ) -> None:
+        """Sends or receives all of `data`."""
+        rest, started = memoryview(data), time.monotonic()
+        while rest:
+            try:
+                count = move(rest)
+            except TimeoutError as error:
+                if error.args != ("timed out",):  # A signal's handler raised it.
+                    raise
+            else:
+                if not count:
+                    raise ConnectionError
+                rest = rest[count:]
+                continue
+            for number, process in enumerate(self._processes):
+                if not process.is_alive():
+                    self._report_death(number)
+            if 0 < timeout < time.monotonic() - started:
+                raise TimeoutError(
+                    f"DataLoader: worker {worker} gave no batch in {timeout} seconds"
+                )
+
     def _report_death(self, worker: int) -> NoReturn:
         process = self._processes[worker]
-        process.join(_EXIT_GRACE_SECONDS)
+        _join(process, time.monotonic() + _EXIT_GRACE_SECONDS)
         code = process.exitcode or 0
         cause = f"signal {-code} ({signal.strsignal(-code)})" if code < 0 else f"exit status {code}"
         raise RuntimeError(f"DataLoader: worker {worker} ended with {cause}") from None
 
 
-def _kill(owner: int, processes: list[BaseProcess], pipes: list[Connection]) -> None:
+def require_owner(caller: str, owner: int) -> None:
+    """Raises in a fork of the process that started a loop's workers or threads."""
+    if os.getpid() != owner:
+        raise RuntimeError(
+            f"{caller}: a forked process cannot go on with its parent's loop; begin a new one"
+        )
+
+
+def _join(process: BaseProcess, deadline: float) -> None:
+    while process.is_alive() and time.monotonic() < deadline:
+        process.join(_WORKER_POLL_SECONDS)
+
+
+def _kill(owner: int, processes: list[BaseProcess], pipes: list[socket.socket]) -> None:
     if os.getpid() != owner:  # A fork's copy of the workers was dropped.
         return
     for process in processes:
@@ -135,14 +183,18 @@ def _kill(owner: int, processes: list[BaseProcess], pipes: list[Connection]) -> 
 
 
 def _serve(
-    pipe: Connection,
+    pipe: socket.socket,
     source: Source,
     info: WorkerInfo,
     init: Callable[[int], None] | None,
     parent: int,
+    from_main_thread: bool,
 ) -> None:
     global _info
     _info = info
+    # The kernel ends even a worker that never lets go of the GIL, but when the forking thread ends.
+    if from_main_thread:
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the main process to handle.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # Its handler might write a checkpoint.
     disable_static("cpu")  # A forked process cannot use its parent's GPU.
@@ -156,7 +208,8 @@ def _serve(
     replies: SimpleQueue[bytes] = SimpleQueue()
     threading.Thread(target=_send_replies, args=(replies, pipe), daemon=True).start()
     threading.Thread(target=_exit_when_orphaned, args=(parent,), daemon=True).start()
-    while (message := pipe.recv()) is not None:
+    messages = pipe.makefile("rb")
+    while (message := pickle.load(messages)) is not None:
         is_first, task = message
         try:
             if init is not None:
@@ -167,6 +220,10 @@ def _serve(
             replies.put(pickle.dumps((fetch(task), None, ""), pickle.HIGHEST_PROTOCOL))
         except Exception as error:
             replies.put(pickle.dumps((None, _portable(error), traceback.format_exc())))
+        except BaseException as error:
+            # Leaving would wait for any threads that the dataset has started.
+            fault = RuntimeError(f"DataLoader: worker {info.id} was stopped by {error!r}")
+            replies.put(pickle.dumps((None, fault, traceback.format_exc())))
 
 
 def _portable(error: Exception) -> Exception:
@@ -177,10 +234,12 @@ def _portable(error: Exception) -> Exception:
     return RuntimeError(f"{type(error).__name__}: {error}")
 
 
-def _send_replies(replies: SimpleQueue[bytes], pipe: Connection) -> None:
+def _send_replies(replies: SimpleQueue[bytes], pipe: socket.socket) -> None:
     with suppress(ConnectionError):
         while True:
-            pipe.send_bytes(replies.get())
+            reply = replies.get()
+            pipe.sendall(len(reply).to_bytes(_LENGTH_BYTES, "big"))
+            pipe.sendall(reply)
 
 
 def _exit_when_orphaned(parent: int) -> None:
