@@ -1,6 +1,8 @@
-"""Loads the compiled core, with the setting that OpenMP reads only as it loads."""
+"""Loads the compiled core, with OpenMP's settings and the default number of threads."""
 
 import os
+
+from umiak._cpu_quota import cpu_quota
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -11,15 +13,20 @@ if TYPE_CHECKING:
 _SPIN_COUNT = "3000"
 
 _CORES = os.sched_getaffinity(0)
+# Threads beyond a quota use it up early, and then the whole team is stopped until the next period.
+USABLE_CORES = min(len(_CORES), cpu_quota() or len(_CORES))
 
 _unset = "GOMP_SPINCOUNT" not in os.environ and "OMP_WAIT_POLICY" not in os.environ
 if _unset:
     os.environ["GOMP_SPINCOUNT"] = _SPIN_COUNT
 try:
-    import umiak._core  # noqa: F401
+    from umiak._core import ops
 finally:
     if _unset:
         del os.environ["GOMP_SPINCOUNT"]  # Other programs and libraries keep their own default.
+
+if not os.environ.get("OMP_NUM_THREADS") and ops.get_num_threads() > USABLE_CORES:
+    ops.set_num_threads(USABLE_CORES)
 
 
 def replace_process(command: list[str]) -> "NoReturn":

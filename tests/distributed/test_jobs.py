@@ -1,12 +1,15 @@
 """Starting jobs, and ending them when a rank fails."""
 
+import os
+import signal
+import subprocess
 import sys
 import sysconfig
 from pathlib import Path
 
 import pytest
 
-from processes import RUN, python, run
+from processes import RUN, python, run, survivors
 
 pytestmark = pytest.mark.cpu_only
 
@@ -77,3 +80,86 @@ if __name__ == "__main__":
     assert done.stdout.startswith("3\n")
     assert "rank 1 raised ZeroDivisionError" in done.stderr
     assert "spawn: a rank failed" in done.stderr
+
+
+LAUNCH = (*RUN, "-m", "paddle.distributed.launch", "--nproc_per_node", "2")
+
+WAITING = """
+import os, signal, sys, time, paddle.distributed as dist
+
+def save(*_):
+    time.sleep(0.5)
+    open(f"saved {dist.get_rank()}", "w").close()
+    os._exit(0)
+
+def work():
+    signal.signal(signal.SIGTERM, save)
+    os.write(1, b"%d %d\\n" % (os.getpid(), os.getppid()))
+    time.sleep(600)
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGUSR1, lambda *_: sys.exit())
+    dist._spawn._GRACE_SECONDS = 0
+    dist.spawn(work, nprocs=2) if sys.argv[1:] else work()
+"""
+
+
+def signalled(folder, arguments, number, to_supervisor=False):
+    """Starts a job, sends a signal, and returns the ranks and supervisors that stay."""
+    (folder / "job.py").write_text(WAITING)
+    options = {"cwd": folder, "env": {**os.environ, "TMPDIR": str(folder)}}
+    with subprocess.Popen([sys.executable, *arguments], stdout=subprocess.PIPE, **options) as job:
+        pids = [int(pid) for _ in range(2) for pid in job.stdout.readline().split()]
+        os.kill(pids[1] if to_supervisor else job.pid, number)
+        assert len(pids) == 4
+        return survivors([*pids, job.pid])
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGUSR1], ids=["killed", "interrupted"])
+def test_spawned_ranks_end_with_their_parent(tmp_path, number):
+    assert signalled(tmp_path, [*RUN, "job.py", "spawn"], number) == []
+    assert list(tmp_path.glob("umiak-*")) == []
+
+
+@pytest.mark.parametrize("to_supervisor", [False, True])
+def test_launched_ranks_end_with_a_process_above_them(tmp_path, to_supervisor):
+    assert signalled(tmp_path, [*LAUNCH, "job.py"], signal.SIGKILL, to_supervisor) == []
+
+
+def test_ranks_may_save_when_the_launcher_is_told_to_end(tmp_path):
+    assert signalled(tmp_path, [*LAUNCH, "job.py"], signal.SIGTERM) == []
+    assert sorted(path.name for path in tmp_path.glob("saved*")) == ["saved 0", "saved 1"]
+
+
+def test_ranks_that_are_not_joined_outlive_their_thread_and_are_waited_for(tmp_path):
+    source = """
+import threading, paddle.distributed as dist
+work = "import os, time; time.sleep(0.5); os.write(1, b'done ')"
+threading.Thread(target=lambda: dist.spawn(exec, [work], nprocs=2, join=False)).start()
+"""
+    assert python(*RUN, "-c", source).stdout == "done done "
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        "SLURM_JOBID=1 SLURM_NODELIST=localhost SLURM_NNODES=1 SLURM_TASKS_PER_NODE=1 "
+        "HYDRA_BOOTSTRAP=slurm HYDRA_LAUNCHER_EXTRA_ARGS=--external-launcher",
+        "SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=1 SLURM_LOCALID=0 PMI_RANK=0 PMI_SIZE=1 PMI_FD=99",
+        "PBS_JOBID=1 PBS_ENVIRONMENT=PBS_BATCH PBS_NODEFILE=hosts",
+        "LSB_JOBID=1 LSB_MCPU_HOSTS=localhost LSF_BINDIR=. LSF_ENVDIR=.",
+        "SGE_ROOT=. ARC=lx JOB_ID=1 PE_HOSTFILE=hosts",
+    ],
+    ids=["sbatch", "srun", "PBS", "LSF", "Grid Engine"],
+)
+def test_a_launch_in_a_schedulers_job_stays_here_and_passes_its_variables(tmp_path, variables):
+    given = dict(pair.split("=") for pair in variables.split())
+    name = next(iter(given))
+    (tmp_path / "job.py").write_text(f"""
+import os, paddle.distributed as dist
+dist.all_gather_object(found := [], (dist._job.seat().local_rank, os.environ["{name}"]))
+if dist.get_rank() == 0:
+    print(found)
+""")
+    done = python(*LAUNCH, "job.py", cwd=tmp_path, **given)
+    assert done.stdout == f"{[(0, given[name]), (1, given[name])]}\n", done.stderr

@@ -28,6 +28,9 @@ class MockNccl:
         assert (bytes(ticket), size, rank) == (b"\7" * 128, dist.get_world_size(), dist.get_rank())
         self.world = getattr(self, "world", None) or self.mpi.COMM_WORLD.Dup()
 
+    def ncclCommDestroy(self, ranks):
+        pass
+
     def ncclAllReduce(self, source, target, count, kind, op, ranks, stream):
         op = (self.mpi.SUM, self.mpi.PROD, self.mpi.MAX, self.mpi.MIN)[op]
         self.world.Allreduce(

@@ -5,12 +5,12 @@ up to `buffered_size` samples ahead, and the samples come in no fixed order. Wit
 starts again at its end, for ever. The labels need SciPy, and the default mappers OpenCV.
 """
 
-import os
 from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from umiak._startup import USABLE_CORES
 from umiak.dataset import _archive, common
 from umiak.reader import _cycled, _Reader, map_readers, xmap_readers
 from umiak.utils import try_import
@@ -110,5 +110,5 @@ def _reader(part: str, mapper: _Mapper, ahead: int, use_xmap: bool, cycle: bool)
 
     photos = _cycled(read) if cycle else read
     if use_xmap:
-        return xmap_readers(mapper, photos, min(_MOST_THREADS, os.cpu_count() or 1), ahead)
+        return xmap_readers(mapper, photos, min(_MOST_THREADS, USABLE_CORES), ahead)
     return map_readers(mapper, photos)

@@ -15,6 +15,7 @@ from umiak.distributed._collectives import (
     scatter,
 )
 from umiak.distributed._group import (
+    destroy_process_group,
     get_group,
     get_rank,
     get_world_size,
@@ -38,6 +39,7 @@ __all__ = [
     "barrier",
     "broadcast",
     "broadcast_object_list",
+    "destroy_process_group",
     "get_group",
     "get_rank",
     "get_world_size",

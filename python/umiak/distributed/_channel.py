@@ -1,10 +1,13 @@
 """Exchanges of whole tensors among a group's ranks, on whichever transport fits them."""
 
+import gc
 import hashlib
 import os
 import socket
+import weakref
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from importlib import import_module
 from itertools import accumulate, pairwise
 from typing import Any, ClassVar
 
@@ -14,11 +17,16 @@ from umiak.distributed._session import session
 from umiak.distributed._transport import Mpi, Transport, byte_size
 
 _NOTE_BYTES = 192
+# With this many lanes in use, or a multiple, garbage is collected before another is made.
+_MANY_LANES = 32
 _WIDER = {
     DataType.FLOAT16: DataType.FLOAT32,
     DataType.BFLOAT16: DataType.FLOAT32,
     DataType.BOOL: DataType.INT32,
 }
+
+# MPI cannot cancel an exchange, and may yet write to its memory.
+_abandoned: list[Any] = []
 
 
 def describe(tensor: Tensor, first_axis: int = 0) -> str:
@@ -52,18 +60,19 @@ class Reduction:
         self._dtype, self._place = tensor.dtype, tensor.place
         wide = tensor.astype(_WIDER.get(tensor.dtype, tensor.dtype))
         transport, self._work = channel.route(wide, _nccl.reduces(wide) and wide.size > 0)
-        self._request = transport.all_reduce(self._work, op)
+        self._requests = transport.all_reduce(self._work, op)
+        self._under_way = channel.under_way
+        self._under_way.add(self)
         channel.count(2 * byte_size(wide) * (channel.size - 1) // channel.size)
 
     def advance(self) -> None:
         """Lets MPI move data, which it does only while it is called."""
-        if self._request is not None:
-            self._request.Test()
+        session().mpi.Request.Testall(self._requests)
 
     def result(self) -> Tensor:
         """Waits for it."""
-        if self._request is not None:
-            self._request.Wait()
+        session().mpi.Request.Waitall(self._requests)
+        self._under_way.discard(self)
         return self._work.to(self._place, self._dtype)
 
 
@@ -77,32 +86,66 @@ class Channel:
     def __init__(self, communicator: Any, name: str, ranks: Sequence[int], timeout: float) -> None:
         self.communicator, self.name, self.ranks, self.timeout = communicator, name, ranks, timeout
         self.rank, self.size = communicator.rank, communicator.size
-        self._notes = communicator.Dup()
-        self._mpi = Mpi(communicator.Dup())
+        # MPI writes to their memory until they are complete, whoever has dropped them.
+        self.under_way: set[Reduction] = set()
+        self._mpi = Mpi(communicator)
+        self._lanes: list[tuple[Channel, weakref.ref[object]]] = []
         self._failure: Exception | None = None
-        self._abandoned: list[Any] = []
 
     def __deepcopy__(self, memo: object) -> "Channel":
         return self
 
-    def twin(self) -> "Channel":
-        """Returns a channel of the same ranks, whose order of exchanges is its own."""
-        name = f"{self.name}/{session().begin((self.name, 'twin'))}"
-        return Channel(self.communicator.Dup(), name, self.ranks, self.timeout)
+    def lane(self, user: object) -> "Channel":
+        """Returns a channel of the same ranks, whose order of exchanges is its own while `user`
+        lives.
+
+        MPI has few communicators, so a lane is used again. Each rank collects its garbage at other
+        times, and they take a lane that is idle on all.
+        """
+        idle = self._idle_lanes()
+        if not idle and self._lanes and len(self._lanes) % _MANY_LANES == 0:
+            gc.collect()
+            idle = self._idle_lanes()
+        if idle:
+            lane, _ = self._lanes.pop(min(idle))
+        else:
+            name = f"{self.name}/{len(self._lanes)}"
+            lane = Channel(self.communicator.Dup(), name, self.ranks, self.timeout)
+        self._lanes.append((lane, weakref.ref(user)))
+        return lane
+
+    def _idle_lanes(self) -> set[int]:
+        lanes = enumerate(self._lanes)
+        own = {i for i, (lane, user) in lanes if user() is None and not lane.under_way}
+        return own.intersection(*self.objects(own))
+
+    def close(self) -> None:
+        """Frees its communicators, and those of its lanes."""
+        for lane, _ in self._lanes:
+            lane.close()
+        if (nccl := vars(self).get("_nccl")) is not None:
+            nccl.close()
+        _abandoned.extend(self.under_way)
+        self.communicator.Free()
+        self._failure = RuntimeError(f"distributed: {self.name} has been destroyed")
+
+    def require_open(self) -> None:
+        """Raises if it is closed, or an exchange has broken off."""
+        if self._failure is not None:
+            raise self._failure
 
     def agree(self, what: str) -> None:
         """Returns once all ranks are here, and raises on all unless they describe it alike."""
-        if self._failure is not None:
-            raise self._failure
+        self.require_open()
         number, own = session().begin(self.name), note_of(what)
         notes = bytearray(_NOTE_BYTES * self.size)
-        request = self._notes.Iallgather(own, notes)
+        request = self.communicator.Iallgather(own, notes)
         caller = what.partition(" ")[0]
         try:
             session().wait(caller, request, self.ranks, self.name, number, self.timeout)
         except (RuntimeError, TimeoutError) as error:
-            # MPI cannot cancel it, and may yet write to its memory.
-            self._failure, self._abandoned = error, [request, own, notes]
+            self._failure = error
+            _abandoned.extend([request, own, notes])
             raise
         first = notes[:_NOTE_BYTES]
         for position, rank in enumerate(self.ranks):
@@ -119,6 +162,7 @@ class Channel:
 
     def route(self, tensor: Tensor, nccl_can: bool = True) -> tuple[Transport, Tensor]:
         """Returns the transport for a tensor, and the tensor where that reaches it."""
+        self.require_open()
         if tensor.place.is_gpu_place() and nccl_can:
             self._gpu = tensor.place.gpu_device_id()
             if self._nccl is not None:
@@ -134,8 +178,12 @@ class Channel:
         return _nccl.Nccl(self.objects(_nccl.new_ticket())[0], self.rank, self.size)
 
     def objects(self, value: Any) -> list[Any]:
-        """Returns each rank's value, which is pickled."""
+        """Returns each rank's value, which is small and is pickled."""
         return list(self.communicator.allgather(value))
+
+    def for_large_objects(self) -> Any:
+        """Returns the communicator, with methods for pickles of 2 GiB and more."""
+        return import_module("mpi4py.util.pkl5").Intracomm(self.communicator)
 
     def all_reduce(self, tensor: Tensor, op: str = "SUM") -> Tensor:
         """Returns the combination of all ranks' tensors. It may overwrite this one."""

@@ -264,7 +264,7 @@ def all_gather_object(object_list: list[Any], obj: Any, group: Group | None = No
     group = resolve("all_gather_object", group)
     if channel := group._channel:
         channel.agree("all_gather_object")
-        object_list += channel.objects(obj)
+        object_list += channel.for_large_objects().allgather(obj)
     elif group.is_member():
         object_list.append(obj)
 
@@ -275,4 +275,4 @@ def broadcast_object_list(object_list: list[Any], src: int, group: Group | None 
     root = position_of("broadcast_object_list", group, src)
     if channel := group._channel:
         channel.agree(f"broadcast_object_list from {src}")
-        object_list[:] = channel.communicator.bcast(object_list, root)
+        object_list[:] = channel.for_large_objects().bcast(object_list, root)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
+from itertools import count
 
 from umiak._core import ops
 from umiak.distributed._channel import Channel
@@ -38,7 +39,8 @@ class Group:
         return f"Group(id={self.id}, ranks={self.ranks}, rank={self.rank})"
 
 
-_groups: list[Group] = []
+_groups: dict[int, Group] = {}
+_numbers = count(1)
 
 
 def init_parallel_env() -> Group:
@@ -52,7 +54,7 @@ def init_parallel_env() -> Group:
             channel = Channel(session().world.Dup(), "group_0", ranks, _TIMEOUT.total_seconds())
             if ops.get_device() == "gpu:0":
                 ops.set_device(f"gpu:{ParallelEnv().device_id}")
-        _groups.append(Group(0, ranks, channel))
+        _groups[0] = Group(0, ranks, channel)
     return _groups[0]
 
 
@@ -76,21 +78,33 @@ def new_group(
     members = sorted(world.ranks if ranks is None else ranks)
     if not members or len(set(members) & set(world.ranks)) < len(members):
         raise ValueError(f"new_group: needs distinct ranks below {world.nranks}, got {ranks}")
-    number, channel = len(_groups), None
+    number, channel = next(_numbers), None
     if world._channel is not None:
         world._channel.agree(f"new_group of {members}")
         talks = world.rank in members and len(members) > 1
         communicator = world._channel.communicator.Split(0 if talks else session().mpi.UNDEFINED)
         if talks:
             channel = Channel(communicator, f"group_{number}", members, timeout.total_seconds())
-    _groups.append(Group(number, members, channel))
-    return _groups[-1]
+    _groups[number] = Group(number, members, channel)
+    return _groups[number]
+
+
+def destroy_process_group(group: Group | None = None) -> None:
+    """Frees a group, which cannot be used again; for None or the group of all ranks, every group.
+
+    All of its ranks must call it.
+    """
+    if group is not None and _groups.get(resolve("destroy_process_group", group).id) is not group:
+        raise ValueError(f"destroy_process_group: group {group.id} has been destroyed already")
+    for number in list(_groups) if group is None or group.id == 0 else [group.id]:
+        if channel := _groups.pop(number)._channel:
+            channel.close()
 
 
 def get_group(id: int = 0) -> Group:
     """Returns the group of that number; 0 is that of all ranks."""
     init_parallel_env()
-    if not 0 <= id < len(_groups):
+    if id not in _groups:
         raise ValueError(f"get_group: there is no group {id}")
     return _groups[id]
 

@@ -8,7 +8,7 @@ from umiak.distributed._channel import describe, note_of, text_of
 from umiak.distributed._collectives import Task, position_of, private, store
 from umiak.distributed._group import Group, resolve
 from umiak.distributed._session import session
-from umiak.distributed._transport import byte_size, message
+from umiak.distributed._transport import byte_size, start_whole
 
 _NOTE, _DATA = 1, 2
 
@@ -24,6 +24,7 @@ class _Message(Task):
         position, channel = position_of(caller, group, peer), group._channel
         if channel is None or position == group.rank:
             raise ValueError(f"{caller}: needs this rank and another in the group {group.ranks}")
+        channel.require_open()
         self._caller, self._tensor, self._peer, self._timeout = (
             caller,
             tensor,
@@ -43,9 +44,10 @@ class _Message(Task):
         self._theirs = channel.name, not self._sends, session().rank
         self._requests = [
             start(self._note, position, _NOTE),
-            start(message(self._data), position, _DATA),
+            start_whole(start, self._data, position, _DATA),
         ]
-        _under_way.difference_update([m for m in _under_way if m._sends and m.is_completed()])
+        for earlier in [m for m in _under_way if m._sends]:
+            earlier.is_completed()  # One that is leaves the set.
         _under_way.add(self)
 
     def is_completed(self) -> bool:

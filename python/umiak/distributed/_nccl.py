@@ -55,9 +55,14 @@ class Nccl:
             "CommInitRank", ctypes.byref(self._ranks), size, _Ticket.from_buffer_copy(ticket), rank
         )
 
-    def all_reduce(self, tensor: Tensor, op: str) -> None:
+    def close(self) -> None:
+        """Frees NCCL's communicator."""
+        _call("CommDestroy", self._ranks)
+
+    def all_reduce(self, tensor: Tensor, op: str) -> list[Any]:
         data, kind = c_void_p(tensor.data_ptr()), _TYPES[dtype_name(tensor.dtype)]
         _call("AllReduce", data, data, c_size_t(tensor.size), kind, _OPS[op], self._ranks, None)
+        return []
 
     def broadcast(self, tensor: Tensor, root: int) -> None:
         data = c_void_p(tensor.data_ptr())

@@ -25,7 +25,7 @@ class Reducer:
     ) -> None:
         self._channel, self._params, self._limits = channel, list(params), limits
         # Buckets start at other times on each rank, among the model's own exchanges.
-        self._lane = channel.twin()
+        self._lane = channel.lane(self)
         self._dense: set[Tensor] = set()
         self._buckets: list[list[Tensor]] = []
         self._complete: dict[Tensor, Tensor] = {}

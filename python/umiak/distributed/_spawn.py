@@ -1,11 +1,13 @@
 """Running a function on several ranks of this host."""
 
+import atexit
 import os
 import pickle
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from multiprocessing import process
 from multiprocessing import spawn as preparation
 from typing import Any
@@ -14,9 +16,13 @@ from umiak import _core
 from umiak.distributed._job import seat
 from umiak.distributed._launcher import gpu_list, job_command
 
+# How long ranks have to end by themselves, as after Ctrl-C, once `spawn` is interrupted.
+_GRACE_SECONDS = 5
+
 
 class Job:
-    """The ranks that `spawn` started."""
+    """The ranks that `spawn` started. This process waits for them as it exits, and they end if it
+    is killed."""
 
     def __init__(self, call: bytes, count: int, gpus: list[str]) -> None:
         self._folder = tempfile.TemporaryDirectory(prefix="umiak-")
@@ -24,7 +30,11 @@ class Job:
         with open(path, "wb") as stream:
             stream.write(call)
         source = "from umiak.distributed._spawn import serve; serve()"
-        self._process = subprocess.Popen(job_command(count, ["-c", source, path], gpus))
+        command, environment = job_command(
+            count, ["-c", source, path], gpus, scratch=self._folder.name
+        )
+        self._process = subprocess.Popen(command, env=environment)
+        atexit.register(self.join)
 
     def join(self, timeout: float | None = None) -> bool:
         """Returns whether they have ended within `timeout` seconds. Raises if one failed."""
@@ -32,10 +42,23 @@ class Job:
             status = self._process.wait(timeout)
         except subprocess.TimeoutExpired:
             return False
-        self._folder.cleanup()
+        self._forget()
         if status:
             raise RuntimeError("spawn: a rank failed; its error is printed above")
         return True
+
+    def _stop(self) -> None:
+        try:
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(_GRACE_SECONDS)
+        finally:
+            self._process.kill()
+            self._process.wait()
+            self._forget()
+
+    def _forget(self) -> None:
+        atexit.unregister(self.join)
+        self._folder.cleanup()
 
 
 def spawn(
@@ -66,7 +89,11 @@ def spawn(
     del setup["authkey"], setup["start_method"]
     job = Job(pickle.dumps(setup) + pickle.dumps((func, tuple(args))), count, chosen)
     if join:
-        job.join()
+        try:
+            job.join()
+        except BaseException:
+            job._stop()
+            raise
     return job
 
 

@@ -1,22 +1,57 @@
 """Runs one rank for `_launcher`, and names it if it fails: MPI's launcher names only a process.
 
+It ends the rank when the process that started the job is gone, or any between that and the rank.
 It is a script, and needs nothing but the standard library.
 """
 
+import ctypes
 import os
+import shutil
 import signal
 import subprocess
 import sys
+import threading
 import time
+
+_HIDDEN = "UMIAK_HIDDEN_"
+_POLL_SECONDS = 0.2
+_PR_SET_PDEATHSIG = 1
+
+
+def parent_of(pid: int) -> int:
+    """Returns 0 for a process that has ended."""
+    try:
+        with open(f"/proc/{pid}/stat", "rb") as stream:
+            state, parent = stream.read().rpartition(b")")[2].split()[:2]
+    except (FileNotFoundError, ProcessLookupError):
+        return 0
+    return 0 if state == b"Z" else int(parent)
+
+
+def descends_from(owner: int) -> bool:
+    pid = os.getppid()
+    while pid not in (0, owner):
+        pid = parent_of(pid)
+    return pid == owner
+
+
+def end_with(owner: int, scratch: str) -> None:
+    """Polls, since the kernel's signal comes only from a parent, and when its thread ends."""
+    if not descends_from(owner) and parent_of(owner):
+        return  # This MPI starts ranks through a daemon.
+    while descends_from(owner):
+        time.sleep(_POLL_SECONDS)
+    if scratch:
+        shutil.rmtree(scratch, ignore_errors=True)
+    os.kill(os.getpid(), signal.SIGKILL)
 
 
 def main() -> None:
-    count, gpus, log_dir, *program = (argument[1:] for argument in sys.argv[1:])
+    count, gpus, log_dir, owner, scratch, *program = (argument[1:] for argument in sys.argv[1:])
     rank = int(os.environ.get("OMPI_COMM_WORLD_RANK") or os.environ["PMI_RANK"])
+    for name in [name for name in os.environ if name.startswith(_HIDDEN)]:
+        os.environ[name.removeprefix(_HIDDEN)] = os.environ.pop(name)
     os.environ.update(PADDLE_TRAINER_ID=str(rank), PADDLE_TRAINERS_NUM=count)
-    os.environ.setdefault(
-        "OMP_NUM_THREADS", str(max(len(os.sched_getaffinity(0)) // int(count), 1))
-    )
     if gpus:
         os.environ["CUDA_VISIBLE_DEVICES"] = gpus.split(",")[rank]
     log = None
@@ -25,13 +60,20 @@ def main() -> None:
         log = open(os.path.join(log_dir, f"workerlog.{rank}"), "ab", buffering=0)  # noqa: SIM115
         os.environ["PYTHONUNBUFFERED"] = "1"
 
-    # Ctrl-C is for the program. MPI reaches its launcher through an inherited descriptor.
-    signal.signal(signal.SIGINT, lambda *_: None)
+    # The launcher passes these to the rank's whole process group, and they are for the program.
+    for number in signal.SIGINT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2:
+        signal.signal(number, lambda *_: None)
     output = None if log is None else subprocess.PIPE
     errors = None if log is None else subprocess.STDOUT
+    prctl = ctypes.CDLL(None).prctl
     process = subprocess.Popen(
-        [sys.executable, *program], stdout=output, stderr=errors, close_fds=False
+        [sys.executable, *program],
+        stdout=output,
+        stderr=errors,
+        close_fds=False,  # MPI reaches its launcher through an inherited descriptor.
+        preexec_fn=lambda: prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL)),
     )
+    threading.Thread(target=end_with, args=(int(owner), scratch), daemon=True).start()
     if log is not None and process.stdout is not None:
         for line in process.stdout:
             log.write(line)

@@ -1,17 +1,20 @@
 """Moving the bytes of contiguous tensors, whose sizes all ranks have agreed on."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Protocol
 
 from umiak._core import Tensor, dtype_name
 from umiak.distributed._session import session
 
+# Before MPI 4, as in Open MPI 4 and 5, a count is an int.
+_LARGEST_MESSAGE_BYTES = 1 << 30
+
 
 class Transport(Protocol):
     """MPI or NCCL. Ranks count within the group."""
 
-    def all_reduce(self, tensor: Tensor, op: str) -> Any:
-        """Starts to reduce in place by "SUM", "PROD", "MAX" or "MIN". May return an MPI request."""
+    def all_reduce(self, tensor: Tensor, op: str) -> list[Any]:
+        """Starts to reduce in place by "SUM", "PROD", "MAX" or "MIN". Returns any MPI requests."""
 
     def broadcast(self, tensor: Tensor, root: int) -> None:
         """Overwrites the tensor with the root's."""
@@ -38,26 +41,49 @@ _MPI_TYPES = {
 }
 
 
-def message(tensor: Tensor, kind: str = "BYTE") -> list[Any]:
-    """Returns a CPU tensor's memory as MPI takes it. The tensor must outlive its use."""
+def _pieces(tensor: Tensor, kind: str = "BYTE") -> Iterator[list[Any]]:
+    """Yields a CPU tensor's memory as messages for MPI. The tensor must outlive their use."""
     mpi = session().mpi
-    return [mpi.buffer.fromaddress(tensor.data_ptr(), byte_size(tensor)), getattr(mpi, kind)]
+    memory = mpi.buffer.fromaddress(tensor.data_ptr(), byte_size(tensor))
+    for start in range(0, len(memory), _LARGEST_MESSAGE_BYTES):
+        yield [memory[start : start + _LARGEST_MESSAGE_BYTES], getattr(mpi, kind)]
+
+
+def start_whole(start: Callable[..., Any], tensor: Tensor, peer: int, tag: int) -> Any:
+    """Starts to send or receive a CPU tensor as one message, whose size the peer may not expect."""
+    mpi, size = session().mpi, byte_size(tensor)
+    memory = mpi.buffer.fromaddress(tensor.data_ptr(), size)
+    if size <= _LARGEST_MESSAGE_BYTES:
+        return start([memory, mpi.BYTE], peer, tag)
+    whole = mpi.BYTE.Create_contiguous(size).Commit()
+    try:
+        return start([memory, 1, whole], peer, tag)
+    finally:
+        whole.Free()
 
 
 class Mpi:
-    """The transport for tensors on the CPU."""
+    """The transport for tensors on the CPU. Its messages have the tag 0."""
 
     def __init__(self, communicator: Any) -> None:
         self._mpi, self._communicator = session().mpi, communicator
 
-    def all_reduce(self, tensor: Tensor, op: str) -> Any:
-        numbers = message(tensor, _MPI_TYPES[dtype_name(tensor.dtype)])
-        return self._communicator.Iallreduce(self._mpi.IN_PLACE, numbers, getattr(self._mpi, op))
+    def all_reduce(self, tensor: Tensor, op: str) -> list[Any]:
+        return [
+            self._communicator.Iallreduce(self._mpi.IN_PLACE, piece, getattr(self._mpi, op))
+            for piece in _pieces(tensor, _MPI_TYPES[dtype_name(tensor.dtype)])
+        ]
 
     def broadcast(self, tensor: Tensor, root: int) -> None:
-        self._communicator.Bcast(message(tensor), root)
+        for piece in _pieces(tensor):
+            self._communicator.Bcast(piece, root)
 
     def exchange(self, sent: Mapping[int, Tensor], received: Mapping[int, Tensor]) -> None:
-        requests = [self._communicator.Irecv(message(x), rank) for rank, x in received.items()]
-        requests += [self._communicator.Isend(message(x), rank) for rank, x in sent.items()]
+        parts = (self._communicator.Irecv, received), (self._communicator.Isend, sent)
+        requests = [
+            start(piece, rank, 0)
+            for start, tensors in parts
+            for rank, tensor in tensors.items()
+            for piece in _pieces(tensor)
+        ]
         self._mpi.Request.Waitall(requests)

@@ -1,6 +1,7 @@
 """Runs a script on several ranks of this host: `umiak run -m paddle.distributed.launch`."""
 
 import argparse
+import os
 import sys
 
 from umiak._startup import replace_process
@@ -27,9 +28,12 @@ def launch() -> None:
     gpus = gpu_list(args.gpus)
     count = (len(gpus) or 1) if args.nproc_per_node is None else args.nproc_per_node
     try:
-        command = job_command(count, [args.script, *args.arguments], gpus, args.log_dir)
+        program = [args.script, *args.arguments]
+        command, environment = job_command(count, program, gpus, args.log_dir)
     except (ValueError, RuntimeError) as error:
         sys.exit(str(error))
+    os.environ.clear()
+    os.environ.update(environment)
     replace_process(command)
 
 
