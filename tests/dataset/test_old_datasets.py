@@ -5,10 +5,10 @@ that name a difference. Where Paddle numbers the members of a set, in an order t
 process to the next, its ids are renumbered in sorted order.
 """
 
-import io
 import os
 import pickle
 import re
+from contextlib import nullcontext
 from itertools import islice
 
 import numpy as np
@@ -37,12 +37,12 @@ def served(monkeypatch):
     """The URLs that can be downloaded, with their contents. Nothing reaches the network."""
     pages = {}
 
-    def urlopen(url, timeout):
-        response = io.BytesIO(pages[url])
-        response.length = 0
-        return response
+    def stream(method, url, **options):
+        return nullcontext(httpx.Response(200, content=pages[url]))
 
-    monkeypatch.setattr("umiak.utils.download.urlopen", urlopen)
+    httpx = pytest.importorskip("httpx")
+    monkeypatch.setattr(httpx, "stream", stream)
+    monkeypatch.setattr("umiak.utils.download._PAUSES_SECONDS", ())
     return pages
 
 

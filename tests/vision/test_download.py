@@ -1,5 +1,6 @@
 import io
 import os
+import tarfile
 from hashlib import md5
 from pathlib import Path
 
@@ -28,7 +29,7 @@ def test_a_download_is_cached_until_it_is_damaged(server):
     ("name", "checksum", "shortfall", "message"),
     [
         ("w", "0" * 32, 0, f"has the MD5 sum {GOOD}, not 000"),
-        ("w", None, 5, "ended 5 bytes early"),
+        ("w", None, 5, "failed: .*received 7 bytes, expected 12"),
         ("absent", None, 0, "failed: HTTP Error 404"),
     ],
 )
@@ -37,6 +38,41 @@ def test_a_failed_download_leaves_no_file(server, name, checksum, shortfall, mes
     with pytest.raises(RuntimeError, match=f"{server.url}{name} {message}"):
         get_weights_path_from_url(server.url + name, checksum)
     assert os.listdir(server.cache) == []
+
+
+@pytest.mark.parametrize("fault", [503, 429, "hang up", "cut", "garble"])
+def test_a_passing_fault_is_tried_again(server, fault):
+    server.files["w"], server.faults = b"weights", [fault] * 4
+    with pytest.raises(RuntimeError, match=f"{server.url}w "):
+        get_weights_path_from_url(f"{server.url}w", GOOD)
+    server.faults = [fault] * 3
+    assert Path(get_weights_path_from_url(f"{server.url}w", GOOD)).read_bytes() == b"weights"
+    assert (len(server.requests), os.listdir(server.cache)) == (8, ["w"])
+
+
+def test_a_refusal_is_not_tried_again_and_shows_no_secret(server, capsys):
+    with pytest.raises(RuntimeError, match="404") as failure:
+        get_weights_path_from_url(server.url.replace("//", "//me:secret@") + "w?key=secret")
+    assert len(server.requests) == 1
+    assert "secret" not in str(failure.value) + capsys.readouterr().err
+
+
+def test_each_url_gives_its_own_file(server):
+    names = [
+        "a b",
+        "模型",
+        "w?id=1",
+        "w?id=2",
+        "w?path=a/x",
+        "w?path=b/x",
+        "?id=1",
+        "w?" + "k" * 999,
+    ]
+    server.files = {name: name.encode() for name in names}
+    for name in names * 2:
+        assert Path(get_weights_path_from_url(server.url + name)).read_bytes() == name.encode()
+    assert server.requests == names
+    assert Path(get_weights_path_from_url(f"{server.url}a%20b#top")).read_bytes() == b"a b"
 
 
 def test_a_url_must_name_a_file_on_a_server(server):
@@ -55,9 +91,68 @@ def test_an_archive_gives_its_contents(server, name, pack, folder):
     assert get_weights_path_from_url(server.url + name) == path
 
 
-@pytest.mark.parametrize("data", [tar({"../../outside": b"1"}), b"<html>"], ids=["escapes", "page"])
-def test_a_bad_archive_is_named_and_leaves_nothing(server, data):
-    server.files["net.tar.gz"] = data
+def entries(*members, compression=""):
+    """A tar archive of (name, type, link) entries, whose files hold b"1", with every right."""
+    with tarfile.open(fileobj=(file := io.BytesIO()), mode=f"w:{compression}") as archive:
+        for name, kind, link in members:
+            info = tarfile.TarInfo(name)
+            info.type, info.linkname, info.mode, info.size = kind, link, 0o7777, int(kind == FILE)
+            archive.addfile(info, io.BytesIO(b"1"))
+    return file.getvalue()
+
+
+FILE, LINK, HARD_LINK = tarfile.REGTYPE, tarfile.SYMTYPE, tarfile.LNKTYPE
+
+
+@pytest.mark.parametrize("name", ["net", "net.zip", "net.tar?key=a/b"])
+@pytest.mark.parametrize("form", ["", "gz", "bz2", "xz", "zip"])
+def test_an_archive_is_known_by_its_contents(server, name, form):
+    server.files[name] = (
+        zipped({"a": b"1"}) if form == "zip" else entries(("a", FILE, ""), compression=form)
+    )
+    assert Path(get_weights_path_from_url(server.url + name)).read_bytes() == b"1"
+
+
+@pytest.mark.parametrize("data", [b"", bytes(2048), b"weights PK\5\6" + bytes(18), idx(pixels(3))])
+def test_a_file_that_resembles_an_archive_stays_as_it_is(server, data):
+    server.files["w"] = data
+    assert get_weights_path_from_url(f"{server.url}w") == str(server.cache / "w")
+
+
+def test_weights_that_are_an_archive_stay_whole(server):
+    server.files["w.npz"] = zipped({"a.npy": b"1"})
+    assert get_weights_path_from_url(f"{server.url}w.npz") == str(server.cache / "w.npz")
+
+
+def test_links_within_an_archive_are_kept_and_special_rights_are_not(server):
+    server.files["net"] = entries(
+        ("./d/up", LINK, "../a"),
+        ("/a", FILE, ""),
+        ("b", HARD_LINK, "/a"),
+        ("e", LINK, "d"),
+        ("d/top", LINK, ".."),
+        ("past", LINK, "d/top/../../a"),
+    )
+    home = Path(get_weights_path_from_url(f"{server.url}net"))
+    assert [(home / name).read_bytes() for name in ("a", "b", "e/up", "past")] == [b"1"] * 4
+    assert (home / "a").stat().st_mode & 0o7777 == 0o755
+
+
+BAD_ARCHIVES = {
+    "escapes": tar({"../../outside": b"1"}),
+    "page": b"<html>",
+    "cut": tar({"a": bytes(pixels(99, 99))})[:-99],
+    "link up": entries(("d/a", LINK, "../../a")),
+    "link to the root": entries(("a", LINK, "/")),
+    "through a link": entries(("a", LINK, "."), ("a/b", LINK, "..")),
+    "hard link out": entries(("a", HARD_LINK, "../../net.tar.gz")),
+    "pipe": entries(("a", tarfile.FIFOTYPE, "")),
+}
+
+
+@pytest.mark.parametrize("fault", BAD_ARCHIVES)
+def test_a_bad_archive_is_named_and_leaves_nothing(server, fault):
+    server.files["net.tar.gz"] = BAD_ARCHIVES[fault]
     with pytest.raises(ValueError, match="net.tar.gz cannot be unpacked"):
         get_weights_path_from_url(f"{server.url}net.tar.gz")
     assert os.listdir(server.cache) == ["net.tar.gz"]

@@ -3,7 +3,7 @@
 import os
 import tempfile
 
-from umiak.utils.download import _copy, _fetch
+from umiak.utils.download import _fetch, _md5_of
 from umiak.vision.datasets import _published
 
 __all__ = ["DATA_HOME", "download", "md5file"]
@@ -13,8 +13,7 @@ DATA_HOME = _published.DATA_HOME
 
 def md5file(fname: str | os.PathLike[str]) -> str:
     """Returns a file's MD5 sum in hexadecimal."""
-    with open(fname, "rb") as stream:
-        return _copy(stream, None)
+    return _md5_of(fname)
 
 
 def download(url: str, module_name: str, md5sum: str, save_name: str | None = None) -> str:
