@@ -3,6 +3,7 @@
 #include "umiak/core/id_table.h"
 
 #include "bindings/api.h"
+#include "umiak/autograd/sink.h"
 #include "umiak/core/host_vector.h"
 #include "umiak/kernels/backend.h"
 #include "umiak/kernels/host/id_values.h"
@@ -40,15 +41,6 @@ nb::object admit(IdTable& self, nb::handle given, nb::handle counts, int64_t thr
   return to_python(Tuple{{Tensor(rows), Tensor(host_vector(admitted))}});
 }
 
-/// A leaf keeps its gradient, hooks and watcher.
-void set_memory(const Tensor& table, const Tensor& memory) {
-  const bool stop = table.stop_gradient();
-  Edge edge = table.edge();  // a copy, as rebinding drops the table's
-  table.rebind(memory.detach());
-  if (edge.node) table.set_edge(std::move(edge));
-  table.set_stop_gradient(stop);
-}
-
 const Family kIdTable([](Api& api) {
   nb::class_<IdTable>(api.module(), "IdTable", "The rows that ids have in a growing table.")
       .def(nb::init<>())
@@ -84,7 +76,7 @@ const Family kIdTable([](Api& api) {
         return Tuple{{Tensor(lines), Tensor(places), Tensor(lengths)}};
       });
   api.internal("set_memory(table, memory)", "Gives a table other memory, of any height.",
-               set_memory);
+               replace_value);
 });
 
 }  // namespace

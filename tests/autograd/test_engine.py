@@ -115,15 +115,49 @@ def test_a_failed_pass_changes_no_grad():
     assert umiak.is_grad_enabled()
 
 
-@pytest.mark.parametrize("through", [lambda t: t, lambda t: t[:1]])
-def test_a_leaf_is_written_only_under_no_grad(through):
+def test_a_leaf_is_written_only_under_no_grad():
     x = leaf([1, 2])
     with pytest.raises(ValueError, match="leaf"):
-        through(x)[0] = 5
+        x[0] = 5
     with umiak.no_grad():
-        through(x)[0] = 5
+        x[0] = 5
     assert x.tolist() == [5, 2]
     assert x.is_leaf
+
+
+def test_a_leaf_takes_just_the_values_of_a_write_to_its_view():
+    x = leaf([1, 2])
+    view = x[:1].scale_(3)
+    (x * x).backward()
+    assert (x.is_leaf, x.tolist(), x.grad.tolist()) == (True, [3, 2], [6, 4])
+    assert umiak.grad(view, x)[0].tolist() == [3, 0]
+
+
+def stopped(view):
+    view.stop_gradient = True
+    return view
+
+
+@pytest.mark.parametrize("cut", [lambda y: stopped(y[:2]), umiak.no_grad()(lambda y: y[:2])])
+def test_a_write_to_a_view_that_stops_gradients_enters_the_history_of_its_base(cut):
+    x, value = leaf([1, 2, 3]), leaf([7])
+    base = x * 2
+    view = cut(base)
+    view[0] = 0
+    assert view.stop_gradient
+    assert umiak.grad(base, x, retain_graph=True)[0].tolist() == [0, 2, 2]
+    view[1:] = value * 3
+    assert [umiak.grad(y, value, retain_graph=True)[0].item() for y in (view, base)] == [3, 3]
+
+
+@pytest.mark.parametrize("scramble", [lambda x: x.T, lambda x: x[::-2, 1:]])
+def test_a_write_to_a_view_of_a_strided_tensor_enters_its_history(scramble):
+    base, value = scramble(umiak.zeros([4, 4], "float64")).detach(), leaf([1, 2])
+    column = base[:, 1]
+    base[1][:2] = value
+    weights = umiak.arange(base.size, dtype="float64").reshape(base.shape)
+    assert umiak.grad(base, value, weights, True)[0].tolist() == weights[1, :2].tolist()
+    assert umiak.grad(column, value)[0].tolist() == [0, 1]
 
 
 def test_a_write_through_a_view_enters_the_history_of_its_base_and_siblings():

@@ -76,14 +76,13 @@ def test_the_imaginary_part_is_a_view():
     assert z.tolist() == [1 + 2j, 3 + 9j]
 
 
-def test_a_history_never_misses_a_write_through_a_view_of_another_dtype():
-    z = T([1 + 2j], stop_gradient=False) * 1
-    part = z.real()
-    with pytest.raises(ValueError, match="view of another dtype"):
-        part.scale_(2.0)
-    z[0] = 5.0
-    with pytest.raises(ValueError, match="take the view again"):
-        part.sum()
+def test_a_write_to_a_part_enters_the_history_of_the_other_views():
+    x, value = T([1 + 2j, 3 + 4j], stop_gradient=False), T(5.0, stop_gradient=False)
+    z = x * 1
+    pairs = z.as_real()
+    z.imag()[0] = value
+    (pairs * T([[1.0, 2], [3, 4]])).backward()
+    assert (x.grad.tolist(), value.grad.item()) == ([1, 3 + 4j], 2)
 
 
 @pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy])

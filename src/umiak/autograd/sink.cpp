@@ -29,6 +29,12 @@ Shape dense_shape(const Tensor& gradient) {
   return gradient.is_sparse() ? gradient.sparse().dense_shape() : gradient.shape();
 }
 
+/// Whether it is SelectedRows of a table that has this shape, or has since grown to it.
+bool has_rows_of(const Tensor& gradient, const Shape& table) {
+  return gradient.is_sparse() && !table.empty() && gradient.sparse().height <= table[0] &&
+         gradient.shape().replace(0, table[0]) == table;
+}
+
 /// SelectedRows that no write to another tensor can change.
 Tensor isolated(Tensor sparse) {
   if (is_private(sparse)) return sparse.detach();
@@ -89,11 +95,16 @@ void replace_value(const Tensor& tensor, const Tensor& value) {
   if (edge.node && !fits) {
     auto& leaf = static_cast<LeafNode&>(*edge.node);
     GradNode::Value now{value.spec(), value.place()};
-    Tensor& grad = total_of(leaf.sink(0).grad);
-    const NoGrad no_grad;
-    const bool follows = grad.defined() && (grad.is_dense() ? tensor.size() == value.size()
-                                                            : tensor.shape() == value.shape());
-    grad = follows ? make_private(follow_change(grad, now)).detach() : Tensor();
+    GradSum& sum = leaf.sink(0).grad;
+    const bool has_grown = sum.total.defined() && has_rows_of(sum.total, value.shape()) &&
+                           sum.total.dtype() == value.dtype() && sum.total.place() == value.place();
+    if (sum.total.defined() && !has_grown) {
+      const NoGrad no_grad;
+      const Tensor grad = total_of(sum);
+      const bool follows =
+          element_count(dense_shape(grad)) == value.size() || has_rows_of(grad, value.shape());
+      sum.total = follows ? make_private(follow_change(grad, now)).detach() : Tensor();
+    }
     leaf.changed = std::move(now);
   }
   tensor.rebind(value.detach());
@@ -124,11 +135,7 @@ HookHandle add_hook(const Tensor& tensor, GradHook hook) {
 
 Tensor follow_change(Tensor gradient, const GradNode::Value& leaf) {
   const auto& [shape, dtype] = leaf.spec;
-  // A table may have grown, which SelectedRows allow for.
-  const bool has_rows = gradient.is_sparse() && !shape.empty() &&
-                        gradient.sparse().height <= shape[0] &&
-                        gradient.shape().replace(0, shape[0]) == shape;
-  if (!has_rows && dense_shape(gradient) != shape) {
+  if (!has_rows_of(gradient, shape) && dense_shape(gradient) != shape) {
     Check{"backward"}.value(element_count(dense_shape(gradient)) == element_count(shape),
                             "a tensor of shape ", dense_shape(gradient), " has been given shape ",
                             shape, " since the forward pass");

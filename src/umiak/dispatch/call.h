@@ -310,16 +310,18 @@ void call_in_place(const Op& op, const Tensor& target, const Inputs&... inputs) 
   detail::require_dense(op.name, flat);
   detail::check_writable(check, target);
   op.infer(target, inputs...);
-  std::shared_ptr<GradNode> node;
-  if (grad_enabled() && is_inexact(target.dtype()) &&
-      (detail::needs_node(flat) || target.shares_history())) {
-    target.check_recordable_write(check);
-    node = detail::make_node(op, target, inputs...);
+  Tensor history;
+  if (grad_enabled() && is_inexact(target.dtype())) {
+    const bool values_need_gradient = detail::needs_node(detail::Flat(flat).subspan(1));
+    if (values_need_gradient || target.shares_history()) {
+      history = target.history_for_write(check, values_need_gradient);
+    }
   }
+  const auto node = history.defined() ? detail::make_node(op, history, inputs...) : nullptr;
   target.prepare_write();
   op.update(backend_for(place), target.array(), detail::data_of(inputs)...);
   target.array().storage()->count_write();
-  if (node) target.record_write({std::move(node)});
+  if (node) history.record_write({node});
 }
 
 }  // namespace umiak

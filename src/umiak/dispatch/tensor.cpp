@@ -118,18 +118,28 @@ Tensor Tensor::base() const {
   return base;
 }
 
-void Tensor::check_recordable_write(const Check& check) const {
+Tensor Tensor::history_for_write(const Check& check, bool values_need_gradient) const {
   const Tensor whole = base();
-  check.value(!(whole.needs_gradient() && whole.is_leaf()),
-              "cannot write to a leaf tensor that needs its gradient, or to a view of one; write "
-              "under no_grad or to a clone");
-  if (is(whole)) return;
-  check.value(whole.dtype() == dtype(),
-              "cannot record a write to a view of another dtype; clone it first");
-  check.value(state_->follows_base,
-              "cannot record a write to a view that was made under no_grad or stops gradients");
-  check.value(whole.array().is_contiguous(),
-              "cannot record a write to a view of a detached, strided tensor; clone it first");
+  const bool is_trained = whole.needs_gradient() && whole.is_leaf();
+  if (is(whole)) {
+    check.value(
+        !is_trained,
+        "cannot write to a leaf tensor that needs its gradient; write under no_grad or to a clone");
+    return *this;
+  }
+  if (is_trained) {
+    // A leaf has no history to enter, and takes just the values.
+    follow_base();
+    state_->base = nullptr;
+    if (!values_need_gradient && !needs_gradient()) return {};
+    return *this;
+  }
+  if (state_->follows_base) return *this;
+  // A view that stops gradients goes on doing so, unless the values bring some.
+  Tensor view = values_need_gradient ? *this : Tensor(array());
+  view.set_view_of(whole);
+  view.rebuild_edge();
+  return view;
 }
 
 void Tensor::record_write(Edge edge) const {
@@ -153,10 +163,6 @@ void Tensor::rebuild_edge() const {
   state_->recorded_writes = state_->base->recorded_writes;
   const Tensor whole = base();
   if (is(whole) || !state_->follows_base || !whole.needs_gradient()) return;
-  Check{"view"}.value(
-      whole.array().is_contiguous() && whole.dtype() == dtype(),
-      "its base, which is strided or of another dtype, was written to since; take the "
-      "view again");
   set_edge(edge_of_window(whole, state_->array));
 }
 

@@ -119,8 +119,9 @@ class Tensor {
     return needs_gradient() || (state_->base && base().needs_gradient());
   }
 
-  /// Throws unless a write to it, of values that may need gradients, can be recorded.
-  void check_recordable_write(const Check& check) const;
+  /// The handle on its memory in whose history a write belongs, which is undefined if there is
+  /// nothing to record. Throws for a leaf that needs its gradient.
+  Tensor history_for_write(const Check& check, bool values_need_gradient) const;
 
   /// Enters a write in its history and in those of the tensors that share its memory.
   void record_write(Edge edge) const;

@@ -5,17 +5,41 @@
 namespace umiak {
 namespace {
 
+/// Where a view lies in its base. The dtypes differ for the parts of complex numbers, whose
+/// gradients lie in memory as their values do.
 struct Window {
-  Shape shape;
+  Spec spec;
   Dims strides;
-  int64_t offset;
+  int64_t byte_offset;
+  Dims base_strides;
 
   Window(const Array& base, const Array& view)
-      : shape(view.shape()),
+      : spec(view.spec()),
         strides(view.strides()),
-        offset((view.data() - base.data()) / base.item_size()) {}
+        byte_offset(view.data() - base.data()),
+        base_strides(base.strides()) {
+    Check{"view"}.value(!base.repeats_elements(),
+                        "cannot record a write to memory that its base repeats; clone it first");
+  }
 
-  Array on(const Array& base) const { return base.strided(shape, strides, offset); }
+  /// `base` must have the strides of the real one.
+  Array on(const Array& base) const {
+    return {base.storage(), base.data() + byte_offset, spec, strides};
+  }
+
+  /// A copy with those strides.
+  Array lay_out(const Backend& backend, const Array& values) const {
+    int64_t before = 0;
+    int64_t after = 0;
+    for (int axis = 0; axis < values.rank() && values.size() > 0; ++axis) {
+      const int64_t reach = (values.shape(axis) - 1) * base_strides[axis];
+      (reach < 0 ? before : after) += std::abs(reach);
+    }
+    const Array memory({{before + 1 + after}, values.dtype()}, values.place());
+    Array copy = memory.strided(values.shape(), base_strides, before);
+    backend.copy(values, copy);
+    return copy;
+  }
 };
 
 Tensor zeros_as(const Spec& spec, const Tensor& grad) {
@@ -26,10 +50,11 @@ struct ReadWindow {
   static constexpr std::string_view name = "read_window";
   Window window;
 
-  Spec infer(const Tensor& base) const { return {window.shape, base.dtype()}; }
+  Spec infer(const Tensor& /*base*/) const { return window.spec; }
 
   void run(const Backend& on, const Array& base, const Array& out) const {
-    on.copy(window.on(on.contiguous(base)), out);
+    on.copy(window.on(base.strides() == window.base_strides ? base : window.lay_out(on, base)),
+            out);
   }
 
   Grads backward(const Tensor& grad, const Saved& saved) const;
@@ -42,8 +67,10 @@ struct WriteWindow {
   Spec infer(const Tensor& base, const Tensor& /*part*/) const { return base.spec(); }
 
   void run(const Backend& on, const Array& base, const Array& part, const Array& out) const {
-    on.copy(base, out);
-    on.copy(part, window.on(out));
+    const bool is_direct = out.strides() == window.base_strides;
+    const Array whole = is_direct ? (on.copy(base, out), out) : window.lay_out(on, base);
+    on.copy(part, window.on(whole));
+    if (!is_direct) on.copy(whole, out);
   }
 
   Grads backward(const Tensor& grad, const Saved& saved) const {

@@ -68,4 +68,8 @@ def vector_to_parameters(
     if vec.ndim != 1 or vec.shape[0] < ends[-1]:
         raise ValueError(f"vector_to_parameters: needs {ends[-1]} values, got shape {vec.shape}")
     for target, (start, end) in zip(targets, pairwise(ends), strict=True):
-        target.copy_(vec[start:end].reshape(target.shape))
+        piece = vec[start:end].reshape(target.shape)
+        if piece._is_symbol() or target._is_symbol():
+            target.copy_(piece)
+        else:  # As in Paddle, what was detached from it before keeps the old values.
+            target.data = piece.detach().to(target, copy=True)
