@@ -2,6 +2,7 @@
 
 #include "bindings/api.h"
 #include "umiak/ops/shape.h"
+#include "umiak/ops/softmax.h"
 
 namespace umiak::python {
 namespace {
@@ -31,6 +32,9 @@ const Family kAttention([](Api& api) {
       "[batch, positions, heads, width], or lack the batch. A floating mask is added to the "
       "scores, and a bool one says which keys are seen.",
       attend);
+  api.internal("exact_softmax(x, axis=-1)",
+               "Returns the softmax without its floor, so that a finite mask gives zero.",
+               exact_softmax);
 });
 
 }  // namespace

@@ -17,7 +17,9 @@ Tensor softmax_as(const Tensor& x, int64_t axis, std::optional<DType> dtype) {
 const Family kLoss([](Api& api) {
   api.functional(
       "softmax(x, axis=-1, dtype=None, name=None)",
-      "Returns exp(x) over its sum along `axis`, after a cast to `dtype` if there is one.",
+      "Returns exp(x) over its sum along `axis`, after a cast to `dtype` if there is one. So "
+      "that a loss on it trains, a logit above -1e20 counts as at most 64 below the largest, or "
+      "512 in float64.",
       softmax_as);
   api.method(
       "softmax(x, axis=None, dtype=None)",
@@ -36,8 +38,8 @@ const Family kLoss([](Api& api) {
       "cross_entropy(input, label, weight=None, ignore_index=-100, reduction='mean', "
       "soft_label=False, axis=-1, use_softmax=True, label_smoothing=0.0, name=None)",
       "Returns minus the log-probability of each label: a class index, or with `soft_label` a "
-      "distribution. The mean divides by the samples' total weight. Without `weight` it divides by "
-      "their number, which leaves ignored samples out only if `ignore_index` is not negative.",
+      "distribution. The mean divides by the number, or the total weight, of the samples that are "
+      "not ignored.",
       [](const Tensor& input, const Tensor& label, const Weight& weight, int64_t ignore_index,
          LossReduction reduction, bool soft_label, int64_t axis, bool use_softmax,
          double label_smoothing) {

@@ -17,6 +17,24 @@ Statistics statistics_for(bool training, std::optional<bool> use_global_stats) {
   return training ? Statistics::BatchUnlessTesting : Statistics::Running;
 }
 
+Tensor over_instances(const Tensor& x, const Term& mean, const Term& variance, const Term& weight,
+                      const Term& bias, bool use_input_stats, double momentum, double epsilon,
+                      Channels channels) {
+  const Check check{"instance_norm"};
+  if (!mean || !variance) {
+    check.value(!mean && !variance, "needs both running_mean and running_var, or neither");
+    check.value(use_input_stats, "without use_input_stats, needs running_mean and running_var");
+    return instance_norm(x, affine(weight, bias), epsilon, channels);
+  }
+  if (!use_input_stats) {
+    return batch_norm(x, *mean, *variance, affine(weight, bias),
+                      {Statistics::Running, momentum, epsilon, channels});
+  }
+  Tensor out = instance_norm(x, affine(weight, bias), epsilon, channels);
+  track_instance_statistics(x, *mean, *variance, momentum, channels);
+  return out;
+}
+
 const Family kNormalization([](Api& api) {
   api.functional(
       "layer_norm(x, normalized_shape, weight=None, bias=None, epsilon=1e-05, name=None)",
@@ -48,11 +66,10 @@ const Family kNormalization([](Api& api) {
   api.functional(
       "instance_norm(x, running_mean=None, running_var=None, weight=None, bias=None, "
       "use_input_stats=True, momentum=0.9, eps=1e-05, data_format='NCHW', name=None)",
-      "Returns each channel of each sample standardized, times `weight`, plus `bias`. As in "
-      "Paddle, it has no running statistics, and the four arguments about them change nothing.",
-      [](const Tensor& x, const Term& /*mean*/, const Term& /*variance*/, const Term& weight,
-         const Term& bias, bool /*use_input_stats*/, double /*momentum*/, double epsilon,
-         Channels channels) { return instance_norm(x, affine(weight, bias), epsilon, channels); });
+      "Returns each channel of each sample standardized, times `weight`, plus `bias`. Running "
+      "statistics, if given, move towards the samples' own; without `use_input_stats` they are "
+      "used in place of those.",
+      over_instances);
 });
 
 }  // namespace

@@ -36,9 +36,11 @@ const Family kReduction([](Api& api) {
                return sum(x, axes.value_or(Dims{}), keepdim, dtype);
              });
   api.method("mean(x, axis=None, keepdim=False, name=None, *, dtype=None)",
-             "Returns the mean along `axis`, or along all axes. That of integers is truncated.",
+             "Returns the mean along `axis`, or along all axes. That of integers is floating, "
+             "unless `dtype` asks for integers.",
              [](const Tensor& x, const Axes& axes, bool keepdim, MaybeDType dtype) {
-               return mean(cast_if(x, dtype), axes.value_or(Dims{}), keepdim);
+               return (dtype ? mean_in_own_dtype : mean)(cast_if(x, dtype), axes.value_or(Dims{}),
+                                                         keepdim);
              });
   api.method("prod(x, axis=None, keepdim=False, dtype=None, name=None)",
              "Returns the product along `axis`, or along all axes.",

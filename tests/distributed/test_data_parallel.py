@@ -66,6 +66,15 @@ def on_ranks_train():
     assert model._layers.unused.weight.grad is None
 
 
+def on_ranks_normalize_extremes():
+    rows = np.random.default_rng(0).normal(size=(6000, 3)).astype("float32")
+    assert not nn.SyncBatchNorm(3)(to_tensor(share(np.full_like(rows, 1000.1)))).any()
+    for size in (1e20, 5e37):
+        expected = share((rows - rows.mean(0)) / rows.std(0))
+        got = nn.SyncBatchNorm(3)(to_tensor(share(rows * size)))
+        np.testing.assert_allclose(got.numpy(), expected, atol=1e-4, strict=True)
+
+
 def on_ranks_accumulate():
     umiak.seed(0)
     reference = Net(nn.LayerNorm)
@@ -162,6 +171,7 @@ def on_ranks_fit():
 
 FUNCTIONS = [
     on_ranks_train,
+    on_ranks_normalize_extremes,
     on_ranks_accumulate,
     on_ranks_train_a_program,
     on_ranks_train_a_fluid_program,

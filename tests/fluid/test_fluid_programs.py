@@ -42,6 +42,26 @@ def test_modern_functions_take_fluids_variables(executor):
     assert executor.run(feed={"x": X}, fetch_list=[out])[0].tolist() == [[0, 0, 0], [2, 4, 6]]
 
 
+@pytest.mark.parametrize("gap", [95, 1e4])
+def test_a_softmax_layer_trains_out_of_any_gap(gap, executor, start):
+    weight = fluid.ParamAttr("w", fluid.initializer.NumpyArrayInitializer(np.float32([[0, gap]])))
+    chances = layers.fc(layers.ones([1, 1], "float32"), 2, 1, weight, False, "softmax")
+    loss = layers.mean(layers.cross_entropy(chances, layers.zeros([1, 1], "int64")))
+    fluid.optimizer.SGD(gap / 4).minimize(loss)
+    start()
+    losses = [executor.run(fetch_list=[loss])[0][0] for _ in range(3)]
+    assert losses == pytest.approx([64, min(gap / 2, 64), np.log(2)], 1e-2)
+
+
+def test_a_softmax_over_a_sequence_trains_out_of_any_gap(executor, place):
+    x = fluid.data("x", [None, 1], lod_level=1)
+    x.stop_gradient = False
+    loss = layers.reduce_sum(layers.log(layers.sequence_softmax(x)))
+    feed = {"x": fluid.create_lod_tensor(np.float32([[0], [1e9]]), [[2]], place)}
+    (grad,) = executor.run(feed=feed, fetch_list=fluid.gradients(loss, x), return_numpy=False)
+    np.testing.assert_allclose(np.array(grad), [[1], [-1]], 1e-5)
+
+
 def test_a_dygraph_layer_trains_in_a_program(executor, start):
     x = fluid.data("x", [None, 2])
     loss = layers.mean(layers.square(fluid.dygraph.Linear(2, 1)(x) - 1))

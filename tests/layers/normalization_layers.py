@@ -32,7 +32,10 @@ def instance_norm(suffix, extent, layout):
 
 LAYERS = [
     *(row(suffix, *form) for suffix, form in SHAPES.items() for row in (batch_norm, instance_norm)),
-    Layer("BatchNorm1D:vectors", [Use(Args(3), X(4, 3)), Use(Args(3, **BARE), X(1, 3))]),
+    Layer(
+        "BatchNorm1D:vectors",
+        [Use(Args(3), X(4, 3)), Use(Args(3, **BARE), X(1, 3), unlike="one value a channel")],
+    ),
     Layer(
         "BatchNorm",
         [

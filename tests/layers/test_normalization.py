@@ -66,6 +66,33 @@ def test_an_empty_batch_passes_and_spoils_nothing(build):
     assert all(tensor.isfinite().all() for tensor in layer.parameters())
 
 
+def test_a_batch_of_one_value_is_normalized_as_in_inference():
+    norm, x = nn.BatchNorm1D(3), umiak.to_tensor(noise(1, 3))
+    norm(umiak.to_tensor(noise(8, 3)))
+    norm.bias.set_value(noise(3))
+    before = norm._mean.tolist(), norm._variance.tolist()
+    trained = norm(x)
+    trained.sum().backward()
+    assert (norm._mean.tolist(), norm._variance.tolist()) == before
+    assert norm.bias.grad.tolist() == [1, 1, 1]
+    assert trained.tolist() == norm.eval()(x).tolist() != x.tolist()
+
+
+def test_instance_norm_moves_the_running_statistics_that_it_is_given():
+    values, running = noise(2, 5, 3), (umiak.zeros([3]), umiak.ones([3]))
+    x = umiak.to_tensor(values)
+    out = nn.functional.instance_norm(x, *running, momentum=0.25, data_format="NLC")
+    assert out.tolist() == nn.functional.instance_norm(x, data_format="NLC").tolist()
+    np.testing.assert_allclose(running[0], 0.75 * values.mean((0, 1)), 1e-5)
+    np.testing.assert_allclose(running[1], 0.25 + 0.75 * values.var(1).mean(0), 1e-5)
+    with pytest.raises(ValueError, match="needs running_mean and running_var"):
+        nn.functional.instance_norm(x, use_input_stats=False)
+    with pytest.raises(ValueError, match="or neither"):
+        nn.functional.instance_norm(x, running[0])
+    with pytest.raises(ValueError, match="vector of 5 channels"):
+        nn.functional.instance_norm(x, *running)
+
+
 def test_converting_to_sync_batch_norm_keeps_parameters_modes_and_results():
     frozen = nn.BatchNorm1D(3, use_global_stats=True, bias_attr=False)
     model = nn.Sequential(

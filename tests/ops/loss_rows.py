@@ -26,8 +26,7 @@ def cross_entropy(
     weights = counts * (1 if weight is None else target @ weight)
     losses = -(target * logs).sum(-1) * weights
     keeps_axis = label.ndim == x.ndim or label_smoothing > 0
-    total = None if weight is None and ignore_index < 0 else weights.sum()
-    return reduced(np.expand_dims(losses, axis) if keeps_axis else losses, reduction, total)
+    return reduced(np.expand_dims(losses, axis) if keeps_axis else losses, reduction, weights.sum())
 
 
 def softmax_with_cross_entropy(x, label, soft_label=False, return_softmax=False, **more):
@@ -86,7 +85,7 @@ ROWS = [
         [
             (X(4), np.array(1)),
             (X(3, 4), LABELS),
-            (X(3, 4), PADDED),
+            Unlike("mean of `cross_entropy` with ignored labels", (X(3, 4), PADDED)),
             (X(3, 4), PADDED, share(4)),
             Args(X(3, 4), LABELS, ignore_index=0),
             Args(X(3, 4), LABELS[:, None], share(4), reduction="none"),
@@ -135,7 +134,13 @@ ROWS = [
     Row(
         "functional.binary_cross_entropy_with_logits",
         lambda x, *rest: binary_cross_entropy(sigmoid(x), *rest),
-        [(X(5), target(5)), (X(2, 3), target(2, 3), share(3), "sum", X(3, low=0.5, grad=False))],
+        [
+            (X(5), target(5)),
+            (X(2, 3), target(2, 3), share(3), "sum", X(3, low=0.5, grad=False)),
+            Unlike(
+                "gradient of `pos_weight`", (X(2, 3), target(2, 3), None, "mean", X(3, low=0.5))
+            ),
+        ],
     ),
     Row(
         "functional.mse_loss",

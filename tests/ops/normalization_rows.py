@@ -32,7 +32,9 @@ def group_norm(x, groups, epsilon=1e-5, weight=None, bias=None, data_format="NCH
     return np.moveaxis(affine(values, weight, bias), -1, axis)
 
 
-def instance_norm(x, *unused, weight=None, bias=None, eps=1e-5, data_format="NCHW", **more):
+def instance_norm(x, *running, weight=None, bias=None, eps=1e-5, data_format="NCHW", **more):
+    if not more.get("use_input_stats", True):
+        return batch_norm(x, *running, weight, bias, epsilon=eps, data_format=data_format)
     return group_norm(x, x.shape[channel_axis(data_format)], eps, weight, bias, data_format)
 
 
@@ -50,8 +52,8 @@ def batch_norm(
 ):
     axis = channel_axis(data_format)
     x = np.moveaxis(x, axis, -1)
-    if training if use_global_stats is None else not use_global_stats:
-        rows = x.reshape(-1, x.shape[-1])
+    rows = x.reshape(-1, x.shape[-1])
+    if len(rows) > 1 and (training if use_global_stats is None else not use_global_stats):
         mean, variance = rows.mean(0), rows.var(0)
     return np.moveaxis(affine((x - mean) / np.sqrt(variance + epsilon), weight, bias), -1, axis)
 
@@ -80,7 +82,10 @@ ROWS = [
         instance_norm,
         [
             Args(X(2, 3, 5), weight=X(3), bias=X(3), eps=0.1),
-            Args(X(2, 3, 2, 2), MEAN, VARIANCE, use_input_stats=False, momentum=0.5),
+            Unlike(
+                "running statistics of `instance_norm`",
+                Args(X(2, 3, 2, 2), MEAN, VARIANCE, use_input_stats=False, momentum=0.5),
+            ),
             Unlike("`instance_norm` with channels last", Args(X(2, 4, 3), data_format="NLC")),
         ],
     ),
@@ -92,6 +97,7 @@ ROWS = [
             (X(4, 3), MEAN, VARIANCE, X(3), X(3)),
             (X(2, 3, 3, 6), MEAN, VARIANCE, X(3), X(3), True, 0.5, 0.1),
             (X(2, 3, 3), MEAN, VARIANCE, X(3), X(3), True, 0.9, 1e-5, "NLC"),
+            Unlike("one value a channel", (X(1, 3), MEAN, VARIANCE, X(3), X(3), True)),
             Unlike(
                 "the batch's statistics in inference",
                 Args(X(4, 3), MEAN, VARIANCE, X(3), X(3), use_global_stats=False),

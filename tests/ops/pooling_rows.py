@@ -60,8 +60,7 @@ def avg_pool(x, *args, exclusive=True, divisor_override=None, **windows):
     def average(values, positions, window):
         padded = zip(window, x.shape[2:], before, strict=True)
         count = np.prod([min(r.stop, n + p) - r.start for r, n, p in padded])
-        gain = np.prod(list(map(len, window))) / divisor_override if divisor_override else 1
-        return values.sum(-1) / max(len(positions) if exclusive else count, 1) * gain
+        return values.sum(-1) / (divisor_override or max(len(positions) if exclusive else count, 1))
 
     return over_windows(x, axes, average)
 
@@ -156,7 +155,11 @@ ROWS = [
             (X(2, 2, 5, 4), 2),
             Args(X(2, 2, 5, 6), (3, 2), stride=(2, 1), padding=(1, 0)),
             Args(X(1, 2, 6, 5), 3, stride=2, padding=1, ceil_mode=True, exclusive=False),
-            Args(X(1, 2, 4, 4), 3, stride=2, padding=1, divisor_override=4),
+            Args(X(1, 2, 4, 4), 3, stride=2, padding=1, divisor_override=4, exclusive=False),
+            Unlike(
+                "`divisor_override` at an edge",
+                Args(X(1, 2, 4, 4), 3, stride=2, padding=1, ceil_mode=True, divisor_override=4),
+            ),
             Args(X(2, 5, 4, 2), 3, stride=2, padding="SAME", data_format="NHWC"),
         ],
     ),

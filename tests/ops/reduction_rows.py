@@ -69,7 +69,7 @@ ROWS = [
         for name in ("argmax", "argmin")
     ),
     Row("mean", along(np.mean), layouts(), INEXACT),
-    Row("mean:integers", lambda x: np.trunc(np.mean(x)), [X(7)], INTS, result=same),
+    Row("mean:integers", np.mean, [Unlike("`mean` of integers", X(7))], INTS),
     Row("prod", along(np.prod), layouts(low=-1.5, high=1.5) + EMPTY, NUMBERS, result=same),
     Row(
         "prod:zeros",

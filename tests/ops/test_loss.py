@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -36,7 +38,7 @@ def test_softmax_and_its_gradient_on_large_inputs(shape, axis):
 
 def test_softmax_of_extreme_logits():
     x = to_tensor([[1e4, 1e4 - 200], [0.0, -np.inf], [np.nan, 0.0]])
-    assert_array_equal(functional.softmax(x), [[1, 0], [1, 0], [np.nan, np.nan]])
+    assert_allclose(functional.softmax(x), [[1, np.exp(-64)], [1, 0], [np.nan, np.nan]], 1e-6)
     assert_array_equal(functional.log_softmax(x), [[0, -200], [0, -np.inf], [np.nan, np.nan]])
 
 
@@ -65,6 +67,25 @@ def test_a_masked_class_adds_nothing_to_cross_entropy(label, soft):
 @pytest.mark.parametrize("loss", [functional.cross_entropy, functional.nll_loss])
 def test_the_mean_of_only_ignored_samples_is_zero(loss):
     assert float(loss(umiak.ones([2, 3]), to_tensor([1, 1]), ignore_index=1)) == 0
+
+
+@pytest.mark.parametrize("ignored", [-100, -1, 7])
+@pytest.mark.parametrize(
+    "loss",
+    [
+        functional.cross_entropy,
+        functional.nll_loss,
+        partial(functional.cross_entropy, label_smoothing=0.1),
+        partial(functional.cross_entropy, use_softmax=False),
+        lambda x, y, **options: umiak.nn.CrossEntropyLoss(**options)(x, y),
+    ],
+)
+def test_padding_changes_neither_a_mean_nor_its_gradient(loss, ignored):
+    x = leaf(abs(normal(5, 3)))
+    padded = loss(x, to_tensor([2, 0, ignored, ignored, ignored]), ignore_index=ignored)
+    alone = loss(x[:2], to_tensor([2, 0]))
+    assert float(padded) == pytest.approx(float(alone), 1e-12)
+    assert_allclose(*(umiak.grad(mean, x)[0] for mean in (padded, alone)), 1e-12)
 
 
 def test_binary_cross_entropy_with_extreme_logits():

@@ -48,6 +48,7 @@ _FUNCTIONS = {
     "reduce_sum": "sum",
     "reshape2": "reshape",
     "sigmoid_cross_entropy_with_logits": "binary_cross_entropy_with_logits sigmoid_focal_loss",
+    "softmax": "softmax exact_softmax",
     "softmax_with_cross_entropy": "softmax_with_cross_entropy cross_entropy",
     "tanh_shrink": "tanhshrink",
     "transpose2": "transpose",

@@ -1,5 +1,6 @@
 """Layers that standardize each channel over a batch, and keep running statistics for inference."""
 
+import math
 from typing import Any, ClassVar
 
 from umiak._core import Tensor, as_dtype, functional, ops
@@ -170,6 +171,25 @@ class BatchNorm3D(_BatchNormBase):
         )
 
 
+def _moments_over(channel: Any, x: Tensor, axes: list[int]) -> tuple[Tensor, Tensor, Tensor]:
+    """Returns the deviations of `x`, and the mean and variance along `axes` over all ranks."""
+    own = math.prod(x.shape[axis] for axis in axes)
+    if own:
+        # The second term makes the mean of equal numbers exact.
+        rough = x.detach().mean(axes, keepdim=True)
+        sums = (rough + (x - rough).mean(axes, keepdim=True)).astype("float64") * own
+    else:
+        sums = x.sum(axes, keepdim=True).astype("float64")
+    counts = ops.full([1], own, "float64", device=x.place)
+    totals = sum_over("SyncBatchNorm", channel, ops.concat([sums.flatten(), counts]))
+    count = totals[-1].detach()
+    mean = (totals[:-1] / count).astype(x.dtype)
+    # Deviations are summed in a second exchange, so that a large mean costs no precision.
+    deviations = x - mean.reshape(sums.shape)
+    variance = sum_over("SyncBatchNorm", channel, deviations.square().sum(axes)) / count
+    return deviations, mean, variance
+
+
 class SyncBatchNorm(_BatchNormBase):
     """A batch norm over the batches of all ranks, which must all call it."""
 
@@ -195,15 +215,9 @@ class SyncBatchNorm(_BatchNormBase):
         shape = [-1 if each == axis else 1 for each in range(x.ndim)]
         wide = x.astype("float32") if x.dtype in HALVES else x
 
-        # Deviations are summed in a second exchange, so that a large mean costs no precision.
-        own = ops.full([1], x.size // x.shape[axis], "float64", device=x.place)
-        totals = sum_over(
-            "SyncBatchNorm", channel, ops.concat([wide.sum(others).astype("float64"), own])
-        )
-        count = totals[-1].detach()
-        mean = (totals[:-1] / count).astype(wide.dtype)
-        deviations = wide - mean.reshape(shape)
-        variance = sum_over("SyncBatchNorm", channel, deviations.square().sum(others)) / count
+        deviations, mean, variance = _moments_over(channel, wide, others)
+        if not variance.isfinite().all():
+            deviations, mean, variance = _moments_over(channel, x.astype("float64"), others)
         for running, batch in ((self._mean, mean), (self._variance, variance)):
             blend = self._momentum * running + (1 - self._momentum) * batch.detach()
             running.set_value(blend.astype(running.dtype))

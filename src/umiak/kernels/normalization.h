@@ -21,7 +21,8 @@ struct NormalizationGrads {
 };
 
 /// The arrays of one call share a dtype, which is float32 or float64, and none is empty. Variances
-/// are biased, and are taken of deviations, so that a large mean costs them no precision.
+/// are biased, and are taken of deviations, so that a large mean costs them no precision. The mean
+/// of equal numbers is exact, and a precision is right even where its variance is out of range.
 struct NormalizationKernels {
   /// Standardizes each run of `weight.size()` elements, then applies the two vectors.
   Kernel<void(const Array& x, const Array& weight, const Array& bias, double epsilon,
@@ -32,9 +33,10 @@ struct NormalizationKernels {
               const NormalizationGrads& out)>
       layer_norm_grad{"layer_norm_grad"};
 
-  /// The mean and the variance at each position of `axis`.
-  Kernel<void(const Array& x, int axis, const Array& mean, const Array& variance)> channel_moments{
-      "channel_moments"};
+  /// The mean, the variance and the precision at each position of `axis`.
+  Kernel<void(const Array& x, int axis, double epsilon, const Array& mean, const Array& variance,
+              const Array& precision)>
+      channel_moments{"channel_moments"};
 
   Kernel<void(const Array& x, int axis, const ChannelTerms& terms, const Array& out)> batch_norm{
       "batch_norm"};

@@ -4,10 +4,25 @@
 
 namespace umiak {
 
+enum class SoftmaxForm : uint8_t {
+  Exact,
+  /// A logit counts as no further than `kWidestGap` below the largest, unless it is a mask.
+  Floored,
+  Logarithm,
+};
+
+/// A probability stays large enough for a loss to divide by it, with room for the number of classes
+/// and for a loss scale. The first is Paddle's number.
+template <class T>
+inline constexpr T kWidestGap = sizeof(T) == 4 ? 64 : 512;
+
+/// A logit below this is a mask, like minus infinity. Its product with a floored probability, as in
+/// an entropy, would no longer be negligible.
+inline constexpr double kMaskingLogit = -1e20;
+
 /// Floating arrays of one call share a dtype, which is float32 or float64. Labels are int64.
 struct SoftmaxKernels {
-  /// The softmax along `axis`, or its logarithm.
-  Kernel<void(const Array& x, int axis, bool logarithm, const Array& out)> softmax{"softmax"};
+  Kernel<void(const Array& x, int axis, SoftmaxForm form, const Array& out)> softmax{"softmax"};
 
   /// The gradient of the input, given the result `y` and its gradient.
   Kernel<void(const Array& y, const Array& grad, int axis, bool logarithm, const Array& out)>

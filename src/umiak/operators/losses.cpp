@@ -63,9 +63,8 @@ Tensors cosine(Op op) {
   const Tensor y = rows_of(op, op.dense("Y"));
   op.check.value(agree(x.shape(1), y.shape(1)), "rows of ", x.shape(1), " and ", y.shape(1),
                  " elements have no angle");
-  const Tensor x_norm = vector_norm(x, 2, {1}, true);
-  const Tensor y_norm = vector_norm(y, 2, {1}, true);
-  return {sum(x * y, {1}, true) / (x_norm * y_norm), x_norm, y_norm};
+  return {unsqueeze(cosine_similarity(x, y, 1, 0), {1}), vector_norm(x, 2, {1}, true),
+          vector_norm(y, 2, {1}, true)};
 }
 
 }  // namespace

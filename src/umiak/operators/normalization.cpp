@@ -1,11 +1,16 @@
 #include "umiak/ops/normalization.h"
 
+#include <cmath>
+
+#include "umiak/kernels/float_range.h"
 #include "umiak/operators/adapter.h"
 #include "umiak/ops/creation.h"
 #include "umiak/ops/elementwise.h"
 #include "umiak/ops/pad.h"
 #include "umiak/ops/reduction.h"
+#include "umiak/ops/rescaling.h"
 #include "umiak/ops/shape.h"
+#include "umiak/ops/widen.h"
 
 namespace umiak::operators {
 namespace {
@@ -62,11 +67,21 @@ Tensor over_neighbours(Op op) {
       op.check, x, has_channels_last(op, "data_format") ? Channels::Last : Channels::First);
   const int64_t count = per_axis(op.check, "n", {op.integer("n", 5)}, 1, 1)[0];
   const Dims none = Dims::filled(x.rank(), 0);
-  const Tensor squares =
-      pad(square(x), none.replace(axis, (count - 1) / 2), none.replace(axis, count / 2));
-  Tensors terms;
-  for (int64_t i = 0; i < count; ++i) terms.push_back(narrow(squares, axis, i, x.shape(axis)));
-  return x * pow(add_n(terms) * op.real("alpha", 1e-4) + op.real("k", 2), -op.real("beta", 0.75));
+  const auto total_of = [&](const Tensor& values) {
+    const Tensor squares =
+        pad(square(values), none.replace(axis, (count - 1) / 2), none.replace(axis, count / 2));
+    Tensors terms;
+    for (int64_t i = 0; i < count; ++i) terms.push_back(narrow(squares, axis, i, x.shape(axis)));
+    return add_n(terms);
+  };
+  Tensor wide = widen(op.check, x);
+  Tensor total = total_of(wide);
+  if (has_overflowed(total)) {
+    wide = cast(x, DType::Float64);
+    total = total_of(wide);
+  }
+  return cast(wide * pow(total * op.real("alpha", 1e-4) + op.real("k", 2), -op.real("beta", 0.75)),
+              x.dtype());
 }
 
 Tensor scale_channels(Op op) {
@@ -77,8 +92,19 @@ Tensor scale_channels(Op op) {
 
 Tensors to_unit_length(Op op) {
   const Tensor x = op.dense("X");
-  const Tensor norm = sqrt(sum(square(x), {op.integer("axis")}, true) + op.real("epsilon", 1e-10));
-  return {x / norm, norm};
+  const Dims axes{op.integer("axis")};
+  const double epsilon = op.real("epsilon", 1e-10);
+  const Tensor wide = widen(op.check, x);
+  if (is_at_hand(x)) {
+    const Tensor norm = sqrt(sum(square(wide), axes, true) + epsilon);
+    if (is_within_range(norm, std::sqrt(FloatRange<float>::kLeastSum))) {
+      return {cast(wide / norm, x.dtype()), cast(norm, x.dtype())};
+    }
+  }
+  const Tensor unit = maximum(magnitude_unit(wide, axes), std::sqrt(epsilon));
+  const Tensor scaled = wide / unit;
+  const Tensor norm = sqrt(sum(square(scaled), axes, true) + epsilon / unit / unit);
+  return {cast(scaled / norm, x.dtype()), cast(norm * unit, x.dtype())};
 }
 
 }  // namespace

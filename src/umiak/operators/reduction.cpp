@@ -122,7 +122,7 @@ void register_summary(std::string_view type, OperatorBody::Function body) {
 
 void register_reduction() {
   register_reduce<sum_alike>("reduce_sum");
-  register_reduce<mean>("reduce_mean");
+  register_reduce<mean_in_own_dtype>("reduce_mean");
   register_reduce<prod>("reduce_prod");
   register_reduce<max>("reduce_max");
   register_reduce<min>("reduce_min");
@@ -131,7 +131,7 @@ void register_reduction() {
   register_reduce<euclidean_norm>("frobenius_norm");
   register_reduce<all>("reduce_all");
   register_reduce<any>("reduce_any");
-  register_summary("mean", [](Op op) { return one_or_more(op, mean(op.dense("X"))); });
+  register_summary("mean", [](Op op) { return one_or_more(op, mean_in_own_dtype(op.dense("X"))); });
   register_summary("isfinite", [](Op op) { return one_or_more(op, all(isfinite(op.dense("X")))); });
   register_summary("isinf", [](Op op) { return one_or_more(op, any(isinf(op.dense("X")))); });
   register_summary("isnan", [](Op op) { return one_or_more(op, any(isnan(op.dense("X")))); });

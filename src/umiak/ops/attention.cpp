@@ -73,7 +73,7 @@ struct Attention {
     if (options.causal) {
       scores = where(tril(ones({scores.shape().slice(2, 4), DType::Bool})), scores, kUnseen);
     }
-    const Tensor weights = dropout(softmax(scores), {options.dropout, {}, options.training});
+    const Tensor weights = dropout(exact_softmax(scores), {options.dropout, {}, options.training});
     return contiguous(cast(swapaxes(matmul(weights, by_head(value)), 1, 2), query.dtype()));
   }
 };

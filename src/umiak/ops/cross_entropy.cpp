@@ -73,7 +73,7 @@ struct SoftmaxCrossEntropy {
       const Tensor counts = unsqueeze(not_equal(labels, ignored), {-1});
       const Tensor scale = where(counts, unsqueeze(grad, {-1}), 0);
       const Tensor indices = where(counts, unsqueeze(labels, {-1}), 0);
-      return {softmax(logits) * scale -
+      return {exact_softmax(logits) * scale -
               add_along_axis(logits.shape(), indices, scale, logits.rank() - 1)};
     }
     const Tensor out(logits.spec(), logits.place());
@@ -87,16 +87,19 @@ struct SoftmaxCrossEntropy {
 struct Samples {
   Tensor losses;
   Tensor weights;
+  /// Without weights, the samples that count. The others have no loss.
+  Tensor counted;
 
   Tensor reduce(LossReduction reduction, const Spec& result) const {
     const Tensor weighted = weights.defined() ? losses * weights : losses;
     if (reduction == LossReduction::None)
       return cast(reshape(weighted, result.shape), result.dtype);
-    if (reduction == LossReduction::Sum || !weights.defined()) {
-      return cast(reduce_losses(weighted, reduction), result.dtype);
-    }
-    const Tensor total = sum(weights);
-    return cast(sum(weighted) / where(equal(total, 0), 1, total), result.dtype);
+    if (reduction == LossReduction::Sum || losses.size() == 0)
+      return cast(sum(weighted), result.dtype);
+    if (!weights.defined() && !counted.defined()) return cast(mean(losses), result.dtype);
+    // A ratio of means, as the sums could overflow.
+    const Tensor share = mean(weights.defined() ? weights : cast(counted, losses.dtype()));
+    return cast(mean(weighted) / where(equal(share, 0), 1, share), result.dtype);
   }
 };
 
@@ -184,8 +187,8 @@ struct CrossEntropy {
     if (weight.defined()) {
       const Tensor own = weights_at(weight, indices());
       samples.weights = unless_ignored(share > 0 ? own * (1 - share) + mean(weight) * share : own);
-    } else if (ignored >= 0 && options.reduction == LossReduction::Mean) {
-      samples.weights = cast(not_equal(labels, ignored), x.dtype());
+    } else if (options.reduction == LossReduction::Mean) {
+      samples.counted = not_equal(labels, ignored);
     }
     return samples;
   }
@@ -232,8 +235,9 @@ struct NllLoss {
     const Tensor counts = not_equal(labels, ignored);
     const Samples samples{where(counts, -pick(x, indices), 0),
                           weight.empty()
-                              ? cast(counts, x.dtype())
-                              : where(counts, weights_at(cast(weight[0], x.dtype()), indices), 0)};
+                              ? Tensor()
+                              : where(counts, weights_at(cast(weight[0], x.dtype()), indices), 0),
+                          counts};
     return samples.reduce(reduction, infer(input, label, weight));
   }
 

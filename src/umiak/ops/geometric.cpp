@@ -6,6 +6,7 @@
 #include "umiak/ops/gather.h"
 #include "umiak/ops/matmul.h"
 #include "umiak/ops/reduction.h"
+#include "umiak/ops/rescaling.h"
 #include "umiak/ops/scatter.h"
 #include "umiak/ops/shape.h"
 
@@ -92,7 +93,9 @@ struct PoolRows {
     if (pool == Pool::Sum) return sum_at(how, shape, at, rows);
     if (pool == Pool::Mean) {
       const DType wide = is_integer(dtype) ? DType::Int64 : compute_dtype(dtype);
-      return cast(averaged(how, sum_at(how, shape, at, cast(rows, wide)), ids), dtype);
+      Tensor total = sum_at(how, shape, at, cast(rows, wide));
+      if (has_overflowed(total)) total = sum_at(how, shape, at, cast(rows, DType::Float64));
+      return cast(averaged(how, total, ids), dtype);
     }
     const Combine combine = pool == Pool::Max ? Combine::Max : Combine::Min;
     const Tensor start = scatter_at(how, zeros({shape, dtype}), at, neutral_for(combine, dtype),
@@ -149,9 +152,13 @@ Tensor send(const Check& check, const Tensor& x, TensorList weights, const Edges
   const SendRows op{check.op, nodes > 0 ? nodes : x.shape(0)};
   const Tensor sources = id_vector(check, edges.sources);
   const Tensor targets = id_vector(check, edges.targets);
-  const Tensor total = reshape(call(op, reshape(x, {x.shape(0), -1}), sources, targets, weights),
-                               x.shape().replace(0, op.nodes));
-  return pool == Pool::Sum ? total : averaged(by_id(check.op), total, targets);
+  Tensor total = reshape(call(op, reshape(x, {x.shape(0), -1}), sources, targets, weights),
+                         x.shape().replace(0, op.nodes));
+  if (pool == Pool::Sum) return total;
+  if (!has_overflowed(total)) return averaged(by_id(check.op), total, targets);
+  Tensors wide;
+  for (const Tensor& weight : weights) wide.push_back(cast(weight, DType::Float64));
+  return cast(send(check, cast(x, DType::Float64), wide, edges, pool, nodes), x.dtype());
 }
 
 }  // namespace

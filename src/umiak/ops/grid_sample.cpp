@@ -92,9 +92,19 @@ struct GridSample : SampleOptions {
   Tensor in_pixels(const Tensor& normalised, double size) const {
     const double low = align_corners ? 0 : -0.5;
     const double width = align_corners ? size - 1 : size;
-    Tensor coordinate = (normalised + 1) * (width / 2) + low;
+    // Far coordinates are brought near, where they read the same, before they can overflow. Mirror
+    // images repeat at this distance, and without them it is outside any image.
+    constexpr double kPeriod = 4;
+    const Tensor near = outside == Outside::Reflection
+                            ? normalised - trunc(normalised.detach() / kPeriod) * kPeriod
+                            : clip(normalised, -kPeriod, kPeriod);
+    Tensor coordinate = (near + 1) * (width / 2) + low;
+    if (outside == Outside::Zeros) return coordinate;
     if (outside == Outside::Reflection) coordinate = reflect(coordinate, low, width);
-    return outside == Outside::Zeros ? coordinate : clip(coordinate, 0, std::max(size - 1, 0.0));
+    // From an edge pixel's centre outwards there is no slope, and no neighbour to give one.
+    const double last = std::max(size - 1, 0.0);
+    const Tensor inside = logical_and(greater_than(coordinate, 0), less_than(coordinate, last));
+    return where(inside, coordinate, clip(coordinate.detach(), 0, last));
   }
 
   Tensor expand(const Tensor& x, const Tensor& grid) const {
@@ -206,7 +216,10 @@ struct DeformConv {
     for (int axis = 0; Tensor& coordinate : coordinates) {
       coordinate = flatten(coordinate + regular(axis, shape[axis + 2], coordinate.dtype()), 1);
       // A whole pixel outside is where training starts from, and in Paddle it has no slope there.
-      coordinate = where(equal(coordinate, -1), -2, coordinate);
+      // Further out all is alike, and an infinite offset would make the weights NaN.
+      const Tensor beyond =
+          logical_or(less_equal(coordinate, -1), greater_equal(coordinate, x.shape(axis + 2)));
+      coordinate = where(beyond, -2, coordinate);
       ++axis;
     }
     const Tensor parts =

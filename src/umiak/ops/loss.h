@@ -13,9 +13,7 @@ enum class LossReduction : uint8_t { None, Sum, Mean };
 struct CrossEntropyOptions {
   /// The label of samples that have no loss.
   int64_t ignore_index = -100;
-  /// The mean divides by the sum of the samples' weights. Without weights it divides, as in Paddle,
-  /// by the number of samples, from which ignored ones are taken only if `ignore_index` is not
-  /// negative.
+  /// The mean divides by the number, or the total weight, of the samples that are not ignored.
   LossReduction reduction = LossReduction::Mean;
   /// Whether the label is a distribution of the input's shape, and not class indices.
   bool soft_label = false;
@@ -35,7 +33,8 @@ Tensor cross_entropy(const Tensor& input, const Tensor& label, const Tensor& wei
 Tensor nll_loss(const Tensor& input, const Tensor& label, const Tensor& weight = {},
                 int64_t ignore_index = -100, LossReduction reduction = LossReduction::Mean);
 
-/// The cross-entropy of probabilities in [0, 1], whose logarithms stop at -100.
+/// The cross-entropy of probabilities in [0, 1], whose logarithms stop at -100. Where they come
+/// straight from a sigmoid that has saturated, its logits get their gradient all the same.
 Tensor binary_cross_entropy(const Tensor& input, const Tensor& label, const Tensor& weight = {},
                             LossReduction reduction = LossReduction::Mean);
 

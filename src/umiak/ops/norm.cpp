@@ -7,6 +7,7 @@
 #include "umiak/ops/matmul.h"
 #include "umiak/ops/reduced_axes.h"
 #include "umiak/ops/reduction.h"
+#include "umiak/ops/rescaling.h"
 #include "umiak/ops/shape.h"
 #include "umiak/ops/widen.h"
 
@@ -29,9 +30,11 @@ Tensor norm_slope(const Tensor& v, const Tensor& norm, double p) {
   if (p == 0) return sign(v) * 0;
   if (p == 1) return sign(v);
   if (std::isinf(p)) return where(equal(abs(v), norm), sign(v), 0);
-  if (p == 2) return v * reciprocal_or_zero(norm);
-  const Tensor kink = logical_or(equal(v, 0), equal(norm, 0));
-  return where(kink, 0, sign(v) * pow(where(kink, 1, abs(v) * reciprocal_or_zero(norm)), p - 1));
+  const Tensor flat = equal(norm, 0);
+  const Tensor ratio = v / where(flat, 1, norm);
+  if (p == 2) return ratio * logical_not(flat);
+  const Tensor kink = logical_or(equal(v, 0), flat);
+  return where(kink, 0, sign(v) * pow(where(kink, 1, abs(ratio)), p - 1));
 }
 
 /// `grad * norm_slope(x - y)` in one pass, for when no graph is being built.
@@ -66,6 +69,28 @@ struct PNorm {
     Attributes listed = over.attributes();
     listed.emplace_back("porder", Scalar(p));
     return listed;
+  }
+};
+
+struct Normalize {
+  static constexpr std::string_view name = "normalize";
+  static constexpr bool keeps_lod = true;
+  double p;
+  int axis;
+  double epsilon;
+
+  static Spec infer(const Tensor& x) { return x.spec(); }
+
+  Tensor expand(const Tensor& x) const {
+    if (is_at_hand(x)) {
+      const Tensor norm = vector_norm(x, p, {axis}, true);
+      if (is_within_range(norm)) return x / maximum(norm, epsilon);
+    }
+    return rescaled_normalize(x, p, axis, epsilon);
+  }
+
+  Attributes attributes() const {
+    return {{"p", Scalar(p)}, {"axis", Scalar(axis)}, {"epsilon", Scalar(epsilon)}};
   }
 };
 
@@ -242,9 +267,8 @@ Tensor nuclear_norm(const Tensor& x, const Dims& axes, bool keepdim) {
 
 Tensor normalize(const Tensor& x, double p, int64_t axis, double epsilon) {
   const Check check{"normalize"};
-  const Tensor wide = widen(check, x);
-  const Tensor norm = vector_norm(wide, p, {line_axis(check, axis, x.rank())}, true);
-  return cast(wide / maximum(norm, epsilon), x.dtype());
+  const Normalize op{checked_order(check, p), line_axis(check, axis, x.rank()), epsilon};
+  return cast(call(op, widen(check, x)), x.dtype());
 }
 
 Tensor dist(const Tensor& x, const Tensor& y, double p) {

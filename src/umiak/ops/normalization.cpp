@@ -1,9 +1,12 @@
 #include "umiak/ops/normalization.h"
 
+#include <cmath>
+
 #include "umiak/dispatch/call.h"
 #include "umiak/ops/creation.h"
 #include "umiak/ops/index.h"
 #include "umiak/ops/reduction.h"
+#include "umiak/ops/rescaling.h"
 #include "umiak/ops/shape.h"
 #include "umiak/ops/widen.h"
 
@@ -15,9 +18,12 @@ namespace {
 /// A standardization in public ops, for gradients that have gradients of their own.
 struct Standardized {
   Standardized(const Tensor& x, const Dims& over, double epsilon) : axes(over) {
-    const Tensor deviations = x - mean(x, axes, true);
-    precision = rsqrt(mean(square(deviations), axes, true) + epsilon);
-    values = deviations * precision;
+    const Tensor halves = half_deviations(x, axes);
+    const Tensor unit = maximum(magnitude_unit(halves, axes), std::sqrt(epsilon));
+    const Tensor scaled = halves / unit;
+    const Tensor gain = rsqrt(mean(square(scaled), axes, true) + epsilon / 4 / unit / unit);
+    precision = gain * 0.5 / unit;
+    values = scaled * gain;
   }
 
   /// The gradient of x, given that of the values.
@@ -68,13 +74,15 @@ struct NormalizeRows {
   }
 };
 
+/// The mean, the variance and the precision.
 struct ChannelMoments {
   static constexpr std::string_view name = "channel_moments";
   int axis;
+  double epsilon;
 
-  Specs infer(const Tensor& x) const { return Specs(2, {{x.shape(axis)}, x.dtype()}); }
+  Specs infer(const Tensor& x) const { return Specs(3, {{x.shape(axis)}, x.dtype()}); }
   void run(const Backend& on, const Array& x, const Arrays& outs) const {
-    on.channel_moments(x, axis, outs[0], outs[1]);
+    on.channel_moments(x, axis, epsilon, outs[0], outs[1], outs[2]);
   }
 };
 
@@ -276,17 +284,19 @@ struct BatchNorm {
 
   Tensors expand(const Tensor& x, const Tensor& mean, const Tensor& variance,
                  TensorList terms) const {
-    const bool own = statistics != Statistics::Running;
+    // One value a channel has no spread to measure, and would leave nothing but the bias.
+    const bool own = statistics != Statistics::Running && x.size() > x.shape(axis);
     // Copies, since the running statistics may move before a gradient rule reads them.
     const Tensors running{clone(mean.detach()), clone(variance.detach())};
-    if (x.size() <= (own ? x.shape(axis) : 0)) return {clone(x), running[0], running[1]};
+    if (x.size() == 0) return {clone(x), running[0], running[1]};
 
     const Tensor wide = widen(Check{name}, x);
     const DType dtype = wide.dtype();
-    const Tensors used = own ? call(ChannelMoments{axis}, wide) : running;
+    const Tensors used = own ? call(ChannelMoments{axis, scaling.epsilon}, wide) : running;
+    const Tensor precision = own ? used[2] : rsqrt(cast(used[1], dtype) + scaling.epsilon);
     const auto [weight, bias] = scaling.complete(terms, {mean.shape(), dtype});
     const Tensor out = call(NormalizeChannels{axis, scaling.epsilon, own}, wide, weight, bias,
-                            cast(used[0], dtype), rsqrt(cast(used[1], dtype) + scaling.epsilon));
+                            cast(used[0], dtype), precision);
     const auto next = [&](size_t which) {
       if (!own) return running[which];
       const Tensor kept = momentum * widen(Check{name}, running[which]);
@@ -295,6 +305,13 @@ struct BatchNorm {
     return {cast(out, x.dtype()), next(0), next(1)};
   }
 };
+
+void store_statistics(const Check& check, const Tensor& running, const Tensor& next) {
+  check.value(!next.is_symbol() || running.is_symbol(),
+              "a program can update only its own variables; create the layer in static mode");
+  const NoGrad no_grad;
+  assign(running, next);
+}
 
 }  // namespace
 
@@ -322,12 +339,29 @@ Tensor batch_norm(const Tensor& x, const Tensor& running_mean, const Tensor& run
   const BatchNorm op{options.statistics, options.momentum, axis, {affine, options.epsilon}};
   const Tensors results = call(op, x, running_mean, running_variance, TensorList(terms_of(affine)));
   if (options.statistics == Statistics::Running) return results[0];
-  check.value(!results[0].is_symbol() || (running_mean.is_symbol() && running_variance.is_symbol()),
-              "a program can update only its own variables; create the layer in static mode");
-  const NoGrad no_grad;
-  assign(running_mean, results[1]);
-  assign(running_variance, results[2]);
+  store_statistics(check, running_mean, results[1]);
+  store_statistics(check, running_variance, results[2]);
   return results[0];
+}
+
+void track_instance_statistics(const Tensor& x, const Tensor& running_mean,
+                               const Tensor& running_variance, double momentum, Channels channels) {
+  const Check check{"instance_norm"};
+  const Tensor planes = moveaxis(widen(check, x.detach()), {channel_axis(check, x, channels)}, {1});
+  for (const Tensor& running : {running_mean, running_variance}) {
+    check.value(agree(running.shape(), {planes.shape(1)}) && is_floating(running.dtype()),
+                "a running statistic must be a floating vector of ", planes.shape(1),
+                " channels, got ", running.dtype(), running.shape());
+  }
+  if (x.size() == 0) return;
+  const Tensor rows = flatten(unsqueeze(planes, {-1}), 2);
+  const auto move = [&](const Tensor& running, const Tensor& of_samples) {
+    const Tensor next =
+        momentum * widen(check, running.detach()) + (1 - momentum) * mean(of_samples, {0});
+    store_statistics(check, running, cast(next, running.dtype()));
+  };
+  move(running_mean, mean(rows, {2}));
+  move(running_variance, variance(rows, {2}, false, 0));
 }
 
 }  // namespace umiak

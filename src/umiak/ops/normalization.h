@@ -23,6 +23,11 @@ Tensor group_norm(const Tensor& x, int64_t groups, const Affine& affine, double 
 /// Over each channel of each sample.
 Tensor instance_norm(const Tensor& x, const Affine& affine, double epsilon, Channels channels);
 
+/// Moves the running statistics, in place, towards the average of those that `instance_norm` takes
+/// of each sample. They keep the share `momentum`.
+void track_instance_statistics(const Tensor& x, const Tensor& running_mean,
+                               const Tensor& running_variance, double momentum, Channels channels);
+
 /// Which mean and variance `batch_norm` uses.
 enum class Statistics : uint8_t {
   Running,
@@ -40,7 +45,7 @@ struct BatchNormOptions {
 };
 
 /// Over each channel. Using the batch's statistics also moves the running ones towards them, in
-/// place. As in Paddle, a batch of one value a channel then passes unchanged and moves nothing.
+/// place. A batch of one value a channel has none, so it uses the running ones and moves nothing.
 Tensor batch_norm(const Tensor& x, const Tensor& running_mean, const Tensor& running_variance,
                   const Affine& affine, const BatchNormOptions& options);
 

@@ -2,8 +2,10 @@
 
 #include "umiak/dispatch/call.h"
 #include "umiak/ops/elementwise.h"
-#include "umiak/ops/reduction.h"
+#include "umiak/ops/norm.h"
+#include "umiak/ops/rescaling.h"
 #include "umiak/ops/scatter.h"
+#include "umiak/ops/shape.h"
 #include "umiak/ops/sparse.h"
 
 namespace umiak {
@@ -137,15 +139,26 @@ struct ClipByNorm {
     return specs;
   }
 
+  /// In float64, as that of float32 numbers may be beyond their range.
+  static Tensor norm_of(const Tensor& values) {
+    constexpr double kHeadroom = 0x1p32;
+    if (is_at_hand(values)) {
+      const Tensor norm = vector_norm(values);
+      if (is_within_range(norm)) return cast(norm, DType::Float64);
+    }
+    return cast(vector_norm(values / kHeadroom), DType::Float64) * kHeadroom;
+  }
+
   Tensors expand(TensorList grads) const {
+    if (grads.empty()) return {};
     Tensors clipped;
-    Tensor squares = tensor_for(0, DType::Float64);
+    Tensors norms;
     for (const Tensor& grad : grads) {
       clipped.push_back(merge_rows(grad));
       const Tensor values = cast(values_of(clipped.back()), compute_dtype(grad.dtype()));
-      squares = squares + sum(square(values));
+      norms.push_back(norm_of(values));
     }
-    const Tensor norm = sqrt(squares);
+    const Tensor norm = vector_norm(stack(norms, 0));
     const Tensor factor = where(less_than(max_norm, norm), max_norm / norm, 1);
     for (Tensor& grad : clipped) {
       const Tensor scaled = values_of(grad) * cast(factor, compute_dtype(grad.dtype()));

@@ -4,7 +4,9 @@
 
 #include "umiak/dispatch/call.h"
 #include "umiak/ops/norm.h"
+#include "umiak/ops/promotion.h"
 #include "umiak/ops/reduction.h"
+#include "umiak/ops/rescaling.h"
 #include "umiak/ops/shape.h"
 #include "umiak/ops/widen.h"
 
@@ -42,7 +44,37 @@ struct BatchMean {
 
   static Tensor expand(const Tensor& losses) {
     const int64_t samples = losses.rank() == 0 ? 1 : losses.shape(0);
-    return cast(sum(widen(Check{name}, losses)) / samples, losses.dtype());
+    const Tensor wide = widen(Check{name}, losses);
+    // The sum could overflow.
+    return cast(losses.size() == 0 ? sum(wide) / samples : mean(wide) * (losses.size() / samples),
+                losses.dtype());
+  }
+};
+
+/// Of two tensors of one shape and dtype.
+struct CosineSimilarity {
+  static constexpr std::string_view name = "cosine_similarity";
+  int axis;
+  double epsilon;
+
+  Attributes attributes() const { return {{"axis", Scalar(axis)}, {"epsilon", Scalar(epsilon)}}; }
+
+  Spec infer(const Tensor& x, const Tensor& /*y*/) const {
+    return {x.shape().erase(axis), x.dtype()};
+  }
+
+  Tensor expand(const Tensor& x, const Tensor& y) const {
+    if (is_at_hand(x)) {
+      const Tensor x_norm = vector_norm(x, 2, {axis});
+      const Tensor y_norm = vector_norm(y, 2, {axis});
+      const Tensor norms = x_norm * y_norm;
+      // The norms bound the products. With their square in range, so is what the gradient divides.
+      const Tensor of_zeros = equal(minimum(x_norm.detach(), y_norm.detach()), 0);
+      if (is_within_range(square(norms.detach()) + of_zeros, 0)) {
+        return sum(x * y, {axis}) / clip(norms, epsilon, std::nullopt);
+      }
+    }
+    return rescaled_cosine(x, y, axis, epsilon);
   }
 };
 
@@ -140,9 +172,9 @@ Tensor cosine_similarity(const Tensor& x, const Tensor& y, int64_t axis, double 
   const Check check{"cosine_similarity"};
   Tensors sides{widen(check, x), widen(check, y)};
   if (x.shape() != y.shape() || x.shape().contains(kUnknown)) sides = broadcast_tensors(sides);
-  const Dims along{check.axis(axis, sides[0].rank())};
-  const Tensor norms = vector_norm(sides[0], 2, along) * vector_norm(sides[1], 2, along);
-  return narrow_like(sum(sides[0] * sides[1], along) / clip(norms, epsilon, std::nullopt), x);
+  const DType dtype = promote_types(sides[0].dtype(), sides[1].dtype());
+  const CosineSimilarity op{check.axis(axis, sides[0].rank()), epsilon};
+  return narrow_like(call(op, cast(sides[0], dtype), cast(sides[1], dtype)), x);
 }
 
 }  // namespace umiak

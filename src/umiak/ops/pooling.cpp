@@ -123,11 +123,12 @@ struct MaxPool : PoolBase {
 
 struct AvgPool : PoolBase {
   bool exclusive;
-  double gain;
+  /// Zero if the window's elements are counted.
+  double divisor;
 
   Attributes attributes() const {
     Attributes all = PoolBase::attributes();
-    all.insert(all.end(), {{"exclusive", Scalar(exclusive)}, {"gain", Scalar(gain)}});
+    all.insert(all.end(), {{"exclusive", Scalar(exclusive)}, {"divisor", Scalar(divisor)}});
     return all;
   }
 
@@ -144,9 +145,11 @@ struct AvgPool : PoolBase {
     for (int axis = 0; axis < sizes.rank(); ++axis) {
       const Intervals read = intervals(sizes, axis);
       const Intervals counted = intervals(sizes, axis, !exclusive);
+      const double stated = axis == 0 ? divisor : 1;
       Filter& filter = filters.emplace_back();
       for (size_t i = 0; i < read.size(); ++i) {
-        add_box(filter, read[i], (axis == 0 ? gain : 1) / static_cast<double>(counted[i].length()));
+        add_box(filter, read[i],
+                1 / (divisor > 0 ? stated : static_cast<double>(counted[i].length())));
       }
     }
     return resample({name}, x, format, std::move(filters));
@@ -196,12 +199,10 @@ Tensors max_pool(const Tensor& x, const PoolOptions& options) { return call(MaxP
 
 Tensor avg_pool(const Tensor& x, const PoolOptions& options, bool exclusive,
                 std::optional<double> divisor) {
-  AvgPool op{PoolBase(options), exclusive, 1};
   if (divisor) {
-    Check{op.name}.value(*divisor > 0, "divisor_override must be positive, got ", *divisor);
-    op.gain = static_cast<double>(element_count(op.windows.size)) / *divisor;
+    Check{options.op}.value(*divisor > 0, "divisor_override must be positive, got ", *divisor);
   }
-  return call(op, x);
+  return call(AvgPool{PoolBase(options), exclusive, divisor.value_or(0)}, x);
 }
 
 Tensor max_unpool(const Tensor& x, const Tensor& positions, const PoolOptions& options,

@@ -23,8 +23,8 @@ std::vector<Intervals> pooling_boxes(const Tensor& x, const PoolOptions& options
 /// The largest element of each window, and as int32 its row-major position in its channel.
 Tensors max_pool(const Tensor& x, const PoolOptions& options);
 
-/// The mean of each window. Padding counts as zeros unless it is `exclusive`. A `divisor` stands
-/// for the number of elements in a whole window.
+/// The mean of each window. Padding counts as zeros unless it is `exclusive`. With a `divisor`,
+/// each window's sum is divided by that.
 Tensor avg_pool(const Tensor& x, const PoolOptions& options, bool exclusive = true,
                 std::optional<double> divisor = {});
 

@@ -3,9 +3,11 @@
 #include <limits>
 
 #include "umiak/dispatch/call.h"
+#include "umiak/kernels/float_range.h"
 #include "umiak/ops/creation.h"
 #include "umiak/ops/elementwise.h"
 #include "umiak/ops/reduced_axes.h"
+#include "umiak/ops/rescaling.h"
 #include "umiak/ops/shape.h"
 
 namespace umiak {
@@ -250,10 +252,24 @@ struct Spread {
   Tensor expand(const Tensor& x) const {
     const DType dtype = infer(x).dtype;
     const Tensor wide = cast(x, compute_dtype(dtype));
-    const Tensor squares = square(wide - mean(wide, over.axes, true));
     const double freedom = std::max(static_cast<double>(over.count(x.shape())) - correction, 0.0);
-    const Tensor spread = sum(squares, over.axes, over.keepdim) / freedom;
-    return cast(root ? sqrt(spread) : spread, dtype);
+    const bool is_undefined = freedom == 0 || x.size() == 0;
+    if (is_at_hand(x) || is_undefined) {
+      const Tensor centre = mean(wide, over.axes, true);
+      const Tensor spread = sum(square(wide - centre), over.axes, over.keepdim) / freedom;
+      if (is_undefined || is_accurate(spread, centre)) {
+        return cast(root ? sqrt(spread) : spread, dtype);
+      }
+    }
+    return cast(rescaled_spread(wide, over.axes, over.keepdim, freedom, root), dtype);
+  }
+
+  /// Whether no square left the range, and the rounding of the mean is small beside the spread.
+  static bool is_accurate(const Tensor& spread, const Tensor& centre) {
+    constexpr double kFarthestMean = 256;
+    const NoGrad no_grad;
+    return is_within_range(spread - square(reshape(centre, spread.shape()) / kFarthestMean),
+                           FloatRange<float>::kLeastSum);
   }
 
   Attributes attributes() const {
@@ -289,6 +305,11 @@ Tensor sum_to_shape(const Tensor& x, const Shape& shape) {
 }
 
 Tensor mean(const Tensor& x, const Dims& axes, bool keepdim) {
+  if (!is_integer(x.dtype())) return mean_in_own_dtype(x, axes, keepdim);
+  return cast(mean_in_own_dtype(cast(x, DType::Float64), axes, keepdim), default_dtype());
+}
+
+Tensor mean_in_own_dtype(const Tensor& x, const Dims& axes, bool keepdim) {
   return call(Mean{{Reduction::Mean, over("mean", x, axes, keepdim)}}, x);
 }
 

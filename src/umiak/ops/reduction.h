@@ -10,8 +10,12 @@ namespace umiak {
 Tensor sum(const Tensor& x, const Dims& axes = {}, bool keepdim = false,
            std::optional<DType> dtype = {});
 
-/// That of integers is truncated.
+/// That of integers has the default floating dtype.
 Tensor mean(const Tensor& x, const Dims& axes = {}, bool keepdim = false);
+
+/// The same, but that of integers is truncated, as Paddle's operators have it.
+Tensor mean_in_own_dtype(const Tensor& x, const Dims& axes = {}, bool keepdim = false);
+
 Tensor prod(const Tensor& x, const Dims& axes = {}, bool keepdim = false);
 
 /// NaN if any element is. Ties share the gradient evenly.

@@ -3,11 +3,14 @@
 #include <algorithm>
 
 #include "umiak/dispatch/mode.h"
+#include "umiak/kernels/softmax.h"
 #include "umiak/ops/creation.h"
 #include "umiak/ops/elementwise.h"
 #include "umiak/ops/gather.h"
+#include "umiak/ops/rescaling.h"
 #include "umiak/ops/scatter.h"
 #include "umiak/ops/shape.h"
+#include "umiak/ops/widen.h"
 
 namespace umiak {
 namespace {
@@ -54,10 +57,16 @@ Tensor pooled_rows(const Tensor& x, const Positions& offsets, SequencePool pool,
     return take_rows(x, rows, full({{}, x.dtype()}, empty));
   }
   const Tensor owners = integer_vector(owners_of(offsets));
-  Tensor out = pool == SequencePool::Max ? first_maxima(x, owners, std::ssize(lengths))
-                                         : fold_rows(x, owners, std::ssize(lengths), Combine::Add);
-  if (pool == SequencePool::Average || pool == SequencePool::Sqrt) {
-    const Tensor terms = cast(maximum(column(lengths, x), 1), compute_dtype(x.dtype()));
+  const int64_t count = std::ssize(lengths);
+  Tensor out;
+  if (pool == SequencePool::Max) {
+    out = first_maxima(x, owners, count);
+  } else if (pool == SequencePool::Sum) {
+    out = fold_rows(x, owners, count, Combine::Add);
+  } else {
+    out = fold_rows(cast(x, compute_dtype(x.dtype())), owners, count, Combine::Add);
+    if (has_overflowed(out)) out = fold_rows(cast(x, DType::Float64), owners, count, Combine::Add);
+    const Tensor terms = cast(maximum(column(lengths, x), 1), out.dtype());
     out = cast(out / (pool == SequencePool::Sqrt ? sqrt(terms) : terms), x.dtype());
   }
   if (std::ranges::count(lengths, 0) == 0) return out;
@@ -79,8 +88,14 @@ Tensor sequence_softmax(const Tensor& x) {
   const auto spread = [&](const Tensor& rows, Combine combine) {
     return gather(fold_rows(rows, owners, std::ssize(offsets) - 1, combine), owners);
   };
-  const Tensor powers = exp(x - spread(x.detach(), Combine::Max));
-  return with_lod(powers / spread(powers, Combine::Add), *x.lod());
+  const Tensor logits = widen(check, x);
+  const Tensor values = logits.detach();
+  const Tensor shifted = values - spread(values, Combine::Max);
+  // The floor of `softmax`, which changes the value and not the slope.
+  const double floor = logits.dtype() == DType::Float32 ? -kWidestGap<float> : -kWidestGap<double>;
+  const Tensor masked = logical_and(less_than(shifted, floor), less_than(values, kMaskingLogit));
+  const Tensor powers = exp(where(masked, shifted, maximum(shifted, floor) + (logits - values)));
+  return with_lod(cast(powers / spread(powers, Combine::Add), x.dtype()), *x.lod());
 }
 
 Tensor sequence_reverse(const Tensor& x) {

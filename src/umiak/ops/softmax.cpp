@@ -16,16 +16,17 @@ struct Softmax {
   static constexpr bool keeps_lod = true;
   std::string_view name;
   int axis;
-  bool logarithm;
+  SoftmaxForm form;
 
   Spec infer(const Tensor& x) const { return x.spec(); }
 
   void run(const Backend& on, const Array& x, const Array& out) const {
-    on.softmax(with_an_axis(x), axis, logarithm, with_an_axis(out));
+    on.softmax(with_an_axis(x), axis, form, with_an_axis(out));
   }
 
   Grads backward(const Tensor& grad, const Saved& saved) const {
     const Tensor y = saved.output();
+    const bool logarithm = form == SoftmaxForm::Logarithm;
     if (grad_enabled()) {
       return {logarithm ? grad - exp(y) * sum(grad, {axis}, true)
                         : y * (grad - sum(grad * y, {axis}, true))};
@@ -39,16 +40,24 @@ struct Softmax {
   Attributes attributes() const { return {{"axis", Scalar(axis)}}; }
 };
 
-Tensor apply(std::string_view name, bool logarithm, const Tensor& x, int64_t axis) {
+Tensor apply(std::string_view name, SoftmaxForm form, const Tensor& x, int64_t axis) {
   const Check check{name};
-  const Softmax op{name, line_axis(check, axis, x.rank()), logarithm};
+  const Softmax op{name, line_axis(check, axis, x.rank()), form};
   return cast(call(op, widen(check, x)), x.dtype());
 }
 
 }  // namespace
 
-Tensor softmax(const Tensor& x, int64_t axis) { return apply("softmax", false, x, axis); }
+Tensor softmax(const Tensor& x, int64_t axis) {
+  return apply("softmax", SoftmaxForm::Floored, x, axis);
+}
 
-Tensor log_softmax(const Tensor& x, int64_t axis) { return apply("log_softmax", true, x, axis); }
+Tensor exact_softmax(const Tensor& x, int64_t axis) {
+  return apply("softmax", SoftmaxForm::Exact, x, axis);
+}
+
+Tensor log_softmax(const Tensor& x, int64_t axis) {
+  return apply("log_softmax", SoftmaxForm::Logarithm, x, axis);
+}
 
 }  // namespace umiak

@@ -22,14 +22,21 @@ def clip_grad_norm_(
     if not grads:
         return ops.zeros([])
     order = float(norm_type)
-    wide = (grad.astype("float32") if grad.dtype in HALVES else grad for grad in grads)
-    total = linalg.vector_norm(ops.stack([linalg.vector_norm(grad, order) for grad in wide]), order)
+    wide = [grad.astype("float32") if grad.dtype in HALVES else grad for grad in grads]
+    total = _joint_norm(wide, order)
+    if math.isinf(total):
+        wide = [grad if grad.is_complex() else grad.astype("float64") for grad in grads]
+        total = _joint_norm(wide, order)
     if error_if_nonfinite and not math.isfinite(total):
         raise RuntimeError(f"clip_grad_norm_: the gradients' norm is {float(total)}")
     factor = (float(max_norm) / (total + 1e-6)).clip(max=1)
-    for grad in grads:
-        grad.copy_(grad * factor)
+    for grad, values in zip(grads, wide, strict=True):
+        grad.copy_(values * factor)
     return total
+
+
+def _joint_norm(tensors: list[Tensor], order: float) -> Tensor:
+    return linalg.vector_norm(ops.stack([linalg.vector_norm(x, order) for x in tensors]), order)
 
 
 @no_grad()

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from umiak import nn
-from umiak._core import Tensor, ops
+from umiak._core import Tensor, functional, linalg, ops
 from umiak._initializer import Assign
 from umiak._mode import no_grad
-from umiak._parameter import Parameter
+from umiak._parameter import HALVES, Parameter
 from umiak.nn._layer import AnyLayer, Layer
 
 _EPSILON = 1e-12
@@ -25,12 +25,14 @@ class _WeightNorm:
         direction: Tensor = getattr(layer, f"{self.name}_v")
         length: Tensor = getattr(layer, f"{self.name}_g")
         norms = self.norms(direction)
-        return direction * (length.reshape(norms.shape) / norms)
+        return (direction / norms * length.reshape(norms.shape)).astype(direction.dtype)
 
     def norms(self, weight: Tensor) -> Tensor:
+        """Returns `sqrt(sum(weight**2) + epsilon)`, in at least float32 and without the squares."""
+        wide = weight.astype("float32") if weight.dtype in HALVES else weight
         others = [axis for axis in range(weight.ndim) if axis != self.axis]
-        squares = weight.square().sum(others, keepdim=True) if others else weight.square()
-        return (squares + _EPSILON).sqrt()
+        norms = linalg.vector_norm(wide, 2, others, keepdim=True) if others else wide
+        return linalg.vector_norm(ops.stack([norms, ops.full_like(norms, _EPSILON**0.5)]), 2, 0)
 
 
 def weight_norm(layer: AnyLayer, name: str = "weight", dim: int | None = 0) -> AnyLayer:
@@ -40,8 +42,9 @@ def weight_norm(layer: AnyLayer, name: str = "weight", dim: int | None = 0) -> A
     """
     weight = _take("weight_norm", layer, name, dim)
     hook = _WeightNorm(name, None if dim is None or dim == -1 else dim % weight.ndim)
+    lengths = hook.norms(weight).reshape([] if hook.axis is None else [-1])
     _add_copy(layer, f"{name}_v", weight)
-    _add_copy(layer, f"{name}_g", hook.norms(weight).reshape([] if hook.axis is None else [-1]))
+    _add_copy(layer, f"{name}_g", lengths.astype(weight.dtype))
     layer.register_forward_pre_hook(hook)
     hook(layer, ())
     return layer
@@ -80,7 +83,7 @@ class _SpectralNorm:
         setattr(layer, self.name, weight / (u @ (matrix @ v)))
 
     def unit(self, vector: Tensor) -> Tensor:
-        return vector / vector.norm().clip(min=self.epsilon)
+        return functional.normalize(vector, axis=0, epsilon=self.epsilon)
 
 
 def spectral_norm(

@@ -204,8 +204,34 @@ Tensors write_max_pool(const Call& call) {
 }
 
 Tensor write_avg_pool(const Call& call) {
-  const Tensor means = Image(call).pool("avg");
-  return call.real("gain") == 1 ? means : means * call.real("gain");
+  const Image image(call);
+  const Tensor means = image.pool("avg");
+  const double divisor = call.real("divisor");
+  if (divisor == 0) return means;
+
+  // PIR has no sums of windows, so each mean is multiplied by the count that it was divided by.
+  const int rank = call.x().rank() - 2;
+  const Dims window = image.per_axis("ksize");
+  const Dims strides = image.per_axis("strides");
+  const Dims paddings = image.paddings();
+  Tensor gains = scalar(1 / divisor, compute_dtype(means.dtype()));
+  for (int i = 0; i < rank; ++i) {
+    const int axis = image.first_axis() + i;
+    const Tensor size = scalar(size_of(call.x(), axis), DType::Int64);
+    const Operand count = size_of(means, axis);
+    Tensor before = scalar(paddings[paddings.rank() > rank ? 2 * i : i], DType::Int64);
+    if (call.text("padding_algorithm") == "SAME") {
+      const Tensor reach = (scalar(count, DType::Int64) - 1) * strides[i] + window[i];
+      before = floor_divide(maximum(reach - size, 0), 2);
+    }
+    const Tensor begins = count_to(count) * strides[i] - before;
+    const Tensor counted = call.flag("exclusive")
+                               ? minimum(begins + window[i], size) - maximum(begins, 0)
+                               : minimum(begins + window[i], size + before) - begins;
+    gains = gains *
+            reshape(cast(counted, gains.dtype()), Shape::filled(means.rank(), 1).replace(axis, -1));
+  }
+  return cast(means * gains, means.dtype());
 }
 
 Tensor write_interpolate(const Call& call) {

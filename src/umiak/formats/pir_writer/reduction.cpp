@@ -5,6 +5,7 @@
 #include "umiak/formats/pir_writer/sizes.h"
 #include "umiak/ops/elementwise.h"
 #include "umiak/ops/norm.h"
+#include "umiak/ops/rescaling.h"
 #include "umiak/ops/shape.h"
 
 namespace umiak::pir_writer {
@@ -68,14 +69,31 @@ Tensor write_norm(const Call& call) {
   });
 }
 
+Tensor count_along(const Tensor& x, const Dims& axes) {
+  Tensor count = scalar(1, x.dtype());
+  for (const int64_t axis : axes) count = count * size_of(x, static_cast<int>(axis));
+  return count;
+}
+
 Tensor write_spread(const Call& call) {
   const Dims& axes = call.dims("dim");
   const Tensor x = cast(call.x(), compute_dtype(call.out().dtype));
-  Tensor count = scalar(1, x.dtype());
-  for (const int64_t axis : axes) count = count * size_of(x, static_cast<int>(axis));
-  const Tensor squares = sum(square(x - mean(x, axes, true)), axes, call.flag("keep_dim"));
-  const Tensor spread = squares / maximum(count - call.number("correction"), 0);
-  return cast(call.type == "std" ? sqrt(spread) : spread, call.out().dtype);
+  const Tensor freedom = maximum(count_along(x, axes) - call.number("correction"), 0);
+  return cast(rescaled_spread(x, axes, call.flag("keep_dim"), freedom, call.type == "std"),
+              call.out().dtype);
+}
+
+Tensor write_mean_square(const Call& call) {
+  const Dims axes = axes_from(0, call.x().rank());
+  return rescaled_mean_square(call.x(), axes, false, count_along(call.x(), axes));
+}
+
+Tensor write_normalize(const Call& call) {
+  return rescaled_normalize(call.x(), call.real("p"), call.integer("axis"), call.real("epsilon"));
+}
+
+Tensor write_cosine(const Call& call) {
+  return rescaled_cosine(call.x(), call.inputs[1], call.integer("axis"), call.real("epsilon"));
 }
 
 Tensor write_scan(const Call& call) {
@@ -132,6 +150,9 @@ Rules reduction_rules() {
       {"dist",
        +[](const Call& c) { return vector_norm(c.x() - c.inputs[1], c.real("p"), {}, false); }},
       {"var std", write_spread},
+      {"mean_square", write_mean_square},
+      {"normalize", write_normalize},
+      {"cosine_similarity", write_cosine},
       {"cumsum cumprod", write_scan},
       {"argsort", write_sort},
       {"top_k_v2", write_topk},

@@ -31,18 +31,18 @@ struct Sizes {
   int64_t width;
 };
 
-/// `y` as panels [width, lanes], in which a vector holds one coordinate of several points.
+/// The contiguous `y` as panels [width, lanes], in which a vector holds one coordinate of several
+/// points.
 template <class T>
 Array interleaved(const Array& y, const Sizes& sizes, int64_t panels) {
   const int64_t points = y.size() / sizes.width;
-  const Array dense = copies().contiguous(y);
   Array packed =
       copies().zeros({{points / sizes.m * panels, sizes.width, kLanes<T>}, y.dtype()}, y.place());
   for (int64_t point = 0; point < points; ++point) {
     const int64_t j = point % sizes.m;
     const int64_t panel = point / sizes.m * panels + j / kLanes<T>;
     T* lane = packed.data<T>() + panel * sizes.width * kLanes<T> + j % kLanes<T>;
-    const T* coordinates = dense.data<T>() + point * sizes.width;
+    const T* coordinates = y.data<T>() + point * sizes.width;
     for (int64_t k = 0; k < sizes.width; ++k) lane[k * kLanes<T>] = coordinates[k];
   }
   return packed;
@@ -70,7 +70,8 @@ void cdist_as(const Array& x, const Array& y, double p, const Array& out) {
   const Sizes sizes(x, y);
   const int64_t panels = (sizes.m + kLanes<T> - 1) / kLanes<T>;
   const Array points = copies().contiguous(x);
-  const Array others = interleaved<T>(y, sizes, panels);
+  const Array dense = copies().contiguous(y);
+  const Array others = interleaved<T>(dense, sizes, panels);
   const auto fold =
       visit_norm<T>(p, []<class Fold, class Power>() { return &fold_tile<T, Fold, Power>; });
   const int64_t grain = grain_for(kGrain, sizes.m * sizes.width);
@@ -81,7 +82,16 @@ void cdist_as(const Array& x, const Array& y, double p, const Array& out) {
       fold(points.data<T>() + begin * sizes.width, count,
            others.data<T>() + begin / sizes.n * panels * sizes.width * kLanes<T>, sizes, p,
            results);
-      take_roots(results, count * sizes.m, p);
+      take_roots(results, count * sizes.m, p, [&](int64_t i) {
+        const T* from = points.data<T>() + (begin + i / sizes.m) * sizes.width;
+        const T* to = dense.data<T>() + (begin / sizes.n * sizes.m + i % sizes.m) * sizes.width;
+        const T peak = fold_run<Largest, T>(sizes.width, [&](auto at) HWY_ATTR {
+          return hn::Abs(hn::Sub(at.load(from), at.load(to)));
+        });
+        return rescaled_norm(p, peak, [&](const auto& use) {
+          for (int64_t k = 0; k < sizes.width; ++k) use(from[k] - to[k]);
+        });
+      });
     }
   });
 }

@@ -1,6 +1,7 @@
 #include "umiak/kernels/norm.h"
 
 #include <span>
+#include <utility>
 
 #include "umiak/core/parallel.h"
 #include "umiak/kernels/cpu/backend.h"
@@ -64,14 +65,42 @@ class Piece {
   std::array<T, kPiece> buffer_;
 };
 
+/// The `rescaled_norm` of the elements that go into one result of a reduction.
+template <class T>
+T rescaled_result(const Array& x, const Dims& axes, double p, T peak, int64_t result) {
+  Shape line = x.shape();
+  int64_t offset = 0;
+  for (int axis = x.rank() - 1; axis >= 0; --axis) {
+    if (axes.contains(axis)) continue;
+    offset += result % line[axis] * x.stride(axis);
+    result /= std::exchange(line[axis], 1);
+  }
+  return rescaled_norm(p, peak, [&](const auto& use) {
+    const Array elements = x.strided(line, x.strides(), offset);
+    const Loop loop(line, {&elements});
+    loop.visit(0, loop.size(), [&](const Run& run) {
+      const T* from = run.operand<T>(0);
+      const int64_t step = run.step[0];
+      for (int64_t i = 0, length = run.length; i < length; ++i) use(from[i * step]);
+    });
+  });
+}
+
 template <class T>
 void p_norm_as(const Array& x, const Dims& axes, double p, const Array& out) {
   const Folding folding = visit_norm<T>(p, [p]<class Fold, class Power>() {
     return Folding{fold_panel<Fold, T, Power>, fold_panel<Fold, T>, p};
   });
   fold_axes(folding, x, axes, out);
+  // Mostly such sums are of zeros, which a second fold shows at the speed of the first.
+  bool needs_peaks = false;
+  for_out_of_range(out.data<T>(), out.size(), p, [&](int64_t /*i*/) { needs_peaks = true; });
+  const Array peaks = needs_peaks ? Array(out.spec(), out.place()) : Array();
+  if (needs_peaks) p_norm_as<T>(x, axes, peak_order(p), peaks);
   parallel_for(out.size(), kGrain, [&](int64_t begin, int64_t end) {
-    take_roots(out.data<T>() + begin, end - begin, p);
+    take_roots(out.data<T>() + begin, end - begin, p, [&](int64_t i) {
+      return rescaled_result(x, axes, p, peaks.data<T>()[begin + i], begin + i);
+    });
   });
 }
 
@@ -144,6 +173,17 @@ void dist_as(const Array& x, const Array& y, double p, const Array& out) {
   });
   double total = 0;
   steps.partials({true, partials.data(), reinterpret_cast<std::byte*>(&total), 1, chunks});
+  if (powers_outrun_norm(p) && is_out_of_range<T>(total)) {
+    dist_as<T>(x, y, peak_order(p), out);
+    *out.data<T>() = rescaled_norm(p, *out.data<T>(), [&](const auto& use) {
+      loop.visit(0, loop.size(), [&](const Run run) {
+        for (int64_t i = 0; i < run.length; ++i) {
+          use(run.operand<T>(0)[i * run.step[0]] - run.operand<T>(1)[i * run.step[1]]);
+        }
+      });
+    });
+    return;
+  }
   take_roots(&total, 1, p);
   *out.data<T>() = static_cast<T>(total);
 }

@@ -5,6 +5,7 @@
 #include "umiak/core/parallel.h"
 #include "umiak/kernels/cpu/backend.h"
 #include "umiak/kernels/cpu/fold.h"
+#include "umiak/kernels/float_range.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "umiak/kernels/cpu/normalization.cpp"
@@ -21,6 +22,8 @@ constexpr int64_t kGrain = 1 << 14;
 /// layer_norm sums its parameters' gradients in blocks of rows that no thread count changes.
 constexpr int64_t kLeastBlockRows = 16;
 constexpr int64_t kMostBlocks = 128;
+/// The rounding of a plain mean shows in the result once it is more deviations than this from zero.
+constexpr double kFarthestMean = 256;
 
 // A kernel is written once over a set of channels. `sum` and `read` give each lane the number of
 // the channel that it is in.
@@ -35,6 +38,7 @@ struct Runs {
   int64_t channel = 0;
 
   int64_t population() const { return count * length; }
+  HWY_INLINE Vector<T> front(const T* x) const { return splat(x[first]); }
   HWY_INLINE Vector<T> read(const Array& vector) const { return splat(vector.data<T>()[channel]); }
   HWY_INLINE void write(Vector<T> v, const Array& vector) const {
     vector.data<T>()[channel] = hn::GetLane(v);
@@ -69,6 +73,7 @@ struct Columns {
   int64_t stride;
 
   int64_t population() const { return rows; }
+  HWY_INLINE Vector<T> front(const T* x) const { return top.load(x); }
   HWY_INLINE Vector<T> read(const Array& vector) const { return top.load(vector.data<T>()); }
   HWY_INLINE void write(Vector<T> v, const Array& vector) const { top.store(v, vector.data<T>()); }
 
@@ -111,41 +116,110 @@ template <class T>
 struct Moments {
   Vector<T> mean;
   Vector<T> variance;
+  Vector<T> precision;
 };
 
-template <class T, template <class> class Set>
-HWY_FLATTEN HWY_NOINLINE Moments<T> moments_of(const Set<T> set, const T* x) {
-  const Vector<T> size = splat(static_cast<T>(set.population()));
-  const Vector<T> mean = hn::Div(set.sum([&](auto at) HWY_ATTR { return at.load(x); }), size);
+/// The mean square of what `read` gives, less `mean`.
+template <class T, template <class> class Set, class Read>
+HWY_INLINE Vector<T> variance_of(const Set<T> set, Vector<T> mean, const Read& read) {
   const Vector<T> squares = set.sum([&](auto at) HWY_ATTR {
-    const Vector<T> deviation = hn::Sub(at.load(x), mean);
+    const Vector<T> deviation = hn::Sub(read(at), mean);
     return hn::Mul(deviation, deviation);
   });
-  return {mean, hn::Div(squares, size)};
+  return hn::Div(squares, splat(static_cast<T>(set.population())));
+}
+
+template <class T>
+HWY_INLINE std::array<T, kLanes<T>> lanes_of(Vector<T> v) {
+  std::array<T, kLanes<T>> lanes;
+  hn::StoreU(v, Tag<T>(), lanes.data());
+  return lanes;
+}
+
+/// Takes the `plain` moments again, of numbers that are scaled into range, and around the first.
+template <class T, template <class> class Set>
+HWY_FLATTEN HWY_NOINLINE Moments<T> careful_moments(const Set<T> set, const T* x, T epsilon,
+                                                    const Moments<T>& plain) {
+  const Tag<T> d;
+  std::array<T, kLanes<T>> scales = lanes_of<T>(plain.mean);
+  std::array<T, kLanes<T>> spreads = lanes_of<T>(plain.variance);
+  for (size_t i = 0; i < scales.size(); ++i) {
+    scales[i] = FloatRange<T>::scale_for(scales[i], spreads[i], epsilon);
+  }
+  const Vector<T> scale = hn::LoadU(d, scales.data());
+  const auto read = [&](auto at) HWY_ATTR { return hn::Mul(at.load(x), scale); };
+  const Vector<T> pivot = hn::Mul(set.front(x), scale);
+  const Vector<T> excess = set.sum([&](auto at) HWY_ATTR { return hn::Sub(read(at), pivot); });
+  const Vector<T> mean = hn::Add(pivot, hn::Div(excess, splat(static_cast<T>(set.population()))));
+  const Vector<T> variance = variance_of(set, mean, read);
+
+  spreads = lanes_of<T>(variance);
+  for (size_t i = 0; i < scales.size(); ++i) {
+    const auto padded = FloatRange<T>::padded(spreads[i], scales[i], epsilon);
+    spreads[i] = padded.scale / std::sqrt(padded.value);
+  }
+  return {hn::Div(mean, scale), hn::Div(hn::Div(variance, scale), scale),
+          hn::LoadU(d, spreads.data())};
 }
 
 template <class T, template <class> class Set>
-void write_moments(const Set<T> set, const Array& x, const Array& mean, const Array& variance) {
-  const Moments<T> moments = moments_of(set, x.data<const T>());
-  set.write(moments.mean, mean);
-  set.write(moments.variance, variance);
+HWY_FLATTEN HWY_NOINLINE Moments<T> moments_of(const Set<T> set, const T* x, double epsilon) {
+  const auto read = [x](auto at) HWY_ATTR { return at.load(x); };
+  const Vector<T> mean = hn::Div(set.sum(read), splat(static_cast<T>(set.population())));
+  const Vector<T> variance = variance_of(set, mean, read);
+  const Vector<T> padded = hn::Add(variance, splat(static_cast<T>(epsilon)));
+  const Moments<T> plain{mean, variance, hn::Div(splat<T>(1), hn::Sqrt(padded))};
+  const Vector<T> near = hn::Mul(mean, splat(static_cast<T>(1 / kFarthestMean)));
+  const auto in_range =
+      hn::And(hn::IsFinite(padded), hn::Ge(padded, splat(FloatRange<T>::kLeastSum)));
+  if (hn::AllTrue(Tag<T>(), hn::And(in_range, hn::Le(hn::Mul(near, near), variance)))) return plain;
+  return careful_moments(set, x, static_cast<T>(epsilon), plain);
 }
 
-void channel_moments(const Array& input, int axis, const Array& mean, const Array& variance) {
-  const Array x = copies().contiguous(input);
-  for_channels(x, axis, [&](auto set) { write_moments(set, x, mean, variance); });
+template <class T, template <class> class Set>
+void write_moments(const Set<T> set, const Array& x, double epsilon, const Array& mean,
+                   const Array& variance, const Array& precision) {
+  const Moments<T> moments = moments_of(set, x.data<const T>(), epsilon);
+  set.write(moments.mean, mean);
+  set.write(moments.variance, variance);
+  set.write(moments.precision, precision);
 }
+
+void channel_moments(const Array& input, int axis, double epsilon, const Array& mean,
+                     const Array& variance, const Array& precision) {
+  const Array x = copies().contiguous(input);
+  for_channels(x, axis,
+               [&](auto set) { write_moments(set, x, epsilon, mean, variance, precision); });
+}
+
+/// `(x - mean) * gain`, by way of halves, whose difference cannot overflow.
+template <class T>
+class Standardizer {
+ public:
+  HWY_INLINE Standardizer(Vector<T> mean, Vector<T> gain)
+      : half_mean_(hn::Mul(mean, splat<T>(0.5))), double_gain_(hn::Add(gain, gain)) {}
+
+  HWY_INLINE Vector<T> operator()(Vector<T> x) const { return hn::Mul(half(x), double_gain_); }
+  HWY_INLINE Vector<T> operator()(Vector<T> x, Vector<T> bias) const {
+    return hn::MulAdd(half(x), double_gain_, bias);
+  }
+
+ private:
+  HWY_INLINE Vector<T> half(Vector<T> x) const { return hn::MulSub(x, splat<T>(0.5), half_mean_); }
+
+  Vector<T> half_mean_;
+  Vector<T> double_gain_;
+};
 
 template <class T, template <class> class Set>
 HWY_FLATTEN void write_channels(const Set<T> set, const Array& input, const ChannelTerms& terms,
                                 const Array& result) {
   const T* x = input.data<T>();
   T* out = result.data<T>();
-  const Vector<T> mean = set.read(terms.mean);
-  const Vector<T> gain = hn::Mul(set.read(terms.precision), set.read(terms.weight));
+  const Standardizer<T> scaled(set.read(terms.mean),
+                               hn::Mul(set.read(terms.precision), set.read(terms.weight)));
   const Vector<T> bias = set.read(terms.bias);
-  set.each([&](auto at)
-               HWY_ATTR { at.store(hn::MulAdd(hn::Sub(at.load(x), mean), gain, bias), out); });
+  set.each([&](auto at) HWY_ATTR { at.store(scaled(at.load(x), bias), out); });
 }
 
 void batch_norm(const Array& input, int axis, const ChannelTerms& terms, const Array& out) {
@@ -160,13 +234,12 @@ HWY_FLATTEN void write_channel_grads(const Set<T> set, const Array& input,
   const T* x = input.data<T>();
   const T* grad = result_grad.data<T>();
   T* out = grads.x.data<T>();
-  const Vector<T> mean = set.read(terms.mean);
   const Vector<T> precision = set.read(terms.precision);
+  const Standardizer<T> standard(set.read(terms.mean), precision);
   const Vector<T> gain = hn::Mul(precision, set.read(terms.weight));
   const Vector<T> total = set.sum([&](auto at) HWY_ATTR { return at.load(grad); });
-  const Vector<T> moment = hn::Mul(precision, set.sum([&](auto at) HWY_ATTR {
-    return hn::Mul(at.load(grad), hn::Sub(at.load(x), mean));
-  }));
+  const Vector<T> moment =
+      set.sum([&](auto at) HWY_ATTR { return hn::Mul(at.load(grad), standard(at.load(x))); });
   set.write(total, grads.bias);
   set.write(moment, grads.weight);
   if (!own_moments) {
@@ -174,9 +247,9 @@ HWY_FLATTEN void write_channel_grads(const Set<T> set, const Array& input,
   }
   const Vector<T> size = splat(static_cast<T>(set.population()));
   const Vector<T> level = hn::Div(total, size);
-  const Vector<T> tilt = hn::Div(hn::Mul(moment, precision), size);
+  const Vector<T> tilt = hn::Div(moment, size);
   set.each([&](auto at) HWY_ATTR {
-    const Vector<T> absorbed = hn::MulAdd(hn::Sub(at.load(x), mean), tilt, level);
+    const Vector<T> absorbed = hn::MulAdd(standard(at.load(x)), tilt, level);
     at.store(hn::Mul(hn::Sub(at.load(grad), absorbed), gain), out);
   });
 }
@@ -192,21 +265,21 @@ void batch_norm_grad(const Array& input, int axis, const ChannelTerms& terms, bo
 /// One row of layer_norm, which reads as its standardized values.
 template <class T>
 struct Row {
-  Row(const T* elements, int64_t length, double epsilon) : x(elements), run{0, length} {
-    const Moments<T> moments = moments_of(run, x);
-    mean = moments.mean;
-    precision = splat(1 / std::sqrt(hn::GetLane(moments.variance) + static_cast<T>(epsilon)));
-  }
+  Row(const T* elements, int64_t length, double epsilon)
+      : x(elements),
+        run{0, length},
+        moments(moments_of(run, x, epsilon)),
+        standard(moments.mean, moments.precision) {}
 
   template <class At>
   HWY_INLINE Vector<T> standardized(At at) const {
-    return hn::Mul(hn::Sub(at.load(x), mean), precision);
+    return standard(at.load(x));
   }
 
   const T* x;
   Runs<T> run;
-  Vector<T> mean;
-  Vector<T> precision;
+  Moments<T> moments;
+  Standardizer<T> standard;
 };
 
 template <class T>
@@ -250,7 +323,8 @@ HWY_FLATTEN void write_row_grad(const T* x, int64_t length, double epsilon, cons
       size);
   row.run.each([&](auto at) HWY_ATTR {
     const Vector<T> value = row.standardized(at);
-    at.store(hn::Mul(hn::Sub(weighted(at), hn::MulAdd(value, tilt, level)), row.precision), out);
+    at.store(hn::Mul(hn::Sub(weighted(at), hn::MulAdd(value, tilt, level)), row.moments.precision),
+             out);
     at.store(hn::MulAdd(at.load(grad), value, at.load(weight_sums)), weight_sums);
     at.store(hn::Add(at.load(grad), at.load(bias_sums)), bias_sums);
   });

@@ -12,6 +12,7 @@
 
 #include "umiak/kernels/cpu/lanes-inl.h"
 #include "umiak/kernels/cpu/vector_math-inl.h"
+#include "umiak/kernels/float_range.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace umiak::cpu::HWY_NAMESPACE {
@@ -84,6 +85,55 @@ void take_roots(T* sums, int64_t count, double p) {
   } else {
     for (int64_t i = 0; i < count; ++i) sums[i] = static_cast<T>(std::pow(double{sums[i]}, 1 / p));
   }
+}
+
+/// Whether a sum of powers in T has overflowed, or may have lost terms to underflow.
+template <class T, class Sum>
+HWY_INLINE bool is_out_of_range(Sum sum) {
+  return (sum < FloatRange<T>::kLeastSum) | (sum > std::numeric_limits<Sum>::max());
+}
+
+/// The norm whose result is the `peak` of a p-norm: the magnitude with the largest power.
+inline double peak_order(double p) { return std::copysign(INFINITY, p); }
+
+/// A norm from the powers of its elements over their `peak`, which stay in range. `each(use)` calls
+/// `use` with every element.
+template <class T, class Each>
+T rescaled_norm(double p, T peak, const Each& each) {
+  if (peak == 0 || std::isinf(peak)) return peak;
+  double sum = 0;
+  each([&](T v) {
+    const double ratio = std::abs(double{v} / peak);
+    sum += p == 2 ? ratio * ratio : std::pow(ratio, p);
+  });
+  return static_cast<T>(peak * std::pow(sum, 1 / p));
+}
+
+/// Calls `body(i)`, in order, for each of the `sums` that is out of range.
+template <class T, class Body>
+HWY_INLINE void for_out_of_range(const T* sums, int64_t count, double p, const Body& body) {
+  if (!powers_outrun_norm(p)) return;
+  for_vectors<T>(count, [&](auto at) HWY_ATTR {
+    const Vector<T> v = at.load(sums);
+    const auto outside = hn::Or(hn::Lt(v, splat(FloatRange<T>::kLeastSum)),
+                                hn::Gt(v, splat(std::numeric_limits<T>::max())));
+    if (HWY_LIKELY(hn::AllFalse(Tag<T>(), outside))) return;
+    for (int64_t i = at.offset; i < std::min(at.offset + kLanes<T>, count); ++i) {
+      if (is_out_of_range<T>(sums[i])) body(i);
+    }
+  });
+}
+
+/// `take_roots`, with `redo(i)` as the norm for each sum that is out of range.
+template <class T, class Redo>
+void take_roots(T* sums, int64_t count, double p, const Redo& redo) {
+  int64_t done = 0;
+  for_out_of_range(sums, count, p, [&](int64_t i) {
+    take_roots(sums + done, i - done, p);
+    sums[i] = redo(i);
+    done = i + 1;
+  });
+  take_roots(sums + done, count - done, p);
 }
 
 // The derivative of a norm by an element `v`, where that is not zero. Each is made from p.

@@ -3,6 +3,7 @@
 #include "umiak/core/element.h"
 #include "umiak/core/parallel.h"
 #include "umiak/kernels/cpu/backend.h"
+#include "umiak/kernels/float_range.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "umiak/kernels/cpu/reduction.cpp"
@@ -116,6 +117,30 @@ void take_means(const Array& totals, int64_t count) {
   }
 }
 
+template <class T>
+struct Shrunk {
+  explicit Shrunk(double /*parameter*/) {}
+  HWY_INLINE Vector<T> operator()(Vector<T> v) const {
+    return hn::Mul(v, splat(FloatRange<T>::kShrink));
+  }
+};
+
+/// Takes each of the `means` that is not finite again, from shrunk terms.
+template <class Stored, class T = Compute<Stored>>
+void redo_overflowed(const Array& x, const Dims& axes, const Array& means) {
+  T* found = means.data<T>();
+  const int64_t size = means.size();
+  // A product with zero is NaN for all but finite numbers.
+  const auto probe = [found](auto at) HWY_ATTR { return hn::Mul(at.load(found), splat<T>(0)); };
+  if (fold_run<Adding, T>(size, probe) == 0) return;
+  const Array shrunk(means.spec(), means.place());
+  fold_axes({fold_panel<Adding, T, Shrunk<T>, Stored>, fold_panel<Adding, T>}, x, axes, shrunk);
+  take_means(shrunk, folded_count(x.shape(), axes));
+  for (int64_t i = 0; i < size; ++i) {
+    if (!std::isfinite(found[i])) found[i] = shrunk.data<T>()[i] * FloatRange<T>::kGrow;
+  }
+}
+
 void reduce(Reduction kind, const Array& x, const Dims& axes, const Array& out) {
   // Bool compares as uint8, whose identity for Min is not a bool.
   if (x.dtype() == DType::Bool && x.size() == 0 && kind == Reduction::Min) {
@@ -124,7 +149,13 @@ void reduce(Reduction kind, const Array& x, const Dims& axes, const Array& out) 
   const DType dtype = total_dtype(kind, x.dtype());
   const Array totals = dtype == out.dtype() ? out : Array({out.shape(), dtype}, out.place());
   fold_axes(folding_for(kind, x.dtype()), x, axes, totals);
-  if (kind == Reduction::Mean) take_means(totals, folded_count(x.shape(), axes));
+  if (kind == Reduction::Mean) {
+    take_means(totals, folded_count(x.shape(), axes));
+    // No sum of float16 overflows float32.
+    if (x.dtype() == DType::BFloat16) redo_overflowed<BFloat16>(x, axes, totals);
+    if (x.dtype() == DType::Float32) redo_overflowed<float>(x, axes, totals);
+    if (x.dtype() == DType::Float64) redo_overflowed<double>(x, axes, totals);
+  }
   if (dtype != out.dtype()) copies().copy(totals, out);
 }
 

@@ -112,11 +112,21 @@ HWY_INLINE Vector<T> log_total(Lines lines, const T* x, Vector<T> shift, const T
 }
 
 /// Writes `scale` times the softmax.
-template <class T, class Lines>
+template <bool kFloored, class T, class Lines>
 HWY_FLATTEN HWY_NOINLINE void write_softmax(Lines lines, const T* x, T scale, T* out) {
   const Vector<T> shift = largest(lines, x);
   const Vector<T> total = lines.template fold<Adding>([&](auto at) HWY_ATTR {
-    const Vector<T> power = exp(Tag<T>(), hn::Sub(at.load(x), shift));
+    const Vector<T> logit = at.load(x);
+    const Vector<T> shifted = hn::Sub(logit, shift);
+    Vector<T> power;
+    if constexpr (kFloored) {
+      const Vector<T> floor = splat(-kWidestGap<T>);
+      const auto low = hn::Lt(shifted, floor);
+      power = hn::IfThenZeroElse(hn::And(low, hn::Lt(logit, splat(static_cast<T>(kMaskingLogit)))),
+                                 exp_up_to_one(Tag<T>(), hn::IfThenElse(low, floor, shifted)));
+    } else {
+      power = exp(Tag<T>(), shifted);
+    }
     at.store(power, out);
     return power;
   });
@@ -160,17 +170,20 @@ bool has_long_columns(const Array& out, int axis) {
   return out.shape(axis) >= kLongColumn && out.stride(axis) > 1;
 }
 
-void softmax(const Array& input, int axis, bool logarithm, const Array& out) {
+void softmax(const Array& input, int axis, SoftmaxForm form, const Array& out) {
   if (const int last = out.rank() - 1; has_long_columns(out, axis)) {
     const Array rows(out.move_axis(axis, last).spec(), out.place());
-    softmax(input.move_axis(axis, last), last, logarithm, rows);
+    softmax(input.move_axis(axis, last), last, form, rows);
     return copies().copy(rows.move_axis(last, axis), out);
   }
   const Array x = copies().contiguous(input);
   visit_output(out, [&]<class T>() {
     for_lines<T>(x.shape(), axis, [&](auto lines, int64_t at) {
-      if (logarithm) return write_log_softmax(lines, x.data<T>() + at, out.data<T>() + at);
-      write_softmax(lines, x.data<T>() + at, T{1}, out.data<T>() + at);
+      const T* from = x.data<T>() + at;
+      T* to = out.data<T>() + at;
+      if (form == SoftmaxForm::Logarithm) return write_log_softmax(lines, from, to);
+      if (form == SoftmaxForm::Floored) return write_softmax<true>(lines, from, T{1}, to);
+      write_softmax<false>(lines, from, T{1}, to);
     });
   });
 }
@@ -248,7 +261,8 @@ void cross_entropy_grad(const Array& input, const Array& given, const Array& los
         if (label == ignored || label < 0 || label >= classes) {
           std::fill_n(row, classes, T{0});
         } else {
-          write_softmax(Row<T>{classes}, logits.data<T>() + i * classes, grad.data<T>()[i], row);
+          write_softmax<false>(Row<T>{classes}, logits.data<T>() + i * classes, grad.data<T>()[i],
+                               row);
           row[label] -= grad.data<T>()[i];
         }
       }

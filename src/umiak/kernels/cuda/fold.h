@@ -57,6 +57,18 @@ struct Sums {
   }
 };
 
+/// A sum of some numbers as they are, and at the two scales of FloatRange.
+template <class Total>
+struct AtScales {
+  Total plain;
+  Total shrunk;
+  Total grown;
+
+  friend constexpr AtScales operator+(AtScales a, AtScales b) {
+    return {a.plain + b.plain, a.shrunk + b.shrunk, a.grown + b.grown};
+  }
+};
+
 /// N arrays, broadcast to one shape whose `axes` are folded. The other axes number the results.
 template <size_t N>
 struct Folding {

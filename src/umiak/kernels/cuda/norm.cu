@@ -1,9 +1,17 @@
 #include "umiak/kernels/cuda/fold.h"
 #include "umiak/kernels/cuda/linalg.h"
 #include "umiak/kernels/cuda/map.h"
+#include "umiak/kernels/float_range.h"
 
 namespace umiak::cuda {
 namespace {
+
+/// A sum of powers, as `sum * peak^p`. The peak is the magnitude whose power is the largest.
+template <class T>
+struct Powers {
+  T peak;
+  T sum;
+};
 
 /// The steps of a p-norm.
 template <class T>
@@ -16,14 +24,21 @@ class Norm {
   }
 
   UMIAK_DEVICE T term(T v) const {
-    if (p_ == 2) return v * v;
     if (p_ == 0) return v != 0 ? 1 : 0;
     return p_ == 1 || is_extreme_ ? math::abs(v) : power(math::abs(v), p_);
   }
 
   UMIAK_DEVICE T root(T total) const {
     if (p_ == 0 || p_ == 1 || is_extreme_) return total;
-    return p_ == 2 ? math::sqrt(total) : power(total, 1 / p_);
+    return power(total, 1 / p_);
+  }
+
+  UMIAK_DEVICE Powers<T> operator()(Powers<T> a, Powers<T> b) const {
+    if (a.peak == b.peak) return {a.peak, a.sum + b.sum};
+    const bool a_leads = p_ > 0 ? a.peak > b.peak : a.peak < b.peak;
+    const Powers<T> lead = a_leads ? a : b;
+    const Powers<T> other = a_leads ? b : a;
+    return {lead.peak, lead.sum + other.sum * power(other.peak / lead.peak, p_)};
   }
 
   /// `grad` times the derivative of `norm` by `x - y`, and zero at the kinks. Every element that
@@ -48,22 +63,53 @@ class Norm {
   bool is_extreme_;
 };
 
+template <class T>
+struct Difference {
+  const T* x;
+  const T* y;
+
+  UMIAK_DEVICE T operator()(Offsets<2> at) const {
+    return x[at[0]] - (y != nullptr ? y[at[1]] : 0);
+  }
+};
+
 /// The norms of `x - y` along `axes` of `shape`. Without `y`, those of `x`.
 template <class T>
 void norms_as(const Shape& shape, const Dims& axes, const Array& x, const Array* y, double p,
               const Array& out) {
   const Norm<T> norm(p);
-  const Combiner op = norm.combiner();
-  const T* first = pointer<T>(x);
-  const T* second = y != nullptr ? pointer<T>(*y) : nullptr;
-  fold(
-      Folding<2>(shape, axes, {&x, y != nullptr ? y : &x}), op.identity<T>(), op,
-      [=] UMIAK_DEVICE(Offsets<2> at, int64_t) {
-        return norm.term(first[at[0]] - (second != nullptr ? second[at[1]] : 0));
-      },
-      [=, to = pointer<T>(out)] UMIAK_DEVICE(int64_t result, T total) {
-        to[result] = norm.root(total);
-      });
+  const Folding<2> over(shape, axes, {&x, y != nullptr ? y : &x});
+  T* to = pointer<T>(out);
+  const Difference<T> read{pointer<T>(x), y != nullptr ? pointer<T>(*y) : nullptr};
+  if (p == 2) {
+    using Range = FloatRange<T>;
+    fold(
+        over, AtScales<T>{}, Add(),
+        [=] UMIAK_DEVICE(Offsets<2> at, int64_t) {
+          const T v = read(at);
+          const T shrunk = v * Range::kShrink;
+          const T grown = v * Range::kGrow;
+          return AtScales<T>{v * v, shrunk * shrunk, grown * grown};
+        },
+        [=] UMIAK_DEVICE(int64_t result, AtScales<T> sums) {
+          to[result] = math::isinf(sums.plain)         ? math::sqrt(sums.shrunk) * Range::kGrow
+                       : sums.plain < Range::kLeastSum ? math::sqrt(sums.grown) * Range::kShrink
+                                                       : math::sqrt(sums.plain);
+        });
+  } else if (powers_outrun_norm(p)) {
+    fold(
+        over, Powers<T>{p > 0 ? 0 : std::numeric_limits<T>::infinity(), 0}, norm,
+        [=] UMIAK_DEVICE(Offsets<2> at, int64_t) { return Powers<T>{math::abs(read(at)), 1}; },
+        [=] UMIAK_DEVICE(int64_t result, Powers<T> all) {
+          to[result] = all.peak * norm.root(all.sum);
+        });
+  } else {
+    const Combiner op = norm.combiner();
+    fold(
+        over, op.identity<T>(), op,
+        [=] UMIAK_DEVICE(Offsets<2> at, int64_t) { return norm.term(read(at)); },
+        [=] UMIAK_DEVICE(int64_t result, T total) { to[result] = norm.root(total); });
+  }
 }
 
 void norms(const Shape& shape, const Dims& axes, const Array& x, const Array* y, double p,

@@ -1,22 +1,64 @@
 #include "umiak/kernels/cuda/lines.h"
 #include "umiak/kernels/cuda/map.h"
+#include "umiak/kernels/float_range.h"
 
 namespace umiak::cuda {
 namespace {
 
+/// `(x - mean) * gain`, by way of halves, whose difference cannot overflow.
 template <class T>
-struct Moments {
-  /// A float32 sum of large elements leaves the mean a little off, which the deviations show.
-  UMIAK_DEVICE Moments(const Line& line, const T* x, T share, T epsilon) {
-    const T rough = line.fold(T{0}, Add(), [](T v) { return v; }, x) * share;
-    const Sums<T> sums = line.fold(
-        Sums<T>{}, Add(), [&](T v) { return Sums<T>{v - rough, (v - rough) * (v - rough)}; }, x);
+constexpr T standardize(T x, T mean, T gain) {
+  return (x * T{0.5} - mean * T{0.5}) * (gain * 2);
+}
+
+/// The moments of some numbers times `scale`.
+template <class T>
+struct ScaledMoments {
+  /// Given the sums of the deviations from a `rough` mean, and of their squares. A float32 sum of
+  /// large elements leaves the mean a little off, which the deviations show.
+  UMIAK_DEVICE static ScaledMoments around(T rough, Sums<T> sums, T share, T scale) {
     const T rest = sums.first * share;
-    mean = rough + rest;
-    precision = 1 / math::sqrt(math::fdim(sums.second * share, rest * rest) + epsilon);
+    const T variance = sums.second * share - rest * rest;
+    return {rough + rest, variance < 0 ? 0 : variance, scale};
   }
 
-  constexpr T standard(T x) const { return (x - mean) * precision; }
+  UMIAK_DEVICE T precision(T epsilon) const {
+    const auto padded = FloatRange<T>::padded(variance, scale, epsilon);
+    return padded.scale / math::sqrt(padded.value);
+  }
+
+  T mean;
+  T variance;
+  T scale;
+};
+
+template <class T>
+struct Moments {
+  UMIAK_DEVICE Moments(const Line& line, const T* x, T share, T epsilon) {
+    ScaledMoments<T> found = measure(line, x, share, 1);
+    // The whole team has the same moments, and so takes the same branch.
+    const T scale = FloatRange<T>::scale_for(found.mean, found.variance, epsilon);
+    if (scale != 1) found = measure(line, x, share, scale);
+    mean = found.mean / scale;
+    precision = found.precision(epsilon);
+  }
+
+  /// Adding up around the first element makes the mean of equal numbers exact.
+  UMIAK_DEVICE static ScaledMoments<T> measure(const Line& line, const T* x, T share, T scale) {
+    const T pivot = x[line.offset(0)] * scale;
+    const T rough =
+        pivot + line.fold(T{0}, Add(), [&](T v) { return v * scale - pivot; }, x) * share;
+    const Sums<T> sums = line.fold(
+        Sums<T>{}, Add(),
+        [&](T v) {
+          const T deviation = v * scale - rough;
+          return Sums<T>{deviation, deviation * deviation};
+        },
+        x);
+    return ScaledMoments<T>::around(rough, sums, share, scale);
+  }
+
+  constexpr T standard(T x) const { return standardize(x, mean, precision); }
 
   T mean;
   T precision;
@@ -56,7 +98,7 @@ void write_affine_grads(const Array& x, const Array& grad, const Array& mean,
       Folding<4>(x.shape(), axes, {&x, &grad, &mean, &precision}), Sums<T>{}, Add(),
       [=] UMIAK_DEVICE(Offsets<4> at, int64_t) {
         const T g = from[1][at[1]];
-        return Sums<T>{g * ((from[0][at[0]] - from[2][at[2]]) * from[3][at[3]]), g};
+        return Sums<T>{g * standardize(from[0][at[0]], from[2][at[2]], from[3][at[3]]), g};
       },
       [weight = pointer<T>(out.weight), bias = pointer<T>(out.bias)] UMIAK_DEVICE(int64_t i,
                                                                                   Sums<T> sums) {
@@ -111,36 +153,68 @@ Array along(const Array& vector, const Array& x, int axis) {
   return vector.strided(shape, contiguous_strides(shape));
 }
 
+/// Only the host could decide on a second pass, so each pass adds up at every scale it may need.
 template <class T>
-void channel_moments_as(const Array& x, int axis, const Array& means, const Array& variances) {
+void channel_moments_as(const Array& x, int axis, T epsilon, const Array& means,
+                        const Array& variances, const Array& precisions) {
+  using Range = FloatRange<T>;
   const Dims others = all_axes(x.rank()).erase(axis);
   const Array rough = along(fresh(means.shape(), means.dtype()), x, axis);
-  kernels().reduce(Reduction::Mean, x, others, rough);
-  const Folding<2> over(x.shape(), others, {&x, &rough});
-  const T share = T{1} / static_cast<T>(over.length);
-  const T* centre = pointer<T>(rough);
+  const Array firsts = x.strided(rough.shape(), x.strides());
+  const Folding<2> around_first(x.shape(), others, {&x, &firsts});
+  const T share = T{1} / static_cast<T>(around_first.length);
+  const T* from = pointer<T>(x);
+  T* centre = pointer<T>(rough);
+  // Adding up around the first element makes the mean of equal numbers exact.
   fold(
-      over, Sums<T>{}, Add(),
-      [=, from = pointer<T>(x)] UMIAK_DEVICE(Offsets<2> at, int64_t) {
-        const T deviation = from[at[0]] - centre[at[1]];
-        return Sums<T>{deviation, deviation * deviation};
+      around_first, Sums<T>{}, Add(),
+      [=] UMIAK_DEVICE(Offsets<2> at, int64_t) {
+        const T v = from[at[0]];
+        const T pivot = from[at[1]];
+        return Sums<T>{v - pivot, v * Range::kShrink - pivot * Range::kShrink};
       },
-      [=, mean = pointer<T>(means), variance = pointer<T>(variances)] UMIAK_DEVICE(int64_t i,
-                                                                                   Sums<T> sums) {
-        const T rest = sums.first * share;
-        mean[i] = centre[i] + rest;
-        variance[i] = math::fdim(sums.second * share, rest * rest);
+      [=, step = x.stride(axis)] UMIAK_DEVICE(int64_t i, Sums<T> sums) {
+        const T pivot = from[i * step];
+        centre[i] = math::isfinite(sums.first)
+                        ? pivot + sums.first * share
+                        : (pivot * Range::kShrink + sums.second * share) * Range::kGrow;
+      });
+  fold(
+      Folding<2>(x.shape(), others, {&x, &rough}), AtScales<Sums<T>>{}, Add(),
+      [=] UMIAK_DEVICE(Offsets<2> at, int64_t) {
+        const T v = from[at[0]];
+        const T middle = centre[at[1]];
+        const T plain = v - middle;
+        const T shrunk = v * Range::kShrink - middle * Range::kShrink;
+        const T grown = plain * Range::kGrow;
+        return AtScales<Sums<T>>{
+            {plain, plain * plain}, {shrunk, shrunk * shrunk}, {grown, grown * grown}};
+      },
+      [=, mean = pointer<T>(means), variance = pointer<T>(variances),
+       precision = pointer<T>(precisions)] UMIAK_DEVICE(int64_t i, AtScales<Sums<T>> sums) {
+        auto found = ScaledMoments<T>::around(centre[i], sums.plain, share, 1);
+        const T scale = Range::scale_for(found.mean, found.variance, epsilon);
+        if (scale != 1) {
+          found = ScaledMoments<T>::around(centre[i] * scale, scale < 1 ? sums.shrunk : sums.grown,
+                                           share, scale);
+        }
+        mean[i] = found.mean / scale;
+        variance[i] = found.variance / scale / scale;
+        precision[i] = found.precision(epsilon);
       });
 }
 
-void channel_moments(const Array& x, int axis, const Array& mean, const Array& variance) {
-  visit_real(x.dtype(), [&]<class T>() { channel_moments_as<T>(x, axis, mean, variance); });
+void channel_moments(const Array& x, int axis, double epsilon, const Array& mean,
+                     const Array& variance, const Array& precision) {
+  visit_real(x.dtype(), [&]<class T>() {
+    channel_moments_as<T>(x, axis, static_cast<T>(epsilon), mean, variance, precision);
+  });
 }
 
 struct Normalize {
   template <class T>
   constexpr T operator()(T x, T mean, T precision, T weight, T bias) const {
-    return (x - mean) * (precision * weight) + bias;
+    return standardize(x, mean, precision * weight) + bias;
   }
 };
 
@@ -159,7 +233,7 @@ struct PullBack {
 
   constexpr T operator()(T x, T grad, T mean, T precision, T weight, T weight_grad,
                          T bias_grad) const {
-    if (share != 0) grad -= (bias_grad + (x - mean) * precision * weight_grad) * share;
+    if (share != 0) grad -= (bias_grad + standardize(x, mean, precision) * weight_grad) * share;
     return grad * (precision * weight);
   }
 };

@@ -1,4 +1,5 @@
 #include "umiak/kernels/cuda/fold.h"
+#include "umiak/kernels/float_range.h"
 
 namespace umiak::cuda {
 namespace {
@@ -35,9 +36,31 @@ void reduce_as(Op op, T identity, bool averages, const Array& x, const Dims& axe
       });
 }
 
+/// A second sum, of shrunk terms, stands in where the first overflows.
+template <class T>
+void floating_mean(const Array& x, const Array& out, const Folding<1>& over) {
+  using Range = FloatRange<T>;
+  const auto count = static_cast<T>(over.length);
+  fold(
+      over, Sums<T>{}, Add(),
+      [from = Elements<T>(x)] UMIAK_DEVICE(Offsets<1> at, int64_t) {
+        const T v = from.load(at[0]);
+        return Sums<T>{v, v * Range::kShrink};
+      },
+      [=, to = Elements<T>(out)] UMIAK_DEVICE(int64_t result, Sums<T> sums) {
+        to.store(
+            math::isfinite(sums.first) ? sums.first / count : sums.second / count * Range::kGrow,
+            result);
+      });
+}
+
 void reduce(Reduction kind, const Array& x, const Dims& axes, const Array& out) {
   const Combiner op = combiner_for(kind);
   const bool averages = kind == Reduction::Mean;
+  if (averages && is_floating(x.dtype())) {
+    const Folding<1> over(x.shape(), axes, {&x});
+    return visit_real(x.dtype(), [&]<class T>() { floating_mean<T>(x, out, over); });
+  }
   if (op.kind == Combine::Add && compute_dtype(x.dtype()) == DType::Float32) {
     return reduce_as(Add(), 0.0F, averages, x, axes, out);
   }

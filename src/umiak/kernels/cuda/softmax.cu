@@ -19,25 +19,34 @@ struct Exponentials {
 };
 
 template <class T>
-void softmax_as(const Array& input, int axis, bool logarithm, const Array& result) {
+void softmax_as(const Array& input, int axis, SoftmaxForm form, const Array& result) {
+  const T floor =
+      form == SoftmaxForm::Floored ? -kWidestGap<T> : -std::numeric_limits<T>::infinity();
+  const auto masking = static_cast<T>(kMaskingLogit);
   const T* x = pointer<T>(input);
   T* out = pointer<T>(result);
   launch_lines(result.shape(), axis, [=] UMIAK_DEVICE(int64_t /*number*/, const Line& line) {
     const Exponentials<T> all(line, x);
-    if (logarithm) {
+    if (form == SoftmaxForm::Logarithm) {
       const T log_total = math::log(all.total);
       line.map(out, [&](T v) { return v - all.shift - log_total; }, x);
     } else {
       const T scale = 1 / all.total;
-      line.map(out, [&](T v) { return math::exp(v - all.shift) * scale; }, x);
+      line.map(
+          out,
+          [&](T v) {
+            const T shifted = v - all.shift;
+            return math::exp(shifted < floor && v >= masking ? floor : shifted) * scale;
+          },
+          x);
     }
   });
 }
 
-void softmax(const Array& x, int axis, bool logarithm, const Array& out) {
+void softmax(const Array& x, int axis, SoftmaxForm form, const Array& out) {
   if (out.size() == 0) return;
   visit_real(out.dtype(),
-             [&]<class T>() { softmax_as<T>(kernels().contiguous(x), axis, logarithm, out); });
+             [&]<class T>() { softmax_as<T>(kernels().contiguous(x), axis, form, out); });
 }
 
 template <class T>
