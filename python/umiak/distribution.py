@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import product
 from typing import Any, TypeAlias, TypeVar
 
-from umiak._core import Tensor, dtype_name, functional, ops
+from umiak._core import Tensor, dtype_name, exact_softmax, functional, ops
 from umiak._program import mode_guard
 
 __all__ = ["Categorical", "Distribution", "Normal", "Uniform", "kl_divergence", "register_kl"]
@@ -144,11 +144,7 @@ class Uniform(Distribution):
 
 
 class Categorical(Distribution):
-    """A choice along the last axis of `logits`, which is read in two ways, as Paddle reads it.
-
-    `sample`, `entropy` and `kl_divergence` take its softmax. `probs`, `prob` and `log_prob` divide
-    it by its sum.
-    """
+    """A choice along the last axis of `logits`, whose softmax gives the chances."""
 
     def __init__(self, logits: Any, name: str | None = None) -> None:
         (self.logits,) = _parameters("Categorical", logits)
@@ -159,24 +155,21 @@ class Categorical(Distribution):
 
     def sample(self, shape: Sequence[int] = ()) -> Tensor:
         sizes = _draw_shape(shape, self.logits)
-        rows = functional.softmax(self.logits.detach()).reshape([-1, sizes.pop()])
+        rows = exact_softmax(self.logits.detach()).reshape([-1, sizes.pop()])
         return ops.multinomial(rows, math.prod(shape), True).transpose([1, 0]).reshape(sizes)
 
     def entropy(self) -> Tensor:
         logs = functional.log_softmax(self.logits)
         return -_expectation(logs, logs).squeeze(-1)
 
-    def prob(self, value: Tensor) -> Tensor:
-        """Returns the shares of the categories in `value`. A vector applies to every row."""
-        shares, value = self.logits / self.logits.sum(-1, keepdim=True), _tensor(value)
-        if shares.ndim == 1:
-            return ops.gather_nd(shares, value.unsqueeze(-1))
-        if value.ndim == 1:
-            return ops.index_select(shares, value, -1)
-        return ops.take_along_axis(shares, value, -1)
-
     def log_prob(self, value: Tensor) -> Tensor:
-        return self.prob(value).log()
+        """Returns the log-probabilities of the categories in `value`. A vector serves every row."""
+        logs, value = functional.log_softmax(self.logits), _tensor(value)
+        if logs.ndim == 1:
+            return ops.gather_nd(logs, value.unsqueeze(-1))
+        if value.ndim == 1:
+            return ops.index_select(logs, value, -1)
+        return ops.take_along_axis(logs, value, -1)
 
 
 def register_kl(cls_p: type, cls_q: type) -> Callable[[_AnyRule], _AnyRule]:
@@ -215,7 +208,9 @@ def _between_categoricals(p: Categorical, q: Categorical) -> Tensor:
 def _expectation(logs: Tensor, values: Tensor) -> Tensor:
     """Weighs the last axis by `exp(logs)`. A category that -inf masks adds nothing, not NaN."""
     finite: Tensor = ops.where(logs == -math.inf, ops.zeros_like(values), values)
-    return (logs.exp() * finite).sum(-1, keepdim=True)
+    # However small a chance is, its product with infinity is not NaN.
+    chances: Tensor = ops.where(finite == math.inf, ops.ones_like(logs), logs.exp())
+    return (chances * finite).sum(-1, keepdim=True)
 
 
 def _tensor(value: Any, dtype: Any = None) -> Tensor:

@@ -42,6 +42,33 @@ def test_each_row_draws_from_its_own_softmax():
     np.testing.assert_allclose(shares, [[0.1, 0.2, 0.7], [0.6, 0.3, 0.1]], atol=0.015)
 
 
+@pytest.mark.parametrize("logits", [[3.0, 1, 0], [-1.0, 1, 0], [0.0, 0, 0], [0.0, -500, 500]])
+def test_a_category_is_scored_by_the_chance_with_which_it_is_drawn(logits):
+    source = umiak.to_tensor(logits, stop_gradient=False)
+    choice, other, each = Categorical(source), Categorical([1.0, 2, 4]), umiak.arange(3)
+    logs = logits - np.logaddexp.reduce(logits)
+    shares = np.bincount(choice.sample([DRAWS]).numpy(), minlength=3) / DRAWS
+    np.testing.assert_allclose(shares, np.exp(logs), atol=0.015)
+    for chances in (choice.prob(each), choice.probs(each)):
+        np.testing.assert_allclose(chances.numpy(), np.exp(logs), 1e-5, 1e-30)
+    np.testing.assert_allclose(choice.log_prob(each).numpy(), logs, 1e-5)
+    divergence = np.exp(logs) @ (logs - other.log_prob(each).numpy())
+    assert float(choice.kl_divergence(other)) == pytest.approx(divergence, 1e-5)
+    assert float(choice.entropy()) == pytest.approx(-np.exp(logs) @ logs, 1e-5)
+    (slope,) = umiak.grad(choice.log_prob(each[1]), source)
+    np.testing.assert_allclose(slope, [0, 1, 0] - np.exp(logs), atol=1e-6)
+
+
+def test_each_row_is_scored_by_its_own_softmax():
+    rows = Categorical(np.log([[0.1, 0.2, 0.7], [0.6, 0.3, 0.1]]) - 3)
+    np.testing.assert_allclose(rows.probs([2, 0]), [[0.7, 0.1], [0.1, 0.6]])
+    np.testing.assert_allclose(rows.probs([[2], [0]]), [[0.7], [0.6]])
+
+
+def test_a_category_that_only_the_other_masks_makes_the_divergence_infinite():
+    assert float(Categorical([0, -200.0]).kl_divergence(Categorical([0, -math.inf]))) == math.inf
+
+
 def test_a_masked_category_adds_nothing():
     logits = umiak.to_tensor([0, 0, -math.inf], stop_gradient=False)
     masked = Categorical(logits)

@@ -44,8 +44,8 @@ def categorical(weights, dtype, *indices):
     logits = leaf(weights, dtype)
     p, q = umiak.distribution.Categorical(logits), umiak.distribution.Categorical(logits * 2)
     indices = [umiak.to_tensor(index) for index in indices]
-    results = [p.entropy(), p.kl_divergence(q), *map(p.probs, indices), p.log_prob(indices[0])]
-    return draws(p), with_gradients(results, logits)
+    shapes = [p.probs(index).shape for index in indices], p.log_prob(indices[0]).shape
+    return draws(p), shapes, with_gradients([p.entropy(), p.kl_divergence(q)], logits)
 
 
 SCENARIOS = [
@@ -56,6 +56,11 @@ SCENARIOS = [
     Scenario("distribution.Normal:float64", lambda: normal_gradients("float64")),
     Scenario("distribution.Uniform:numbers", lambda: uniform(0, 2.0)),
     Scenario("distribution.Uniform:arrays", lambda: uniform(np.arange(2.0), np.full(2, 2.0))),
+    Scenario(
+        "distribution.Categorical:chances",
+        lambda: umiak.distribution.Categorical(leaf(WEIGHTS[0])).probs(umiak.to_tensor([2, 0])),
+        unlike="`probs` and `log_prob` of `Categorical`",
+    ),
     Scenario(
         "distribution.Categorical:vector",
         lambda: categorical(WEIGHTS[0, 0], "float32", [2, 0], 1, [[2], [0]]),
