@@ -1,6 +1,8 @@
 #include "bindings/convert.h"
 
+#include "bindings/eager_state.h"
 #include "bindings/numpy.h"
+#include "umiak/dispatch/mode.h"
 #include "umiak/kernels/backend.h"
 
 namespace umiak::python {
@@ -59,7 +61,9 @@ void set_tensor_type(nb::handle type) { tensor_type = reinterpret_cast<PyTypeObj
 const Tensor* as_tensor(nb::handle value) {
   if (PyObject_TypeCheck(value.ptr(), tensor_type) == 0) return nullptr;
   Check{"Tensor"}.type(nb::inst_ready(value), "this object's __init__ has not run");
-  return nb::inst_ptr<Tensor>(value);
+  const Tensor* const tensor = nb::inst_ptr<Tensor>(value);
+  if (mode().recorder != nullptr) note_eager_state(value, *tensor);
+  return tensor;
 }
 
 std::optional<Scalar> as_scalar(nb::handle value) {

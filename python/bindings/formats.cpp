@@ -2,6 +2,7 @@
 #include "bindings/program.h"
 #include "bindings/scope.h"
 #include "umiak/dispatch/mode.h"
+#include "umiak/formats/fixed_sizes.h"
 #include "umiak/formats/pir_writer/writer.h"
 #include "umiak/formats/saved_model.h"
 #include "umiak/formats/tensor_stream.h"
@@ -56,13 +57,16 @@ nb::object read_model(const std::string& subject, nb::handle data) {
                         to_python(model.fetches));
 }
 
-nb::object files_of(const std::string& path) {
-  const ModelFiles files = find_model(path);
+SavedFiles& files_in(nb::handle saved) { return nb::cast<SavedFiles&>(saved); }
+
+nb::object files_of(const std::string& path, nb::handle saved) {
+  const ModelFiles files = saved.is_none() ? find_model(path) : find_model(files_in(saved), path);
   return nb::make_tuple(to_python(files.program.native()), to_python(files.parameters.native()));
 }
 
-nb::object load_files(const std::string& program, const std::string& parameters) {
-  const SavedModel model = load_model({program, parameters});
+nb::object load_files(const std::string& program, const std::string& parameters, nb::handle saved) {
+  const ModelFiles files{program, parameters};
+  const SavedModel model = saved.is_none() ? load_model(files) : load_model(files_in(saved), files);
   nb::dict values;
   for (const auto& [name, value] : model.parameters) values[to_python(name)] = to_python(value);
   return nb::make_tuple(to_python(ProgramHandle{model.program}), to_python(model.feeds),
@@ -100,8 +104,31 @@ bool has_named_operators(const Plan::Sequence& sequence) {
   });
 }
 
+void define_fixed_sizes(nb::module_& module) {
+  static constexpr Check kCheck{"TranslatedLayer"};
+  static constexpr auto tensors = [](nb::handle list) {
+    return from_python<Tensors>(list, {kCheck.op, "an input"});
+  };
+  nb::class_<FixedSizes>(module, "FixedSizes", "Whether a model may be fed other sizes.")
+      .def("__init__",
+           [](FixedSizes* self, nb::handle program, nb::handle feeds) {
+             const Model model{from_python<ProgramHandle>(program, {kCheck.op, "program"}).shared,
+                               from_python<NameList>(feeds, {kCheck.op, "feeds"})};
+             new (self) FixedSizes(model, false);
+           })
+      .def("watched",
+           [](const FixedSizes& self, nb::handle inputs) {
+             return to_python(self.needs_watching(kCheck, tensors(inputs)) ? self.watched()
+                                                                           : NameList());
+           })
+      .def("check", [](const FixedSizes& self, nb::handle inputs, nb::handle watched) {
+        self.check(kCheck, tensors(inputs), tensors(watched));
+      });
+}
+
 // An error begins with `subject`.
 const Family kFormats([](Api& api) {
+  define_fixed_sizes(api.module());
   api.internal("read_tensor_streams(subject, data, are_sparse=())",
                "Returns the LoDTensors and SelectedRows that the bytes hold.", read_streams);
   api.internal("tensor_stream(subject, scope, label)", "Returns the bytes for a variable.",
@@ -110,10 +137,18 @@ const Family kFormats([](Api& api) {
                "Has a variable share a tensor, a LoDTensor or SelectedRows.", set_cell);
   api.internal("read_model(subject, data)",
                "Returns a program, and the names of its feeds and fetches.", read_model);
-  api.internal("find_model(path)",
+  api.internal("find_model(path, saved=None)",
                "Returns the file of a model's program, and that of its parameters or \"\".",
                files_of);
-  api.internal("load_model(program_file, parameters_file)",
+  api.internal("program_at(prefix, saved)", "Returns the program's file at a prefix, or None.",
+               [](const std::string& prefix, nb::handle saved) -> std::optional<std::string> {
+                 return program_at(files_in(saved), prefix);
+               });
+  api.internal("is_json_program(file, saved)", "Returns whether a file begins as a program does.",
+               [](const std::string& file, nb::handle saved) {
+                 return is_json_program(files_in(saved), file);
+               });
+  api.internal("load_model(program_file, parameters_file, saved=None)",
                "Returns a program, the names of its feeds and fetches, and its parameters by name.",
                load_files);
   api.internal("write_model(subject, program, feeds, fetches)",

@@ -55,11 +55,12 @@ nb::object copy_out(nb::handle source) {
   return as_numpy(cell->read({"Predictor"}, "value").array()).attr("copy")();
 }
 
-nb::object load(const std::string& program, const std::string& parameters, Place place,
-                std::optional<int64_t> threads, bool optimize) {
+nb::object load(const std::string& program, const std::optional<std::string>& parameters,
+                Place place, std::optional<int64_t> threads, bool optimize) {
   PredictorOptions options{place, {}, optimize};
   if (threads) options.threads = static_cast<int>(std::clamp<int64_t>(*threads, 0, INT32_MAX));
-  return nb::cast(Predictor(ModelFiles{program, parameters}, options));
+  return nb::cast(parameters ? Predictor(ModelFiles{program, *parameters}, options)
+                             : Predictor(std::filesystem::path(program), options));
 }
 
 const Family kPredictor([](Api& api) {
@@ -71,8 +72,10 @@ const Family kPredictor([](Api& api) {
       .def_static("copy_out", copy_out)
       .def("run", run)
       .def("trim_memory", &Predictor::trim_memory);
-  api.internal("load_predictor(program_file, parameters_file, place, threads, optimize)",
-               "Returns a Predictor.", load);
+  api.internal(
+      "load_predictor(program_file, parameters_file, place, threads, optimize)",
+      "Returns a Predictor. With None for the parameters, the first may be any path to a model.",
+      load);
 });
 
 }  // namespace

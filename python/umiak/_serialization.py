@@ -1,20 +1,22 @@
 """`save` and `load`, in the layouts that docs/checkpoints.md describes."""
 
+import gc
 import os
 import pickle
-import struct
-import warnings
-from contextlib import suppress
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
 from io import BytesIO
-from types import BuiltinFunctionType, FunctionType
 from typing import IO, Any, TypeAlias
 
 import numpy as np
 
-import umiak
-from umiak import _unpickler, _whole_file
-from umiak._core import CPUPlace, LoDTensor, Tensor, ops
-from umiak._program import Program, in_dynamic_mode
+from umiak import _core, _unpickler, _whole_file
+from umiak._core import CPUPlace, DataType, LoDTensor, Tensor, ops
+from umiak._pickler import dump, require_loadable, values_of
+from umiak._program import in_dynamic_mode
+from umiak._stand_ins import array_around
 
 Path: TypeAlias = str | os.PathLike[str]
 
@@ -22,6 +24,7 @@ _NAME_TABLE = "StructuredToParameterName@@"
 _SLICE_TABLE = "UnpackBigParamInfor@@"
 # Protocols 2 and 3 cannot hold 4 GiB in one piece. Paddle cuts arrays at this size.
 _SLICE_BYTES = 2**30 - 1
+_DTYPES = {np.dtype(_core.dtype_name(x).replace("bfloat16", "uint16")): x for x in DataType}
 
 
 def save(
@@ -35,12 +38,12 @@ def save(
 ) -> None:
     """Writes a state dict, a tensor, or containers of tensors and plain data: whole or not at all.
 
-    `pickle_protocol` is an older name for `protocol`.
+    It refuses what `load` could not read. `pickle_protocol` is an older name for `protocol`.
     """
     if use_binary_format or safetensors:
         raise NotImplementedError("save: umiak writes neither use_binary_format nor safetensors")
     protocol = checked_protocol("save", protocol if pickle_protocol is None else pickle_protocol)
-    write = writer(obj, protocol)
+    write = writer("save", obj, protocol)
     if isinstance(path, BytesIO):
         draft = BytesIO()
         write(draft)
@@ -51,25 +54,11 @@ def save(
 
 def load(path: Path | BytesIO, *, return_numpy: bool = False, keep_name_table: bool = False) -> Any:
     """Returns what `save` wrote, with Tensors, or in static mode LoDTensors. It runs no code."""
-    root = read("load", path)
-
-    def tensor(array: np.ndarray, name: str | None = None) -> Any:
-        return writable(array) if return_numpy else _as_tensor(array, name)
-
-    def convert(part: Any) -> Any:
-        if _is_pair(part) and has_pairs:
-            return tensor(part[1], part[0])
-        if isinstance(part, np.ndarray):
-            return writable(part) if has_pairs or has_table else tensor(part)
-        return part
-
-    has_table = isinstance(root, dict) and isinstance(root.get(_NAME_TABLE), dict)
-    has_pairs = not has_table and _holds(root, _is_pair)
-    if has_table:
-        for key, name in (root[_NAME_TABLE] if keep_name_table else root.pop(_NAME_TABLE)).items():
-            if isinstance(root.get(key), np.ndarray):
-                root[key] = tensor(root[key], name)
-    return _unpickler.rebuild(root, convert)
+    if isinstance(path, BytesIO):
+        return _load("load: the buffer", path, return_numpy, keep_name_table)
+    name = file_name("load", path)
+    with _opened("load", name) as (stream,):
+        return _load(f"load: {name}", stream, return_numpy, keep_name_table)
 
 
 def file_name(caller: str, path: object) -> str:
@@ -82,9 +71,34 @@ def file_name(caller: str, path: object) -> str:
     return name
 
 
-def state_files(prefix: str) -> list[str]:
-    """Returns the optimizer's file and the weights', which is last because it commits a save."""
-    return [f"{prefix}.pdopt", f"{prefix}.pdparams"]
+# A model's weights and its optimizer's state
+
+
+def save_states(
+    prefix: str, weights: _whole_file.Writer, optimizer: _whole_file.Writer | None
+) -> None:
+    """Replaces `prefix`.pdparams and .pdopt as one change. Without state, an old .pdopt goes."""
+    folder, stem = os.path.split(prefix)
+    files = {} if optimizer is None else {f"{stem}.pdopt": optimizer}
+    files[f"{stem}.pdparams"] = weights
+    _whole_file.replace_together(folder, files, lambda saved: [f"{stem}.pdopt"])
+
+
+def load_states(
+    caller: str, prefix: str, with_optimizer: bool = True, keep_name_table: bool = False
+) -> tuple[dict[str, Any], dict[str, Any] | None]:
+    """Returns the arrays of `prefix`.pdparams, and of .pdopt if there is one, from one save."""
+
+    def state(name: str, stream: IO[bytes], keep_name_table: bool) -> dict[str, Any]:
+        found = _load(f"{caller}: {name}", stream, True, keep_name_table)
+        if not isinstance(found, dict):
+            raise ValueError(f"{caller}: {name} holds a {type(found).__name__}, not a state dict")
+        return found
+
+    weights, optimizer = f"{prefix}.pdparams", f"{prefix}.pdopt"
+    with _opened(caller, weights, [optimizer] if with_optimizer else []) as (first, *others):
+        second = others[0] if others else None
+        return state(weights, first, keep_name_table), second and state(optimizer, second, False)
 
 
 # Writing
@@ -97,61 +111,34 @@ def checked_protocol(caller: str, protocol: int) -> int:
     return protocol
 
 
-def writer(obj: Any, protocol: int = 4) -> _whole_file.Writer:
+def writer(caller: str, obj: Any, protocol: int = 4) -> _whole_file.Writer:
     """Returns a function that writes the object to a stream, in the layout that suits it."""
-    if _is_state_dict(obj):
-        obj = sliced(_with_name_table(obj), protocol)
-    return lambda stream: dump(obj, protocol, stream)
-
-
-def values_of(tensor: Tensor | LoDTensor) -> np.ndarray:
-    """Returns a tensor's values; for a program's variable, those in the global scope."""
-    if isinstance(tensor, Tensor) and tensor._is_symbol():
-        cell = umiak.static.global_scope().find_var(tensor.name) if tensor.persistable else None
-        if cell is None:
-            raise ValueError(
-                f"save: the scope has no variable {tensor.name!r}; run the startup program first"
-            )
-        tensor = cell.get_tensor()
-    return np.asarray(tensor)
+    if isinstance(obj, dict) and _SLICE_TABLE in obj:
+        raise ValueError(f"{caller}: the key {_SLICE_TABLE!r} is the file format's own")
+    if not _is_state_dict(obj):
+        if isinstance(obj, dict) and _NAME_TABLE in obj:
+            obj = obj.copy()
+            del obj[_NAME_TABLE]  # `load` would take it to mean that there are no other tensors.
+        require_loadable(caller, obj, protocol)
+        return partial(dump, obj, protocol)
+    state = _with_name_table(obj)
+    require_loadable(caller, state, protocol)
+    return partial(dump, sliced(state, protocol), protocol)
 
 
 def sliced(state: dict[Any, Any], protocol: int) -> dict[Any, Any]:
     """Returns a state dict whose arrays are each small enough for the protocol."""
-    result, table = dict(state), {}
+    result, table = state.copy(), {}
     for key, array in state.items():
         if protocol < 4 and isinstance(array, np.ndarray) and array.nbytes > _SLICE_BYTES:
             flat, size = result.pop(key).ravel(), _SLICE_BYTES // array.itemsize
             starts = range(0, flat.size, size)
             slices = {f"{key}@@.{i}": flat[at : at + size] for i, at in enumerate(starts)}
-            result.update(slices)
+            dict.update(result, slices)
             table[key] = {"OriginShape": array.shape, "slices": list(slices)}
-    return {**result, _SLICE_TABLE: table} if table else result
-
-
-def dump(obj: Any, protocol: int, stream: IO[bytes]) -> None:
-    """Pickles an object, with each Tensor as the pair of its name and its values."""
-    _Pickler(stream, protocol).dump(obj)
-
-
-class _Pickler(pickle.Pickler):
-    def reducer_override(self, obj: Any) -> Any:
-        if isinstance(obj, Tensor):
-            return tuple, ((obj.name, values_of(obj)),)
-        if isinstance(obj, LoDTensor):
-            return values_of(obj).__reduce__()
-        if isinstance(obj, umiak.nn.Layer):
-            raise ValueError("save: cannot save a Layer; save its state_dict()")
-        if isinstance(obj, Program):
-            raise NotImplementedError("save: umiak cannot save a Program; see static.save")
-        if isinstance(obj, np.dtype) and obj.kind not in "biufcSU":
-            warnings.warn(f"save: load will refuse this file for its {obj!r}", stacklevel=2)
-        elif isinstance(obj, type | FunctionType | BuiltinFunctionType):
-            module, name = obj.__module__ or "builtins", obj.__qualname__
-            if _unpickler.stand_in(module, name) is None:
-                message = f"save: load will refuse this file for its {module}.{name}"
-                warnings.warn(message, stacklevel=2)
-        return NotImplemented
+    if table:
+        result[_SLICE_TABLE] = table
+    return result
 
 
 def _is_tensor(value: object) -> bool:
@@ -160,47 +147,46 @@ def _is_tensor(value: object) -> bool:
 
 def _is_state_dict(obj: object) -> bool:
     return isinstance(obj, dict) and all(
-        not _holds(value, _is_tensor) if isinstance(value, dict) else _is_tensor(value)
+        not _unpickler.holds(value, _is_tensor) if isinstance(value, dict) else _is_tensor(value)
         for value in obj.values()
     )
 
 
 def _with_name_table(state: dict[Any, Any]) -> dict[Any, Any]:
-    arrays = {key: values_of(v) if _is_tensor(v) else v for key, v in state.items()}
+    arrays = state.copy() if type(state) in (Counter, defaultdict) else {}
+    for key, value in state.items():
+        arrays[key] = values_of(value) if _is_tensor(value) else value
     if not any(isinstance(value, LoDTensor) for value in state.values()):
         arrays[_NAME_TABLE] = {key: v.name for key, v in state.items() if isinstance(v, Tensor)}
     return arrays
 
 
-def _holds(root: object, test: Any) -> bool:
-    """Returns whether any part of nested containers passes the test."""
-    pending, seen = [root], set()
-    while pending:
-        part = pending.pop()
-        if test(part):
-            return True
-        if isinstance(part, dict | list | tuple) and id(part) not in seen:
-            seen.add(id(part))
-            pending += part.values() if isinstance(part, dict) else part
-    return False
-
-
 # Reading
 
 
-def read(caller: str, source: Path | BytesIO) -> Any:
-    """Returns a file's object with its tensors as they are stored, and sliced arrays rejoined."""
-    if isinstance(source, BytesIO):
-        return _read(f"{caller}: the buffer", source)
-    name = file_name(caller, source)
-    if not os.path.isfile(name):
-        problem = "is not a file" if os.path.exists(name) else "does not exist"
-        raise ValueError(f"{caller}: {name} {problem}")
-    with open(name, "rb") as stream:
-        return _read(f"{caller}: {name}", stream)
+@contextmanager
+def _opened(caller: str, name: str, optional: Sequence[str] = ()) -> Iterator[list[Any]]:
+    with _whole_file.opened_together([name, *optional]) as streams:
+        if streams[0] is None:
+            problem = "is not a file" if os.path.exists(name) else "does not exist"
+            raise ValueError(f"{caller}: {name} {problem}")
+        yield streams
 
 
-def _read(subject: str, stream: IO[bytes]) -> Any:
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Loading makes no garbage, and looking for some would take a third of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_collection()
+def _load(subject: str, stream: IO[bytes], return_numpy: bool, keep_name_table: bool) -> Any:
     first = stream.read(1)
     if not first:
         raise ValueError(f"{subject} is empty")
@@ -211,33 +197,73 @@ def _read(subject: str, stream: IO[bytes]) -> Any:
     try:
         root = _unpickler.read(stream)
         if isinstance(root, dict):
-            for key, entry in root.pop(_SLICE_TABLE, {}).items():
-                slices = [root.pop(name) for name in entry["slices"]]
-                root[key] = np.concatenate(slices).reshape(entry["OriginShape"])
-    except (EOFError, struct.error):
-        raise ValueError(f"{subject} cannot be loaded: it is truncated") from None
-    except Exception as error:  # Damaged bytes can make an unpickler raise anything.
+            _join_slices(root, root.pop(_SLICE_TABLE, {}))
+    except Exception as error:  # Damaged bytes can make a stand-in raise anything.
         raise ValueError(f"{subject} cannot be loaded: {str(error) or repr(error)}") from error
-    return root
+    try:
+        return _with_tensors(root, _kept if return_numpy else _tensor_maker(), keep_name_table)
+    except RecursionError:
+        raise ValueError(f"{subject} cannot be loaded: it is nested too deeply") from None
 
 
-def writable(array: np.ndarray) -> np.ndarray:
-    """Returns the array, or a copy if it is read-only."""
-    return array if array.flags.writeable else array.copy(order="K")
+def _join_slices(root: dict[Any, Any], table: Mapping[Any, Any]) -> None:
+    for key, entry in table.items():
+        slices = [root.pop(name) for name in entry["slices"]]
+        dtype = slices[0].dtype
+        if any(type(x) is not np.ndarray or (x.ndim, x.dtype) != (1, dtype) for x in slices):
+            raise ValueError(f"the slices of {key!r} do not match")
+        root[key] = array_around(_core.join_arrays(slices), dtype, tuple(entry["OriginShape"]))
 
 
-def _is_pair(part: object) -> bool:
-    return isinstance(part, tuple) and tuple(map(type, part)) == (str, np.ndarray)
+def _with_tensors(root: Any, tensor: Callable[[np.ndarray, Any], Any], keep_table: bool) -> Any:
+    """Makes tensors of the arrays in the name table, or else of pairs, or else of all arrays."""
+    if isinstance(root, dict) and isinstance(root.get(_NAME_TABLE), dict):
+        for key, name in list((root[_NAME_TABLE] if keep_table else root.pop(_NAME_TABLE)).items()):
+            if isinstance(root.get(key), np.ndarray):
+                root[key] = tensor(root[key], name)
+        return root
+    if _unpickler.holds(root, _is_pair):
+        return _unpickler.rebuild(root, lambda x: tensor(x[1], x[0]) if _is_pair(x) else x, True)
+    if tensor is _kept:
+        return root
+    return _unpickler.rebuild(
+        root, lambda x: tensor(x, None) if type(x) is np.ndarray else x, False
+    )
 
 
-def _as_tensor(array: np.ndarray, name: str | None) -> Any:
-    with suppress(TypeError):  # An array of a dtype that tensors lack stays an array.
-        if not in_dynamic_mode():
+def _is_pair(part: Any) -> bool:
+    return (
+        type(part) is tuple
+        and len(part) == 2
+        and type(part[0]) is str
+        and type(part[1]) is np.ndarray
+    )
+
+
+def _kept(array: np.ndarray, name: object) -> np.ndarray:
+    return array
+
+
+def _tensor_maker() -> Callable[[np.ndarray, Any], Any]:
+    is_eager = in_dynamic_mode()
+    stays_on_cpu = not is_eager or ops.get_device() == "cpu"
+
+    def make(array: np.ndarray, name: Any) -> Any:
+        tensor = None
+        if stays_on_cpu and array.base is not None and array.flags.c_contiguous:
+            dtype = _DTYPES.get(array.dtype)
+            tensor = None if dtype is None else _core.adopt_array(array, dtype)
+        with suppress(TypeError):  # An array of a dtype that tensors lack stays an array.
+            if is_eager:
+                tensor = ops.to_tensor(array) if tensor is None else tensor
+                if isinstance(name, str):
+                    tensor.name = name
+                return tensor
+            if tensor is not None:
+                return _core.as_lod_tensor(tensor)
             dense = LoDTensor()
             dense.set(array, CPUPlace())
             return dense
-        tensor = ops.to_tensor(array)
-        if name is not None:
-            tensor.name = name
-        return tensor
-    return writable(array)
+        return array
+
+    return make

@@ -95,7 +95,7 @@ def test_saving_before_the_startup_program_is_an_error(tmp_path):
     assert os.listdir(tmp_path) == []
 
 
-@pytest.mark.parametrize(("renames", "steps"), [(0, 1), (1, 1), (2, 2), (3, 2)])
+@pytest.mark.parametrize(("renames", "steps"), [(0, 1), (1, 2), (2, 2)])
 def test_static_files_agree_wherever_a_save_is_killed(tmp_path, renames, steps):
     run = Static(umiak)
     run.step()
@@ -113,4 +113,4 @@ run.save({str(tmp_path)!r})
     run.load(tmp_path)
     assert losses(run, 3) == losses(Static(umiak), steps + 3)[steps:]
     run.save(tmp_path)
-    assert list(tmp_path.glob("*.staged")) == []
+    assert list(tmp_path.glob(".umiak-saving")) == []

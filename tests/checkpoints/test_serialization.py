@@ -1,6 +1,6 @@
-import argparse
 import errno
 import io
+import itertools
 import os
 import pickle
 import resource
@@ -12,7 +12,7 @@ import pytest
 import umiak
 from processes import python
 from table import ALL
-from umiak import _serialization
+from umiak import _serialization, _unpickler
 
 
 @pytest.fixture
@@ -50,6 +50,55 @@ def test_bare_arrays_become_tensors_if_they_can(path, protocol):
     assert text.tolist() == ["a", "bc"]
 
 
+@pytest.mark.parametrize("protocol", [2, 3, 4, 5])
+@pytest.mark.parametrize("size", [2, 50], ids=["copied", "adopted"])
+@pytest.mark.parametrize("dtype", ["<f4", ">f8", "bool", "int64", "complex64"])
+def test_an_array_of_any_memory_order_keeps_its_values(dtype, size, protocol):
+    block = (np.arange(12 * size) % 251).astype(dtype).reshape(3, 4, size)
+    arrays = [block.transpose(order) for order in itertools.permutations(range(3))]
+    arrays += [block[::2, :, ::-1], np.broadcast_to(block, (2, *block.shape))]
+    data = pickle.dumps(arrays, protocol)
+    for return_numpy in False, True:
+        got = umiak.load(io.BytesIO(data), return_numpy=return_numpy)
+        assert [x.tolist() for x in got] == [x.tolist() for x in arrays]
+    assert all(x.flags.writeable for x in got)
+
+
+def test_protocol_2_holds_every_byte_across_buffers():
+    values = np.random.default_rng(0).integers(0, 256, 300_001, "uint8")
+    data = pickle.dumps(values, 2)
+    np.testing.assert_array_equal(umiak.load(io.BytesIO(data)).numpy(), values, strict=True)
+    at = data.index(b"\xc3", 100_000)
+    with pytest.raises(ValueError, match="not Latin-1"):
+        umiak.load(io.BytesIO(data[:at] + b"\xc4" + data[at + 1 :]))
+
+
+def test_any_true_byte_is_one():
+    flags = np.full(1000, 7, "uint8").view(bool)
+    assert umiak.load(io.BytesIO(pickle.dumps(flags))).astype("int64").sum() == 1000
+
+
+def test_tensors_of_one_array_have_memory_of_their_own():
+    array = np.zeros(1000, "float32")
+    first, second, plain = umiak.load(io.BytesIO(pickle.dumps([("a", array), ("b", array), array])))
+    first.fill_(1)
+    assert (first.sum().item(), second.sum().item(), plain.sum()) == (1000, 0, 0)
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("protocol", [2, 4, 5])
+def test_large_elements_are_read_straight_into_their_tensor(protocol):
+    stream = io.BytesIO(pickle.dumps({"a": [np.ones(1_000_000)], "epoch": 1}, protocol))
+    array = _unpickler.read(stream)["a"][0]
+    assert _serialization._tensor_maker()(array, None).data_ptr() == array.ctypes.data
+
+
+def test_a_name_table_that_was_kept_hides_no_tensor(path):
+    umiak.save({"w": umiak.ones([1])}, path)
+    umiak.save({**umiak.load(path, keep_name_table=True), "epoch": 1}, path)
+    assert umiak.load(path)["w"].tolist() == [1]
+
+
 def test_arrays_beside_tensors_stay_writable_arrays(path):
     umiak.save([umiak.ones([1]), np.ones(2)], path)
     assert umiak.load(path)[1].flags.writeable
@@ -84,12 +133,13 @@ def test_a_buffer_holds_several_objects():
     assert (umiak.load(buffer)["w"].tolist(), umiak.load(buffer).tolist()) == ([1], [0, 0])
 
 
-def test_old_protocols_slice_large_arrays(path, monkeypatch):
-    monkeypatch.setattr(_serialization, "_SLICE_BYTES", 35)
-    weight = umiak.arange(10).reshape([2, 5])
+@pytest.mark.parametrize("scale", [1, 2000])
+def test_old_protocols_slice_large_arrays(path, monkeypatch, scale):
+    monkeypatch.setattr(_serialization, "_SLICE_BYTES", 35 * scale)
+    weight = umiak.arange(10 * scale).reshape([2, -1])
     umiak.save({"w": weight}, path, 2)
     table = pickle.loads(path.read_bytes())["UnpackBigParamInfor@@"]
-    assert table == {"w": {"OriginShape": (2, 5), "slices": ["w@@.0", "w@@.1", "w@@.2"]}}
+    assert table == {"w": {"OriginShape": (2, 5 * scale), "slices": ["w@@.0", "w@@.1", "w@@.2"]}}
     assert {k: v.tolist() for k, v in umiak.load(path).items()} == {"w": weight.tolist()}
 
 
@@ -124,21 +174,16 @@ def test_other_globals_are_refused_without_being_imported(path, monkeypatch):
     [
         ({"kind": tuple}, "builtins.tuple itself"),
         ([(np.ndarray,)], "numpy.ndarray itself"),
-        ({complex}, "a key or a set"),
-        ({np.dtype("float32"): 1}, "a key or a set"),
+        ({complex}, "builtins.complex itself"),
+        (frozenset({(set,)}), "builtins.set itself"),
+        ({np.dtype: 1}, "numpy.dtype itself"),
+        (Call(tuple, (np.dtype,)), "numpy.dtype itself"),
+        (Call(np.float32, 1), "it calls what is no function"),
     ],
 )
 def test_a_class_is_not_loaded_as_data(path, obj, words):
     path.write_bytes(pickle.dumps(obj))
     with pytest.raises(ValueError, match=f"best.pdparams.*{words}"):
-        umiak.load(path)
-
-
-@pytest.mark.parametrize("obj", [argparse.Namespace(), np.array([None])], ids=["class", "objects"])
-def test_save_warns_of_what_load_refuses(path, obj):
-    with pytest.warns(UserWarning, match="load will refuse"):
-        umiak.save({"settings": obj}, path)
-    with pytest.raises(ValueError, match="best.pdparams cannot be loaded"):
         umiak.load(path)
 
 
@@ -159,9 +204,25 @@ def test_a_file_cut_anywhere_is_named(path, protocol):
         (b"\x96\0\0\0\0\1\0\0\0abc.", "truncated"),
         (b"}N" + b"\x85" * 10**6 + b"Ns.", "a tuple 1001 deep"),
         (b"}N" + b"2\x86" * 200 + b"Ns.", "a tuple 27 deep"),
+        (b"]" * 10**5 + b"a" * (10**5 - 1) + b".", "a list 1001 deep"),
+        (b"ccollections\ndeque\n\x94" + b"h\0)R" * 10**5 + b"a" * 10**5, "deque 1001 deep"),
+        (b"]\x940h\0Na.", "changes a value that it had finished"),
+        (b"cbuiltins\nset\ncbuiltins\nrange\n\x8a\5\0\0\0\0\1\x85R\x85R.", "type range"),
+        (b"cbuiltins\nbytes\n\x8a\5\0\0\0\0\1\x85R.", "type int"),
         (b"\3.", "0x03 is no instruction"),
     ],
-    ids=["memo", "bytearray", "deep key", "doubling key", "opcode"],
+    ids=[
+        "memo",
+        "bytearray",
+        "deep key",
+        "doubling key",
+        "list",
+        "deque",
+        "refill",
+        "range",
+        "size",
+        "opcode",
+    ],
 )
 def test_a_small_file_cannot_fill_the_memory_or_the_stack(path, body, message):
     path.write_bytes(b"\x80\4" + body)
@@ -211,7 +272,9 @@ def test_a_kill_in_mid_save_keeps_the_old_file(path):
 import os, sys, umiak
 class Fatal:
     def __reduce__(self):
-        os.kill(os.getpid(), 9)
+        if len(os.listdir(os.path.dirname(sys.argv[1]))) > 1:
+            os.kill(os.getpid(), 9)
+        return set, ()
 umiak.save([umiak.ones([100_000]), Fatal()], sys.argv[1])
 """
     assert python("-c", source, path).returncode == -9

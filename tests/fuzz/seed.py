@@ -1,9 +1,15 @@
 """Fills a folder for each fuzzer with the small files that the tests keep."""
 
+import argparse
+import collections
+import datetime
 import gzip
+import pickle
 import sys
 import tarfile
 from pathlib import Path
+
+import numpy as np
 
 from published_files import FILES, parts_of
 
@@ -21,9 +27,17 @@ READERS = {
     ".pdtable": "embedding",
     ".idx": "idx",
 }
+PLAIN_DATA = [
+    argparse.Namespace(out=Path("run"), began=datetime.datetime(2020, 1, 2), dtype=np.float32),
+    [collections.defaultdict(list, a=[1]), collections.Counter("a"), collections.deque([1], 2)],
+    [np.random.default_rng(0), np.random.RandomState(0)],
+    [np.ones((2, 4, 8)).transpose(1, 0, 2), np.ones(1, "f4,M8[D]"), np.array([None])],
+]
 
 
 def samples():
+    for protocol in 2, 4, 5:
+        yield from ((".pdparams", pickle.dumps(value, protocol)) for value in PLAIN_DATA)
     image = bytes([0, 0, 8, 3, 0, 0, 0, 1, 0, 0, 0, 2, 0, 0, 0, 2, 1, 2, 3, 4])
     yield from [(".idx", image), (".idx", gzip.compress(image))]
     for path in TESTS.glob("*/saved/*/*"):

@@ -1,15 +1,20 @@
-"""Whenever a save fails or is killed, what was saved before, or else what is new, loads whole."""
+"""Whenever a save fails, is killed or meets another, one save's files load, and load whole."""
 
+import errno
+import fcntl
+import itertools
 import os
 import resource
+import shutil
 import signal
+import threading
 
 import numpy as np
 import pytest
 
 import umiak
 from programs import fresh_programs, started
-from umiak import nn, static
+from umiak import _whole_file, inference, nn, static
 
 pytestmark = [pytest.mark.cpu_only, pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")]
 
@@ -44,7 +49,8 @@ class Pickled:
 class Trained:
     def model(self, value):
         model = umiak.Model(layer(value))
-        model.prepare(umiak.optimizer.SGD(parameters=model.parameters()))
+        rate = umiak.optimizer.lr.StepDecay(float(value), 1)
+        model.prepare(umiak.optimizer.SGD(rate, model.parameters()))
         return model
 
     def save(self, path, value):
@@ -53,7 +59,14 @@ class Trained:
     def load(self, path):
         model = self.model(0)
         model.load(path)
-        return value_of(*(parameter.numpy() for parameter in model.parameters()))
+        rate = model._optimizer.get_lr()
+        return value_of(rate, *(parameter.numpy() for parameter in model.parameters()))
+
+
+class TrainedAndRead(Trained):
+    def load(self, path):
+        weights, state = umiak.fluid.load_dygraph(path)
+        return value_of(state["LR_Scheduler"]["last_lr"], *weights.values())
 
 
 class Exported:
@@ -63,6 +76,37 @@ class Exported:
     def load(self, path):
         loaded = umiak.jit.load(path)
         return through(lambda x: loaded(umiak.to_tensor(x)).numpy())
+
+
+class Methods(nn.Layer):
+    """Its programs hold `value` too, and not only its parameters."""
+
+    def __init__(self, value):
+        super().__init__()
+        self.value, self.first, self.second = value, layer(value), layer(value)
+
+    @umiak.jit.to_static(input_spec=SPEC)
+    def forward(self, x):
+        return self.first(x), x + self.value
+
+    @umiak.jit.to_static(input_spec=SPEC)
+    def decode(self, x):
+        return self.second(x), x + self.value
+
+
+class ExportedMethods:
+    def save(self, path, value):
+        umiak.jit.save(Methods(value), path)
+
+    def load(self, path):
+        loaded, x = umiak.jit.load(path), umiak.zeros([1, WIDTH])
+        return value_of(*loaded(x), *loaded.decode(x))
+
+
+class Predicted(ExportedMethods):
+    def load(self, path):
+        predictor = inference.create_predictor(inference.Config(path))
+        return value_of(*predictor.run([umiak.zeros([1, WIDTH])]))
 
 
 class Table:
@@ -114,6 +158,9 @@ KINDS = {
     "save": Pickled(),
     "Model.save": Trained(),
     "jit.save": Exported(),
+    "load_dygraph": TrainedAndRead(),
+    "methods": ExportedMethods(),
+    "predictor": Predicted(),
     "HashEmbedding.save": Table(),
     "static.save": InProgram(
         lambda path, _, program, *rest: static.save(program, path),
@@ -121,6 +168,10 @@ KINDS = {
     ),
     "fluid files": fluid_files(None),
     "fluid file": fluid_files("all"),
+    "inference model": InProgram(
+        lambda path, exe, _, x, out: static.save_inference_model(path, [x], [out], exe),
+        lambda path, exe, *_: static.load_inference_model(path, exe),
+    ),
     "fluid model": InProgram(
         lambda path, exe, _, x, out: umiak.fluid.io.save_inference_model(
             path, [x.name], [out], exe
@@ -130,9 +181,30 @@ KINDS = {
 }
 
 
+# The kinds that save several files through a journal.
+SEVERAL = {name: x for name, x in KINDS.items() if name not in ("save", "HashEmbedding.save")}
+each_of_several = pytest.mark.parametrize("kind", SEVERAL.values(), ids=SEVERAL)
+
+
+@pytest.fixture
+def without_locks(monkeypatch):
+    def refuse(*arguments):
+        raise OSError(errno.ENOLCK, "no locks")
+
+    monkeypatch.setattr(fcntl, "flock", refuse)
+
+
 def status_of_child(work):
+    return status_of(start_child(work))
+
+
+def status_of(child):
+    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+
+
+def start_child(work):
     if child := os.fork():
-        return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        return child
     status = 1
     try:
         work()
@@ -183,3 +255,189 @@ def test_a_full_disk_raises_and_leaves_the_old(kind, room, tmp_path):
 
     assert status_of_child(save_without_room) == 0
     assert (kind.load(path), sorted(tmp_path.rglob("*"))) == (1, files)
+
+
+def kill_among_the_moves(kind, path):
+    """Saves 1, and then 2 until it has committed and moved one file."""
+
+    def save():
+        replace, calls = os.replace, itertools.count()
+        os.replace = lambda *paths: replace(*paths) if next(calls) < 2 else os._exit(9)
+        kind.save(path, 2)
+
+    kind.save(path, 1)
+    assert status_of_child(save) == 9
+
+
+def contents(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+@pytest.mark.parametrize("name", ["Model.save", "methods", "predictor", "fluid model"])
+def test_a_killed_save_is_read_without_writing_and_survives_a_copy(name, tmp_path):
+    kind, first, second = KINDS[name], tmp_path / "first", tmp_path / "second"
+    kill_among_the_moves(kind, str(first / "saved"))
+    shutil.copytree(first, second, copy_function=shutil.copy)
+    before = contents(tmp_path)
+    assert [kind.load(str(folder / "saved")) for folder in (first, second)] == [2, 2]
+    assert contents(tmp_path) == before
+
+
+def test_a_killed_save_counts_for_a_load_of_one_file_and_through_links(tmp_path):
+    kill_among_the_moves(Trained(), str(tmp_path / "run" / "saved"))
+    for suffix in ".pdparams", ".pdopt":
+        (tmp_path / f"latest{suffix}").symlink_to(f"run/saved{suffix}")
+    assert Pickled().load(tmp_path / "run" / "saved.pdparams") == 2
+    assert Trained().load(tmp_path / "latest") == 2
+
+
+@pytest.mark.parametrize("by_umiak", [True, False])
+def test_a_killed_save_never_follows_a_later_file(by_umiak, tmp_path):
+    path = tmp_path / "saved.pdparams"
+    kill_among_the_moves(Trained(), str(tmp_path / "saved"))
+    Pickled().save(path if by_umiak else tmp_path / "other", 3)
+    if not by_umiak:
+        path.write_bytes((tmp_path / "other").read_bytes())
+    assert Pickled().load(path) == 3
+    Trained().save(tmp_path / "neighbour", 4)
+    assert Pickled().load(path) == 3 and not list(tmp_path.glob(".umiak*"))
+
+
+def test_a_neighbours_save_finishes_a_killed_one(tmp_path):
+    kill_among_the_moves(ExportedMethods(), str(tmp_path / "saved"))
+    Trained().save(tmp_path / "neighbour", 3)
+    assert not list(tmp_path.glob(".umiak*")) and ExportedMethods().load(tmp_path / "saved") == 2
+
+
+def before_call(monkeypatch, owner, names, number, act):
+    """Calls `act` once, ahead of that call of the functions. Returns a list that it then fills."""
+    calls, acted = itertools.count(), []
+
+    def guarded(function):
+        def call(*arguments, **keywords):
+            if next(calls) == number:
+                acted.append(act())
+            return function(*arguments, **keywords)
+
+        return call
+
+    for name in names:
+        monkeypatch.setattr(owner, name, guarded(getattr(owner, name)))
+    return acted
+
+
+@pytest.mark.parametrize("name", ["Model.save", "methods", "fluid model"])
+def test_a_whole_save_may_come_between_any_two_steps_of_another(name, tmp_path, without_locks):
+    kind, path, found = KINDS[name], str(tmp_path / "saved"), []
+    for point in itertools.count():
+        kind.save(path, 1)
+        with pytest.MonkeyPatch.context() as patch:
+            steps = ["mkdir", "rmdir", "replace", "remove", "scandir"]
+            acted = before_call(patch, os, steps, point, lambda: kind.save(path, 3))
+            kind.save(path, 2)
+        if not acted:
+            break
+        found.append(kind.load(path))
+        assert not list(tmp_path.rglob(".umiak*"))
+    assert found == sorted(found) and set(found) == {2, 3}
+
+
+def test_a_late_removal_spares_a_later_saves_file(tmp_path, without_locks):
+    path = str(tmp_path / "saved")
+    for point in range(3):
+        Trained().save(path, 1)
+        with pytest.MonkeyPatch.context() as patch:
+            before_call(patch, os, ["replace"], point, lambda: Trained().save(path, 3))
+            umiak.Model(layer(2)).save(path)
+        weights, state = umiak.fluid.load_dygraph(path)
+        assert (value_of(*weights.values()), state is None) == ((3, False) if point else (2, True))
+
+
+@each_of_several
+def test_a_save_may_come_between_any_two_steps_of_a_load(kind, tmp_path):
+    path = str(tmp_path / "saved")
+    for point in itertools.count():
+        kind.save(path, 1)
+        with pytest.MonkeyPatch.context() as patch:
+            acted = before_call(
+                patch, _whole_file.Saved, ["locate"], point, lambda: kind.save(path, 2)
+            )
+            assert kind.load(path) == (2 if acted else 1)
+        if not acted:
+            break
+
+
+@pytest.mark.parametrize("locks", [True, False], ids=["locks", "no locks"])
+@pytest.mark.parametrize("name", ["Model.save", "methods", "predictor", "fluid files"])
+def test_two_savers_and_a_reader_at_once(name, locks, tmp_path, request):
+    if not locks:
+        request.getfixturevalue("without_locks")
+    kind, path = KINDS[name], str(tmp_path / "saved")
+    kind.save(path, 1)
+    savers = [start_child(lambda v=v: [kind.save(path, v) for _ in range(25)]) for v in (2, 3)]
+    try:
+        while os.waitid(os.P_PID, savers[1], os.WEXITED | os.WNOHANG | os.WNOWAIT) is None:
+            assert kind.load(path) in (1, 2, 3)
+    finally:
+        statuses = list(map(status_of, savers))
+    assert statuses == [0, 0] and kind.load(path) in (2, 3)
+    assert not list(tmp_path.rglob(".umiak*"))
+
+
+def test_a_folder_in_the_way_stops_a_save_before_it_commits(tmp_path):
+    (tmp_path / "saved.pdparams").mkdir()
+    with pytest.raises(IsADirectoryError, match="saved.pdparams"):
+        Trained().save(tmp_path / "saved", 1)
+    assert os.listdir(tmp_path) == ["saved.pdparams"]
+
+
+def test_a_journal_cannot_name_a_file_outside_its_folder(tmp_path):
+    claim = tmp_path / "model" / ".umiak-saving" / "claim"
+    claim.mkdir(parents=True)
+    (tmp_path / "outside").write_text("kept")
+    (claim / "journal").write_bytes(b"0\0../outside\0\0\0")
+    with pytest.raises(ValueError, match="journal: it is damaged"):
+        Trained().save(tmp_path / "model" / "saved", 1)
+    assert (tmp_path / "outside").read_text() == "kept"
+
+
+def test_a_file_that_is_only_called_staged_is_neither_read_nor_written(tmp_path):
+    path, staged = tmp_path / "saved", tmp_path / "saved.pdparams.staged"
+    Trained().save(path, 1)
+    Pickled().save(staged, 2)
+    assert Trained().load(path) == 1
+    Trained().save(path, 3)
+    assert (Trained().load(path), Pickled().load(staged)) == (3, 2)
+
+
+def test_a_save_of_umiak_0_1_that_was_killed_between_its_moves_is_read_whole(tmp_path):
+    path = tmp_path / "saved"
+    Trained().save(path, 1)
+    Trained().save(tmp_path / "next", 2)
+    moves = {"next.pdparams": "saved.pdparams.staged", "next.pdopt": "saved.pdopt"}
+    for written, name in enumerate(["saved.pdparams", "next.pdopt", "next.pdparams"]):
+        os.utime(tmp_path / name, (written, written))
+    for old, new in moves.items():
+        os.rename(tmp_path / old, tmp_path / new)
+    assert Trained().load(path) == 2
+    Trained().save(path, 3)
+    assert Trained().load(path) == 3
+
+
+def test_a_lock_keeps_out_other_threads_but_not_its_own_or_after_a_fork(tmp_path):
+    entered = threading.Event()
+
+    def enter():
+        with _whole_file.locked(tmp_path, shared=True):
+            entered.set()
+
+    reading, writing = os.pipe()
+    with _whole_file.locked(tmp_path), _whole_file.locked(tmp_path):
+        child = start_child(lambda: os.read(reading, 1))
+        (other := threading.Thread(target=enter)).start()
+        assert not entered.wait(0.05)
+    was_released = entered.wait(60)
+    os.write(writing, b"x")
+    other.join()
+    os.close(reading), os.close(writing)
+    assert was_released and status_of(child) == 0

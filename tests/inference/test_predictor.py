@@ -154,7 +154,7 @@ def test_a_program_that_is_too_large_is_not_read(network):
         load(network)
 
 
-def test_a_save_that_was_cut_short_after_its_commit_is_read_whole(export):
+def test_a_save_of_umiak_0_1_that_was_cut_short_after_its_commit_is_read_whole(export):
     old, new = (export(lambda x: layers.fc(x, 2), seed, x=[None, 3]) for seed in (0, 1))
     x = np.ones([1, 3], "float32")
     before, after = run(load(old), x), run(load(new), x)

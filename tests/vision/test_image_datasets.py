@@ -63,7 +63,7 @@ def test_a_bad_mnist_file_is_named(images, labels, message):
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        (tar({"data_batch_1": pickle.dumps(argparse.Namespace())}), "it names argparse.Namespace"),
+        (tar({"data_batch_1": pickle.dumps(argparse.Action)}), "it names argparse.Action"),
         (cifar(["train"], b"fine_labels"), "it has no file named data_batch"),
         (cifar(["data_batch_1"], b"names"), "a batch has no labels"),
         (ARCHIVE[:2000], ""),

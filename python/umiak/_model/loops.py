@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from umiak import _serialization, _whole_file, jit
+from umiak import _serialization, jit
 from umiak._core import dtype_name
 from umiak._model.measures import summary
 from umiak._model.precision import Precision
@@ -328,11 +328,12 @@ class Model:
         if not training:
             specs = self._inputs or [InputSpec(*seen) for seen in self._last_inputs]
             return jit.save(self.network, prefix, specs or None)
-        optimizer_file, weights_file = _serialization.state_files(prefix)
-        states = {optimizer_file: self._steps.optimizer_state()}
-        states = {file: state for file, state in states.items() if state}
-        states[weights_file] = self.network.state_dict()
-        _whole_file.replace_together({f: _serialization.writer(s) for f, s in states.items()})
+        state = self._steps.optimizer_state()
+        _serialization.save_states(
+            prefix,
+            _serialization.writer("Model.save", self.network.state_dict()),
+            _serialization.writer("Model.save", state) if state else None,
+        )
 
     def load(
         self,
@@ -342,8 +343,9 @@ class Model:
     ) -> None:
         """Restores what `save` wrote. With `skip_mismatch`, a weight that is amiss only warns."""
         prefix = _serialization.file_name("Model.load", path).removesuffix(".pdparams")
-        optimizer_file, weights_file = _whole_file.current(_serialization.state_files(prefix))
-        saved, weights = _read_state(weights_file), {}
+        resumes = bool(self._optimizer) and not reset_optimizer
+        saved, optimizer_state = _serialization.load_states("Model.load", prefix, resumes)
+        weights_file, weights = f"{prefix}.pdparams", {}
         growing = {path for path, _ in self.network._self_loading()}
         for key, target in self.network.state_dict().items():
             needs = f"{dtype_name(target.dtype).replace('bfloat16', 'uint16')}{list(target.shape)}"
@@ -358,20 +360,11 @@ class Model:
                 warnings.warn(problem, stacklevel=2)
             else:
                 raise ValueError(problem)
-        resumes = self._optimizer and not reset_optimizer and os.path.exists(optimizer_file)
-        optimizer_state = _read_state(optimizer_file) if resumes else {}
         # A table that grows gives its optimizer's state its shape, so it comes first.
         for path, layer in self.network._self_loading():
             keys = [key for key in weights if key.rpartition(".")[0] == path]
             layer.set_state_dict({key.rpartition(".")[2]: weights.pop(key) for key in keys})
-        self._steps.restore(weights, optimizer_state)
-
-
-def _read_state(path: str) -> dict[str, Any]:
-    state = _serialization.load(path, return_numpy=True)
-    if not isinstance(state, dict):
-        raise ValueError(f"Model.load: {path} holds a {type(state).__name__}, not a state dict")
-    return state
+        self._steps.restore(weights, optimizer_state or {})
 
 
 def _loader(

@@ -12,8 +12,8 @@ from umiak._core import Tensor, ops
 from umiak._mode import set_grad_enabled
 from umiak._model.precision import Precision
 from umiak._parameter import HALVES
+from umiak._pickler import values_of
 from umiak._program import as_list
-from umiak._serialization import values_of
 from umiak.metric import Metric
 from umiak.nn import Layer
 from umiak.optimizer._checkpoint import SCHEDULE_KEY
@@ -130,7 +130,10 @@ class ProgramSteps(EagerSteps):
                 self.optimizer._learning_rate.set_state_dict(optimizer_state[SCHEDULE_KEY])
         targets = self.network.state_dict()
         for key, array in weights.items():
-            _put(targets[key].name, array)
+            if targets[key]._is_symbol():
+                _put(targets[key].name, array)
+            else:
+                targets[key].set_value(array)
 
 
 def _put(name: str, array: np.ndarray) -> None:

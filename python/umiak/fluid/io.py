@@ -3,7 +3,6 @@
 import os
 import warnings
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ import numpy as np
 from umiak import _core, _whole_file, static
 from umiak._core import Tensor
 from umiak._program import Program, as_list, default_main_program
-from umiak._serialization import state_files
+from umiak._whole_file import Saved
 from umiak.fluid._variable import Symbol
 from umiak.fluid.framework import Parameter
 from umiak.fluid.reader import DataLoader, PyReader
@@ -26,7 +25,8 @@ from umiak.reader import (
     shuffle,
     xmap_readers,
 )
-from umiak.static import Executor, _streams, global_scope, set_program_state
+from umiak.static import Executor, _streams, set_program_state
+from umiak.static._eager_state import eager_state
 from umiak.static._streams import Folder, load_vars, save_vars
 
 __all__ = [
@@ -61,6 +61,7 @@ __all__ = [
 
 
 _MODEL = "__model__"
+_PARAMETERS = "__params__"
 
 
 def is_parameter(var: Tensor) -> bool:
@@ -75,12 +76,14 @@ def is_persistable(var: Tensor) -> bool:
 
 def get_program_parameter(program: Program) -> list[Tensor]:
     """Returns a program's parameters."""
-    return program.all_parameters()
+    eager = eager_state("get_program_parameter", program)
+    return [*program.all_parameters(), *filter(is_parameter, eager.values())]
 
 
 def get_program_persistable_vars(program: Program) -> list[Tensor]:
-    """Returns the variables whose values stay in the scope."""
-    return list(filter(is_persistable, program.list_vars()))
+    """Returns the variables whose values last from run to run."""
+    eager = eager_state("get_program_persistable_vars", program)
+    return [*filter(is_persistable, program.list_vars()), *eager.values()]
 
 
 def save_params(
@@ -144,13 +147,18 @@ def save_inference_model(
     )
     fetches = [target.name for target in as_list(target_vars)]
     model, names = _core.write_model(caller, program._handle, as_list(feeded_var_names), fetches)
-    files = (
-        {}
-        if program_only
-        else _streams.writers(caller, names, params_filename and os.path.basename(params_filename))
-    )
-    files[os.path.basename(model_filename or _MODEL)] = lambda stream: stream.writelines([model])
-    _streams.write_files(dirname, files)
+    params_file = params_filename and os.path.basename(params_filename)
+    variables = {name: program.global_block().var(name) for name in names}
+    files = {} if program_only else _streams.writers(caller, variables, params_file)
+    model_file = os.path.basename(model_filename or _MODEL)
+    files[model_file] = lambda stream: stream.writelines([model])
+
+    def stale(saved: Saved) -> list[str]:
+        # A reader of this program would take that file before any other.
+        replaces = model_file == _MODEL and not program_only and saved.locate(dirname, _MODEL)
+        return [_PARAMETERS] if replaces else []
+
+    _whole_file.replace_together(dirname, files, stale)
     return fetches
 
 
@@ -166,11 +174,20 @@ def load_inference_model(
         raise NotImplementedError("load_inference_model: umiak has no parameter servers")
     caller, model_file = "load_inference_model", os.path.basename(model_filename or _MODEL)
     subject = f"{caller}: {os.path.join(dirname, model_file)}"
-    handle, feeds, fetches = _core.read_model(subject, _streams.read_file(dirname, model_file))
-    program = Program._around(handle)
-    if variables := {x.name: x for x in get_program_persistable_vars(program)}:
-        params_file = params_filename and os.path.basename(params_filename)
-        _streams.restore(caller, dirname, variables, params_file, global_scope(), executor.place)
+    params_file = params_filename and os.path.basename(params_filename)
+
+    def read(saved: Saved) -> tuple[Any, ...]:
+        handle, feeds, fetches = _core.read_model(subject, saved.read(dirname, model_file))
+        program = Program._around(handle)
+        variables = {x.name: x for x in get_program_persistable_vars(program)}
+        # Files of an earlier save may still lie beside the one that holds all of this one's.
+        has_one_file = model_file == _MODEL and saved.locate(dirname, _PARAMETERS)
+        file = params_file or (_PARAMETERS if has_one_file else None)
+        values = _streams.read_values(caller, saved, dirname, variables, file) if variables else {}
+        return program, feeds, fetches, variables, values
+
+    program, feeds, fetches, variables, values = _whole_file.read_together(read)
+    _streams.restore(variables, values, executor.place)
     return [program, feeds, [Symbol(program.global_block().var(name)) for name in fetches]]
 
 
@@ -183,11 +200,9 @@ def _is_binary(model_path: Folder) -> bool:
     """Whether a path is what `save_vars` wrote, and not the stem of what `save` did."""
     path = os.fspath(model_path)
     is_pickle = path.endswith((".pdparams", ".pdopt", ".pdmodel"))
-    return (
-        os.path.exists(path)
-        and not is_pickle
-        and not os.path.exists(_whole_file.current(state_files(path))[1])
-    )
+    saved = Saved()
+    exists = os.path.isdir(path) or saved.has(path)
+    return exists and not is_pickle and not saved.has(f"{path}.pdparams")
 
 
 def load(
@@ -203,12 +218,17 @@ def load(
     executor = executor or Executor()
     if os.path.isdir(model_path):
         wanted = list(var_list or get_program_persistable_vars(program))
-        found = [x for x in wanted if os.path.exists(os.path.join(model_path, x.name))]
+
+        def read(saved: Saved) -> tuple[dict[str, Tensor], dict[str, Any]]:
+            found = {x.name: x for x in wanted if saved.locate(model_path, x.name)}
+            return found, _streams.read_values("load", saved, model_path, found, None)
+
+        found, values = _whole_file.read_together(read)
         if not found:
             raise ValueError(f"load: {model_path} has a file for none of the variables")
-        if missing := sorted({x.name for x in wanted if is_parameter(x)} - {x.name for x in found}):
+        if missing := sorted({x.name for x in wanted if is_parameter(x)} - found.keys()):
             warnings.warn(f"load: {model_path} has no value for {', '.join(missing)}", stacklevel=2)
-        return load_vars(executor, model_path, vars=found)
+        return _streams.restore(found, values, executor.place)
     if var_list is None:
         raise ValueError(f"load: {model_path} holds no names, so it needs a var_list")
     folder, file = os.path.split(model_path)
@@ -221,25 +241,35 @@ def load_program_state(
     """Returns the arrays that `save` or `save_vars` wrote, or those in `var_list`, by name."""
     if not _is_binary(model_path):
         return static.load_program_state(model_path, var_list)
-    root = Path(model_path)
     names = None if var_list is None else sorted(x.name for x in var_list)
-    if root.is_dir():
-        files = (
-            path
-            for path in root.rglob("*")
-            if path.is_file() and path.name != _MODEL and not path.name.startswith(".")
-        )
-        layout = {
-            root / name: [name] for name in names or (str(path.relative_to(root)) for path in files)
-        }
-    elif names is None:
-        raise ValueError(f"load_program_state: {root} holds no names, so it needs a var_list")
-    else:
-        layout = {root: names}
-    state: dict[str, Any] = {}
-    for path, held in layout.items():
-        tensors = _streams.read_tensors(
-            "load_program_state", path.parent, path.name, [False] * len(held)
-        )
-        state.update(zip(held, map(np.array, tensors), strict=True))
-    return state
+    is_folder = os.path.isdir(model_path)
+    if names is None and not is_folder:
+        raise ValueError(f"load_program_state: {model_path} holds no names, so it needs a var_list")
+
+    def read(saved: Saved) -> dict[str, Any]:
+        folder, file = (model_path, "") if is_folder else os.path.split(model_path)
+        held = names or _files_in(saved, folder)
+        state: dict[str, Any] = {}
+        for name, group in ({x: [x] for x in held} if is_folder else {file: held}).items():
+            are_sparse = [False] * len(group)
+            tensors = _streams.read_tensors("load_program_state", saved, folder, name, are_sparse)
+            state.update(zip(group, map(np.array, tensors), strict=True))
+        return state
+
+    return _whole_file.read_together(read)
+
+
+def _files_in(saved: Saved, folder: Folder) -> list[str]:
+    """Returns the names of the variables that have a file in a folder, or below it."""
+    names = set(saved.names(folder))
+    for parent, below, files in os.walk(folder):
+        below[:] = [name for name in below if not name.startswith(".")]
+        names.update(os.path.relpath(os.path.join(parent, file), folder) for file in files)
+    return [
+        name
+        for name in sorted(names)
+        if not os.path.basename(name).startswith(".")
+        and name != _MODEL
+        and not name.endswith(".staged")
+        and saved.locate(folder, name)
+    ]

@@ -156,7 +156,7 @@ class Config:
         if not self._program and not self._folder:
             raise ValueError("create_predictor: the config names no model")
         program, parameters = (
-            (self._program, self._parameters) if self._program else _core.find_model(self._folder)
+            (self._program, self._parameters) if self._program else (self._folder, None)
         )
         loaded: _core.Predictor = _core.load_predictor(
             program, parameters, self._place, self._threads, self._optimize

@@ -12,7 +12,7 @@ from umiak.jit._recording import CALLER, Recording, record
 from umiak.jit._translated import TranslatedLayer
 from umiak.nn._layer import Layer
 from umiak.static._input_spec import InputSpec
-from umiak.static._model_files import PathLike, checked_prefix, write_model
+from umiak.static._model_files import FORWARD, Method, PathLike, checked_prefix, write_model
 
 
 @dataclass
@@ -55,23 +55,25 @@ def save(
         return layer._save(prefix, input_spec)
 
     functions = _functions_of(layer, options.skip_forward)
-    if list(functions) != [""] and input_spec is not None:
+    if list(functions) != [FORWARD] and input_spec is not None:
         raise ValueError(f"{CALLER}: with to_static methods besides forward, give each its specs")
-    if list(functions) != [""] and options.combine_params:
+    if list(functions) != [FORWARD] and options.combine_params:
         raise NotImplementedError(f"{CALLER}: writes a file of parameters for each method")
-    models = {suffix: _export(each, input_spec, options) for suffix, each in functions.items()}
-    for suffix, (program, parameters) in models.items():
-        write_model(prefix + suffix, ".json", program, map(_core.stream_of_tensor, parameters))
+    methods = {}
+    for name, function in functions.items():
+        program, parameters = _export(function, input_spec, options)
+        methods[name] = Method(program, map(_core.stream_of_tensor, parameters))
+    write_model(CALLER, prefix, methods)
 
 
 def _functions_of(layer: Callable[..., Any], skip_forward: bool) -> dict[str, Callable[..., Any]]:
-    """Returns what there is to save, by the suffix of its files."""
+    """Returns what there is to save, by the name of its method."""
     if not isinstance(layer, Layer):
-        return {"": layer}
-    functions: dict[str, Callable[..., Any]] = {} if skip_forward else {"": layer}
+        return {FORWARD: layer}
+    functions: dict[str, Callable[..., Any]] = {} if skip_forward else {FORWARD: layer}
     for name in dir(type(layer)):
-        if name != "forward" and mark_of(vars(layer).get(name, getattr(type(layer), name))):
-            functions[f".{name}"] = getattr(layer, name)
+        if name != FORWARD and mark_of(vars(layer).get(name, getattr(type(layer), name))):
+            functions[name] = getattr(layer, name)
     if not functions:
         raise ValueError(f"{CALLER}: skip_forward leaves no to_static method to save")
     return functions

@@ -1,11 +1,9 @@
 """An exported model as a layer."""
 
-import glob
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
+from io import BytesIO
 from typing import Any
 
 from umiak import _core, _serialization
@@ -16,7 +14,17 @@ from umiak._program import Program, in_dynamic_mode
 from umiak.jit._marks import as_spec
 from umiak.nn._layer import Layer
 from umiak.static._input_spec import InputSpec
-from umiak.static._model_files import PathLike, locate, read_program, write_model
+from umiak.static._model_files import (
+    FORWARD,
+    Loaded,
+    Method,
+    PathLike,
+    is_json,
+    note_in,
+    read_methods,
+    same_values,
+    write_model,
+)
 
 
 @dataclass
@@ -26,9 +34,11 @@ class _Method:
     program: Program
     feeds: list[str]
     fetches: list[str]
-    stored: list[str]
+    # The layer's key for each stored value, by the program's name for it.
+    keys: dict[str, str]
+    sizes: _core.FixedSizes
     source: bytes
-    suffix: str
+    info: bytes | None
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "_Method":
         return self
@@ -37,9 +47,9 @@ class _Method:
         return [InputSpec.from_tensor(self.program.global_block().var(x)) for x in self.feeds]
 
 
-def _frozen_in(notes: str) -> set[str]:
+def _frozen_in(info: bytes | None) -> set[str]:
     """Returns the parameters that are not trained, which Paddle 2 notes in a file of its own."""
-    entries = _serialization.load(notes) if os.path.exists(notes) else {}
+    entries = {} if info is None else _serialization.load(BytesIO(info))
     return {name for name, entry in entries.items() if entry.get("stop_gradient")}
 
 
@@ -50,29 +60,36 @@ class TranslatedLayer(Layer):
     norm goes on using its stored statistics.
     """
 
-    def __init__(self, files: dict[str, tuple[str, str]]) -> None:
+    def __init__(self, methods: dict[str, Loaded]) -> None:
         super().__init__()
         self._methods: dict[str, _Method] = {}
-        self._keys: dict[str, str] = {}
-        for name, (program_file, parameters_file) in files.items():
-            handle, feeds, fetches, values = _core.load_model(program_file, parameters_file)
-            program = Program._around(handle)
-            source, suffix = read_program(program_file)
-            program._read_from_json = suffix == ".json"
-            frozen = _frozen_in(f"{parameters_file}.info") if suffix == ".pdmodel" else set()
-            for label in sorted(values.keys() - self._keys.keys()):
+        first: dict[str, tuple[Tensor, str]] = {}
+        for name, model in methods.items():
+            program = Program._around(model.handle)
+            program._read_from_json = is_json(model.source)
+            frozen, keys = _frozen_in(model.info), {}
+            for label, value in sorted(model.values.items()):
+                # Methods share their layer's weights, but each numbers its constants for itself.
+                if label in first and same_values(first[label][0], value):
+                    keys[label] = first[label][1]
+                    continue
                 stops = label in frozen or program.global_block().var(label).stop_gradient
-                self._hold(label, values[label], stops)
-            self._methods[name] = _Method(program, feeds, fetches, sorted(values), source, suffix)
+                keys[label] = self._hold(label, value, stops)
+                first.setdefault(label, (value, keys[label]))
+            sizes = _core.FixedSizes(model.handle, model.feeds)
+            self._methods[name] = _Method(
+                program, model.feeds, model.fetches, keys, sizes, model.source, model.info
+            )
         self.eval()
 
-    def _hold(self, label: str, value: Tensor, stop_gradient: bool) -> None:
-        """Registers a stored value under Paddle's key for it."""
+    def _hold(self, label: str, value: Tensor, stop_gradient: bool) -> str:
+        """Registers a stored value under Paddle's key for it, and returns that."""
         trainable = not stop_gradient and value.is_floating_point()
         parameter = Parameter(value.to(ops.get_device()), trainable)
         parameter.name = label
-        self._keys[label] = f"param_{len(self._keys)}"
-        self.add_parameter(self._keys[label], parameter)
+        key = f"param_{len(self._parameters)}"
+        self.add_parameter(key, parameter)
+        return key
 
     def forward(self, *inputs: Any) -> Any:
         """Returns the model's output, or the list of them."""
@@ -93,7 +110,7 @@ class TranslatedLayer(Layer):
         return self._methods["forward"].input_spec()
 
     def _values(self, method: _Method) -> dict[str, Any]:
-        return {label: self._parameters[self._keys[label]] for label in method.stored}
+        return {label: self._parameters[key] for label, key in method.keys.items()}
 
     def _call(self, name: str, *inputs: Any) -> Any:
         handle, method = self.program(name)._handle, self._methods[name]
@@ -105,7 +122,11 @@ class TranslatedLayer(Layer):
             raise ValueError(f"TranslatedLayer: takes the inputs {method.feeds}, got {len(inputs)}")
         tensors = [x if isinstance(x, Tensor) else ops.to_tensor(x) for x in inputs]
         values = self._values(method) | dict(zip(method.feeds, tensors, strict=True))
-        results = _core.call_program(handle, values, method.fetches)
+        watched: Any = method.sizes.watched(tensors)
+        results = _core.call_program(handle, values, method.fetches + watched)
+        if watched:
+            method.sizes.check(tensors, results[len(method.fetches) :])
+            del results[len(method.fetches) :]
         return results[0] if len(results) == 1 else results
 
     def _save(self, prefix: str, input_spec: Sequence[Any] | None) -> None:
@@ -114,20 +135,15 @@ class TranslatedLayer(Layer):
             given = [(x.shape, x.dtype) for x in leaves(as_spec(input_spec))]
             if given != [(x.shape, x.dtype) for x in self._input_spec()]:
                 raise ValueError(f"jit.save: a loaded model keeps its inputs, {self._input_spec()}")
+        methods = {}
         for name, method in self._methods.items():
             streams = map(_core.stream_of_tensor, self._values(method).values())
-            stem = prefix if name == "forward" else f"{prefix}.{name}"
-            write_model(stem, method.suffix, method.source, streams)
-
-
-def _further_methods(prefix: Path) -> dict[str, tuple[str, str]]:
-    """Returns the files of each model that is named `prefix`.METHOD."""
-    files = {}
-    for parameters in sorted(prefix.parent.glob(f"{glob.escape(prefix.name)}.*.pdiparams")):
-        name = parameters.stem.removeprefix(f"{prefix.name}.")
-        if name.isidentifier():
-            files[name] = locate(parameters.with_suffix(""))
-    return files
+            note = note_in(method.source)
+            is_certain = name == FORWARD or bool(note)
+            methods[name] = Method(
+                method.source, streams, bool(note.get("baked_sizes")), is_certain, method.info
+            )
+        write_model("jit.save", prefix, methods)
 
 
 def load(
@@ -139,9 +155,4 @@ def load(
     """
     if not in_dynamic_mode():
         raise RuntimeError("jit.load: needs eager mode; use static.load_inference_model")
-    prefix = Path(path)
-    files = {} if model_filename or params_filename else _further_methods(prefix)
-    has_forward = any(os.path.exists(f"{prefix}{end}") for end in ("", ".json", ".pdmodel"))
-    if has_forward or not files:
-        files = {"forward": locate(path, model_filename, params_filename), **files}
-    return TranslatedLayer(files)
+    return TranslatedLayer(read_methods(path, model_filename, params_filename))

@@ -1,4 +1,4 @@
-"""Saving and restoring the variables that a program keeps in the scope."""
+"""Saving and restoring the variables that a program keeps from run to run."""
 
 import os
 import warnings
@@ -8,19 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from umiak import _whole_file
 from umiak._core import Tensor, ops
+from umiak._parameter import Parameter
+from umiak._pickler import dump, values_of
 from umiak._program import Program, mode_guard
-from umiak._serialization import (
-    checked_protocol,
-    dump,
-    file_name,
-    read,
-    sliced,
-    state_files,
-    values_of,
-    writable,
-)
+from umiak._serialization import checked_protocol, file_name, load_states, save_states, sliced
+from umiak.static._eager_state import eager_state
 from umiak.static._executor import Executor, global_scope
 
 Variables = Iterable[Tensor | str] | None
@@ -38,15 +31,14 @@ def save(
     """Writes the parameters to `model_path`.pdparams and other state to .pdopt, as one change."""
     caller = "static.save"
     protocol = checked_protocol(caller, protocol if pickle_protocol is None else pickle_protocol)
-    others = {name: values_of(v) for name, v in _persistables(caller, program).items()}
-    parameters = {p.name: others.pop(p.name) for p in program.all_parameters()}
+    variables = _persistables(caller, program)
+    others = {name: values_of(variable) for name, variable in variables.items()}
+    parameters = {name: others.pop(name) for name in _parameter_names(program, variables)}
     # Paddle keeps each optimizer's rate in the scope, and will not load a file without it.
     for number, rate in enumerate(program._rates):
         others.setdefault(f"{_RATE}{number}", np.array(rate(), "float32"))
-    states = zip(state_files(file_name(caller, model_path)), (others, parameters), strict=True)
-    _whole_file.replace_together(
-        {path: partial(dump, sliced(state, protocol), protocol) for path, state in states}
-    )
+    weights, state = (partial(dump, sliced(x, protocol), protocol) for x in (parameters, others))
+    save_states(file_name(caller, model_path), weights, state)
 
 
 def load(
@@ -55,7 +47,7 @@ def load(
     executor: Executor | None = None,
     var_list: Variables = None,
 ) -> None:
-    """Restores a program's variables, or those in `var_list`, in the global scope: all or none.
+    """Restores a program's variables, or those in `var_list`: all or none.
 
     Parameters and optimizer state must be in the files. Other variables are restored if they are.
     """
@@ -64,7 +56,9 @@ def load(
         raise TypeError(f"static.load: executor must be an Executor, got {type(executor).__name__}")
     variables = _persistables("static.load", program)
     if var_list is None:
-        required = {parameter.name for parameter in program.all_parameters()}
+        required = set(_parameter_names(program, variables))
+        if program._rates:
+            required.update(name for name, x in variables.items() if not x._is_symbol())
         for op in program.global_block().ops:
             if op._role != "forward":
                 required.update(variables.keys() & {*op.input_arg_names, *op.output_arg_names})
@@ -87,7 +81,7 @@ def load_program_state(
     names = list(state) if var_list is None else _names(var_list)
     if missing := [name for name in names if name not in state]:
         raise ValueError(f"load_program_state: {model_path} has no value for {', '.join(missing)}")
-    return {name: writable(state[name]) for name in names}
+    return {name: state[name] for name in names}
 
 
 def set_program_state(program: Program, state_dict: Mapping[str, Any]) -> None:
@@ -117,7 +111,15 @@ def _names(variables: Iterable[Tensor | str]) -> list[str]:
 def _persistables(caller: str, program: Program) -> dict[str, Tensor]:
     if not isinstance(program, Program):
         raise TypeError(f"{caller}: needs a Program, got {type(program).__name__}")
-    return {variable.name: variable for variable in program.list_vars() if variable.persistable}
+    in_scope = {variable.name: variable for variable in program.list_vars() if variable.persistable}
+    return in_scope | eager_state(caller, program)
+
+
+def _parameter_names(program: Program, variables: Mapping[str, Tensor]) -> list[str]:
+    eager = [
+        name for name, x in variables.items() if isinstance(x, Parameter) and not x._is_symbol()
+    ]
+    return [*(parameter.name for parameter in program.all_parameters()), *eager]
 
 
 def _read(caller: str, model_path: str | os.PathLike[str]) -> dict[str, Any]:
@@ -125,14 +127,8 @@ def _read(caller: str, model_path: str | os.PathLike[str]) -> dict[str, Any]:
     stem, suffix = os.path.splitext(prefix)
     if suffix in (".pdparams", ".pdopt", ".pdmodel"):
         prefix = stem
-    others, parameters = _whole_file.current(state_files(prefix))
-    arrays = {}
-    for path in (parameters, others) if os.path.exists(others) else (parameters,):
-        state = read(caller, path)
-        if not isinstance(state, dict):
-            raise ValueError(f"{caller}: {path} holds a {type(state).__name__}, not a state dict")
-        arrays.update({key: v for key, v in state.items() if isinstance(v, np.ndarray)})
-    return arrays
+    states = load_states(caller, prefix)
+    return {k: v for state in states for k, v in (state or {}).items() if isinstance(v, np.ndarray)}
 
 
 def _restore(
@@ -144,4 +140,8 @@ def _restore(
             dtype = ops.to_tensor(np.empty(0, array.dtype)).dtype
             require_fit(caller, variables[name], dtype, array.shape)
     for name, array in arrays.items():
-        global_scope().var(name).get_tensor().set(array, place or ops.get_device())
+        if variables[name]._is_symbol():
+            global_scope().var(name).get_tensor().set(array, place or ops.get_device())
+        else:
+            with mode_guard(dynamic=True):
+                variables[name].set_value(array)

@@ -7,7 +7,15 @@ from umiak import _core
 from umiak._core import Tensor
 from umiak._program import Program, as_list, default_main_program
 from umiak.static._executor import Executor, global_scope
-from umiak.static._model_files import PathLike, checked_prefix, locate, read_program, write_model
+from umiak.static._model_files import (
+    FORWARD,
+    Method,
+    PathLike,
+    checked_prefix,
+    is_json,
+    read_model,
+    write_model,
+)
 
 
 def save_inference_model(
@@ -51,10 +59,11 @@ def save_inference_model(
     if _core.needs_named_operators(handle, fetches):
         source, stored = _core.write_model(caller, handle, feeds, fetches)
         streams = (_core.tensor_stream(caller, scope, name) for name in sorted(stored))
-        write_model(prefix, ".pdmodel", source, streams)
+        method = Method(source, streams)
     else:
         source, values = _core.write_pir(caller, handle, feeds, fetches, scope)
-        write_model(prefix, ".json", source, map(_core.stream_of_tensor, values.values()))
+        method = Method(source, map(_core.stream_of_tensor, values.values()))
+    write_model(caller, prefix, {FORWARD: method})
 
 
 def load_inference_model(
@@ -72,10 +81,9 @@ def load_inference_model(
     """
     if not isinstance(executor, Executor):
         raise TypeError(f"load_inference_model: needs an Executor, got {type(executor).__name__}")
-    files = locate(path_prefix, model_filename, params_filename)
-    handle, feeds, fetches, values = _core.load_model(*files)
-    for name, value in values.items():
+    model = read_model(path_prefix, model_filename, params_filename)
+    for name, value in model.values.items():
         _core.set_cell(global_scope(), name, value, executor.place)
-    program = Program._around(handle)
-    program._read_from_json = read_program(files[0])[1] == ".json"
-    return [program, feeds, [program.global_block().var(name) for name in fetches]]
+    program = Program._around(model.handle)
+    program._read_from_json = is_json(model.source)
+    return [program, model.feeds, [program.global_block().var(name) for name in model.fetches]]

@@ -3,20 +3,19 @@
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from typing import Any, BinaryIO, TypeAlias
 
 from umiak import _core, _whole_file
-from umiak._core import Scope, Tensor
-from umiak._program import Program, default_main_program
+from umiak._core import Tensor
+from umiak._program import Program, default_main_program, mode_guard
+from umiak._whole_file import Saved
 from umiak.static._checkpoint import require_fit
+from umiak.static._eager_state import eager_state
 from umiak.static._executor import Executor, global_scope
 
 Folder: TypeAlias = str | os.PathLike[str]
 Predicate: TypeAlias = Callable[[Tensor], bool] | None
-
-# Its staged file makes a folder's other staged files count, whichever of them a reader wants.
-_COMMIT = ".umiak-commit"
 
 
 def save_vars(
@@ -28,8 +27,9 @@ def save_vars(
     filename: str | None = None,
 ) -> None:
     """Writes `vars`, or the program's variables that pass `predicate`, as one change."""
-    names = _chosen("save_vars", main_program, vars, predicate)
-    write_files(dirname, writers("save_vars", names, filename))
+    variables = _chosen("save_vars", main_program, vars, predicate)
+    files = writers("save_vars", variables, filename and os.path.basename(filename))
+    _whole_file.replace_together(_folder_of(dirname, filename), files)
 
 
 def load_vars(
@@ -42,59 +42,51 @@ def load_vars(
 ) -> None:
     """Restores `vars`, or the program's variables that pass `predicate`: all of them or none."""
     variables = _chosen("load_vars", main_program, vars, predicate)
-    restore("load_vars", dirname, variables, filename, global_scope(), executor.place)
+    values = _whole_file.read_together(
+        lambda saved: read_values("load_vars", saved, dirname, variables, filename)
+    )
+    restore(variables, values, executor.place)
 
 
 def writers(
-    caller: str, names: Iterable[str], filename: str | None
+    caller: str, variables: Mapping[str, Tensor], filename: str | None
 ) -> dict[str, _whole_file.Writer]:
-    """Returns what writes each file, from the global scope."""
+    """Returns what writes each file. A program's variable has its value in the global scope."""
 
     def write(names: Sequence[str], stream: BinaryIO) -> None:
         for name in names:
-            stream.write(_core.tensor_stream(caller, global_scope(), name))
+            if variables[name]._is_symbol():
+                stream.write(_core.tensor_stream(caller, global_scope(), name))
+            else:
+                stream.write(_core.stream_of_tensor(variables[name]))
 
-    return {file: partial(write, held) for file, held in _layout(caller, names, filename).items()}
-
-
-def write_files(folder: Folder, files: Mapping[str, _whole_file.Writer]) -> None:
-    """Replaces files of a folder as one change."""
-    commit = os.path.join(folder, _COMMIT)
-    paths = {os.path.join(folder, file): write for file, write in files.items()}
-    _whole_file.replace_together({**paths, commit: lambda stream: None})
-    os.remove(commit)
+    layout = _layout(caller, variables, filename)
+    return {file: partial(write, held) for file, held in layout.items()}
 
 
-def read_file(folder: Folder, file: str) -> bytes:
-    """Returns what `write_files` last wrote to a file."""
-    paths = [os.path.join(folder, name) for name in (file, _COMMIT)]
-    return Path(_whole_file.current(paths)[0]).read_bytes()
-
-
-def read_tensors(caller: str, folder: Folder, file: str, are_sparse: Sequence[bool]) -> list[Any]:
+def read_tensors(
+    caller: str, saved: Saved, folder: Folder, file: str, are_sparse: Sequence[bool]
+) -> list[Any]:
     """Returns a file's LoDTensors and SelectedRows, of which it must have just those."""
     subject = f"{caller}: {os.path.join(folder, file)}"
     found: Any = _core.read_tensor_streams(
-        subject, read_file(folder, file), list(map(int, are_sparse))
+        subject, saved.read(folder, file), list(map(int, are_sparse))
     )
     if len(found) != len(are_sparse):
         raise ValueError(f"{subject} holds {len(found)} tensors, not {len(are_sparse)}")
     return list(found)
 
 
-def restore(
-    caller: str,
-    folder: Folder,
-    variables: Mapping[str, Tensor],
-    filename: str | None,
-    scope: Scope,
-    place: Any,
-) -> None:
-    """Reads and checks every variable, and then puts them in the scope."""
+def read_values(
+    caller: str, saved: Saved, folder: Folder, variables: Mapping[str, Tensor], filename: str | None
+) -> dict[str, Any]:
+    """Returns each variable's stored value, having checked that it fits."""
+    folder, filename = _folder_of(folder, filename), filename and os.path.basename(filename)
     values: dict[str, Any] = {}
     for file, names in _layout(caller, variables, filename).items():
-        are_sparse = [_core.variable_kind(variables[name]) == "rows" for name in names]
-        found = read_tensors(caller, folder, file, are_sparse)
+        held = [variables[name] for name in names]
+        are_sparse = [x._is_symbol() and _core.variable_kind(x) == "rows" for x in held]
+        found = read_tensors(caller, saved, folder, file, are_sparse)
         for name, is_sparse, value in zip(names, are_sparse, found, strict=True):
             tensor = value.get_tensor() if is_sparse else value
             # A table's height is whatever it has grown to.
@@ -102,8 +94,17 @@ def restore(
             subject = f"{caller}: {os.path.join(folder, file)}"
             require_fit(subject, variables[name], tensor._dtype(), [*rows, *tensor.shape()[1:]])
             values[name] = value
+    return values
+
+
+def restore(variables: Mapping[str, Tensor], values: Mapping[str, Any], place: Any) -> None:
+    """Gives variables the values that `read_values` returned."""
     for name, value in values.items():
-        _core.set_cell(scope, name, value, place)
+        if variables[name]._is_symbol():
+            _core.set_cell(global_scope(), name, value, place)
+        else:
+            with mode_guard(dynamic=True):
+                variables[name].set_value(_core.from_lod_tensor(value))
 
 
 def _chosen(
@@ -113,8 +114,13 @@ def _chosen(
         program = default_main_program() if program is None else program
         if not isinstance(program, Program):
             raise TypeError(f"{caller}: needs a Program, got {type(program).__name__}")
-        given = filter(predicate or (lambda variable: True), program.list_vars())
+        variables = [*program.list_vars(), *eager_state(caller, program).values()]
+        given = filter(predicate or (lambda variable: True), variables)
     return {variable.name: variable for variable in given}
+
+
+def _folder_of(dirname: Folder, filename: str | None) -> Folder:
+    return os.path.dirname(os.path.join(dirname, filename)) if filename else dirname
 
 
 def _layout(caller: str, names: Iterable[str], filename: str | None) -> dict[str, list[str]]:

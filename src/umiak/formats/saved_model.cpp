@@ -13,51 +13,59 @@ namespace fs = std::filesystem;
 /// The largest published programs, with their call stacks, have some tens of megabytes.
 constexpr uintmax_t kLargestProgram = uintmax_t{256} << 20;
 
+/// How `_model_files.py` begins a program that umiak exported.
+constexpr std::string_view kBakedSizes = R"({"umiak":{"baked_sizes":true)";
+
 fs::path with_suffix(fs::path path, std::string_view suffix) { return path += suffix; }
 
-bool is_file(const fs::path& path) {
-  std::error_code ignored;
-  return fs::is_regular_file(path, ignored);
-}
-
-/// Where `_whole_file.py` puts a file's next contents.
-fs::path staged(const fs::path& path) {
-  std::error_code ignored;
-  return with_suffix(fs::weakly_canonical(path, ignored), ".staged");
-}
-
-bool is_saved(const fs::path& program) { return is_file(program) || is_file(staged(program)); }
-
-/// A save that was cut short after it had committed has left some of its files staged. A folder's
-/// marker commits one, and otherwise the program does.
-fs::path latest(const ModelFiles& files, const fs::path& path) {
-  const bool is_fluid = files.program.extension() != ".json";
-  const fs::path commit =
-      is_fluid ? fs::path(files.program).replace_filename(".umiak-commit") : files.program;
-  return is_file(staged(commit)) && is_file(staged(path)) ? staged(path) : path;
-}
-
-std::string read_file(const fs::path& path, uintmax_t limit = UINTMAX_MAX) {
+/// At most `limit` bytes of a folder's file if `is_head`, and otherwise all of them.
+std::string read_file(SavedFiles& saved, const fs::path& folder, const fs::path& name,
+                      uintmax_t limit = UINTMAX_MAX, bool is_head = false) {
+  const fs::path path = folder / name;
   const Check check{path.native()};
+  const std::optional<fs::path> contents = saved.locate(folder, name);
   std::error_code error;
-  const uintmax_t size = fs::file_size(path, error);
+  uintmax_t size = fs::file_size(contents.value_or(path), error);
+  if (!contents && !error) error = std::make_error_code(std::errc::no_such_file_or_directory);
   check.value(!error, "cannot be read: ", error.message());
+  if (is_head) size = std::min(size, limit);
   check.value(size <= limit, "it has ", size, " bytes, and a program may have ", limit);
   std::string bytes(size, '\0');
-  std::ifstream file(path, std::ios::binary);
+  std::ifstream file(contents.value_or(path), std::ios::binary);
   check.value(file.read(bytes.data(), std::ssize(bytes)).good(), "cannot be read");
   return bytes;
 }
 
+std::string read_program(SavedFiles& saved, const fs::path& file) {
+  return read_file(saved, file.parent_path(), file.filename(), kLargestProgram);
+}
+
+/// Calls `read` until no save has changed the files under it.
+template <class Read>
+auto as_one(const fs::path& subject, const Read& read) {
+  for (int attempt = 0; attempt < SavedFiles::kMostAttempts; ++attempt) {
+    SavedFiles saved(attempt);
+    try {
+      auto result = read(saved);
+      if (saved.are_unchanged()) return result;
+    } catch (const Error&) {
+      if (saved.are_unchanged()) throw;
+    }
+  }
+  Check{subject.native()}.fail(ErrorKind::Value, "it is saved anew faster than it can be read");
+}
+
 using Variables = std::map<std::string, const Variable*>;
 
-void read_parameters(const fs::path& path, const Variables& variables, SavedModel& model) {
+void read_parameters(SavedFiles& saved, const fs::path& folder, const fs::path& file,
+                     const Variables& variables, SavedModel& model) {
+  const fs::path path = folder / file;
   const Check check{path.native()};
   std::vector<bool> are_sparse;
   for (const auto& [name, variable] : variables) {
     are_sparse.push_back(variable->kind == Cell::Kind::Sparse);
   }
-  const Tensors values = read_tensor_streams(check, read_file(path), are_sparse);
+  const Tensors values = read_tensor_streams(check, read_file(saved, folder, file), are_sparse);
   check.value(values.size() == variables.size(), "it holds ", values.size(),
               " tensors, and the program needs ", variables.size());
   for (auto value = values.begin(); const auto& [name, variable] : variables) {
@@ -72,64 +80,91 @@ void read_parameters(const fs::path& path, const Variables& variables, SavedMode
   }
 }
 
-ModelFiles beside(const fs::path& program) {
-  const fs::path parameters = program.filename() == "__model__"
-                                  ? fs::path(program).replace_filename("__params__")
-                                  : fs::path(program).replace_extension(".pdiparams");
-  const bool is_combined = program.filename() != "__model__" || is_file(parameters);
-  return {program, is_combined ? parameters : fs::path()};
-}
-
-std::optional<fs::path> program_at(const fs::path& prefix) {
-  for (const char* suffix : {".json", ".pdmodel"}) {
-    if (is_saved(with_suffix(prefix, suffix))) return with_suffix(prefix, suffix);
+ModelFiles beside(SavedFiles& saved, const fs::path& program) {
+  if (program.filename() == "__model__") {
+    const fs::path parameters = fs::path(program).replace_filename("__params__");
+    return {program, saved.locate(parameters) ? parameters : fs::path()};
   }
-  return std::nullopt;
+  // Any other ending is part of the model's name: "m.best" does not take the parameters of "m".
+  const bool has_suffix = program.extension() == ".json" || program.extension() == ".pdmodel";
+  return {program,
+          with_suffix(has_suffix ? fs::path(program).replace_extension() : program, ".pdiparams")};
 }
 
 }  // namespace
 
-ModelFiles find_model(const fs::path& path) {
-  if (const auto program = program_at(path)) return beside(*program);
-  if (is_file(path)) return beside(path);
-  if (is_saved(path / "__model__")) return beside(path / "__model__");
+bool is_json_program(SavedFiles& saved, const fs::path& file) {
+  constexpr uintmax_t kHead = 4096;
+  if (!saved.locate(file)) return false;
+  const std::string head = read_file(saved, file.parent_path(), file.filename(), kHead, true);
+  return head.starts_with(R"({"umiak":)") || head.find(R"("base_code")") != std::string::npos;
+}
+
+std::optional<fs::path> program_at(SavedFiles& saved, const fs::path& prefix) {
+  const fs::path json = with_suffix(prefix, ".json");
+  const fs::path protobuf = with_suffix(prefix, ".pdmodel");
+  // Beside a program of Paddle 2, the other may be anybody's settings.
+  if (saved.locate(protobuf) && !is_json_program(saved, json)) return protobuf;
+  return saved.locate(json) ? std::optional(json) : std::nullopt;
+}
+
+ModelFiles find_model(SavedFiles& saved, const fs::path& path) {
+  if (const auto program = program_at(saved, path)) return beside(saved, *program);
+  if (saved.locate(path)) return beside(saved, path);
+  if (saved.locate(path / "__model__")) return beside(saved, path / "__model__");
   std::vector<fs::path> programs;
-  std::error_code ignored;
-  for (fs::path file : fs::directory_iterator(path, ignored)) {
-    if (file.extension() != ".pdiparams") continue;
-    if (const auto program = program_at(file.replace_extension())) programs.push_back(*program);
+  for (fs::path name : path.empty() ? std::vector<fs::path>() : saved.names(path)) {
+    if (name.extension() != ".pdiparams") continue;
+    if (const auto program = program_at(saved, path / name.replace_extension()))
+      programs.push_back(*program);
   }
   const Check check{path.native()};
   check.value(!programs.empty(), "there is no model here: no NAME.json, NAME.pdmodel or __model__");
   check.value(programs.size() == 1, "it holds ", programs.size(), " models; name one of them");
-  return beside(programs[0]);
+  return beside(saved, programs[0]);
+}
+
+ModelFiles find_model(const fs::path& path) {
+  return as_one(path, [&](SavedFiles& saved) { return find_model(saved, path); });
 }
 
 ProgramDescription read_description(const ModelFiles& files) {
-  const fs::path path = latest(files, files.program);
-  return parse_program({path.native()}, read_file(path, kLargestProgram));
+  const auto read = [&](SavedFiles& saved) { return read_program(saved, files.program); };
+  return parse_program({files.program.native()}, as_one(files.program, read));
 }
 
-SavedModel load_model(const ModelFiles& files) {
+SavedModel load_model(SavedFiles& saved, const ModelFiles& files) {
   register_builtin_operators();
   const Check check{files.program.native()};
-  SavedModel model{import_model(check, read_description(files))};
+  const std::string source = read_program(saved, files.program);
+  SavedModel model{import_model(check, parse_program(check, source))};
+  model.has_baked_sizes = source.starts_with(kBakedSizes);
   Variables stored;
   for (const Variable& variable : model.program->variables()) {
     if (variable.source == Variable::Source::Scope) stored[variable.name] = &variable;
   }
   if (stored.empty()) return model;
   if (!files.parameters.empty()) {
-    read_parameters(latest(files, files.parameters), stored, model);
+    read_parameters(saved, files.parameters.parent_path(), files.parameters.filename(), stored,
+                    model);
     return model;
   }
   for (const auto& [name, variable] : stored) {
     const fs::path file = name;
     check.value(file.is_relative() && std::ranges::count(file, "..") == 0, "the file of '", name,
                 "' would lie outside the folder");
-    read_parameters(latest(files, files.program.parent_path() / file), {{name, variable}}, model);
+    read_parameters(saved, files.program.parent_path(), file, {{name, variable}}, model);
   }
   return model;
+}
+
+SavedModel load_model(const ModelFiles& files) {
+  return as_one(files.program, [&](SavedFiles& saved) { return load_model(saved, files); });
+}
+
+SavedModel load_model_at(const fs::path& path) {
+  return as_one(path,
+                [&](SavedFiles& saved) { return load_model(saved, find_model(saved, path)); });
 }
 
 }  // namespace umiak

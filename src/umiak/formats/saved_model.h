@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "umiak/formats/model.h"
+#include "umiak/formats/saved_files.h"
 
 namespace umiak {
 
@@ -21,12 +22,30 @@ ModelFiles find_model(const std::filesystem::path& path);
 struct SavedModel : Model {
   /// The value of each of the program's persistable variables, on the CPU.
   std::map<std::string, Tensor> parameters;
+  /// Whether it says that the fixed sizes of its inputs may be anywhere in it as numbers.
+  bool has_baked_sizes = false;
 };
 
 /// The program alone, whatever operators it has.
 ProgramDescription read_description(const ModelFiles& files);
 
-/// Throws, naming the file, if one is missing, damaged or at odds with the program.
+/// Throws, naming the file, if one is missing, damaged or at odds with the program. All of the
+/// files are of one save, whatever is saved meanwhile.
 SavedModel load_model(const ModelFiles& files);
+
+/// The same for the files that `find_model` gives.
+SavedModel load_model_at(const std::filesystem::path& path);
+
+// For a reader that takes several things from one save, and checks `saved` at the end.
+
+ModelFiles find_model(SavedFiles& saved, const std::filesystem::path& path);
+SavedModel load_model(SavedFiles& saved, const ModelFiles& files);
+
+/// The program whose files have this prefix.
+std::optional<std::filesystem::path> program_at(SavedFiles& saved,
+                                                const std::filesystem::path& prefix);
+
+/// Whether a file begins as Paddle 3's programs do.
+bool is_json_program(SavedFiles& saved, const std::filesystem::path& file);
 
 }  // namespace umiak

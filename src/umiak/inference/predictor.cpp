@@ -4,6 +4,7 @@
 #include "umiak/core/subnormals.h"
 #include "umiak/core/thread_limit.h"
 #include "umiak/dispatch/mode.h"
+#include "umiak/formats/fixed_sizes.h"
 #include "umiak/graph/dataflow.h"
 #include "umiak/graph/executor.h"
 #include "umiak/inference/passes.h"
@@ -25,6 +26,12 @@ std::vector<Predictor::Port> ports_of(const Program& program,
   return ports;
 }
 
+Plan unchecked_plan(const Program& program, const std::vector<std::string>& fetches) {
+  Plan plan(program, fetches, false);
+  for (Variable& variable : plan.variables) variable.checks_feed = false;
+  return plan;
+}
+
 Tensor fitted(const Predictor::Port& port, const Tensor& x) {
   const DType dtype = port.spec.dtype;
   kCheck.value(x.defined() && !x.is_symbol(), "the input '", port.name, "' has no value");
@@ -44,21 +51,31 @@ struct Predictor::Loaded {
   std::vector<Port> inputs;
   std::vector<Port> outputs;
   std::map<std::string, Tensor> parameters;
+  FixedSizes sizes;
+  /// For inputs of other sizes than the declared ones. It also fetches what `sizes` watches.
+  Plan watching_plan;
   /// The names of those that a run may write.
   std::vector<std::string> state;
 };
 
-std::shared_ptr<const Predictor::Loaded> Predictor::load(const ModelFiles& files,
+std::shared_ptr<const Predictor::Loaded> Predictor::load(const std::function<SavedModel()>& read,
                                                          const PredictorOptions& options) {
   kCheck.value(options.threads.value_or(1) >= 1, "needs at least one thread");
   require_backend(options.place);
   const ModeGuard eager({.grad_enabled = false});
-  SavedModel model = load_model(files);
+  SavedModel model = read();
   if (options.optimize) inference::optimize(model, options.place);
   const Program& program = *model.program;
-  Loaded loaded{options, Plan(program, model.fetches, false), ports_of(program, model.feeds),
-                ports_of(program, model.fetches), std::move(model.parameters)};
-  for (Variable& variable : loaded.plan.variables) variable.checks_feed = false;
+  const FixedSizes sizes(model, model.has_baked_sizes);
+  std::vector<std::string> watched = sizes.watched();
+  watched.insert(watched.begin(), model.fetches.begin(), model.fetches.end());
+  Loaded loaded{options,
+                unchecked_plan(program, model.fetches),
+                ports_of(program, model.feeds),
+                ports_of(program, model.fetches),
+                std::move(model.parameters),
+                sizes,
+                unchecked_plan(program, watched)};
   for (auto& [name, value] : loaded.parameters) {
     if (value.is_dense()) value = to_place(value, options.place);
   }
@@ -74,7 +91,10 @@ std::shared_ptr<const Predictor::Loaded> Predictor::load(const ModelFiles& files
 }
 
 Predictor::Predictor(const ModelFiles& files, const PredictorOptions& options)
-    : Predictor(load(files, options)) {}
+    : Predictor(load([&] { return load_model(files); }, options)) {}
+
+Predictor::Predictor(const std::filesystem::path& path, const PredictorOptions& options)
+    : Predictor(load([&] { return load_model_at(path); }, options)) {}
 
 Predictor::Predictor(std::shared_ptr<const Loaded> loaded) : loaded_(std::move(loaded)) {
   const ModeGuard eager({.grad_enabled = false});
@@ -100,7 +120,13 @@ Tensors Predictor::run(TensorList inputs, const std::function<void()>& poll) {
   const ThreadLimit limit(loaded_->options.threads.value_or(thread_count()));
   const FlushSubnormals flush;
   const Arena::Use memory(*arena_);
-  return umiak::run(loaded_->plan, *scope_, feeds, {loaded_->options.place, poll});
+  const RunOptions options{loaded_->options.place, poll};
+  if (!loaded_->sizes.needs_watching(kCheck, inputs))
+    return umiak::run(loaded_->plan, *scope_, feeds, options);
+  Tensors results = umiak::run(loaded_->watching_plan, *scope_, feeds, options);
+  loaded_->sizes.check(kCheck, inputs, TensorList(results).subspan(loaded_->outputs.size()));
+  results.resize(loaded_->outputs.size());
+  return results;
 }
 
 }  // namespace umiak

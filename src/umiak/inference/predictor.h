@@ -20,15 +20,14 @@ class Predictor {
  public:
   struct Port {
     std::string name;
-    /// As the model declares it. The sizes are hints.
+    /// As the model declares it. `formats/fixed_sizes.h` says when other sizes serve.
     Spec spec;
   };
 
   explicit Predictor(const ModelFiles& files, const PredictorOptions& options = {});
 
   /// From a model's folder, its program's file, or the prefix of its files.
-  explicit Predictor(const std::filesystem::path& path, const PredictorOptions& options = {})
-      : Predictor(find_model(path), options) {}
+  explicit Predictor(const std::filesystem::path& path, const PredictorOptions& options = {});
 
   /// Shares the weights. A variable that the model itself writes starts afresh.
   Predictor clone() const { return Predictor(loaded_); }
@@ -50,7 +49,7 @@ class Predictor {
   struct Loaded;
 
   explicit Predictor(std::shared_ptr<const Loaded> loaded);
-  static std::shared_ptr<const Loaded> load(const ModelFiles& files,
+  static std::shared_ptr<const Loaded> load(const std::function<SavedModel()>& read,
                                             const PredictorOptions& options);
 
   std::shared_ptr<const Loaded> loaded_;

@@ -21,8 +21,4 @@ def save_dygraph(state_dict: Mapping[str, Any], model_path: str) -> None:
 def load_dygraph(model_path: str, keep_name_table: bool = False) -> tuple[Any, Any]:
     """Returns the model's state as arrays, and the optimizer's or None."""
     stem = os.fspath(model_path).removesuffix(".pdparams").removesuffix(".pdopt")
-    model = _serialization.load(
-        f"{stem}.pdparams", return_numpy=True, keep_name_table=keep_name_table
-    )
-    has_optimizer = os.path.exists(f"{stem}.pdopt")
-    return model, _serialization.load(f"{stem}.pdopt", return_numpy=True) if has_optimizer else None
+    return _serialization.load_states("load_dygraph", stem, keep_name_table=keep_name_table)

@@ -1,0 +1,69 @@
+#pragma once
+
+// Reading files that a save changes together. `_whole_file.py` writes them, and has the protocol.
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace umiak {
+
+/// What a save that has committed does to one file.
+struct FileChange {
+  /// Within the folder.
+  std::filesystem::path name;
+  /// Where the new contents wait. Empty if the file is to be removed.
+  std::filesystem::path draft;
+  /// False once it is made, or if somebody else has written the file since.
+  bool is_due = false;
+};
+
+/// The changes in the journal of one of a folder's claims. None if that has not committed.
+std::vector<FileChange> journal_of(const std::filesystem::path& folder, const std::string& claim);
+
+/// Finds files as the last committed save left them, and notes which versions it found. It writes
+/// nothing and never waits.
+class SavedFiles {
+ public:
+  static constexpr int kMostAttempts = 1000;
+
+  /// A reader's later attempts keep savers waiting, where the file system has locks.
+  explicit SavedFiles(int attempt = 0);
+  SavedFiles(const SavedFiles&) = delete;
+  SavedFiles& operator=(const SavedFiles&) = delete;
+  ~SavedFiles() { release(); }
+
+  /// Where the contents of a folder's file lie. Nothing if there is no such file.
+  std::optional<std::filesystem::path> locate(const std::filesystem::path& folder,
+                                              const std::filesystem::path& name);
+  std::optional<std::filesystem::path> locate(const std::filesystem::path& file) {
+    return locate(file.parent_path(), file.filename());
+  }
+
+  /// The names of what a folder holds or is about to, sorted. Only `locate` tells which are files.
+  std::vector<std::filesystem::path> names(const std::filesystem::path& folder);
+
+  /// Whether all that it has located is still as it was, and so belongs together.
+  bool are_unchanged() const;
+
+  /// Lets savers go on.
+  void release();
+
+ private:
+  using Changes = std::map<std::filesystem::path, std::filesystem::path>;
+
+  const Changes& due_in(const std::filesystem::path& folder);
+  std::filesystem::path contents_of(const std::filesystem::path& folder,
+                                    const std::filesystem::path& name);
+
+  bool locks_;
+  std::vector<int> descriptors_;
+  /// By folder.
+  std::map<std::filesystem::path, Changes> due_;
+  /// By folder and name.
+  std::multimap<std::pair<std::filesystem::path, std::filesystem::path>, std::string> versions_;
+};
+
+}  // namespace umiak
