@@ -3,6 +3,8 @@
 // Python's own unpickler cannot serve. Given one damaged number it fills gigabytes, it lets nesting
 // overflow the stack, and it keeps a copy of every array's bytes until the end.
 
+#include <sys/mman.h>
+
 #include <bit>
 #include <cstring>
 
@@ -94,6 +96,14 @@ void checked(int status) {
   if (status < 0) throw nb::python_error();
 }
 
+/// A million entries otherwise spend a tenth of their time on the memo's page faults.
+void advise_huge_pages(std::span<std::byte> memory) {
+  constexpr size_t kHugePage = size_t{2} << 20;
+  void* start = memory.data();
+  size_t size = memory.size();
+  if (std::align(kHugePage, kHugePage, start, size) != nullptr) madvise(start, size, MADV_HUGEPAGE);
+}
+
 /// A stream of which so many bytes are left, so that no size in it is taken on trust.
 class Input {
  public:
@@ -182,6 +192,7 @@ class Unpickler {
         stand_in_type_(stand_ins.attr("StandIn")) {
     // Growing would copy it again and again. Pages that it does not reach cost nothing.
     memo_.reserve(std::min(size / 2, kReservedSlots));
+    advise_huge_pages(std::as_writable_bytes(std::span(memo_.data(), memo_.capacity())));
   }
 
   /// Returns the object, and the number of bytes that follow it.
@@ -192,7 +203,7 @@ class Unpickler {
   }
 
  private:
-  void step(Opcode code) {
+  [[gnu::always_inline]] void step(Opcode code) {
     using enum Opcode;
     switch (code) {
       case Proto:
@@ -243,7 +254,7 @@ class Unpickler {
       case BinString:
         return push_bytes(input_.number<uint32_t>(), Form::Latin1);
       case ShortBinUnicode:
-        return push_bytes(input_.number<uint8_t>(), Form::Utf8);
+        return push_text(input_.number<uint8_t>());
       case BinUnicode:
         return push_bytes(input_.number<uint32_t>(), Form::Utf8);
       case BinUnicode8:
@@ -333,7 +344,7 @@ class Unpickler {
   void push(nb::object value) { stack_.push_back({std::move(value)}); }
 
   void push_again(Item item) {
-    note_shared(item.value);
+    if (item.is_data && !item.value.is(number_dtype_)) note_shared(item.value);
     stack_.push_back(std::move(item));
   }
 
@@ -398,6 +409,8 @@ class Unpickler {
     input_.read(is_array ? PyByteArray_AsString(bytes.ptr()) : PyBytes_AsString(bytes.ptr()), size);
     return bytes;
   }
+
+  void push_text(uint8_t size) { push(text_of(input_.take(size), Form::Utf8)); }
 
   void push_bytes(size_t size, Form form) {
     input_.expect(size);
@@ -495,7 +508,9 @@ class Unpickler {
     Item& target = last(items.size() + 1)[0];
     PyObject* const container = data_of(target).ptr();
     require(!target.is_fetched, "it changes a value that it had finished");
-    for (const Item& item : items) data_of(item), nest(target, item);
+    for (const Item& item : items) {
+      if (!item.is_data || item.depth >= target.depth) data_of(item), nest(target, item);
+    }
     if (Item* const entry = memo_of(target)) {
       // Whoever fetched it has counted too little, and Python frees only these without recursion.
       const bool may_recur = PyList_CheckExact(container) || PyDict_CheckExact(container) ||
@@ -555,12 +570,30 @@ class Unpickler {
     stack_.push_back(std::move(found));
   }
 
+  /// NumPy's scalars come by the million. Those that are numbers of the right size go straight to
+  /// NumPy.
+  nb::object known_number(nb::handle callee, nb::handle arguments) {
+    if (!callee.is(scalar_) || PyTuple_GET_SIZE(arguments.ptr()) != 2) return {};
+    const nb::handle dtype = PyTuple_GET_ITEM(arguments.ptr(), 0);
+    PyObject* const bytes = PyTuple_GET_ITEM(arguments.ptr(), 1);
+    if (!dtype.is(number_dtype_)) {
+      number_size_ = nb::cast<Py_ssize_t>(call_back(number_size_of_, nb::make_tuple(dtype)));
+      number_dtype_ = number_size_ < 0 ? nb::object() : nb::borrow(dtype);
+    }
+    if (!PyBytes_CheckExact(bytes) || PyBytes_GET_SIZE(bytes) != number_size_) return {};
+    return call_back(numpys_scalar_, nb::borrow<nb::tuple>(arguments));
+  }
+
   void call() {
     const std::span<Item> operands = last(2);
     const nb::handle callee = operands[0].value;
     const Item& arguments = operands[1];
     require(is_stand_in(callee) && PyTuple_CheckExact(arguments.value.ptr()),
             "it calls what is no function");
+    if (nb::object number = known_number(callee, arguments.value); number.is_valid()) {
+      drop(operands);
+      return push(std::move(number));
+    }
     if (!arguments.is_data && !nb::cast<bool>(callee.attr(takes_stand_ins_))) data_of(arguments);
     Item made{.depth = arguments.depth};
     replace(made, call_back(callee.attr(call_), nb::borrow<nb::tuple>(arguments.value)));
@@ -592,6 +625,11 @@ class Unpickler {
   nb::object call_ = checked(PyUnicode_InternFromString("call"));
   nb::object build_ = checked(PyUnicode_InternFromString("build"));
   nb::object takes_stand_ins_ = checked(PyUnicode_InternFromString("takes_stand_ins"));
+  nb::object scalar_ = stand_ins_.attr("SCALAR");
+  nb::object numpys_scalar_ = stand_ins_.attr("NUMPYS_SCALAR");
+  nb::object number_size_of_ = stand_ins_.attr("number_size");
+  nb::object number_dtype_;
+  Py_ssize_t number_size_ = -1;
   std::vector<Item> stack_;
   std::vector<size_t> marks_;
   std::vector<Item> memo_;

@@ -28,7 +28,6 @@ from umiak._core import ArrayBytes, DataType, as_dtype, dtype_name
 NAMESPACES = (argparse.Namespace, SimpleNamespace)
 _BYTES = (bytes, bytearray, ArrayBytes)
 _NUMBERS = frozenset(type(np.dtype(code)) for code in "?bhilqBHILQefdFD")
-_NUMPYS_SCALAR: Any = np.float32().__reduce__()[0]
 
 
 class StandIn:
@@ -148,11 +147,18 @@ def _from_buffer(data: Any, dtype: np.dtype, shape: Any, order: Any, axes: Any =
 
 
 def _scalar(dtype: np.dtype, data: Any) -> Any:
-    if type(dtype) in _NUMBERS and type(data) is bytes and len(data) == dtype.itemsize:
-        return _NUMPYS_SCALAR(dtype, data)
     if _of(np.dtype, dtype).kind in "SU" and not dtype.itemsize:
         return np.zeros((), dtype)[()]
     return array_around(data, dtype, ())[()]
+
+
+def number_size(dtype: Any) -> int:
+    """Returns the bytes with which `NUMPYS_SCALAR` may be called for `SCALAR`, or -1 if none."""
+    return int(dtype.itemsize) if type(dtype) in _NUMBERS else -1
+
+
+SCALAR = _Global(_scalar)
+NUMPYS_SCALAR = np.float32().__reduce__()[0]
 
 
 def _encode(text: Any, encoding: str) -> object:
@@ -344,7 +350,7 @@ _GLOBALS: dict[str, object] = {
     "numpy.core.multiarray._reconstruct": _Global(
         lambda *placeholders: _ARRAY, takes_stand_ins=True
     ),
-    "numpy.core.multiarray.scalar": _Global(_scalar),
+    "numpy.core.multiarray.scalar": SCALAR,
     "numpy.core.numeric._frombuffer": _Global(_from_buffer, takes_stand_ins=True, elements_at=0),
     "numpy.dtype": _Global(_dtype),
     "numpy.ndarray": _Global(),
