@@ -55,7 +55,7 @@ void mirror_graph() {
   std::vector<std::pair<PyObject*, size_t>> tensors;
   const nb::list live = live_tensors();
   for (const nb::handle object : live) {
-    tensors.emplace_back(object.ptr(), ownership.add(*as_tensor(object)));
+    tensors.emplace_back(object.ptr(), ownership.add(*nb::inst_ptr<Tensor>(object)));
   }
   const std::vector<Ownership::Part>& parts = ownership.parts();
   std::vector<nb::list> mirrors(parts.size());

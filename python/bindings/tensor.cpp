@@ -97,7 +97,13 @@ nb::object copy_of(nb::handle self,
 nb::object deep_copy(nb::handle self, nb::handle memo) {
   return copy_of(self, [&](nb::handle attributes, nb::handle twin) {
     memo[nb::int_(reinterpret_cast<uintptr_t>(self.ptr()))] = twin;
-    return nb::module_::import_("copy").attr("deepcopy")(attributes, memo);
+    auto copies =
+        nb::borrow<nb::dict>(nb::module_::import_("copy").attr("deepcopy")(attributes, memo));
+    if (copies.contains("name")) {
+      const nb::object generate = nb::module_::import_("umiak.utils.unique_name").attr("generate");
+      copies["name"] = nb::object(copies["name"]) + generate("_deepcopy");
+    }
+    return nb::object(copies);
   });
 }
 
@@ -209,7 +215,8 @@ void define_protocols(Api& api) {
                return copy_of(
                    self, [](nb::handle attributes, nb::handle) { return nb::borrow(attributes); });
              });
-  api.member("__deepcopy__(self, memo)", "Returns such a copy, with copies of its attributes.",
+  api.member("__deepcopy__(self, memo)",
+             "Returns such a copy, with copies of its attributes and a name of its own.",
              deep_copy);
   api.member("__reduce__(self)", "Pickles its value, without its history.", [](nb::handle self) {
     const Tensor& tensor = from_python<Tensor>(self, {"pickle", "self"});

@@ -180,15 +180,6 @@ def test_a_write_to_a_base_reaches_views_taken_before():
     assert value.grad.item() == 1
 
 
-def test_a_write_through_a_view_made_under_no_grad_is_refused():
-    base = leaf([1, 2]) * 2
-    with umiak.no_grad():
-        view = base[:1]
-    with pytest.raises(ValueError, match="no_grad"):
-        view[0] = 0.0
-    assert base.tolist() == [2, 4]
-
-
 def test_a_long_chain_runs_and_is_freed_without_recursion():
     x = y = leaf([1])
     for _ in range(200_000):

@@ -22,6 +22,7 @@ class Run:
             net = nn.Sequential(nn.Linear(3, 3), nn.BatchNorm1D(3).eval(), nn.Linear(3, 1))
             net[0].bias.stop_gradient = True
             net[0].bias.set_value(umiak.rand([3]))
+            net.register_buffer("gain", umiak.rand([3]))
             adam = umiak.optimizer.Adam(0.1, parameters=net[2].parameters())
             for _ in range(steps_before):
                 net(umiak.rand([4, 3])).square().mean().backward()
@@ -30,7 +31,7 @@ class Run:
             with fresh_programs():
                 self.program = static.default_main_program()
                 self.x = static.data("x", [4, 3])
-                self.y = net(self.x)
+                self.y = net(self.x * net.gain)
                 self.loss = (self.y - 1).square().mean()
                 adam.minimize(self.loss)
                 self.startup = static.default_startup_program()

@@ -139,6 +139,11 @@ class Layer(Lendable):
         self._register("_buffers", name, tensor, Tensor)
         if persistable:
             self._non_persistable_buffer_names_set.discard(name)
+            if tensor is not None and not tensor._is_symbol() and not tensor.persistable:
+                # A program that uses this layer saves it, under a name that another run repeats.
+                tensor.persistable = True
+                if tensor.name.startswith("generated_tensor_"):
+                    tensor.name = f"{self._full_name}.{name}"
         else:
             self._non_persistable_buffer_names_set.add(name)
 

@@ -96,6 +96,7 @@ class Pass {
       seed(outputs[i], seeds.empty() ? Tensor() : seeds[i]);
     while (!pending_.empty()) {
       Pending next = std::move(pending_.extract(pending_.begin()).mapped());
+      if (retains_unjoined(next)) continue;
       Grads grads;
       grads.reserve(next.sums.size());
       for (GradSum& sum : next.sums) grads.push_back(std::move(total_of(sum)));
@@ -158,6 +159,17 @@ class Pass {
     if (!pending.node) pending.node = edge.node;
     if (pending.sums.size() <= edge.output) pending.sums.resize(edge.output + 1);
     add_gradient(pending.sums[edge.output], std::move(gradient));
+  }
+
+  /// Leaves a table's SelectedRows apart if nobody looks at them now, as more may follow.
+  bool retains_unjoined(Pending& pending) {
+    if (request_ != nullptr || !pending.node->is_leaf()) return false;
+    const GradSink& sink = pending.node->sink(0);
+    auto& [first, others] = pending.sums[0];
+    if (others.empty() || !sink.retain || !sink.hooks.empty() || sink.watcher) return false;
+    retained_.emplace_back(Edge{pending.node}, std::move(first));
+    for (Tensor& rows : others) retained_.emplace_back(Edge{pending.node}, std::move(rows));
+    return true;
   }
 
   /// Shows a node's complete gradients to the hooks, and to whoever asked for them.
