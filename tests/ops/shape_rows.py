@@ -1,7 +1,7 @@
 import numpy as np
 
 import umiak
-from table import ALL, Args, Row, X, in_place
+from table import ALL, Args, Row, Unlike, X, in_place
 
 
 def unstack(x, axis=0, num=None):
@@ -41,7 +41,7 @@ ROWS = [
     Row("permute", lambda x, *order: x.transpose(*order), [(X(2, 3, 2), 1, 2, 0)]),
     Row("swapaxes", np.swapaxes, [(X(2, 3, 4), 0, -1)], ALL),
     Row("moveaxis", np.moveaxis, [(X(2, 3, 4), 0, -1), (X(2, 3, 4), [0, 2], [1, 0])], ALL),
-    Row("t", np.transpose, [X(2, 3), X(3)], ALL),
+    Row("t", np.transpose, [X(2, 3), Unlike("return a view, where Paddle returns", X(3))], ALL),
     Row("T", np.transpose, [X(2, 3, 4)], call=lambda x: x.T),
     Row("mT", lambda x: x.swapaxes(-1, -2), [X(2, 3, 4)], call=lambda x: x.mT),
     Row("flip", np.flip, [(X(2, 3), 1), (X(2, 3, 2), (0, -1)), (X(0, 2), 0)], ALL),

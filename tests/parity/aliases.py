@@ -75,7 +75,7 @@ def listed(text):
 UNLIKE = {
     call: words
     for words, calls in {
-        "a view, where Paddle returns the argument itself": (
+        "return a view, where Paddle returns": (
             "paddle.t(x); x.t(); x.T; x.reshape(x.shape); x.view(x.dtype)"
         ),
         "`expand` and `einsum` always copy": (
