@@ -43,8 +43,8 @@ std::vector<std::optional<Tensor>> gradients(const Tensors& outputs, const Tenso
 
 nb::object register_hook(const Tensor& self, nb::handle hook) {
   if (PyCallable_Check(hook.ptr()) == 0) Argument{"register_hook", "hook"}.refuse(hook, "callable");
-  return nb::cast(
-      add_hook(self, [function = held_by(self.edge().node.get(), hook)](const Tensor& gradient) {
+  return nb::cast(add_hook(
+      self, [function = held_by(home_of(self.edge()).node.get(), hook)](const Tensor& gradient) {
         const Locked gil;
         const nb::object result = call_back(function.get(), nb::make_tuple(to_python(gradient)));
         if (result.is_none()) return Tensor();

@@ -1,6 +1,7 @@
 #include "umiak/ops/elementwise.h"
 
 #include "bindings/api.h"
+#include "umiak/dispatch/mode.h"
 #include "umiak/ops/creation.h"
 #include "umiak/ops/in_place.h"
 #include "umiak/ops/index.h"
@@ -224,10 +225,12 @@ void define_in_place(Api& api) {
              [](const Tensor& x, const Scalar& value) { return (assign(x, value), x); });
   api.member("zero_(x)", "Sets every element to 0, and returns `x`.",
              [](const Tensor& x) { return (assign(x, 0), x); });
-  api.member(
-      "copy_(x, other, blocking=True)",
-      "Writes the values of `other`, without its history, over `x`, and returns `x`.",
-      [](const Tensor& x, const Tensor& other, bool) { return copy_in_place(x, other.detach()); });
+  api.member("copy_(x, other, blocking=True)",
+             "Writes the values of `other` over `x`, which keeps its own history, and returns `x`.",
+             [](const Tensor& x, const Tensor& other, bool) {
+               const NoGrad no_grad;
+               return copy_in_place(x, other.detach());
+             });
 }
 
 const Family kElementwise([](Api& api) {

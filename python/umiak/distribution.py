@@ -164,12 +164,18 @@ class Categorical(Distribution):
 
     def log_prob(self, value: Tensor) -> Tensor:
         """Returns the log-probabilities of the categories in `value`. A vector serves every row."""
-        logs, value = functional.log_softmax(self.logits), _tensor(value)
-        if logs.ndim == 1:
-            return ops.gather_nd(logs, value.unsqueeze(-1))
-        if value.ndim == 1:
-            return ops.index_select(logs, value, -1)
-        return ops.take_along_axis(logs, value, -1)
+        return _picked(functional.log_softmax(self.logits), _tensor(value))
+
+    def prob(self, value: Tensor) -> Tensor:
+        return _picked(functional.softmax(self.logits), _tensor(value))
+
+
+def _picked(rows: Tensor, categories: Tensor) -> Tensor:
+    if rows.ndim == 1:
+        return ops.gather_nd(rows, categories.unsqueeze(-1))
+    if categories.ndim == 1:
+        return ops.index_select(rows, categories, -1)
+    return ops.take_along_axis(rows, categories, -1)
 
 
 def register_kl(cls_p: type, cls_q: type) -> Callable[[_AnyRule], _AnyRule]:

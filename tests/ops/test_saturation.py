@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 
 import umiak
 from operands import leaf
@@ -71,7 +71,7 @@ def test_a_loss_on_a_softmax_trains_at_any_gap(name, run, dtype):
 def test_the_floor_holds_along_any_axis(shape):
     logits = np.zeros(shape, "float32")
     logits[0], logits[1, ::2] = 200, -np.inf
-    expected = np.where(np.isinf(logits), 0, np.exp(np.maximum(logits - 200.0, -64)))
+    expected = np.exp(np.maximum(logits - 200.0, -64))
     assert_allclose(F.softmax(to_tensor(logits), 0), expected, 1e-6)
 
 
@@ -85,13 +85,38 @@ def test_a_wrong_certainty_does_not_blow_up_the_gradients_of_other_classes():
         assert -2.01 <= grad[0, 0] <= -0.99
 
 
-@pytest.mark.parametrize("mask", [-np.inf, np.finfo("float32").min, -1e30])
-def test_a_masked_logit_has_no_chance_and_adds_nothing_to_an_entropy(mask):
-    x = to_tensor([0, 0, mask], "float32")
-    assert_array_equal(F.softmax(x), [0.5, 0.5, 0])
-    if np.isfinite(mask):
-        assert float(-(F.softmax(x) * F.log_softmax(x)).sum()) == pytest.approx(np.log(2))
-        assert_allclose(F.softmax(umiak.full([4], mask)), 0.25)
+ON_MASKED = {
+    "entropy": lambda x: -(F.softmax(x) * F.log_softmax(x)).sum(),
+    "entropy of probabilities": lambda x: -(F.softmax(x) * F.softmax(x).log()).sum(),
+    "one-hot": lambda x: -(F.log_softmax(x) * F.one_hot(first(), x.shape[1])).sum(),
+    "padded samples": lambda x: (
+        F.cross_entropy(x.tile([2, 1]), to_tensor([0, x.shape[1] - 1]), reduction="none")
+        * to_tensor([1, 0], x.dtype)
+    ).sum(),
+    "Categorical": lambda x: -umiak.distribution.Categorical(x).probs(first()).log().sum(),
+}
+
+
+@pytest.mark.parametrize("mask", [-np.inf, np.finfo("float32").min, -1e30, -1e9])
+@pytest.mark.parametrize("name", ON_MASKED)
+def test_masked_logits_add_nothing_to_a_loss(name, mask):
+    loss, grad = eagerly(ON_MASKED[name], [[1, 2, *[mask] * 5000]], "float32")
+    expected, slopes = eagerly(ON_MASKED[name], [[1, 2]], "float32")
+    assert_allclose(loss, expected, 1e-6)
+    assert_allclose(grad, np.pad(slopes, [(0, 0), (0, 5000)]), 1e-5, 1e-8)
+
+
+def test_the_floors_keep_a_nan():
+    x = to_tensor([[0, np.nan, -np.inf]], "float32")
+    for result in (F.softmax(x), F.log_softmax(x), F.cross_entropy(x, first() + 2)):
+        assert result.isnan().all()
+
+
+def test_a_loss_on_a_categoricals_probability_or_on_attention_weights_trains_at_any_gap():
+    chance = lambda x: -umiak.distribution.Categorical(x).prob(first()).log().sum()  # noqa: E731
+    assert_allclose(eagerly(chance, [[0, 1e3]], "float32")[1], [[-1, 1]], 1e-5)
+    _, weights = nn.MultiHeadAttention(4, 1, need_weights=True)(umiak.randn([1, 3, 4]) * 1e3)
+    assert weights.log().isfinite().all()
 
 
 @pytest.mark.parametrize("mask", [-1e4, -1e9, -np.inf, False])
@@ -101,7 +126,7 @@ def test_attention_takes_nothing_from_a_masked_position(mask):
     values = umiak.where(seen.reshape([1, 3, 1, 1]), umiak.zeros_like(x), 1e30)
     assert not F.scaled_dot_product_attention(x, x, values, bias).any()
     _, weights = nn.MultiHeadAttention(4, 1, need_weights=True)(x[:, :, 0], attn_mask=bias)
-    assert not weights[..., 2].any()
+    assert weights[..., 2].max() < 2e-28
 
 
 @pytest.mark.parametrize("create_graph", [False, True])

@@ -108,3 +108,18 @@ def test_a_large_sparse_step_equals_the_dense_one_at_any_thread_count(name, widt
     first, *others = (stepped(True) for _ in thread_counts)
     assert all(np.array_equal(first, other) for other in others)
     np.testing.assert_allclose(first, stepped(False), rtol=1e-4, atol=1e-5)
+
+
+def test_a_sparse_gradient_that_is_read_after_every_pass_is_seldom_moved():
+    table = umiak.nn.Embedding(50, 2, sparse=True)
+    seen = []
+    for step in range(200):
+        (table(umiak.to_tensor([step % 50, 7])) * step).sum().backward()
+        seen.append(table.weight.grad)
+    expected = np.zeros((50, 2))
+    for step, grad in enumerate(seen):
+        np.add.at(expected, [step % 50, 7], step)
+        total = np.zeros((50, 2))
+        np.add.at(total, grad.rows(), grad.numpy())
+        assert (total == expected).all()
+    assert len({grad.data_ptr() for grad in seen}) < 12

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from umiak._core import Tensor, exact_softmax, functional, ops
+from umiak._core import Tensor, functional, ops
 from umiak._parameter import AttrLike
 from umiak.nn._layer import Layer
 from umiak.nn._linear import Linear
@@ -94,7 +94,7 @@ class MultiHeadAttention(Layer):
         scores = ops.matmul(q * self.head_dim**-0.5, k, transpose_y=True)
         if (mask := additive(attn_mask, scores.dtype)) is not None:
             scores = scores + mask
-        weights = exact_softmax(scores)
+        weights = functional.softmax(scores)
         if self.dropout:
             weights = functional.dropout(weights, self.dropout, training=self.training)
         out = self.out_proj(ops.matmul(weights, v).transpose([0, 2, 1, 3]).flatten(2))

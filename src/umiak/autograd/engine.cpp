@@ -45,10 +45,10 @@ class Request {
  public:
   Request(TensorList outputs, TensorList inputs, TensorList constants) : results_(inputs.size()) {
     for (size_t i = 0; i < inputs.size(); ++i) {
-      const Edge& edge = inputs[i].edge();
+      const Edge& edge = home_of(inputs[i].edge());
       if (inputs[i].needs_gradient()) targets_.insert({{edge.node.get(), edge.output}, i});
     }
-    for (const Tensor& constant : constants) constants_.push_back(constant.edge());
+    for (const Tensor& constant : constants) constants_.push_back(home_of(constant.edge()));
 
     for (const GradNode* node : nodes_behind(outputs)) {
       const auto is_wanted = [&](const GradNode::Value& input) { return wants(input.edge); };
@@ -59,14 +59,18 @@ class Request {
   bool runs(const GradNode& node) const { return to_run_.contains(&node); }
 
   bool wants(const Edge& edge) const {
-    if (targets_.contains({edge.node.get(), edge.output})) return true;
+    const Edge& home = home_of(edge);
+    if (targets_.contains({home.node.get(), home.output})) return true;
     return to_run_.contains(edge.node.get()) &&
-           std::ranges::find(constants_, edge) == constants_.end();
+           std::ranges::find(constants_, home) == constants_.end();
   }
 
-  void deliver(const GradNode& node, size_t output, const Tensor& gradient) {
-    const auto [first, last] = targets_.equal_range({&node, output});
-    for (auto target = first; target != last; ++target) results_[target->second] = gradient;
+  void deliver(const Edge& home, const Tensor& gradient) {
+    const auto [first, last] = targets_.equal_range({home.node.get(), home.output});
+    for (auto target = first; target != last; ++target) {
+      Tensor& result = results_[target->second];
+      result = result.defined() ? result + gradient : gradient;
+    }
   }
 
   Tensors take_results() { return std::move(results_); }
@@ -177,13 +181,15 @@ class Pass {
     for (size_t output = 0; output < grads.size(); ++output) {
       Tensor& gradient = grads[output];
       if (!gradient.defined()) continue;
-      if (node->has_sink(output)) run_hooks(node->sink(output), gradient);
+      if (request_ == nullptr && !node->has_sink(output) && !node->renews_view) continue;
+      const Edge home = home_of({node, output});
+      const auto sink = [&]() -> GradSink& { return home.node->sink(home.output); };
+      if (home.node->has_sink(home.output)) run_hooks(sink(), gradient);
       if (request_ != nullptr) {
-        request_->deliver(*node, output, gradient);
-      } else if (node->retains(output)) {
-        retained_.emplace_back(Edge{node, output}, gradient);
-        if (node->sink(output).watcher)
-          watchers_.emplace_back(node->sink(output).watcher)->complete(gradient);
+        request_->deliver(home, gradient);
+      } else if (home.node->retains(home.output)) {
+        retained_.emplace_back(home, gradient);
+        if (sink().watcher) watchers_.emplace_back(sink().watcher)->complete(gradient);
       }
     }
   }

@@ -13,7 +13,7 @@ namespace umiak {
 namespace {
 
 GradSink& sink_of(const Check& check, const Tensor& tensor) {
-  const Edge& edge = tensor.edge();
+  const Edge& edge = home_of(tensor.edge());
   if (tensor.stop_gradient() || !edge.node) {
     check.fail(ErrorKind::Runtime, "needs a tensor with a value whose stop_gradient is False");
   }
@@ -21,7 +21,7 @@ GradSink& sink_of(const Check& check, const Tensor& tensor) {
 }
 
 GradSink* find_sink(const Tensor& tensor) {
-  const Edge& edge = tensor.edge();
+  const Edge& edge = home_of(tensor.edge());
   return edge.node && edge.node->has_sink(edge.output) ? &edge.node->sink(edge.output) : nullptr;
 }
 
@@ -42,12 +42,49 @@ Tensor isolated(Tensor sparse) {
   return sparse.shared_until_written();
 }
 
+/// Joins the later rows to a `grad` that was read before, and so may be read after every pass. Its
+/// memory doubles when it is full, which keeps the time linear.
+void append_later_rows(GradSink& sink) {
+  const auto start_of = [](const SelectedRows& all, int64_t slots, int64_t height) {
+    return Tensor(SelectedRows{all.rows.slice(0, 0, slots), all.value.slice(0, 0, slots), height});
+  };
+  Tensors parts = std::exchange(sink.grad.later_rows, {});
+  const SelectedRows first = sink.grad.total.sparse();
+  int64_t used = first.value.shape(0);
+  int64_t slots = used;
+  int64_t height = first.height;
+  for (const Tensor& part : parts) {
+    slots += part.shape(0);
+    height = std::max(height, part.sparse().height);
+  }
+  if (!sink.room || sink.room->value.data() != first.value.data() ||
+      sink.room->rows.data() != first.rows.data() || sink.room->rows.size() < slots) {
+    const Spec values{first.value.shape().replace(0, 2 * slots), first.value.dtype()};
+    sink.room = std::make_shared<SelectedRows>(SelectedRows{
+        {{{2 * slots}, DType::Int64}, first.rows.place()}, {values, first.value.place()}});
+    parts.insert(parts.begin(), sink.grad.total);
+    used = 0;
+  }
+  const auto append = [&](const Array& from, const Array& to) {
+    backend_for(to.place()).copy(from, to.slice(0, used, from.shape(0)));
+  };
+  for (const Tensor& part : parts) {
+    append(part.sparse().rows, sink.room->rows);
+    append(part.sparse().value, sink.room->value);
+    used += part.shape(0);
+  }
+  sink.grad.total = start_of(*sink.room, slots, height);
+}
+
 }  // namespace
 
 Tensor grad_of(const Tensor& tensor) {
   GradSink* sink = find_sink(tensor);
   if (sink == nullptr) return {};
+  if (sink->was_read && !sink->grad.later_rows.empty()) append_later_rows(*sink);
   Tensor& grad = total_of(sink->grad);
+  sink->was_read = grad.defined() && grad.is_sparse();
+  if (!sink->was_read) sink->room = nullptr;
   if (std::exchange(sink->cleared, false)) {
     grad = Tensor(backend_for(tensor.place()).zeros(tensor.spec(), tensor.place()));
   }
@@ -84,6 +121,8 @@ void clear_grad(const Tensor& tensor, bool to_zero) {
   }
   sink->cleared = to_zero && (is_dense || sink->cleared);
   sink->grad = {};
+  sink->was_read = false;
+  sink->room = nullptr;
 }
 
 void replace_value(const Tensor& tensor, const Tensor& value) {
@@ -130,7 +169,7 @@ HookHandle add_hook(const Tensor& tensor, GradHook hook) {
   static std::atomic<int64_t> next_id{0};
   const int64_t id = next_id++;
   sink_of(Check{"register_hook"}, tensor).hooks.emplace(id, std::move(hook));
-  return {tensor.edge(), id};
+  return {home_of(tensor.edge()), id};
 }
 
 Tensor follow_change(Tensor gradient, const GradNode::Value& leaf) {

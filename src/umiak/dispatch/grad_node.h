@@ -66,6 +66,10 @@ struct GradSink {
   std::shared_ptr<const GradWatcher> watcher;
   bool retain = false;
   GradSum grad;
+  /// Whether somebody has read a `grad` of SelectedRows since it was last cleared.
+  bool was_read = false;
+  /// For such a `grad` that has grown since: the longer SelectedRows that it is the start of.
+  std::shared_ptr<const SelectedRows> room;
   /// Stands for a `grad` of zeros that nobody has asked to see.
   bool cleared = false;
 };
@@ -126,12 +130,21 @@ class GradNode {
   bool has_sink(size_t output) const { return output < sinks_.size(); }
   bool retains(size_t output) const { return has_sink(output) && sinks_[output].retain; }
 
+  /// Whether it reads a view anew after a write to its base. Its second input is then the edge that
+  /// the view had at first, which takes no gradient from it.
+  bool renews_view = false;
+
  private:
   uint64_t sequence_;
   std::vector<Value> inputs_;
   std::vector<Value> outputs_;
   std::vector<GradSink> sinks_;
 };
+
+/// The edge whose sink waits for the gradient of `edge`. All edges of one view have the same.
+inline const Edge& home_of(const Edge& edge) {
+  return edge.node && edge.node->renews_view ? edge.node->inputs()[1].edge : edge;
+}
 
 /// The end of the graph: the node of a tensor that no op made. It keeps what reaches it.
 class LeafNode final : public GradNode {

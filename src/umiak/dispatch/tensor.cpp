@@ -8,6 +8,14 @@
 #include "umiak/kernels/backend.h"
 
 namespace umiak {
+namespace {
+
+bool has_hooks(const Edge& edge) {
+  const auto& [node, output] = home_of(edge);
+  return node && node->has_sink(output) && !node->sink(output).hooks.empty();
+}
+
+}  // namespace
 
 Tensor::Tensor(SelectedRows sparse) : Tensor(Array(sparse.value.spec())) {
   state_->sparse = std::make_shared<SelectedRows>(std::move(sparse));
@@ -95,6 +103,8 @@ void Tensor::rebind(const Tensor& other) const {
     next.base = nullptr;
     next.recorded_writes = state_->recorded_writes;
   }
+  // The sources could lead back to it.
+  next.source.reset();
   *state_ = std::move(next);
 }
 
@@ -105,6 +115,7 @@ void Tensor::set_edge(Edge edge) const {
 
 void Tensor::set_view_of(const Tensor& source) const {
   state_->base = source.base().state_;
+  state_->source = source.state_ != state_->base ? source.state_ : nullptr;
   state_->recorded_writes = state_->base->recorded_writes;
   state_->follows_base = grad_enabled() && (!source.state_->base || source.state_->follows_base);
 }
@@ -145,25 +156,43 @@ Tensor Tensor::history_for_write(const Check& check, bool values_need_gradient) 
 void Tensor::record_write(Edge edge) const {
   const Tensor whole = base();
   if (!is(whole)) {
-    Tensor written(array());
+    const Tensor written(array());
     written.set_edge(std::move(edge));
+    for (Tensor view = *this; view.defined() && !view.is(whole) && view.base().is(whole);
+         view.state_ = view.state_->source.lock()) {
+      view.state_->has_hooks |= has_hooks(view.edge());
+      if (!view.state_->has_hooks || view.array().repeats_elements()) {
+        view.state_->was_written = true;
+        continue;
+      }
+      // Read anew from the base, its gradient would pass its hooks by.
+      view.continue_history(edge_of_overwritten(view, written));
+      ++view.state_->recorded_writes;
+    }
     edge = edge_of_overwritten(whole, written);
   }
+  whole.continue_history(std::move(edge));
+  ++whole.state_->recorded_writes;
+}
+
+void Tensor::continue_history(Edge edge) const {
   // A request to retain the gradient is about the tensor, so it moves on to the new history.
-  const Edge& before = whole.state_->edge;
+  const Edge& before = home_of(state_->edge);
   if (before.node && before.node->retains(before.output)) {
     before.node->sink(before.output).retain = false;
     edge.node->sink(edge.output).retain = true;
   }
-  whole.set_edge(std::move(edge));
-  ++whole.state_->recorded_writes;
+  set_edge(std::move(edge));
 }
 
 void Tensor::rebuild_edge() const {
   state_->recorded_writes = state_->base->recorded_writes;
   const Tensor whole = base();
   if (is(whole) || !state_->follows_base || !whole.needs_gradient()) return;
-  set_edge(edge_of_window(whole, state_->array));
+  // A write through it gave it a new value, and its earlier edge may lie behind that.
+  const bool is_new = std::exchange(state_->was_written, false);
+  Edge edge = edge_of_window(whole, state_->array, is_new ? Edge{} : state_->edge);
+  is_new ? continue_history(std::move(edge)) : set_edge(std::move(edge));
 }
 
 }  // namespace umiak

@@ -139,11 +139,17 @@ class Tensor {
     std::shared_ptr<const Lod> lod;
     Edge edge;
     std::shared_ptr<State> base;
+    /// For a view of a view, the latter.
+    std::weak_ptr<State> source;
     /// For a base, the writes recorded on it. For a view, those that its edge accounts for.
     int64_t recorded_writes = 0;
     bool stop_gradient = true;
     /// False for a view that was cut off from gradients on purpose.
     bool follows_base = true;
+    /// For a view, whether a write that its edge does not account for went through it.
+    bool was_written = false;
+    /// For a view, whether it had hooks at some write through it.
+    bool has_hooks = false;
   };
 
   const Array& stored() const { return is_sparse() ? state_->sparse->value : state_->array; }
@@ -153,6 +159,7 @@ class Tensor {
     if (state_->base && state_->recorded_writes != state_->base->recorded_writes) rebuild_edge();
   }
   void rebuild_edge() const;
+  void continue_history(Edge edge) const;
   void separate_snapshots() const;
 
   std::shared_ptr<State> state_;

@@ -85,8 +85,14 @@ Grads ReadWindow::backward(const Tensor& grad, const Saved& saved) const {
 
 }  // namespace
 
-Edge edge_of_window(const Tensor& base, const Array& view) {
-  return {detail::make_node(ReadWindow{{base.array(), view}}, base)};
+Edge edge_of_window(const Tensor& base, const Array& view, const Edge& earlier) {
+  const ReadWindow op{{base.array(), view}};
+  if (!earlier.node) return {detail::make_node(op, base)};
+  const Tensor at_first(view);
+  at_first.set_edge(home_of(earlier));
+  Edge edge{detail::make_node(op, base, at_first)};
+  edge.node->renews_view = true;
+  return edge;
 }
 
 Edge edge_of_overwritten(const Tensor& base, const Tensor& view) {

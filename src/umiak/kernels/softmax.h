@@ -6,7 +6,7 @@ namespace umiak {
 
 enum class SoftmaxForm : uint8_t {
   Exact,
-  /// A logit counts as no further than `kWidestGap` below the largest, unless it is a mask.
+  /// A logit counts as no further than `kWidestGap` below the largest.
   Floored,
   Logarithm,
 };
@@ -16,9 +16,9 @@ enum class SoftmaxForm : uint8_t {
 template <class T>
 inline constexpr T kWidestGap = sizeof(T) == 4 ? 64 : 512;
 
-/// A logit below this is a mask, like minus infinity. Its product with a floored probability, as in
-/// an entropy, would no longer be negligible.
-inline constexpr double kMaskingLogit = -1e20;
+/// Where a log-softmax stops, so that a masked logit vanishes under a weight of zero, and under its
+/// own floored probability in an entropy.
+inline constexpr double kLowestLogSoftmax = -1e15;
 
 /// Floating arrays of one call share a dtype, which is float32 or float64. Labels are int64.
 struct SoftmaxKernels {

@@ -158,7 +158,7 @@ struct CrossEntropy {
   }
 
   Tensor log_probabilities(const Tensor& x) const {
-    return options.use_softmax ? maximum(log_softmax(x), kLogOfZero) : finite_log(x);
+    return options.use_softmax ? log_softmax(x) : finite_log(x);
   }
 
   Samples against_distributions(const Tensor& x, const Tensor& label, const Tensor& weight) const {

@@ -93,8 +93,8 @@ Tensor sequence_softmax(const Tensor& x) {
   const Tensor shifted = values - spread(values, Combine::Max);
   // The floor of `softmax`, which changes the value and not the slope.
   const double floor = logits.dtype() == DType::Float32 ? -kWidestGap<float> : -kWidestGap<double>;
-  const Tensor masked = logical_and(less_than(shifted, floor), less_than(values, kMaskingLogit));
-  const Tensor powers = exp(where(masked, shifted, maximum(shifted, floor) + (logits - values)));
+  const Tensor masked = equal(values, -std::numeric_limits<double>::infinity());
+  const Tensor powers = exp(maximum(shifted, floor) + where(masked, 0, logits - values));
   return with_lod(cast(powers / spread(powers, Combine::Add), x.dtype()), *x.lod());
 }
 

@@ -111,22 +111,20 @@ HWY_INLINE Vector<T> log_total(Lines lines, const T* x, Vector<T> shift, const T
   }));
 }
 
+/// Keeps a NaN, unlike `Max`.
+template <class T>
+HWY_INLINE Vector<T> at_least(Vector<T> v, T floor) {
+  return hn::IfThenElse(hn::Lt(v, splat(floor)), splat(floor), v);
+}
+
 /// Writes `scale` times the softmax.
 template <bool kFloored, class T, class Lines>
 HWY_FLATTEN HWY_NOINLINE void write_softmax(Lines lines, const T* x, T scale, T* out) {
   const Vector<T> shift = largest(lines, x);
   const Vector<T> total = lines.template fold<Adding>([&](auto at) HWY_ATTR {
-    const Vector<T> logit = at.load(x);
-    const Vector<T> shifted = hn::Sub(logit, shift);
-    Vector<T> power;
-    if constexpr (kFloored) {
-      const Vector<T> floor = splat(-kWidestGap<T>);
-      const auto low = hn::Lt(shifted, floor);
-      power = hn::IfThenZeroElse(hn::And(low, hn::Lt(logit, splat(static_cast<T>(kMaskingLogit)))),
-                                 exp_up_to_one(Tag<T>(), hn::IfThenElse(low, floor, shifted)));
-    } else {
-      power = exp(Tag<T>(), shifted);
-    }
+    const Vector<T> shifted = hn::Sub(at.load(x), shift);
+    const Vector<T> power = kFloored ? exp_up_to_one(Tag<T>(), at_least(shifted, -kWidestGap<T>))
+                                     : exp(Tag<T>(), shifted);
     at.store(power, out);
     return power;
   });
@@ -138,7 +136,10 @@ template <class T, class Lines>
 HWY_FLATTEN void write_log_softmax(Lines lines, const T* x, T* out) {
   const Vector<T> shift = largest(lines, x);
   const Vector<T> excess = log_total(lines, x, shift, x + lines.length, out);
-  lines.each([&](auto at) HWY_ATTR { at.store(hn::Sub(hn::Sub(at.load(x), shift), excess), out); });
+  lines.each([&](auto at) HWY_ATTR {
+    const Vector<T> exact = hn::Sub(hn::Sub(at.load(x), shift), excess);
+    at.store(at_least(exact, static_cast<T>(kLowestLogSoftmax)), out);
+  });
 }
 
 template <class T, class Lines>
@@ -226,7 +227,7 @@ HWY_FLATTEN T row_loss(const T* logits, int64_t classes, int64_t label) {
   const Row<T> row{classes};
   const Vector<T> shift = largest(row, logits);
   return hn::GetLane(log_total(row, logits, shift, logits + classes, logits)) +
-         (hn::GetLane(shift) - logits[label]);
+         std::min(hn::GetLane(shift) - logits[label], static_cast<T>(-kLowestLogSoftmax));
 }
 
 void cross_entropy(const Array& input, const Array& given, int64_t ignored, const Array& out) {

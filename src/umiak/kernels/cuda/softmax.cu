@@ -18,27 +18,31 @@ struct Exponentials {
   T total;
 };
 
+/// Keeps a NaN, unlike `fmax`.
+template <class T>
+UMIAK_DEVICE T at_least(T value, T floor) {
+  return value < floor ? floor : value;
+}
+
 template <class T>
 void softmax_as(const Array& input, int axis, SoftmaxForm form, const Array& result) {
   const T floor =
       form == SoftmaxForm::Floored ? -kWidestGap<T> : -std::numeric_limits<T>::infinity();
-  const auto masking = static_cast<T>(kMaskingLogit);
   const T* x = pointer<T>(input);
   T* out = pointer<T>(result);
   launch_lines(result.shape(), axis, [=] UMIAK_DEVICE(int64_t /*number*/, const Line& line) {
     const Exponentials<T> all(line, x);
     if (form == SoftmaxForm::Logarithm) {
       const T log_total = math::log(all.total);
-      line.map(out, [&](T v) { return v - all.shift - log_total; }, x);
-    } else {
-      const T scale = 1 / all.total;
       line.map(
           out,
           [&](T v) {
-            const T shifted = v - all.shift;
-            return math::exp(shifted < floor && v >= masking ? floor : shifted) * scale;
+            return at_least(v - all.shift - log_total, static_cast<T>(kLowestLogSoftmax));
           },
           x);
+    } else {
+      const T scale = 1 / all.total;
+      line.map(out, [&](T v) { return math::exp(at_least(v - all.shift, floor)) * scale; }, x);
     }
   });
 }
@@ -133,7 +137,9 @@ void compare(const Array& input, const Array& given, const Array* grad, int64_t 
     }
     const Exponentials<T> all(line, x);
     if (scales == nullptr) {
-      if (line.leads()) out[row] = math::log(all.total) + (all.shift - x[line.offset(label)]);
+      const T shifted = x[line.offset(label)] - all.shift;
+      const T loss = math::log(all.total) - at_least(shifted, static_cast<T>(kLowestLogSoftmax));
+      if (line.leads()) out[row] = loss;
       return;
     }
     const T scale = scales[row];
