@@ -159,7 +159,7 @@ class Categorical(Distribution):
         return ops.multinomial(rows, math.prod(shape), True).transpose([1, 0]).reshape(sizes)
 
     def entropy(self) -> Tensor:
-        logs = functional.log_softmax(self.logits)
+        logs = self._exact_logs()
         return -_expectation(logs, logs).squeeze(-1)
 
     def log_prob(self, value: Tensor) -> Tensor:
@@ -168,6 +168,11 @@ class Categorical(Distribution):
 
     def prob(self, value: Tensor) -> Tensor:
         return _picked(functional.softmax(self.logits), _tensor(value))
+
+    def _exact_logs(self) -> Tensor:
+        """Returns the log-probabilities, with -inf where that masks a category."""
+        masked = self.logits == -math.inf
+        return functional.log_softmax(self.logits).masked_fill(masked, -math.inf)
 
 
 def _picked(rows: Tensor, categories: Tensor) -> Tensor:
@@ -207,8 +212,8 @@ def _between_normals(p: Normal, q: Normal) -> Tensor:
 
 @register_kl(Categorical, Categorical)
 def _between_categoricals(p: Categorical, q: Categorical) -> Tensor:
-    logs = functional.log_softmax(p.logits)
-    return _expectation(logs, logs - functional.log_softmax(q.logits))
+    logs = p._exact_logs()
+    return _expectation(logs, logs - q._exact_logs())
 
 
 def _expectation(logs: Tensor, values: Tensor) -> Tensor:

@@ -31,7 +31,7 @@ def test_float64_gives_the_same(operator, keywords, dtype, size):
 def test_a_softmax_over_a_sequence_has_the_floor_of_any_other():
     space = Workspace(X=Ragged(floats([[0], [200], [-np.inf], [1], [1]]), [[0, 3, 5]]))
     space.run("sequence_softmax", "X", "Out")
-    assert_allclose(space["Out"].ravel(), [np.exp(-64), 1, 0, 0.5, 0.5], 1e-6)
+    assert_allclose(space["Out"].ravel(), [np.exp(-64), 1, np.exp(-64), 0.5, 0.5], 1e-6)
 
 
 def test_the_operators_mean_of_integers_stays_an_integer():

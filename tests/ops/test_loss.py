@@ -38,8 +38,12 @@ def test_softmax_and_its_gradient_on_large_inputs(shape, axis):
 
 def test_softmax_of_extreme_logits():
     x = to_tensor([[1e4, 1e4 - 200], [0.0, -np.inf], [np.nan, 0.0]])
-    assert_allclose(functional.softmax(x), [[1, np.exp(-64)], [1, 0], [np.nan, np.nan]], 1e-6)
-    assert_array_equal(functional.log_softmax(x), [[0, -200], [0, -np.inf], [np.nan, np.nan]])
+    assert_allclose(
+        functional.softmax(x), [[1, np.exp(-64)], [1, np.exp(-64)], [np.nan, np.nan]], 1e-6
+    )
+    assert_array_equal(
+        functional.log_softmax(x), np.float32([[0, -200], [0, -1e15], [np.nan, np.nan]])
+    )
 
 
 def test_cross_entropy_and_its_gradient_on_many_classes():

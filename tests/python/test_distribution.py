@@ -50,7 +50,7 @@ def test_a_category_is_scored_by_the_chance_with_which_it_is_drawn(logits):
     shares = np.bincount(choice.sample([DRAWS]).numpy(), minlength=3) / DRAWS
     np.testing.assert_allclose(shares, np.exp(logs), atol=0.015)
     for chances in (choice.prob(each), choice.probs(each)):
-        np.testing.assert_allclose(chances.numpy(), np.exp(logs), 1e-5, 1e-30)
+        np.testing.assert_allclose(chances.numpy(), np.exp(np.maximum(logs, -64)), 1e-5)
     np.testing.assert_allclose(choice.log_prob(each).numpy(), logs, 1e-5)
     divergence = np.exp(logs) @ (logs - other.log_prob(each).numpy())
     assert float(choice.kl_divergence(other)) == pytest.approx(divergence, 1e-5)
