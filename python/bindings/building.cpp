@@ -4,6 +4,7 @@
 #include "bindings/program.h"
 #include "bindings/scope.h"
 #include "umiak/dispatch/mode.h"
+#include "umiak/graph/control_flow.h"
 #include "umiak/graph/rehearsal.h"
 
 namespace umiak::python {
@@ -180,7 +181,34 @@ void append_scan(const ProgramHandle& program, int64_t body, const Tensors& sequ
        grad_enabled()});
 }
 
+void define_recorded_blocks(Api& api) {
+  api.internal(
+      "declare_loop_variable(program, shape, dtype)",
+      "Returns a variable for `append_while_loop` to carry.",
+      [](const ProgramHandle& program, const Shape& shape, DType dtype) {
+        const Spec spec{shape, dtype};
+        return program->symbol(program->declare_outputs("while", {&spec, 1}, !grad_enabled())[0]);
+      });
+  api.internal("append_cond(pred, true_block, true_results, false_block, false_results)",
+               "Appends a branch between two blocks, and returns its results.",
+               [](const Tensor& predicate, int64_t first, const Tensors& first_results,
+                  int64_t second, const Tensors& second_results) {
+                 return append_cond(predicate, {static_cast<size_t>(first), first_results},
+                                    {static_cast<size_t>(second), second_results});
+               });
+  api.internal("append_while_loop(pred, start, carried, body, results)",
+               "Appends a loop around a block, and returns its last state.",
+               [](const Tensor& predicate, const Tensors& start, const Tensors& carried,
+                  int64_t body, const Tensors& results) {
+                 return append_while_loop(predicate, start, carried,
+                                          {static_cast<size_t>(body), results});
+               });
+  api.internal("append_assert(pred, message)", "Appends a check that fails a run with the message.",
+               append_assert);
+}
+
 const Family kBuilding([](Api& api) {
+  define_recorded_blocks(api);
   api.internal(
       "declare_variable(program, label, shape, dtype, *, persistable=False, is_feed=False, "
       "checks_feed=True, lod_level=0, kind='dense')",

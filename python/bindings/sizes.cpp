@@ -62,11 +62,13 @@ Sizes shape_for_python(const Tensor& x) {
   return sizes;
 }
 
-Tensor loosen(const Tensor& x, const Shape& shape) {
+Tensor loosen(const Tensor& x, const Shape& shape, const Tensors& sharing) {
   const auto pass_on = [](TensorList inputs) { return Tensors{inputs[0]}; };
   const Spec spec{shape, x.dtype()};
-  return program_for({"while_loop"}, {&x, 1})
-      .record({"while_result", {}, pass_on, grad_enabled()}, {&x, 1}, {&spec, 1})[0];
+  Tensors inputs{x};
+  inputs.insert(inputs.end(), sharing.begin(), sharing.end());
+  return program_for({"while_loop"}, inputs)
+      .record({"while_result", {}, pass_on, grad_enabled()}, inputs, {&spec, 1})[0];
 }
 
 const Family kSizes([](Api& api) {
@@ -81,7 +83,10 @@ const Family kSizes([](Api& api) {
   api.internal("has_symbolic_sizes()",
                "Returns whether this thread reads unknown sizes as variables.",
                [] { return are_symbolic; });
-  api.internal("loosen(x, shape)", "Returns `x` as a variable of a shape that knows less.", loosen);
+  api.internal("loosen(x, shape, sharing=())",
+               "Returns `x` as a variable of a shape that knows less, and that eagerly would share "
+               "memory with those others.",
+               loosen);
 });
 
 }  // namespace

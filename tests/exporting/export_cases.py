@@ -6,6 +6,7 @@ import numpy as np
 
 import umiak as paddle
 from export_models import INPUTS, MODELS, make
+from flow_cases import FLOWS
 from umiak import nn, static
 from umiak.nn import functional as F
 
@@ -266,13 +267,15 @@ EXPRESSIONS = [
     for family in (ELEMENTWISE, REDUCTIONS, SHAPES, INDEXING, NETWORKS, FLOW)
     for line in family.strip().splitlines()
 ]
-LABELS = [*MODELS, *EXPRESSIONS]
+LABELS = [*MODELS, *FLOWS, *EXPRESSIONS]
 
 
 def case(label):
     """Returns the layer or function of a label, and the names of its inputs."""
     if label in MODELS:
         return make(label), MODELS[label][1]
+    if label in FLOWS:
+        return FLOWS[label], ["m"]
     used = {node.id for node in ast.walk(ast.parse(label)) if isinstance(node, ast.Name)}
     names = [name for name in INPUTS if name in used]
     return eval(f"lambda {', '.join(names)}: ({label})", dict(_NAMES)), names

@@ -97,6 +97,61 @@ class Segmenter(nn.Layer):
         return scores, scores.argmax(1)
 
 
+class Router(nn.Layer):
+    """Takes one of three paths, by its input's size and values."""
+
+    def __init__(self):
+        super().__init__()
+        self.narrow, self.wide = nn.Linear(6, 3), nn.Sequential(nn.Linear(6, 8), nn.Linear(8, 3))
+
+    def forward(self, m):
+        assert m.shape[0] > 0
+        if m.shape[0] == 1:
+            return self.narrow(m)
+        if m.shape[0] > 3 and m.abs().max() > 1:
+            m = m / m.abs().max()
+        return self.wide(m)
+
+
+class Proposer(nn.Layer):
+    """Like a detector's head, it keeps a different number of rows of each sample."""
+
+    def __init__(self):
+        super().__init__()
+        self.score = nn.Linear(8, 1)
+
+    def forward(self, s):
+        kept, counts = [], []
+        for i in range(s.shape[0]):
+            scores = self.score(s[i])[:, 0]
+            chosen = paddle.nonzero(scores >= scores.mean())[:, 0]
+            kept.append(paddle.gather(s[i], chosen))
+            counts.append(paddle.shape(chosen))
+        return paddle.concat(kept), paddle.concat(counts)
+
+
+class Decoder(nn.Layer):
+    """Greedy, until each sequence has had the end token or there are 12."""
+
+    def __init__(self):
+        super().__init__()
+        self.words, self.cell, self.head = nn.Embedding(20, 8), nn.GRUCell(8, 8), nn.Linear(8, 20)
+
+    def forward(self, ids):
+        tokens, state = ids[:, :1], self.words(ids).mean(1)
+        finished, scores = paddle.zeros([ids.shape[0]], "bool"), []
+        while tokens.shape[1] < 12:
+            _, state = self.cell(self.words(tokens[:, -1]), state)
+            logits = self.head(state)
+            best = logits.argmax(-1)
+            tokens = paddle.concat([tokens, best.unsqueeze(1)], 1)
+            scores.append(logits.max(-1))
+            finished = paddle.logical_or(finished, best % 5 == 0)
+            if finished.all():
+                break
+        return tokens, paddle.stack(scores, 1)
+
+
 # Each has its maker and the names of its inputs in `INPUTS`.
 MODELS = {
     "resnet18": (lambda: paddle.vision.models.resnet18(num_classes=10), ["image"]),
@@ -106,6 +161,9 @@ MODELS = {
     "encoder": (Encoder, ["ids"]),
     "deepfm": (DeepFM, ["fields", "numbers"]),
     "segmenter": (Segmenter, ["image"]),
+    "router": (Router, ["m"]),
+    "proposer": (Proposer, ["s"]),
+    "decoder": (Decoder, ["ids"]),
 }
 
 # A letter is a size that the exported model does not know. Integers lie below the last number.

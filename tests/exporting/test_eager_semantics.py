@@ -1,7 +1,9 @@
 """An export computes what the code computes eagerly, or is refused; and it leaves no trace."""
 
+import dataclasses
 import functools
 import math
+import types
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 
@@ -136,6 +138,11 @@ def test_set_value_is_recorded_and_spares_the_live_tensor(exported):
         lambda x, n: umiak.ones([2**n, n**2]),
         lambda x, n: umiak.ones([math.ceil(n / 2), math.floor(n * np.float32(1.5))]),
         lambda x, n: x / x.size,
+        lambda x, n: x * (round(n / 2) + 10 * round(-n / 4) + 100 * round(n)),
+        lambda x, n: x * (math.trunc(-n / 4) + 10 * math.trunc(n)),
+        lambda x, n: x * divmod(n, 4)[1] + divmod(-7, n)[0] + divmod(n, 2.5)[1],
+        lambda x, n: x * ((n in {2, 3}) + (n in (1, 3)) + ((n, 2) in {(3, 2): None})),
+        lambda x, n: x * math.log(n + 1, 3) * math.log2(n),
     ],
 )
 def test_an_unknown_size_computes_as_a_python_number(use, exported):
@@ -147,14 +154,35 @@ def test_an_unknown_size_computes_as_a_python_number(use, exported):
         same(loaded(sample(rows)), function(sample(rows)))
 
 
+def factorial(n):
+    product = 1
+    for factor in range(n):
+        product *= factor + 1
+    return product
+
+
+@pytest.mark.parametrize("grow", [lambda n: 2**n, lambda n: 1 << n, lambda n: n * 2**58, factorial])
+def test_an_integer_never_wraps(grow, exported):
+    def function(x):
+        return x * (grow(x.shape[0]) % 1001)
+
+    loaded = exported(function, [None, 2])
+    same(loaded(sample(20)), function(sample(20)))
+    with pytest.raises(ValueError, match="more than 64 bits"):
+        loaded(sample(64))
+
+
+def test_code_that_is_not_rewritten_takes_an_unknown_size_for_a_number(exported):
+    is_number = umiak.jit.not_to_static(lambda n: isinstance(n, int) + np.isscalar(n / 2))
+    assert exported(lambda x: x * is_number(x.shape[0]), [None])(umiak.ones([1])).item() == 2
+
+
 @pytest.mark.parametrize(
     "look_up",
     [
-        lambda n: n in {2, 3},
         lambda n: {3: 1}.get(n - 1, 0),
-        lambda n: (n, 2) in {(3, 2): None},
-        lambda n: n in (2, 3),
-        lambda n: n in range(9),
+        lambda n: {(3, 2): 1}[n, 2],
+        lambda n: [2, 3].count(n),
     ],
 )
 def test_an_unknown_size_is_never_found_absent(look_up, exported):
@@ -167,7 +195,7 @@ def test_a_cache_is_left_with_values(fails, exported):
     mask = functools.cache(lambda size: umiak.ones([size, size]).tril())
 
     def function(x):
-        return x @ mask(2) / (int(x.shape[0]) if fails else 1)
+        return x @ mask(2) / (math.factorial(x.shape[0]) if fails else 1)
 
     with pytest.raises(TypeError) if fails else nullcontext():
         exported(function, [None, 2])
@@ -181,6 +209,40 @@ def test_state_is_found_and_kept_wherever_it_lies(exported):
     with pytest.raises(NotImplementedError, match="each call changes"):
         exported(lambda x: x * Counter.count.add_(1.0), [None, 2])
     assert Counter.count.item() == 0
+
+
+@dataclasses.dataclass
+class Memory:
+    total: object
+    calls: int = 0
+
+
+class Slotted:
+    __slots__ = ("calls", "total")
+
+    def __init__(self, total, calls):
+        self.total, self.calls = total, calls
+
+
+@pytest.mark.parametrize("size", [1, 2])
+@pytest.mark.parametrize("kind", [types.SimpleNamespace, Memory, Slotted])
+def test_state_in_a_helper_object_is_refused_and_kept(kind, size, exported):
+    class Remembering(nn.Layer):
+        def __init__(self, reads):
+            super().__init__()
+            self.memory, self.reads = kind(total=umiak.ones([size]), calls=0), reads
+
+        def forward(self, x):
+            self.memory.calls += 1
+            self.memory.total = x + self.memory.total if self.reads else x * 2
+            return self.memory.total
+
+    reader, writer = Remembering(True), Remembering(False)
+    with pytest.raises(NotImplementedError, match="each call changes self.memory.total"):
+        exported(reader, [size])
+    assert exported(writer, [size])(umiak.ones([size])).tolist() == [2] * size
+    for model in reader, writer:
+        assert (model.memory.total.tolist(), model.memory.calls) == ([1] * size, 0)
 
 
 def test_other_threads_use_and_change_the_layer_as_if_there_were_no_export(exported):

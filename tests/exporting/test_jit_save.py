@@ -68,7 +68,8 @@ def test_hooks_and_arguments_that_are_no_tensors_are_part_of_the_model(prefix):
 
 
 @pytest.mark.parametrize(
-    "use", [bool, int, range, math.sqrt, lambda n: [0] * n, lambda n: max(n, 1), np.array]
+    "use",
+    [math.factorial, lambda n: [0] * n, lambda n: "ab"[n], lambda n: sorted([n, 1]), np.array],
 )
 def test_python_cannot_read_an_unknown_size(use, exported):
     with pytest.raises(TypeError, match="static.nn.cond"):
@@ -83,7 +84,10 @@ def test_static_code_still_reads_an_unknown_size_as_minus_one(exported):
 
 
 def test_squeeze_keeps_the_rank_that_it_was_recorded_for(exported):
-    assert exported(lambda x: x.squeeze(), [None, 1, 2])(umiak.rand([1, 1, 2])).shape == [1, 2]
+    loaded = exported(lambda x: x.squeeze(), [None, 1, 2])
+    assert loaded(umiak.rand([3, 1, 2])).shape == [3, 2]
+    with pytest.raises(ValueError, match="name the axes to squeeze"):
+        loaded(umiak.rand([1, 1, 2]))
     with pytest.raises(ValueError, match="cannot give shape"):
         exported(lambda x: F.softmax(x.squeeze(0)), [None, 2])(umiak.rand([3, 2]))
 

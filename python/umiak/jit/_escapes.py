@@ -6,7 +6,10 @@ from contextlib import contextmanager, suppress
 
 from umiak import _core
 from umiak._core import Scope, Tensor, ops
+from umiak._parameter import Parameter
 from umiak._program import Program, mode_guard
+from umiak.jit._tracing.snapshot import Snapshot
+from umiak.jit._tracing.stand_ins import StandIn
 
 
 @contextmanager
@@ -31,11 +34,42 @@ def undoing_writes(program: Program) -> Iterator[list[Tensor]]:
                 overwritten.append(kept)
 
 
-def evaluate_leftovers(program: Program) -> None:
+def replaced_tensors(before: Snapshot) -> dict[str, Tensor]:
+    """Returns the tensors in whose places the code has put something else, by those places."""
+    replaced: dict[str, Tensor] = {}
+    for place, now in before.changes().items():
+        present = dict(place.parts(now))
+        for key, old in place.parts(before.values[place]):
+            if present.get(key) is not old:
+                name = place.path(before.names[place], key)
+                inside = Snapshot(**{name: old}, follows_code=False)
+                replaced |= {inside.names[x]: x.owner for x in inside.values if _is_state(x.owner)}
+    return replaced
+
+
+def _is_state(value: object) -> bool:
+    return isinstance(value, Tensor) and not isinstance(value, Parameter)
+
+
+def clear_away(program: Program, before: Snapshot, outputs: list[object]) -> None:
+    """Leaves nothing of a recording where the user's code could come upon it, but `outputs`."""
+
+    def is_leftover(value: object) -> bool:
+        if isinstance(value, Tensor):
+            return _core.is_variable_of(program._handle, value)
+        return isinstance(value, StandIn)
+
+    _evaluate_leftovers(program, set(map(id, outputs)))
+    for place, now in before.changes().items():
+        if any(map(is_leftover, Snapshot(now=now, follows_code=False).objects.values())):
+            place.set(before.values[place])
+
+
+def _evaluate_leftovers(program: Program, spared: set[int]) -> None:
     """Gives each variable that something still keeps, as a cache may, the value it stands for."""
     place = _core.as_place(ops.get_device())
     for tensor in _core.live_tensors():
-        if _core.is_variable_of(program._handle, tensor):
+        if _core.is_variable_of(program._handle, tensor) and id(tensor) not in spared:
             # One that depends on an input has no value, and says so when it is used.
             with suppress(ValueError, RuntimeError), mode_guard(dynamic=True):
                 (value,) = _core.run_program(

@@ -7,17 +7,19 @@ from dataclasses import dataclass
 from typing import Any
 
 from umiak import _core
-from umiak._core import Tensor, ops
+from umiak._core import Tensor
 from umiak._mode import enable_grad
 from umiak._nests import leaves
 from umiak._program import Program, mode_guard, program_guard
-from umiak.jit._escapes import evaluate_leftovers, undoing_writes
-from umiak.jit._marks import Arguments
+from umiak.jit._arguments import Arguments, declare_inputs
+from umiak.jit._escapes import clear_away, replaced_tensors, undoing_writes
+from umiak.jit._rewriting import Rewriter
+from umiak.jit._tracing import callees, runtime
+from umiak.jit._tracing.sequences import Counted
+from umiak.jit._tracing.snapshot import Snapshot
+from umiak.jit._tracing.trace import Trace, tracing
 from umiak.nn._borrowing import borrowed
 from umiak.nn._layer import Layer
-from umiak.static._input_spec import InputSpec
-
-CALLER = "jit.save"
 
 
 @dataclass
@@ -27,96 +29,82 @@ class Recording:
     program: Program
     feeds: list[str]
     fetches: list[str]
+    # The function's arguments and its result, with the program's variables in them.
+    inputs: tuple[Any, ...]
+    outputs: Any
     named: list[Tensor]
     # Those to which the code gave new values, by their dotted names.
     changed: dict[str, Tensor]
 
 
-def record(function: Callable[..., Any], arguments: Arguments) -> Recording:
-    """Calls a function or layer in eval mode, with a variable for each InputSpec."""
+def record(
+    caller: str, function: Callable[..., Any], arguments: Arguments, for_test: bool = True
+) -> Recording:
+    """Calls a function or layer with a variable for each InputSpec; for testing, in eval mode."""
     program = Program()
     layers, loose = _state_of(function)
     parts = [part for layer in layers for part in layer.sublayers(include_self=True)]
     named = loose | _tensors_of(layers)
     if any(tensor._is_symbol() for tensor in named.values()):
         raise ValueError(
-            f"{CALLER}: the layer was made in static mode; use static.save_inference_model"
+            f"{caller}: the layer was made in static mode; use static.save_inference_model"
         )
+    before = Snapshot(self=function, arguments=arguments)
+    kept: list[Any] = []
     try:
-        with borrowed(parts), undoing_writes(program) as overwritten, _recording_into(program):
-            for layer in layers:
+        with (
+            borrowed(parts, callees.member),
+            undoing_writes(program) as overwritten,
+            _recording_into(program),
+        ):
+            for layer in layers if for_test else ():
                 layer.eval()
-            feeds, fetches = _call(program, function, arguments)
-            after = loose | _tensors_of(layers)
-            changed = {name: x for name, x in named.items() if after.get(name) is not x}
-            del after
+            bound, feeds = declare_inputs(caller, program, function, arguments)
+            outputs = _settled(callees.callee(function)(*bound.args, **bound.kwargs), program)
+            changed, kept = replaced_tensors(before), leaves(outputs)
     finally:
-        evaluate_leftovers(program)
+        clear_away(program, before, kept)
+    fetches = [x.name for x in leaves(outputs) if isinstance(x, Tensor)]
+    _core.require_eager_writes(caller, program._handle, fetches)
     names = {tensor: name for name, tensor in named.items()}
+    changed = {names.get(tensor, name): tensor for name, tensor in changed.items()}
     changed |= {names.get(tensor, tensor.name): tensor for tensor in overwritten}
-    _core.require_eager_writes(CALLER, program._handle, fetches)
-    return Recording(program, feeds, fetches, [*named.values(), *overwritten], changed)
+    bound.apply_defaults()
+    held = [*named.values(), *changed.values()]
+    return Recording(program, feeds, fetches, bound.args, outputs, held, changed)
 
 
-def _call(
-    program: Program, function: Callable[..., Any], arguments: Arguments
-) -> tuple[list[str], list[str]]:
-    """Returns the names of the inputs and of the outputs."""
-    (args, kwargs), feeds = _declare(program, function, arguments)
-    results = [x for x in leaves(function(*args, **kwargs)) if isinstance(x, Tensor)]
-    if not results:
-        raise ValueError(f"{CALLER}: the function returns no tensor")
-    return feeds, [_core.resolve_variable(program._handle, x).name for x in results]
+def _settled(result: Any, program: Program) -> Any:
+    """Returns a function's result with a variable of the program for each tensor."""
+    result = runtime.read(result)
+    if isinstance(result, Counted):
+        result.refuse()
+    if isinstance(result, dict):
+        return {key: _settled(part, program) for key, part in result.items()}
+    if isinstance(result, list | tuple):
+        parts = [_settled(part, program) for part in result]
+        return parts if isinstance(result, list) else tuple(parts)
+    return _core.resolve_variable(program._handle, result) if isinstance(result, Tensor) else result
 
 
 @contextmanager
 def _recording_into(program: Program) -> Iterator[None]:
     before = _core.set_symbolic_sizes(True)
     try:
-        with program_guard(program, Program()), mode_guard(dynamic=False), enable_grad():
+        with (
+            program_guard(program, Program()),
+            mode_guard(dynamic=False),
+            enable_grad(),
+            tracing(Trace(program._handle, Rewriter(runtime))),
+        ):
             yield
     finally:
         _core.set_symbolic_sizes(before)
 
 
-def _declare(
-    program: Program, function: Callable[..., Any], arguments: Arguments
-) -> tuple[Any, list[str]]:
-    """Returns the arguments with variables for their specs, and the names of those.
-
-    A spec without a name is called after its parameter.
-    """
-    signature = inspect.signature(function.forward if isinstance(function, Layer) else function)
-    try:
-        bound = signature.bind(*arguments[0], **arguments[1])
-    except TypeError as error:
-        raise ValueError(f"{CALLER}: input_spec does not fit the function: {error}") from None
-    feeds: list[str] = []
-
-    def declare(nest: Any, label: str) -> Any:
-        if isinstance(nest, dict):
-            made = {key: declare(nest[key], f"{label}_{key}") for key in sorted(nest)}
-            return {key: made[key] for key in nest}
-        if isinstance(nest, list | tuple):
-            items = [declare(item, f"{label}_{i}") for i, item in enumerate(nest)]
-            return nest._make(items) if hasattr(nest, "_make") else type(nest)(items)
-        if not isinstance(nest, InputSpec):
-            return nest
-        name = nest.name or label
-        if name in feeds:
-            raise ValueError(f"{CALLER}: two inputs are named {name!r}")
-        feeds.append(name)
-        dtype = nest.dtype or ops.get_default_dtype()
-        variable = _core.declare_variable(program._handle, name, nest.shape, dtype, is_feed=True)
-        variable.stop_gradient = nest.stop_gradient
-        return variable
-
-    bound.arguments.update({name: declare(nest, name) for name, nest in bound.arguments.items()})
-    return (bound.args, bound.kwargs), feeds
-
-
 def _state_of(function: Callable[..., Any]) -> tuple[list[Layer], dict[str, Tensor]]:
     """Returns the layers and the other tensors that a function belongs to or names."""
+    function = getattr(function, "dygraph_function", function)
     found: dict[str, Any] = {"self": getattr(function, "__self__", function)}
     plain = inspect.unwrap(getattr(function, "__func__", function))
     if inspect.isfunction(plain) and not isinstance(found["self"], Layer):

@@ -1,5 +1,6 @@
 """Exporting a layer or a function."""
 
+import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
@@ -7,12 +8,15 @@ from typing import Any
 from umiak import _core
 from umiak._core import Scope, Tensor
 from umiak._nests import leaves
-from umiak.jit._marks import Arguments, as_spec, mark_of
-from umiak.jit._recording import CALLER, Recording, record
+from umiak.jit._arguments import Arguments, as_spec
+from umiak.jit._recording import Recording, record
+from umiak.jit._static_function import StaticFunction
 from umiak.jit._translated import TranslatedLayer
 from umiak.nn._layer import Layer
 from umiak.static._input_spec import InputSpec
 from umiak.static._model_files import FORWARD, Method, PathLike, checked_prefix, write_model
+
+CALLER = "jit.save"
 
 
 @dataclass
@@ -72,7 +76,8 @@ def _functions_of(layer: Callable[..., Any], skip_forward: bool) -> dict[str, Ca
         return {FORWARD: layer}
     functions: dict[str, Callable[..., Any]] = {} if skip_forward else {FORWARD: layer}
     for name in dir(type(layer)):
-        if name != FORWARD and mark_of(vars(layer).get(name, getattr(type(layer), name))):
+        member = vars(layer).get(name, getattr(type(layer), name))
+        if name != FORWARD and isinstance(member, StaticFunction):
             functions[name] = getattr(layer, name)
     if not functions:
         raise ValueError(f"{CALLER}: skip_forward leaves no to_static method to save")
@@ -83,7 +88,9 @@ def _export(
     function: Callable[..., Any], input_spec: Sequence[Any] | None, options: _Configs
 ) -> tuple[bytes, list[Tensor]]:
     arguments, kept = _arguments_for(function, input_spec)
-    recording = record(function, arguments)
+    recording = record(CALLER, function, arguments)
+    if not recording.fetches:
+        raise ValueError(f"{CALLER}: the function returns no tensor")
     if options.input_names_after_prune is not None:
         kept = list(options.input_names_after_prune)
     if missing := [name for name in kept or () if name not in recording.feeds]:
@@ -107,8 +114,11 @@ def _arguments_for(
 ) -> tuple[Arguments, list[str] | None]:
     """Returns what to call the function with, and the names of the inputs to keep if not all."""
     method = function.forward if isinstance(function, Layer) else function
-    mark = mark_of(method)
-    known = mark.arguments(getattr(method, "__self__", None)) if mark else None
+    # A decorator may lie around to_static.
+    static = inspect.unwrap(method, stop=lambda each: isinstance(each, StaticFunction))
+    if isinstance(static, StaticFunction) and inspect.ismethod(method):
+        static = static.__get__(method.__self__)
+    known = static._arguments() if isinstance(static, StaticFunction) else None
     if input_spec is None:
         return (as_spec(known) if known else ([], {})), None
     # As in Paddle, specs may pick out by name some of those that to_static was given.

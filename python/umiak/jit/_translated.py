@@ -11,7 +11,7 @@ from umiak._core import Tensor, ops
 from umiak._nests import leaves
 from umiak._parameter import Parameter
 from umiak._program import Program, in_dynamic_mode
-from umiak.jit._marks import as_spec
+from umiak.jit._arguments import as_spec
 from umiak.nn._layer import Layer
 from umiak.static._input_spec import InputSpec
 from umiak.static._model_files import (

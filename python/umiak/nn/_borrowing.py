@@ -2,17 +2,23 @@
 
 import copy
 import inspect
+import itertools
 import operator
 import threading
 from collections import OrderedDict, defaultdict, deque
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
+from types import SimpleNamespace
 from typing import Any
 
 from umiak._core import Tensor
-from umiak.nn._registry import Members
+from umiak._user_code import holds_user_state
+from umiak.nn._registry import Hook, Members
 
 _CONTAINERS = (dict, OrderedDict, defaultdict, list, set, deque)
+
+# Takes the name of an attribute and its value, and returns what the borrower gets.
+Adapter = Callable[[str, Any], Any]
 
 
 class Lendable:
@@ -34,7 +40,7 @@ class _Loan:
         return None if is_borrower else self._attributes.get(id(layer))
 
     def _double(self, value: Any) -> Any:
-        """Copies containers, and gives a tensor a second handle to its memory and history."""
+        """Copies containers and records. A tensor gets a new handle to memory and history."""
         if id(value) in self._doubles:
             return self._doubles[id(value)]
         double: Any
@@ -51,6 +57,8 @@ class _Loan:
             double = Members(value._layer())
         elif type(value) in _CONTAINERS:
             double = copy.copy(value)
+        elif _is_record(value):
+            double = value.__new__(type(value))
         else:
             return value
         self._doubles[id(value)] = double
@@ -71,10 +79,27 @@ class _Loan:
             _fill(original, double, original_of)
 
 
+def _is_record(value: Any) -> bool:
+    """Returns whether it is an object of the user's that is all in its `__dict__`.
+
+    One that has a layer is no part of it, but runs it, as a trainer does.
+    """
+    kind: Any = type(value)
+    return (
+        holds_user_state(kind)
+        and kind.__new__ in (object.__new__, SimpleNamespace.__new__)
+        and not any("__del__" in vars(base) or vars(base).get("__slots__") for base in kind.__mro__)
+        and hasattr(value, "__dict__")
+        and not any(isinstance(part, Lendable) for part in (value, *vars(value).values()))
+    )
+
+
 def _fill(target: Any, source: Any, convert: Callable[[Any], Any]) -> None:
     """Leaves a container alone if it is right as it is, since a thread may be iterating over it."""
     if isinstance(source, Members):
         target, source = target.data, source.data
+    elif not isinstance(source, (*_CONTAINERS, tuple, Tensor)):
+        target, source = vars(target), vars(source)
     if isinstance(source, dict):
         entries = {key: convert(value) for key, value in list(source.items())}
         if not _are_same([*target, *target.values()], [*entries, *entries.values()]):
@@ -103,7 +128,7 @@ def _inherited(layer: Lendable, name: str) -> Any:
     raise AttributeError(f"{type(layer).__name__!r} object has no attribute {name!r}")
 
 
-def _redirections(loan: _Loan) -> dict[str, Any]:
+def _redirections(loan: _Loan, adapt: Adapter) -> dict[str, Any]:
     def doubled(layer: Lendable, name: str) -> dict[str, Any] | None:
         attributes = loan.attributes_of(layer)
         if attributes is None or name == "__class__":
@@ -112,7 +137,7 @@ def _redirections(loan: _Loan) -> dict[str, Any]:
 
     def get(layer: Lendable, name: str) -> Any:
         if (attributes := doubled(layer, name)) is None:
-            return object.__getattribute__(layer, name)
+            return adapt(name, object.__getattribute__(layer, name))
         if name == "__dict__":
             return attributes
         return attributes[name] if name in attributes else _inherited(layer, name)
@@ -136,20 +161,21 @@ _one_at_a_time = threading.Lock()
 
 
 @contextmanager
-def borrowed(layers: Iterable[Lendable]) -> Iterator[None]:
+def borrowed(layers: Iterable[Lendable], adapt: Adapter) -> Iterator[None]:
     """Undoes what this thread does to the layers inside the block. No other thread sees any of it.
 
-    That covers their attributes, the plain containers among those, and which memory and history
-    their tensors have. What other threads do to them meanwhile stays.
+    That covers their attributes, the plain containers and records among those, and which memory and
+    history their tensors have. What other threads do to them meanwhile stays. Whatever the borrower
+    reads from any layer or hook goes through `adapt`.
     """
     with _one_at_a_time:
         loan = _Loan(layers)
-        redirections = _redirections(loan)
-        for name, method in redirections.items():
-            setattr(Lendable, name, method)
+        redirections = [*itertools.product((Lendable, Hook), _redirections(loan, adapt).items())]
+        for kind, (name, method) in redirections:
+            setattr(kind, name, method)
         try:
             yield
         finally:
             loan.settle()
-            for name in redirections:
-                delattr(Lendable, name)
+            for kind, (name, _) in redirections:
+                delattr(kind, name)

@@ -22,7 +22,6 @@ class Aliases {
       for (const size_t inner : operation->blocks()) follow(inner);
       if (operation->inputs.contains("X") && operation->outputs.contains("Out")) follow(*operation);
     }
-    for (const VariableId id : program_.blocks()[block].results) read(id);
   }
 
   void read(VariableId id) const {
@@ -45,10 +44,12 @@ class Aliases {
 
   Value fresh() { return {{allocations_++}}; }
 
+  /// A value that is only handed on may be stale, as long as nothing reads it in the end.
   Value any_of(const VariableIds& sources) const {
     Value value{{}, Value::Layout::Unknown};
     for (const VariableId id : sources) {
       value.memory.insert(values_[id].memory.begin(), values_[id].memory.end());
+      if (value.missed == nullptr) value.missed = values_[id].missed;
     }
     return value;
   }
@@ -62,25 +63,46 @@ class Aliases {
     const VariableIds carried =
         operation.outputs.contains("Out") ? operation.outputs.at("Out") : VariableIds{};
     for (size_t i = 0; i < carried.size(); ++i) {
-      read(operation.inputs.at("X")[i]);
       values_[carried[i]] = any_of({operation.inputs.at("X")[i]});
     }
+    const size_t older = allocations_;
+    std::vector<size_t> before;
     for (size_t turn = 0; turn < carried.size() + 1 || turn < 2; ++turn) {
       follow(loop.test);
+      read(result(loop.test, 0));
       follow(loop.body);
       std::vector<Value> next;
       for (size_t i = 0; i < carried.size(); ++i) {
         next.push_back(any_of({carried[i], result(loop.body, i)}));
       }
       for (size_t i = 0; i < carried.size(); ++i) values_[carried[i]] = std::move(next[i]);
+      const std::vector<size_t> now = sharing_among(carried, older);
+      if (std::exchange(before, now) == now && turn > 0) break;
     }
   }
 
+  /// All that a loop's variables take into the next turn, but for the numbers of new allocations.
+  std::vector<size_t> sharing_among(const VariableIds& carried, size_t older) const {
+    std::vector<size_t> summary;
+    for (const VariableId id : carried) {
+      const std::set<size_t>& memory = values_[id].memory;
+      const auto is_own = [&](size_t allocation) { return memory.contains(allocation); };
+      const auto overlaps = [&](VariableId other) {
+        return std::ranges::any_of(values_[other].memory, is_own);
+      };
+      summary.push_back(values_[id].missed != nullptr ? 1 : 0);
+      summary.push_back(
+          static_cast<size_t>(std::distance(memory.begin(), memory.lower_bound(older))));
+      summary.push_back(static_cast<size_t>(std::ranges::count_if(carried, overlaps)));
+    }
+    return summary;
+  }
+
   void follow(const Operation& operation) {
-    static const Names kOnlyMeasure = "shape numel full_like empty_like";
+    static const Names kNoReaders = "shape numel full_like empty_like while_result";
     const VariableIds& inputs = operation.inputs.at("X");
     const VariableIds& outputs = operation.outputs.at("Out");
-    if (!kOnlyMeasure.contains(operation.type)) {
+    if (!kNoReaders.contains(operation.type)) {
       for (const VariableId id : inputs) read(id);
     }
     for (size_t i = 0; i < outputs.size(); ++i) {
@@ -96,7 +118,9 @@ class Aliases {
     if (const auto* branch = std::get_if<Operation::Branch>(&operation.action)) {
       return any_of({result(branch->if_true, which), result(branch->if_false, which)});
     }
-    if (operation.type == "while_result") return any_of({inputs[which]});
+    if (operation.type == "while_result") {
+      return any_of(operation.outputs.at("Out").size() == 1 ? inputs : VariableIds{inputs[which]});
+    }
     if (inputs.empty() || !may_be_view(operation, inputs)) return fresh();
     Value view = any_of({inputs[0]});
     if (values_[inputs[0]].layout == Value::Layout::Contiguous && permutes(operation, inputs[0])) {

@@ -44,6 +44,38 @@ Tensors symbols_of(Program& program, const VariableIds& ids) {
   return symbols;
 }
 
+size_t close(const Check& check, Program& program, const RecordedBlock& block) {
+  check.index(block.index > 0 && block.index < program.blocks().size() &&
+                  program.blocks()[block.index].parent == program.current_block(),
+              "block ", block.index, " does not lie in the open one");
+  program.within_block(block.index, [&] {
+    program.set_results(block.index, program.resolve(check, block.results));
+  });
+  return block.index;
+}
+
+Tensors finish_cond(const Check& check, Program& program, VariableId chooser,
+                    Operation::Branch branch) {
+  const std::vector<Spec> specs =
+      common_specs(check, program, program.blocks()[branch.if_true].results,
+                   program.blocks()[branch.if_false].results, "the branches' results");
+  const VariableIds outputs = program.declare_outputs(check.op, specs, !grad_enabled());
+  program.append({"cond", branch, {{"X", {chooser}}}, {{"Out", outputs}}, {}, grad_enabled()});
+  return symbols_of(program, outputs);
+}
+
+Tensors finish_loop(const Check& check, Program& program, const VariableIds& starts,
+                    const VariableIds& carried, Operation::Loop loop) {
+  // A size that the body changes is unknown after the loop.
+  const std::vector<Spec> specs =
+      common_specs(check, program, carried, program.blocks()[loop.body].results,
+                   "the loop variables and the body's results");
+  program.append({"while", loop, {{"X", starts}}, {{"Out", carried}}, {}, grad_enabled()});
+  const auto pass_on = [](TensorList values) { return Tensors(values.begin(), values.end()); };
+  return program.record({"while_result", {}, pass_on, grad_enabled()}, symbols_of(program, carried),
+                        specs);
+}
+
 }  // namespace
 
 bool holds(const Check& check, const Tensor& predicate) {
@@ -59,12 +91,15 @@ Tensors cond(const Tensor& predicate, const std::function<Tensors()>& if_true,
   const VariableId chooser = program.resolve(check, checked_predicate(check, predicate));
   const Operation::Branch branch{program.record_block(check, if_true),
                                  program.record_block(check, if_false)};
-  const std::vector<Spec> specs =
-      common_specs(check, program, program.blocks()[branch.if_true].results,
-                   program.blocks()[branch.if_false].results, "the branches' results");
-  const VariableIds outputs = program.declare_outputs(check.op, specs, !grad_enabled());
-  program.append({"cond", branch, {{"X", {chooser}}}, {{"Out", outputs}}, {}, grad_enabled()});
-  return symbols_of(program, outputs);
+  return finish_cond(check, program, chooser, branch);
+}
+
+Tensors append_cond(const Tensor& predicate, const RecordedBlock& if_true,
+                    const RecordedBlock& if_false) {
+  const Check check{"cond"};
+  Program& program = program_for(check, {&predicate, 1});
+  return finish_cond(check, program, program.resolve(check, checked_predicate(check, predicate)),
+                     {close(check, program, if_true), close(check, program, if_false)});
 }
 
 Tensors while_loop(const std::function<Tensor(const Tensors&)>& test,
@@ -91,14 +126,30 @@ Tensors while_loop(const std::function<Tensor(const Tensors&)>& test,
           check,
           [&] { return Tensors{checked_predicate(check, test(symbols_of(program, carried)))}; }),
       program.record_block(check, [&] { return body(symbols_of(program, carried)); })};
+  return finish_loop(check, program, starts, carried, loop);
+}
 
-  // A size that the body changes is unknown after the loop.
-  specs = common_specs(check, program, carried, program.blocks()[loop.body].results,
-                       "the loop variables and the body's results");
-  program.append({"while", loop, {{"X", starts}}, {{"Out", carried}}, {}, grad_enabled()});
-  const auto pass_on = [](TensorList values) { return Tensors(values.begin(), values.end()); };
-  return program.record({"while_result", {}, pass_on, grad_enabled()}, symbols_of(program, carried),
-                        specs);
+Tensors append_while_loop(const Tensor& predicate, TensorList start, TensorList carried,
+                          const RecordedBlock& body) {
+  const Check check{"while_loop"};
+  Program& program = program_for(check, {&predicate, 1});
+  check.value(start.size() == carried.size(), "each loop variable needs a start");
+  const Operation::Loop loop{
+      program.record_block(check, [&] { return Tensors{checked_predicate(check, predicate)}; }),
+      close(check, program, body)};
+  return finish_loop(check, program, program.resolve(check, start), program.resolve(check, carried),
+                     loop);
+}
+
+void append_assert(const Tensor& predicate, const std::string& message) {
+  const Check check{"assert"};
+  const auto run = [check, message](TensorList inputs) {
+    check.value(holds(check, inputs[0]), message);
+    return Tensors{};
+  };
+  program_for(check, {&predicate, 1})
+      .record({check.op, {{"message", message}}, run}, {&checked_predicate(check, predicate), 1},
+              {});
 }
 
 }  // namespace umiak

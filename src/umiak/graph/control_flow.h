@@ -18,6 +18,27 @@ Tensors cond(const Tensor& predicate, const std::function<Tensors()>& if_true,
 Tensors while_loop(const std::function<Tensor(const Tensors&)>& test,
                    const std::function<Tensors(const Tensors&)>& body, Tensors state);
 
+// For a caller that records the blocks by itself, and may look into them before it settles on
+// their results. The blocks must lie in the open one.
+
+/// A block that is recorded, and what it is to give.
+struct RecordedBlock {
+  size_t index;
+  Tensors results;
+};
+
+/// Appends a branch, and returns its results.
+Tensors append_cond(const Tensor& predicate, const RecordedBlock& if_true,
+                    const RecordedBlock& if_false);
+
+/// Appends a loop, and returns its last state. `carried` are variables that nothing else sets. They
+/// hold `start` and then the body's results, and `predicate` may be one of them.
+Tensors append_while_loop(const Tensor& predicate, TensorList start, TensorList carried,
+                          const RecordedBlock& body);
+
+/// Appends a check, which fails a run with `message` unless the one bool in `predicate` holds.
+void append_assert(const Tensor& predicate, const std::string& message);
+
 /// The truth of a predicate that has its value.
 bool holds(const Check& check, const Tensor& predicate);
 

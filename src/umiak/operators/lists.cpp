@@ -51,8 +51,10 @@ void slice_list(OperatorContext& op) {
 }
 
 void require_true(OperatorContext& op) {
-  if (op.dense("Cond").item().real() == 0)
-    op.check.fail(ErrorKind::Value, "an assertion of the model failed");
+  if (op.dense("Cond").item().real() != 0) return;
+  const std::string message = op.text("message", "");
+  op.check.fail(ErrorKind::Value, "an assertion of the model failed", message.empty() ? "" : ": ",
+                message);
 }
 
 void write(OperatorContext& op) { op.set_item("Out", position(op), op.dense("X")); }
@@ -180,7 +182,7 @@ void register_lists() {
          op.set_list("Out", items_of(op, op.number("Mask") != 0 ? "IfTrue" : "IfFalse"));
        }});
   register_operator({"array_pop", "X", "Rest Out", "index", pop});
-  register_operator({"assert", "Cond Data", "", "", require_true});
+  register_operator({"assert", "Cond Data", "", "message", require_true});
   // Only Paddle's own branches and StaticRNN use these.
   register_operator({"select_input", "X Mask", "Out", "",
                      [](Op op) {

@@ -69,6 +69,12 @@ inline Tensors emit_several(std::string_view name, const Inputs& inputs, Setting
   return Builder::current().append(name, inputs, std::move(settings), results);
 }
 
+/// Has a run fail unless the one bool in `condition` holds. Paddle passes over the message.
+inline void emit_assert(const Tensor& condition, const std::string& message) {
+  emit_several("assert", {condition, Tensors{}}, {{"summarize", int64_t{0}}, {"message", message}},
+               {});
+}
+
 /// The tensors of a result that is a list.
 inline Tensors unpack(const Tensor& list, std::span<const Spec> specs) {
   return emit_several("unpack", {list}, {}, {specs.begin(), specs.end()});

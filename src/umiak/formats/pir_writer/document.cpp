@@ -2,8 +2,6 @@
 
 #include <cmath>
 #include <nlohmann/json.hpp>
-#include <ranges>
-#include <unordered_set>
 
 namespace umiak::pir_writer {
 namespace {
@@ -12,20 +10,6 @@ using Json = nlohmann::json;
 
 /// Paddle widens some attributes with each version. These are Paddle 3.3's.
 constexpr int kVersion = 4;
-
-void keep_used(Region& region, std::unordered_set<ValueId>& used) {
-  const auto is_used = [&](const Value& value) { return used.contains(value.id); };
-  for (Op& op : std::views::reverse(region.ops)) {
-    const bool stays = op.name == "data" || op.name == "fetch" || op.name == "yield";
-    if (!stays && std::ranges::none_of(op.results, is_used)) {
-      op.name.clear();
-      continue;
-    }
-    used.insert(op.operands.begin(), op.operands.end());
-    for (Region& inner : op.regions) keep_used(inner, used);
-  }
-  std::erase_if(region.ops, [](const Op& op) { return op.name.empty(); });
-}
 
 Json tagged(std::string_view kind, Json data) { return {{"#", kind}, {"D", std::move(data)}}; }
 
@@ -133,11 +117,6 @@ class Encoder {
 };
 
 }  // namespace
-
-void prune(Region& program) {
-  std::unordered_set<ValueId> used;
-  keep_used(program, used);
-}
 
 std::string to_json(const Region& program) {
   const Json file{{"base_code", {{"magic", "pir"}, {"trainable", true}, {"version", kVersion}}},

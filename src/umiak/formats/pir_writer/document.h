@@ -42,7 +42,8 @@ struct Op {
   std::vector<Region> regions;
 };
 
-/// Leaves out the ops on which no fetch depends, but for the program's inputs.
+/// Leaves out what no fetch and no assertion depends on: ops, but for the program's inputs, and
+/// what branches and loops hand on.
 void prune(Region& program);
 
 std::string to_json(const Region& program);

@@ -12,8 +12,14 @@ namespace {
 /// The ops after it were recorded for one rank, so the axes that go must not depend on the run.
 Tensor write_squeeze(const Call& call) {
   const Tensor& x = call.x();
-  if (call.out().shape.rank() == x.rank()) return x;
   const Dims& named = call.dims("axis");
+  for (int axis = 0; named.empty() && axis < x.rank(); ++axis) {
+    if (x.shape(axis) != kUnknown) continue;
+    emit_assert(not_equal(size_of(x, axis), 1),
+                "squeeze: a size that the export did not know is 1, and the model has one rank for "
+                "all runs; name the axes to squeeze");
+  }
+  if (call.out().shape.rank() == x.rank()) return x;
   Dims going;
   Numbers staying;
   bool is_sure = true;

@@ -113,7 +113,8 @@ class Writer {
   Tensors write_block(size_t block) {
     for (const auto& operation : program_.blocks()[block].operations) {
       const VariableIds ids = results_of(*operation);
-      if (ids.empty()) continue;
+      if (operation->type == "assert") write_assert(*operation);
+      if (ids.empty() && operation->blocks().empty()) continue;
       const Tensors results = write(*operation, ids);
       for (size_t i = 0; i < ids.size(); ++i) {
         // What computed a variable that is now fed has no say, but a write to it has.
@@ -167,6 +168,13 @@ class Writer {
     } catch (const Error& error) {
       return builder_.refuse(error.what(), inputs, specs);
     }
+  }
+
+  void write_assert(const Operation& operation) {
+    const auto message = operation.attributes.find("message");
+    emit_assert(
+        get(operation.inputs.begin()->second[0]),
+        message == operation.attributes.end() ? "" : std::get<std::string>(message->second));
   }
 
   /// A block's results, and then the new values of the outer variables `written`, which keep their

@@ -1,0 +1,116 @@
+"""Which code is rewritten: the user's, as soon as it is called, unless the user says not to."""
+
+import functools
+from collections.abc import Callable, Sequence
+from types import CellType, FunctionType, MethodType, ModuleType
+from typing import Any
+
+from umiak._user_code import is_library
+from umiak.jit._tracing import replacements
+from umiak.jit._tracing.places import Cell
+from umiak.jit._tracing.trace import current, is_variable, thread
+from umiak.static._control_flow import cond, while_loop
+
+_ignored_modules: set[str] = set()
+
+_TENSOR_METHODS = {"item": replacements.item, "tolist": replacements.tolist}
+_CACHED = type(functools.cache(len))
+# These call the functions that they are given.
+_CALLERS = {id(each) for each in (cond, while_loop, map, filter, functools.reduce)}
+
+
+def not_to_static(func: Callable[..., Any] | None = None) -> Any:
+    """Returns the function, whose control flow `jit.save` will leave as it is."""
+    if func is None:
+        return not_to_static
+    vars(getattr(func, "__func__", func))["_is_left_alone"] = True
+    return func
+
+
+def ignore_module(modules: Sequence[ModuleType]) -> None:
+    """Has `jit.save` leave the control flow of these modules as it is."""
+    if not isinstance(modules, list | tuple) or not all(isinstance(x, ModuleType) for x in modules):
+        raise TypeError(f"ignore_module: needs a list of modules, got {modules!r}")
+    _ignored_modules.update(module.__name__ for module in modules)
+
+
+def callee(function: Any) -> Any:
+    """Returns what to call in place of `function`."""
+    if thread.trace is None:
+        return function
+    if id(function) in replacements.REPLACEMENTS:
+        return replacements.REPLACEMENTS[id(function)]
+    if id(function) in _CALLERS:
+        return functools.partial(_call_with_callees, function)
+    kind = type(function)
+    if kind is FunctionType:
+        return _function(function)
+    if kind is MethodType and type(function.__func__) is FunctionType:
+        return MethodType(_function(function.__func__), function.__self__)
+    if kind is functools.partial:
+        return functools.partial(callee(function.func), *function.args, **function.keywords)
+    if (
+        kind is MethodType
+        and is_variable(function.__self__)
+        and function.__name__ in _TENSOR_METHODS
+    ):
+        return functools.partial(_call_method, function)
+    if thread.trace.outside and kind is _CACHED:
+        # A cache would keep a variable that exists only inside the block.
+        return callee(function.__wrapped__)
+    if kind is type and _is_users(function.__init__):
+        return functools.partial(_construct, function)
+    method = getattr(kind, "__call__", None)  # noqa: B004
+    return MethodType(_function(method), function) if _is_users(method) else function
+
+
+def member(name: str, value: Any) -> Any:
+    """Returns what a layer or a hook gives for an attribute, so that umiak calls rewritten code."""
+    return callee(value) if name in ("forward", "_function") else value
+
+
+def _is_users(function: Any) -> bool:
+    return type(function) is FunctionType and not is_library(function.__globals__.get("__name__"))
+
+
+def _function(function: Any) -> Any:
+    module = f"{function.__globals__.get('__name__')}."
+    if "_is_left_alone" in vars(function) or any(
+        module.startswith(f"{name}.") for name in _ignored_modules
+    ):
+        return function
+    return current().rewrite(function) if _is_users(function) else _rewrapped(function)
+
+
+def _rewrapped(wrapper: FunctionType) -> FunctionType:
+    """Returns what a library's decorator, as `no_grad`, makes of the rewritten function."""
+    inner = vars(wrapper).get("__wrapped__")
+    if inner is None or wrapper.__closure__ is None:
+        return wrapper
+    cells = (CellType(callee(inner)) if Cell(x).get() is inner else x for x in wrapper.__closure__)
+    twin = FunctionType(
+        wrapper.__code__, wrapper.__globals__, None, wrapper.__defaults__, (*cells,)
+    )
+    twin.__kwdefaults__ = wrapper.__kwdefaults__
+    return twin
+
+
+def _call_with_callees(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    def adapt(value: Any) -> Any:
+        return callee(value) if type(value) in (FunctionType, MethodType) else value
+
+    return function(*map(adapt, args), **{name: adapt(value) for name, value in kwargs.items()})
+
+
+def _call_method(method: Any, /, *args: Any) -> Any:
+    x = method.__self__
+    if args and method.__name__ == "item":
+        x, args = x.flatten()[args] if len(args) == 1 else x[args], ()
+    return _TENSOR_METHODS[method.__name__](x, *args)
+
+
+def _construct(kind: Any, /, *args: Any, **kwargs: Any) -> Any:
+    made = kind.__new__(kind, *args, **kwargs)
+    if isinstance(made, kind):
+        callee(made.__init__)(*args, **kwargs)
+    return made

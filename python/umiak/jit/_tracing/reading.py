@@ -1,0 +1,85 @@
+"""What the code gets when it reads a variable, an attribute, an item or a result."""
+
+import sys
+from collections import deque
+from typing import Any
+
+from umiak.jit._text import UNKNOWN, UnknownText
+from umiak.jit._tracing.forms import Packed
+from umiak.jit._tracing.places import CONTAINERS
+from umiak.jit._tracing.sequences import GrownList, pick
+from umiak.jit._tracing.stand_ins import UNBOUND, Conflict, Maybe, unviewed
+from umiak.jit._tracing.trace import Refusal, current, is_variable, thread
+
+
+def peek(value: Any) -> Any:
+    """Returns the value, which may be None or a number in some runs and a tensor in others."""
+    if thread.trace is None:
+        return value
+    kind = type(value)
+    if kind is Maybe and value.otherwise is UNBOUND:
+        return peek(value.get())
+    if kind is str:
+        return UnknownText(value) if UNKNOWN in value else value
+    value = unviewed(value)
+    for check in thread.trace.checks.get(id(value), ()):
+        check()
+    head = _first_in(value)
+    if type(head) is Packed and type(value) is list:
+        return GrownList(value)
+    if type(value) is Conflict or (type(head) is Conflict and len(value) == 1):
+        (value if head is None else head).refuse()
+    if type(value) is Packed or type(head) is Packed:
+        raise Refusal(
+            f"the length of this {'list' if head is None else kind.__name__} is not known until "
+            "the program runs, and it cannot be used in this way"
+        )
+    return value
+
+
+def read(value: Any) -> Any:
+    """Returns the value as something that any code can take."""
+    value = peek(value)
+    return read(value.get()) if type(value) is Maybe else value
+
+
+def _first_in(value: Any) -> Any:
+    """A container's own class is not asked, since it may have effects."""
+    base = next((base for base in CONTAINERS if issubclass(type(value), base)), None)
+    return next(base.__iter__(value), None) if base else None
+
+
+class _Indexable:
+    def __init__(self, items: Any) -> None:
+        self._items = items
+
+    def __getitem__(self, key: Any) -> Any:
+        return pick(list(self._items), key) if is_variable(key) else self._items[key]
+
+
+def indexable(value: Any) -> Any:
+    """Returns the value, or for a sequence something that also takes a variable for an index."""
+    return _Indexable(value) if type(value) in (list, tuple, deque) else value
+
+
+def shown(value: Any) -> Any:
+    """Returns what a format string shows of the value."""
+    is_unknown = is_variable(value) or type(value) in (Maybe, Conflict)
+    return _Unknown() if is_unknown else peek(value)
+
+
+class _Unknown:
+    def __format__(self, spec: str = "") -> str:
+        return UNKNOWN
+
+    __repr__ = __format__
+
+
+def handling() -> None:
+    """Lets an error pass the user's handler if eager code would not have met it."""
+    error = sys.exc_info()[1]
+    if thread.trace is None or not isinstance(error, Exception):
+        return
+    is_unknown = isinstance(error, TypeError) and "program runs" in str(error)
+    if is_unknown or isinstance(error, Refusal) or current().failure is not None:
+        raise error

@@ -1,0 +1,80 @@
+"""The recording that a thread is making."""
+
+from __future__ import annotations
+
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from types import FrameType, FunctionType
+from typing import Any
+
+from umiak import _core
+from umiak._core import Tensor
+from umiak._user_code import is_library
+
+
+class Refusal(NotImplementedError):
+    """The code does something that a program cannot."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(f"jit.save: {reason}")
+
+
+@dataclass
+class Trace:
+    program: _core.ProgramHandle
+    rewrite: Callable[[FunctionType], FunctionType]
+    # An error that came out of a block. Only some runs would meet it, so no handler may hide it.
+    failure: Exception | None = None
+    # For each block that is open, the objects that are older than it, by their ids.
+    outside: list[dict[int, Any]] = field(default_factory=list)
+    # The tensors that came out of blocks, by their ids.
+    merged: dict[int, Tensor] = field(default_factory=dict)
+    # What is checked whenever the object of an id is read.
+    checks: dict[int, list[Callable[[], None]]] = field(default_factory=dict)
+    # For a container that came out of a block, by its id, those that it may really be.
+    originals: dict[int, list[Any]] = field(default_factory=dict)
+
+
+class _Thread(threading.local):
+    trace: Trace | None = None
+
+
+thread = _Thread()
+
+
+def current() -> Trace:
+    assert thread.trace is not None
+    return thread.trace
+
+
+@contextmanager
+def tracing(trace: Trace) -> Iterator[None]:
+    before, thread.trace = thread.trace, trace
+    try:
+        yield
+        if trace.failure is not None:
+            raise trace.failure
+    finally:
+        thread.trace = before
+
+
+def is_variable(value: object) -> bool:
+    """Returns whether it is a tensor or a number whose value only a run will tell."""
+    return isinstance(value, Tensor) and value._is_symbol() and thread.trace is not None
+
+
+def require(condition: Any, message: str) -> None:
+    """Has the model refuse a run in which a bool, known or not, is false."""
+    if condition is not True:
+        _core.append_assert(_core.ops.full([], False) if condition is False else condition, message)
+
+
+def user_line() -> str:
+    """Returns the file and line at which the user's code stands."""
+    frame: FrameType = sys._getframe()
+    while frame.f_back is not None and is_library(frame.f_globals.get("__name__")):
+        frame = frame.f_back
+    return f"{frame.f_code.co_filename}:{frame.f_lineno}"
