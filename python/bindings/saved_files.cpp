@@ -3,6 +3,7 @@
 #include "umiak/formats/saved_files.h"
 
 #include "bindings/api.h"
+#include "bindings/gil.h"
 
 namespace umiak::python {
 namespace {
@@ -22,10 +23,29 @@ nb::object text_of(const fs::path& path) {
   return nb::steal(text);
 }
 
+nb::object tuple_of(const FileChange& change) {
+  return nb::make_tuple(text_of(change.name), text_of(change.draft), change.is_due);
+}
+
+nb::object stamp_for(nb::handle given) {
+  const fs::path path = path_of(given);
+  std::string stamp;
+  {
+    const Unlocked unlocked;
+    stamp = stamp_of(path);
+  }
+  return text_of(stamp);
+}
+
+nb::object staged_change(nb::handle folder, nb::handle name) {
+  const std::optional<FileChange> change = left_staged(path_of(folder), path_of(name));
+  return change ? tuple_of(*change) : nb::object(nb::none());
+}
+
 nb::object changes_of(nb::handle folder, nb::handle claim) {
   nb::list changes;
   for (const FileChange& change : journal_of(path_of(folder), path_of(claim)))
-    changes.append(nb::make_tuple(text_of(change.name), text_of(change.draft), change.is_due));
+    changes.append(tuple_of(change));
   return changes;
 }
 
@@ -49,6 +69,11 @@ const Family kSavedFiles([](Api& api) {
   api.internal("journal_of(folder, claim)",
                "Returns the name, the draft and whether it is due, for each change of a claim.",
                changes_of);
+  api.internal("left_staged(folder, file)",
+               "Returns such a change for a file that umiak 0.1 left staged, or None.",
+               staged_change);
+  api.internal("stamp_of(path)", "Returns what a journal notes of a file that it replaces.",
+               stamp_for);
 });
 
 }  // namespace

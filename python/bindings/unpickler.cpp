@@ -586,9 +586,11 @@ class Unpickler {
 
   void call() {
     const std::span<Item> operands = last(2);
-    const nb::handle callee = operands[0].value;
+    nb::handle callee = operands[0].value;
+    // A type is data until it is called.
+    if (PyType_Check(callee.ptr())) callee = PyDict_GetItem(constructors_.ptr(), callee.ptr());
     const Item& arguments = operands[1];
-    require(is_stand_in(callee) && PyTuple_CheckExact(arguments.value.ptr()),
+    require(callee.is_valid() && is_stand_in(callee) && PyTuple_CheckExact(arguments.value.ptr()),
             "it calls what is no function");
     if (nb::object number = known_number(callee, arguments.value); number.is_valid()) {
       drop(operands);
@@ -625,6 +627,7 @@ class Unpickler {
   nb::object call_ = checked(PyUnicode_InternFromString("call"));
   nb::object build_ = checked(PyUnicode_InternFromString("build"));
   nb::object takes_stand_ins_ = checked(PyUnicode_InternFromString("takes_stand_ins"));
+  nb::object constructors_ = stand_ins_.attr("CONSTRUCTORS");
   nb::object scalar_ = stand_ins_.attr("SCALAR");
   nb::object numpys_scalar_ = stand_ins_.attr("NUMPYS_SCALAR");
   nb::object number_size_of_ = stand_ins_.attr("number_size");

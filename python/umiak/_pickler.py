@@ -14,9 +14,12 @@ from umiak._core import DataType, LoDTensor, Tensor, dtype_name
 from umiak._program import Program
 from umiak._stand_ins import NAMESPACES
 
+_ARRAYS = (np.ndarray, np.memmap, np.matrix, np.recarray)
+
 
 def values_of(tensor: Tensor | LoDTensor) -> np.ndarray:
     """Returns a tensor's values; for a program's variable, those in the global scope."""
+    _require_dense(tensor)
     if isinstance(tensor, Tensor) and tensor._is_symbol():
         cell = umiak.static.global_scope().find_var(tensor.name) if tensor.persistable else None
         if cell is None:
@@ -27,18 +30,38 @@ def values_of(tensor: Tensor | LoDTensor) -> np.ndarray:
     return np.asarray(tensor)
 
 
-def dump(obj: Any, protocol: int, stream: IO[bytes]) -> None:
-    """Pickles an object, with each Tensor as the pair of its name and its values."""
-    _Pickler(stream, protocol).dump(obj)
+def _require_dense(tensor: Tensor | LoDTensor) -> None:
+    if isinstance(tensor, Tensor) and tensor.is_selected_rows():
+        raise ValueError("save: the format has no room for SelectedRows' ids; save its to_dense()")
+
+
+def dump(obj: Any, protocol: int, stream: IO[bytes], as_pairs: bool = True) -> None:
+    """Pickles an object, with each Tensor as the pair of its name and its values, or else as a call
+    of `to_tensor`."""
+    # Every unpickler passes over the repetition. By it `formats/saved_files.cpp` knows that a file
+    # is no leftover of umiak 0.1, whatever its name.
+    stream.write(pickle.PROTO + bytes([protocol]))
+    pickler = _Pickler(stream, protocol)
+    pickler.as_pairs = as_pairs
+    pickler.dump(obj)
+
+
+def _to_tensor() -> None:
+    """Is pickled as the function of that name in whichever library reads the file."""
 
 
 class _Pickler(pickle.Pickler):
+    as_pairs = True
+
     def values_of(self, tensor: Tensor | LoDTensor) -> np.ndarray:
         return values_of(tensor)
 
     def reducer_override(self, obj: Any) -> Any:
         if isinstance(obj, Tensor):
-            return tuple, ((obj.name, self.values_of(obj)),)
+            values = self.values_of(obj)
+            return (tuple, ((obj.name, values),)) if self.as_pairs else (_to_tensor, (values,))
+        if obj is _to_tensor:
+            return pkgutil.resolve_name, ("paddle:to_tensor",)
         if isinstance(obj, LoDTensor):
             return self.values_of(obj).__reduce__()
         if isinstance(obj, DataType):
@@ -59,10 +82,11 @@ class _Rehearsal(_Pickler):
     _NOTHING = np.empty(0)
 
     def values_of(self, tensor: Tensor | LoDTensor) -> np.ndarray:
+        _require_dense(tensor)
         return self._NOTHING
 
     def reducer_override(self, obj: Any) -> Any:
-        if type(obj) is np.ndarray and obj.nbytes > self._LARGEST_KEPT and not obj.dtype.hasobject:
+        if type(obj) in _ARRAYS and obj.nbytes > self._LARGEST_KEPT and not obj.dtype.hasobject:
             return np.empty(0, obj.dtype).__reduce__()
         return super().reducer_override(obj)
 

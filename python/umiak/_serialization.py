@@ -123,7 +123,7 @@ def writer(caller: str, obj: Any, protocol: int = 4) -> _whole_file.Writer:
         return partial(dump, obj, protocol)
     state = _with_name_table(obj)
     require_loadable(caller, state, protocol)
-    return partial(dump, sliced(state, protocol), protocol)
+    return partial(dump, sliced(state, protocol), protocol, as_pairs=False)
 
 
 def sliced(state: dict[Any, Any], protocol: int) -> dict[Any, Any]:
@@ -146,8 +146,11 @@ def _is_tensor(value: object) -> bool:
 
 
 def _is_state_dict(obj: object) -> bool:
+    """Paddle does not see a tensor in a nested deque, say, and can read it only in this layout."""
     return isinstance(obj, dict) and all(
-        not _unpickler.holds(value, _is_tensor) if isinstance(value, dict) else _is_tensor(value)
+        not _unpickler.holds(list(value.values()), _is_tensor, everywhere=False)
+        if isinstance(value, dict)
+        else _is_tensor(value)
         for value in obj.values()
     )
 
@@ -194,14 +197,15 @@ def _load(subject: str, stream: IO[bytes], return_numpy: bool, keep_name_table: 
         start = first + stream.read(23)
         raise ValueError(f"{subject} is not a pickled checkpoint: it starts with {start!r}")
     stream.seek(-1, os.SEEK_CUR)
+    tensor = _unpickler.as_array if return_numpy else _tensor_maker()
     try:
-        root = _unpickler.read(stream)
+        root = _unpickler.read(stream, tensor)
         if isinstance(root, dict):
             _join_slices(root, root.pop(_SLICE_TABLE, {}))
     except Exception as error:  # Damaged bytes can make a stand-in raise anything.
         raise ValueError(f"{subject} cannot be loaded: {str(error) or repr(error)}") from error
     try:
-        return _with_tensors(root, _kept if return_numpy else _tensor_maker(), keep_name_table)
+        return _with_tensors(root, tensor, keep_name_table)
     except RecursionError:
         raise ValueError(f"{subject} cannot be loaded: it is nested too deeply") from None
 
@@ -224,10 +228,10 @@ def _with_tensors(root: Any, tensor: Callable[[np.ndarray, Any], Any], keep_tabl
         return root
     if _unpickler.holds(root, _is_pair):
         return _unpickler.rebuild(root, lambda x: tensor(x[1], x[0]) if _is_pair(x) else x, True)
-    if tensor is _kept:
+    if tensor is _unpickler.as_array:
         return root
     return _unpickler.rebuild(
-        root, lambda x: tensor(x, None) if type(x) is np.ndarray else x, False
+        root, lambda x: tensor(np.asarray(x), None) if _is_plain_array(x) else x, False
     )
 
 
@@ -240,8 +244,8 @@ def _is_pair(part: Any) -> bool:
     )
 
 
-def _kept(array: np.ndarray, name: object) -> np.ndarray:
-    return array
+def _is_plain_array(part: Any) -> bool:
+    return type(part) is np.ndarray or type(part) is np.matrix
 
 
 def _tensor_maker() -> Callable[[np.ndarray, Any], Any]:

@@ -17,7 +17,9 @@ import uuid
 import zoneinfo
 from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable
+from contextvars import ContextVar
 from functools import partial
+from numbers import Number
 from types import SimpleNamespace
 from typing import Any, NoReturn
 
@@ -85,7 +87,8 @@ def _taking(function: Callable[..., object], kinds: Any) -> _Global:
 # NumPy's arrays
 
 
-def _dtype(code: str, *flags: object) -> StandIn:
+def _dtype(code: Any, *flags: object) -> StandIn:
+    code = "V0" if code is np.record else code  # Its state has the fields.
     if not re.fullmatch(r"[biufcSUmMOV]\d+", code):
         raise ValueError(f"arrays must hold numbers, text, times or plain data, got dtype {code!r}")
     return _Unfinished(partial(_finish_dtype, code))
@@ -137,6 +140,19 @@ class _Array(StandIn):
 
 
 _ARRAY = _Array()
+
+
+class _Subclass(_Array):
+    def __init__(self, kind: type[np.ndarray]) -> None:
+        self._kind = kind
+
+    def build(self, state: Any) -> np.ndarray:
+        return super().build(state).view(self._kind)
+
+
+def _reconstruct(kind: object = None, *placeholders: object) -> StandIn:
+    """A `memmap` is stored without its file, and so becomes an ordinary array."""
+    return _Subclass(kind) if kind is np.matrix or kind is np.recarray else _ARRAY
 
 
 def _from_buffer(data: Any, dtype: np.dtype, shape: Any, order: Any, axes: Any = None) -> object:
@@ -247,8 +263,19 @@ def _numbered_dtype(column: int) -> _Global:
     return _Global(lambda: _Unfinished(finish))
 
 
-def _named_dtype(name: str) -> DataType:
-    """`save` writes a dtype as this call, which either library can answer."""
+# What the present reader makes of an array that stands for a tensor, given that and its name.
+tensor_maker: ContextVar[Callable[[np.ndarray, Any], Any]] = ContextVar("tensor_maker")
+
+
+def _tensor(values: Any, *traits: object) -> object:
+    """In a state dict, a tensor that the name table does not reach is stored as a call."""
+    return tensor_maker.get()(_of(np.ndarray, values), None)
+
+
+def _resolve_name(name: str) -> object:
+    """`save` reaches a dtype or `to_tensor` by this call, which either library can answer."""
+    if name == "paddle:to_tensor":
+        return _GLOBALS["paddle.base.dygraph.math_op_patch._rebuild_tensor"]
     if name not in [f"paddle:{dtype}" for dtype in _DTYPES]:
         raise ValueError(f"it names {name}, and loading never runs code")
     return as_dtype(name.removeprefix("paddle:"))
@@ -269,16 +296,15 @@ def _dense_tensor(source: object, names: dict[str, object]) -> object:
 
 # Python's own
 
-_FACTORIES: dict[str, Any] = {
-    f"{kind.__module__}.{kind.__name__}": kind
-    for kind in (dict, list, set, str, tuple, Counter, OrderedDict, deque)
-}
 
-
-def _defaultdict(factory: Any = None) -> object:
-    if isinstance(factory, StandIn):
-        return defaultdict(_FACTORIES.get(factory.name) or refuse(factory))
-    return defaultdict(_of(type | None, factory))
+def _slice(*bounds: object) -> slice:
+    """Hashing one goes through its bounds, which the limit on nested tuples does not count."""
+    times = datetime.date | datetime.time | datetime.timedelta
+    for bound in bounds:
+        if not isinstance(bound, Number | np.generic | str | bytes | times | None):
+            got = type(bound).__name__
+            raise ValueError(f"a slice's bounds must be numbers, text or times, got {got}")
+    return slice(*bounds)
 
 
 def _moment(kind: Any) -> _Global:
@@ -326,19 +352,16 @@ _GLOBALS: dict[str, object] = {
     "builtins.bytearray": _taking(bytearray, bytes),
     "builtins.bytes": _taking(bytes, bytes),
     "builtins.complex": _taking(complex, float),
-    "builtins.dict": _Global(),
     "builtins.eval": _Global(_dense_tensor),
     "builtins.frozenset": _taking(frozenset, list),
     "builtins.getattr": _Global(_attribute, takes_stand_ins=True),
-    "builtins.list": _Global(),
     "builtins.range": _taking(range, int),
     "builtins.set": _taking(set, list),
-    "builtins.slice": _taking(slice, int | np.integer | None),
-    "builtins.str": _Global(),
+    "builtins.slice": _Global(_slice),
     "builtins.tuple": _taking(tuple, tuple),
     "collections.Counter": _taking(Counter, dict),
     "collections.OrderedDict": _taking(OrderedDict, list),
-    "collections.defaultdict": _Global(_defaultdict, takes_stand_ins=True),
+    "collections.defaultdict": _taking(defaultdict, type | None),
     "collections.deque": _taking(deque, list | tuple | int),
     "datetime.date": _moment(datetime.date),
     "datetime.datetime": _moment(datetime.datetime),
@@ -347,13 +370,10 @@ _GLOBALS: dict[str, object] = {
     "datetime.timezone": _taking(datetime.timezone, datetime.timedelta | str),
     "decimal.Decimal": _taking(decimal.Decimal, str),
     "fractions.Fraction": _taking(_fraction, int | str),
-    "numpy.core.multiarray._reconstruct": _Global(
-        lambda *placeholders: _ARRAY, takes_stand_ins=True
-    ),
+    "numpy.core.multiarray._reconstruct": _Global(_reconstruct),
     "numpy.core.multiarray.scalar": SCALAR,
     "numpy.core.numeric._frombuffer": _Global(_from_buffer, takes_stand_ins=True, elements_at=0),
     "numpy.dtype": _Global(_dtype),
-    "numpy.ndarray": _Global(),
     "numpy.random._pickle.__bit_generator_ctor": _Global(
         lambda *placeholders: _Unfinished(_bit_generator), takes_stand_ins=True
     ),
@@ -367,6 +387,7 @@ _GLOBALS: dict[str, object] = {
     "numpy.random.bit_generator.__pyx_unpickle_SeedSequence": _Global(
         _seed_sequence, takes_stand_ins=True
     ),
+    "paddle.base.dygraph.math_op_patch._rebuild_tensor": _Global(_tensor),
     "paddle.base.libpaddle.DataType": _numbered_dtype(0),
     "paddle.base.libpaddle.GeneratorState": _Global(lambda: _Unfinished(_generator_state)),
     "paddle.base.libpaddle.Size": _taking(list, tuple),
@@ -378,7 +399,7 @@ _GLOBALS: dict[str, object] = {
     "pathlib.PurePosixPath": _taking(pathlib.PurePosixPath, str),
     "pathlib.PureWindowsPath": _taking(pathlib.PureWindowsPath, str),
     "pathlib.WindowsPath": _taking(pathlib.PureWindowsPath, str),
-    "pkgutil.resolve_name": _taking(_named_dtype, str),
+    "pkgutil.resolve_name": _taking(_resolve_name, str),
     "random.Random": _Global(lambda: random.Random(0)),
     "time.struct_time": _taking(time.struct_time, tuple | dict),
     "types.SimpleNamespace": _taking(SimpleNamespace, ()),
@@ -396,8 +417,23 @@ _GLOBALS: dict[str, object] = {
 for _name, _global in _GLOBALS.items():
     vars(_global)["name"] = _name
 
-# Values that settings hold as dtypes. They are data, which the unpickler never calls.
-_GLOBALS |= {f"builtins.{kind.__name__}": kind for kind in (bool, float, int)}
+# Types that settings hold as values. They are data, and the unpickler never calls them: it calls
+# the stand-in that `CONSTRUCTORS` has for one.
+_TYPES: dict[str, type] = {
+    f"{module}.{kind.__name__}": kind
+    for module, kinds in {
+        "builtins": (bool, int, float, complex, str, bytes, bytearray, object, range, slice),
+        "collections": (Counter, OrderedDict, defaultdict, deque),
+        "datetime": (datetime.date, datetime.datetime, datetime.time, datetime.timedelta),
+        "decimal": (decimal.Decimal,),
+        "fractions": (fractions.Fraction,),
+        "numpy": (np.ndarray, np.memmap, np.matrix, np.recarray, np.record),
+    }.items()
+    for kind in kinds
+}
+_TYPES |= {f"builtins.{kind.__name__}": kind for kind in (dict, frozenset, list, set, tuple)}
+CONSTRUCTORS = {kind: _GLOBALS[name] for name, kind in _TYPES.items() if name in _GLOBALS}
+_GLOBALS |= _TYPES
 _GLOBALS |= {f"numpy.{kind.__name__}": kind for kind in np.sctypeDict.values()}
 _GLOBALS |= {"numpy.bool": np.bool_, "numpy.bool_": np.bool_}
 _GLOBALS |= {f"umiak._core.DataType.{dtype_name(each).upper()}": each for each in DataType}
@@ -409,6 +445,7 @@ _RENAMED = {
     r"^builtins\.unicode$": "builtins.str",
     r"^builtins\.xrange$": "builtins.range",
     r"^numpy\._core\.": "numpy.core.",
+    r"^numpy\.rec\.": "numpy.",
     r"^paddle\.fluid\.(libpaddle|core_avx|core_noavx)\.": "paddle.base.libpaddle.",
     r"^pathlib\._local\.": "pathlib.",
 }

@@ -16,8 +16,17 @@ _PADDLES = (dict, list, tuple, OrderedDict)
 _CONTAINERS = frozenset({*_PADDLES, *NAMESPACES, Counter, defaultdict, deque})
 
 
-def read(stream: IO[bytes]) -> Any:
-    """Returns the next object in a stream, and leaves the stream at its end."""
+def as_array(array: np.ndarray, name: object) -> np.ndarray:
+    """Stands for the maker of tensors where arrays are wanted."""
+    return array
+
+
+def read(stream: IO[bytes], tensor: Callable[[np.ndarray, Any], Any] = as_array) -> Any:
+    """Returns the next object in a stream, and leaves the stream at its end.
+
+    `tensor` makes the tensors that are stored as calls.
+    """
+    _stand_ins.tensor_maker.set(tensor)
     start = stream.tell()
     end = stream.seek(0, os.SEEK_END)
     stream.seek(start)
@@ -35,14 +44,18 @@ def members(part: Any) -> Any:
     return part.reshape(-1) if type(part) is np.ndarray and part.dtype.kind == "O" else None
 
 
-def holds(root: object, test: Callable[[Any], bool]) -> bool:
-    """Returns whether any part of nested containers passes a test that no number or text does."""
+def holds(root: object, test: Callable[[Any], bool], everywhere: bool = True) -> bool:
+    """Returns whether any part of nested containers passes a test that no number or text does.
+
+    Unless `everywhere`, it enters only the containers that Paddle does.
+    """
     pending, seen = [root], set()
     while pending:
         part = pending.pop()
         if test(part):
             return True
-        if (held := members(part)) is not None and id(part) not in seen:
+        held = members(part) if everywhere or type(part) in _PADDLES else None
+        if held is not None and id(part) not in seen:
             seen.add(id(part))
             values = held.values() if isinstance(held, dict) else held
             pending += [value for value in values if type(value) not in _LEAVES]

@@ -11,6 +11,9 @@ One file is written as a draft and renamed. Several change together in these ste
 
 A reader takes the drafts that a journal lists, and afterwards checks that nothing has changed; see
 `formats/saved_files.h`. So none of this needs locks. They only save both sides from trying again.
+
+A draft replaces only the contents that the journal has the checksum of. So it never follows a
+later file, also in a copy of the folder, where times and inodes tell nothing.
 """
 
 import errno
@@ -23,7 +26,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import BinaryIO, TypeAlias, TypeVar
 
-from umiak import _core
+from umiak import _core, _staged_files
 
 Writer: TypeAlias = Callable[[BinaryIO], None]
 T = TypeVar("T")
@@ -145,6 +148,7 @@ def replace(path: str, write: Writer) -> None:
         _write(draft, write, like=target)
         # What a killed save left for this file must not follow this one.
         for folder, name in {os.path.split(path), os.path.split(target)}:
+            _finish_staged(folder, [name])
             for claim in _claims(folder):
                 if any(due and file == name for file, _, due in _journal(folder, claim)):
                     _finish(folder, claim)
@@ -207,7 +211,6 @@ def _commit(
                 os.mkdir(made)
             with suppress(OSError):
                 shutil.copymode(folder, made)  # Whoever may save here may finish it.
-        inode = os.stat(own).st_ino
     except FileNotFoundError:
         return False
     for other in set(_claims(folder)) - {claim}:
@@ -215,12 +218,10 @@ def _commit(
     if _claims(folder) != [claim]:
         return False
     removed = set(read_together(lambda saved: list(stale(saved)))) - drafts.keys()
-    fields = [str(inode)]
-    for name in [*drafts, *sorted(removed)]:
-        stamp = ""
-        with suppress(FileNotFoundError):
-            status = os.stat(os.path.join(folder, name))
-            stamp = f"{status.st_size} {status.st_mtime_ns}"
+    names, fields = [*drafts, *sorted(removed)], []
+    _finish_staged(folder, names)
+    for name in names:
+        stamp = _core.stamp_of(os.fsencode(os.path.join(folder, name)))
         fields += [name, os.path.basename(drafts.get(name, "")), stamp]
     journal = os.path.join(folder, f".umiak-{claim}.tmp")
     lines = [os.fsencode(field) + b"\0" for field in fields]
@@ -265,6 +266,14 @@ def _finish(folder: str, claim: str) -> None:
         os.rmdir(own)
     with suppress(OSError):
         os.rmdir(os.path.dirname(own))
+
+
+def _finish_staged(folder: str, names: Iterable[str]) -> None:
+    """Ends the saves of umiak 0.1 that were killed while they changed those files."""
+    for staged, target in _staged_files.moves(folder or ".", names):
+        with suppress(FileNotFoundError), _naming(target or staged):
+            os.remove(staged) if target is None else os.replace(staged, target)
+            _sync(os.path.dirname(staged))
 
 
 def _claims(folder: str) -> list[str]:

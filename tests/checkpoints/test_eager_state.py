@@ -57,6 +57,10 @@ KINDS = {
     "static": (lambda _, path, x: static.save(x, path), lambda _, path, x: static.load(x, path)),
     "state": (lambda _, path, x: static.save(x, path), by_state(static.load_program_state)),
     "files": (fluid.io.save_persistables, fluid.io.load_persistables),
+    "vars": (
+        lambda *arguments: static.save_vars(*arguments, predicate=fluid.io.is_persistable),
+        lambda *arguments: static.load_vars(*arguments, predicate=fluid.io.is_persistable),
+    ),
     "one file": (
         lambda *arguments: fluid.io.save_persistables(*arguments, "all"),
         lambda *arguments: fluid.io.load_persistables(*arguments, "all"),

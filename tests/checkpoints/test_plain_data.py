@@ -43,6 +43,10 @@ PLAIN = [
     [np.datetime64("2020-01-02"), np.timedelta64(3, "s"), np.str_(""), np.bool_(True)],
     [np.array(["cat", None, [1]], object), np.ones(300, [("box", "f4", (4,)), ("label", "i1")])],
     [getattr(umiak, name) for name in ALL],
+    [defaultdict(kind) for kind in (bytes, frozenset, complex, tuple, bytearray, Decimal, deque)],
+    [str, list, complex, dict, tuple, set, bytes, object, OrderedDict, np.ndarray, {str: 1}],
+    [slice(0.5, 1.5), slice("a", "c"), slice(np.float32(1), None, Fraction(1, 2))],
+    [np.eye(2).view(np.matrix), np.eye(40).view(np.matrix), np.rec.array([(1, 2.0)], names="a,b")],
 ]
 
 
@@ -75,6 +79,47 @@ def test_a_tensor_inside_stays_a_tensor_and_an_array_an_array(wrap, unwrap):
         held = through_a_buffer({"outer": {"held": wrap(value)}})["outer"]["held"]
         assert type(held) is type(wrap(value)) and type(unwrap(held)) is type(value)
         assert unwrap(held).tolist() == [1, 1]
+
+
+@each_protocol
+def test_a_memmap_and_a_matrix_load_as_arrays_do(protocol, tmp_path):
+    mapped = np.memmap(tmp_path / "mapped", "float32", "w+", shape=(40, 50))
+    mapped[:] = np.arange(50)
+    for value in mapped, mapped[1:3, ::7], np.eye(2).view(np.matrix):
+        (alone,) = through_a_buffer([value], protocol)
+        _, beside = through_a_buffer([umiak.ones([1]), value], protocol)
+        assert isinstance(alone, umiak.Tensor) and isinstance(beside, np.ndarray)
+        assert alone.tolist() == beside.tolist() == value.tolist()
+
+
+def test_a_type_that_is_data_is_not_called():
+    for kind in b"builtins\nstr", b"builtins\nlist", b"numpy\nmemmap", b"numpy\nndarray":
+        with pytest.raises(ValueError, match="it calls what is no function"):
+            umiak.load(io.BytesIO(b"\x80\2c" + kind + b"\nK\1\x85R."))
+
+
+@pytest.mark.parametrize("wrap", [lambda x: x, lambda x: {"grad": x}, lambda x: {"all": [1, x]}])
+def test_a_sparse_gradient_is_refused(wrap, tmp_path):
+    table = umiak.nn.Embedding(9, 2, sparse=True)
+    table(umiak.to_tensor([7, 3])).sum().backward()
+    with pytest.raises(ValueError, match="SelectedRows.*to_dense"):
+        umiak.save(wrap(table.weight.grad), tmp_path / "grad")
+    assert os.listdir(tmp_path) == []
+
+
+def test_a_tensor_that_paddle_would_overlook_is_stored_as_a_call():
+    """Paddle reads a deque only beside a name table, and then makes no tensors of pairs."""
+    buffer = io.BytesIO()
+    umiak.save({"outer": {"held": deque([umiak.ones([2], "bfloat16")])}}, buffer)
+    assert b"StructuredToParameterName@@" in buffer.getvalue()
+    assert b"paddle:to_tensor" in buffer.getvalue()
+    array = pickle.dumps(np.array([1.0, 2.0]), 2)[2:-1]
+    call = b"cpaddle.base.dygraph.math_op_patch\n_rebuild_tensor\n("
+    paddles = b"\x80\2" + call + array + b"U\7float64U\3cpu\x89tR."
+    for as_numpy, kind in (False, umiak.Tensor), (True, np.ndarray):
+        got = umiak.load(io.BytesIO(paddles), return_numpy=as_numpy)
+        assert (type(got), got.tolist()) == (kind, [1, 2])
+    assert umiak.load(io.BytesIO(buffer.getvalue()))["outer"]["held"][0].dtype == umiak.bfloat16
 
 
 def test_a_defaultdict_of_tensors_keeps_its_default():
@@ -155,7 +200,8 @@ UNLOADABLE = {
     "Attributes": Attributes(a=1),
     "Phase": Phase.TRAIN,
     "Point": Point(1),
-    "type": tuple,
+    "type": Settings,
+    "slice": slice([1]),
     "function": lambda: 0,
     "builtin_function_or_method": os.getcwd,
     "lock": threading.Lock(),

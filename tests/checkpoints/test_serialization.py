@@ -172,16 +172,16 @@ def test_other_globals_are_refused_without_being_imported(path, monkeypatch):
 @pytest.mark.parametrize(
     ("obj", "words"),
     [
-        ({"kind": tuple}, "builtins.tuple itself"),
-        ([(np.ndarray,)], "numpy.ndarray itself"),
-        ({complex}, "builtins.complex itself"),
-        (frozenset({(set,)}), "builtins.set itself"),
+        ({"kind": eval}, "builtins.eval itself"),
+        ([(getattr,)], "builtins.getattr itself"),
+        ({eval}, "builtins.eval itself"),
+        (frozenset({(np.dtype,)}), "numpy.dtype itself"),
         ({np.dtype: 1}, "numpy.dtype itself"),
         (Call(tuple, (np.dtype,)), "numpy.dtype itself"),
         (Call(np.float32, 1), "it calls what is no function"),
     ],
 )
-def test_a_class_is_not_loaded_as_data(path, obj, words):
+def test_a_function_or_a_class_with_a_stand_in_is_not_loaded_as_data(path, obj, words):
     path.write_bytes(pickle.dumps(obj))
     with pytest.raises(ValueError, match=f"best.pdparams.*{words}"):
         umiak.load(path)

@@ -4,10 +4,12 @@ import errno
 import fcntl
 import itertools
 import os
+import re
 import resource
 import shutil
 import signal
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -303,6 +305,31 @@ def test_a_killed_save_never_follows_a_later_file(by_umiak, tmp_path):
     assert Pickled().load(path) == 3 and not list(tmp_path.glob(".umiak*"))
 
 
+@pytest.mark.parametrize("copy", [shutil.copy, shutil.copy2])
+def test_a_killed_save_never_follows_a_later_file_in_a_copy(copy, tmp_path):
+    first, second = tmp_path / "first", tmp_path / "second"
+    kill_among_the_moves(Trained(), str(first / "saved"))
+    # Of the old file's size, and different in one bit.
+    later = bytearray((first / "saved.pdparams").read_bytes())
+    later[len(later) // 2] ^= 1
+    (first / "saved.pdparams").write_bytes(later)
+    shutil.copytree(first, second, copy_function=copy)
+    assert np.median(umiak.load(second / "saved.pdparams", return_numpy=True)["weight"]) == 1
+    Trained().save(second / "neighbour", 4)
+    assert (second / "saved.pdparams").read_bytes() == later
+
+
+@pytest.mark.parametrize("name", ["Model.save", "methods", "predictor", "fluid model"])
+def test_a_killed_save_stays_whole_when_its_files_are_touched(name, tmp_path):
+    kind, path = KINDS[name], str(tmp_path / "saved")
+    kill_among_the_moves(kind, path)
+    for file in tmp_path.rglob("*"):
+        file.touch()
+    assert kind.load(path) == 2
+    Trained().save(next(tmp_path.rglob(".umiak-saving")).with_name("neighbour"), 3)
+    assert kind.load(path) == 2 and not list(tmp_path.rglob(".umiak*"))
+
+
 def test_a_neighbours_save_finishes_a_killed_one(tmp_path):
     kill_among_the_moves(ExportedMethods(), str(tmp_path / "saved"))
     Trained().save(tmp_path / "neighbour", 3)
@@ -395,7 +422,7 @@ def test_a_journal_cannot_name_a_file_outside_its_folder(tmp_path):
     claim = tmp_path / "model" / ".umiak-saving" / "claim"
     claim.mkdir(parents=True)
     (tmp_path / "outside").write_text("kept")
-    (claim / "journal").write_bytes(b"0\0../outside\0\0\0")
+    (claim / "journal").write_bytes(b"../outside\0\0\0")
     with pytest.raises(ValueError, match="journal: it is damaged"):
         Trained().save(tmp_path / "model" / "saved", 1)
     assert (tmp_path / "outside").read_text() == "kept"
@@ -410,18 +437,73 @@ def test_a_file_that_is_only_called_staged_is_neither_read_nor_written(tmp_path)
     assert (Trained().load(path), Pickled().load(staged)) == (3, 2)
 
 
-def test_a_save_of_umiak_0_1_that_was_killed_between_its_moves_is_read_whole(tmp_path):
-    path = tmp_path / "saved"
-    Trained().save(path, 1)
-    Trained().save(tmp_path / "next", 2)
-    moves = {"next.pdparams": "saved.pdparams.staged", "next.pdopt": "saved.pdopt"}
-    for written, name in enumerate(["saved.pdparams", "next.pdopt", "next.pdparams"]):
-        os.utime(tmp_path / name, (written, written))
-    for old, new in moves.items():
-        os.rename(tmp_path / old, tmp_path / new)
-    assert Trained().load(path) == 2
-    Trained().save(path, 3)
-    assert Trained().load(path) == 3
+def as_of_umiak_0_1(kind, folder, value):
+    """Returns the files of a save by name, without the marks of later releases, in 0.1's order."""
+    kind.save(str(folder / "saved"), value)
+    files = [path for path in folder.rglob("*") if path.is_file()]
+    files.sort(key=lambda path: path.suffix in (".pdparams", ".json"))
+    marks = rb'\A(?:\x80.(?=\x80)|(\{)"umiak":\{[^}]*\},)'
+    return {str(x.relative_to(folder)): re.sub(marks, rb"\1", x.read_bytes()) for x in files}
+
+
+def kill_umiak_0_1(folder, old, new, steps):
+    """Leaves what that release did after so many steps. Returns whether it had committed."""
+    if "saved.pdparams" not in new and "saved.json" not in new:
+        new = {**new, os.path.join(os.path.dirname(min(new)), ".umiak-commit"): b""}
+    staged = [(f"{name}.staged", data) for name, data in new.items()]
+    for name, data in [*old.items(), *staged[:steps]]:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(data)
+    for name in list(new)[: max(steps - len(new), 0)]:
+        (folder / f"{name}.staged").replace(folder / name)
+    return steps >= len(new)
+
+
+@pytest.mark.parametrize("history", ["first save", "later save", "copied"])
+@pytest.mark.parametrize("name", sorted(SEVERAL.keys() - {"methods", "predictor"}))
+def test_a_killed_save_of_umiak_0_1_is_read_whole_and_then_finished(name, history, tmp_path):
+    kind = KINDS[name]
+    old, new = (as_of_umiak_0_1(kind, tmp_path / f"value {x}", x) for x in (1, 2))
+    for steps in range(1, 2 * len(new) + 3):
+        folder = tmp_path / str(steps)
+        has_committed = kill_umiak_0_1(folder, {} if history == "first save" else old, new, steps)
+        if history == "copied":
+            for file in folder.rglob("*.staged"):
+                os.utime(file, (time.time() - 0.5,) * 2)
+        before = contents(folder)
+        if has_committed or history != "first save":
+            assert kind.load(str(folder / "saved")) == (2 if has_committed else 1)
+        assert contents(folder) == before
+        kind.save(str(folder / "saved"), 3)
+        assert kind.load(str(folder / "saved")) == 3
+        if has_committed or "saved.pdopt" in new:
+            assert {str(x.relative_to(folder)) for x in folder.rglob("*") if x.is_file()} == {*new}
+
+
+@pytest.mark.parametrize("by_umiak", [True, False])
+def test_a_killed_save_of_umiak_0_1_never_follows_a_later_file(by_umiak, tmp_path):
+    old, new, later = (as_of_umiak_0_1(Trained(), tmp_path / str(x), x) for x in (1, 2, 3))
+    path = tmp_path / "saved.pdparams"
+    kill_umiak_0_1(tmp_path, old, new, 2)
+    if by_umiak:
+        Pickled().save(path, 3)
+        assert (tmp_path / "saved.pdopt").read_bytes() == new["saved.pdopt"]
+    else:
+        path.write_bytes(later[path.name])
+        os.utime(path, (time.time() + 5,) * 2)
+    assert Pickled().load(path) == 3
+
+
+@pytest.mark.parametrize("name", ["saved.pdparams", "saved.pdopt", "saved.json"])
+def test_a_users_staged_file_outlasts_a_first_save(name, tmp_path):
+    text, pickled = tmp_path / "text" / f"{name}.staged", tmp_path / "pickled" / f"{name}.staged"
+    Pickled().save(pickled, 5)
+    text.parent.mkdir()
+    text.write_text("mine")
+    for kind, file in itertools.product([Trained(), Exported()], [text, pickled]):
+        kind.save(str(file.with_name("saved")), 1)
+        assert kind.load(str(file.with_name("saved"))) == 1
+    assert (text.read_text(), Pickled().load(pickled)) == ("mine", 5)
 
 
 def test_a_lock_keeps_out_other_threads_but_not_its_own_or_after_a_fork(tmp_path):

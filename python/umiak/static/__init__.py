@@ -26,7 +26,7 @@ from umiak.static._executor import Executor, global_scope, scope_guard
 from umiak.static._inference_model import load_inference_model, save_inference_model
 from umiak.static._input_spec import InputSpec
 from umiak.static._state import auc, create_global_var
-from umiak.static._streams import load_vars
+from umiak.static._streams import load_vars, save_vars
 
 __all__ = [
     "BuildStrategy",
@@ -59,6 +59,7 @@ __all__ = [
     "program_guard",
     "save",
     "save_inference_model",
+    "save_vars",
     "scope_guard",
     "set_program_state",
     "setitem",

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <bit>
 #include <chrono>
 #include <fstream>
 #include <set>
@@ -25,7 +26,6 @@ constexpr const char* kJournal = "journal";
 struct Status {
   int64_t size;
   int64_t written;
-  int64_t renamed;
   uint64_t inode;
   bool is_file;
 };
@@ -37,16 +37,34 @@ std::optional<Status> status_of(const fs::path& path) {
     return static_cast<int64_t>(static_cast<uint64_t>(time.tv_sec) * 1'000'000'000U +
                                 static_cast<uint64_t>(time.tv_nsec));
   };
-  return Status{status.st_size, nanoseconds(status.st_mtim), nanoseconds(status.st_ctim),
-                status.st_ino, S_ISREG(status.st_mode)};
+  return Status{status.st_size, nanoseconds(status.st_mtim), status.st_ino,
+                S_ISREG(status.st_mode)};
 }
 
 bool is_file(const fs::path& path) { return status_of(path).value_or(Status{}).is_file; }
 
-/// As a journal notes a file that it replaces.
-std::string stamp_of(const fs::path& path) {
+/// Journals store it, so it must never change. Each step is one to one, so no change of a single
+/// word goes unseen.
+std::string checksum_of(const fs::path& path) {
+  constexpr size_t kWords = size_t{1} << 14;
+  std::ifstream file(path, std::ios::binary);
+  std::vector<uint64_t> words(kWords);
+  uint64_t sum = 0;
+  while (file.read(reinterpret_cast<char*>(words.data()), kWords * sizeof(uint64_t)).gcount() > 0) {
+    // A short last read leaves words of the one before, which count again.
+    for (const uint64_t word : words) sum = std::rotl((sum ^ word) * 0x9e3779b97f4a7c15U, 29);
+  }
+  return std::to_string(sum);
+}
+
+/// Whether a file has the contents that it had when it got a stamp. A copy or a `touch` changes
+/// the time alone.
+bool fits_stamp(const fs::path& path, const std::string& stamp) {
   const std::optional<Status> status = status_of(path);
-  return status ? std::to_string(status->size) + " " + std::to_string(status->written) : "";
+  if (!status) return stamp.empty();
+  const std::string size = std::to_string(status->size) + " ";
+  return stamp.starts_with(size + std::to_string(status->written) + " ") ||
+         (stamp.starts_with(size) && status->is_file && stamp.ends_with(" " + checksum_of(path)));
 }
 
 /// The file that a path names in the end, though it may not exist yet.
@@ -70,23 +88,41 @@ std::vector<fs::path> entries_of(const fs::path& folder) {
 
 fs::path or_here(const fs::path& folder) { return folder.empty() ? "." : folder; }
 
-/// umiak 0.1 wrote each file as NAME.staged and then moved them in turn. A save that was killed
-/// among those moves is whole only with what it left staged. No other file of that name counts.
-std::optional<fs::path> left_staged(const fs::path& folder, const fs::path& name) {
-  const fs::path file = folder / name;
-  const fs::path staged = target_of(file) += ".staged";
-  const std::optional<Status> next = status_of(staged);
-  if (!next) return std::nullopt;
-  const std::optional<Status> old = status_of(file);
-  if (old && old->written > next->written) return std::nullopt;
-  if (is_file(folder / ".umiak-commit.staged")) return staged;
-  if (!old || (name.extension() != ".pdparams" && name.extension() != ".json")) return std::nullopt;
-  // Its partner was written before it, and moved after it was written.
-  const std::optional<Status> partner = status_of(
-      fs::path(file).replace_extension(name.extension() == ".json" ? ".pdiparams" : ".pdopt"));
-  const bool is_half_moved = partner && old->written < partner->written &&
-                             partner->written <= next->written && next->written < partner->renamed;
-  return is_half_moved ? std::optional(staged) : std::nullopt;
+/// What the first bytes of a file show it to be.
+enum class Format : uint8_t {
+  /// A pickle or a JSON program, as umiak 0.1 wrote them.
+  Unmarked,
+  /// The same from a later release, which repeats the protocol, or begins with its note.
+  Marked,
+  /// Paddle's binary tensors or program, or the empty file that stood for a removed one.
+  Binary,
+  Other,
+};
+
+Format format_of(const fs::path& path) {
+  if (!is_file(path)) return Format::Other;
+  std::string head(16, '\0');
+  head.resize(static_cast<size_t>(
+      std::ifstream(path, std::ios::binary).read(head.data(), std::ssize(head)).gcount()));
+  if (head.size() > 2 && head[0] == '\x80')
+    return head[2] == '\x80' ? Format::Marked : Format::Unmarked;
+  if (head.starts_with(R"({"umiak":)")) return Format::Marked;
+  if (head.starts_with(R"({"base_code")")) return Format::Unmarked;
+  const bool is_binary = head.empty() || head[0] == '\n' || head.starts_with(std::string(4, '\0'));
+  return is_binary ? Format::Binary : Format::Other;
+}
+
+fs::path staged_for(const fs::path& file) { return target_of(file) += ".staged"; }
+
+/// Whether somebody has written a file since umiak 0.1 staged its next contents.
+bool is_superseded(const fs::path& file) {
+  // A copy gives the two new times, in either order. A killed program takes longer to save again.
+  constexpr int64_t kCopyNanoseconds = 2'000'000'000;
+  const std::optional<Status> present = status_of(file);
+  const std::optional<Status> staged = status_of(staged_for(file));
+  return present && staged &&
+         (present->written > staged->written + kCopyNanoseconds ||
+          format_of(file) == Format::Marked);
 }
 
 std::string version_of(const fs::path& contents) {
@@ -98,18 +134,41 @@ std::string version_of(const fs::path& contents) {
 
 }  // namespace
 
+std::string stamp_of(const fs::path& path) {
+  const std::optional<Status> status = status_of(path);
+  if (!status) return "";
+  return std::to_string(status->size) + " " + std::to_string(status->written) + " " +
+         (status->is_file ? checksum_of(path) : "");
+}
+
+std::optional<FileChange> left_staged(const fs::path& folder, const fs::path& name) {
+  const fs::path file = folder / name;
+  const fs::path staged = staged_for(file);
+  const Format format = format_of(staged);
+  if (format == Format::Other || format == Format::Marked || is_superseded(file))
+    return std::nullopt;
+  if (format == Format::Binary && is_file(folder / ".umiak-commit.staged"))
+    return FileChange{name, staged, true};
+  // Otherwise the last file of a save committed it, as it was staged.
+  const fs::path suffix = name.extension();
+  const bool is_state = suffix == ".pdparams" || suffix == ".pdopt";
+  if (!is_state && suffix != ".json" && suffix != ".pdiparams" && suffix != ".pdmodel")
+    return std::nullopt;
+  if ((format == Format::Unmarked) != (is_state || suffix == ".json")) return std::nullopt;
+  const fs::path last = fs::path(file).replace_extension(is_state ? ".pdparams" : ".json");
+  // A binary file that nothing commits cannot be told from a user's own.
+  if (is_state && !is_file(staged_for(last))) return FileChange{name, staged, false};
+  if (format_of(staged_for(last)) != Format::Unmarked || is_superseded(last)) return std::nullopt;
+  return FileChange{name, staged, true};
+}
+
 std::vector<FileChange> journal_of(const fs::path& folder, const std::string& claim) {
   const fs::path path = folder / kClaims / claim / kJournal;
-  const std::optional<Status> place = status_of(path.parent_path());
-  if (!place || !is_file(path)) return {};
+  if (!is_file(path)) return {};
   std::ifstream journal(path, std::ios::binary);
   const Check check{path.native()};
   check.value(journal.is_open() || errno == ENOENT || errno == ESTALE, "cannot be read");
   const auto read = [&](std::string& field) { return !std::getline(journal, field, '\0').fail(); };
-  std::string inode;
-  read(inode);
-  // A copy of the folder has other stamps.
-  const bool is_copy = inode != std::to_string(place->inode);
   std::vector<FileChange> changes;
   for (std::string name, draft, stamp; read(name) && read(draft) && read(stamp);) {
     FileChange change{name};
@@ -120,7 +179,7 @@ std::vector<FileChange> journal_of(const fs::path& folder, const std::string& cl
                 "it is damaged: it names a file outside the folder");
     if (!draft.empty()) change.draft = target_of(folder / name).replace_filename(draft);
     change.is_due = (draft.empty() ? is_file(folder / name) : is_file(change.draft)) &&
-                    (is_copy || stamp == stamp_of(folder / name));
+                    fits_stamp(folder / name, stamp);
     changes.push_back(std::move(change));
   }
   return changes;
@@ -165,7 +224,8 @@ fs::path SavedFiles::contents_of(const fs::path& folder, const fs::path& name) {
     const auto change = due.find(is_given ? name.lexically_normal() : file.filename());
     if (change != due.end()) return change->second;
   }
-  return left_staged(folder, name).value_or(folder / name);
+  const std::optional<FileChange> staged = left_staged(folder, name);
+  return staged && staged->is_due ? staged->draft : folder / name;
 }
 
 std::optional<fs::path> SavedFiles::locate(const fs::path& folder, const fs::path& name) {
@@ -177,7 +237,12 @@ std::optional<fs::path> SavedFiles::locate(const fs::path& folder, const fs::pat
 std::vector<fs::path> SavedFiles::names(const fs::path& folder) {
   std::set<fs::path> names;
   for (const auto& [name, draft] : due_in(or_here(folder))) names.insert(name);
-  for (const fs::path& name : entries_of(or_here(folder))) names.insert(name);
+  for (const fs::path& name : entries_of(or_here(folder))) {
+    names.insert(name);
+    if (name.extension() != ".staged") continue;
+    const std::optional<FileChange> staged = left_staged(folder, name.stem());
+    if (staged && staged->is_due) names.insert(name.stem());
+  }
   return {names.begin(), names.end()};
 }
 

@@ -20,6 +20,15 @@ struct FileChange {
   bool is_due = false;
 };
 
+/// How a journal notes a file that it replaces: by size, time and checksum. Empty if there is none.
+std::string stamp_of(const std::filesystem::path& path);
+
+/// umiak 0.1 wrote each file as NAME.staged, and then moved them in turn. Returns what a killed
+/// save of that release left for a file, which is due if the save had committed. A file that is
+/// only named so gives nothing.
+std::optional<FileChange> left_staged(const std::filesystem::path& folder,
+                                      const std::filesystem::path& name);
+
 /// The changes in the journal of one of a folder's claims. None if that has not committed.
 std::vector<FileChange> journal_of(const std::filesystem::path& folder, const std::string& claim);
 
