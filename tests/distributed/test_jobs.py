@@ -131,6 +131,55 @@ def test_ranks_may_save_when_the_launcher_is_told_to_end(tmp_path):
     assert sorted(path.name for path in tmp_path.glob("saved*")) == ["saved 0", "saved 1"]
 
 
+PREEMPTED = """
+import os, signal, sys, time, paddle.distributed as dist
+
+def save(*_):
+    with open(f"saved {dist.get_rank()}", "a") as file:
+        time.sleep(3 if dist.get_rank() == 0 else 0)
+        file.write("once")
+    os._exit(143)
+
+def work():
+    dist.init_parallel_env()
+    signal.signal(signal.SIGTERM, save)
+    os.write(1, b"%d\\n" % os.getpid())
+    time.sleep(600)
+
+if __name__ == "__main__":
+    dist._spawn._GRACE_SECONDS = 0
+    exec(sys.argv[1])
+"""
+JOINED = "dist.spawn(work, nprocs=2)"
+
+
+@pytest.mark.parametrize(
+    ("launcher", "main", "send", "is_last"),
+    [
+        (RUN, JOINED, os.killpg, True),
+        (RUN, JOINED, os.kill, True),
+        (RUN, f"signal.signal(signal.SIGTERM, lambda *_: sys.exit(1)); {JOINED}", os.killpg, True),
+        (RUN, "dist.spawn(work, nprocs=2, join=False); time.sleep(600)", os.killpg, False),
+        (LAUNCH, "work()", os.killpg, True),
+    ],
+    ids=["group", "parent alone", "parent's handler", "not joined", "launch"],
+)
+def test_each_rank_finishes_its_handler_of_sigterm(tmp_path, launcher, main, send, is_last):
+    (tmp_path / "job.py").write_text(PREEMPTED)
+    options = {"cwd": tmp_path, "env": {**os.environ, "TMPDIR": str(tmp_path)}}
+    command = [sys.executable, *launcher, "job.py", main]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, start_new_session=True, **options
+    ) as job:
+        ranks = [int(job.stdout.readline()) for _ in range(2)]
+        send(job.pid, signal.SIGTERM)
+        assert survivors([job.pid] if is_last else ranks) == []
+        saved = [(tmp_path / f"saved {rank}").read_text() for rank in range(2)]
+        assert survivors(ranks) == []
+    assert (saved, job.returncode != 0) == (["once", "once"], True)
+    assert list(tmp_path.glob("umiak-*")) == []
+
+
 def test_ranks_that_are_not_joined_outlive_their_thread_and_are_waited_for(tmp_path):
     source = """
 import threading, paddle.distributed as dist

@@ -3,21 +3,29 @@
 import atexit
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from multiprocessing import process
 from multiprocessing import spawn as preparation
+from pathlib import Path
 from typing import Any
 
 from umiak import _core
 from umiak.distributed._job import seat
 from umiak.distributed._launcher import gpu_list, job_command
+from umiak.distributed._supervisor import AWAITED, FORWARDING_SECONDS, TOLD
 
 # How long ranks have to end by themselves, as after Ctrl-C, once `spawn` is interrupted.
 _GRACE_SECONDS = 5
+
+
+class _Terminated(BaseException):
+    """SIGTERM has come."""
 
 
 class Job:
@@ -39,7 +47,8 @@ class Job:
     def join(self, timeout: float | None = None) -> bool:
         """Returns whether they have ended within `timeout` seconds. Raises if one failed."""
         try:
-            status = self._process.wait(timeout)
+            with self._outliving_sigterm():
+                status = self._process.wait(timeout)
         except subprocess.TimeoutExpired:
             return False
         self._forget()
@@ -47,10 +56,45 @@ class Job:
             raise RuntimeError("spawn: a rank failed; its error is printed above")
         return True
 
+    @contextmanager
+    def _outliving_sigterm(self) -> Iterator[None]:
+        """Puts off this process's death by SIGTERM until the ranks have handled that signal."""
+        is_main = threading.current_thread() is threading.main_thread()
+        if not is_main or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+            yield
+            return
+
+        def interrupt(*_: object) -> None:
+            signal.signal(signal.SIGTERM, signal.SIG_IGN)
+            raise _Terminated
+
+        try:
+            signal.signal(signal.SIGTERM, interrupt)
+            yield
+        except _Terminated:
+            # One that was sent to the process group reaches them anyway, and must not come twice.
+            if not self._is_told_within(FORWARDING_SECONDS):
+                self._process.terminate()
+            self._process.wait()
+            self._forget()
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+            signal.raise_signal(signal.SIGTERM)
+            sys.exit(128 + signal.SIGTERM)  # The first process of a container does not die of it.
+        finally:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+    def _is_told_within(self, seconds: float) -> bool:
+        """Returns whether SIGTERM has reached the ranks by then, unless they end sooner."""
+        with suppress(FileNotFoundError):
+            Path(self._folder.name, AWAITED).touch()
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(seconds)
+        return Path(self._folder.name, TOLD).exists()
+
     def _stop(self) -> None:
         try:
-            with suppress(subprocess.TimeoutExpired):
-                self._process.wait(_GRACE_SECONDS)
+            if self._is_told_within(max(_GRACE_SECONDS, FORWARDING_SECONDS)):
+                self._process.wait()
         finally:
             self._process.kill()
             self._process.wait()
