@@ -94,6 +94,64 @@ def on_ranks_accumulate():
                 assert_close(got.grad.to_dense() / 100, expected.grad.to_dense() / 100)
 
 
+def gradients_of(model, x):
+    model.clear_gradients(set_to_zero=False)
+    model(to_tensor(x)).square().mean().backward()
+    return [param.grad.astype("float32") for param in model.parameters()]
+
+
+def assert_averages(model, reference):
+    """The second pass is the first to use buckets."""
+    x = np.arange(12, dtype="float32").reshape(6, 2) / 6
+    for _ in range(2):
+        for pair in zip(gradients_of(model, share(x)), gradients_of(reference, x), strict=True):
+            assert_close(*pair)
+
+
+def on_ranks_copy():
+    reference = nn.Linear(2, 2)
+    model = umiak.DataParallel(reference)
+    reference = copy.deepcopy(reference)
+    assert_averages(copy.deepcopy(model), reference)
+    assert_averages(model, reference)
+    if dist.get_rank() == 0:
+        copy.deepcopy(model)(umiak.ones([1, 2]))  # One rank may keep its best model.
+    with model.no_sync():
+        twin = copy.deepcopy(copy.deepcopy(model))
+    assert_averages(twin, reference)
+    assert_averages(model, reference)
+
+    # Only a copy that comes with its compressing optimizer leaves the gradients to that.
+    layer = nn.Linear(1, 1)
+    model = umiak.DataParallel(layer)
+    dgc = fleet.meta_optimizers.DGCMomentumOptimizer(0.1, 0.9, 0, parameter_list=layer.parameters())
+    alone, (paired, _) = copy.deepcopy(model), copy.deepcopy((model, dgc))
+    for twin in alone, paired:
+        twin(to_tensor([[float(dist.get_rank())]])).sum().backward()
+    assert alone.parameters()[0].grad.item() == pytest.approx((dist.get_world_size() - 1) / 2)
+    assert paired.parameters()[0].grad.item() == dist.get_rank()
+
+
+class Mixed(nn.Layer):
+    def __init__(self):
+        super().__init__()
+        self.parts = nn.LayerList(nn.Linear(2, 2) for _ in range(3))
+
+    def forward(self, x):
+        for part in self.parts:
+            x = part(x.astype(part.weight.dtype))
+        return x
+
+
+def on_ranks_cast_a_part():
+    model = umiak.DataParallel(Mixed())
+    reference = copy.deepcopy(model._layers)
+    for dtype in "float32", "float64", "float32":
+        for net in model._layers, reference:
+            net.parts[1].to(dtype=dtype)
+        assert_averages(model, reference)
+
+
 def on_ranks_overlap():
     model = umiak.DataParallel(
         nn.Sequential(*(nn.Linear(8, 8) for _ in range(3))), None, 1e-4, 1e-4
@@ -173,6 +231,8 @@ FUNCTIONS = [
     on_ranks_train,
     on_ranks_normalize_extremes,
     on_ranks_accumulate,
+    on_ranks_copy,
+    on_ranks_cast_a_part,
     on_ranks_train_a_program,
     on_ranks_train_a_fluid_program,
     on_ranks_fit,

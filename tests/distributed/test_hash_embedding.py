@@ -1,6 +1,7 @@
 """The growing table, in one process and sharded."""
 
 import copy
+import errno
 import os
 import shutil
 import signal
@@ -232,10 +233,48 @@ def test_data_parallel_never_mixes_the_rows_of_different_ids(job):
     job(2, on_ranks_wrap_tables)
 
 
+def on_ranks_copy():
+    model = umiak.DataParallel(HashEmbedding(1, init_range=0, group=dist.get_group()))
+    if dist.get_rank() == 0:
+        copy.deepcopy(model)
+    for twin in copy.deepcopy(model), umiak.DataParallel(copy.deepcopy(model._layers)), model:
+        twin(to_tensor([dist.get_rank()])).sum().backward()
+        umiak.optimizer.SGD(1.0, twin.parameters()).step()
+        assert peek(twin, [0, 1]).tolist() == [[-0.5], [-0.5]]
+
+
+def test_a_copy_of_a_sharded_table_gets_the_mean_gradient(job):
+    job(2, on_ranks_copy)
+
+
+def on_ranks_save_their_own(folder):
+    rank, table = dist.get_rank(), HashEmbedding(1)
+    table.weight.no_sync = True
+    table.load(f"{folder}/start")
+    for name in "start", "new":
+        if rank == 0:
+            table.save(f"{folder}/{name}", extra=rank)
+        dist.barrier()
+        if rank == 1:
+            with pytest.raises(FileExistsError, match=r"another table, that of the ranks \[0\]"):
+                table.save(f"{folder}/{name}", extra=rank)
+        assert HashEmbedding(1).load(f"{folder}/{name}") == 0
+        dist.barrier()
+    for _ in range(2):
+        table.save(f"{folder}/rank {rank}")
+
+
+def test_the_ranks_own_tables_do_not_replace_each_other(job, tmp_path):
+    HashEmbedding(1).save(tmp_path / "start")
+    job(2, on_ranks_save_their_own, tmp_path)
+
+
 def on_ranks_save_apart(folder):
     table = HashEmbedding(1, group=dist.get_group())
     with pytest.raises((FileNotFoundError, RuntimeError), match="all ranks need one folder"):
         table.save(f"{folder}/{dist.get_rank()}")
+    assert not list(Path(folder, str(dist.get_rank())).iterdir())
+    dist.barrier()
     table.save(folder)
     with pytest.raises((FileExistsError, RuntimeError), match="holds another table"):
         HashEmbedding(1, group=dist.get_group()).save(folder)
@@ -279,6 +318,84 @@ def test_a_checkpoint_of_the_first_release_opens(tmp_path):
     folder = shutil.copytree(Path(__file__).parent / "saved/umiak-0.1", tmp_path / "old")
     old, new = trained(steps=2, resume=str(folder)), trained(steps=4, resume=str(tmp_path / "new"))
     assert_close(peek(old[0][0]), peek(new[0][0]))
+
+
+def test_a_checkpoint_of_the_first_release_is_replaced_only_by_a_table_that_loaded_it(tmp_path):
+    folder = shutil.copytree(Path(__file__).parent / "saved/umiak-0.1", tmp_path / "old")
+    before = {file: file.read_bytes() for file in folder.iterdir()}
+    for other in HashEmbedding(4), HashEmbedding(3, seed=1):
+        with pytest.raises(FileExistsError, match="may hold another table"):
+            other.save(folder)
+    assert {file: file.read_bytes() for file in folder.iterdir()} == before
+
+
+def test_a_failed_save_leaves_no_shard(tmp_path, monkeypatch):
+    table, replace = HashEmbedding(2), os.replace
+    table.save(tmp_path, extra=1)
+    before = sorted(os.listdir(tmp_path))
+    with pytest.raises(ValueError, match=r"HashEmbedding.save: the function at obj\['extra'\]"):
+        table.save(tmp_path, extra=lambda: 0)
+
+    def fill_the_disk(draft, path):
+        if path.endswith(".pdtable"):
+            raise OSError(errno.ENOSPC, "no room")
+        replace(draft, path)
+
+    monkeypatch.setattr(os, "replace", fill_the_disk)
+    with pytest.raises(OSError, match="no room"):
+        table.save(tmp_path, extra=2)
+    assert (sorted(os.listdir(tmp_path)), table.load(tmp_path)) == (before, 1)
+
+
+class Scaled(HashEmbedding):
+    def __init__(self, value):
+        super().__init__(2, max_age=2, init_range=1)
+        self.scale = self.create_parameter([2], default_initializer=nn.initializer.Constant(value))
+        self.register_buffer("shift", umiak.full([2], value))
+        self.head, self.notes = nn.Linear(2, 2), [value]
+
+    def forward(self, ids):
+        return self.head(super().forward(ids) * self.scale + self.shift)
+
+
+@pytest.mark.parametrize("nest", [lambda table: table, nn.Sequential], ids=["alone", "nested"])
+@pytest.mark.parametrize("way", ["state_dict", "Model"])
+def test_a_subclass_has_its_own_state_restored(way, nest, tmp_path):
+    model, twin = nest(Scaled(2.0)), nest(Scaled(3.0))
+    churn(model, optimizer_for(model), range(3))
+    if way == "Model":
+        umiak.Model(model).save(tmp_path / "m")
+        umiak.Model(twin).load(tmp_path / "m")
+    else:
+        assert twin.set_state_dict(model.state_dict()) == ([], [])
+    np.testing.assert_array_equal(peek(twin), peek(model))
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["table first", "optimizer first"])
+def test_a_copy_with_its_optimizer_trains_on_as_the_original_does(order):
+    table = Scaled(2.0)
+    table.register_forward_post_hook(lambda layer, inputs, output: output * 3)
+    table.weight.optimize_attr["learning_rate"] = 0.5
+    optimizer = optimizer_for(table)
+    churn(table, optimizer, range(5))
+    before = peek(table)
+    twin, twins = copy.deepcopy((table, optimizer)[::order])[::order]
+    assert (type(twin), twin.notes, twin.notes is table.notes) == (Scaled, [2.0], False)
+    for pair in (twin, twins), (table, optimizer):
+        np.testing.assert_array_equal(peek(table), before)
+        churn(*pair, [5, 6, 0, 7])
+    np.testing.assert_array_equal(peek(twin), peek(table))
+    assert not np.array_equal(peek(twin), before)
+
+
+def test_a_copy_keeps_optimizer_state_that_waits_for_its_table():
+    table, optimizer = churned(5)
+    new, news = churned(0)
+    news.set_state_dict(optimizer.state_dict())
+    twin, twins = copy.deepcopy((new, news))
+    twin.set_state_dict(table.state_dict())
+    churn(twin, twins, range(5, 7))
+    np.testing.assert_array_equal(peek(twin), peek(churned(7)[0]))
 
 
 def test_a_damaged_checkpoint_is_named_and_changes_nothing(tmp_path):

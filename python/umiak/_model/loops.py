@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from umiak import _serialization, jit
-from umiak._core import dtype_name
+from umiak._core import dtype_name, ops
 from umiak._model.measures import summary
 from umiak._model.precision import Precision
 from umiak._model.steps import EagerSteps, Mode, ProgramSteps
@@ -346,7 +346,11 @@ class Model:
         resumes = bool(self._optimizer) and not reset_optimizer
         saved, optimizer_state = _serialization.load_states("Model.load", prefix, resumes)
         weights_file, weights = f"{prefix}.pdparams", {}
-        growing = {path for path, _ in self.network._self_loading()}
+        tables = [
+            (layer, {f"{path}.{name}".removeprefix("."): name for name in layer._SELF_LOADED})
+            for path, layer in self.network._self_loading()
+        ]
+        growing = {key for _, names in tables for key in names}
         for key, target in self.network.state_dict().items():
             needs = f"{dtype_name(target.dtype).replace('bfloat16', 'uint16')}{list(target.shape)}"
             array = saved.get(key)
@@ -354,16 +358,17 @@ class Model:
                 f"{array.dtype}{list(array.shape)}" if isinstance(array, np.ndarray) else "nothing"
             )
             problem = f"Model.load: {key} needs {needs}, and {weights_file} has {got}"
-            if got == needs or (key.rpartition(".")[0] in growing and array is not None):
+            if got == needs or (key in growing and array is not None):
                 weights[key] = array
             elif skip_mismatch:
                 warnings.warn(problem, stacklevel=2)
             else:
                 raise ValueError(problem)
         # A table that grows gives its optimizer's state its shape, so it comes first.
-        for path, layer in self.network._self_loading():
-            keys = [key for key in weights if key.rpartition(".")[0] == path]
-            layer.set_state_dict({key.rpartition(".")[2]: weights.pop(key) for key in keys})
+        for layer, names in tables:
+            given = {name: weights.pop(key) for key, name in names.items() if key in weights}
+            if len(given) == len(names):
+                layer._state_loader({k: ops.to_tensor(x, place="cpu") for k, x in given.items()})()
         self._steps.restore(weights, optimizer_state or {})
 
 

@@ -1,13 +1,11 @@
 """A model whose gradients are averaged over the processes of a job."""
 
 import hashlib
-import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from umiak._core import Tensor
-from umiak.distributed import _gradients
 from umiak.distributed._channel import Channel, describe
 from umiak.distributed._collectives import private, store
 from umiak.distributed._group import Group, resolve
@@ -21,7 +19,8 @@ class DataParallel(Layer):
     """Gives all ranks the first one's weights, and after each backward pass the mean gradients.
 
     Gradients travel in buckets of `comm_buffer_size` megabytes. Parameters that some ranks leave
-    unused are always allowed, and those whose `no_sync` is true are left to each rank.
+    unused are always allowed, and those whose `no_sync` is true are left to each rank. A deep
+    copy averages its own gradients.
     """
 
     def __init__(
@@ -50,12 +49,15 @@ class DataParallel(Layer):
             channel.agree(f"DataParallel with a HashEmbedding of {len(entries)} ids, hash {digest}")
         buffers = [buffer for buffer in layers.buffers() if not getattr(buffer, "no_sync", False)]
         copy_from_first(channel, [*shared, *buffers])
-        for param in layers.parameters():
-            if hasattr(param, "_spread_over"):
-                _take_mean(param, self.group)
-        trained = [param for param in shared if param.is_floating_point() or param.is_complex()]
+        spread = [param for param in layers.parameters() if hasattr(param, "_spread_over")]
+        for param in spread:
+            if param._spread_over.ranks != self.group.ranks:
+                raise NotImplementedError(
+                    f"DataParallel: {param.name} is spread over ranks {param._spread_over.ranks}, "
+                    f"and the model over {self.group.ranks}"
+                )
         limits = comm_buffer_size * _MEGABYTE, last_comm_buffer_size * _MEGABYTE
-        self._reducer = Reducer(channel, trained, limits)
+        self._reducer = Reducer(channel, shared, spread, limits)
 
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:
         if self._reducer is not None:
@@ -104,20 +106,3 @@ def _require_frozen(weight: Any) -> None:
             "group=paddle.distributed.get_group(), or set its weight.no_sync to give each rank "
             "a table of its own"
         )
-
-
-def _take_mean(param: Any, group: Group) -> None:
-    """A parameter that lies on one rank gets the sum of all ranks' gradients."""
-    if param._spread_over.ranks != group.ranks:
-        raise NotImplementedError(
-            f"DataParallel: {param.name} is spread over ranks {param._spread_over.ranks}, "
-            f"and the model over {group.ranks}"
-        )
-    if getattr(param, "_takes_mean", False) or not (
-        param.is_floating_point() or param.is_complex()
-    ):
-        return
-    param._takes_mean, reference = True, weakref.ref(param)
-    frozen, param.stop_gradient = param.stop_gradient, False  # It may be trained later.
-    param.register_hook(lambda grad: _gradients.scaled(grad, 1 / group.nranks, reference()))
-    param.stop_gradient = frozen

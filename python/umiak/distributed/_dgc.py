@@ -74,12 +74,13 @@ class DGCMomentumOptimizer(Optimizer):
         self._terms: list[tuple[float, float]] = []
         settings = {"momentum": momentum, "use_nesterov": use_nesterov}
         super().__init__(learning_rate, parameter_list, regularization, grad_clip, name, **settings)
-        for param in self._parameters():
-            if hasattr(param, "_spread_over") or hasattr(param, "_table"):
-                raise ValueError(
-                    f"{owner}: {param.name} is spread or grows; give it another optimizer"
-                )
-            vars(param)["_differs_among"] = self._world
+
+    def _adopt(self, param: Tensor) -> None:
+        if hasattr(param, "_spread_over") or hasattr(param, "_table"):
+            raise ValueError(
+                f"{type(self).__name__}: {param.name} is spread or grows; give it another optimizer"
+            )
+        vars(param).update(_differs_among=self._world, _is_exchanged=_gradients.Flag())
 
     def _check(self, group: Group) -> None:
         self._require(group, ["momentum"])

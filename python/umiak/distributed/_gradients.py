@@ -11,6 +11,13 @@ from umiak.distributed._channel import Channel
 _MISSING, _DENSE = -2, -1
 
 
+class Flag:
+    """True, and False in a copy: it tells of a hook or an optimizer, which a copy lacks."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return bool, ()
+
+
 def average(
     channel: Channel, params: Sequence[Tensor], grads: Sequence[Tensor | None]
 ) -> list[Tensor | None]:

@@ -1,7 +1,9 @@
 """Averaging a model's gradients while the backward pass goes on."""
 
+import copy
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -21,23 +23,34 @@ class Reducer:
     """
 
     def __init__(
-        self, channel: Channel, params: Sequence[Tensor], limits: tuple[float, float]
+        self,
+        channel: Channel,
+        shared: Sequence[Tensor],
+        spread: Sequence[Tensor],
+        limits: tuple[float, float],
     ) -> None:
-        self._channel, self._params, self._limits = channel, list(params), limits
-        # Buckets start at other times on each rank, among the model's own exchanges.
-        self._lane = channel.lane(self)
+        """Every rank has the `shared` parameters, and its own part of those that are `spread`."""
+        self._channel, self._limits = channel, limits
+        self._params, self._spread = _differentiable(shared), _differentiable(spread)
         self._dense: set[Tensor] = set()
         self._buckets: list[list[Tensor]] = []
+        # The dtypes and places for which the buckets were filled.
+        self._kinds: list[tuple[object, object]] = []
         self._complete: dict[Tensor, Tensor] = {}
         self._started: list[Reduction] = []
         self._is_due = False
         self.is_paused = False
         for param in self._params:
-            # A frozen parameter may be trained later.
-            frozen, param.stop_gradient = param.stop_gradient, False
             taken = partial(_weakly(self._take), weakref.ref(param))
-            _core.watch_grad(param, taken, _weakly(self._finish))
-            param.stop_gradient = frozen
+            with _unfrozen(param):
+                _core.watch_grad(param, taken, _weakly(self._finish))
+        for param in self._spread:
+            _take_mean(param, channel.size)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Reducer":
+        """A parameter's copy has no watchers or hooks. One rank may make a copy by itself."""
+        shared, spread = copy.deepcopy((self._params, self._spread), memo)
+        return Reducer(self._channel, shared, spread, self._limits)
 
     def check_idle(self) -> None:
         """Raises if a backward pass broke off after it had begun to send."""
@@ -50,6 +63,8 @@ class Reducer:
     def _take(self, reference: Callable[[], Tensor], grad: Tensor) -> None:
         if self.is_paused:
             return
+        if not self._is_due and self._dense and self._kinds != self._present_kinds():
+            self._fill_buckets()
         param, self._is_due = reference(), True
         if param in self._dense and not param.place.is_gpu_place():
             earlier = param.grad
@@ -87,7 +102,7 @@ class Reducer:
 
         # An optimizer that compresses gradients exchanges them itself.
         late = [
-            p for p in self._params if p not in self._dense and not hasattr(p, "_differs_among")
+            p for p in self._params if p not in self._dense and not vars(p).get("_is_exchanged")
         ]
         if not late:
             return
@@ -96,12 +111,18 @@ class Reducer:
             _assign(param, mean)
         found = {p for p, g in zip(late, means, strict=True) if g is not None and g.is_dense()}
         if found:
+            if not self._dense:
+                # Buckets start at other times on each rank, among the model's own exchanges.
+                self._lane = self._channel.lane(self)
             self._dense |= found
             self._fill_buckets()
 
+    def _present_kinds(self) -> list[tuple[object, object]]:
+        return [(param.dtype, param.place) for param in self._params]
+
     def _fill_buckets(self) -> None:
         """The first layers' bucket goes last, with no work to hide behind, so it is small."""
-        self._buckets, room = [], 0.0
+        self._buckets, self._kinds, room = [], self._present_kinds(), 0.0
         for param in (param for param in self._params if param in self._dense):
             mate = self._buckets[0][0] if self._buckets else None
             if room <= 0 or mate is None or (mate.dtype, mate.place) != (param.dtype, param.place):
@@ -109,6 +130,29 @@ class Reducer:
                 self._buckets.insert(0, [])
             self._buckets[0].append(param)
             room -= byte_size(param)
+
+
+def _differentiable(params: Sequence[Tensor]) -> list[Tensor]:
+    return [param for param in params if param.is_floating_point() or param.is_complex()]
+
+
+@contextmanager
+def _unfrozen(param: Tensor) -> Iterator[None]:
+    """Lets a frozen parameter take hooks, since it may be trained later."""
+    frozen, param.stop_gradient = param.stop_gradient, False
+    try:
+        yield
+    finally:
+        param.stop_gradient = frozen
+
+
+def _take_mean(param: Tensor, ranks: int) -> None:
+    """A parameter that lies on one rank gets the sum of all ranks' gradients."""
+    if vars(param).get("_takes_mean"):
+        return
+    vars(param)["_takes_mean"], reference = _gradients.Flag(), weakref.ref(param)
+    with _unfrozen(param):
+        param.register_hook(lambda grad: _gradients.scaled(grad, 1 / ranks, reference()))
 
 
 def _assign(param: Tensor, grad: Tensor | None) -> None:

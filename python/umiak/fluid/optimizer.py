@@ -325,6 +325,8 @@ class RecomputeOptimizer:
         """Programs call this before `minimize`. Nothing is recomputed, so none are needed."""
 
     def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):  # `copy` asks for those before there is an optimizer.
+            raise AttributeError(name)
         return getattr(self._optimizer, name)
 
 

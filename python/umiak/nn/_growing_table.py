@@ -1,5 +1,6 @@
 """A table whose rows come and go with their ids, and the optimizer state that goes with them."""
 
+import copy
 import weakref
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
@@ -14,6 +15,14 @@ from umiak.optimizer._checkpoint import ROW_IDS, SHARD, State
 
 # A table of this size leaves its old memory in the allocator's cache, where nothing can use it.
 _WORTH_RETURNING = 16 << 20
+
+
+class _TableReference(weakref.ref["GrowingTable"]):
+    """A weight's way to its table. An ordinary one would lead a copy to the original's."""
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "_TableReference":
+        table = self()
+        return self if table is None else _TableReference(copy.deepcopy(table, memo))
 
 
 class GrowingTable:
@@ -42,7 +51,16 @@ class GrowingTable:
         self._generation = 0
         # The memory behind each tensor of rows. Pages beyond its end are not touched.
         self._reserves: dict[Tensor, Tensor] = {}
-        weight._table = weakref.ref(self)
+        weight._table = _TableReference(self)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "GrowingTable":
+        """The copy has no optimizers. One that is copied with it adds itself."""
+        twin = memo[id(self)] = GrowingTable.__new__(GrowingTable)
+        weight = copy.deepcopy(self.weight, memo)
+        settings = self.seed, self.scale, self.admit_after, self.max_age, self.shard
+        GrowingTable.__init__(twin, weight, *settings)
+        twin.index, twin.steps = IdTable(self.index.entries(), self.index.height()), self.steps
+        return twin
 
     def rows_of(self, ids: Tensor, counts: Tensor | None, grows: bool) -> Tensor:
         """Returns the ids' vectors, with a sparse gradient."""

@@ -25,6 +25,8 @@ class HashEmbedding(Layer):
     of the ids, and all must look up together. See docs/distributed.md.
     """
 
+    _SELF_LOADED = ("weight", "entries", "progress")
+
     def __init__(
         self,
         embedding_dim: int,
@@ -123,18 +125,3 @@ class HashEmbedding(Layer):
         values = _table_files.checked_rows(state["weight"], self.weight)
         index = IdTable(state["entries"], len(values))
         return lambda: self._table.replace(index, values, steps, {})
-
-    def __deepcopy__(self, memo: dict[int, Any]) -> "HashEmbedding":
-        table = self._table
-        twin = memo[id(self)] = HashEmbedding(
-            self.weight.shape[1],
-            seed=table.seed,
-            init_range=table.scale,
-            admit_after=table.admit_after,
-            max_age=table.max_age,
-            group=self._group,
-            dtype=self.weight.dtype,
-        ).to(self.weight.place)
-        twin.set_state_dict(self.state_dict())
-        twin.training, twin.weight.stop_gradient = self.training, self.weight.stop_gradient
-        return twin

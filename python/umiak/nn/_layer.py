@@ -378,13 +378,11 @@ class Layer(Lendable):
         used: set[str] = set()
         targets = self.state_dict() if self._saved_dtype is None else dict(self._state())
         commits = []
-        # Such a layer's tensors change shape. It checks them, and returns what takes them.
+        # Some of such a layer's tensors change shape. It checks them, and returns what takes them.
         for path, layer in self._self_loading():
-            keys = {
-                key.removeprefix(_join(path, "")): key for key in targets if _owner(key) == path
-            }
+            keys = {name: _join(path, name) for name in layer._SELF_LOADED}
             for key in keys.values():
-                del targets[key]
+                targets.pop(key, None)
             if absent := [key for key in keys.values() if key not in state_dict]:
                 warnings.warn(
                     f"set_state_dict: skipped {path!r}: no value for {absent[0]}", stacklevel=2
@@ -437,10 +435,6 @@ class Layer(Lendable):
             lines += [f"({name}): {layer!r}" for name, layer in self._sub_layers.items()]
             lines = [f"\n{line}".replace("\n", "\n  ") for line in lines] + ["\n"]
         return f"{type(self).__name__}({''.join(lines)})"
-
-
-def _owner(key: str) -> str:
-    return key.rpartition(".")[0]
 
 
 def _renamed(tensor: Tensor, name: str) -> Tensor:

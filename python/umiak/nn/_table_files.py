@@ -8,7 +8,7 @@ import gc
 import os
 import re
 import weakref
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, suppress
 from typing import Any
 
@@ -17,6 +17,7 @@ import numpy as np
 from umiak import _core, _serialization, _whole_file
 from umiak._core import IdTable, Tensor, dtype_name, ops
 from umiak.distributed._channel import Channel
+from umiak.distributed._job import seat
 from umiak.nn import _table_state
 from umiak.nn._growing_table import GrowingTable
 
@@ -75,18 +76,43 @@ def _is_in_use(mark: str, asker: GrowingTable) -> bool:
     return any(mark in marks.values() for table, marks in _marks.items() if table is not asker)
 
 
-def _claim(folder: str, table: GrowingTable) -> str | None:
-    """Returns the folder's mark if it is the table's. Raises if it is another table's.
+def _holders(table: GrowingTable, channel: Channel | None) -> list[int] | None:
+    """Returns the ranks whose table it is, if other ranks may have another of its kind."""
+    if channel is not None:
+        return list(channel.ranks) if channel.size < seat().size else None
+    may_differ = not table.weight.stop_gradient or getattr(table.weight, "no_sync", False)
+    return [seat().rank] if may_differ and seat().size > 1 else None
+
+
+def _manifest_in(folder: str) -> dict[str, Any] | None:
+    """Returns None if there is none that could be loaded."""
+    try:
+        manifest = _serialization.load(os.path.join(folder, _MANIFEST), return_numpy=True)
+    except (FileNotFoundError, ValueError):
+        return None
+    return manifest if isinstance(manifest, dict) and "stamp" in manifest else None
+
+
+def _claim(folder: str, table: GrowingTable, holders: list[int] | None) -> str | None:
+    """Returns the folder's mark if it is the table's. Raises if it is, or may be, another table's.
 
     What a table of the same kind left, and no other here has saved or loaded, is an earlier run's.
     """
-    try:
-        manifest = _serialization.load(os.path.join(folder, _MANIFEST), return_numpy=True)
-        mark, kind = _mark_of(manifest), manifest.get("kind", _kind(table))
-    except (AttributeError, FileNotFoundError, LookupError, ValueError):
+    if (manifest := _manifest_in(folder)) is None:
         return None
+    mark, kind, others = _mark_of(manifest), manifest.get("kind"), manifest.get("holders")
+    if holders and others and holders != others:
+        raise FileExistsError(
+            f"HashEmbedding.save: {folder} holds another table, that of the ranks {others}; this "
+            f"is that of {holders}, and needs a folder of its own"
+        )
     if _marks.get(table, {}).get(os.path.realpath(folder)) == mark:
         return mark
+    if kind is None:
+        raise FileExistsError(
+            f"HashEmbedding.save: {folder} may hold another table, as umiak 0.1 did not note whose "
+            "it is; load it first, save elsewhere, or remove it"
+        )
     if _is_in_use(mark, table):
         gc.collect()  # The other may have been dropped.
     if kind != _kind(table) or _is_in_use(mark, table):
@@ -101,28 +127,20 @@ def save(
     folder: str, table: GrowingTable, channel: Channel | None, optimizer: Any, extra: Any
 ) -> None:
     """Writes this rank's rows, and on rank 0 the manifest."""
-    (rank, count), stamp = table.shard, os.urandom(8).hex()
+    caller, (rank, count), stamp = "HashEmbedding.save", table.shard, os.urandom(8).hex()
     if optimizer is not None:
         _group_of(optimizer, table)
     if channel is not None:
-        channel.agree("HashEmbedding.save")
+        channel.agree(caller)
         stamp = channel.objects(stamp)[0]
     paths = [os.path.join(folder, f"{stamp}-{source}.pdshard") for source in range(count)]
 
-    def begin() -> str | None:
+    def begin() -> tuple[str, _whole_file.Writer] | None:
         if rank > 0:
             return None
         os.makedirs(folder, exist_ok=True)
         lock.enter_context(_whole_file.locked(folder))
-        return _claim(folder, table)
-
-    def commit() -> None:
-        if rank > 0:
-            return
-        if absent := [path for path in paths if not os.path.exists(path)]:
-            raise FileNotFoundError(
-                f"HashEmbedding.save: rank 0 cannot see {absent[0]}; all ranks need one folder"
-            )
+        holders = _holders(table, channel)
         manifest = {
             "format": _FORMAT,
             "stamp": stamp,
@@ -131,22 +149,53 @@ def save(
             "extra": extra,
             "schedule": {} if optimizer is None else optimizer._schedule_state(),
             "kind": _kind(table),
-            "mark": mark,
+            "mark": (mark := _claim(folder, table, holders) or stamp),
+            "holders": holders,
         }
-        _serialization.save(manifest, os.path.join(folder, _MANIFEST))
-        _marks.setdefault(table, {})[os.path.realpath(folder)] = mark
-        for name in os.listdir(folder):
-            if (match := _SHARD.fullmatch(name)) and match[1] != stamp:
-                with suppress(OSError):
-                    os.remove(os.path.join(folder, name))
+        return mark, _serialization.writer(caller, manifest)
 
     def write() -> None:
         _serialization.save(_shard(table, optimizer), paths[rank])
 
+    def check() -> None:
+        if rank == 0 and (absent := [path for path in paths if not os.path.exists(path)]):
+            raise FileNotFoundError(
+                f"{caller}: rank 0 cannot see {absent[0]}; all ranks need one folder"
+            )
+
+    def commit() -> None:
+        if rank > 0:
+            return
+        mark, write_manifest = prepared
+        try:
+            _whole_file.replace(os.path.join(folder, _MANIFEST), write_manifest)
+        except BaseException:
+            if (_manifest_in(folder) or {}).get("stamp") != stamp:
+                _remove(paths)
+            raise
+        _marks.setdefault(table, {})[os.path.realpath(folder)] = mark
+        shards = filter(None, map(_SHARD.fullmatch, os.listdir(folder)))
+        _remove(os.path.join(folder, shard[0]) for shard in shards if shard[1] != stamp)
+
     with ExitStack() as lock:
-        mark = _everywhere(channel, "HashEmbedding.save", begin) or stamp
-        _everywhere(channel, "HashEmbedding.save", write)
-        _everywhere(channel, "HashEmbedding.save", commit)
+        prepared = _everywhere(channel, caller, begin)
+        try:
+            _everywhere(channel, caller, write)
+        except BaseException:
+            _remove([paths[rank]])  # Rank 0 cannot pass the check without this one.
+            raise
+        try:
+            _everywhere(channel, caller, check)
+        except Exception:
+            _remove([paths[rank]])
+            raise
+        _everywhere(channel, caller, commit)
+
+
+def _remove(paths: Iterable[str]) -> None:
+    for path in paths:
+        with suppress(OSError):
+            os.remove(path)
 
 
 def _shard(table: GrowingTable, optimizer: Any) -> dict[str, Any]:

@@ -93,8 +93,24 @@ class Optimizer:
         self._check(group)
         self._param_groups.append(group)
         for parameter in group["params"]:
-            if table := _table_of(parameter):
-                table.optimizers.add(self)
+            self._adopt(parameter)
+
+    def _adopt(self, param: Tensor) -> None:
+        """Tells those whom it concerns that this optimizer, or this copy of one, trains `param`."""
+        if table := _table_of(param):
+            table.optimizers.add(self)
+
+    def __getstate__(self) -> dict[str, Any]:
+        tables = filter(None, map(_table_of, self._parameters()))
+        restored = [(table, table.restored[self]) for table in tables if self in table.restored]
+        return {**vars(self), "_restored": restored}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        for param in self._parameters():
+            self._adopt(param)
+        for table, saved in vars(self).pop("_restored", ()):
+            table.restored[self] = saved
 
     def _parameters(self) -> list[Tensor]:
         return [parameter for group in self._param_groups for parameter in group["params"]]
