@@ -8,7 +8,6 @@ process to the next, its ids are renumbered in sorted order.
 import os
 import pickle
 import re
-from contextlib import nullcontext
 from itertools import islice
 
 import numpy as np
@@ -37,11 +36,11 @@ def served(monkeypatch):
     """The URLs that can be downloaded, with their contents. Nothing reaches the network."""
     pages = {}
 
-    def stream(method, url, **options):
-        return nullcontext(httpx.Response(200, content=pages[url]))
+    def answer(transport, request):
+        return httpx.Response(200, stream=httpx.ByteStream(pages[str(request.url)]))
 
     httpx = pytest.importorskip("httpx")
-    monkeypatch.setattr(httpx, "stream", stream)
+    monkeypatch.setattr(httpx.HTTPTransport, "handle_request", answer)
     monkeypatch.setattr("umiak.utils.download._PAUSES_SECONDS", ())
     return pages
 
@@ -88,7 +87,7 @@ def test_a_download_is_checked_and_then_kept(tmp_path, served, save_name):
     served.clear()
     assert common.download(url, "mine", md5(b"right"), save_name) == str(path)
     assert common.md5file(path) == md5(b"right")
-    assert list(path.parent.iterdir()) == [path]
+    assert {x for x in path.parent.iterdir() if x.name != ".umiak-sources"} == {path}
 
 
 @pytest.mark.parametrize(

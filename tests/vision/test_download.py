@@ -1,3 +1,4 @@
+import gzip
 import io
 import os
 import tarfile
@@ -12,6 +13,11 @@ from umiak.utils.download import get_weights_path_from_url
 from umiak.vision import datasets, models
 
 GOOD = md5(b"weights").hexdigest()
+
+
+def cached(folder):
+    """All that a folder holds but for the record of its files' URLs."""
+    return sorted(set(os.listdir(folder)) - {".umiak-sources"})
 
 
 def test_a_download_is_cached_until_it_is_damaged(server):
@@ -47,7 +53,7 @@ def test_a_passing_fault_is_tried_again(server, fault):
         get_weights_path_from_url(f"{server.url}w", GOOD)
     server.faults = [fault] * 3
     assert Path(get_weights_path_from_url(f"{server.url}w", GOOD)).read_bytes() == b"weights"
-    assert (len(server.requests), os.listdir(server.cache)) == (8, ["w"])
+    assert (len(server.requests), cached(server.cache)) == (8, ["w"])
 
 
 def test_a_refusal_is_not_tried_again_and_shows_no_secret(server, capsys):
@@ -73,6 +79,51 @@ def test_each_url_gives_its_own_file(server):
         assert Path(get_weights_path_from_url(server.url + name)).read_bytes() == name.encode()
     assert server.requests == names
     assert Path(get_weights_path_from_url(f"{server.url}a%20b#top")).read_bytes() == b"a b"
+
+
+@pytest.mark.parametrize("sums", [(True, True), (True, False), (False, True), (False, False)])
+def test_urls_with_one_file_name_keep_their_own_files(server, sums):
+    server.files = {"a/w": b"first", "b/w": b"second"}
+    for _ in range(2):
+        paths = [
+            Path(get_weights_path_from_url(server.url + name, md5(data).hexdigest() if x else None))
+            for (name, data), x in zip(server.files.items(), sums, strict=True)
+        ]
+        assert [path.read_bytes() for path in paths] == [b"first", b"second"]
+    assert (server.requests, paths[0]) == (["a/w", "b/w"], server.cache / "w")
+
+
+def test_a_file_that_was_copied_into_the_cache_serves_the_first_url_and_its_mirrors(server):
+    (server.cache / "w").write_bytes(b"weights")
+    for name, checksum in ("a/w", None), ("b/w", GOOD), ("a/w", None):
+        assert get_weights_path_from_url(server.url + name, checksum) == str(server.cache / "w")
+    assert server.requests == []
+
+
+@pytest.mark.parametrize("name", ["w", "w.gz"])
+@pytest.mark.parametrize("is_sum_of_sent", [True, False, None])
+def test_a_gzip_answer_gives_the_file_that_has_the_sum_or_suits_the_name(
+    server, name, is_sum_of_sent
+):
+    server.files[name], server.encoding = gzip.compress(b"weights"), "gzip"
+    is_kept = name == "w.gz" if is_sum_of_sent is None else is_sum_of_sent
+    want = server.files[name] if is_kept else b"weights"
+    checksum = None if is_sum_of_sent is None else md5(want).hexdigest()
+    assert Path(get_weights_path_from_url(server.url + name, checksum)).read_bytes() == want
+
+
+@pytest.mark.parametrize("exempt", ["127.0.0.1", "*", "other"])
+def test_no_proxy_may_hold_ipv6_entries(server, monkeypatch, exempt):
+    """The server is its own proxy, and as that is asked for a whole URL."""
+    asked, answer = [], server.RequestHandlerClass.do_GET
+    monkeypatch.setattr(
+        server.RequestHandlerClass, "do_GET", lambda x: (asked.append(x.path), answer(x))
+    )
+    monkeypatch.setenv("http_proxy", server.url)
+    monkeypatch.setenv("no_proxy", f"::1,[::1], fd00::/8,::1/128,[::1]:80, {exempt}")
+    server.files["w"] = b"weights"
+    assert Path(get_weights_path_from_url(f"{server.url}w")).read_bytes() == b"weights"
+    assert asked == [f"{server.url}w" if exempt == "other" else "/w"]
 
 
 def test_a_url_must_name_a_file_on_a_server(server):
@@ -138,7 +189,14 @@ def test_links_within_an_archive_are_kept_and_special_rights_are_not(server):
     assert (home / "a").stat().st_mode & 0o7777 == 0o755
 
 
+TWO_FILES = entries(("a", FILE, ""), ("b", FILE, ""))
+
 BAD_ARCHIVES = {
+    "cut in a header": TWO_FILES[:1100],
+    "cut before a header": TWO_FILES[:1024],
+    "cut and then compressed": gzip.compress(TWO_FILES[:1100]),
+    "garbled header": TWO_FILES[:1024] + b"x" + TWO_FILES[1025:],
+    "wrong checksum": gzip.compress(TWO_FILES)[:-8] + bytes(8),
     "escapes": tar({"../../outside": b"1"}),
     "page": b"<html>",
     "cut": tar({"a": bytes(pixels(99, 99))})[:-99],
@@ -155,7 +213,7 @@ def test_a_bad_archive_is_named_and_leaves_nothing(server, fault):
     server.files["net.tar.gz"] = BAD_ARCHIVES[fault]
     with pytest.raises(ValueError, match="net.tar.gz cannot be unpacked"):
         get_weights_path_from_url(f"{server.url}net.tar.gz")
-    assert os.listdir(server.cache) == ["net.tar.gz"]
+    assert cached(server.cache) == ["net.tar.gz"]
 
 
 @pytest.mark.parametrize(("mode", "stem"), [("train", "train"), ("test", "t10k")])
@@ -169,7 +227,7 @@ def test_mnist_downloads_to_paddles_folder(server, monkeypatch, kind, mode, stem
     for part, name in (("IMAGE", images), ("LABEL", labels)):
         monkeypatch.setattr(kind, f"{mode.upper()}_{part}_MD5", md5(server.files[name]).hexdigest())
     assert [label.item() for _, label in kind(mode=mode)] == pixels(3).tolist()
-    assert sorted(os.listdir(server.cache / kind.NAME)) == [images, labels]
+    assert cached(server.cache / kind.NAME) == [images, labels]
 
 
 def test_cifar_downloads_to_paddles_folder(server, monkeypatch):
@@ -177,7 +235,14 @@ def test_cifar_downloads_to_paddles_folder(server, monkeypatch):
     monkeypatch.setattr(datasets.Cifar10, "_URL", f"{server.url}c.tar.gz")
     monkeypatch.setattr(datasets.Cifar10, "_MD5", md5(data).hexdigest())
     assert [label for _, label in datasets.Cifar10()] == [2, 3]
-    assert os.listdir(server.cache / "cifar") == ["c.tar.gz"]
+    assert cached(server.cache / "cifar") == ["c.tar.gz"]
+
+
+def test_a_dataset_whose_archive_is_cut_in_a_header_is_refused(tmp_path):
+    data = gzip.decompress(cifar(["data_batch_1", "data_batch_2"], b"labels"))
+    (tmp_path / "c.tar").write_bytes(data[: data.index(b"data_batch_2") + 50])
+    with pytest.raises(ValueError, match="c.tar cannot be read: it is cut off"):
+        datasets.Cifar10(tmp_path / "c.tar")
 
 
 def test_pretrained_weights_are_downloaded_and_set(server, monkeypatch):

@@ -5,6 +5,8 @@ import tarfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from umiak.utils._unpack import tar_members
+
 
 @contextmanager
 def reading(path: str) -> Iterator[None]:
@@ -18,7 +20,7 @@ def reading(path: str) -> Iterator[None]:
 def members(path: str, is_wanted: Callable[[str], object]) -> Iterator[tuple[str, bytes]]:
     """Yields the name and contents of each wanted file in a tar archive, in the archive's order."""
     with reading(path), tarfile.open(path) as archive:
-        for entry in archive:
+        for entry in tar_members(archive):
             if is_wanted(entry.name) and (stream := archive.extractfile(entry)):
                 yield entry.name, stream.read()
 

@@ -8,6 +8,7 @@ import tarfile
 import tempfile
 import zipfile
 import zlib
+from collections.abc import Iterator
 
 _SUFFIXES = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".zip")
 # A loader takes these whole, though some of them are archives.
@@ -35,6 +36,21 @@ def contents_of(path: str) -> str:
             raise ValueError(f"download: {path} cannot be unpacked: {error}") from error
     entries = os.listdir(home)
     return os.path.join(home, entries[0]) if len(entries) == 1 else home
+
+
+def tar_members(archive: tarfile.TarFile) -> Iterator[tarfile.TarInfo]:
+    """Yields an archive's members, and raises unless its end follows them.
+
+    `tarfile` takes a header that is cut off or garbled for the end.
+    """
+    yield from archive
+    stream = archive.fileobj
+    stream.seek(archive.offset)
+    if stream.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+        raise tarfile.ReadError(f"it is cut off or damaged at byte {archive.offset}")
+    # A compressed stream checks its sum at its own end.
+    while stream.read(tarfile.RECORDSIZE):
+        pass
 
 
 def _is_zip(path: str) -> bool:
@@ -73,7 +89,7 @@ def _extract(archive: tarfile.TarFile, folder: str) -> None:
     """`extractall` has no filter before Python 3.10.12 and 3.11.4, and in many later releases one
     that a chain of links gets past. Here links are made last, so nothing is written through one."""
     links = []
-    for member in archive:
+    for member in tar_members(archive):
         target = os.path.join(folder, _inside(member.name.lstrip("/"), member))
         os.makedirs(target if member.isdir() else os.path.dirname(target), exist_ok=True)
         if member.issym():

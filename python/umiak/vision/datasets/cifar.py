@@ -8,6 +8,7 @@ from typing import IO, Any, TypeAlias
 import numpy as np
 
 from umiak import _unpickler
+from umiak.utils._unpack import tar_members
 from umiak.vision.datasets._published import Path, Published, Transform
 
 __all__ = ["Cifar10", "Cifar100"]
@@ -60,7 +61,7 @@ def _batches(caller: str, path: Path, stem: str, labels: str) -> dict[str, list[
             with tarfile.open(fileobj=stream) as archive:
                 batches = {
                     member.name: _samples(batch, labels)
-                    for member in archive
+                    for member in tar_members(archive)
                     if os.path.basename(member.name).startswith(stem)
                     and (batch := archive.extractfile(member))
                 }
