@@ -36,8 +36,8 @@ class Number(Tensor):
         super().__init__(exact.astype(ops.get_default_dtype()) if is_float else exact)
         self._exact, self._may_be_negative = exact, may_be_negative
 
-    @property
-    def __class__(self) -> type:  # type: ignore[override]
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
         """`isinstance` asks for this too. Only umiak's own code is written for variables."""
         is_own = sys._getframe(1).f_globals.get("__name__", "").startswith("umiak.")
         return Number if is_own else kind_of(self)

@@ -165,7 +165,8 @@ def _may_hold_variable(value: Any) -> bool:
 
 @_replaces(min, max, when=_may_hold_variable)
 def _extreme(function: Function, *args: Any, key: Function | None = None, **others: Any) -> Any:
-    items, key = args[0] if len(args) == 1 else args, key or (lambda value: value)
+    items: Any = args[0] if len(args) == 1 else args
+    key = key or (lambda value: value)
     if not _is_uncounted(items):
         if not (items := list(items)):
             return function(items, **others)

@@ -107,8 +107,13 @@ Region Builder::region(const Specs& arguments,
     symbols.push_back(symbol(made.arguments.back()));
   }
   Region* const outer = std::exchange(open_, &made);
-  const Tensors results = build(symbols);
-  append("yield", {results.begin(), results.end()}, {}, {});
+  // Paddle hands on the memory of what is yielded, one value after another, and may reuse it in
+  // place. Only a value that is made for the purpose is safe from that.
+  Inputs results;
+  for (const Tensor& result : build(symbols)) {
+    results.emplace_back(append("assign", {result}, {}, {result.spec()})[0]);
+  }
+  append("yield", results, {}, {});
   open_ = outer;
   return made;
 }
