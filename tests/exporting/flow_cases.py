@@ -309,6 +309,23 @@ def python_lists_by_a_variable(x):
     return x
 
 
+@flow
+def a_first_turn_that_changes_the_rank(x):
+    total = paddle.zeros([], "int64")
+    for row in x:
+        total = total + row
+    return total
+
+
+@flow
+def a_flag_that_becomes_a_tensor(x):
+    done, best = False, -math.inf
+    while not done:
+        x = x * 2
+        done, best = x.abs().sum() > 50, max(best, x[0, 0])
+    return x.clip(max=best)
+
+
 # Lists that grow
 
 
@@ -360,6 +377,15 @@ def comprehensions(x):
     return paddle.stack(doubled[::-1]), paddle.stack(chosen), max(row.sum() for row in x)
 
 
+@flow
+def lists_that_are_joined(x):
+    rows = alias = [x[0]]
+    rows += [row * 2 for row in x]
+    rows.extend(map(paddle.tanh, x))
+    count = sum(1 for k in range(4) if len(x) > k)
+    return paddle.stack(tuple([x[-1]] + alias + rows[:1])) * count  # noqa: RUF005
+
+
 # Callees
 
 
@@ -376,6 +402,13 @@ class Base:
 
 
 class Derived(Base):
+    @property
+    def first(self):
+        return self[0] if self[0].sum() > 0 else -self[0]
+
+    def __getitem__(self, place):
+        return self(1)[place] if len(self(1)) > 1 else self(2)[0]
+
     def __call__(self, gain):
         if gain > 2:
             return -super().__call__(gain)
@@ -396,7 +429,9 @@ def callees(x):
         x = x + table(6) / 8
     near, far = (lambda y: y if len(y) > 1 else y * 3), (lambda y: y if len(y) > 2 else y * 5)
     halved = functools.partial(clipped, limit=1)
-    return Derived(x)(len(x)), decorated(x - 1) + near(x) + far(x) + halved(x) + table(6)
+    return Derived(x)(len(x)), decorated(x - 1) + near(x) + far(x) + halved(x) + table(6) + Derived(
+        x
+    ).first
 
 
 @flow

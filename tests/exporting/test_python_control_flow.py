@@ -214,6 +214,25 @@ def which_tensor(x):
     return x * (y is x)
 
 
+def int_or_float(x):
+    return x.astype("int64") * (1 if len(x) > 2 else 0.5)
+
+
+def drawn_in_a_loop(x):
+    random = np.random.default_rng(0)
+    for _ in x:
+        x = x + random.random()
+    return x
+
+
+def grown_under_its_loop(x):
+    work = [x[0], x[1]]
+    for row in work:
+        if row.sum() > 9:
+            work.append(row * 0)
+    return x * len(work)
+
+
 def jump_past_else(x):
     try:
         if x.sum() > 0:
@@ -242,6 +261,9 @@ def jump_past_else(x):
         (written_after_append, "shares its memory"),
         (layer_by_position, "have no one form"),
         (which_tensor, "`is` cannot tell"),
+        (int_or_float, "an int in some runs and a float in others"),
+        (drawn_in_a_loop, "Generator is advanced"),
+        (grown_under_its_loop, "while it is looped over"),
         (jump_past_else, "`try` that has an `else`"),
     ],
 )

@@ -31,10 +31,14 @@ class Number(Tensor):
     for a negative power. An op sees a tensor of rank 0, of the default dtype if it is a float.
     """
 
-    def __init__(self, exact: Tensor, may_be_negative: bool = False) -> None:
+    def __init__(
+        self, exact: Tensor, may_be_negative: bool = False, may_be_int: bool = False
+    ) -> None:
         is_float = exact.is_floating_point()
         super().__init__(exact.astype(ops.get_default_dtype()) if is_float else exact)
         self._exact, self._may_be_negative = exact, may_be_negative
+        # Whether it is a float that some runs would have as an int.
+        self._may_be_int = is_float and may_be_int
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
@@ -55,16 +59,16 @@ class Number(Tensor):
         return UnknownText(UNKNOWN)
 
     def __pos__(self) -> Number:
-        return Number(_counted(self._exact), self._may_be_negative)
+        return Number(_counted(self._exact), self._may_be_negative, self._may_be_int)
 
     def __neg__(self) -> Number:
-        return Number(-_counted(self._exact), may_be_negative=True)
+        return Number(-_counted(self._exact), True, self._may_be_int)
 
     def __invert__(self) -> Number:
         return Number(~_counted(self._exact), may_be_negative=True)
 
     def __abs__(self) -> Number:
-        return Number(abs(_counted(self._exact)))
+        return Number(abs(_counted(self._exact)), may_be_int=self._may_be_int)
 
     def __floor__(self) -> Number:
         return self._whole(ops.floor)
@@ -124,6 +128,10 @@ def may_be_negative(value: Number | float) -> bool:
     return value._may_be_negative if isinstance(value, Number) else bool(value < 0)
 
 
+def may_be_int(value: Number | float) -> bool:
+    return kind_of(value) is not float or (isinstance(value, Number) and value._may_be_int)
+
+
 def size_of(x: Tensor, axis: int) -> Any:
     """Returns the size of an axis as the user's code reads it."""
     return x.shape[axis] if x.shape[axis] >= 0 else Number(ops.shape(x)[axis])
@@ -174,7 +182,9 @@ def _among_numbers(name: str, function: Operator, x: Number | float, y: Number |
         first, second = _reals(values)
         _require_int64(first * 2.0**second if name == "lshift" else function(first, second))
     keeps_sign = name in _KEEP_SIGN and not may_be_negative(x) and not may_be_negative(y)
-    return Number(function(*values), not keeps_sign and name not in _COMPARISONS)
+    is_mixed = name != "truediv" and float in map(kind_of, (x, y))
+    stays_int = is_mixed and may_be_int(x) and may_be_int(y)
+    return Number(function(*values), not keeps_sign and name not in _COMPARISONS, stays_int)
 
 
 def _method(name: str, reflected: bool) -> Callable[[Number, Any], Any]:
@@ -187,6 +197,12 @@ def _method(name: str, reflected: bool) -> Callable[[Number, Any], Any]:
             return _among_numbers(name, function, x, y)
         if not isinstance(other, Tensor | np.ndarray | complex):
             return NotImplemented
+        is_promoted = isinstance(other, Tensor) and not other.is_floating_point()
+        if self._may_be_int and is_promoted and name not in ("truediv", *_COMPARISONS):
+            raise NotImplementedError(
+                "jit.save: a number is an int in some runs and a float in others, and so would be "
+                "its result with a tensor of integers; make it a float on all paths"
+            )
         own = self._beside(other) if isinstance(other, Tensor) else Tensor(self)
         return function(other, own) if reflected else function(own, other)
 

@@ -1,6 +1,7 @@
 """Lending layers to one thread, which may change them at will, while others go on using them."""
 
 import copy
+import dataclasses
 import inspect
 import itertools
 import operator
@@ -33,6 +34,8 @@ class _Loan:
         self._doubles: dict[int, Any] = {}
         self._pairs: list[tuple[Any, Any]] = []
         self._attributes = {id(layer): self._double(vars(layer)) for layer in layers}
+        for original, double in self._pairs:  # It grows meanwhile.
+            _fill(double, original, self._double)
 
     def attributes_of(self, layer: Lendable) -> dict[str, Any] | None:
         """Returns what stands for the layer's `__dict__` in this thread, if anything does."""
@@ -63,7 +66,6 @@ class _Loan:
             return value
         self._doubles[id(value)] = double
         self._pairs.append((value, double))
-        _fill(double, value, self._double)
         return double
 
     def settle(self) -> None:
@@ -80,9 +82,10 @@ class _Loan:
 
 
 def _is_record(value: Any) -> bool:
-    """Returns whether it is an object of the user's that is all in its `__dict__`.
+    """Returns whether it is an object of the user's that is all in its `__dict__`, and is data.
 
-    One that has a layer is no part of it, but runs it, as a trainer does.
+    One that has a layer is no part of it, but runs it, as a trainer does. One that is not made for
+    data and has no tensor may be known by its identity.
     """
     kind: Any = type(value)
     return (
@@ -91,6 +94,11 @@ def _is_record(value: Any) -> bool:
         and not any("__del__" in vars(base) or vars(base).get("__slots__") for base in kind.__mro__)
         and hasattr(value, "__dict__")
         and not any(isinstance(part, Lendable) for part in (value, *vars(value).values()))
+        and (
+            kind is SimpleNamespace
+            or (dataclasses.is_dataclass(kind) and not kind.__dataclass_params__.frozen)
+            or any(isinstance(part, Tensor) for part in vars(value).values())
+        )
     )
 
 

@@ -8,6 +8,7 @@ from umiak.jit._rewriting.nodes import GENERATED, at, call, deferred, load
 from umiak.jit._rewriting.scopes import fits_a_lambda
 
 _ITEM, _ITEMS, _KEEP = (GENERATED + name for name in ("item", "items", "keep"))
+_CONSUMERS = ("sum", "min", "max", "list", "tuple")
 # What these give may stand for something that only a run will tell, and the runtime must see it.
 _SOURCES = (ast.Name, ast.Attribute, ast.Subscript, ast.Call, ast.BinOp, ast.JoinedStr, ast.IfExp)
 
@@ -75,6 +76,12 @@ class Expressions(ast.NodeTransformer):
             node.value = call(node, "indexable", node.value)
         return node
 
+    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        self.generic_visit(node)
+        if isinstance(node.ctx, ast.Load):
+            node.value = call(node, "attribute", node.value, ast.Constant(node.attr))
+        return node
+
     def visit_FormattedValue(self, node: ast.FormattedValue) -> ast.AST:
         node.value = call(node, "shown", self.ignored(node.value))
         node.format_spec = node.format_spec and self.ignored(node.format_spec)
@@ -83,6 +90,11 @@ class Expressions(ast.NodeTransformer):
     def visit_Call(self, node: ast.Call) -> ast.AST:
         function = node.func
         is_super = isinstance(function, ast.Name) and function.id == "super"
+        match node:
+            case ast.Call(func=ast.Name(id=name), args=[ast.GeneratorExp() as items]):
+                # These take all the items anyway, and only a list can leave some out in a run.
+                if name in _CONSUMERS and any(clause.ifs for clause in items.generators):
+                    node.args = [at(items, ast.ListComp(items.elt, items.generators))]
         self.generic_visit(node)
         if is_super and self._receiver and not node.args:
             node.args = [load("__class__"), load(self._receiver)]

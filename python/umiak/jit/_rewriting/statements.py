@@ -54,10 +54,14 @@ class _Statements:
                 return [at(node, ast.Pass())]
             case ast.AnnAssign(value=ast.expr() as value):
                 return self.statement(ast.copy_location(ast.Assign([node.target], value), node))
-            case ast.AugAssign(target=ast.Name(id=name)):
-                before = at(node, ast.Assign([store(name)], at(node, load(name))))
-                node.value = rewrite.passed_on(node.value)
-                return [*self.statement(before), node]
+            case ast.AugAssign():
+                node.target, node.value = rewrite.visit(node.target), rewrite.passed_on(node.value)
+                if isinstance(node.op, ast.Add):
+                    node.value = call(node, "addend", node.value)
+                if isinstance(node.target, ast.Name):
+                    name = node.target.id
+                    read = at(node, ast.Assign([store(name)], at(node, load(name))))
+                    return [*self.statement(read), node]
             case ast.Assert():
                 text = ast.Constant(ast.unparse(node.test))
                 node.test = call(node, "assert_", rewrite.condition(node.test), text)

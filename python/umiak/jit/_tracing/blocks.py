@@ -12,7 +12,7 @@ from umiak import _core
 from umiak._core import Tensor
 from umiak._user_code import is_library
 from umiak.jit._tracing import copies
-from umiak.jit._tracing.forms import Form, MaybeForm, Same, Sample, Supply
+from umiak.jit._tracing.forms import Conflicting, Form, MaybeForm, Same, Sample, Supply
 from umiak.jit._tracing.joining import Join
 from umiak.jit._tracing.places import Cell, Place
 from umiak.jit._tracing.snapshot import Changes, Snapshot
@@ -143,13 +143,13 @@ def loop(condition: Callable[[], Any], turn: Path, may_peel: bool = True) -> Non
     """Repeats `turn` while a bool holds that `condition` looks up, and that only a run can tell.
 
     The turn is recorded again until what it changes fits the variables that it was given. If it
-    gives a value to something that was None, as to a cache, the first turn is kept apart.
+    fills a cache that was None, or changes a tensor's dtype or rank, the first turn is kept apart.
     """
     start, ends = Snapshot(condition=condition, turn=turn), list[Changes]([{}])
     with _uncatchable():
         ends.append(_record(start, turn)[1])
         layout = _Layout(start, ends)
-    if may_peel and any(map(_may_be_none, layout.forms.values())):
+    if may_peel and any(map(_needs_peeling, layout.forms.values())):
 
         def peeled() -> None:
             turn()
@@ -178,7 +178,9 @@ def loop(condition: Callable[[], Any], turn: Path, may_peel: bool = True) -> Non
         wider.assign(_core.append_while_loop(tests[0], first, carried, block, last))
 
 
-def _may_be_none(form: Form) -> bool:
-    if isinstance(form, MaybeForm) and isinstance(form.otherwise, Same):
-        return form.otherwise.value is None
-    return any(map(_may_be_none, form.parts()))
+def _needs_peeling(form: Form) -> bool:
+    if isinstance(form, Conflicting):
+        return form.is_of_tensors
+    if isinstance(form, MaybeForm) and form.otherwise == Same(None):
+        return True
+    return any(map(_needs_peeling, form.parts()))

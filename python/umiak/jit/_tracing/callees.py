@@ -1,13 +1,16 @@
 """Which code is rewritten: the user's, as soon as it is called, unless the user says not to."""
 
 import functools
+from collections import deque
 from collections.abc import Callable, Sequence
-from types import CellType, FunctionType, MethodType, ModuleType
+from types import BuiltinMethodType, CellType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
 from umiak._user_code import is_library
 from umiak.jit._tracing import replacements
 from umiak.jit._tracing.places import Cell
+from umiak.jit._tracing.sequences import pick
+from umiak.jit._tracing.statements import extend
 from umiak.jit._tracing.trace import current, is_variable, thread
 from umiak.static._control_flow import cond, while_loop
 
@@ -38,10 +41,11 @@ def callee(function: Any) -> Any:
     """Returns what to call in place of `function`."""
     if thread.trace is None:
         return function
-    if id(function) in replacements.REPLACEMENTS:
-        return replacements.REPLACEMENTS[id(function)]
+    replacement = replacements.REPLACEMENTS.get(id(function), function)
     if id(function) in _CALLERS:
-        return functools.partial(_call_with_callees, function)
+        return functools.partial(_call_with_callees, replacement)
+    if replacement is not function:
+        return replacement
     kind = type(function)
     if kind is FunctionType:
         return _function(function)
@@ -55,6 +59,12 @@ def callee(function: Any) -> Any:
         and function.__name__ in _TENSOR_METHODS
     ):
         return functools.partial(_call_method, function)
+    if (
+        kind is BuiltinMethodType
+        and type(function.__self__) is list
+        and function.__name__ == "extend"
+    ):
+        return functools.partial(extend, function.__self__)
     if thread.trace.outside and kind is _CACHED:
         # A cache would keep a variable that exists only inside the block.
         return callee(function.__wrapped__)
@@ -62,6 +72,36 @@ def callee(function: Any) -> Any:
         return functools.partial(_construct, function)
     method = getattr(kind, "__call__", None)  # noqa: B004
     return MethodType(_function(method), function) if _is_users(method) else function
+
+
+def attribute(owner: Any, name: str) -> Any:
+    """Returns what to take the attribute from, so that a property is rewritten too."""
+    found = next((vars(base)[name] for base in type(owner).__mro__ if name in vars(base)), None)
+    if type(found) is not property or not _is_users(found.fget) or thread.trace is None:
+        return owner
+    try:
+        return SimpleNamespace(**{name: _function(found.fget)(owner)})
+    except AttributeError:
+        if not hasattr(type(owner), "__getattr__"):
+            raise
+        return SimpleNamespace(**{name: owner.__getattr__(name)})
+
+
+class _Indexable:
+    def __init__(self, look_up: Callable[[Any], Any]) -> None:
+        self._look_up = look_up
+
+    def __getitem__(self, key: Any) -> Any:
+        return self._look_up(key)
+
+
+def indexable(value: Any) -> Any:
+    """Returns what to take an item from, so that a sequence takes a variable for its index."""
+    if type(value) in (list, tuple, deque):
+        return _Indexable(lambda key: pick(list(value), key) if is_variable(key) else value[key])
+    if _is_users(getattr(type(value), "__getitem__", None)):
+        return _Indexable(callee(value.__getitem__))
+    return value
 
 
 def member(name: str, value: Any) -> Any:

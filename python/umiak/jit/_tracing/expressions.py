@@ -20,7 +20,7 @@ def truth(value: Any) -> Any:
     """Returns `bool(value)`, which is a Number if only a run can tell."""
     if type(value) is Maybe:
         return value.map(truth, takes_none=True)
-    if type(value) in (Counted, GrownList) and value.kind in (list, range):
+    if type(value) in (Counted, GrownList) and value.kind in (list, tuple, range):
         return value.length() > 0
     if not is_variable(value):
         return bool(value)

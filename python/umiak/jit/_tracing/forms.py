@@ -78,6 +78,7 @@ class Same(Form):
 @dataclass
 class Conflicting(Form):
     reason: str = field(compare=False)
+    is_of_tensors: bool = field(default=False, compare=False)
 
     def build(self, supply: Supply) -> Conflict:
         return Conflict(self.reason)
@@ -87,6 +88,7 @@ class Conflicting(Form):
 class NumberForm(Form):
     kind: type
     may_be_negative: bool
+    may_be_int: bool
 
     def specs(self) -> list[Spec]:
         return [((), as_dtype(DTYPES[self.kind]))]
@@ -95,7 +97,7 @@ class NumberForm(Form):
         return [exactly(sample.value, DTYPES[self.kind])]
 
     def build(self, supply: Supply) -> Number:
-        return Number(next(supply.tensors), self.may_be_negative)
+        return Number(next(supply.tensors), self.may_be_negative, self.may_be_int)
 
 
 @dataclass
@@ -107,8 +109,6 @@ class TensorForm(Form):
         return [(self.shape, self.dtype)]
 
     def _tensors(self, sample: Sample) -> list[Tensor]:
-        if kind_of(sample.value):
-            return [exactly(sample.value, self.dtype)]
         return [sample.look(Binding(sample.value))]
 
     def build(self, supply: Supply) -> Tensor:

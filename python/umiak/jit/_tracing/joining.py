@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from umiak._core import Tensor, dtype_name
-from umiak.jit._number import DTYPES, Number, kind_of, may_be_negative
+from umiak.jit._number import DTYPES, Number, kind_of, may_be_int, may_be_negative
 from umiak.jit._tracing import forms
 from umiak.jit._tracing.forms import Conflicting, Form, Same, Sample
 from umiak.jit._tracing.places import Attributes, Binding, Items, Namespace, places_in
@@ -22,7 +22,7 @@ class Join:
     where: str
     # The ids of the objects that are older than the paths, and so are there after any of them.
     outside: Collection[int] = ()
-    # Whether a None is what a loop that had no turn leaves.
+    # Whether the first path is a loop's turns, and the second has none.
     follows_loop: bool = False
     # Whether these are items of a list, of which each has tensors of its own.
     is_item: bool = False
@@ -44,7 +44,9 @@ class Join:
                 return self._maybe(name, samples, is_other)
         if all(map(kind_of, values)):
             kind = max(map(kind_of, values), key=list(DTYPES).index)
-            return forms.NumberForm(kind, any(map(may_be_negative, values)))
+            return forms.NumberForm(
+                kind, any(map(may_be_negative, values)), any(map(may_be_int, values))
+            )
         if all(isinstance(x, Tensor | Maybe) or kind_of(x) for x in values):
             return self._tensor(name, samples)
         return self._nest(name, samples)
@@ -58,7 +60,7 @@ class Join:
 
     def _conflict(self, name: str, samples: list[Sample], advice: str = "") -> Conflicting:
         first, *others = dict.fromkeys(map(_describe, samples))
-        second = others[0] if others else "another"
+        second = others[0] if others else "a different one"
         return Conflicting(
             f"{name} is {first} on one path through {self.where} and {second} on another{advice}"
         )
@@ -77,17 +79,21 @@ class Join:
         return forms.MaybeForm(form, otherwise, is_other, name, self.where, is_expected)
 
     def _tensor(self, name: str, samples: list[Sample]) -> Form:
-        numbers = [sample.value for sample in samples if kind_of(sample.value)]
-        if any(isinstance(sample.value, Maybe) for sample in samples):
+        if any(isinstance(sample.value, Maybe) or kind_of(sample.value) for sample in samples):
             return self._maybe(name, samples, kind_of)
-        tensors = [x.look(Binding(x.value)) for x in samples if not kind_of(x.value)]
-        first = tensors[0]
+        first, *_ = tensors = [sample.look(Binding(sample.value)) for sample in samples]
         if any((x.ndim, x.dtype) != (first.ndim, first.dtype) for x in tensors):
-            return self._conflict(name, samples, "; give it one dtype and one rank")
-        if numbers and (first.ndim > 0 or not all(_fits(x, first) for x in numbers)):
-            return self._maybe(name, samples, kind_of)
+            if self.follows_loop and not self.is_item:
+                return self._after_a_turn(name, *samples)
+            conflict = self._conflict(name, samples, "; give it one dtype and one rank")
+            return replace(conflict, is_of_tensors=True)
         axes = zip(*(x.shape for x in tensors), strict=True)
         return forms.TensorForm(tuple(x[0] if len(set(x)) == 1 else -1 for x in axes), first.dtype)
+
+    def _after_a_turn(self, name: str, after: Sample, before: Sample) -> Form:
+        """A tensor that the first turn gives another dtype or rank has no use without a turn."""
+        form, old = self.form(name, [after]), before.value
+        return forms.MaybeForm(form, Same(UNBOUND), lambda x: x is old, name, self.where, True)
 
     def _nest(self, name: str, samples: list[Sample]) -> Form:
         values = [sample.value for sample in samples]
@@ -142,11 +148,6 @@ def _is_unbound(value: Any) -> bool:
 
 def _is_none(value: Any) -> bool:
     return value is None
-
-
-def _fits(number: Any, tensor: Tensor) -> bool:
-    widest = float if tensor.is_floating_point() else int if tensor.is_integer() else bool
-    return list(DTYPES).index(kind_of(number)) <= list(DTYPES).index(widest)
 
 
 def _has_parts(value: Any) -> bool:

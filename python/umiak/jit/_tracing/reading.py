@@ -1,15 +1,19 @@
 """What the code gets when it reads a variable, an attribute, an item or a result."""
 
+import random
 import sys
-from collections import deque
 from typing import Any
+
+import numpy as np
 
 from umiak.jit._text import UNKNOWN, UnknownText
 from umiak.jit._tracing.forms import Packed
 from umiak.jit._tracing.places import CONTAINERS
-from umiak.jit._tracing.sequences import GrownList, pick
+from umiak.jit._tracing.sequences import GrownList, is_iterator
 from umiak.jit._tracing.stand_ins import UNBOUND, Conflict, Maybe, unviewed
 from umiak.jit._tracing.trace import Refusal, current, is_variable, thread
+
+_GENERATORS = (random.Random, np.random.RandomState, np.random.Generator)
 
 
 def peek(value: Any) -> Any:
@@ -24,6 +28,8 @@ def peek(value: Any) -> Any:
     value = unviewed(value)
     for check in thread.trace.checks.get(id(value), ()):
         check()
+    if thread.trace.outside and id(value) in thread.trace.outside[-1]:
+        _require_repeatable(value)
     head = _first_in(value)
     if type(head) is Packed and type(value) is list:
         return GrownList(value)
@@ -43,23 +49,19 @@ def read(value: Any) -> Any:
     return read(value.get()) if type(value) is Maybe else value
 
 
+def _require_repeatable(value: Any) -> None:
+    """What cannot be put back may be advanced only by the path that made it."""
+    if is_iterator(value) or issubclass(type(value), _GENERATORS):
+        raise Refusal(
+            f"a {getattr(value, 'kind', type(value)).__name__} is advanced in a branch or a loop "
+            "that depends on a tensor; take its items beforehand"
+        )
+
+
 def _first_in(value: Any) -> Any:
     """A container's own class is not asked, since it may have effects."""
     base = next((base for base in CONTAINERS if issubclass(type(value), base)), None)
     return next(base.__iter__(value), None) if base else None
-
-
-class _Indexable:
-    def __init__(self, items: Any) -> None:
-        self._items = items
-
-    def __getitem__(self, key: Any) -> Any:
-        return pick(list(self._items), key) if is_variable(key) else self._items[key]
-
-
-def indexable(value: Any) -> Any:
-    """Returns the value, or for a sequence something that also takes a variable for an index."""
-    return _Indexable(value) if type(value) in (list, tuple, deque) else value
 
 
 def shown(value: Any) -> Any:

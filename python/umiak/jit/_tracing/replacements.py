@@ -29,7 +29,6 @@ from umiak.jit._tracing.statements import (
     for_,
     for_each,
     if_,
-    require_repeatable,
     to_list,
 )
 from umiak.jit._tracing.trace import is_variable, require
@@ -240,6 +239,18 @@ def _list(_: Any, iterable: Any) -> Any:
     return iterable.copy() if type(iterable) is GrownList else to_list(iterable)
 
 
+@_replaces(tuple, when=_is_uncounted)
+def _tuple(_: Any, iterable: Any) -> Counted:
+    items = as_counted(_list(list, iterable))
+    return Counted(tuple, items.length, items.item)
+
+
+@_replaces(map, when=_is_uncounted)
+def _map(_: Any, function: Function, *iterables: Any) -> Counted:
+    rows = _zip(zip, *iterables)
+    return Counted(map, rows.length, lambda at: function(*rows.item(at)), rows.most)
+
+
 @_replaces(sum, when=_is_uncounted)
 def _sum(_: Any, iterable: Any, start: Any = 0) -> Any:
     total = start
@@ -269,36 +280,35 @@ def _search(function: Function, iterable: Any, /) -> Any:
     return is_found if function is any else not_(is_found)
 
 
-@_replaces(next, when=lambda _: True)
-def _next(_: Any, iterator: Any, /, *default: Any) -> Any:
-    require_repeatable(iterator)
-    return next(iterator, *default)
-
-
 # Ops on a list that has grown
 
 
 def _is_grown(value: Any) -> bool:
-    return type(value) is GrownList
+    return type(value) in (Counted, GrownList) and value.kind in (list, tuple)
+
+
+def _grown(items: Counted) -> GrownList:
+    return items if isinstance(items, GrownList) else GrownList([pack(to_list(items))])
 
 
 @_replaces(ops.stack, ops.concat, when=_is_grown)
 def _join(function: Function, *args: Any, **kwargs: Any) -> Tensor:
-    def join(x: GrownList, axis: Any = 0, name: str | None = None) -> Tensor:
-        return x.join(function.__name__, int(axis))
+    def join(x: Counted, axis: Any = 0, name: str | None = None) -> Tensor:
+        return _grown(x).join(function.__name__, int(axis))
 
     aliases = {"tensors": "x", "dim": "axis"}
     return join(*args, **{aliases.get(key, key): value for key, value in kwargs.items()})
 
 
 @_replaces(ops.add_n, when=_is_grown)
-def _add_n(_: Any, inputs: GrownList, name: str | None = None) -> Tensor:
-    stacked = inputs.join("stack", 0)
+def _add_n(_: Any, inputs: Counted, name: str | None = None) -> Tensor:
+    stacked = _grown(inputs).join("stack", 0)
     return stacked.sum(0, dtype=stacked.dtype)
 
 
 @_replaces(ops.to_tensor, when=_is_grown)
-def _to_tensor(function: Function, data: GrownList, dtype: Any = None, **others: Any) -> Any:
+def _to_tensor(function: Function, data: Counted, dtype: Any = None, **others: Any) -> Any:
+    data = _grown(data)
     packed = pack(data._items)
     if not isinstance(packed.form.item, NumberForm):
         return function(data.join("stack", 0), dtype, **others)

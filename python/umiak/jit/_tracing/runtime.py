@@ -1,12 +1,13 @@
 """The names that rewritten code uses."""
 
 from umiak.jit._tracing.blocks import branch as choose
-from umiak.jit._tracing.callees import callee
+from umiak.jit._tracing.callees import attribute, callee, indexable
 from umiak.jit._tracing.expressions import and_, assert_, compare, not_, or_, truth
-from umiak.jit._tracing.reading import handling, indexable, peek, read, shown
+from umiak.jit._tracing.reading import handling, peek, read, shown
 from umiak.jit._tracing.statements import (
     BREAK,
     CONTINUE,
+    addend,
     certain,
     collect,
     for_,
@@ -24,8 +25,10 @@ from umiak.jit._tracing.statements import (
 __all__ = [
     "BREAK",
     "CONTINUE",
+    "addend",
     "and_",
     "assert_",
+    "attribute",
     "callee",
     "certain",
     "choose",

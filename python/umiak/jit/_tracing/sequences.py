@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+import importlib
+import io
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NoReturn
 
 from umiak._core import Tensor, ops
@@ -73,17 +75,13 @@ class GrownList(Counted, ListView):
             return self._items[key]
         if not isinstance(key, slice):
             return super().__getitem__(key)
-        from umiak.jit._tracing.statements import to_list  # It loops over these.
-
-        return to_list(GrownList([pack(self._items)])._slice(key))
+        return _statements().to_list(GrownList([pack(self._items)])._slice(key))
 
     def append(self, item: Any) -> None:
         self._items.append(item)
 
     def extend(self, items: Iterable[Any]) -> None:
-        from umiak.jit._tracing.statements import for_each
-
-        for_each(items.copy() if isinstance(items, GrownList) else items, self.append)
+        _statements().extend(self._items, items)
 
     def pop(self, position: int = -1) -> Any:
         if position != -1:
@@ -101,18 +99,18 @@ class GrownList(Counted, ListView):
     def copy(self) -> GrownList:
         return GrownList(list(self._items))
 
-    def __iadd__(self, items: Iterable[Any]) -> GrownList:
-        self.extend(items)
+    def __iadd__(self, items: Any) -> Any:
+        self._items += items
         return self
 
     def __add__(self, items: Iterable[Any]) -> GrownList:
-        return self.copy().__iadd__(items)
+        joined = self.copy()
+        joined.extend(items)
+        return joined
 
     def __radd__(self, items: list[Any]) -> list[Any]:
-        from umiak.jit._tracing.statements import for_each
-
         joined = list(items)
-        for_each(self, joined.append)
+        _statements().extend(joined, self)
         return joined
 
     def __getattr__(self, name: str) -> Any:
@@ -128,6 +126,11 @@ class GrownList(Counted, ListView):
             raise TypeError(f"{op}: the list must hold tensors")
         joined: Tensor = getattr(packed.columns[0], op)(axis)
         return joined
+
+
+def _statements() -> Any:
+    """Loops take these sequences, and so lie above them."""
+    return importlib.import_module("umiak.jit._tracing.statements")
 
 
 def pack(items: Sequence[Any]) -> Packed:
@@ -182,6 +185,11 @@ def counted(value: Any) -> Counted | None:
         count = size_of(value, 0)
         return Counted(type(value), lambda: count, lambda at: value[at])
     return value if isinstance(value, Counted) else None
+
+
+def is_iterator(value: Any) -> bool:
+    kind = value.kind if type(value) is Counted else type(value)
+    return issubclass(kind, Iterator) and not issubclass(kind, io.IOBase)
 
 
 def as_counted(value: Any) -> Counted:

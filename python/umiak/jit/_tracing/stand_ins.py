@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
+from umiak._core import Tensor, ops
+from umiak.jit._number import DTYPES, exactly, kind_of
 from umiak.jit._tracing.trace import Refusal, require
 
 _ARITHMETIC = "add sub mul truediv floordiv mod pow matmul and or xor"
@@ -72,12 +74,17 @@ class Maybe(StandIn):
         return (self.value,)
 
     def get(self) -> Any:
-        """Returns the value, and has the model refuse the runs in which there is none."""
+        """Returns the value, and has the model refuse the runs in which there is none.
+
+        A number takes the place of a tensor of rank 0, as it does for any op.
+        """
         if self.otherwise is None and not self.is_expected:
             raise Refusal(
                 f"{self.name} is None on only some paths through {self.where}; give it a tensor on "
                 "all of them, or use it under `is not None`"
             )
+        if _can_hold(self.value, self.otherwise):
+            return ops.where(self.present, self.value, exactly(self.otherwise, self.value.dtype))
         state = "None" if self.otherwise is None else "a plain number"
         state = "not assigned" if self.otherwise is UNBOUND else state
         require(self.present, f"{self.name} is {state} for these inputs")
@@ -94,6 +101,13 @@ class Maybe(StandIn):
 
     def __bool__(self) -> NoReturn:
         raise Refusal(f"{self.name} differs among the paths through {self.where}")
+
+
+def _can_hold(tensor: Any, number: Any) -> bool:
+    if not kind_of(number) or not isinstance(tensor, Tensor) or tensor.ndim > 0:
+        return False
+    widest = float if tensor.is_floating_point() else int if tensor.is_integer() else bool
+    return list(DTYPES).index(kind_of(number)) <= list(DTYPES).index(widest)
 
 
 def _arithmetic(name: str, reflected: bool) -> Callable[[Maybe, Any], Any]:

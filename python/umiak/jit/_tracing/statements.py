@@ -9,9 +9,9 @@ from umiak.jit._number import Number
 from umiak.jit._tracing.blocks import branch, loop
 from umiak.jit._tracing.expressions import either, not_
 from umiak.jit._tracing.reading import peek
-from umiak.jit._tracing.sequences import Counted, as_counted, counted
+from umiak.jit._tracing.sequences import Counted, GrownList, as_counted, counted, is_iterator
 from umiak.jit._tracing.stand_ins import UNUSED
-from umiak.jit._tracing.trace import Refusal, current, thread, user_line
+from umiak.jit._tracing.trace import Refusal, current, user_line
 
 # The turns that a loop over Python's objects may take after a jump that only a run can tell.
 _MOST_UNCERTAIN_TURNS = 1000
@@ -145,6 +145,10 @@ def _repeat(test: Callable[[], Any], body: Block, exit_: Exit) -> Exit:
 def for_(iterable: Any, body: Block, orelse: Block | None) -> Exit | None:
     sequence = counted(iterable)
     exit_ = _unroll(iterable, body) if sequence is None else _count(sequence, body, NEXT)
+    if sequence is not None and is_iterator(iterable):
+        _spend(iterable)
+    if type(iterable) is list and type(peek(iterable)) is GrownList:
+        raise Refusal("a list grows in some runs while it is looped over; loop over its positions")
     return _after_loop(exit_, orelse)
 
 
@@ -167,7 +171,6 @@ def _count(sequence: Counted, body: Block, exit_: Exit) -> Exit:
 
 def _unroll(iterable: Any, body: Block) -> Exit:
     """Records each turn by itself. After a jump that only a run can tell, each is a branch."""
-    require_repeatable(iterable)
     exit_, uncertain = NEXT, 0
     for turns, item in enumerate(iterable, 1):
         before = None if exit_.leaves_loop() is False else exit_
@@ -184,7 +187,7 @@ def _unroll(iterable: Any, body: Block) -> Exit:
                 f"the loop at {user_line()} may go on for more than {_MOST_UNCERTAIN_TURNS} turns "
                 "after a jump that depends on a tensor; loop over a range, or use `while`"
             )
-    if uncertain and isinstance(iterable, Iterator):
+    if uncertain and is_iterator(iterable):
         _spend(iterable)
     return exit_
 
@@ -202,16 +205,6 @@ def _rest_as_loop(iterable: Any, turns: int, body: Block, exit_: Exit) -> Exit |
             raise
         trace.failure = before
         return None
-
-
-def require_repeatable(iterable: Any) -> None:
-    """An iterator cannot be put back, so only the path that made it may advance it."""
-    outside = thread.trace.outside if thread.trace else []
-    if isinstance(iterable, Iterator) and outside and id(iterable) in outside[-1]:
-        raise Refusal(
-            f"a {type(iterable).__name__} is advanced in a branch or a loop that depends on a "
-            "tensor; make a list of it"
-        )
 
 
 def _spend(iterator: Iterator[Any]) -> None:
@@ -246,6 +239,29 @@ def collect(iterable: Any, fill: Callable[[Any, Callable[[Any], None]], object])
 
 def to_list(iterable: Any) -> Any:
     return collect(iterable, for_each)
+
+
+def extend(items: list[Any], more: Any) -> None:
+    """Does what `list.extend` does."""
+    if counted(more) is None:
+        return items.extend(more)
+    return for_each(more.copy() if type(more) is GrownList else more, items.append)
+
+
+class _Addend:
+    def __init__(self, items: Any) -> None:
+        self._items = items
+
+    def __radd__(self, other: Any) -> Any:
+        if type(other) is not list:
+            return other + self._items
+        extend(other, self._items)
+        return other
+
+
+def addend(value: Any) -> Any:
+    """Returns the right side of `+=`, such that a real list on the left is extended in place."""
+    return _Addend(value) if type(value) in (Counted, GrownList) else value
 
 
 def generate(iterable: Any, lazily: Callable[[Any], Any], at_once: Callable[[Any], Any]) -> Any:

@@ -1,6 +1,6 @@
 #include "umiak/formats/pir_writer/builder.h"
 
-#include "umiak/formats/pir_writer/rules.h"
+#include "umiak/formats/pir_writer/sizes.h"
 
 namespace umiak::pir_writer {
 namespace {
@@ -36,6 +36,10 @@ void list_refusals(const Region& region, std::vector<std::string>& refusals) {
     }
     for (const Region& inner : op.regions) list_refusals(inner, refusals);
   }
+}
+
+bool has_assertion(const Region& region) {
+  return std::ranges::any_of(region.ops, [](const Op& op) { return op.name == "assert"; });
 }
 
 }  // namespace
@@ -116,6 +120,34 @@ Region Builder::region(const Specs& arguments,
   append("yield", results, {}, {});
   open_ = outer;
   return made;
+}
+
+// Paddle's predictor drops one whose results are unused, whatever it asserts. So such a one gets a
+// further result, which is asserted in turn.
+Tensors Builder::append_control_flow(std::string_view name, Inputs inputs,
+                                     std::vector<Type> results, std::vector<Region> regions) {
+  if (std::ranges::none_of(regions, has_assertion)) {
+    return append(name, inputs, {}, results, std::move(regions));
+  }
+  const Spec flag{{}, DType::Bool};
+  const auto new_flag = [&] { return emit("assign", {constant(flag, true)}, {}, flag); };
+  for (Region& region : regions) {
+    Op yield = std::move(region.ops.back());
+    region.ops.pop_back();
+    Region* const outer = std::exchange(open_, &region);
+    yield.operands.push_back(id_of(new_flag()));
+    open_ = outer;
+    region.ops.push_back(std::move(yield));
+  }
+  if (name == "while") {
+    inputs.emplace_back(new_flag());
+    regions[0].arguments.push_back({--arguments_, flag});
+  }
+  results.emplace_back(flag);
+  Tensors symbols = append(name, inputs, {}, results, std::move(regions));
+  emit_assert(symbols.back(), "");
+  symbols.pop_back();
+  return symbols;
 }
 
 Tensors Builder::refuse(std::string_view reason, TensorList inputs, std::span<const Spec> outputs) {

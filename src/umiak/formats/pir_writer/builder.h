@@ -34,6 +34,10 @@ class Builder final : public Recorder {
   /// results.
   Region region(const Specs& arguments, const std::function<Tensors(const Tensors&)>& build);
 
+  /// Appends an `if` or a `while`, and returns its results.
+  Tensors append_control_flow(std::string_view name, Inputs inputs, std::vector<Type> results,
+                              std::vector<Region> regions);
+
   /// Says what is being written, for refusals.
   void set_subject(std::string subject) { subject_ = std::move(subject); }
 

@@ -10,10 +10,7 @@ namespace umiak::pir_writer {
 namespace {
 
 bool has_effect(const Op& op) {
-  return op.name == "data" || op.name == "fetch" || op.name == "assert" ||
-         std::ranges::any_of(op.regions, [](const Region& region) {
-           return std::ranges::any_of(region.ops, has_effect);
-         });
+  return op.name == "data" || op.name == "fetch" || op.name == "assert";
 }
 
 /// A loop's operands and those of its yield begin with its condition.

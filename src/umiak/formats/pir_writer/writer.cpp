@@ -207,7 +207,7 @@ class Writer {
     }
     std::vector<Type> types;
     for (size_t i = 0; i < ids.size(); ++i) types.emplace_back(either(specs[0][i], specs[1][i]));
-    return builder_.append("if", {condition}, {}, types, std::move(regions));
+    return builder_.append_control_flow("if", {condition}, types, std::move(regions));
   }
 
   /// PIR tests before the loop and at the end of its body. A size that the body changes is unknown
@@ -243,8 +243,8 @@ class Writer {
         return after_test(next);
       });
     }
-    return builder_.append("while", {operands.begin(), operands.end()}, {},
-                           {specs.begin(), specs.end()}, {body});
+    return builder_.append_control_flow("while", {operands.begin(), operands.end()},
+                                        {specs.begin(), specs.end()}, {body});
   }
 
   Check check_;
