@@ -7,5 +7,5 @@ add_link_options(${sanitizers})
 add_compile_definitions(UMIAK_SANITIZE _GLIBCXX_ASSERTIONS)
 
 # The fuzzers steer by what they reach of the readers.
-file(GLOB_RECURSE reader_sources src/umiak/formats/*.cpp src/umiak/graph/*.cpp src/umiak/operators/*.cpp)
+file(GLOB_RECURSE reader_sources src/umiak/formats/*.cpp src/umiak/graph/*.cpp src/umiak/named_ops/*.cpp src/umiak/schema/*.cpp)
 set_source_files_properties(${reader_sources} PROPERTIES COMPILE_FLAGS -fsanitize=fuzzer-no-link)

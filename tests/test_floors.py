@@ -13,10 +13,11 @@ FLOORS = {
     "umiak/ops": 3,
     "umiak/autograd": 4,
     "umiak/graph": 5,
-    "umiak/operators": 6,
-    "umiak/formats": 7,
-    "umiak/inference": 7,
-    "bindings": 8,
+    "umiak/named_ops": 6,
+    "umiak/schema": 7,
+    "umiak/formats": 8,
+    "umiak/inference": 8,
+    "bindings": 9,
 }
 FOLDERS = [*(ROOT / "src/umiak").iterdir(), ROOT / "python/bindings"]
 

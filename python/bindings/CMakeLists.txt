@@ -7,7 +7,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
                 OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-file(GLOB binding_sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE binding_sources CONFIGURE_DEPENDS *.cpp)
 nanobind_add_module(_core NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE NOSTRIP NB_DOMAIN umiak ${binding_sources})
 target_include_directories(_core PRIVATE ..)
 target_compile_options(_core PRIVATE $<$<CONFIG:Release>:-O2>)

@@ -1,9 +1,9 @@
-#include "bindings/api.h"
-#include "bindings/dtype.h"
-#include "bindings/errors.h"
-#include "bindings/gil.h"
-#include "bindings/place.h"
-#include "bindings/tensor.h"
+#include "bindings/machinery/api.h"
+#include "bindings/machinery/errors.h"
+#include "bindings/machinery/gil.h"
+#include "bindings/tensor/dtype.h"
+#include "bindings/tensor/place.h"
+#include "bindings/tensor/tensor.h"
 
 NB_MODULE(_core, module) {
   using namespace umiak::python;

@@ -1,1 +1,30 @@
-"""Where Paddle keeps its private ops. Programs import it; umiak has none of them."""
+"""Paddle 3's ops, with the arguments of its schema in their order."""
+
+from collections.abc import Callable
+from typing import Any
+
+from umiak._core import Tensor, op_functions, ops
+
+_FUNCTIONS: dict[str, Callable[..., Any]] = op_functions()
+globals().update(_FUNCTIONS)
+
+# Paddle 3.3 gives these the arguments of the public functions.
+argmax, argmin = ops.argmax, ops.argmin
+
+
+def share_data(x: Tensor) -> Tensor:
+    """Returns the memory of `x` without its history."""
+    return x.detach()
+
+
+share_data_ = share_data
+
+
+def sync_batch_norm_(*arguments: Any) -> Any:
+    """Returns `batch_norm_`, where that needs no other rank's batch."""
+    from umiak.distributed import get_world_size
+
+    is_test, use_global_stats = arguments[5], arguments[9]
+    if get_world_size() > 1 and not (is_test or use_global_stats):
+        raise NotImplementedError("sync_batch_norm_: takes the statistics of one rank only")
+    return _FUNCTIONS["batch_norm_"](*arguments)

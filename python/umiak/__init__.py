@@ -38,6 +38,8 @@ pi = _math.pi
 newaxis = None
 
 _SUBMODULES = (
+    "_C_ops",
+    "_legacy_C_ops",
     "amp",
     "audio",
     "autograd",

@@ -73,9 +73,10 @@ def test_a_hook_can_be_removed_and_collected_after_a_write():
     assert alive() is None
 
 
-def test_copy_leaves_the_history_of_its_target():
+def test_copy_gives_a_history_only_to_what_has_one():
     weight = leaf([0.5, -2], "float32")
-    signs = weight.clone()
-    signs.copy_(weight.sign())
-    (signs * signs).sum().backward()
-    assert weight.grad.tolist() == [2, -2]
+    held, average = weight * 3, umiak.zeros([2])
+    held.copy_(held.clip(-2, 2))
+    assert average.copy_(held).stop_gradient
+    held.sum().backward()
+    assert weight.grad.tolist() == [3, 0]

@@ -11,7 +11,7 @@ add_test(NAME umiak_tests COMMAND umiak_tests)
 # linker takes only the rest from the library.
 set(source ${PROJECT_SOURCE_DIR}/src/umiak)
 file(GLOB checked CONFIGURE_DEPENDS ${source}/core/*.cpp ${source}/autograd/*.cpp)
-foreach(kernel blocked_product copy groups packed_product)
+foreach(kernel linalg/blocked_product packed/product shape/copy sparse/groups)
   list(APPEND checked ${source}/kernels/cpu/${kernel}.cpp)
 endforeach()
 add_executable(umiak_sanitized_tests EXCLUDE_FROM_ALL ${test_sources} ${checked})

@@ -6,7 +6,7 @@ import numpy as np
 
 import umiak as paddle
 from export_models import INPUTS, MODELS, make
-from flow_cases import FLOWS
+from python_flow_cases import FLOWS
 from umiak import nn, static
 from umiak.nn import functional as F
 

@@ -182,12 +182,12 @@ def test_all_ops_that_cannot_be_written_are_listed_before_a_file_is_touched(expo
     def function(x):
         umiak.bernoulli(x)
         rows = umiak.cdist(x, x)
-        return umiak.linalg.solve(rows, rows), x.sum(x.shape[0] - 1)
+        return rows.view("int32"), x.sum(x.shape[0] - 1)
 
     with pytest.raises(NotImplementedError) as raised:
         exported(function, [None, 2])
     line = function.__code__.co_firstlineno
-    for op, offset in [("cdist", 2), ("solve", 3), ("sum", 3)]:
+    for op, offset in [("cdist", 2), ("view_dtype", 3), ("sum", 3)]:
         assert f"{op} built at {__file__}:{line + offset}" in str(raised.value)
     assert "bernoulli" not in str(raised.value)
     assert list(tmp_path.iterdir()) == []
@@ -198,13 +198,24 @@ def test_all_ops_that_cannot_be_written_are_listed_before_a_file_is_touched(expo
     [
         lambda x: x[:: x.shape[0]],
         lambda x: F.interpolate(x[None, None], scale_factor=x.shape[0] / 2),
-        lambda x: F.leaky_relu(x, x.mean()),
-        lambda x: umiak.topk(x, 1, largest=x.sum() > 0),
-        lambda x: umiak.round(x, x.shape[0]),
+        lambda x: x.argmax(x.shape[0]),
     ],
 )
 def test_a_variable_where_a_file_needs_a_constant_is_refused(function, exported):
     with pytest.raises(NotImplementedError, match="variable"):
+        exported(function, [None, 2])
+
+
+@pytest.mark.parametrize(
+    ("function", "argument"),
+    [
+        (lambda x: F.leaky_relu(x, x.mean()), "leaky_relu: negative_slope"),
+        (lambda x: umiak.topk(x, 1, largest=x.sum() > 0), "topk: largest"),
+        (lambda x: umiak.round(x, x.shape[0]), "round: decimals"),
+    ],
+)
+def test_a_variable_where_an_op_needs_a_constant_is_refused(function, argument, exported):
+    with pytest.raises(TypeError, match=f"{argument} cannot be a variable"):
         exported(function, [None, 2])
 
 

@@ -10,7 +10,7 @@ import pytest
 
 import umiak
 from export_models import differences, outputs_of
-from flow_cases import FLOWS
+from python_flow_cases import FLOWS
 from umiak import jit, nn
 
 
@@ -313,11 +313,11 @@ def test_errors_name_the_lines_of_the_user(exported):
     def function(x, fails):
         for _ in range(len(x)):
             if x.sum() > 0:
-                x = umiak.round(x, len(x)) if not fails else x @ x[0, :2]
+                x = x.cumsum(len(x)) if not fails else x @ x[0, :2]
         return x
 
     line = function.__code__.co_firstlineno + 3
-    with pytest.raises(NotImplementedError, match=f"round built at {__file__}:{line}"):
+    with pytest.raises(NotImplementedError, match=f"cumsum built at {__file__}:{line}"):
         exported(lambda x: function(x, False), [None, 6])
     with pytest.raises(ValueError, match="matmul") as raised:
         exported(lambda x: function(x, True), [None, 6])

@@ -82,8 +82,10 @@ def test_bad_calls_name_their_cause(exported, prefix):
         loaded()
     with pytest.raises(ValueError, match="'x' has shape"):
         loaded(umiak.ones([2, 3]))
-    with pytest.raises(NotImplementedError, match="cannot be part of another program"):
-        exported(nn.Sequential(loaded), [None, 2])
+    with pytest.raises(
+        ValueError, match=r"input 'x' must be float32\[-1, 2\], got float32\[-1, 3\]"
+    ):
+        exported(nn.Sequential(loaded), [None, 3])
     with pytest.raises(ValueError, match="there is no model here"):
         jit.load(f"{prefix}-missing")
 

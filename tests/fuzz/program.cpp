@@ -1,7 +1,7 @@
 // A program's file, in protobuf or JSON, is imported or refused.
 
 #include "umiak/formats/model.h"
-#include "umiak/operators/operators.h"
+#include "umiak/named_ops/operators.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {

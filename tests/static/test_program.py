@@ -24,7 +24,7 @@ def test_ops_are_listed_with_slots_and_attributes():
     assert second.attr("axis") == 1
     text = str(static.default_main_program())
     assert "var x : shape=[-1, 3], dtype=float32" in text
-    assert "gather_0.tmp_0 = gather(X=[sigmoid_0.tmp_0, constant_0.tmp_0], axis=1)" in text
+    assert "gather_0.tmp_0 = gather(X=[sigmoid_0.tmp_0, constant_0.tmp_0], axis=1, " in text
 
 
 def test_generated_names_are_paddles():

@@ -114,15 +114,12 @@ class TranslatedLayer(Layer):
 
     def _call(self, name: str, *inputs: Any) -> Any:
         handle, method = self.program(name)._handle, self._methods[name]
-        if not in_dynamic_mode():
-            raise NotImplementedError(
-                "TranslatedLayer: runs only eagerly, and cannot be part of another program"
-            )
         if len(inputs) != len(method.feeds):
             raise ValueError(f"TranslatedLayer: takes the inputs {method.feeds}, got {len(inputs)}")
         tensors = [x if isinstance(x, Tensor) else ops.to_tensor(x) for x in inputs]
         values = self._values(method) | dict(zip(method.feeds, tensors, strict=True))
-        watched: Any = method.sizes.watched(tensors)
+        is_recorded = not in_dynamic_mode() or any(x._is_symbol() for x in tensors)
+        watched: Any = [] if is_recorded else method.sizes.watched(tensors)
         results = _core.call_program(handle, values, method.fetches + watched)
         if watched:
             method.sizes.check(tensors, results[len(method.fetches) :])

@@ -7,10 +7,10 @@
 #include "umiak/autograd/sink.h"
 #include "umiak/dispatch/mode.h"
 #include "umiak/dispatch/profile.h"
-#include "umiak/ops/creation.h"
-#include "umiak/ops/elementwise.h"
-#include "umiak/ops/reduction.h"
-#include "umiak/ops/sparse.h"
+#include "umiak/ops/creation/creation.h"
+#include "umiak/ops/elementwise/elementwise.h"
+#include "umiak/ops/reduction/reduction.h"
+#include "umiak/ops/sparse/sparse.h"
 
 namespace umiak {
 namespace {

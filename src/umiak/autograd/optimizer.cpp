@@ -2,7 +2,7 @@
 
 #include "umiak/autograd/sink.h"
 #include "umiak/dispatch/mode.h"
-#include "umiak/ops/creation.h"
+#include "umiak/ops/creation/creation.h"
 
 namespace umiak {
 namespace {

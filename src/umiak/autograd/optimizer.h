@@ -1,6 +1,6 @@
 #pragma once
 
-#include "umiak/ops/optimizer.h"
+#include "umiak/ops/sparse/optimizer.h"
 
 namespace umiak {
 

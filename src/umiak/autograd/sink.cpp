@@ -4,10 +4,11 @@
 
 #include "umiak/dispatch/mode.h"
 #include "umiak/kernels/backend.h"
-#include "umiak/ops/creation.h"
-#include "umiak/ops/elementwise.h"
-#include "umiak/ops/shape.h"
-#include "umiak/ops/sparse.h"
+#include "umiak/ops/creation/creation.h"
+#include "umiak/ops/elementwise/elementwise.h"
+#include "umiak/ops/shape/copy.h"
+#include "umiak/ops/shape/shape.h"
+#include "umiak/ops/sparse/sparse.h"
 
 namespace umiak {
 namespace {

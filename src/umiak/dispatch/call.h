@@ -10,6 +10,8 @@
 //   static constexpr std::string_view name;    Or a member, if one struct serves several names.
 //   Spec infer(inputs...) const;     Checks the arguments. Sizes may be kUnknown. An op of several
 //                                    outputs returns Specs, and one of none returns void.
+//   UMIAK_FIELDS(members...)         If it has any. An op that only kernels' callers make, from
+//                                    values, has `static constexpr bool needs_values = true`.
 //
 // and one of these, in which a Tensor input arrives as an Array:
 //
@@ -37,7 +39,6 @@
 //                                                             to `total`, if that is mostly zeros
 //                                                             and all that the rule gives.
 //   static constexpr Keep keep;  or  Keep keep_for(const Saved&) const;    What the rule reads.
-//   Attributes attributes() const;                            What a program lists.
 //   static constexpr bool keeps_lod = true;                   Its rows are those of an input.
 //   Op for_test() const;                                      What a clone for testing runs.
 
@@ -178,9 +179,17 @@ Tensors replay(const Op& op, [[maybe_unused]] TensorList flat,
 }
 
 template <class Op, class... Inputs>
-[[gnu::cold]] auto defer(Recorder& recorder, bool in_place, const Op& op, const Inputs&... inputs) {
+  requires Op::needs_values
+Result<Op, Inputs...> defer(Recorder& /*recorder*/, bool /*in_place*/, const Op& op,
+                            const Inputs&... /*inputs*/) {
+  Check{op.name}.fail(ErrorKind::NotImplemented, "cannot be part of a program");
+}
+
+template <class Op, class... Inputs>
+[[gnu::cold]] Result<Op, Inputs...> defer(Recorder& recorder, bool in_place, const Op& op,
+                                          const Inputs&... inputs) {
   DeferredCall deferred{op.name, {}, {}, Differentiable<Op> || Composite<Op>, in_place};
-  if constexpr (requires { op.attributes(); }) deferred.attributes = op.attributes();
+  add_field(deferred.attributes, {}, op);
   const auto runner = [](const Op& kept) {
     return [kept](TensorList flat) -> Tensors {
       return replay<Op, Inputs...>(kept, flat, std::index_sequence_for<Inputs...>{});

@@ -3,17 +3,12 @@
 #include <functional>
 #include <string>
 #include <string_view>
-#include <utility>
-#include <variant>
 #include <vector>
 
+#include "umiak/dispatch/fields.h"
 #include "umiak/dispatch/tensor.h"
 
 namespace umiak {
-
-/// The constant arguments of an op, as a program lists them.
-using Attribute = std::variant<Scalar, Dims, DType, std::string, std::vector<Scalar>>;
-using Attributes = std::vector<std::pair<std::string_view, Attribute>>;
 
 /// An op with its attributes, to be run later on the values of its inputs.
 struct DeferredCall {
@@ -25,6 +20,9 @@ struct DeferredCall {
   bool rebinds_input = false;
   /// What a program cloned for testing runs instead, if that differs.
   std::function<Tensors(TensorList)> run_for_test;
+  /// For each of the last inputs, which are single numbers, the attribute that it is a part of and
+  /// its position there.
+  std::vector<std::pair<std::string_view, size_t>> computed;
 };
 
 /// Takes down calls in place of running them.

@@ -1,12 +1,16 @@
 #include "umiak/dispatch/call.h"
 
 namespace umiak {
+
+UMIAK_FIELDS_OF(Place, device, index)
+
 namespace {
 
 struct Transfer {
   static constexpr std::string_view name = "memcpy";
   static constexpr bool keeps_lod = true;
   Place place;
+  UMIAK_FIELDS(place)
 
   static Spec infer(const Tensor& x) { return x.spec(); }
 

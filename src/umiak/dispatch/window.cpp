@@ -48,6 +48,7 @@ Tensor zeros_as(const Spec& spec, const Tensor& grad) {
 
 struct ReadWindow {
   static constexpr std::string_view name = "read_window";
+  static constexpr bool needs_values = true;
   Window window;
 
   Spec infer(const Tensor& /*base*/) const { return window.spec; }
@@ -62,6 +63,7 @@ struct ReadWindow {
 
 struct WriteWindow {
   static constexpr std::string_view name = "write_window";
+  static constexpr bool needs_values = true;
   Window window;
 
   Spec infer(const Tensor& base, const Tensor& /*part*/) const { return base.spec(); }

@@ -1,7 +1,7 @@
 #include <set>
 
 #include "umiak/formats/model.h"
-#include "umiak/operators/operators.h"
+#include "umiak/schema/schema.h"
 
 namespace umiak {
 namespace {
@@ -286,7 +286,7 @@ std::vector<std::string> fetches_of(const Check& check, const ProgramDescription
 }
 
 std::vector<std::string> lacking_operators(const ProgramDescription& description) {
-  register_builtin_operators();
+  schema::register_operators();
   std::set<std::string> lacking;
   for (const BlockDescription& block : description) {
     for (const OperatorDescription& op : block.operators) {

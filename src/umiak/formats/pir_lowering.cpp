@@ -3,39 +3,33 @@
 #include <set>
 
 #include "umiak/formats/pir_program.h"
-#include "umiak/formats/pir_translations.h"
 #include "umiak/formats/releases.h"
+#include "umiak/schema/schema.h"
 
 namespace umiak::pir {
 namespace {
 
+using schema::Parameter;
+using schema::Schema;
 using NameList = std::vector<std::string>;
 
 constexpr size_t kBytesOfAField = 32;
 
-/// What comes before a mark, and what comes after it, if it is there.
-std::pair<std::string, std::string> cut(std::string_view word, char mark) {
-  const size_t at = std::min(word.find(mark), word.size());
-  return {std::string(word.substr(0, at)), std::string(word.substr(std::min(at + 1, word.size())))};
-}
-
 struct Match {
-  const Translation* translation = nullptr;
+  const Schema* schema = nullptr;
   /// The operand to which the first result is written.
   std::optional<size_t> target;
 };
 
 /// An op whose name ends in an underscore is the one without it, but writes to its first operand.
 Match match(const Op& op) {
-  const auto [dialect, name] = cut(op.name, '.');
-  if (dialect != "pd_op") return {};
-  if (const Translation* found = find_translation(name)) {
-    const std::vector<std::string_view>& results = found->results.list();
-    const std::string target = results.empty() ? "" : cut(results[0], '=').second;
-    return {found, target.empty() ? std::nullopt : std::optional(std::stoul(target))};
-  }
+  constexpr std::string_view kDialect = "pd_op.";
+  if (!op.name.starts_with(kDialect)) return {};
+  const std::string_view name = std::string_view(op.name).substr(kDialect.size());
+  if (const Schema* found = schema::find(name))
+    return {found, found->results.empty() ? std::nullopt : found->results[0].operand};
   if (!name.ends_with('_')) return {};
-  return {find_translation(name.substr(0, name.size() - 1)), 0};
+  return {schema::find(name.substr(0, name.size() - 1)), 0};
 }
 
 template <class Kind>
@@ -292,33 +286,33 @@ class Lowering {
     append(std::move(kept));
   }
 
-  void take_operand(std::string_view word, const Binding& given, OperatorDescription& out) const {
-    const bool is_number = word.starts_with('#');
-    if (!is_number && !word.starts_with('[')) {
-      if (!given.names.empty()) out.inputs[std::string(word)] = given.names;
-      return;
-    }
-    const auto [name, slot] = cut(word.substr(1), ':');
-    if (!given.constant || (is_number && given.constant->size() != 1)) {
-      out.inputs[slot.empty() ? name : slot] = given.names;
+  /// A number or a list of them is an attribute if it is constant.
+  static void take_operand(const Parameter& parameter, const Binding& given,
+                           OperatorDescription& out) {
+    const bool is_number = parameter.type == schema::Type::Scalar;
+    if (parameter.is_tensor()) {
+      if (!given.names.empty()) out.inputs[parameter.target] = given.names;
+    } else if (!given.constant || (is_number && given.constant->size() != 1)) {
+      const std::string_view slot = is_number ? parameter.slots.whole : "";
+      out.inputs[slot.empty() ? parameter.target : std::string(slot)] = given.names;
     } else {
-      out.attributes[name] = is_number ? Attribute(given.constant->front()) : *given.constant;
+      out.attributes[parameter.target] =
+          is_number ? Attribute(given.constant->front()) : *given.constant;
     }
   }
 
-  static void edit_attributes(const Op& op, std::string_view word, NamedAttributes& attributes) {
-    if (word.starts_with('-')) {
-      attributes.erase(std::string(word.substr(1)));
-    } else if (word == "@shape") {
-      attributes["shape"] = op.results[0].parts[0].spec.shape;
-    } else if (word.starts_with('@')) {
-      attributes[std::string(word.substr(1))] = Scalar(code_of(op.results[0].parts[0].spec.dtype));
-    } else if (const auto [name, number] = cut(word, '='); !number.empty()) {
-      attributes[name] = Scalar(std::stoi(number));
-    } else if (auto entry = attributes.extract(cut(word, '>').first)) {
-      entry.key() = cut(word, '>').second;
-      attributes.insert(std::move(entry));
+  /// Those that the schema lacks pass as they are, for the importer to judge.
+  static NamedAttributes attributes_of(const Op& op, const Schema& how) {
+    NamedAttributes attributes = how.row->adapter.fixed;
+    for (const auto& [name, value] : op.attributes) {
+      const auto known = std::ranges::find(how.parameters, name, &Parameter::name);
+      const bool is_renamed = known != how.parameters.end() && !known->is_tensor();
+      if (!is_renamed || !known->target.empty())
+        attributes[is_renamed ? known->target : name] = value;
     }
+    if (const std::string_view name = how.row->adapter.result_dtype; !name.empty())
+      attributes[std::string(name)] = Scalar(code_of(op.results[0].parts[0].spec.dtype));
+    return attributes;
   }
 
   /// Whether a write to a value must reach its variable, and cannot simply make a new one.
@@ -328,22 +322,23 @@ class Lowering {
            std::ranges::any_of(binding.names, [&](const auto& name) { return is_list(name); });
   }
 
-  void add_translated(const Op& op, const Translation& how, std::optional<size_t> target) {
-    const std::vector<std::string_view>& operands = how.operands.list();
-    const std::vector<std::string_view>& results = how.results.list();
-    require(op, op.operands.size() <= operands.size() && op.results.size() <= results.size() &&
-                    (results.empty() || (!op.results.empty() && !op.results[0].parts.empty())) &&
-                    (!target || (*target < op.operands.size() && !op.results.empty())));
-    OperatorDescription out{std::string(how.type), {}, {}, op.attributes};
-    for (const std::string_view word : how.attributes.list())
-      edit_attributes(op, word, out.attributes);
+  void add_translated(const Op& op, const Schema& how, std::optional<size_t> target) {
+    const std::vector<const Parameter*> operands = how.operands();
+    require(op,
+            op.operands.size() <= operands.size() && op.results.size() <= how.results.size() + 1 &&
+                (how.results.empty() || (!op.results.empty() && !op.results[0].parts.empty())) &&
+                (!target || (*target < op.operands.size() && !op.results.empty())));
+    OperatorDescription out{std::string(how.definition->type), {}, {}, attributes_of(op, how)};
     for (size_t i = 0; i < op.operands.size(); ++i) {
-      if (op.operands[i] != kAbsent && operands[i] != "-")
-        take_operand(operands[i], read(op.operands[i]), out);
+      if (op.operands[i] != kAbsent && !operands[i]->target.empty())
+        take_operand(*operands[i], read(op.operands[i]), out);
     }
     for (size_t i = 0; i < op.results.size(); ++i) {
       const Value& result = op.results[i];
-      if (results[i] == "-" && usages_[result.id].reads == 0) continue;
+      // At first, some ops had one more result, from which their gradient read a shape.
+      const std::string slot = i < how.results.size() ? how.results[i].target : "";
+      const bool is_spare = slot.empty() || (i > 0 && how.results[i].operand);
+      if (is_spare && usages_[result.id].reads == 0) continue;
       NameList names;
       if (i == 0 && target && is_observed(op.operands[*target])) {
         names = read(op.operands[*target]).names;
@@ -351,7 +346,7 @@ class Lowering {
       } else {
         names = define(result);
       }
-      if (results[i] != "-") out.outputs[cut(results[i], '=').first] = std::move(names);
+      if (!slot.empty()) out.outputs[slot] = std::move(names);
     }
     if (!op.results.empty() && op.results[0].id != kAbsent && !usages_[op.results[0].id].is_written)
       bindings_.at(op.results[0].id).constant = elements_of(op);
@@ -377,8 +372,8 @@ class Lowering {
     }
     // It only gives a value a name.
     if (op.name == "builtin.shadow_output") return;
-    const auto [translation, target] = match(op);
-    translation == nullptr ? add_unknown(op) : add_translated(op, *translation, target);
+    const auto [known, target] = match(op);
+    known == nullptr ? add_unknown(op) : add_translated(op, *known, target);
   }
 
   void drop_folded_constants() {

@@ -1,22 +1,11 @@
 #pragma once
 
-// Where Paddle's releases differ in what an operator of one name does.
-
 #include "umiak/formats/description.h"
+#include "umiak/schema/releases.h"
 
 namespace umiak {
 
-// As files number them.
-inline constexpr int64_t kPaddle2 = 2'000'000;
-inline constexpr int64_t kPaddle25 = 2'005'000;
-inline constexpr int64_t kPaddle26 = 2'006'000;
-inline constexpr int64_t kPaddle3 = 3'000'000;
-inline constexpr int64_t kPaddle31 = 3'001'000;
-inline constexpr int64_t kPaddle32 = 3'002'000;
-inline constexpr int64_t kPaddle33 = 3'003'000;
-
-/// An operator does as in Paddle 1.8 unless its attributes say otherwise. This adds those that make
-/// it do as in the release that wrote the program.
+/// Adds the attributes that make each operator do as in the release that wrote the program.
 void follow_release(ProgramDescription& program, int64_t release);
 
 }  // namespace umiak

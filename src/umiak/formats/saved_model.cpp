@@ -3,7 +3,7 @@
 #include <fstream>
 
 #include "umiak/formats/tensor_stream.h"
-#include "umiak/operators/operators.h"
+#include "umiak/schema/schema.h"
 
 namespace umiak {
 namespace {
@@ -134,7 +134,7 @@ ProgramDescription read_description(const ModelFiles& files) {
 }
 
 SavedModel load_model(SavedFiles& saved, const ModelFiles& files) {
-  register_builtin_operators();
+  schema::register_operators();
   const Check check{files.program.native()};
   const std::string source = read_program(saved, files.program);
   SavedModel model{import_model(check, parse_program(check, source))};

@@ -20,7 +20,13 @@ class Aliases {
         continue;
       }
       for (const size_t inner : operation->blocks()) follow(inner);
-      if (operation->inputs.contains("X") && operation->outputs.contains("Out")) follow(*operation);
+      if (std::holds_alternative<Operation::Named>(operation->action)) {
+        for (const auto& [slot, ids] : operation->inputs) {
+          for (const VariableId id : ids) read(id);
+        }
+      } else if (operation->inputs.contains("X") && operation->outputs.contains("Out")) {
+        follow(*operation);
+      }
     }
   }
 
@@ -145,11 +151,11 @@ class Aliases {
     }
   }
 
-  /// A call with a variable for a size has the name of its function, and not of its op.
   bool may_be_view(const Operation& operation, const VariableIds& inputs) const {
     static const Names kViews =
-        "reshape view view_shape view_dtype squeeze unsqueeze flatten transpose permute swapaxes "
-        "moveaxis narrow unbind share_data memcpy as_real as_complex";
+        "reshape view_shape view_dtype squeeze unsqueeze flatten transpose narrow share_data "
+        "memcpy "
+        "as_real as_complex";
     const auto is_number = [&](VariableId id) {
       const Spec& spec = program_.variable(id).spec;
       return spec.shape.rank() <= 1 && is_integer(spec.dtype) &&
@@ -169,9 +175,7 @@ class Aliases {
 
   bool permutes(const Operation& operation, VariableId input) const {
     const auto found = operation.attributes.find("perm");
-    if (found == operation.attributes.end() || !std::holds_alternative<Dims>(found->second)) {
-      return false;
-    }
+    if (found == operation.attributes.end() || operation.inputs.at("X").size() > 1) return false;
     Dims moved;
     for (const int64_t axis : std::get<Dims>(found->second)) {
       if (program_.variable(input).spec.shape[static_cast<int>(axis)] != 1) moved.push_back(axis);

@@ -11,9 +11,10 @@
 #include "umiak/dispatch/profile.h"
 #include "umiak/graph/control_flow.h"
 #include "umiak/graph/operator_context.h"
-#include "umiak/ops/creation.h"
-#include "umiak/ops/shape.h"
-#include "umiak/ops/sparse.h"
+#include "umiak/ops/creation/creation.h"
+#include "umiak/ops/shape/copy.h"
+#include "umiak/ops/shape/shape.h"
+#include "umiak/ops/sparse/sparse.h"
 
 namespace umiak {
 namespace {

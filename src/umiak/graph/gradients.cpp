@@ -4,7 +4,7 @@
 
 #include "umiak/dispatch/mode.h"
 #include "umiak/graph/dataflow.h"
-#include "umiak/ops/creation.h"
+#include "umiak/ops/creation/creation.h"
 
 namespace umiak {
 namespace {

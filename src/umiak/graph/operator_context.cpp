@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "umiak/kernels/backend.h"
-#include "umiak/ops/shape.h"
-#include "umiak/ops/sparse.h"
+#include "umiak/ops/shape/shape.h"
+#include "umiak/ops/sparse/sparse.h"
 
 namespace umiak {
 namespace {
@@ -142,6 +142,8 @@ SparseTable& OperatorContext::table(std::string_view slot) const {
 
 const Attribute& OperatorContext::attribute(std::string_view name) const {
   const auto found = attributes_.find(name);
+  check.type(!is_rehearsal() || !has_input(name), name,
+             " must be a constant, but a program computes it");
   check.value(found != attributes_.end(), "needs the attribute ", name);
   return found->second;
 }

@@ -45,7 +45,13 @@ class OperatorContext {
   SparseTable& table(std::string_view slot) const;
 
   // An attribute without a fallback is required.
-  bool has_attribute(std::string_view name) const { return attributes_.contains(name); }
+  // One that the run computes has no value in a rehearsal, and asking for that throws.
+  bool has_attribute(std::string_view name) const {
+    return attributes_.contains(name) || has_input(name);
+  }
+  bool has_text(std::string_view name) const {
+    return has_attribute(name) && std::holds_alternative<std::string>(attribute(name));
+  }
   bool flag(std::string_view name, std::optional<bool> fallback = {}) const;
   int64_t integer(std::string_view name, std::optional<int64_t> fallback = {}) const;
   double real(std::string_view name, std::optional<double> fallback = {}) const;

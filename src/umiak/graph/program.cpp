@@ -96,6 +96,13 @@ VariableIds Program::declare_outputs(std::string_view type, std::span<const Spec
   return ids;
 }
 
+std::string Program::fresh_name(std::string_view type) {
+  std::string name;
+  while (name.empty() || find(name))
+    name = std::string(type) + "_" + std::to_string(name_counts_[std::string(type)]++) + ".tmp_0";
+  return name;
+}
+
 void Program::rename(VariableId id, const std::string& name) {
   Check{"name"}.value(find(name).value_or(id) == id, "there is already a variable named '", name,
                       "'");

@@ -118,6 +118,9 @@ class Program final : public Recorder, public std::enable_shared_from_this<Progr
   VariableIds declare_outputs(std::string_view type, std::span<const Spec> specs,
                               bool stop_gradient);
 
+  /// A name that no variable has, as `declare_outputs` would choose it.
+  std::string fresh_name(std::string_view type);
+
   void rename(VariableId id, const std::string& name);
   void set_stop_gradient(VariableId id, bool stop);
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "umiak/dispatch/tensor.h"
-#include "umiak/ops/sparse_table.h"
+#include "umiak/ops/sparse/sparse_table.h"
 
 namespace umiak {
 

@@ -5,10 +5,10 @@
 #include "umiak/inference/passes.h"
 #include "umiak/inference/product.h"
 #include "umiak/kernels/backend.h"
-#include "umiak/operators/image.h"
-#include "umiak/ops/creation.h"
-#include "umiak/ops/elementwise.h"
-#include "umiak/ops/shape.h"
+#include "umiak/named_ops/image.h"
+#include "umiak/ops/creation/creation.h"
+#include "umiak/ops/elementwise/elementwise.h"
+#include "umiak/ops/shape/shape.h"
 
 namespace umiak::inference {
 namespace {
@@ -87,28 +87,30 @@ std::optional<Product> as_matrix(const Draft& draft, const Operation& operation)
 }
 
 /// An activation as a curve, after a gain and a shift.
-struct Bend {
+struct ScaledActivation {
   Curve curve;
   double gain = 1;
   double shift = 0;
 };
 
-std::optional<Bend> as_bend(const Operation& operation) {
+std::optional<ScaledActivation> as_activation(const Operation& operation) {
   const OperatorContext op = attributes_of(operation);
   const std::string& type = operation.type;
   const auto between = [](double low, double high) { return Curve{Form::HardTanh, 0, low, high}; };
   if (operation.inputs.size() != 1) return std::nullopt;
-  if (type == "relu") return Bend{between(0, kInfinity)};
-  if (type == "relu6") return Bend{between(0, op.real("threshold", 6))};
-  if (type == "leaky_relu") return Bend{{Form::LeakyRelu, op.real("alpha")}};
-  if (type == "gelu") return Bend{{op.flag("approximate", false) ? Form::TanhGelu : Form::Gelu}};
-  if (type == "silu" || (type == "swish" && op.real("beta", 1) == 1)) return Bend{{Form::Silu}};
+  if (type == "relu") return ScaledActivation{between(0, kInfinity)};
+  if (type == "relu6") return ScaledActivation{between(0, op.real("threshold", 6))};
+  if (type == "leaky_relu") return ScaledActivation{{Form::LeakyRelu, op.real("alpha")}};
+  if (type == "gelu")
+    return ScaledActivation{{op.flag("approximate", false) ? Form::TanhGelu : Form::Gelu}};
+  if (type == "silu" || (type == "swish" && op.real("beta", 1) == 1))
+    return ScaledActivation{{Form::Silu}};
   if (type == "hard_sigmoid") {
-    return Bend{between(0, 1), op.real("slope", 0.2), op.real("offset", 0.5)};
+    return ScaledActivation{between(0, 1), op.real("slope", 0.2), op.real("offset", 0.5)};
   }
   if (type == "hard_swish" && op.real("threshold", 6) == 6 && op.real("scale", 6) == 6 &&
       op.real("offset", 3) == 3) {
-    return Bend{{Form::HardSwish}};
+    return ScaledActivation{{Form::HardSwish}};
   }
   return std::nullopt;
 }
@@ -232,12 +234,12 @@ class Chain {
   }
 
   bool join_bend(const Operation& operation) {
-    const std::optional<Bend> bend = as_bend(operation);
-    if (!bend || !is_bare() || (has_residual() && (bend->gain != 1 || bend->shift != 0))) {
+    const std::optional<ScaledActivation> scaled = as_activation(operation);
+    if (!scaled || !is_bare() || (has_residual() && (scaled->gain != 1 || scaled->shift != 0))) {
       return false;
     }
-    compose(uniform_map(product_.channels(), bend->gain, bend->shift));
-    product_.finish.curve = bend->curve;
+    compose(uniform_map(product_.channels(), scaled->gain, scaled->shift));
+    product_.finish.curve = scaled->curve;
     return true;
   }
 

@@ -2,8 +2,8 @@
 
 #include "umiak/inference/passes.h"
 #include "umiak/kernels/packed.h"
-#include "umiak/operators/image.h"
-#include "umiak/ops/elementwise.h"
+#include "umiak/named_ops/image.h"
+#include "umiak/ops/elementwise/elementwise.h"
 
 namespace umiak::inference {
 namespace {

@@ -8,9 +8,10 @@
 #include "umiak/graph/dataflow.h"
 #include "umiak/graph/executor.h"
 #include "umiak/inference/passes.h"
-#include "umiak/ops/creation.h"
-#include "umiak/ops/elementwise.h"
-#include "umiak/ops/sparse.h"
+#include "umiak/ops/creation/creation.h"
+#include "umiak/ops/elementwise/elementwise.h"
+#include "umiak/ops/shape/copy.h"
+#include "umiak/ops/sparse/sparse.h"
 
 namespace umiak {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "umiak/inference/layout.h"
 #include "umiak/kernels/backend.h"
-#include "umiak/ops/elementwise.h"
-#include "umiak/ops/shape.h"
+#include "umiak/ops/elementwise/elementwise.h"
+#include "umiak/ops/shape/shape.h"
 
 namespace umiak::inference {
 namespace {

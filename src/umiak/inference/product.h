@@ -4,7 +4,7 @@
 
 #include "umiak/graph/program.h"
 #include "umiak/kernels/packed.h"
-#include "umiak/ops/convolution.h"
+#include "umiak/ops/image/convolution.h"
 
 namespace umiak::inference {
 

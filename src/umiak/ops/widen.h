@@ -2,7 +2,7 @@
 
 // For ops whose kernels take float32 and float64 only.
 
-#include "umiak/ops/elementwise.h"
+#include "umiak/ops/elementwise/elementwise.h"
 
 namespace umiak {
 

@@ -4,12 +4,12 @@
 
 #include "umiak/autograd/sink.h"
 #include "umiak/dispatch/mode.h"
-#include "umiak/ops/creation.h"
-#include "umiak/ops/elementwise.h"
-#include "umiak/ops/index.h"
-#include "umiak/ops/optimizer.h"
-#include "umiak/ops/reduction.h"
-#include "umiak/ops/sparse.h"
+#include "umiak/ops/creation/creation.h"
+#include "umiak/ops/elementwise/elementwise.h"
+#include "umiak/ops/indexing/index.h"
+#include "umiak/ops/reduction/reduction.h"
+#include "umiak/ops/sparse/optimizer.h"
+#include "umiak/ops/sparse/sparse.h"
 
 namespace umiak {
 namespace {

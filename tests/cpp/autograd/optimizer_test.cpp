@@ -4,7 +4,7 @@
 
 #include "umiak/autograd/engine.h"
 #include "umiak/ops/elements.h"
-#include "umiak/ops/elementwise.h"
+#include "umiak/ops/elementwise/elementwise.h"
 
 namespace umiak {
 namespace {

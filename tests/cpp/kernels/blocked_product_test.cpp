@@ -1,4 +1,4 @@
-#include "umiak/kernels/cpu/blocked_product.h"
+#include "umiak/kernels/cpu/linalg/blocked_product.h"
 
 #include <gtest/gtest.h>
 

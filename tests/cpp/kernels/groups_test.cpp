@@ -1,4 +1,4 @@
-#include "umiak/kernels/cpu/groups.h"
+#include "umiak/kernels/cpu/sparse/groups.h"
 
 #include <gtest/gtest.h>
 

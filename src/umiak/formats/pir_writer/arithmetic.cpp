@@ -3,11 +3,11 @@
 #include <cmath>
 
 #include "umiak/formats/pir_writer/sizes.h"
-#include "umiak/ops/einsum.h"
-#include "umiak/ops/elementwise.h"
-#include "umiak/ops/matmul.h"
+#include "umiak/ops/elementwise/elementwise.h"
+#include "umiak/ops/linalg/einsum.h"
+#include "umiak/ops/linalg/matmul.h"
 #include "umiak/ops/promotion.h"
-#include "umiak/ops/shape.h"
+#include "umiak/ops/shape/shape.h"
 
 namespace umiak::pir_writer {
 namespace {
@@ -20,18 +20,13 @@ Tensor write_unary(const Call& call) {
   return emit(call.type, {cast(call.x(), dtype)}, {}, call.out());
 }
 
-/// An op of one input whose attributes are all float32, under the names that umiak gives them.
-Tensor write_curve(const Call& call) {
-  Settings settings;
-  for (const auto& [name, value] : call.attributes) {
-    settings.emplace_back(name, static_cast<float>(call.real(name)));
-  }
-  return emit(call.type, {call.x()}, settings, call.out());
-}
-
 Tensor write_binary(const Call& call) {
-  const Operand x = call.has("x") ? call.number("x") : call.inputs.front();
-  const Operand y = call.has("y") ? call.number("y") : call.inputs.back();
+  const auto side_at = [&](int side, const Tensor& given) {
+    return call.has("number") && call.integer("number_side") == side ? call.number("number")
+                                                                     : given;
+  };
+  const Operand x = side_at(0, call.inputs.front());
+  const Operand y = side_at(1, call.inputs.back());
   const DType result = call.out().dtype;
   DType dtype = is_inexact(result) ? result : result_type(x, y);
   if (call.type.starts_with("logical")) {
@@ -73,14 +68,13 @@ Tensor write_where(const Call& call) {
 Tensor write_clip(const Call& call) {
   const DType dtype = call.out().dtype;
   Tensor x = cast(call.x(), dtype);
-  const Operand low = call.number("min");
-  const Operand high = call.number("max");
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  const Operand low = call.has("min") ? call.number("min") : -kInfinity;
+  const Operand high = call.has("max") ? call.number("max") : kInfinity;
   if (is_floating(dtype)) {
     return emit("clip", {x, argument(low, dtype), argument(high, dtype)}, {}, call.out());
   }
-  const auto binds = [](const Operand& bound) {
-    return bound.is_tensor() || !std::isinf(bound.scalar().real());
-  };
+  const auto binds = [](const Operand& bound) { return !std::isinf(bound.scalar().real()); };
   if (binds(low)) x = maximum(x, low);
   return binds(high) ? minimum(x, high) : x;
 }
@@ -88,10 +82,10 @@ Tensor write_clip(const Call& call) {
 Tensor write_prelu(const Call& call) {
   const Tensor weight = cast(flatten(call.inputs[1]), call.x().dtype());
   require(weight.size() != kUnknown, "the number of its weights is unknown");
-  return emit("prelu", {call.x(), weight},
-              {{"data_format", call.flag("channels_last") ? "NHWC" : "NCHW"},
-               {"mode", weight.size() == 1 ? "all" : "channel"}},
-              call.out());
+  return emit(
+      "prelu", {call.x(), weight},
+      {{"data_format", call.text("channels")}, {"mode", weight.size() == 1 ? "all" : "channel"}},
+      call.out());
 }
 
 /// PIR's takes one or two operands.
@@ -128,9 +122,13 @@ Rules arithmetic_rules() {
   return {
       {"abs sign square sqrt rsqrt reciprocal exp expm1 log log2 log10 log1p sin cos tan asin acos "
        "atan sinh cosh tanh asinh acosh atanh erf sigmoid logsigmoid floor ceil trunc logical_not "
-       "bitwise_not silu hardswish relu6 softsign tanh_shrink inverse",
+       "bitwise_not silu hardswish relu6",
        write_unary},
-      {"elu celu selu hardtanh hardsigmoid hardshrink softshrink thresholded_relu", write_curve},
+      {"hardtanh",
+       +[](C c) {
+         return write_with(c, {{"t_min", static_cast<float>(c.real("low"))},
+                               {"t_max", static_cast<float>(c.real("high"))}});
+       }},
       {"add subtract multiply divide floor_divide remainder pow maximum minimum fmax fmin atan2 "
        "equal not_equal less_than less_equal greater_than greater_equal logical_and logical_or "
        "logical_xor bitwise_and bitwise_or bitwise_xor bitwise_left_shift bitwise_right_shift",
@@ -141,16 +139,15 @@ Rules arithmetic_rules() {
       {"isnan isinf isfinite",
        +[](C c) { return emit(c.type, {cast(c.x(), inexact_dtype(c.x().dtype()))}, {}, c.out()); }},
       {"round", +[](C c) { return write_with(c, {{"decimals", 0}}); }},
-      {"cast", +[](C c) { return write_with(c, {{"dtype", c.out().dtype}}); }},
       {"where", write_where},
       {"clip", write_clip},
-      {"gelu", +[](C c) { return write_with(c, {{"approximate", c.flag("approximate")}}); }},
-      {"mish", +[](C c) { return write_with(c, {{"lambda", 20.0F}}); }},
-      {"leaky_relu", +[](C c) { return write_with(c, {{"negative_slope", c.real("alpha")}}); }},
-      {"softplus",
+      {"gelu",
        +[](C c) {
-         return write_with(c, {{"beta", c.real("beta")}, {"threshold", c.real("threshold")}});
+         return write_with(
+             c, {{"approximate", c.choice<Curve::Form>("form") == Curve::Form::TanhGelu}});
        }},
+      {"mish", +[](C c) { return write_with(c, {{"lambda", 20.0F}}); }},
+      {"leaky_relu", +[](C c) { return write_with(c, {{"negative_slope", c.real("slope")}}); }},
       {"prelu", write_prelu},
       {"softmax log_softmax",
        +[](C c) {
@@ -158,11 +155,11 @@ Rules arithmetic_rules() {
          const int axis = c.integer("axis");
          return write_with(c, {{"axis", axis == c.x().rank() - 1 ? -1 : axis}});
        }},
-      {"matmul_v2",
+      {"matmul",
        +[](C c) {
          return emit("matmul", {c.x(), c.inputs[1]},
-                     {{"transpose_x", c.flag("trans_x") && c.x().rank() > 1},
-                      {"transpose_y", c.flag("trans_y") && c.inputs[1].rank() > 1}},
+                     {{"transpose_x", c.flag("transpose_x") && c.x().rank() > 1},
+                      {"transpose_y", c.flag("transpose_y") && c.inputs[1].rank() > 1}},
                      c.out());
        }},
       {"linear", +[](C c) { return matmul(c.x(), c.inputs[1]) + c.inputs[2]; }},

@@ -46,7 +46,17 @@ bool has_assertion(const Region& region) {
 
 Tensors Builder::record(DeferredCall call, TensorList inputs, std::span<const Spec> outputs) {
   const NamedAttributes attributes(call.attributes.begin(), call.attributes.end());
-  return lower({call.type, attributes, inputs, outputs});
+  const size_t operands = inputs.size() - call.computed.size();
+  Tensors symbols;
+  for (const Tensor& input : inputs.first(operands)) symbols.push_back(symbol_for(input));
+  Call lowered{call.type, attributes, symbols, outputs};
+  for (size_t i = operands; const auto& [name, position] : call.computed)
+    lowered.computed.push_back({name, position, inputs[i++]});
+  return lower(lowered);
+}
+
+Tensor Builder::symbol_for(const Tensor& x) {
+  return x.is_symbol() ? x : store("constant", x, true);
 }
 
 Tensor Builder::symbol(const Value& value) {

@@ -30,6 +30,9 @@ class Builder final : public Recorder {
   /// A value that goes in the file of parameters. Its name gets a number if it is taken.
   Tensor store(std::string name, const Tensor& value, bool stop_gradient);
 
+  /// `x` itself if it is a symbol, and otherwise a stored constant.
+  Tensor symbol_for(const Tensor& x);
+
   /// Records what `build` calls, given arguments of these specs, in a region that yields its
   /// results.
   Region region(const Specs& arguments, const std::function<Tensors(const Tensors&)>& build);

@@ -1,18 +1,18 @@
 // Ops that make a tensor from numbers.
 
-#include "umiak/ops/creation.h"
+#include "umiak/ops/creation/creation.h"
 
 #include "umiak/formats/pir_writer/sizes.h"
-#include "umiak/ops/elementwise.h"
-#include "umiak/ops/shape.h"
+#include "umiak/ops/elementwise/elementwise.h"
+#include "umiak/ops/shape/shape.h"
 
 namespace umiak::pir_writer {
 namespace {
 
 Tensor write_full(const Call& call) {
   const Numbers sizes = call.numbers("shape");
-  const Operand value = call.number("value");
-  if (value.is_tensor() || std::ranges::any_of(sizes, &Operand::is_tensor)) {
+  const Operand value = call.has("value") ? call.number("value") : 0;
+  if (std::ranges::any_of(sizes, &Operand::is_tensor)) {
     return expand_to(scalar(value, call.out().dtype), sizes);
   }
   return constant(call.out(), value.scalar());
@@ -21,7 +21,8 @@ Tensor write_full(const Call& call) {
 Tensor write_full_like(const Call& call) {
   const NoGrad no_grad;
   const DType dtype = call.out().dtype;
-  return emit("full_like", {call.x(), argument(call.number("value"), dtype)},
+  return emit("full_like",
+              {call.x(), argument(call.has("value") ? call.number("value") : 0, dtype)},
               {{"dtype", dtype}, {"place", kAnywhere}}, call.out());
 }
 
@@ -42,7 +43,7 @@ Tensor write_arange(const Call& call) {
 Tensor write_linspace(const Call& call) {
   constexpr DType kWide = DType::Float64;
   const Inputs inputs{argument(call.number("start"), kWide), argument(call.number("stop"), kWide),
-                      argument(call.number("num"))};
+                      argument(call.number("shape"))};
   return cast(
       emit("linspace", inputs, {{"dtype", kWide}, {"place", kAnywhere}}, {call.out().shape, kWide}),
       call.out().dtype);
@@ -70,21 +71,22 @@ Tensor write_diag(const Call& call) {
     return emit("diag", {x}, {{"offset", call.integer("offset")}, {"padding_value", 0.0F}},
                 call.out());
   };
-  if (!call.has("padding_value") || call.real("padding_value") == 0) return spread(call.x());
-  return where(equal(spread(full_like(call.x(), 1, call.x().dtype())), 0),
-               call.number("padding_value"), spread(call.x()));
+  if (!call.has("padding") || call.real("padding") == 0) return spread(call.x());
+  return where(equal(spread(full_like(call.x(), 1, call.x().dtype())), 0), call.number("padding"),
+               spread(call.x()));
 }
 
 Tensor write_uniform(const Call& call) {
   const DType dtype = call.out().dtype;
   return emit("uniform",
-              {vector_of(call.numbers("shape")), argument(call.number("min"), dtype),
-               argument(call.number("max"), dtype)},
+              {vector_of(call.numbers("shape")), argument(call.number("low"), dtype),
+               argument(call.number("high"), dtype)},
               {{"dtype", dtype}, {"seed", call.integer("seed")}, {"place", kAnywhere}}, call.out());
 }
 
 Tensor write_gaussian(const Call& call) {
-  return emit("gaussian", {vector_of(call.numbers("shape"))},
+  return emit("gaussian",
+              {vector_of(call.has("shape") ? call.numbers("shape") : sizes_of(call.x()))},
               {{"mean", static_cast<float>(call.real("mean"))},
                {"std", static_cast<float>(call.real("std"))},
                {"seed", 0},
@@ -108,7 +110,6 @@ Rules creation_rules() {
       {"uniform", write_uniform},
       {"gaussian", write_gaussian},
       {"shape", +[](C c) { return emit("shape64", {c.x()}, {}, c.out()); }},
-      {"numel", +[](C c) { return emit("numel", {c.x()}, {}, c.out()); }},
       // No PIR op that is written here changes its operands, so nothing needs a copy.
       {"assign contiguous memcpy", +[](C c) { return c.x(); }},
       {"share_data",

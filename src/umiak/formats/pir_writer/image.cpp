@@ -2,10 +2,10 @@
 // one is given a height of 1.
 
 #include "umiak/formats/pir_writer/sizes.h"
-#include "umiak/ops/elementwise.h"
-#include "umiak/ops/gather.h"
-#include "umiak/ops/shape.h"
-#include "umiak/ops/sliding.h"
+#include "umiak/ops/elementwise/elementwise.h"
+#include "umiak/ops/image/sliding.h"
+#include "umiak/ops/indexing/gather.h"
+#include "umiak/ops/shape/shape.h"
 
 namespace umiak::pir_writer {
 namespace {
@@ -54,22 +54,31 @@ class Image {
 
   /// One amount for each axis where that says all, since some of Paddle's passes expect it.
   Dims paddings() const {
-    const Dims& given = call_.dims("paddings");
-    Dims pairs = is_line() ? given.splice(0, 0, {0, 0}) : given;
-    while (pairs.rank() < 2 * format_.rank) pairs = pairs.splice(0, 0, given);
-    Dims amounts;
-    for (int i = 0; i < pairs.rank(); i += 2) {
-      if (pairs[i] != pairs[i + 1]) return pairs;
-      amounts.push_back(pairs[i]);
+    const Dims before = per_axis("before", 0);
+    const Dims after = per_axis("after", 0);
+    if (before == after) return before;
+    Dims pairs;
+    for (int axis = 0; axis < before.rank(); ++axis) {
+      pairs.push_back(before[axis]);
+      pairs.push_back(after[axis]);
     }
-    return amounts;
+    return pairs;
+  }
+
+  std::string padding_algorithm() const { return call_.flag("same") ? "SAME" : "EXPLICIT"; }
+  bool is_adaptive() const { return !call_.numbers("adaptive").empty(); }
+
+  /// An attribute's numbers, of which one stands for all axes.
+  Numbers numbers(std::string_view name) const {
+    const Numbers given = call_.numbers(name);
+    return given.size() == 1 ? Numbers(static_cast<size_t>(format_.rank), given[0]) : given;
   }
 
   Settings convolution() const {
-    return {{"strides", int32s(per_axis("strides"))},
+    return {{"strides", int32s(per_axis("stride"))},
             {"paddings", int32s(paddings())},
-            {"padding_algorithm", call_.text("padding_algorithm")},
-            {"dilations", int32s(per_axis("dilations"))},
+            {"padding_algorithm", padding_algorithm()},
+            {"dilations", int32s(per_axis("dilation"))},
             {"groups", call_.integer("groups")}};
   }
 
@@ -83,7 +92,7 @@ class Image {
 
   /// The sizes that an attribute asks for, in which kUnknown keeps the image's.
   Numbers target(std::string_view name) const {
-    Numbers sizes = call_.numbers(name);
+    Numbers sizes = numbers(name);
     for (int axis = first_axis(); Operand& size : sizes) {
       if (!size.is_tensor() && size.scalar().integer() == kUnknown) size = size_of(call_.x(), axis);
       ++axis;
@@ -95,15 +104,14 @@ class Image {
   Tensor pool(const Numbers& sizes, std::string kind, bool is_adaptive,
               const Dims& strides = {}) const {
     const int rank = std::max(format_.rank, 2);
-    Settings settings{
-        {"strides", int64s(strides.empty() ? Dims::filled(rank, 1) : strides)},
-        {"paddings", int64s(is_adaptive ? Dims::filled(rank, 0) : paddings())},
-        {"padding_algorithm", is_adaptive ? "EXPLICIT" : call_.text("padding_algorithm")},
-        {"ceil_mode", call_.flag("ceil_mode")},
-        {"exclusive", is_adaptive || kind == "max" || call_.flag("exclusive")},
-        {"pooling_type", std::move(kind)},
-        {"global_pooling", false},
-        {"adaptive", is_adaptive}};
+    Settings settings{{"strides", int64s(strides.empty() ? Dims::filled(rank, 1) : strides)},
+                      {"paddings", int64s(is_adaptive ? Dims::filled(rank, 0) : paddings())},
+                      {"padding_algorithm", is_adaptive ? "EXPLICIT" : padding_algorithm()},
+                      {"ceil_mode", call_.flag("ceil")},
+                      {"exclusive", is_adaptive || kind == "max" || call_.flag("exclusive")},
+                      {"pooling_type", std::move(kind)},
+                      {"global_pooling", false},
+                      {"adaptive", is_adaptive}};
     if (!is_volume()) return result("pool2d", {x(), vector_of(per_axis(sizes))}, settings);
     std::vector<int64_t> window;
     for (const Operand& size : sizes) {
@@ -115,18 +123,18 @@ class Image {
   }
 
   Tensor pool(std::string kind) const {
-    if (call_.has("output_size")) return pool(target("output_size"), std::move(kind), true);
-    const Numbers strides = call_.numbers("strides");
+    if (is_adaptive()) return pool(target("adaptive"), std::move(kind), true);
+    const Numbers strides = numbers("stride");
     if (std::ranges::none_of(strides, &Operand::is_tensor)) {
-      return pool(target("ksize"), std::move(kind), false, per_axis("strides"));
+      return pool(target("size"), std::move(kind), false, per_axis("stride"));
     }
     // PIR's strides are constants. A window that has the image's size is the usual reason for this.
     require(
-        !call_.flag("ceil_mode") && call_.text("padding_algorithm") != "SAME" &&
+        !call_.flag("ceil") && !call_.flag("same") &&
             std::ranges::count(call_.out().shape.slice(first_axis(), first_axis() + format_.rank),
                                kUnknown) == format_.rank,
         "only some of its strides are variables, or it rounds up");
-    Tensor y = pool(target("ksize"), std::move(kind), false);
+    Tensor y = pool(target("size"), std::move(kind), false);
     for (int axis = first_axis(); const Operand& stride : strides) {
       y = gather(y, count_to(floor_divide(size_of(y, axis) - 1, stride) + 1) * stride, axis);
       ++axis;
@@ -152,12 +160,12 @@ Tensor write_conv_transpose(const Call& call) {
   const Image image(call);
   Inputs inputs{image.x(), image.weight()};
   Settings settings = image.convolution();
-  const Dims extra = image.per_axis("output_padding", 0);
+  const Dims extra = image.per_axis("extra", 0);
   settings.emplace_back("output_padding", int32s(std::ranges::max(extra) > 0 ? extra : Dims()));
   if (image.is_volume()) {
-    settings.emplace_back("output_size", int32s(call.dims("output_size")));
+    settings.emplace_back("output_size", int32s(call.dims("stated")));
   } else {
-    inputs.emplace_back(vector_of(image.per_axis(call.numbers("output_size"))));
+    inputs.emplace_back(vector_of(image.per_axis(image.numbers("stated"))));
   }
   return image.biased(image.result(image.op("conv", "_transpose"), inputs, settings));
 }
@@ -166,10 +174,9 @@ Tensor write_conv_transpose(const Call& call) {
 Tensors indexed_maxima(const Call& call, const Dims& window, const Dims& strides,
                        const Dims& paddings) {
   const Image image(call);
-  const Settings settings{
-      {"kernel_size", int32s(window)},       {"strides", int32s(strides)},
-      {"paddings", int32s(paddings)},        {"global_pooling", false},
-      {"adaptive", call.has("output_size")}, {"ceil_mode", call.flag("ceil_mode")}};
+  const Settings settings{{"kernel_size", int32s(window)},   {"strides", int32s(strides)},
+                          {"paddings", int32s(paddings)},    {"global_pooling", false},
+                          {"adaptive", image.is_adaptive()}, {"ceil_mode", call.flag("ceil")}};
   const Tensors found =
       emit_several(image.op("max_pool", "_with_index"), {image.x()}, settings,
                    {image.lifted(call.outputs[0]), image.lifted(call.outputs[1])});
@@ -180,7 +187,7 @@ Tensors indexed_maxima(const Call& call, const Dims& window, const Dims& strides
 Tensors write_adaptive_max_pool(const Call& call) {
   const Image image(call);
   Dims window;
-  for (const Operand& size : image.per_axis(image.target("output_size"))) {
+  for (const Operand& size : image.per_axis(image.target("adaptive"))) {
     require(!size.is_tensor(), "the size of its result is not constant");
     window.push_back(size.scalar().integer());
   }
@@ -193,26 +200,26 @@ Tensors write_max_pool(const Call& call) {
   const Image image(call);
   const Tensor maxima = image.pool("max");
   const Dims paddings = image.paddings();
-  if (call.late != nullptr || call.flag("channels_last") || paddings.rank() > 3 ||
-      call.text("padding_algorithm") == "SAME") {
+  if (!call.computed.empty() || call.flag("channels_last") || paddings.rank() > 3 ||
+      call.flag("same")) {
     return {maxima, Builder::current().refuse(
                         "its mask needs channels first, constant sizes and even padding",
                         call.inputs, call.outputs.subspan(1))[0]};
   }
   return {maxima,
-          indexed_maxima(call, image.per_axis("ksize"), image.per_axis("strides"), paddings)[1]};
+          indexed_maxima(call, image.per_axis("size"), image.per_axis("stride"), paddings)[1]};
 }
 
 Tensor write_avg_pool(const Call& call) {
   const Image image(call);
   const Tensor means = image.pool("avg");
-  const double divisor = call.real("divisor");
+  const double divisor = call.has("divisor") ? call.real("divisor") : 0;
   if (divisor == 0) return means;
 
   // PIR has no sums of windows, so each mean is multiplied by the count that it was divided by.
   const int rank = call.x().rank() - 2;
-  const Dims window = image.per_axis("ksize");
-  const Dims strides = image.per_axis("strides");
+  const Dims window = image.per_axis("size");
+  const Dims strides = image.per_axis("stride");
   const Dims paddings = image.paddings();
   Tensor gains = scalar(1 / divisor, compute_dtype(means.dtype()));
   for (int i = 0; i < rank; ++i) {
@@ -220,7 +227,7 @@ Tensor write_avg_pool(const Call& call) {
     const Tensor size = scalar(size_of(call.x(), axis), DType::Int64);
     const Operand count = size_of(means, axis);
     Tensor before = scalar(paddings[paddings.rank() > rank ? 2 * i : i], DType::Int64);
-    if (call.text("padding_algorithm") == "SAME") {
+    if (call.flag("same")) {
       const Tensor reach = (scalar(count, DType::Int64) - 1) * strides[i] + window[i];
       before = floor_divide(maximum(reach - size, 0), 2);
     }
@@ -239,11 +246,12 @@ Tensor write_interpolate(const Call& call) {
   const Image image(call);
   const Tensor& x = call.x();
   const std::string& mode = call.text("mode");
-  Numbers sizes = call.numbers("size");
+  Numbers sizes = image.numbers("sizes");
   std::vector<double> factors;
-  for (const Scalar& factor : scalars_in(call.constant("scale"))) factors.push_back(factor.real());
+  for (const Scalar& factor : scalars_in(call.constant("factors")))
+    factors.push_back(factor.real());
   if (factors.size() == 1) factors.resize(static_cast<size_t>(x.rank() - 2), factors[0]);
-  if (mode == "area" || call.flag("recompute_scale_factor")) {
+  if (mode == "area" || call.flag("recompute_factors")) {
     for (int axis = image.first_axis(); const double factor : std::exchange(factors, {})) {
       const Operand size = size_of(x, axis++);
       sizes.push_back(size.is_tensor()
@@ -277,7 +285,7 @@ Tensor write_interpolate(const Call& call) {
                     {"scale", factors},
                     {"interp_method", method},
                     {"align_corners", call.flag("align_corners")},
-                    {"align_mode", call.integer("align_mode")}};
+                    {"align_mode", call.flag("half_pixel") ? 0 : 1}};
   // These ops know only two layouts, whatever the rank.
   settings.emplace_back("data_format", call.flag("channels_last") ? "NHWC" : "NCHW");
   const Tensor y = emit(method + "_interp", inputs, settings,
@@ -290,28 +298,22 @@ Tensor write_shuffle(const Call& call, const char* factor) {
 }
 
 Tensor write_grid_sample(const Call& call) {
+  require(!call.flag("nearest") || !call.flag("ties_outward"),
+          "it rounds as Paddle did before 3.2");
   return emit("grid_sample", {call.x(), call.inputs[1]},
-              {{"mode", call.text("mode")},
-               {"padding_mode", call.text("padding_mode")},
+              {{"mode", call.flag("nearest") ? "nearest" : "bilinear"},
+               {"padding_mode", call.text("outside")},
                {"align_corners", call.flag("align_corners")}},
               call.out());
 }
 
-Tensor write_affine_grid(const Call& call) {
-  Numbers shape = call.numbers("sizes");
-  // The number of channels has no bearing on the grid.
-  shape.insert(shape.begin(), {call.number("batch"), 1});
-  return emit("affine_grid", {call.x(), vector_of(shape)},
-              {{"align_corners", call.flag("align_corners")}}, call.out());
-}
-
 Tensor write_unfold(const Call& call) {
-  const Dims& pairs = call.dims("paddings");
+  const Dims& before = call.dims("before");
   return emit("unfold", {call.x()},
-              {{"kernel_sizes", int32s(call.dims("ksize"))},
-               {"strides", int32s(call.dims("strides"))},
-               {"paddings", int32s({pairs[0], pairs[2], pairs[1], pairs[3]})},
-               {"dilations", int32s(call.dims("dilations"))}},
+              {{"kernel_sizes", int32s(call.dims("size"))},
+               {"strides", int32s(call.dims("stride"))},
+               {"paddings", int32s(call.dims("after").splice(0, 0, before))},
+               {"dilations", int32s(call.dims("dilation"))}},
               call.out());
 }
 
@@ -320,8 +322,9 @@ Tensor write_unfold(const Call& call) {
 Rules image_rules() {
   using C = const Call&;
   return {
-      {"conv1d conv2d conv3d", write_conv},
-      {"conv1d_transpose conv2d_transpose conv3d_transpose", write_conv_transpose},
+      {"conv1d conv2d conv3d depthwise_conv2d", write_conv},
+      {"conv1d_transpose conv2d_transpose conv3d_transpose depthwise_conv2d_transpose",
+       write_conv_transpose},
       {"max_pool1d max_pool2d max_pool3d", write_max_pool},
       {"adaptive_max_pool1d adaptive_max_pool2d adaptive_max_pool3d", write_adaptive_max_pool},
       {"avg_pool1d avg_pool2d avg_pool3d adaptive_avg_pool1d adaptive_avg_pool2d "
@@ -332,7 +335,6 @@ Rules image_rules() {
       {"pixel_unshuffle", +[](C c) { return write_shuffle(c, "downscale_factor"); }},
       {"channel_shuffle", +[](C c) { return write_shuffle(c, "groups"); }},
       {"grid_sample", write_grid_sample},
-      {"affine_grid", write_affine_grid},
       {"unfold", write_unfold},
   };
 }

@@ -5,13 +5,14 @@
 #include <ranges>
 
 #include "umiak/formats/pir_writer/sizes.h"
-#include "umiak/ops/creation.h"
-#include "umiak/ops/elementwise.h"
-#include "umiak/ops/gather.h"
-#include "umiak/ops/scatter.h"
-#include "umiak/ops/shape.h"
-#include "umiak/ops/sorting.h"
-#include "umiak/ops/subscript.h"
+#include "umiak/ops/creation/creation.h"
+#include "umiak/ops/elementwise/elementwise.h"
+#include "umiak/ops/indexing/gather.h"
+#include "umiak/ops/indexing/nonzero.h"
+#include "umiak/ops/indexing/scatter.h"
+#include "umiak/ops/indexing/subscript.h"
+#include "umiak/ops/reduction/sorting.h"
+#include "umiak/ops/shape/shape.h"
 
 namespace umiak::pir_writer {
 namespace {
@@ -179,7 +180,7 @@ Tensor as_rows(const Tensor& x, int count) {
 }
 
 Tensor write_scatter(const Call& call) {
-  const std::string& combine = call.text("reduce");
+  const std::string& combine = call.text("combine");
   require(combine == "assign" || combine == "add", "it reduces by " + combine);
   const int axis = call.integer("axis");
   if (call.x().dtype() < DType::Int32) {
@@ -277,7 +278,7 @@ Tensor write_put_along_axis(const Call& call) {
   }
   return emit("put_along_axis", {call.x(), index, fitted(values, index)},
               {{"axis", axis},
-               {"reduce", call.text("reduce")},
+               {"reduce", call.flag("average") ? "mean" : call.text("combine")},
                {"include_self", call.flag("include_self")}},
               call.out());
 }
@@ -288,8 +289,9 @@ Tensor write_repeat_interleave(const Call& call) {
   const Tensor& repeats = call.inputs[1];
   if (repeats.size() == 1) {
     Numbers sizes = sizes_of(x);
-    sizes.insert(sizes.begin() + axis + 1,
-                 call.has("repeats") ? call.number("repeats") : scalar(repeats, DType::Int64));
+    sizes.insert(sizes.begin() + axis + 1, call.integer("each") != kUnknown
+                                               ? call.number("each")
+                                               : scalar(repeats, DType::Int64));
     return flatten(expand_to(unsqueeze(x, {axis + 1}), sizes), axis, axis + 1);
   }
   return emit("repeat_interleave_with_tensor_index", {x, expand_to(repeats, {size_of(x, axis)})},
@@ -297,8 +299,8 @@ Tensor write_repeat_interleave(const Call& call) {
 }
 
 Tensor write_embedding(const Call& call) {
-  int64_t padding = call.has("padding_idx") ? call.integer("padding_idx") : -1;
-  if (call.has("padding_idx") && padding < 0) {
+  int64_t padding = call.has("padding_index") ? call.integer("padding_index") : -1;
+  if (call.has("padding_index") && padding < 0) {
     require(call.inputs[1].shape(0) != kUnknown, "the height of its table is unknown");
     padding += call.inputs[1].shape(0);
   }
@@ -307,7 +309,7 @@ Tensor write_embedding(const Call& call) {
 }
 
 Tensor write_one_hot(const Call& call) {
-  const Operand depth = call.number("depth");
+  const Operand depth = call.number("num_classes");
   require(depth.is_tensor() || depth.scalar().integer() != kUnknown, "it needs its num_classes");
   return emit("one_hot", {call.x(), argument(depth)}, {}, call.out());
 }
@@ -332,7 +334,6 @@ Rules indexing_rules() {
          const Tensors both = broadcast(c.inputs);
          return gather(flatten(both[0]), flat_nonzero(both[1]));
        }},
-      {"nonzero", +[](C c) { return emit("nonzero", {c.x()}, {}, c.out()); }},
       {"flat_nonzero", +[](C c) { return flatten(nonzero(flatten(c.x()))); }},
       {"repeat_interleave", write_repeat_interleave},
       {"embedding", write_embedding},

@@ -3,12 +3,13 @@
 #include <cmath>
 
 #include "umiak/formats/pir_writer/sizes.h"
-#include "umiak/ops/creation.h"
-#include "umiak/ops/elementwise.h"
-#include "umiak/ops/gather.h"
-#include "umiak/ops/matmul.h"
-#include "umiak/ops/shape.h"
-#include "umiak/ops/softmax.h"
+#include "umiak/ops/creation/creation.h"
+#include "umiak/ops/elementwise/elementwise.h"
+#include "umiak/ops/indexing/gather.h"
+#include "umiak/ops/linalg/matmul.h"
+#include "umiak/ops/nn/normalization.h"
+#include "umiak/ops/nn/softmax.h"
+#include "umiak/ops/shape/shape.h"
 
 namespace umiak::pir_writer {
 namespace {
@@ -31,7 +32,7 @@ Inputs with_affine(const Call& call, Inputs inputs) {
 
 Tensor write_layer_norm(const Call& call) {
   // Paddle's predictor normalizes only over the last axis.
-  const int first = call.x().rank() - static_cast<int>(call.numbers("normalized_shape").size());
+  const int first = call.x().rank() - static_cast<int>(call.numbers("shape").size());
   const Tensor x = flatten(call.x(), first);
   const Spec moments{x.shape().slice(0, first), compute_dtype(x.dtype())};
   const Tensor y = emit_several(
@@ -64,7 +65,8 @@ Tensor write_group_norm(const Call& call) {
 }
 
 Tensors write_batch_norm(const Call& call) {
-  require(call.flag("is_test"), "it uses the statistics of the batch");
+  require(call.choice<Statistics>("statistics") == Statistics::Running,
+          "it uses the statistics of the batch");
   // Paddle's predictor mixes up the axes of a volume.
   const Tensor x = call.x().rank() > 4 ? flatten(call.x(), 2, -2) : call.x();
   const Tensor& mean = call.inputs[1];
@@ -88,13 +90,15 @@ Tensors write_batch_norm(const Call& call) {
 }
 
 Tensor write_dropout(const Call& call) {
-  require(call.flag("is_test"), "it is in training");
-  const bool downscales = call.text("dropout_implementation") == "downgrade_in_infer";
-  return downscales ? call.x() * (1 - call.number("dropout_prob")) : call.x();
+  require(!call.flag("training"), "it is in training");
+  const bool downscales = call.text("mode") == "downgrade_in_infer";
+  const Operand p = call.number("p");
+  return downscales ? call.x() * (p.is_tensor() ? Operand(1 - p) : 1 - p.scalar().real())
+                    : call.x();
 }
 
 Tensor write_attention(const Call& call) {
-  require(!call.has("dropout_prob"), "it is in training");
+  require(!call.flag("training") || call.real("dropout") == 0, "it is in training");
   constexpr double kUnseen = -std::numeric_limits<double>::infinity();
   const Tensor& query = call.x();
   const auto by_head = [&](const Tensor& x) {
@@ -110,7 +114,7 @@ Tensor write_attention(const Call& call) {
     scores = mask.dtype() == DType::Bool ? where(mask, scores, kUnseen)
                                          : scores + cast(mask, scores.dtype());
   }
-  if (call.flag("is_causal")) {
+  if (call.flag("causal")) {
     const Tensor rows = unsqueeze(count_to(size_of(query, 1)), {1});
     scores = where(less_equal(count_to(size_of(call.inputs[1], 1)), rows), scores, kUnseen);
   }
@@ -123,9 +127,9 @@ Tensor write_attention(const Call& call) {
 /// sequences have lengths: then the cell is paired with itself.
 Tensors write_rnn(const Call& call) {
   const bool has_lengths = call.flag("has_lengths");
-  const bool is_pair = call.flag("is_reverse") && has_lengths;
+  const bool is_pair = call.flag("reverse") && has_lengths;
   const auto in_time = [&](const Tensor& x) {
-    return call.flag("is_reverse") && !is_pair ? flip(x, {0}) : x;
+    return call.flag("reverse") && !is_pair ? flip(x, {0}) : x;
   };
   const auto exchanged = [&](const Tensor& x) {
     return call.flag("time_major") ? x : swapaxes(x, 0, 1);
@@ -158,7 +162,7 @@ Tensors write_rnn(const Call& call) {
        {"input_size", static_cast<int32_t>(given[0].shape(1))},
        {"hidden_size", static_cast<int32_t>(units)},
        {"num_layers", 1},
-       {"mode", call.text("mode")},
+       {"mode", call.text("kind")},
        {"seed", 0},
        {"is_test", true}},
       {Spec{x.shape().replace(2, directions * units), x.dtype()}, bytes, finals, bytes});

@@ -1,39 +1,36 @@
 // Reductions, running totals and orders.
 
-#include "umiak/ops/reduction.h"
+#include "umiak/ops/reduction/reduction.h"
 
 #include "umiak/formats/pir_writer/sizes.h"
-#include "umiak/ops/elementwise.h"
-#include "umiak/ops/norm.h"
-#include "umiak/ops/rescaling.h"
-#include "umiak/ops/shape.h"
+#include "umiak/ops/elementwise/elementwise.h"
+#include "umiak/ops/linalg/p_norm.h"
+#include "umiak/ops/reduction/rescaling.h"
+#include "umiak/ops/shape/shape.h"
 
 namespace umiak::pir_writer {
 namespace {
 
-std::string_view after_underscore(std::string_view type) { return type.substr(type.find('_') + 1); }
-
 Tensor write_reduction(const Call& call) {
   const DType dtype = std::max(call.out().dtype, DType::Int32);
-  Settings settings{{"keepdim", call.flag("keep_dim")}};
-  if (call.type == "reduce_sum") settings.emplace_back("dtype", dtype);
-  if (call.type == "reduce_prod") settings.emplace_back("reduce_all", false);
-  return cast(
-      emit(after_underscore(call.type), {cast(call.x(), dtype), vector_of(call.dims("dim"))},
-           settings, {call.out().shape, dtype}),
-      call.out().dtype);
+  Settings settings{{"keepdim", call.flag("keepdim")}};
+  if (call.type == "sum") settings.emplace_back("dtype", dtype);
+  if (call.type == "prod") settings.emplace_back("reduce_all", false);
+  return cast(emit(call.type, {cast(call.x(), dtype), vector_of(call.dims("axes"))}, settings,
+                   {call.out().shape, dtype}),
+              call.out().dtype);
 }
 
 Tensor write_logical(const Call& call) {
-  return emit(after_underscore(call.type), {call.x()},
-              {{"axis", int64s(call.dims("dim"))}, {"keepdim", call.flag("keep_dim")}}, call.out());
+  return emit(call.type, {call.x()},
+              {{"axis", int64s(call.dims("axes"))}, {"keepdim", call.flag("keepdim")}}, call.out());
 }
 
 Tensor write_logsumexp(const Call& call) {
-  const Dims& axes = call.dims("dim");
+  const Dims& axes = call.dims("axes");
   return emit("logsumexp", {cast(call.x(), call.out().dtype)},
               {{"axis", int32s(axes)},
-               {"keepdim", call.flag("keep_dim")},
+               {"keepdim", call.flag("keepdim")},
                {"reduce_all", axes.rank() == call.x().rank()}},
               call.out());
 }
@@ -41,18 +38,18 @@ Tensor write_logsumexp(const Call& call) {
 /// For a PIR op that takes away one axis: `reduce(x, axis, spec)`, with the call's axes made one.
 template <class Reduce>
 Tensor over_one_axis(const Call& call, Tensor x, const Reduce& reduce) {
-  const Dims& axes = call.dims("dim");
+  const Dims& axes = call.dims("axes");
   const int kept = x.rank() - axes.rank();
   const int axis = axes.rank() == 1 ? static_cast<int>(axes[0]) : kept;
   if (axes.rank() != 1) x = flatten(moveaxis(x, axes, axes_from(kept, x.rank())), kept);
   const Tensor out = reduce(x, axis, Spec{x.shape().erase(axis), call.out().dtype});
-  return call.flag("keep_dim") ? unsqueeze(out, axes) : out;
+  return call.flag("keepdim") ? unsqueeze(out, axes) : out;
 }
 
 Tensor write_position(const Call& call) {
   const Tensor values = cast(call.x(), std::max(call.x().dtype(), DType::Int32));
   return over_one_axis(call, values, [&](const Tensor& x, int axis, const Spec& spec) {
-    return emit(call.type == "arg_max" ? "argmax" : "argmin", {x, argument(axis, DType::Int64)},
+    return emit(call.type, {x, argument(axis, DType::Int64)},
                 {{"keepdims", false}, {"flatten", false}, {"dtype", spec.dtype}}, spec);
   });
 }
@@ -60,7 +57,7 @@ Tensor write_position(const Call& call) {
 Tensor write_norm(const Call& call) {
   return over_one_axis(call, call.x(), [&](const Tensor& x, int axis, const Spec& spec) {
     return emit("p_norm", {x},
-                {{"porder", static_cast<float>(call.real("porder"))},
+                {{"porder", static_cast<float>(call.real("p"))},
                  {"axis", axis},
                  {"epsilon", 1e-12F},
                  {"keepdim", false},
@@ -76,10 +73,10 @@ Tensor count_along(const Tensor& x, const Dims& axes) {
 }
 
 Tensor write_spread(const Call& call) {
-  const Dims& axes = call.dims("dim");
+  const Dims& axes = call.dims("axes");
   const Tensor x = cast(call.x(), compute_dtype(call.out().dtype));
   const Tensor freedom = maximum(count_along(x, axes) - call.number("correction"), 0);
-  return cast(rescaled_spread(x, axes, call.flag("keep_dim"), freedom, call.type == "std"),
+  return cast(rescaled_spread(x, axes, call.flag("keepdim"), freedom, call.type == "std"),
               call.out().dtype);
 }
 
@@ -118,7 +115,7 @@ Tensors write_sort(const Call& call) {
 Tensors write_topk(const Call& call) {
   return emit_several(
       "topk", {call.x(), argument(call.number("k"))},
-      {{"axis", call.integer("axis")}, {"largest", call.flag("largest")}, {"sorted", true}},
+      {{"axis", call.integer("axis")}, {"largest", call.flag("descending")}, {"sorted", true}},
       {call.outputs[0], call.outputs[1]});
 }
 
@@ -142,10 +139,10 @@ Tensors write_unique(const Call& call) {
 
 Rules reduction_rules() {
   return {
-      {"reduce_sum reduce_mean reduce_max reduce_min reduce_prod", write_reduction},
-      {"reduce_all reduce_any", write_logical},
+      {"sum mean max min prod", write_reduction},
+      {"all any", write_logical},
       {"logsumexp", write_logsumexp},
-      {"arg_max arg_min", write_position},
+      {"argmax argmin", write_position},
       {"p_norm", write_norm},
       {"dist",
        +[](const Call& c) { return vector_norm(c.x() - c.inputs[1], c.real("p"), {}, false); }},
@@ -155,7 +152,7 @@ Rules reduction_rules() {
       {"cosine_similarity", write_cosine},
       {"cumsum cumprod", write_scan},
       {"argsort", write_sort},
-      {"top_k_v2", write_topk},
+      {"topk", write_topk},
       {"unique", write_unique},
   };
 }

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "umiak/formats/pir_writer/by_schema.h"
+
 namespace umiak::pir_writer {
 namespace {
 
@@ -30,13 +32,17 @@ std::vector<Scalar> scalars_in(const Attribute& attribute) {
     return std::vector<Scalar>(dims->begin(), dims->end());
   }
   if (const auto* list = std::get_if<std::vector<Scalar>>(&attribute)) return *list;
+  require(std::holds_alternative<Scalar>(attribute), "an attribute is not a number");
   return {std::get<Scalar>(attribute)};
 }
 
 const Attribute& Call::constant(std::string_view name) const {
-  require(late == nullptr || late->is_constant(name),
+  require(std::ranges::count(computed, name, &ComputedNumber::attribute) == 0,
           "its " + std::string(name) + " is a variable");
-  return attributes.at(std::string(name));
+  require(has(name), computed.empty()
+                         ? "it has no " + std::string(name)
+                         : "its " + std::string(computed[0].attribute) + " is a variable");
+  return attributes.find(name)->second;
 }
 
 int Call::integer(std::string_view name) const {
@@ -46,20 +52,29 @@ int Call::integer(std::string_view name) const {
 }
 
 Numbers Call::numbers(std::string_view name) const {
-  if (late != nullptr) return late->numbers(name);
-  const std::vector<Scalar> scalars = scalars_in(constant(name));
-  return {scalars.begin(), scalars.end()};
+  const bool is_computed = std::ranges::count(computed, name, &ComputedNumber::attribute) > 0;
+  const std::vector<Scalar> scalars =
+      scalars_in(is_computed ? attributes.find(name)->second : constant(name));
+  Numbers numbers(scalars.begin(), scalars.end());
+  for (const ComputedNumber& number : computed) {
+    if (number.attribute != name) continue;
+    numbers[number.position] = number.variable;
+    number.is_read = true;
+  }
+  return numbers;
 }
 
-bool has_rule(std::string_view type) { return table().contains(type); }
-
 Tensors lower(const Call& call) {
-  require(has_rule(call.type), "umiak has no PIR form for it");
-  require(std::ranges::none_of(call.inputs, is_complex, &Tensor::dtype) &&
-              std::ranges::none_of(call.outputs, is_complex, &Spec::dtype),
+  const auto rule = table().find(call.type);
+  require(rule == table().end() || (std::ranges::none_of(call.inputs, is_complex, &Tensor::dtype) &&
+                                    std::ranges::none_of(call.outputs, is_complex, &Spec::dtype)),
           "its numbers are complex");
-  const Rule& rule = table().at(call.type);
-  return rule.one != nullptr ? Tensors{rule.one(call)} : rule.several(call);
+  Tensors results = rule == table().end()         ? write_by_schema(call)
+                    : rule->second.one != nullptr ? Tensors{rule->second.one(call)}
+                                                  : rule->second.several(call);
+  for (const ComputedNumber& number : call.computed)
+    require(number.is_read, "its " + std::string(number.attribute) + " is a variable");
+  return results;
 }
 
 }  // namespace umiak::pir_writer

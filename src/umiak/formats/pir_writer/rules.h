@@ -1,6 +1,6 @@
 #pragma once
 
-// The table from recorded ops to PIR ops.
+// The rules for recorded ops that do not map one to one to an op of the schema.
 
 #include "umiak/formats/pir_writer/builder.h"
 #include "umiak/graph/operator.h"
@@ -11,14 +11,13 @@ namespace umiak::pir_writer {
 /// Numbers of which any may be a tensor of rank 0, whose value only a run will tell.
 using Numbers = std::vector<Operand>;
 
-/// Stands between a call and its attributes, where variables gave some of those.
-class LateAttributes {
- public:
-  virtual ~LateAttributes() = default;
-
-  /// The numbers of an attribute, with a tensor for each that a variable gave.
-  virtual Numbers numbers(std::string_view name) = 0;
-  virtual bool is_constant(std::string_view name) const = 0;
+/// A number of an attribute that a variable gives.
+struct ComputedNumber {
+  std::string_view attribute;
+  size_t position;
+  Tensor variable;
+  /// A rule that never asks for it would write its stand-in.
+  mutable bool is_read = false;
 };
 
 /// One recorded op. The methods that return constants throw if a variable gave the attribute.
@@ -27,7 +26,7 @@ struct Call {
   const NamedAttributes& attributes;
   TensorList inputs;
   std::span<const Spec> outputs;
-  LateAttributes* late = nullptr;
+  std::vector<ComputedNumber> computed;
 
   const Tensor& x() const { return inputs[0]; }
   const Spec& out() const { return outputs[0]; }
@@ -44,6 +43,10 @@ struct Call {
     return std::get<std::string>(constant(name));
   }
   const Attribute& constant(std::string_view name) const;
+  template <class Enum>
+  Enum choice(std::string_view name) const {
+    return static_cast<Enum>(integer(name));
+  }
 
   Numbers numbers(std::string_view name) const;
   Operand number(std::string_view name) const { return numbers(name)[0]; }
@@ -73,8 +76,6 @@ Rules indexing_rules();
 Rules network_rules();
 Rules reduction_rules();
 Rules shape_rules();
-
-bool has_rule(std::string_view type);
 
 /// Appends the PIR ops for a call, and returns its results. Throws the reason if it cannot.
 Tensors lower(const Call& call);

@@ -1,10 +1,10 @@
 // Ops that rearrange, repeat, join, split and pad.
 
-#include "umiak/ops/shape.h"
+#include "umiak/ops/shape/shape.h"
 
 #include "umiak/formats/pir_writer/sizes.h"
-#include "umiak/ops/elementwise.h"
-#include "umiak/ops/gather.h"
+#include "umiak/ops/elementwise/elementwise.h"
+#include "umiak/ops/indexing/gather.h"
 
 namespace umiak::pir_writer {
 namespace {
@@ -12,7 +12,7 @@ namespace {
 /// The ops after it were recorded for one rank, so the axes that go must not depend on the run.
 Tensor write_squeeze(const Call& call) {
   const Tensor& x = call.x();
-  const Dims& named = call.dims("axis");
+  const Dims& named = call.dims("axes");
   for (int axis = 0; named.empty() && axis < x.rank(); ++axis) {
     if (x.shape(axis) != kUnknown) continue;
     emit_assert(not_equal(size_of(x, axis), 1),
@@ -54,18 +54,18 @@ Tensor write_transpose(const Call& call) {
 
 Tensors write_split(const Call& call) {
   const Specs parts(call.outputs.begin(), call.outputs.end());
-  const Tensor axis = argument(call.integer("axis"));
-  const Numbers sections = call.numbers("sections");
+  const Tensor axis = argument(call.number("axis"));
+  const Numbers sections = call.numbers("sizes");
   const Tensors list =
       sections.empty() ? emit_several("split_with_num", {call.x(), axis},
-                                      {{"num", call.integer("num")}}, {parts})
+                                      {{"num", call.integer("count")}}, {parts})
                        : emit_several("split", {call.x(), vector_of(sections), axis}, {}, {parts});
   return unpack(list[0], parts);
 }
 
 Tensors write_unstack(const Call& call) {
   const Specs parts(call.outputs.begin(), call.outputs.end());
-  const Settings settings{{"axis", call.integer("axis")}, {"num", call.integer("num")}};
+  const Settings settings{{"axis", call.integer("axis")}, {"num", call.integer("count")}};
   return unpack(emit_several("unstack", {call.x()}, settings, {parts})[0], parts);
 }
 
@@ -81,6 +81,8 @@ Tensor pad_with_number(const Tensor& x, const Dims& before, const Dims& after,
   return emit("pad", {x, argument(value, x.dtype())}, {{"paddings", amounts}}, {shape, x.dtype()});
 }
 
+bool is_constant(const Call& pad) { return !pad.has("mode") || pad.text("mode") == "constant"; }
+
 /// Reads each position of the padded axis from where the mode says.
 Tensor pad_axis(const Call& call, Tensor x, int axis, const Operand& before, const Operand& after) {
   const Operand size = size_of(x, axis);
@@ -91,9 +93,9 @@ Tensor pad_axis(const Call& call, Tensor x, int axis, const Operand& before, con
                         : size + before + after) -
       before;
   const Tensor last = size - 1;
-  if (!call.has("mode")) {
+  if (is_constant(call)) {
     const Dims none = Dims::filled(x.rank(), 0);
-    x = pad_with_number(x, none, none.replace(axis, 1), call.number("pad_value"));
+    x = pad_with_number(x, none, none.replace(axis, 1), call.number("value"));
     return gather(x, where(less_than(at, 0), size, minimum(at, size)), axis);
   }
   const std::string& mode = call.text("mode");
@@ -102,16 +104,14 @@ Tensor pad_axis(const Call& call, Tensor x, int axis, const Operand& before, con
 }
 
 Tensor write_pad(const Call& call) {
-  require(call.has("before"), "it is part of a gradient");
   const Numbers before = call.numbers("before");
   const Numbers after = call.numbers("after");
   const auto is_plain = [](const Operand& amount) {
     return !amount.is_tensor() && std::in_range<uint16_t>(amount.scalar().integer());
   };
-  if (!call.has("mode") && std::ranges::all_of(before, is_plain) &&
+  if (is_constant(call) && std::ranges::all_of(before, is_plain) &&
       std::ranges::all_of(after, is_plain)) {
-    return pad_with_number(call.x(), call.dims("before"), call.dims("after"),
-                           call.number("pad_value"));
+    return pad_with_number(call.x(), call.dims("before"), call.dims("after"), call.number("value"));
   }
   const auto is_zero = [](const Operand& amount) {
     return !amount.is_tensor() && amount.scalar().integer() == 0;
@@ -134,11 +134,10 @@ Rules shape_rules() {
   using C = const Call&;
   return {
       {"reshape view_shape", +[](C c) { return write_with_list(c, "reshape", "shape"); }},
-      {"expand broadcast_to", +[](C c) { return write_with_list(c, "expand", "shape"); }},
-      {"tile", +[](C c) { return write_with_list(c, "tile", "repeat_times"); }},
+      {"broadcast_to", +[](C c) { return write_with_list(c, "expand", "shape"); }},
       {"unsqueeze",
        +[](C c) {
-         return c.dims("axis").empty() ? c.x() : write_with_list(c, "unsqueeze", "axis");
+         return c.dims("axes").empty() ? c.x() : write_with_list(c, "unsqueeze", "axes");
        }},
       {"squeeze", write_squeeze},
       {"flatten", write_flatten},
@@ -149,21 +148,8 @@ Rules shape_rules() {
                     ? c.x()
                     : emit("flip", {c.x()}, {{"axis", int32s(c.dims("axis"))}}, c.out());
        }},
-      {"roll",
-       +[](C c) {
-         return emit("roll", {c.x(), vector_of(c.numbers("shifts"))},
-                     {{"axis", int64s(c.dims("axis"))}}, c.out());
-       }},
       {"expand_as", +[](C c) { return expand_to(c.x(), sizes_of(c.inputs[1])); }},
       {"broadcast_tensors", +[](C c) { return broadcast(c.inputs); }},
-      {"concat",
-       +[](C c) {
-         return emit("concat", {c.inputs_from(0), argument(c.integer("axis"))}, {}, c.out());
-       }},
-      {"stack",
-       +[](C c) {
-         return emit("stack", {c.inputs_from(0)}, {{"axis", c.integer("axis")}}, c.out());
-       }},
       {"split", write_split},
       {"unstack", write_unstack},
       {"pad", write_pad},

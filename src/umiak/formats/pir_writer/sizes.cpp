@@ -2,9 +2,10 @@
 
 #include <cmath>
 
-#include "umiak/ops/creation.h"
-#include "umiak/ops/elementwise.h"
-#include "umiak/ops/shape.h"
+#include "umiak/ops/creation/creation.h"
+#include "umiak/ops/elementwise/elementwise.h"
+#include "umiak/ops/shape/measure.h"
+#include "umiak/ops/shape/shape.h"
 
 namespace umiak::pir_writer {
 namespace {
@@ -123,6 +124,14 @@ Tensors broadcast(TensorList tensors) {
     results.push_back(fits[i] ? tensors[i] : expand_to(tensors[i], sizes));
   }
   return results;
+}
+
+Spec either(Spec a, const Spec& b) {
+  require(a.shape.rank() == b.shape.rank(), "the rank of its result varies");
+  for (int axis = 0; axis < a.shape.rank(); ++axis) {
+    if (a.shape[axis] != b.shape[axis]) a.shape[axis] = kUnknown;
+  }
+  return a;
 }
 
 Dims axes_from(int first, int last) {

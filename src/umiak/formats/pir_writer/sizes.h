@@ -3,7 +3,7 @@
 // Sizes and numbers as PIR operands: constants where they are known, and computed where not.
 
 #include "umiak/formats/pir_writer/rules.h"
-#include "umiak/ops/index.h"
+#include "umiak/ops/indexing/index.h"
 
 namespace umiak::pir_writer {
 
@@ -32,6 +32,9 @@ Tensor count_to(const Operand& end);
 
 /// The tensors in the one shape to which they broadcast, for ops that do not see to that.
 Tensors broadcast(TensorList tensors);
+
+/// The spec that describes both.
+Spec either(Spec a, const Spec& b);
 
 /// The axes [first, last).
 Dims axes_from(int first, int last);

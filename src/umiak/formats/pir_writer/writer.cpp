@@ -2,11 +2,11 @@
 
 #include <set>
 
-#include "umiak/formats/pir_writer/late.h"
+#include "umiak/formats/pir_writer/by_schema.h"
 #include "umiak/formats/pir_writer/sizes.h"
 #include "umiak/graph/dataflow.h"
-#include "umiak/ops/creation.h"
-#include "umiak/ops/shape.h"
+#include "umiak/ops/creation/creation.h"
+#include "umiak/ops/shape/shape.h"
 
 namespace umiak {
 namespace pir_writer {
@@ -160,9 +160,9 @@ class Writer {
                          (operation.origin.empty() ? "" : " built at " + operation.origin));
     try {
       const auto* call = std::get_if<Operation::Call>(&operation.action);
-      require(call != nullptr, "it is one of fluid's operators, which PIR lacks");
-      if (operation.attributes.contains("is_late")) return lower_late(operation, inputs, specs);
-      require(has_rule(operation.type) || operation.type == "while_result",
+      if (std::holds_alternative<Operation::Named>(operation.action))
+        return write_named(operation, inputs);
+      require(call != nullptr && !operation.attributes.contains("calls_python"),
               "umiak has no PIR form for it");
       return (*call)(inputs);
     } catch (const Error& error) {
@@ -175,6 +175,24 @@ class Writer {
     emit_assert(
         get(operation.inputs.begin()->second[0]),
         message == operation.attributes.end() ? "" : std::get<std::string>(message->second));
+  }
+
+  Tensors write_named(const Operation& operation, TensorList all) {
+    const auto checked = [&](VariableId id) -> const Variable& {
+      const Variable& variable = program_.variable(id);
+      require(variable.kind == Cell::Kind::Dense && variable.lod_level == 0,
+              "PIR has no LoD, SelectedRows or fluid's lists");
+      return variable;
+    };
+    Slots<Tensor> inputs;
+    for (size_t next = 0; const auto& [slot, ids] : operation.inputs) {
+      for (const VariableId id : ids) inputs[slot].push_back((checked(id), all[next++]));
+    }
+    Slots<Spec> outputs;
+    for (const auto& [slot, ids] : operation.outputs) {
+      for (const VariableId id : ids) outputs[slot].push_back(checked(id).spec);
+    }
+    return write_operator(operation, inputs, outputs);
   }
 
   /// A block's results, and then the new values of the outer variables `written`, which keep their

@@ -1,0 +1,12 @@
+#pragma once
+
+// A program keeps an eager tensor as a constant without a name. To save it needs the name.
+
+#include "bindings/machinery/convert.h"
+
+namespace umiak::python {
+
+/// Notes the name of a tensor that is used while a program is built, if it may be a model's state.
+void note_eager_state(nb::handle value, const Tensor& tensor);
+
+}  // namespace umiak::python

@@ -1,9 +1,0 @@
-#pragma once
-
-#include "bindings/convert.h"
-
-namespace umiak::python {
-
-void define_places(nb::module_& module);
-
-}  // namespace umiak::python

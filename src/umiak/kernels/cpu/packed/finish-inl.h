@@ -1,0 +1,78 @@
+// What follows a packed product, for a run of its results.
+// Included once for each SIMD target.
+
+#if defined(UMIAK_KERNELS_CPU_FINISH_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef UMIAK_KERNELS_CPU_FINISH_INL_H
+#undef UMIAK_KERNELS_CPU_FINISH_INL_H
+#else
+#define UMIAK_KERNELS_CPU_FINISH_INL_H
+#endif
+
+#include "umiak/kernels/cpu/simd/curves-inl.h"
+#include "umiak/kernels/packed.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace umiak::cpu::HWY_NAMESPACE {
+
+template <class Bend>
+HWY_INLINE void finish_with(const packed::Finish& finish, const float* residual, float* out,
+                            int64_t count, const Bend& bend) {
+  const Vector<float> gain = splat(finish.gain);
+  const Vector<float> shift = splat(finish.shift);
+  const float* first = finish.adds_last ? nullptr : residual;
+  const float* last = finish.adds_last ? residual : nullptr;
+  for_vectors<float>(count, [&](auto at) HWY_ATTR {
+    const Vector<float> x = first != nullptr ? at.load(out) + at.load(first) : at.load(out);
+    const Vector<float> y = hn::MulAdd(bend(x), gain, shift);
+    at.store(last != nullptr ? y + at.load(last) : y, out);
+  });
+}
+
+template <Form kForm>
+HWY_INLINE void finish_along(const packed::Finish& finish, const float* residual, float* out,
+                             int64_t count) {
+  const Curve curve = *finish.curve;
+  const Vector<float> low = splat(static_cast<float>(curve.low));
+  const Vector<float> high = splat(static_cast<float>(curve.high));
+  finish_with(finish, residual, out, count, [&](Vector<float> x) HWY_ATTR {
+    // These two follow most convolutions, and must cost less than the shallowest of those.
+    if constexpr (kForm == Form::HardSwish) {
+      const Vector<float> line = hn::MulAdd(x, splat(1.F / 6), splat(0.5F));
+      return x * hn::Min(hn::Max(line, splat(0.F)), splat(1.F));
+    } else if constexpr (kForm == Form::HardTanh && HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2) {
+      return hn::Min(high, hn::Max(low, x));  // a NaN in the second place is kept
+    } else {
+      return point_of<kForm, float>(curve, x).value;
+    }
+  });
+}
+
+/// `residual` is null, or is read from `offset` on, as `out` is.
+inline HWY_FLATTEN void finish_run(const packed::Finish& finish, const float* residual, float* out,
+                                   int64_t offset, int64_t count) {
+  out += offset;
+  if (residual != nullptr) residual += offset;
+  if (!finish.curve) {
+    if (residual == nullptr && finish.gain == 1 && finish.shift == 0) return;
+    return finish_with(finish, residual, out, count, [](Vector<float> x) HWY_ATTR { return x; });
+  }
+  switch (finish.curve->form) {
+    case Form::Gelu:
+      return finish_along<Form::Gelu>(finish, residual, out, count);
+    case Form::TanhGelu:
+      return finish_along<Form::TanhGelu>(finish, residual, out, count);
+    case Form::Silu:
+      return finish_along<Form::Silu>(finish, residual, out, count);
+    case Form::LeakyRelu:
+      return finish_along<Form::LeakyRelu>(finish, residual, out, count);
+    case Form::HardTanh:
+      return finish_along<Form::HardTanh>(finish, residual, out, count);
+    case Form::HardSwish:
+      return finish_along<Form::HardSwish>(finish, residual, out, count);
+  }
+}
+
+}  // namespace umiak::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

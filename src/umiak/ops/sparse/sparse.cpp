@@ -1,0 +1,145 @@
+#include "umiak/ops/sparse/sparse.h"
+
+#include "umiak/dispatch/call.h"
+#include "umiak/ops/creation/creation.h"
+#include "umiak/ops/elementwise/elementwise.h"
+#include "umiak/ops/indexing/gather.h"
+#include "umiak/ops/indexing/nonzero.h"
+#include "umiak/ops/indexing/scatter.h"
+#include "umiak/ops/linalg/p_norm.h"
+#include "umiak/ops/reduction/sorting.h"
+#include "umiak/ops/shape/shape.h"
+
+namespace umiak {
+namespace {
+
+constexpr Addressing kTableRows{"embedding", 0, ErrorKind::Value, false};
+
+struct Embedding {
+  static constexpr std::string_view name = kTableRows.op;
+  static constexpr Keep keep = Keep::input(0);
+  static constexpr bool keeps_lod = true;
+  EmbeddingOptions options;
+  UMIAK_FIELDS(options)
+
+  int64_t padding_row(int64_t height) const {
+    const int64_t given = options.padding_index.value_or(0);
+    return given < 0 ? given + height : given;
+  }
+
+  Spec infer(const Tensor& ids, const Tensor& table) const {
+    const Check check{name};
+    check.value(table.rank() == 2, "the table must have rank 2, got shape ", table.shape());
+    if (const int64_t height = table.shape(0); options.padding_index && height != kUnknown) {
+      check.value(padding_row(height) >= 0 && padding_row(height) < height, "padding_idx ",
+                  *options.padding_index, " is out of range for ", height, " rows");
+    }
+    return {selected_shape(kTableRows, table.shape(), {&ids, 1}), table.dtype()};
+  }
+
+  void run(const Backend& on, const Array& ids, const Array& table, const Array& out) const {
+    on.gather(table, selector(kTableRows, {&ids, 1}), out);
+    if (!options.padding_index) return;
+    const Tensor is_padding = unsqueeze(equal(Tensor(ids), padding_row(table.shape(0))), {-1});
+    on.masked_fill(out, is_padding.array(), on.zeros({{}, out.dtype()}, out.place()));
+  }
+
+  Grads backward(const Tensor& grad, const Saved& saved) const {
+    const Shape& table = saved.spec(1).shape;
+    Tensor rows = flatten(saved.input(0));
+    Tensor values = reshape(grad, {rows.size(), table[1]});
+    if (options.padding_index) {
+      const Tensor slots = flat_nonzero(not_equal(rows, padding_row(table[0])));
+      rows = gather(rows, slots);
+      values = gather(values, slots);
+    }
+    if (options.scale_grad_by_freq) {
+      const Tensor counts = sum_at(kTableRows, {table[0]}, {&rows, 1}, ones({{}, DType::Int64}));
+      values = values / unsqueeze(cast(gather(counts, rows), values.dtype()), {1});
+    }
+    // SelectedRows carry no history, so a gradient that will be differentiated is dense.
+    if (!options.sparse || grad_enabled())
+      return {{}, sum_at(kTableRows, table, {&rows, 1}, values)};
+    // Another library may have changed the ids since the lookup, and an optimizer trusts its rows.
+    // A lookup in a table without columns checks them and reads nothing.
+    if (saved.input(0).array().storage()->is_external()) {
+      gather_at(kTableRows, empty({{table[0], 0}}), {&rows, 1});
+    }
+    // The rows are a copy, since the caller may reuse its ids before the optimizer's step.
+    const Backend& on = backend_for(grad.place());
+    return {{},
+            Tensor(SelectedRows{on.copy_of(rows.array(), DType::Int64), values.array(), table[0]})};
+  }
+};
+
+struct MergeRows {
+  static constexpr std::string_view name = "merge_selected_rows";
+
+  static Spec infer(const Tensor& x) { return x.spec(); }
+
+  static Tensor expand(const Tensor& x) {
+    if (!x.is_sparse()) return x;
+    Check{name}.type(is_floating(x.dtype()), "needs floating values, got ", x.dtype());
+    return Tensor(backend_for(x.place()).merge_rows(x.sparse()));
+  }
+};
+
+struct ToDense {
+  static constexpr std::string_view name = "to_dense";
+
+  static Spec infer(const Tensor& x) { return x.spec(); }
+
+  static Tensor expand(const Tensor& x) {
+    if (!x.is_sparse()) return x;
+    const Tensor dense = zeros({x.sparse().dense_shape(), x.dtype()});
+    add_rows(dense, x);
+    return dense;
+  }
+};
+
+}  // namespace
+
+Tensor embedding(const Tensor& ids, const Tensor& table, const EmbeddingOptions& options) {
+  return call(Embedding{options}, ids, table);
+}
+
+void renorm_rows(const Tensor& table, const Tensor& ids, double max_norm, double p) {
+  const NoGrad no_grad;
+  const Tensors indices{flatten(ids)};
+  const Tensor rows = gather_at(kTableRows, table, indices);
+  const Tensor norms = vector_norm(rows, p, {1}, true);
+  const Tensor scaled = where(greater_than(norms, max_norm), rows * (max_norm / norms), rows);
+  scatter_at(kTableRows, table, indices, scaled, Combine::Assign, Write::InPlace);
+}
+
+Tensor merge_rows(const Tensor& x) { return call(MergeRows{}, x); }
+
+Tensor to_dense(const Tensor& x) { return call(ToDense{}, x); }
+
+Tensor concat_rows(TensorList parts) {
+  Tensors rows;
+  Tensors values;
+  int64_t height = 0;  // A table may have grown between its lookups.
+  for (const Tensor& part : parts) {
+    height = std::max(height, part.sparse().height);
+    rows.emplace_back(part.sparse().rows);
+    values.emplace_back(part.sparse().value);
+  }
+  return Tensor(SelectedRows{concat(rows, 0).array(), concat(values, 0).array(), height});
+}
+
+void add_rows(const Tensor& dense, const Tensor& sparse) {
+  const NoGrad no_grad;
+  scatter_at({"SelectedRows", 0, ErrorKind::Value, false}, dense,
+             Tensors{Tensor(sparse.sparse().rows)}, values_of(sparse), Combine::Add,
+             Write::InPlace);
+}
+
+Tensor values_of(const Tensor& x) { return x.is_sparse() ? Tensor(x.array()) : x; }
+
+Tensor with_rows_of(const Tensor& like, const Tensor& values) {
+  if (!like.is_sparse()) return values;
+  return Tensor(SelectedRows{like.sparse().rows, values.array(), like.sparse().height});
+}
+
+}  // namespace umiak

@@ -1,0 +1,63 @@
+#include "umiak/schema/row.h"
+
+namespace umiak::schema {
+
+Rows creation_rows() {
+  return {
+      {"arange",
+       "(Tensor start, Tensor end, Tensor step, DataType dtype, Place place) -> out",
+       {.type = "range"}},
+      {"assign_value", "(int[] shape, DataType dtype, Scalar[] values, Place place) -> out"},
+      {"assign_value_",
+       "(Tensor output, int[] shape, DataType dtype, Scalar[] values, Place place) -> out",
+       {.type = "assign_value", .renames = {{"output", ""}}, .in_place = {{"out", "output"}}}},
+      {"diag", "(Tensor x, int offset, float padding_value) -> out", {.type = "diag_v2"}},
+      {"empty",
+       "(IntArray shape, DataType dtype, Place place) -> out",
+       {.type = "fill_constant", .computed = {{"shape", "ShapeTensor", "ShapeTensorList"}}}},
+      {"empty_like",
+       "(Tensor x, DataType dtype, Place place) -> out",
+       {.type = "fill_any_like"},
+       {Precision::Untouched}},
+      {"eye", "(Scalar num_rows, Scalar num_columns, DataType dtype, Place place) -> out"},
+      {"full",
+       "(const IntArray shape, const Scalar value, DataType dtype, Place place) -> out",
+       {.type = "fill_constant"}},
+      {"full_batch_size_like",
+       "(Tensor input, int[] shape, DataType dtype, const Scalar value, int input_dim_idx, int "
+       "output_dim_idx, Place place) -> out",
+       {.type = "fill_constant_batch_size_like"}},
+      {"full_int_array",
+       "(int64[] value, DataType dtype, Place place) -> out",
+       {.type = "assign_value", .renames = {{"value", "values"}}}},
+      {"full_like",
+       "(Tensor x, Scalar value, DataType dtype, Place place) -> out",
+       {.type = "fill_any_like"},
+       {Precision::Untouched, "full_like ones_like zeros_like"}},
+      {"fill", "(Tensor x, Scalar value) -> out", {.type = "fill_any_like"}},
+      {"full_with_tensor",
+       "(Scalar value=0, IntArray shape, DataType dtype) -> out",
+       {.type = "fill_constant",
+        .computed = {{"value", "ValueTensor"}, {"shape", "ShapeTensor", "ShapeTensorList"}}}},
+      {"gaussian",
+       "(IntArray shape, float mean, float std, int seed, DataType dtype, Place place) -> out",
+       {.type = "gaussian_random", .computed = {{"shape", "ShapeTensor", "ShapeTensorList"}}}},
+      {"linspace",
+       "(Tensor start, Tensor stop, Tensor number, DataType dtype, Place place) -> out",
+       {.renames = {{"number", "Num"}}}},
+      {"randint",
+       "(int low, int high, IntArray shape, DataType dtype, Place place) -> out",
+       {.computed = {{"shape", "ShapeTensor", "ShapeTensorList"}}}},
+      {"tril",
+       "(Tensor x, int diagonal) -> out",
+       {.type = "tril_triu", .fixed = {{"lower", Scalar(true)}}}},
+      {"triu",
+       "(Tensor x, int diagonal) -> out",
+       {.type = "tril_triu", .fixed = {{"lower", Scalar(false)}}}},
+      {"uniform",
+       "(IntArray shape, DataType dtype, Scalar min, Scalar max, int seed, Place place) -> out",
+       {.type = "uniform_random", .computed = {{"shape", "ShapeTensor", "ShapeTensorList"}}}},
+  };
+}
+
+}  // namespace umiak::schema

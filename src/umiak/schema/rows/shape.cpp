@@ -1,0 +1,77 @@
+#include "umiak/schema/row.h"
+
+namespace umiak::schema {
+namespace {
+
+int64_t slices_along_axis(const Arguments& given) {
+  const Tensor& x = given.inputs.at("X")[0];
+  const int64_t size = x.shape(Check{"unstack"}.axis(integer_in(given, "axis"), x.rank()));
+  return size == kUnknown && given.attributes.contains("num") ? integer_in(given, "num") : size;
+}
+
+int64_t sections(const Arguments& given) {
+  return std::ssize(std::get<std::vector<Scalar>>(given.attributes.at("sections")));
+}
+
+}  // namespace
+
+Rows shape_rows() {
+  return {
+      {"broadcast_tensors",
+       "(Tensor[] input) -> out[]",
+       {.list_size = [](const Arguments& given) { return count_in(given, "X"); }}},
+      {"meshgrid",
+       "(Tensor[] inputs) -> out[]",
+       {.list_size = [](const Arguments& given) { return count_in(given, "X"); }}},
+      {"flip", "(Tensor x, int[] axis) -> out"},
+      {"unbind", "(Tensor input, int axis) -> out[]", {.list_size = slices_along_axis}},
+      {"unstack", "(Tensor x, int axis, int num) -> out[]", {.list_size = slices_along_axis}},
+      {"stack", "(Tensor[] x, int axis) -> out"},
+      {"concat", "(Tensor[] x, Scalar axis) -> out", {.computed = {{"axis", "AxisTensor"}}}},
+      {"expand",
+       "(Tensor x, IntArray shape) -> out",
+       {.type = "expand_v2", .computed = {{"shape", "Shape", "expand_shapes_tensor"}}}},
+      {"expand_as", "(Tensor x, Tensor? y, int64[] target_shape) -> out", {.type = "expand_as_v2"}},
+      {"flatten",
+       "(Tensor x, int start_axis, int stop_axis) -> out",
+       {.type = "flatten_contiguous_range"}},
+      {"numel", "(Tensor x) -> size", {.type = "size"}, {Precision::Untouched}},
+      {"pad", "(Tensor x, int[] paddings, Scalar pad_value) -> out"},
+      {"reshape",
+       "(Tensor x, IntArray shape) -> out",
+       {.type = "reshape2", .computed = {{"shape", "Shape", "ShapeTensor"}}}},
+      {"roll",
+       "(Tensor x, IntArray shifts, int64[] axis) -> out",
+       {.computed = {{"shifts", "ShiftsTensor"}}}},
+      {"shape", "(Tensor input) -> out", {.result_dtype = "dtype"}, {Precision::Untouched}},
+      {"shape64",
+       "(Tensor input) -> out",
+       {.type = "shape", .fixed = {{"dtype", DType::Int64}}, .result_dtype = "dtype"},
+       {Precision::Untouched, "shape"}},
+      {"split",
+       "(Tensor x, IntArray sections, Scalar axis) -> out[]",
+       {.computed = {{"sections", "", "SectionsTensorList"}, {"axis", "AxisTensor"}},
+        .list_size = sections}},
+      {"split_with_num",
+       "(Tensor x, int num, Scalar axis) -> out[]",
+       {.type = "split",
+        .computed = {{"axis", "AxisTensor"}},
+        .list_size = [](const Arguments& given) { return integer_in(given, "num"); }}},
+      {"squeeze",
+       "(Tensor x, IntArray axis) -> out",
+       {.type = "squeeze2", .renames = {{"axis", "axes"}}}},
+      {"unsqueeze",
+       "(Tensor x, IntArray axis) -> out",
+       {.type = "unsqueeze2",
+        .renames = {{"axis", "axes"}},
+        .computed = {{"axis", "AxesTensor", "AxesTensorList"}}}},
+      {"tile",
+       "(Tensor x, IntArray repeat_times) -> out",
+       {.computed = {{"repeat_times", "RepeatTimes", "repeat_times_tensor"}}}},
+      {"transpose",
+       "(Tensor x, int[] perm) -> out",
+       {.type = "transpose2", .renames = {{"perm", "axis"}}}},
+  };
+}
+
+}  // namespace umiak::schema

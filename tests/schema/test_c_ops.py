@@ -1,0 +1,71 @@
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import op_cases
+import umiak
+from export_models import SIZES, arrays_of, differences, outputs_of, specs_of
+from op_cases import CASES, case
+from op_results import RECORD, fingerprint_of
+from operands import leaf
+from umiak import _C_ops, _core
+
+PADDLES = json.loads(RECORD.read_text())
+
+# Forms that only files have, and ops that other tests call.
+WITHOUT_CASE = """
+    assert assign_out_ assign_value batch_norm_ rnn_ sync_batch_norm_ real imag
+    box_coder distribute_fpn_proposals generate_proposals matrix_nms multiclass_nms3 nms prior_box
+    roi_align roi_pool yolo_box
+"""
+
+
+@pytest.mark.parametrize("label", CASES)
+def test_an_op_gives_what_paddles_does(label):
+    structure, sums = fingerprint_of(label)
+    assert structure == PADDLES[label][0]
+    assert sums == pytest.approx(PADDLES[label][1], rel=3e-4, abs=1e-5)
+
+
+@pytest.mark.parametrize("label", CASES)
+def test_an_exported_op_gives_its_eager_results_at_every_size(label, tmp_path):
+    function, names = case(label)
+    umiak.jit.save(function, tmp_path / "model", specs_of(names))
+    loaded = umiak.jit.load(tmp_path / "model")
+    for sizes in SIZES:
+        arrays = arrays_of(names, sizes)
+        assert differences(outputs_of(loaded, arrays), outputs_of(function, arrays)) == []
+
+
+def test_every_op_has_a_case():
+    called = set(re.findall(r"\b(?:C|_C_ops)\.(\w+)", Path(op_cases.__file__).read_text()))
+    ops = {name for name, *_ in _core.op_precisions() if hasattr(_C_ops, name)}
+    assert ops - called == set(WITHOUT_CASE.split())
+
+
+def test_gradients_pass_through_an_op_and_through_its_write_in_place():
+    x = leaf([[1, 2], [3, 4]], "float32")
+    y = _C_ops.matmul(x, x, False, True)
+    assert _C_ops.scale_(y, 3.0, 0.0, True) is y
+    y.sum().backward()
+    assert x.grad.tolist() == [[24, 36], [24, 36]]
+
+
+def test_batch_norm_moves_the_running_statistics_in_training():
+    mean, variance = umiak.zeros([1]), umiak.ones([1])
+    x = umiak.to_tensor([[1.0], [5.0]])
+    out, *_ = _C_ops.batch_norm(x, mean, variance, None, None, False, 0.5, 0, "NCHW", False, False)
+    np.testing.assert_allclose(out, [[-1], [1]])
+    assert (mean.item(), variance.item()) == (1.5, 2.5)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [((), "argument 'axis' is missing"), ((1, 2), "takes at most 2"), (("x",), "axis must be")],
+)
+def test_wrong_arguments_are_named(arguments, message):
+    with pytest.raises(TypeError, match=f"softmax: {message}"):
+        _C_ops.softmax(umiak.ones([2]), *arguments)
