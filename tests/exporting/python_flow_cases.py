@@ -326,6 +326,15 @@ def a_flag_that_becomes_a_tensor(x):
     return x.clip(max=best)
 
 
+@flow
+def tensors_that_become_empty(x):
+    order, kept = paddle.argsort(x[:, 0]), x[:0] if len(x) > 1 else x
+    left = x
+    while len(order) > 0:
+        kept, order, left = paddle.concat([kept * 2, x[order[:1]]]), order[1:], left[1:]
+    return kept, paddle.concat([left, x]), x * len(order)
+
+
 # Lists that grow
 
 

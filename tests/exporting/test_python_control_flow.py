@@ -114,7 +114,7 @@ def ragged_stack(x):
         (raises, "KeyError: 'too few'"),
         (empty_list, "stack: the list is empty"),
         (short_list, "IndexError"),
-        (ragged_stack, "stack: the tensors differ on axis 0"),
+        (ragged_stack, "stack: .*shape"),
     ],
 )
 def test_the_model_refuses_the_runs_in_which_eager_code_raises(function, message, exported):
@@ -259,7 +259,7 @@ def jump_past_else(x):
         (advanced_iterator, "list_iterator is advanced"),
         (spent_iterator, "has advanced this iterator"),
         (written_after_append, "shares its memory"),
-        (layer_by_position, "have no one form"),
+        (layer_by_position, "the result is a Function on one path"),
         (which_tensor, "`is` cannot tell"),
         (int_or_float, "an int in some runs and a float in others"),
         (drawn_in_a_loop, "Generator is advanced"),

@@ -27,7 +27,7 @@ def doubled(x):
 def test_a_static_function_shows_a_program_that_runs():
     layer = jit.to_static(Gate(), [InputSpec([None, 2], name="x")], full_graph=True)
     forward, concrete = layer.forward, layer.forward.concrete_program
-    assert forward.concrete_program is concrete
+    assert forward.main_program is concrete.main_program
     assert (concrete.inputs[0], concrete.inputs[2]) == (layer, 3)
     assert list(concrete.outputs[0]) == ["z", "a"]
     assert [(x.name, x.shape) for x in forward.inputs] == [("x", [-1, 2])]
@@ -35,6 +35,14 @@ def test_a_static_function_shows_a_program_that_runs():
     for x in umiak.ones([3, 2]), -umiak.ones([1, 2]):
         found = static.Executor().run(forward.main_program, {"x": x}, forward.outputs)
         assert [y.tolist() for y in found] == [(x * 3).tolist(), layer(x)["z"].tolist()]
+
+
+def test_a_program_with_a_loop_and_a_list_runs():
+    forward = jit.to_static(lambda x: umiak.stack([row * 2 for row in x]), [InputSpec([None, 2])])
+    executor = static.Executor()
+    for rows in 3, 1:
+        (found,) = executor.run(forward.main_program, {"x": umiak.ones([rows, 2])}, forward.outputs)
+        assert found.tolist() == [[2, 2]] * rows
 
 
 def test_the_program_follows_the_last_call_and_the_mode():

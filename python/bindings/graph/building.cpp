@@ -183,11 +183,11 @@ void append_scan(const ProgramHandle& program, int64_t body, const Tensors& sequ
 
 void define_recorded_blocks(Api& api) {
   api.internal(
-      "declare_loop_variable(program, shape, dtype)",
-      "Returns a variable for `append_while_loop` to carry.",
-      [](const ProgramHandle& program, const Shape& shape, DType dtype) {
+      "declare_result(program, type, shape, dtype)",
+      "Returns a variable for an operation of that type to write.",
+      [](const ProgramHandle& program, const std::string& type, const Shape& shape, DType dtype) {
         const Spec spec{shape, dtype};
-        return program->symbol(program->declare_outputs("while", {&spec, 1}, !grad_enabled())[0]);
+        return program->symbol(program->declare_outputs(type, {&spec, 1}, !grad_enabled())[0]);
       });
   api.internal("append_cond(pred, true_block, true_results, false_block, false_results)",
                "Appends a branch between two blocks, and returns its results.",

@@ -16,7 +16,7 @@ from umiak._nests import leaves
 from umiak._parameter import Parameter
 from umiak._program import Program
 from umiak.jit._arguments import Arguments, as_spec
-from umiak.jit._recording import record
+from umiak.jit._recording import Recording, record
 from umiak.jit._tracing.callees import callee
 from umiak.nn._layer import Layer
 from umiak.static._input_spec import InputSpec
@@ -41,7 +41,7 @@ class _Use:
     last_call: Arguments | None = None
     # The program is kept for as long as the inputs and the layer's mode stay.
     recorded_for: str = ""
-    program: ConcreteProgram | None = None
+    recording: Recording | None = None
 
 
 @dataclass
@@ -113,18 +113,20 @@ class StaticFunction:
                 "to_static: there is no program yet; give an input_spec, or call the function once"
             )
         use, key = self._uses.of(owner), repr((arguments, getattr(owner, "training", None)))
-        if use.program is None or use.recorded_for != key:
-            made = record("to_static", self.__wrapped__, as_spec(arguments), for_test=False)
-            use.recorded_for = key
-            use.program = ConcreteProgram(
-                self.__wrapped__,
-                made.inputs if owner is None else (owner, *made.inputs),
-                list(made.outputs) if isinstance(made.outputs, list | tuple) else [made.outputs],
-                [tensor for tensor in made.named if isinstance(tensor, Parameter)],
-                made.program,
-                Program(),
+        if use.recording is None or use.recorded_for != key:
+            use.recording = record(
+                "to_static", self.__wrapped__, as_spec(arguments), for_test=False
             )
-        return use.program
+            use.recorded_for = key
+        made = use.recording
+        return ConcreteProgram(
+            self.__wrapped__,
+            made.inputs if owner is None else (owner, *made.inputs),
+            list(made.outputs) if isinstance(made.outputs, list | tuple) else [made.outputs],
+            [tensor for tensor in made.named if isinstance(tensor, Parameter)],
+            made.program,
+            Program(),
+        )
 
     @property
     def main_program(self) -> Program:

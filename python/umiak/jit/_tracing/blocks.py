@@ -17,7 +17,7 @@ from umiak.jit._tracing.joining import Join
 from umiak.jit._tracing.places import Cell, Place
 from umiak.jit._tracing.snapshot import Changes, Snapshot
 from umiak.jit._tracing.stand_ins import UNUSED
-from umiak.jit._tracing.trace import Refusal, current, require, user_line
+from umiak.jit._tracing.trace import Refusal, current, inside, require, user_line
 
 Path = Callable[[], Any]
 
@@ -51,7 +51,7 @@ class _Layout:
 
     def new_variables(self) -> list[Tensor]:
         specs = [spec for form in self.forms.values() for spec in form.specs()]
-        return [_core.declare_loop_variable(current().program, *spec) for spec in specs]
+        return [_core.declare_result(current().program, "while", *spec) for spec in specs]
 
     def assign(self, tensors: list[Tensor]) -> None:
         current().merged.update((id(tensor), tensor) for tensor in tensors)
@@ -61,23 +61,13 @@ class _Layout:
         copies.watch(supply.copies)
 
 
-@contextmanager
-def _inside(block: int) -> Iterator[None]:
-    program = current().program
-    outer = _core.open_block(program, block)
-    try:
-        yield
-    finally:
-        _core.open_block(program, outer)
-
-
 def _record(start: Snapshot, path: Path) -> tuple[int, Changes]:
     """Runs the path in a new block, and undoes its changes. Returns the block and those."""
     trace = current()
     block = _core.add_block(trace.program)
     trace.outside.append(start.objects)
     try:
-        with _inside(block):
+        with inside(block):
             path()
     finally:
         trace.outside.pop()
@@ -86,7 +76,7 @@ def _record(start: Snapshot, path: Path) -> tuple[int, Changes]:
 
 
 def _results(layout: _Layout, block: int, end: Changes) -> list[Tensor]:
-    with _inside(block):
+    with inside(block):
         return layout.flatten(end)
 
 

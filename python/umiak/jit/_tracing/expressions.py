@@ -11,7 +11,7 @@ from umiak.jit._tracing.blocks import branch
 from umiak.jit._tracing.reading import peek, read
 from umiak.jit._tracing.sequences import Counted, GrownList
 from umiak.jit._tracing.stand_ins import Maybe, unviewed
-from umiak.jit._tracing.trace import Refusal, current, is_variable, require
+from umiak.jit._tracing.trace import Refusal, is_variable, require, thread
 
 Deferred = Callable[[], Any]
 
@@ -134,9 +134,17 @@ def _is(left: Any, right: Any) -> Any:
             return not_(one.present) if one.otherwise is None else False
         if isinstance(one, Number) and kind_of(one) is bool and type(other) is bool:
             return one == other
-        if is_variable(one) and isinstance(other, Tensor) and id(one) in current().merged:
-            raise Refusal("`is` cannot tell which tensor came out of a branch or a loop")
+        if _may_be(one, other):
+            raise Refusal("`is` cannot tell which object came out of a branch or a loop")
     return read(left) is read(right) if Maybe in (type(left), type(right)) else False
+
+
+def _may_be(merged: Any, other: Any) -> bool:
+    if (trace := thread.trace) is None:
+        return False
+    if id(merged) in trace.merged:
+        return isinstance(other, Tensor)
+    return any(original is other for original in trace.originals.get(id(merged), ()))
 
 
 def _in(item: Any, container: Any) -> Any:

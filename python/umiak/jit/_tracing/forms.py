@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from umiak._core import DataType, Tensor, as_dtype, ops
-from umiak.jit._number import DTYPES, Number, exactly, kind_of
+from umiak.jit._number import DTYPES, Number, exactly, kind_of, size_of
 from umiak.jit._tracing.columns import Column, Shape, Spec
 from umiak.jit._tracing.places import Attributes, Binding, Items, Namespace, Place, places_in
 from umiak.jit._tracing.snapshot import ATOMS
@@ -205,6 +205,10 @@ class Packed(StandIn):
     def item(self, position: Any) -> Any:
         return self.form.item.build(Supply(column.item(position) for column in self.columns))
 
+    def cut(self, key: slice) -> Packed:
+        count = size_of(ops.arange(self.count, dtype="int64")[key], 0)
+        return Packed(self.form, count, [column.cut(key) for column in self.columns])
+
 
 def head_of(items: list[Any]) -> Packed | None:
     return items[0] if items and isinstance(items[0], Packed) else None
@@ -220,10 +224,7 @@ class ListForm(Form):
     originals: list[Any] = field(compare=False)
 
     def specs(self) -> list[Spec]:
-        return [
-            ((), DataType.INT64),
-            *(x for spec in self.item.specs() for x in Column.specs(spec)),
-        ]
+        return [((), DataType.INT64), *map(Column.table_spec, self.item.specs())]
 
     def pack(self, sample: Sample) -> Packed:
         items, specs = sample.items(), self.item.specs()
@@ -231,20 +232,19 @@ class ListForm(Form):
         if head := head_of(items):
             count, items = head.count, items[1:]
             pairs = zip(specs, head.columns, strict=True)
-            columns = [Column(shape, old.elements, old.sizes) for (shape, _), old in pairs]
+            columns = [Column(spec, old.table) for spec, old in pairs]
         rows = [self.item.flatten(sample.part(item)) for item in items]
         columns = [column.extended([row[i] for row in rows]) for i, column in enumerate(columns)]
         return Packed(self, count + len(items) if items else count, columns)
 
     def _tensors(self, sample: Sample) -> list[Tensor]:
         packed = self.pack(sample)
-        pairs = ((column.elements, column.sizes) for column in packed.columns)
-        return [exactly(packed.count, "int64"), *(tensor for pair in pairs for tensor in pair)]
+        return [exactly(packed.count, "int64"), *(column.table for column in packed.columns)]
 
     def build(self, supply: Supply) -> list[Packed]:
         tensors = supply.tensors
         count = Number(next(tensors))
-        columns = [Column(shape, next(tensors), next(tensors)) for shape, _ in self.item.specs()]
+        columns = [Column(spec, next(tensors)) for spec in self.item.specs()]
         made = [Packed(self, count, columns)]
         supply.copies.append((made, self.name, self.originals))
         return made

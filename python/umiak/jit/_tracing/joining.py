@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,7 +13,6 @@ from umiak.jit._tracing import forms
 from umiak.jit._tracing.forms import Conflicting, Form, Same, Sample
 from umiak.jit._tracing.places import Attributes, Binding, Items, Namespace, places_in
 from umiak.jit._tracing.stand_ins import UNBOUND, UNUSED, Conflict, Maybe, StandIn
-from umiak.nn._layer import Layer
 
 
 @dataclass(frozen=True)
@@ -152,11 +152,7 @@ def _is_none(value: Any) -> bool:
 
 def _has_parts(value: Any) -> bool:
     """Returns whether it is data that can be taken apart and built again."""
-    if (
-        isinstance(value, Layer | type | set)
-        or callable(value)
-        or hasattr(type(value), "_member_map_")
-    ):
+    if isinstance(value, set | enum.Enum) or callable(value):
         return False
     places = places_in(value)
     return isinstance(value, tuple) or any(isinstance(x, Items | Attributes) for x in places)

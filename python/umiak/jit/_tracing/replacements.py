@@ -314,4 +314,4 @@ def _to_tensor(function: Function, data: Counted, dtype: Any = None, **others: A
         return function(data.join("stack", 0), dtype, **others)
     is_float = packed.form.item.kind is float
     dtype = ops.get_default_dtype() if dtype is None and is_float else dtype
-    return function(packed.columns[0].elements, dtype, **others)
+    return function(packed.columns[0].table, dtype, **others)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import importlib
 import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NoReturn
 
 from umiak._core import Tensor, ops
 from umiak.jit._number import Number, exactly, kind_of, may_be_negative, size_of
+from umiak.jit._tracing.blocks import branch
 from umiak.jit._tracing.forms import Conflicting, Packed, Sample, TensorForm
 from umiak.jit._tracing.joining import Join
 from umiak.jit._tracing.stand_ins import ListView, StandIn
@@ -75,22 +75,22 @@ class GrownList(Counted, ListView):
             return self._items[key]
         if not isinstance(key, slice):
             return super().__getitem__(key)
-        return _statements().to_list(GrownList([pack(self._items)])._slice(key))
+        return GrownList([pack(self._items).cut(key)])
 
     def append(self, item: Any) -> None:
         self._items.append(item)
 
     def extend(self, items: Iterable[Any]) -> None:
-        _statements().extend(self._items, items)
+        from umiak.jit._tracing.statements import extend  # Loops take these, and so lie above.
+
+        extend(self._items, items)
 
     def pop(self, position: int = -1) -> Any:
         if position != -1:
             self.refuse()
         if len(self._items) > 1:
             return self._items.pop()
-        last, head = self[-1], self._items[0]
-        count = Number((head.count - 1)._exact)
-        self._items[0] = Packed(head.form, count, [x.first(count) for x in head.columns])
+        last, self._items[0] = self[-1], self._items[0].cut(slice(-1))
         return last
 
     def clear(self) -> None:
@@ -110,7 +110,7 @@ class GrownList(Counted, ListView):
 
     def __radd__(self, items: list[Any]) -> list[Any]:
         joined = list(items)
-        _statements().extend(joined, self)
+        GrownList(joined).extend(self)
         return joined
 
     def __getattr__(self, name: str) -> Any:
@@ -124,13 +124,7 @@ class GrownList(Counted, ListView):
         packed = pack(self._items)
         if not isinstance(packed.form.item, TensorForm):
             raise TypeError(f"{op}: the list must hold tensors")
-        joined: Tensor = getattr(packed.columns[0], op)(axis)
-        return joined
-
-
-def _statements() -> Any:
-    """Loops take these sequences, and so lie above them."""
-    return importlib.import_module("umiak.jit._tracing.statements")
+        return packed.columns[0].join(op, axis)
 
 
 def pack(items: Sequence[Any]) -> Packed:
@@ -146,7 +140,14 @@ def pick(items: Sequence[Any], position: Any) -> Any:
     """Returns the item of a list or tuple at a position that is a variable."""
     if not items:
         raise IndexError(f"{type(items).__name__} index out of range")
-    return pack(items).item(_position(position, len(items)))
+    position = _position(position, len(items))
+
+    def among(first: int, stop: int) -> Any:
+        if (middle := (first + stop) // 2) == first:
+            return items[first]
+        return branch(position < middle, lambda: among(first, middle), lambda: among(middle, stop))
+
+    return pack(items).item(position) if all(map(kind_of, items)) else among(0, len(items))
 
 
 def as_integer(value: Any) -> Any:

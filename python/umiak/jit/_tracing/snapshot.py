@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import weakref
 from collections import deque
 from collections.abc import Iterator
 from types import BuiltinMethodType, CodeType, FunctionType, MethodType, ModuleType
@@ -13,6 +14,8 @@ from umiak.jit._tracing.places import Cell, Global, Place, places_in
 from umiak.jit._tracing.stand_ins import StandIn
 
 ATOMS = frozenset({type(None), bool, int, float, complex, str, bytes, range, frozenset})
+# A proxy raises at any question once its object is gone.
+_OPAQUE = ATOMS.union(weakref.ProxyTypes)
 
 # New values, by the places that got them.
 Changes = dict[Place, Any]
@@ -34,7 +37,7 @@ class Snapshot:
         self._waiting = deque(roots.items())
         while self._waiting:
             name, value = self._waiting.popleft()
-            is_new = type(value) not in ATOMS and id(value) not in self.objects
+            is_new = type(value) not in _OPAQUE and id(value) not in self.objects
             if is_new and (follows_code or not callable(value)):
                 self.objects[id(value)] = value
                 self._visit(name, value)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -36,6 +37,11 @@ class Trace:
     checks: dict[int, list[Callable[[], None]]] = field(default_factory=dict)
     # For a container that came out of a block, by its id, those that it may really be.
     originals: dict[int, list[Any]] = field(default_factory=dict)
+    # The tensor array that has the lists' items of each rank and dtype.
+    arrays: dict[Any, Tensor] = field(default_factory=dict)
+    # The blocks that have a write to one of those, each with its name.
+    touched: set[tuple[int, str]] = field(default_factory=set)
+    numbers: Iterator[int] = field(default_factory=itertools.count)
 
 
 class _Thread(threading.local):
@@ -59,6 +65,17 @@ def tracing(trace: Trace) -> Iterator[None]:
             raise trace.failure
     finally:
         thread.trace = before
+
+
+@contextmanager
+def inside(block: int) -> Iterator[None]:
+    """Has ops go into that block meanwhile."""
+    program = current().program
+    outer = _core.open_block(program, block)
+    try:
+        yield
+    finally:
+        _core.open_block(program, outer)
 
 
 def is_variable(value: object) -> bool:

@@ -77,9 +77,9 @@ ValueId Builder::id_of(const Input& input) {
 
 Tensors Builder::append(std::string_view name, const Inputs& inputs, Settings settings,
                         const std::vector<Type>& results, std::vector<Region> regions) {
-  // A region may read values that need gradients without their being operands.
-  const bool passes =
-      grad_enabled() && (!regions.empty() || std::ranges::any_of(inputs, needs_gradient));
+  // A region or an array may get values that need gradients without their being operands.
+  const bool passes = grad_enabled() && (!regions.empty() || name == "create_array" ||
+                                         std::ranges::any_of(inputs, needs_gradient));
   Op op{std::string(name), {}, std::move(settings), {}, std::move(regions)};
   for (const Input& input : inputs) op.operands.push_back(id_of(input));
   Tensors symbols;

@@ -57,6 +57,11 @@ Json type_of(const std::vector<Spec>& specs) {
   return tagged("0.t_vec", std::move(list));
 }
 
+Json type_of(const ArrayOf& array) {
+  const Json item = type_of(array.item)["D"];
+  return tagged("1.t_dense_tensor_array", Json::array({item[0], item[1], item[2]}));
+}
+
 Json declare(const char* key, const Value& value) {
   return {{key, value.id},
           {"TT", std::visit([](const auto& type) { return type_of(type); }, value.type)}};

@@ -15,11 +15,17 @@ using ValueId = int64_t;
 
 /// An attribute. Paddle checks its kind and width when it loads an op. Dims are an IntArray.
 using Setting = std::variant<bool, int32_t, int64_t, float, double, std::string, DType, Place, Dims,
-                             std::vector<int32_t>, std::vector<int64_t>, std::vector<float>, std::vector<double>>;
+                             std::vector<int32_t>, std::vector<int64_t>, std::vector<float>,
+                             std::vector<double>>;
 using Settings = std::vector<std::pair<std::string, Setting>>;
 
-/// That of a tensor, or of a list of them.
-using Type = std::variant<Spec, std::vector<Spec>>;
+/// A tensor array, whose length may change during a run.
+struct ArrayOf {
+  Spec item;
+};
+
+/// That of a tensor, of a fixed list of them, or of an array.
+using Type = std::variant<Spec, std::vector<Spec>, ArrayOf>;
 
 struct Value {
   ValueId id;

@@ -45,7 +45,15 @@ class Liveness {
 
   bool stays(const Op& op) const {
     return std::ranges::any_of(op.results, [&](const Value& value) { return is_used(value); }) ||
-           has_effect(op);
+           has_effect(op) || writes_used_array(op);
+  }
+
+  bool writes_used_array(const Op& op) const {
+    const auto does = [&](const Op& inner) { return writes_used_array(inner); };
+    return op.name == "array_write_" ? used_.contains(op.operands[0])
+                                     : std::ranges::any_of(op.regions, [&](const Region& region) {
+                                         return std::ranges::any_of(region.ops, does);
+                                       });
   }
 
   bool is_handed_on(const Op& op, size_t which) const {

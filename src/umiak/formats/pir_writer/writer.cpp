@@ -3,7 +3,9 @@
 #include <set>
 
 #include "umiak/formats/pir_writer/by_schema.h"
+#include "umiak/formats/pir_writer/padding.h"
 #include "umiak/formats/pir_writer/sizes.h"
+#include "umiak/formats/pir_writer/tensor_arrays.h"
 #include "umiak/graph/dataflow.h"
 #include "umiak/ops/creation/creation.h"
 #include "umiak/ops/shape/shape.h"
@@ -44,6 +46,10 @@ class Writer {
       check_.value(fed_.insert(id).second, "the input '", name, "' is listed twice");
       values_[id] =
           builder_.feed(name, program_.variable(id).spec, program_.variable(id).stop_gradient);
+    }
+    for (VariableId id = 0; id < values_.size(); ++id) {
+      const Variable& variable = program_.variable(id);
+      if (variable.is_list() && variable.block == 0) values_[id] = create_array(variable.spec);
     }
     write_block(0);
     for (int32_t column = 0; const std::string& name : fetches) {
@@ -137,7 +143,8 @@ class Writer {
     if (operation.blocks().empty()) return ids;
     const size_t first_inner = std::ranges::min(operation.blocks());
     for (const VariableId id : writes_of(program_, operation)) {
-      if (program_.variable(id).block < first_inner && std::ranges::count(ids, id) == 0)
+      const Variable& variable = program_.variable(id);
+      if (variable.block < first_inner && !variable.is_list() && std::ranges::count(ids, id) == 0)
         ids.push_back(id);
     }
     return ids;
@@ -149,6 +156,12 @@ class Writer {
       return write_branch(operation, ids);
     if (std::holds_alternative<Operation::Loop>(operation.action))
       return write_loop(operation, ids);
+    const auto value_of = [this](VariableId id) { return get(id); };
+    if (const auto result = lower_array_operator(program_, operation, value_of)) return {*result};
+    // A refusal that stood for an array could be left behind in a block.
+    if (std::ranges::any_of(ids, [&](VariableId id) { return program_.variable(id).is_list(); })) {
+      check_.fail(ErrorKind::NotImplemented, "cannot write ", operation.type, " of a list");
+    }
 
     Tensors inputs;
     for (const auto& [slot, bound] : operation.inputs) {
@@ -214,18 +227,23 @@ class Writer {
     const Tensor condition = get(operation.inputs.at("X")[0]);
     const VariableIds written = beyond_outputs(operation, ids);
     for (const VariableId id : written) values_[id] = get(id);
+    Specs declared;
+    for (const VariableId id : ids) declared.push_back(program_.variable(id).spec);
     std::vector<Region> regions;
     std::vector<Specs> specs;
     for (const size_t block : operation.blocks()) {
       regions.push_back(builder_.region({}, [&](const Tensors& /*arguments*/) {
-        Tensors results = write_inner(block, written);
+        const Tensors results = write_inner(block, written);
         specs.push_back(specs_of(results));
-        return results;
+        return padded(results, declared);
       }));
     }
-    std::vector<Type> types;
-    for (size_t i = 0; i < ids.size(); ++i) types.emplace_back(either(specs[0][i], specs[1][i]));
-    return builder_.append_control_flow("if", {condition}, types, std::move(regions));
+    Specs actual;
+    for (size_t i = 0; i < ids.size(); ++i) actual.push_back(either(specs[0][i], specs[1][i]));
+    const Specs types = padded_specs(declared, actual);
+    return unpadded(builder_.append_control_flow("if", {condition}, {types.begin(), types.end()},
+                                                 std::move(regions)),
+                    declared, actual);
   }
 
   /// PIR tests before the loop and at the end of its body. A size that the body changes is unknown
@@ -240,29 +258,36 @@ class Writer {
     };
     const auto after_test = [&](const Tensors& state) {
       enter(state);
-      Tensors tested{write_block(loop.test)[0]};
-      for (const VariableId id : ids) tested.push_back(values_[id]);
-      return tested;
+      const Tensor condition = write_block(loop.test)[0];
+      return std::pair(condition, get(ids));
     };
-    // Paddle's loop takes its operands' memory for its own.
-    Tensors operands = after_test(start);
-    for (Tensor& operand : operands) operand = copy_of(operand);
     Specs specs = specs_of(start);
+    const auto handed_on = [&](const std::pair<Tensor, Tensors>& tested) {
+      Tensors values = padded(tested.second, specs);
+      values.insert(values.begin(), tested.first);
+      return values;
+    };
+    const auto first = after_test(start);
     Region body;
     for (bool is_settled = false; !is_settled;) {
       is_settled = true;
-      body = builder_.region(specs, [&](const Tensors& state) {
-        enter(state);
+      body = builder_.region(padded_specs(specs, specs), [&](const Tensors& state) {
+        enter(unpadded(state, specs, specs));
         const Tensors next = write_inner(loop.body, written);
         for (size_t i = 0; i < specs.size(); ++i) {
           const Spec wider = either(specs[i], next[i].spec());
           is_settled = std::exchange(specs[i], wider).shape == wider.shape && is_settled;
         }
-        return after_test(next);
+        return handed_on(after_test(next));
       });
     }
-    return builder_.append_control_flow("while", {operands.begin(), operands.end()},
-                                        {specs.begin(), specs.end()}, {body});
+    // Paddle's loop takes its operands' memory for its own.
+    Inputs operands;
+    for (const Tensor& operand : handed_on(first)) operands.emplace_back(copy_of(operand));
+    const Specs types = padded_specs(specs, specs);
+    return unpadded(
+        builder_.append_control_flow("while", operands, {types.begin(), types.end()}, {body}),
+        specs, specs);
   }
 
   Check check_;
