@@ -1,7 +1,8 @@
 """Runs in Paddle 3 what umiak exports, and in umiak the models that Paddle exports.
 
 Every case has unknown sizes, and is run at three. Paddle runs each through jit.load,
-static.load_inference_model and paddle.inference.
+static.load_inference_model and paddle.inference. With --pdmodel both libraries work under
+FLAGS_enable_pir_api=0, and Paddle may be 2.6.
 """
 
 import argparse
@@ -15,9 +16,18 @@ from pathlib import Path
 
 import numpy as np
 
+import export_cases
 import umiak
-from export_cases import LABELS, case
 from export_models import MODELS, SIZES, arrays_of, differences, outputs_of, specs_of
+
+sys.path.append(str(Path(__file__).parent.parent / "schema"))
+import op_cases
+
+LABELS = [*export_cases.LABELS, *op_cases.CASES]
+
+
+def case(label):
+    return (op_cases if label in op_cases.CASES else export_cases).case(label)
 
 
 def attempt(doing, function, *arguments):
@@ -35,6 +45,16 @@ def save(label, prefix):
     return []
 
 
+def lacks_pdmodel(label):
+    function, names = case(label)
+    with tempfile.TemporaryDirectory() as folder:
+        findings = attempt("saving", umiak.jit.save, function, f"{folder}/model", specs_of(names))
+    is_refused = bool(findings) and "a .pdmodel cannot hold" in findings[0]
+    if is_refused:
+        print(label, findings[0], sep="\n    ")
+    return is_refused
+
+
 def load(label, prefix):
     layer, findings = umiak.jit.load(prefix), []
     for number, sizes in enumerate(SIZES):
@@ -47,8 +67,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pattern", nargs="?", default="", help="matches the cases' labels")
     parser.add_argument("--paddle-python", metavar="PATH", required=True)
+    parser.add_argument("--pdmodel", action="store_true", help="compares the older form")
     args = parser.parse_args()
+    if args.pdmodel:
+        os.environ["FLAGS_enable_pir_api"] = "0"  # noqa: SIM112
     labels = {x: str(i) for i, x in enumerate(LABELS) if re.search(args.pattern, x)}
+    if args.pdmodel:
+        labels = {x: number for x, number in labels.items() if not lacks_pdmodel(x)}
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "paddle").mkdir()
         findings = {x: attempt("saving", save, x, f"{folder}/umiak/{labels[x]}") for x in labels}

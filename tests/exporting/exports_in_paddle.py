@@ -24,14 +24,21 @@ def as_program(prefix):
     paddle.enable_static()
     executor = static.Executor(paddle.CPUPlace())
     program, feeds, fetches = static.load_inference_model(prefix, executor)
-    return lambda arrays: executor.run(program, dict(zip(feeds, arrays, strict=True)), fetches)
+
+    def run(arrays):
+        # Some of Paddle's kernels give their results a LoD, which `return_numpy` refuses.
+        feed = dict(zip(feeds, arrays, strict=True))
+        return [np.array(x) for x in executor.run(program, feed, fetches, return_numpy=False)]
+
+    return run
 
 
 def as_predictor(prefix):
-    config = inference.Config(f"{prefix}.json", f"{prefix}.pdiparams")
+    (program,) = (x for x in (f"{prefix}.json", f"{prefix}.pdmodel") if Path(x).exists())
+    config = inference.Config(program, f"{prefix}.pdiparams")
     config.disable_glog_info()
     # With oneDNN, Paddle 3.3.1 also gets its own export of DeepFM wrong, and cannot interpolate.
-    config.disable_onednn()
+    (getattr(config, "disable_onednn", None) or config.disable_mkldnn)()
     predictor = inference.create_predictor(config)
 
     def run(arrays):
@@ -47,6 +54,8 @@ def load(way, prefix, names):
     run, findings = way(prefix), []
     for number, sizes in enumerate(SIZES):
         expected = list(np.load(f"{prefix}-{number}.npz").values())
+        if way is as_predictor and any(map(np.iscomplexobj, expected)):
+            break  # It cannot hand out complex numbers.
         findings += differences(run(arrays_of(names, sizes)), expected)
     return findings
 

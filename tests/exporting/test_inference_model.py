@@ -74,13 +74,52 @@ def test_fluids_folders_are_read(names, tmp_path):
     np.testing.assert_array_equal(jit.load(tmp_path / "again")(X).numpy(), expected)
 
 
-def test_a_program_from_json_is_not_written_as_paddle_2s(prefix):
+def test_a_program_from_json_is_written_as_json_again(prefix):
     x = static.data("x", [None, 3])
-    static.save_inference_model(prefix, x, x.exp(), executor := started())
+    y = static.nn.fc(x.reshape([umiak.shape(x)[0], 3]).exp(), 2)
+    static.save_inference_model(prefix, x, y, executor := started())
+    expected = run_saved(prefix, X)
     program, _, fetches = static.load_inference_model(prefix, executor)
     x = program.global_block().var("x")
-    with pytest.raises(NotImplementedError, match="use jit.load and jit.save"):
-        static.save_inference_model(prefix, x, fetches, executor, program=program.clone())
+    static.save_inference_model(prefix, x, fetches, executor, program=program.clone())
+    assert os.path.exists(f"{prefix}.json")
+    np.testing.assert_allclose(run_saved(prefix, X), expected, 1e-6)
+
+
+def test_fluids_layers_mix_with_other_ops(prefix):
+    x = static.data("x", [None, 3])
+    hidden = fluid.layers.batch_norm(fluid.layers.fc(x.sin(), 4, act="relu"))
+    y = fluid.layers.reduce_sum(fluid.layers.dropout(hidden, 0.3).exp(), 1)
+    static.save_inference_model(prefix, x, y, executor := started())
+    assert os.path.exists(f"{prefix}.json")
+    (expected,) = executor.run(static.default_main_program().clone(for_test=True), {"x": X}, y)
+    np.testing.assert_allclose(run_saved(prefix, X), expected, 1e-5)
+
+
+def test_a_loaded_program_can_be_extended(prefix):
+    x = static.data("x", [None, 3])
+    static.save_inference_model(prefix, x, fluid.layers.fc(x, 2), executor := started())
+    expected = np.tanh(run_saved(prefix, X))
+    program, _, (y,) = static.load_inference_model(prefix, executor)
+    with static.program_guard(program):
+        static.save_inference_model(prefix, program.global_block().var("x"), y.tanh(), executor)
+    np.testing.assert_allclose(run_saved(prefix, X), expected, 1e-5)
+
+
+def test_fluids_control_flow_mixes_with_other_ops(prefix):
+    x, layers = static.data("x", [None, 3]), fluid.layers
+    total, going = (
+        layers.assign(x),
+        layers.less_than(layers.reduce_sum(x), layers.ones([1], "float32") * 99),
+    )
+    with layers.While(going).block():
+        layers.assign(layers.scale(total, 2.0, 1.0), total)
+        layers.assign(layers.reduce_sum(total) < 99, going)
+    y = layers.cond(layers.reduce_sum(x) > 20, lambda: layers.relu(total), lambda: -total).sin()
+    static.save_inference_model(prefix, x, y, executor := started())
+    for given in (X, X * 2, X * 9):
+        (expected,) = executor.run(None, {"x": given}, y)
+        np.testing.assert_allclose(run_saved(prefix, given), expected, 1e-5)
 
 
 def test_what_is_missing_is_named_and_nothing_is_written(prefix, tmp_path):

@@ -237,7 +237,7 @@ def test_a_write_that_only_eager_mode_would_share_is_refused(exported):
 
 
 @pytest.mark.parametrize("in_place", [True, False])
-def test_a_layer_that_keeps_state_is_refused_and_keeps_it(in_place, exported):
+def test_a_layer_that_keeps_state_is_exported_and_keeps_it(in_place, exported):
     class Total(nn.Layer):
         def __init__(self):
             super().__init__()
@@ -248,8 +248,8 @@ def test_a_layer_that_keeps_state_is_refused_and_keeps_it(in_place, exported):
             return self.total
 
     model = Total()
-    with pytest.raises(NotImplementedError, match=r"each call changes total_\d+.total"):
-        exported(model, [2])
+    loaded = exported(model, [2])
+    assert [loaded(umiak.ones([2])).tolist() for _ in range(2)] == [[2, 2], [3, 3]]
     assert model(umiak.ones([2])).tolist() == [2, 2]
 
 
@@ -264,11 +264,12 @@ def test_state_is_found_in_lists_and_behind_views(exported):
             self.write(self.states[0], x)
             return before
 
-    for write in (lambda state, x: state.add_(x), lambda state, x: state[0].add_(x)):
-        model = Listed(write)
-        with pytest.raises(NotImplementedError, match="keeps no state"):
-            exported(model, [2])
-        assert model.states[0].tolist() == [[1, 1], [1, 1]]
+    direct, through_view = Listed(umiak.Tensor.add_), Listed(lambda state, x: state[0].add_(x))
+    loaded = exported(direct, [2])
+    assert [loaded(umiak.ones([2])).sum().item() for _ in range(2)] == [8, 12]
+    with pytest.raises(NotImplementedError, match="a view of a tensor that outlives the call"):
+        exported(through_view, [2])
+    assert direct.states[0].tolist() == through_view.states[0].tolist() == [[1, 1], [1, 1]]
 
 
 def test_a_failed_save_leaves_the_old_model_whole(exported, prefix, monkeypatch):

@@ -12,8 +12,8 @@ WITH_LISTS = """
     slice_of_a_list
 """
 OF_PADDLE_2 = """
-    assertion assigns_to_a_constant branches computed_axis deformed early_return loop_that_breaks
-    loop_that_fills loop_that_swaps nested_loops older_multiclass_nms set_value unpooling unset
+    assertion assigns_to_a_constant computed_axis
+    loop_that_fills loop_that_swaps nested_loops older_multiclass_nms set_value unset
     writes_beside_views
 """
 REFUSED = {

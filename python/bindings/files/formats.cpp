@@ -3,6 +3,7 @@
 #include "bindings/machinery/api.h"
 #include "umiak/dispatch/mode.h"
 #include "umiak/formats/fixed_sizes.h"
+#include "umiak/formats/fluid_writer/writer.h"
 #include "umiak/formats/pir_writer/writer.h"
 #include "umiak/formats/saved_model.h"
 #include "umiak/formats/tensor_stream.h"
@@ -87,21 +88,36 @@ nb::object write_model(const std::string& subject, const ProgramHandle& program,
 
 nb::object write_as_pir(const std::string& subject, const ProgramHandle& program,
                         const NameList& feeds, const NameList& fetches, nb::handle scope,
-                        const NameList& names, const Tensors& tensors) {
+                        const NameList& names, const Tensors& tensors, const NameList& states,
+                        const NameList& nexts) {
+  std::map<std::string, std::string> updates;
+  for (size_t i = 0; i < states.size(); ++i) updates[states[i]] = nexts.at(i);
   std::vector<std::pair<std::string, Tensor>> named;
   for (size_t i = 0; i < names.size(); ++i) named.emplace_back(names[i], tensors.at(i));
   const PirFiles files = write_pir({subject}, {program.shared, feeds, fetches},
-                                   as_scope(scope, {subject, "scope"}), named);
+                                   as_scope(scope, {subject, "scope"}), named, updates);
   nb::dict values;
   for (const auto& [name, value] : files.parameters) values[to_python(name)] = to_python(value);
   return nb::make_tuple(bytes_of(files.program), values);
 }
 
-bool has_named_operators(const Plan::Sequence& sequence) {
-  return std::ranges::any_of(sequence.steps, [](const Plan::Step& step) {
-    return std::holds_alternative<Operation::Named>(step.operation->action) ||
-           std::ranges::any_of(step.blocks, has_named_operators);
+/// Whether fluid's layers could have built it. Their branches and loops have no results.
+bool is_fluids(const Plan::Sequence& sequence) {
+  return std::ranges::all_of(sequence.steps, [](const Plan::Step& step) {
+    const Operation& operation = *step.operation;
+    if (step.blocks.empty()) return std::holds_alternative<Operation::Named>(operation.action);
+    return (operation.outputs.empty() ||
+            std::holds_alternative<Operation::Scan>(operation.action)) &&
+           std::ranges::all_of(step.blocks, is_fluids);
   });
+}
+
+bool has_only_named_operators(const ProgramHandle& program, const NameList& fetches) {
+  const std::shared_ptr<const Plan> plan = program->plan(fetches, true);
+  return !plan->main.steps.empty() && is_fluids(plan->main) &&
+         std::ranges::none_of(plan->inputs, [&](const Plan::Input& input) {
+           return plan->variables[input.id].source == Variable::Source::Constant;
+         });
 }
 
 void define_fixed_sizes(nb::module_& module) {
@@ -155,15 +171,18 @@ const Family kFormats([](Api& api) {
                "Returns the bytes of a model, and the names of the variables that go with it.",
                write_model);
   api.internal(
-      "write_pir(subject, program, feeds, fetches, scope, labels=(), tensors=())",
+      "write_pir(subject, program, feeds, fetches, scope, labels=(), tensors=(), states=(), "
+      "nexts=())",
       "Returns the JSON of a model, and its parameters by name, in the order of their file.",
       write_as_pir);
   api.internal("stream_of_tensor(x)", "Returns the bytes for a tensor.",
                [](const Tensor& x) { return bytes_of(tensor_stream(x)); });
-  api.internal("needs_named_operators(program, fetches)",
-               "Returns whether Paddle's operators lead to the fetches.",
-               [](const ProgramHandle& program, const NameList& fetches) {
-                 return has_named_operators(program->plan(fetches, true)->main);
+  api.internal("has_only_named_operators(program, fetches)",
+               "Returns whether nothing but Paddle's operators leads to the fetches.",
+               has_only_named_operators);
+  api.internal("write_fluid(subject, json)", "Returns the ProgramDesc for what `write_pir` gave.",
+               [](const std::string& subject, nb::handle json) {
+                 return bytes_of(write_fluid({subject}, view_of(json)));
                });
   api.internal(
       "require_eager_writes(subject, program, fetches)",

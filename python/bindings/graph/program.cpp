@@ -8,8 +8,10 @@
 #include "bindings/tensor/numpy.h"
 #include "umiak/dispatch/mode.h"
 #include "umiak/graph/control_flow.h"
+#include "umiak/graph/dataflow.h"
 #include "umiak/graph/executor.h"
 #include "umiak/graph/inlining.h"
+#include "umiak/ops/shape/py_layer.h"
 
 namespace umiak::python {
 namespace {
@@ -252,6 +254,17 @@ const Family kPrograms([](Api& api) {
   define_inspection(api);
   api.internal("run_program(program, scope, feed, fetches, return_numpy, prune, place)",
                "Runs a program without the GIL, and returns what was fetched.", run_program);
+  api.internal("state_of(program)", "Returns the names of the variables that a run carries on.",
+               [](const ProgramHandle& program) {
+                 std::vector<std::string> names;
+                 for (const VariableId id : state_of(*program.shared))
+                   names.push_back(program->variable(id).name);
+                 return names;
+               });
+  api.internal(
+      "py_layer_result(result, inputs)",
+      "Returns a PyLayer's result for an exported model, where its gradient raises.",
+      [](const Tensor& result, const Tensors& inputs) { return py_layer_result(result, inputs); });
   api.internal("call_program(program, inputs, fetches)",
                "Runs a program as eager code, on its feeds and persistable variables by name.",
                call_program);

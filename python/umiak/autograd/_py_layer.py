@@ -107,6 +107,14 @@ class _Rule:
         return flat
 
 
+def _as_exported(result: Tensor, ctx: PyLayerContext, inputs: list[Tensor]) -> Tensor:
+    """No file holds a `backward`, so a result gets a mark at which a gradient is an error."""
+    if not ops.is_grad_enabled() or any(result is constant for constant in ctx._constants):
+        return result.detach()
+    marked: Tensor = _core.py_layer_result(result, [x for x in inputs if not x.stop_gradient])
+    return marked
+
+
 class PyLayer:
     """A subclass defines the static methods `forward` and `backward`, and is used by `apply`."""
 
@@ -123,14 +131,16 @@ class PyLayer:
     @classmethod
     def apply(cls, *args: Any, **kwargs: Any) -> Any:
         """Returns the results of `forward`, whose gradients will go through `backward`."""
-        if not in_dynamic_mode():
-            raise RuntimeError(f"{cls.__name__}.apply: a PyLayer runs in eager mode only")
+        if not in_dynamic_mode() and not _core.has_symbolic_sizes():
+            raise RuntimeError(f"{cls.__name__}.apply: a static program cannot hold a PyLayer")
         ctx, arguments = PyLayerContext(), [*args, *kwargs.values()]
         with no_grad():
             results = cls.forward(ctx, *args, **kwargs)
         inputs, outputs = [*_tensors_in(arguments)], [*_tensors_in([results])]
         if not outputs:
             raise ValueError(f"{cls.__name__}.forward: must return at least one tensor")
+        if not in_dynamic_mode():
+            return _map_tensors(lambda x: _as_exported(x, ctx, inputs), results)
         if not ops.is_grad_enabled() or all(tensor.stop_gradient for tensor in inputs):
             return results
 

@@ -14,6 +14,7 @@ from umiak._program import Program, mode_guard, program_guard
 from umiak.jit._arguments import Arguments, declare_inputs
 from umiak.jit._escapes import clear_away, replaced_tensors, undoing_writes
 from umiak.jit._rewriting import Rewriter
+from umiak.jit._state import Successors
 from umiak.jit._tracing import callees, runtime
 from umiak.jit._tracing.sequences import Counted
 from umiak.jit._tracing.snapshot import Snapshot
@@ -33,8 +34,12 @@ class Recording:
     inputs: tuple[Any, ...]
     outputs: Any
     named: list[Tensor]
-    # Those to which the code gave new values, by their dotted names.
+    # Those that the code changed in a way that no model can repeat, by their dotted names.
     changed: dict[str, Tensor]
+    # For each other that it changed, its variable and that of its next value.
+    updates: dict[str, str]
+    # A layer's number that the code changed too, which no model could carry on.
+    counter: str | None
 
 
 def record(
@@ -62,16 +67,23 @@ def record(
             bound, feeds = declare_inputs(caller, program, function, arguments)
             outputs = _settled(callees.callee(function)(*bound.args, **bound.kwargs), program)
             changed, kept = replaced_tensors(before), leaves(outputs)
+            successors = Successors(before)
+            nexts = successors.updates(program)
+        successors.put_back(program, kept)
     finally:
         clear_away(program, before, kept)
     fetches = [x.name for x in leaves(outputs) if isinstance(x, Tensor)]
-    _core.require_eager_writes(caller, program._handle, fetches)
+    _core.require_eager_writes(caller, program._handle, [*fetches, *nexts.values()])
     names = {tensor: name for name, tensor in named.items()}
     changed = {names.get(tensor, name): tensor for name, tensor in changed.items()}
     changed |= {names.get(tensor, tensor.name): tensor for tensor in overwritten}
     bound.apply_defaults()
-    held = [*named.values(), *changed.values()]
-    return Recording(program, feeds, fetches, bound.args, outputs, held, changed)
+    held = [*named.values(), *changed.values(), *nexts]
+    updates = {_core.resolve_variable(program._handle, x).name: new for x, new in nexts.items()}
+    changed = {name: tensor for name, tensor in changed.items() if tensor not in nexts}
+    return Recording(
+        program, feeds, fetches, bound.args, outputs, held, changed, updates, successors.counter
+    )
 
 
 def _settled(result: Any, program: Program) -> Any:

@@ -14,7 +14,7 @@ from umiak.jit._static_function import StaticFunction
 from umiak.jit._translated import TranslatedLayer
 from umiak.nn._layer import Layer
 from umiak.static._input_spec import InputSpec
-from umiak.static._model_files import FORWARD, Method, PathLike, checked_prefix, write_model
+from umiak.static._model_files import FORWARD, Export, PathLike, checked_prefix, write_exports
 
 CALLER = "jit.save"
 
@@ -42,7 +42,8 @@ def save(
     """Writes what a layer or function computes in eval mode to `path`.json and `path`.pdiparams.
 
     `input_spec` has an InputSpec or an example for each tensor that it takes, and other arguments
-    as they are. A layer's further `to_static` methods go to `path`.METHOD.json and so on.
+    as they are. A layer's further `to_static` methods go to `path`.METHOD.json and so on. With
+    FLAGS_enable_pir_api off, a program is a .pdmodel.
     """
     if unknown := sorted(set(configs) - {field.name for field in fields(_Configs)}):
         raise ValueError(f"{CALLER}: there is no config {unknown[0]!r}")
@@ -63,11 +64,8 @@ def save(
         raise ValueError(f"{CALLER}: with to_static methods besides forward, give each its specs")
     if list(functions) != [FORWARD] and options.combine_params:
         raise NotImplementedError(f"{CALLER}: writes a file of parameters for each method")
-    methods = {}
-    for name, function in functions.items():
-        program, parameters = _export(function, input_spec, options)
-        methods[name] = Method(program, map(_core.stream_of_tensor, parameters))
-    write_model(CALLER, prefix, methods)
+    methods = {name: _export(function, input_spec, options) for name, function in functions.items()}
+    write_exports(CALLER, prefix, methods)
 
 
 def _functions_of(layer: Callable[..., Any], skip_forward: bool) -> dict[str, Callable[..., Any]]:
@@ -86,7 +84,7 @@ def _functions_of(layer: Callable[..., Any], skip_forward: bool) -> dict[str, Ca
 
 def _export(
     function: Callable[..., Any], input_spec: Sequence[Any] | None, options: _Configs
-) -> tuple[bytes, list[Tensor]]:
+) -> Export:
     arguments, kept = _arguments_for(function, input_spec)
     recording = record(CALLER, function, arguments)
     if not recording.fetches:
@@ -103,10 +101,12 @@ def _export(
         Scope(),
         [tensor.name for tensor in recording.named],
         recording.named,
+        list(recording.updates),
+        list(recording.updates.values()),
     )
     if recording.changed:
         _refuse_state(recording, parameters)
-    return program, list(parameters.values())
+    return program, parameters
 
 
 def _arguments_for(
@@ -147,10 +147,15 @@ def _chosen(recording: Recording, output_spec: Sequence[Any] | None) -> list[str
 
 
 def _refuse_state(recording: Recording, parameters: dict[str, Tensor]) -> None:
-    """Raises if the model reads a tensor that each call changes."""
+    """Raises if the model reads a tensor that each call changes, and cannot carry it on."""
+    cause = (
+        f"and also the Python number {recording.counter}, which a model holds as a constant"
+        if recording.counter
+        else "but does not leave one new tensor in all its places"
+    )
     for name, tensor in recording.changed.items():
         if tensor.name in parameters:
             raise NotImplementedError(
-                f"{CALLER}: each call changes {name}, and an exported model keeps no state; "
-                "pass it in and return it"
+                f"{CALLER}: each call changes {name}, {cause}; "
+                "keep the state in buffers, or pass it in and return it"
             )

@@ -39,6 +39,8 @@ class _Method:
     sizes: _core.FixedSizes
     source: bytes
     info: bytes | None
+    # The stored values that each call changes.
+    state: list[str]
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "_Method":
         return self
@@ -57,7 +59,7 @@ class TranslatedLayer(Layer):
     """A model that `jit.load` has read. It takes tensors or arrays, and gradients pass through it.
 
     Its program was exported for testing and stays so: `train()` does not turn dropout on, and batch
-    norm goes on using its stored statistics.
+    norm goes on using its stored statistics. A buffer that the code updated goes on changing.
     """
 
     def __init__(self, methods: dict[str, Loaded]) -> None:
@@ -67,7 +69,8 @@ class TranslatedLayer(Layer):
         for name, model in methods.items():
             program = Program._around(model.handle)
             program._read_from_json = is_json(model.source)
-            frozen, keys = _frozen_in(model.info), {}
+            state = _core.state_of(model.handle)
+            frozen, keys = _frozen_in(model.info) | set(state), {}
             for label, value in sorted(model.values.items()):
                 # Methods share their layer's weights, but each numbers its constants for itself.
                 if label in first and same_values(first[label][0], value):
@@ -78,7 +81,7 @@ class TranslatedLayer(Layer):
                 first.setdefault(label, (value, keys[label]))
             sizes = _core.FixedSizes(model.handle, model.feeds)
             self._methods[name] = _Method(
-                program, model.feeds, model.fetches, keys, sizes, model.source, model.info
+                program, model.feeds, model.fetches, keys, sizes, model.source, model.info, state
             )
         self.eval()
 
@@ -120,10 +123,17 @@ class TranslatedLayer(Layer):
         values = self._values(method) | dict(zip(method.feeds, tensors, strict=True))
         is_recorded = not in_dynamic_mode() or any(x._is_symbol() for x in tensors)
         watched: Any = [] if is_recorded else method.sizes.watched(tensors)
-        results = _core.call_program(handle, values, method.fetches + watched)
+        found = _core.call_program(handle, values, method.fetches + method.state + watched)
+        results, rest = found[: len(method.fetches)], found[len(method.fetches) :]
         if watched:
-            method.sizes.check(tensors, results[len(method.fetches) :])
-            del results[len(method.fetches) :]
+            method.sizes.check(tensors, rest[len(method.state) :])
+        for label, value in zip(method.state, rest, strict=False):
+            if is_recorded and not _core.has_symbolic_sizes():
+                raise NotImplementedError(
+                    f"TranslatedLayer: each call changes {label}, which a static program would "
+                    "not keep; use static.load_inference_model"
+                )
+            values[label]._rebind(value.detach().clone())
         return results[0] if len(results) == 1 else results
 
     def _save(self, prefix: str, input_spec: Sequence[Any] | None) -> None:

@@ -14,6 +14,7 @@ from umiak.static._model_files import (
     checked_prefix,
     is_json,
     read_model,
+    write_exports,
     write_model,
 )
 
@@ -32,18 +33,14 @@ def save_inference_model(
     """Writes the part of a program that leads from the feeds to the fetches, cloned for testing.
 
     The parameters come from the global scope and go to `path_prefix`.pdiparams. The program goes to
-    `path_prefix`.json, or to .pdmodel if it has Paddle's named operators. `clip_extra` and
-    `skip_prune_program` have no effect on the model's results.
+    `path_prefix`.json, or to .pdmodel if it has only fluid's operators or FLAGS_enable_pir_api is
+    off. `clip_extra` and `skip_prune_program` have no effect on the model's results.
     """
     caller = "save_inference_model"
     prefix = checked_prefix(caller, path_prefix)
     program = default_main_program() if program is None else program
     if not isinstance(program, Program):
         raise TypeError(f"{caller}: needs a Program, got {type(program).__name__}")
-    if program._read_from_json:
-        raise NotImplementedError(
-            f"{caller}: cannot write a program that was read from JSON; use jit.load and jit.save"
-        )
     if separate_parameters:
         raise NotImplementedError(f"{caller}: writes the parameters to one file")
     handle, scope = program.clone(for_test=True)._handle, global_scope()
@@ -56,14 +53,13 @@ def save_inference_model(
     feeds, fetches = names("feed_vars", feed_vars), names("fetch_vars", fetch_vars)
     if not fetches:
         raise ValueError(f"{caller}: fetch_vars is empty")
-    if _core.needs_named_operators(handle, fetches):
+    if not program._read_from_json and _core.has_only_named_operators(handle, fetches):
         source, stored = _core.write_model(caller, handle, feeds, fetches)
         streams = (_core.tensor_stream(caller, scope, name) for name in sorted(stored))
-        method = Method(source, streams)
+        write_model(caller, prefix, {FORWARD: Method(source, streams)})
     else:
-        source, values = _core.write_pir(caller, handle, feeds, fetches, scope)
-        method = Method(source, map(_core.stream_of_tensor, values.values()))
-    write_model(caller, prefix, {FORWARD: method})
+        export = _core.write_pir(caller, handle, feeds, fetches, scope)
+        write_exports(caller, prefix, {FORWARD: export})
 
 
 def load_inference_model(

@@ -1,11 +1,13 @@
 """The files of an exported model: for each method a program, and beside it the parameters.
 
 The method `decode` of the model "m" lies where a model named "m.decode" would. To tell the two
-apart, umiak begins each JSON program with a note, which Paddle passes over.
+apart, umiak begins each program that it exports with a note, which Paddle passes over: in JSON an
+entry, and in a ProgramDesc a field.
 """
 
 import json
 import os
+import pickle
 import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
@@ -15,12 +17,17 @@ import numpy as np
 
 from umiak import _core, _whole_file
 from umiak._core import Tensor
+from umiak._flags import saves_pir
 from umiak._whole_file import Saved
 
 PathLike: TypeAlias = str | os.PathLike[str]
+# What `_core.write_pir` returns.
+Export: TypeAlias = tuple[bytes, dict[str, Tensor]]
 
 FORWARD = "forward"
-_NOTE = re.compile(rb'\{"umiak":(\{[^{}]*\}),')
+# The tag of field 15, which `formats/description.cpp` looks for. The length follows in three bytes.
+_NOTE_TAG = b"z"
+_NOTE = re.compile(rb'(?s:z...)?\{"umiak":(\{[^{}]*\}),')
 _LONGEST_NOTE = 1 << 16
 _SUFFIXES = (".json", ".pdmodel", ".pdiparams", ".pdiparams.info")
 
@@ -82,6 +89,26 @@ def same_values(first: Tensor, second: Tensor) -> bool:
 # Writing
 
 
+def write_exports(caller: str, prefix: str, exports: Mapping[str, Export]) -> None:
+    """Writes a model's methods in the form that FLAGS_enable_pir_api asks for."""
+    methods = {
+        name: Method(source, map(_core.stream_of_tensor, values.values()))
+        for name, (source, values) in exports.items()
+    }
+    if not saves_pir():
+        # Paddle looks for the parameters of all methods in the notes of one.
+        info = {
+            op["A"][3]: {"stop_gradient": bool(op["OA"][1]), "trainable": bool(op["OA"][2])}
+            for method in methods.values()
+            for op in json.loads(method.source)["program"]["regions"][0]["blocks"][0]["ops"]
+            if op["#"] == "p"
+        }
+        for name, method in methods.items():
+            method.source = _with_note({}, _core.write_fluid(caller, method.source))
+            method.info = pickle.dumps(info, protocol=2) if name == FORWARD else None
+    write_model(caller, prefix, methods)
+
+
 def write_model(caller: str, prefix: str, methods: Mapping[str, Method]) -> None:
     """Replaces the model at `prefix`, with all of its methods, as one change."""
     folder, stem = os.path.split(prefix)
@@ -95,10 +122,8 @@ def write_model(caller: str, prefix: str, methods: Mapping[str, Method]) -> None
         add(f"{start}.pdiparams", method.parameters)
         if method.info is not None:
             add(f"{start}.pdiparams.info", [method.info])
-        if is_json(method.source):
-            add(f"{start}.json", [_noted(name, method, [x for x in methods if x != FORWARD])])
-        else:
-            add(f"{start}.pdmodel", [method.source])
+        suffix = ".json" if is_json(method.source) else ".pdmodel"
+        add(start + suffix, [_noted(name, method, [x for x in methods if x != FORWARD])])
 
     def stale(saved: Saved) -> list[str]:
         _require_own(caller, saved, prefix, methods)
@@ -116,15 +141,22 @@ def write_model(caller: str, prefix: str, methods: Mapping[str, Method]) -> None
 
 
 def _noted(name: str, method: Method, others: list[str]) -> bytes:
-    if not method.is_certain:
+    if not method.is_certain or not (is_json(method.source) or _NOTE.match(method.source)):
         return method.source
     # `formats/saved_model.cpp` looks for the first key, in these very bytes.
     note: dict[str, Any] = {"baked_sizes": method.has_baked_sizes, "method": name}
     if name == FORWARD:
         note["methods"] = others
-    old = _NOTE.match(method.source)
-    rest = method.source[old.end() if old else method.source.index(b"{") + 1 :]
-    return b'{"umiak":' + json.dumps(note, separators=(",", ":")).encode() + b"," + rest
+    return _with_note(note, method.source)
+
+
+def _with_note(note: dict[str, Any], source: bytes) -> bytes:
+    text = b'{"umiak":' + json.dumps(note, separators=(",", ":")).encode() + b","
+    old = _NOTE.match(source)
+    if is_json(source):
+        return text + source[old.end() if old else source.index(b"{") + 1 :]
+    length = bytes([len(text) & 127 | 128, len(text) >> 7 & 127 | 128, len(text) >> 14])
+    return _NOTE_TAG + length + text + source[old.end() if old else 0 :]
 
 
 def _require_own(caller: str, saved: Saved, prefix: str, methods: Collection[str]) -> None:

@@ -5,6 +5,7 @@
 #include <protozero/pbf_writer.hpp>
 
 #include "umiak/formats/releases.h"
+#include "umiak/formats/spellings.h"
 
 namespace umiak {
 namespace {
@@ -38,6 +39,9 @@ constexpr std::array<uint32_t, 18> kValueFields{3,  4,  5,  6,  7,  8,  10, 11, 
                                                 13, 14, 15, 16, 17, 18, 19, 20, 21};
 
 constexpr size_t kMostLodLevels = 64;
+
+/// The first field of a program that umiak wrote from eager code. Paddle passes over it.
+constexpr uint32_t kNoteField = 15;
 
 /// One field of a message, whose wire type is checked when its value is asked for.
 class Field {
@@ -114,6 +118,7 @@ class Parser {
     ProgramDescription program;
     int64_t release = 0;
     for (const Field& field : Fields(bytes)) {
+      if (field.number == kNoteField) is_own_ = true;
       if (field.number == 1) {
         count(blocks_, kMostBlocks, "blocks");
         program.push_back(block(field.bytes()));
@@ -162,6 +167,8 @@ class Parser {
       if (field.number == 2) parse_type(field.bytes(), variable);
       if (field.number == 3) variable.persistable = field.integer() != 0;
       if (field.number == 4) variable.checks_feed = field.integer() != 0;
+      // Paddle also sets it wherever its own run happened to need no gradient.
+      if (field.number == 6 && is_own_) variable.is_frozen = field.integer() != 0;
     }
     return variable;
   }
@@ -236,7 +243,7 @@ class Parser {
       if (field.number == 3) op.type = name_in(field);
       if (field.number == 4) parse_attribute(field.bytes(), op);
     }
-    return op;
+    return with_own_names(std::move(op));
   }
 
   BlockDescription block(std::string_view bytes) {
@@ -250,6 +257,7 @@ class Parser {
   }
 
   Check check_;
+  bool is_own_ = false;
   size_t blocks_ = 0;
   size_t variables_ = 0;
   size_t operators_ = 0;
@@ -280,6 +288,7 @@ void write_variable(Writer out, const VariableDescription& variable) {
   }
   out.add_bool(3, variable.persistable);
   out.add_bool(4, variable.checks_feed);
+  if (variable.is_frozen) out.add_bool(6, true);
 }
 
 /// Writes an attribute's name and type, and returns the field for its value.
@@ -339,6 +348,10 @@ void write_operator(Writer out, const OperatorDescription& op) {
     const uint32_t field = begin_attribute(attribute, name, kStrings);
     for (const std::string& text : texts) attribute.add_string(field, text);
   }
+  for (const auto& [name, variables] : op.computed) {
+    Writer attribute(out, 4);
+    attribute.add_string(begin_attribute(attribute, name, kVariable), variables.at(0));
+  }
   if (op.sub_block) {
     Writer attribute(out, 4);
     attribute.add_uint64(begin_attribute(attribute, "sub_block", kBlock), *op.sub_block);
@@ -377,7 +390,7 @@ ProgramDescription parse_program(const Check& check, std::string_view bytes) try
   check.fail(ErrorKind::Value, "it is truncated, or is not a program");
 }
 
-std::string serialize_program(const ProgramDescription& program) {
+std::string serialize_program(const ProgramDescription& program, int64_t release) {
   std::string bytes;
   Writer out(bytes);
   for (size_t index = 0; index < program.size(); ++index) {
@@ -386,9 +399,10 @@ std::string serialize_program(const ProgramDescription& program) {
     block.add_int64(2, program[index].parent);
     for (const VariableDescription& variable : program[index].variables)
       write_variable({block, 3}, variable);
-    for (const OperatorDescription& op : program[index].operators) write_operator({block, 4}, op);
+    for (const OperatorDescription& op : program[index].operators)
+      write_operator({block, 4}, with_older_names(op));
   }
-  Writer(out, 4).add_int64(1, 0);
+  Writer(out, 4).add_int64(1, release);
   return bytes;
 }
 

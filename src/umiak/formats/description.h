@@ -48,6 +48,8 @@ struct OperatorDescription {
   std::optional<size_t> sub_block;
   /// Paddle 3's branches have one.
   std::optional<size_t> else_block;
+  /// For writing, the attributes that name a variable. They are read as inputs.
+  Slots<std::string> computed;
 };
 
 struct BlockDescription {
@@ -67,7 +69,8 @@ ProgramDescription parse_program(const Check& check, std::string_view bytes);
 /// One that umiak lacks keeps its name, such as "pd_op.lu".
 ProgramDescription parse_pir(const Check& check, std::string_view json);
 
-std::string serialize_program(const ProgramDescription& program);
+/// `release` is the one whose behaviour its operators have, if that is not fluid's.
+std::string serialize_program(const ProgramDescription& program, int64_t release = 0);
 
 /// A TensorDesc. Its sizes may be kUnknown.
 Spec parse_spec(const Check& check, std::string_view bytes);

@@ -29,6 +29,8 @@ bool can_drop(std::string_view name, const Attribute& value) {
       "use_onednn inplace grad_inplace im2col_step is_distributed remote_prefetch trainer_id slot "
       "height_sections entry entry_config table_class summarize x_data_format y_data_format "
       "with_quant_attr out_threshold skip_quant diag_step diag_val startup_seed out_stride "
+      // umiak's sorts are all stable.
+      "stable "
       // These count only beside a flag or a name that asks for a fused activation.
       "fuse_alpha fuse_beta fuse_brelu_threshold";
   if (notes.contains(name) || name.starts_with("@") || is_off(value)) return true;

@@ -279,6 +279,20 @@ class Lowering {
     append(std::move(loop));
   }
 
+  /// Its block is its forward. Its backward stayed behind in the process that exported it.
+  void add_py_layer(const Op& op) {
+    const std::vector<Op>& inner = only(op, op.blocks).ops;
+    require(op, !inner.empty() && inner.back().name == "cf.yield" &&
+                    inner.back().operands.size() == op.results.size());
+    for (size_t i = 0; i + 1 < inner.size(); ++i) add(inner[i]);
+    const NameList results = operands_of(inner.back());
+    for (size_t i = 0; i < results.size(); ++i) {
+      OperatorDescription out{"pylayer", {{"X", {results[i]}}}, {{"Out", define(op.results[i])}}};
+      if (!op.operands.empty()) out.inputs["Input"] = operands_of(op);
+      append(std::move(out));
+    }
+  }
+
   /// It keeps its name, so that the importer can list it.
   void add_unknown(const Op& op) {
     OperatorDescription kept{op.name.find('.') == std::string::npos ? "." + op.name : op.name};
@@ -359,6 +373,7 @@ class Lowering {
     if (op.name == "pd_op.fetch") return add_fetch(op);
     if (op.name == "pd_op.if") return add_branch(op);
     if (op.name == "pd_op.while") return add_loop(op);
+    if (op.name == "pd_op.pylayer") return add_py_layer(op);
     if (op.name == "builtin.combine") return bind_shared(only(op, op.results), operands_of(op));
     if (op.name == "builtin.split" || op.name == "builtin.slice") {
       const NameList& parts = read(only(op, op.operands)).names;

@@ -13,8 +13,10 @@ namespace fs = std::filesystem;
 /// The largest published programs, with their call stacks, have some tens of megabytes.
 constexpr uintmax_t kLargestProgram = uintmax_t{256} << 20;
 
-/// How `_model_files.py` begins a program that umiak exported.
+/// How `_model_files.py` begins a program that umiak exported. In a ProgramDesc that comes after a
+/// field's tag and length.
 constexpr std::string_view kBakedSizes = R"({"umiak":{"baked_sizes":true)";
+constexpr size_t kLongestFieldHead = 4;
 
 fs::path with_suffix(fs::path path, std::string_view suffix) { return path += suffix; }
 
@@ -138,7 +140,9 @@ SavedModel load_model(SavedFiles& saved, const ModelFiles& files) {
   const Check check{files.program.native()};
   const std::string source = read_program(saved, files.program);
   SavedModel model{import_model(check, parse_program(check, source))};
-  model.has_baked_sizes = source.starts_with(kBakedSizes);
+  model.has_baked_sizes =
+      source.substr(0, kLongestFieldHead + kBakedSizes.size()).find(kBakedSizes) !=
+      std::string::npos;
   Variables stored;
   for (const Variable& variable : model.program->variables()) {
     if (variable.source == Variable::Source::Scope) stored[variable.name] = &variable;

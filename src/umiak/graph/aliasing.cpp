@@ -140,7 +140,8 @@ class Aliases {
     for (const size_t id : memory) {
       if (id < values_.size() && program_.variable(id).source == Variable::Source::Constant) {
         check_.fail(ErrorKind::NotImplemented, "the write in place at ", operation.origin,
-                    " changes a tensor that outlives the call, and a program keeps no state");
+                    " changes a view of a tensor that outlives the call; write to that tensor "
+                    "itself, as x[i] = v does");
       }
     }
     const auto is_written = [&](size_t allocation) { return memory.contains(allocation); };

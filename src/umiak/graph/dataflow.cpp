@@ -1,6 +1,7 @@
 #include "umiak/graph/dataflow.h"
 
 #include <algorithm>
+#include <set>
 
 namespace umiak {
 namespace {
@@ -28,6 +29,22 @@ VariableIds writes_of(const Program& program, const Operation& operation) {
   VariableIds ids;
   collect(program, operation, false, ids);
   return ids;
+}
+
+VariableIds state_of(const Program& program) {
+  std::set<VariableId> state;
+  for (const Block& block : program.blocks()) {
+    for (const auto& operation : block.operations) {
+      // In testing it writes its statistics back as they are.
+      if (operation->type == "batch_norm") continue;
+      for (const auto& [slot, ids] : operation->outputs) state.insert(ids.begin(), ids.end());
+    }
+  }
+  std::erase_if(state, [&](VariableId id) {
+    const Variable& variable = program.variable(id);
+    return variable.source != Variable::Source::Scope || variable.kind != Cell::Kind::Dense;
+  });
+  return {state.begin(), state.end()};
 }
 
 void GradientReach::add(const VariableIds& ids) {

@@ -9,6 +9,9 @@ namespace umiak {
 VariableIds reads_of(const Program& program, const Operation& operation);
 VariableIds writes_of(const Program& program, const Operation& operation);
 
+/// The dense persistable variables that a program for testing carries from one run to the next.
+VariableIds state_of(const Program& program);
+
 /// The variables that gradients reach, found by walking a block from its end.
 class GradientReach {
  public:

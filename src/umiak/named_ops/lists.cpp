@@ -6,6 +6,7 @@
 #include "umiak/ops/creation/creation.h"
 #include "umiak/ops/elementwise/elementwise.h"
 #include "umiak/ops/sequence/ragged.h"
+#include "umiak/ops/shape/py_layer.h"
 #include "umiak/ops/shape/shape.h"
 
 namespace umiak::operators {
@@ -190,6 +191,10 @@ void register_lists() {
                                         op.is_rehearsal() ? 0 : integer_in(op, "Mask", "Mask", 0));
                      },
                      kOwn});
+  register_operator({"pylayer", "X Input", "Out", "", [](Op op) {
+                       return py_layer_result(
+                           op.dense("X"), op.has_input("Input") ? op.inputs("Input") : Tensors());
+                     }});
   register_operator(
       {"rnn_memory_helper", "X", "Out", "dtype", [](Op op) { return op.dense("X"); }});
 }

@@ -173,6 +173,16 @@ Tensors write_rnn(const Call& call) {
   return results;
 }
 
+/// Paddle finds the backward by a number that held only in the exporting process, and raises if it
+/// is asked for one that it does not know.
+Tensor write_py_layer(const Call& call) {
+  Builder& builder = Builder::current();
+  const Region forward =
+      builder.region({}, [&](const Tensors& /*arguments*/) { return Tensors{call.x()}; });
+  return builder.append("pylayer", {call.inputs[1]}, {{"backward_function_id", int32_t{INT32_MAX}}},
+                        {call.out()}, {forward})[0];
+}
+
 }  // namespace
 
 Rules network_rules() {
@@ -183,6 +193,7 @@ Rules network_rules() {
       {"dropout", write_dropout},
       {"scaled_dot_product_attention", write_attention},
       {"rnn", write_rnn},
+      {"pylayer", write_py_layer},
   };
 }
 

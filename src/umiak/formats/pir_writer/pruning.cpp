@@ -45,7 +45,8 @@ class Liveness {
 
   bool stays(const Op& op) const {
     return std::ranges::any_of(op.results, [&](const Value& value) { return is_used(value); }) ||
-           has_effect(op) || writes_used_array(op);
+           has_effect(op) || writes_used_array(op) ||
+           (op.name == "assign_out_" && used_.contains(op.operands[1]));
   }
 
   bool writes_used_array(const Op& op) const {

@@ -8,6 +8,7 @@
 #include "umiak/formats/pir_writer/tensor_arrays.h"
 #include "umiak/graph/dataflow.h"
 #include "umiak/ops/creation/creation.h"
+#include "umiak/ops/elementwise/elementwise.h"
 #include "umiak/ops/shape/shape.h"
 
 namespace umiak {
@@ -39,7 +40,8 @@ class Writer {
         names_(names),
         values_(program.variables().size()) {}
 
-  PirFiles run(const std::vector<std::string>& feeds, const std::vector<std::string>& fetches) {
+  PirFiles run(const std::vector<std::string>& feeds, const std::vector<std::string>& fetches,
+               const std::map<std::string, std::string>& updates) {
     const ModeGuard writing({true, &builder_});
     for (const std::string& name : feeds) {
       const VariableId id = find(name);
@@ -51,7 +53,15 @@ class Writer {
       const Variable& variable = program_.variable(id);
       if (variable.is_list() && variable.block == 0) values_[id] = create_array(variable.spec);
     }
+    std::vector<State> states;
+    for (const auto& [name, next] : updates) states.push_back(open_state(find(name), find(next)));
+    for (const VariableId id : state_of(program_)) {
+      const std::shared_ptr<Cell> cell = scope_.find(program_.variable(id).name);
+      if (cell && cell->is_initialized() && !fed_.contains(id))
+        states.push_back(open_state(id, id));
+    }
     write_block(0);
+    for (const State& state : states) write_back(state);
     for (int32_t column = 0; const std::string& name : fetches) {
       // Paddle names a result's variable after its fetch, so each needs one of its own.
       const Tensor result = copy_of(get(find(name)));
@@ -65,6 +75,53 @@ class Writer {
   }
 
  private:
+  /// A parameter that each run leaves changed.
+  struct State {
+    std::string name;
+    Tensor parameter;
+    VariableId next;
+  };
+
+  /// All else reads a copy, so that the write cannot show through a view. It is made in place, as
+  /// Paddle's predictor would fold whatever depends on parameters alone.
+  State open_state(VariableId id, VariableId next) {
+    const Tensor parameter = get(id);
+    const Spec& spec = parameter.spec();
+    const Tensor copy = copy_of(emit("assign_out_", {copy_of(parameter), parameter}, {}, spec));
+    values_[id] = copy;
+    for (auto& [key, stored] : stored_) {
+      if (stored.symbol() == parameter.symbol()) stored = copy;
+    }
+    const Variable& variable = program_.variable(id);
+    std::string name = variable.name;
+    if (variable.source != Variable::Source::Constant) return {name, parameter, next};
+    const Array& memory = variable.constant.array();
+    for (const auto& [label, tensor] : names_) {
+      if (is_same_view(tensor.array(), memory)) name = label;
+    }
+    for (const Variable& other : program_.variables()) {
+      if (other.source == Variable::Source::Constant &&
+          other.constant.array().storage() == memory.storage() &&
+          !is_same_view(other.constant.array(), memory)) {
+        check_.fail(ErrorKind::NotImplemented, "each call changes ", name,
+                    ", and the model also reads a view of it that was made earlier");
+      }
+    }
+    return {name, parameter, next};
+  }
+
+  void write_back(const State& state) {
+    const Spec& spec = state.parameter.spec();
+    Tensor next = get(state.next);
+    if (next.shape() != spec.shape || next.dtype() != spec.dtype) {
+      builder_.set_subject("the next value of " + state.name);
+      next = builder_.refuse(
+          "it must keep its shape and dtype from call to call; pass it in and return it", {},
+          {&spec, 1})[0];
+    }
+    emit("assign_out_", {next, state.parameter}, {}, spec);
+  }
+
   VariableId find(const std::string& name) const {
     const std::optional<VariableId> id = program_.find(name);
     check_.value(id && program_.variable(*id).block == 0,
@@ -115,8 +172,28 @@ class Writer {
     return variable.stop_gradient ? stored.detach() : stored;
   }
 
+  /// A loop's body may be written again, and must not meet the values of an earlier draft.
+  void forget_values(size_t block) {
+    for (const auto& operation : program_.blocks()[block].operations) {
+      for (const VariableId id : results_of(*operation)) {
+        if (program_.variable(id).block == block) values_[id] = {};
+      }
+    }
+  }
+
+  /// What a variable holds if the block that writes it does not run. In Paddle 2 that may be
+  /// nothing, which is then never read.
+  Tensor before_block(VariableId id) {
+    const Variable& variable = program_.variable(id);
+    if (values_[id].defined() || variable.source != Variable::Source::Computed) return get(id);
+    Spec spec = variable.spec;
+    for (int64_t& size : spec.shape) size = size == kUnknown ? 1 : size;
+    return constant(spec, 0);
+  }
+
   /// Returns the block's results.
   Tensors write_block(size_t block) {
+    if (block != 0) forget_values(block);
     for (const auto& operation : program_.blocks()[block].operations) {
       const VariableIds ids = results_of(*operation);
       if (operation->type == "assert") write_assert(*operation);
@@ -173,6 +250,7 @@ class Writer {
                          (operation.origin.empty() ? "" : " built at " + operation.origin));
     try {
       const auto* call = std::get_if<Operation::Call>(&operation.action);
+      if (operation.type == "select_input") return write_choice(inputs);
       if (std::holds_alternative<Operation::Named>(operation.action))
         return write_named(operation, inputs);
       require(call != nullptr && !operation.attributes.contains("calls_python"),
@@ -223,10 +301,22 @@ class Writer {
     return {ids.begin() + static_cast<ptrdiff_t>(count), ids.end()};
   }
 
+  /// Paddle 2's branch is two blocks, and a mask that picks the second result or else the first.
+  Tensors write_choice(TensorList mask_and_results) {
+    require(mask_and_results.size() == 3, "it picks among more than two");
+    const Tensor condition = cast(mask_and_results[0], DType::Bool);
+    std::vector<Region> regions;
+    for (const Tensor& result : {mask_and_results[2], mask_and_results[1]})
+      regions.push_back(
+          builder_.region({}, [&](const Tensors& /*arguments*/) { return Tensors{result}; }));
+    const Spec spec = either(mask_and_results[1].spec(), mask_and_results[2].spec());
+    return builder_.append_control_flow("if", {condition}, {spec}, std::move(regions));
+  }
+
   Tensors write_branch(const Operation& operation, const VariableIds& ids) {
     const Tensor condition = get(operation.inputs.at("X")[0]);
     const VariableIds written = beyond_outputs(operation, ids);
-    for (const VariableId id : written) values_[id] = get(id);
+    for (const VariableId id : written) values_[id] = before_block(id);
     Specs declared;
     for (const VariableId id : ids) declared.push_back(program_.variable(id).spec);
     std::vector<Region> regions;
@@ -252,7 +342,7 @@ class Writer {
     const auto& loop = std::get<Operation::Loop>(operation.action);
     const VariableIds written = beyond_outputs(operation, ids);
     Tensors start = operation.inputs.contains("X") ? get(operation.inputs.at("X")) : Tensors();
-    for (const VariableId id : written) start.push_back(get(id));
+    for (const VariableId id : written) start.push_back(before_block(id));
     const auto enter = [&](const Tensors& state) {
       for (size_t i = 0; i < ids.size(); ++i) values_[ids[i]] = state[i];
     };
@@ -305,8 +395,10 @@ class Writer {
 }  // namespace pir_writer
 
 PirFiles write_pir(const Check& check, const Model& model, const Scope& scope,
-                   const std::vector<std::pair<std::string, Tensor>>& names) {
-  return pir_writer::Writer(check, *model.program, scope, names).run(model.feeds, model.fetches);
+                   const std::vector<std::pair<std::string, Tensor>>& names,
+                   const std::map<std::string, std::string>& updates) {
+  return pir_writer::Writer(check, *model.program, scope, names)
+      .run(model.feeds, model.fetches, updates);
 }
 
 }  // namespace umiak

@@ -15,8 +15,12 @@ struct PirFiles {
 /// The part of a program, cloned for testing, that leads from the feeds to the fetches. Persistable
 /// variables are read from `scope`, and a constant that is among `names` keeps its name.
 ///
+/// A variable of `updates` is a constant that takes the other's value after each run. That becomes
+/// a write to its parameter, as does what the program leaves in a persistable variable.
+///
 /// Throws, listing them all, if the fetches need ops that cannot be written.
 PirFiles write_pir(const Check& check, const Model& model, const Scope& scope,
-                   const std::vector<std::pair<std::string, Tensor>>& names = {});
+                   const std::vector<std::pair<std::string, Tensor>>& names = {},
+                   const std::map<std::string, std::string>& updates = {});
 
 }  // namespace umiak

@@ -1,0 +1,428 @@
+#include "umiak/formats/fluid_writer/operators.h"
+
+#include <charconv>
+#include <cmath>
+
+#include "umiak/formats/pir_writer/rules.h"
+#include "umiak/schema/releases.h"
+#include "umiak/schema/schema.h"
+
+namespace umiak::fluid_writer {
+namespace {
+
+using Op = OperatorDescription;
+using pir_writer::require;
+using pir_writer::scalars_in;
+
+/// Those that Paddle 2.6 and 3.3 both define with the slots and attributes that umiak gives them.
+bool is_paddles(std::string_view type) {
+  static const Names kTypes =
+      "abs acos acosh addmm affine_channel affine_grid arg_max arg_min argsort asin asinh assert "
+      "assign atan atan2 atanh batch_norm bicubic_interp_v2 bilinear_interp_v2 bitwise_and "
+      "bitwise_not bitwise_or bitwise_xor bmm box_coder brelu broadcast_tensors cast ceil celu "
+      "channel_shuffle clip concat conv2d conv2d_transpose conv3d conv3d_transpose cos cosh "
+      "crop_tensor cumprod cumsum deformable_conv depthwise_conv2d depthwise_conv2d_transpose "
+      "diag_v2 diagonal dist distribute_fpn_proposals dot dropout einsum elementwise_add "
+      "elementwise_div elementwise_floordiv elementwise_fmax elementwise_fmin elementwise_max "
+      "elementwise_min elementwise_mod elementwise_mul elementwise_pow elementwise_sub elu equal "
+      "equal_all erf exp expand_as_v2 expand_v2 expm1 eye fill_any_like fill_constant "
+      "flatten_contiguous_range flip floor fold gather gather_nd gather_tree gaussian_random gelu "
+      "generate_proposals_v2 greater_equal greater_than grid_sampler group_norm hard_shrink "
+      "hard_sigmoid hard_swish huber_loss increment index_add index_sample index_select "
+      "instance_norm inverse is_empty isfinite_v2 isinf_v2 isnan_v2 kthvalue label_smooth "
+      "layer_norm leaky_relu lerp less_equal less_than linear_interp_v2 linspace lod_array_length "
+      "log log10 log1p log2 log_loss log_softmax logical_and logical_not logical_or logical_xor "
+      "logit logsigmoid logsumexp lookup_table_v2 masked_select matmul_v2 matrix_nms "
+      "max_pool2d_with_index max_pool3d_with_index maxout mean meshgrid mish multiclass_nms3 mv "
+      "nearest_interp_v2 nms norm not_equal one_hot_v2 p_norm pad pad3d pixel_shuffle "
+      "pixel_unshuffle pool2d pool3d pow prelu prior_box put_along_axis randint range "
+      "read_from_array reciprocal reduce_all reduce_amax reduce_amin reduce_any reduce_max "
+      "reduce_mean reduce_min reduce_prod reduce_sum relu relu6 repeat_interleave reshape2 rnn "
+      "roi_align roi_pool roll rsqrt scale scatter scatter_nd_add selu sequence_mask sigmoid "
+      "sigmoid_cross_entropy_with_logits sign silu sin sinh size slice softmax "
+      "softmax_with_cross_entropy softplus softshrink softsign solve split sqrt square squeeze2 "
+      "stack stanh strided_slice sum swish take_along_axis tan tanh tanh_shrink temporal_shift "
+      "tensor_array_to_tensor tile top_k_v2 trace transpose2 tril_triu trunc "
+      "unbind unfold uniform_random unique unpool unsqueeze2 unstack where where_index "
+      "write_to_array yolo_box angle as_complex as_real bce_loss bernoulli bincount complex conj "
+      "fft_c2c fft_c2r fft_r2c frame gumbel_softmax imag multinomial nll_loss real segment_pool "
+      "send_u_recv send_ue_recv send_uv trilinear_interp_v2";
+  return kTypes.contains(type);
+}
+
+const std::string& result_of(const Op& op) {
+  for (const std::string_view slot : find_operator(op.type).outputs.list()) {
+    if (const auto found = op.outputs.find(slot); found != op.outputs.end())
+      return found->second.at(0);
+  }
+  return op.inputs.begin()->second.at(0);
+}
+
+/// Removes an attribute, and returns its number or else 0.
+Scalar take_number(Op& op, const std::string& name) {
+  const auto entry = op.attributes.extract(name);
+  return entry ? scalars_in(entry.mapped()).at(0) : Scalar(0);
+}
+
+/// `value` has only the digits of a float32, and `str_value` overrides it.
+void spell_value(Op& op, DType dtype) {
+  const Scalar value = take_number(op, "value");
+  std::array<char, 32> text{};
+  const auto spelled = is_inexact(dtype) ? std::to_chars(text.begin(), text.end(), value.real())
+                                         : std::to_chars(text.begin(), text.end(), value.integer());
+  op.attributes["value"] = Scalar(value.real());
+  op.attributes["str_value"] = std::string(text.begin(), spelled.ptr);
+}
+
+std::string constant(Editor& editor, const Spec& spec, const Scalar& value) {
+  Op op{"fill_constant",
+        {},
+        {{"Out", {editor.declare(spec)}}},
+        {{"shape", spec.shape}, {"dtype", spec.dtype}, {"value", value}}};
+  spell_value(op, spec.dtype);
+  editor.append(op);
+  return op.outputs.at("Out")[0];
+}
+
+// Operators that become others, as the releases disagree on them or have less precision. Each
+// returns its result.
+
+/// Before Paddle 3.1 a tie goes away from zero. Half of a tie is not one.
+std::string round_to_even(Editor& editor, Op& op) {
+  const std::string x = op.inputs.at("X")[0];
+  const Spec spec = editor.spec(x);
+  const double decimals = take_number(op, "decimals").real();
+  require(decimals >= 0, "Paddle 2 has no decimals");
+  const auto map = [&](const char* type, const std::string& y) {
+    return editor.apply(type, {{"X", {y}}}, spec);
+  };
+  const auto with = [&](const char* type, const std::string& y, double number, DType dtype) {
+    return editor.apply(type, {{"X", {y}}, {"Y", {constant(editor, {{}, spec.dtype}, number)}}},
+                        {spec.shape, dtype});
+  };
+  const auto times = [&](const std::string& y, double factor) {
+    return factor == 1 ? y : with("elementwise_mul", y, factor, spec.dtype);
+  };
+  const double unit = std::pow(10, decimals);
+  const std::string scaled = times(x, unit);
+  const std::string nearest = map("round", scaled);
+  const std::string error =
+      map("abs", editor.apply("elementwise_sub", {{"X", {scaled}}, {"Y", {nearest}}}, spec));
+  const std::string even = editor.apply("where",
+                                        {{"Condition", {with("equal", error, 0.5, DType::Bool)}},
+                                         {"X", {times(map("round", times(scaled, 0.5)), 2)}},
+                                         {"Y", {nearest}}},
+                                        spec);
+  return unit == 1 ? even : with("elementwise_div", even, unit, spec.dtype);
+}
+
+std::string exact_leaky_relu(Editor& editor, Op& op) {
+  const std::string x = op.inputs.at("X")[0];
+  const Spec spec = editor.spec(x);
+  const auto with = [&](const char* type, const Scalar& number, DType dtype) {
+    return editor.apply(type, {{"X", {x}}, {"Y", {constant(editor, {{}, spec.dtype}, number)}}},
+                        {spec.shape, dtype});
+  };
+  return editor.apply("where",
+                      {{"Condition", {with("greater_than", 0, DType::Bool)}},
+                       {"X", {x}},
+                       {"Y", {with("elementwise_mul", take_number(op, "alpha"), spec.dtype)}}},
+                      spec);
+}
+
+/// Paddle 2 has no `value`.
+std::string thresholded(Editor& editor, Op& op) {
+  const std::string x = op.inputs.at("X")[0];
+  const Spec spec = editor.spec(x);
+  const auto number = [&](const char* name) {
+    return constant(editor, {{}, spec.dtype}, take_number(op, name));
+  };
+  const std::string passes = editor.apply(
+      "greater_than", {{"X", {x}}, {"Y", {number("threshold")}}}, {spec.shape, DType::Bool});
+  const std::string zeros =
+      editor.apply("fill_any_like", {{"X", {x}}}, spec, {{"value", Scalar(0.0)}});
+  const std::string rest =
+      editor.apply("elementwise_add", {{"X", {zeros}}, {"Y", {number("value")}}}, spec);
+  return editor.apply("where", {{"Condition", {passes}}, {"X", {x}}, {"Y", {rest}}}, spec);
+}
+
+std::string joined_constants(Editor& editor, Op& op) {
+  const Spec spec = editor.spec(result_of(op));
+  require(spec.shape.rank() == 1, "the releases name its values differently");
+  NameList parts;
+  for (const Scalar& value : scalars_in(op.attributes.at("values")))
+    parts.push_back(constant(editor, {{1}, spec.dtype}, value));
+  return parts.empty() ? constant(editor, spec, 0) : editor.apply("concat", {{"X", parts}}, spec);
+}
+
+std::string wide_shape(Editor& editor, Op& op) {
+  const Spec spec = editor.spec(result_of(op));
+  return editor.cast(editor.apply("shape", op.inputs, {spec.shape, DType::Int32}), spec.dtype);
+}
+
+/// A list that nothing writes to is empty.
+std::string list_to_copy(Editor& editor, Op& op) {
+  if (op.inputs.contains("X")) return op.inputs.at("X")[0];
+  return editor.declare(editor.spec(result_of(op)), VariableType::List);
+}
+
+std::optional<std::string> compose(Editor& editor, Op& op) {
+  if (op.type == "round") return round_to_even(editor, op);
+  if (op.type == "assign_value") return joined_constants(editor, op);
+  if (op.type == "shape") return wide_shape(editor, op);
+  if (op.type == "assign_array") return list_to_copy(editor, op);
+  if (op.type == "thresholded_relu") return thresholded(editor, op);
+  if (op.type == "leaky_relu" && editor.spec(result_of(op)).dtype == DType::Float64)
+    return exact_leaky_relu(editor, op);
+  return std::nullopt;
+}
+
+// The parts of an operator that stays.
+
+const schema::ComputedSlots* slots_for(const Op& op, std::string_view attribute) {
+  for (const schema::Schema& known : schema::all()) {
+    if (known.definition->type != op.type) continue;
+    for (const schema::Parameter& parameter : known.parameters) {
+      if (parameter.target == attribute && !parameter.slots.parameter.empty())
+        return &parameter.slots;
+    }
+  }
+  return nullptr;
+}
+
+/// An attribute holds a float32. A number that the result's dtype holds better goes to a slot.
+void keep_precision(Editor& editor, Op& op) {
+  const DType dtype = editor.spec(result_of(op)).dtype;
+  if (op.type == "fill_constant") return spell_value(op, dtype);
+  if (is_floating(dtype) && dtype != DType::Float64) return;
+  const auto is_lost = [&](const auto& entry) {
+    const auto* number = std::get_if<Scalar>(&entry.second);
+    static const Names kValues = "value pad_value padding_value min max";
+    // What keeps a divisor from zero needs no more digits.
+    if (number == nullptr || entry.first == "epsilon" ||
+        (!kValues.contains(entry.first) && !is_inexact(number->dtype())) ||
+        std::isnan(number->real())) {
+      return false;
+    }
+    // The largest int64 is rounded alike as a double and as a float32.
+    const bool is_exact = static_cast<float>(number->real()) == number->real() &&
+                          (is_inexact(number->dtype()) || std::abs(number->real()) < 0x1p53);
+    if (is_exact) return false;
+    op.inputs[entry.first] = {constant(editor, {{1}, dtype}, *number)};
+    return true;
+  };
+  std::erase_if(op.attributes, is_lost);
+}
+
+NameList elements_of(Editor& editor, const std::string& vector) {
+  const Spec spec = editor.spec(vector);
+  require(spec.shape.rank() == 1 && spec.shape[0] != kUnknown, "it has a list of unknown length");
+  NameList elements;
+  for (int64_t i = 0; i < spec.shape[0]; ++i) {
+    elements.push_back(
+        editor.apply("slice", {{"Input", {vector}}}, {{1}, spec.dtype},
+                     {{"axes", Dims{0}}, {"starts", Dims{i}}, {"ends", Dims{i + 1}}}));
+  }
+  return elements;
+}
+
+/// umiak takes any attribute as an input of its name. Paddle has a slot for some, and lets a few
+/// others name a variable.
+void place_computed(Editor& editor, Op& op) {
+  static const Names kNaming =
+      "arg_max.axis arg_min.axis conv2d_transpose.output_size cumsum.axis "
+      "depthwise_conv2d_transpose.output_size eye.num_columns eye.num_rows fill_any_like.value "
+      "bincount.minlength multinomial.num_samples pad.pad_value pool2d.ksize uniform_random.max "
+      "uniform_random.min unpool.output_size";
+  const OperatorDefinition& definition = find_operator(op.type);
+  for (auto& [name, given] : std::exchange(op.inputs, {})) {
+    const schema::ComputedSlots* slots = slots_for(op, name);
+    // `with_older_names` gives the slot of the second.
+    if (definition.inputs.contains(name) || (name == "out_size" && op.type.starts_with("send_"))) {
+      op.inputs[name] = given;
+    } else if (slots == nullptr) {
+      require(given.size() == 1 && kNaming.contains(op.type + "." + name),
+              "its " + name + " must be a constant, and one that float32 holds");
+      op.computed[name] = given;
+    } else if (given.size() == 1 && !slots->whole.empty()) {
+      op.inputs[std::string(slots->whole)] = given;
+    } else {
+      op.inputs[std::string(slots->elements)] =
+          given.size() == 1 ? elements_of(editor, given[0]) : given;
+    }
+  }
+  static const Names kInt32 =
+      "AxisTensor K MaxLenTensor Num OutSize OutputShape Paddings SectionsTensorList SizeTensor "
+      "depth_tensor";
+  for (auto& [slot, names] : op.inputs) {
+    if (!kInt32.contains(slot)) continue;
+    for (std::string& name : names) name = editor.cast(name, DType::Int32);
+  }
+}
+
+/// Before Paddle 3 a negative index is an error, or reads from the row before.
+void count_from_the_start(Editor& editor, Op& op) {
+  static const Names kByAxis = "gather index_select put_along_axis take_along_axis";
+  const bool is_by_row = op.type == "gather_nd" || op.type == "scatter_nd_add";
+  if (!is_by_row && (!kByAxis.contains(op.type) || op.inputs.contains("Axis"))) return;
+  const std::string x = op.inputs.at(op.inputs.contains("X") ? "X" : "Input")[0];
+  std::string& index = op.inputs.at("Index")[0];
+  const Spec spec = editor.spec(index);
+  const int64_t rank = editor.spec(x).shape.rank();
+  const int64_t count = is_by_row ? spec.shape.back() : 1;
+  if (rank == 0 || count <= 0) return;
+  int64_t first = 0;
+  for (const char* name : {"axis", "dim", "Axis"}) {
+    if (op.attributes.contains(name))
+      first = (scalars_in(op.attributes.at(name)).at(0).integer() + rank) % rank;
+  }
+  const std::string sizes = editor.apply(
+      "slice", {{"Input", {editor.apply("shape", {{"Input", {x}}}, {{rank}, DType::Int32})}}},
+      {is_by_row ? Shape{count} : Shape{}, DType::Int32},
+      {{"axes", Dims{0}},
+       {"starts", Dims{first}},
+       {"ends", Dims{first + count}},
+       {"decrease_axis", is_by_row ? Dims{} : Dims{0}}});
+  const std::string is_negative =
+      editor.apply("less_than", {{"X", {index}}, {"Y", {constant(editor, {{}, spec.dtype}, 0)}}},
+                   {spec.shape, DType::Bool});
+  const std::string shifted = editor.apply(
+      "elementwise_add", {{"X", {index}}, {"Y", {editor.cast(sizes, spec.dtype)}}}, spec);
+  index =
+      editor.apply("where", {{"Condition", {is_negative}}, {"X", {shifted}}, {"Y", {index}}}, spec);
+}
+
+/// The file's release stands for the flags, and the inputs' dtypes for those of these results.
+void drop_own_attributes(const Editor& editor, Op& op) {
+  for (const std::string_view flag : flags_of_release(find_operator(op.type), kPaddle33))
+    op.attributes.erase(std::string(flag));
+  if (op.type == "elementwise_div" || op.type == "range") {
+    require(editor.spec(op.inputs.begin()->second[0]).dtype == editor.spec(result_of(op)).dtype,
+            "its result must have the dtype of its inputs");
+    op.attributes.erase(op.type == "range" ? "dtype" : "out_dtype");
+  }
+  if (op.type == "bincount") op.attributes.erase("dtype");
+  // Paddle 2.6 would pass over these.
+  static const Names kNewer =
+      "cumprod.exclusive cumprod.reverse max_pool2d_with_index.ceil_mode "
+      "max_pool3d_with_index.ceil_mode";
+  for (const auto& [name, value] : NamedAttributes(op.attributes)) {
+    if (kNewer.contains(op.type + "." + name))
+      require(take_number(op, name).real() == 0, "Paddle 2 has no " + name);
+  }
+  // An empty list is written as one of integers, and these are empty by default.
+  static const Names kReals = "scale variance max_sizes aspect_ratios";
+  std::erase_if(op.attributes, [](const auto& entry) {
+    return kReals.contains(entry.first) && scalars_in(entry.second).empty();
+  });
+}
+
+/// A slice's bounds are int32, and clamped to the size anyway.
+void narrow_bounds(Op& op) {
+  for (auto& [name, value] : op.attributes) {
+    if (name != "starts" && name != "ends" && name != "strides") continue;
+    std::vector<Scalar> bounds = scalars_in(value);
+    for (Scalar& bound : bounds)
+      bound = std::clamp<int64_t>(bound.integer(), -INT32_MAX, INT32_MAX);
+    value = bounds;
+  }
+  const bool is_computed = op.inputs.size() > 1;
+  op.attributes["infer_flags"] =
+      std::vector<Scalar>(scalars_in(op.attributes.at("axes")).size(), is_computed ? -1 : 1);
+}
+
+void add_required_attributes(const Editor& editor, Op& op) {
+  if (op.type == "cast") op.attributes["in_dtype"] = editor.spec(op.inputs.at("X")[0]).dtype;
+  if (op.type == "slice" || op.type == "strided_slice") narrow_bounds(op);
+  if (op.type == "argsort") op.attributes["stable"] = Scalar(true);
+  if (op.type == "unpool") op.attributes["unpooling_type"] = std::string("max");
+  if (op.type == "assert") op.inputs["Data"] = op.inputs.at("Cond");
+  if (op.type == "clip") op.attributes.insert({{"min", Scalar(0.0)}, {"max", Scalar(0.0)}});
+  if (op.type == "reshape2" || op.type == "expand_v2" || op.type == "fill_constant")
+    op.attributes.emplace("shape", Dims{});
+  if (op.type == "deformable_conv" && !op.inputs.contains("Mask")) op.type = "deformable_conv_v1";
+  if (op.inputs.contains("SectionsTensorList"))
+    op.attributes["sections"] = std::vector<Scalar>(op.outputs.at("Out").size(), -1);
+  if (op.type == "expand_as_v2" && op.inputs.contains("Y"))
+    op.attributes["target_shape"] = editor.spec(op.inputs.at("Y")[0]).shape;
+  if (op.type == "pad3d") op.attributes.emplace("paddings", Dims{});
+  if (op.type.starts_with("reduce_") && scalars_in(op.attributes.at("dim")).empty()) {
+    op.attributes["reduce_all"] = Scalar(true);
+  }
+}
+
+/// Paddle's operators do not run without the results that only their gradients read.
+void add_required_outputs(Editor& editor, Op& op) {
+  static const std::map<std::string_view, Names> kRequired{
+      {"batch_norm", "SavedMean SavedVariance"},
+      {"dropout", "Mask"},
+      {"flatten_contiguous_range", "XShape"},
+      {"group_norm", "Mean Variance"},
+      {"huber_loss", "Residual"},
+      {"instance_norm", "SavedMean SavedVariance"},
+      {"layer_norm", "Mean Variance"},
+      {"reshape2", "XShape"},
+      {"rnn", "DropoutState Reserve"},
+      {"roi_pool", "Argmax"},
+      {"segment_pool", "SummedIds"},
+      {"send_u_recv", "DstCount"},
+      {"send_ue_recv", "DstCount"},
+      {"squeeze2", "XShape"},
+      {"transpose2", "XShape"},
+      {"unsqueeze2", "XShape"}};
+  const DType dtype = editor.spec(result_of(op)).dtype;
+  if (const auto found = kRequired.find(op.type); found != kRequired.end()) {
+    for (const std::string_view slot : found->second.list()) {
+      Spec spec{{kUnknown}, dtype};
+      if (slot == "Mask" || op.type == "rnn") spec.dtype = DType::UInt8;
+      if (slot == "DstCount") spec.dtype = DType::Int32;
+      if (slot == "Argmax") spec.dtype = DType::Int64;
+      if (slot == "XShape") {
+        const Shape& shape = editor.spec(op.inputs.at("X")[0]).shape;
+        require(shape.rank() < kMaxRank, "its input has too many axes");
+        spec.shape = shape.splice(0, 0, {0});
+      }
+      op.outputs[std::string(slot)] = {editor.declare(spec)};
+    }
+  }
+  if (op.type == "batch_norm") {
+    op.outputs["MeanOut"] = op.inputs.at("Mean");
+    op.outputs["VarianceOut"] = op.inputs.at("Variance");
+  }
+  if (op.type != "einsum") return;
+  for (const std::string& operand : op.inputs.at("Operands")) {
+    for (const char* slot : {"InnerCache", "XShape"})
+      op.outputs[slot].push_back(editor.declare(editor.spec(operand)));
+  }
+}
+
+/// For one that has no kernel for bools in Paddle 2.6.
+void write_on_integers(Editor& editor, Op op) {
+  const std::string result = result_of(op);
+  const std::string wide = editor.declare({editor.spec(result).shape, DType::Int32});
+  op.inputs["X"] = {editor.cast(op.inputs.at("X")[0], DType::Int32)};
+  op.outputs["Out"] = {wide};
+  write_operator(editor, std::move(op));
+  editor.copy(editor.cast(wide, DType::Bool), result);
+}
+
+}  // namespace
+
+void write_operator(Editor& editor, OperatorDescription op) {
+  if (op.type == "feed" || op.type == "fetch") return editor.append(std::move(op));
+  if (const std::optional<std::string> result = compose(editor, op))
+    return editor.copy(*result, result_of(op));
+  if ((op.type == "flatten_contiguous_range" || op.type == "gather") &&
+      editor.spec(result_of(op)).dtype == DType::Bool)
+    return write_on_integers(editor, std::move(op));
+  require(is_paddles(op.type), "umiak has no form of it for Paddle's older executor");
+  drop_own_attributes(editor, op);
+  keep_precision(editor, op);
+  place_computed(editor, op);
+  count_from_the_start(editor, op);
+  add_required_outputs(editor, op);
+  add_required_attributes(editor, op);
+  editor.append(std::move(op));
+}
+
+}  // namespace umiak::fluid_writer

@@ -1,0 +1,106 @@
+import numpy as np
+import pytest
+
+import umiak
+from programs import fresh_programs
+from state_cases import CALLS, STEPS, Stateful
+from umiak import inference, jit, nn, static
+
+SPECS = [static.InputSpec([None, 2])]
+
+
+def sequence_of(function, calls=CALLS):
+    return [function(umiak.to_tensor(x)).tolist() for x in calls]
+
+
+@pytest.mark.parametrize("suffix", ["json", "pdmodel"])
+@pytest.mark.parametrize("label", STEPS)
+def test_state_goes_on_from_call_to_call(label, suffix, prefix, monkeypatch):
+    monkeypatch.setitem(umiak._flags._flags, "FLAGS_enable_pir_api", suffix == "json")
+    model, expected = Stateful(STEPS[label]), sequence_of(Stateful(STEPS[label]))
+    jit.save(model, prefix, SPECS)
+    assert sequence_of(model) == expected
+    assert sequence_of(jit.load(prefix)) == expected
+    config = inference.Config(f"{prefix}.{suffix}", f"{prefix}.pdiparams")
+    predictor = inference.create_predictor(config)
+    assert sequence_of(lambda x: predictor.run([x])[0]) == expected
+
+
+def test_a_loaded_model_is_saved_with_the_state_that_it_has_reached(exported, prefix):
+    expected = sequence_of(Stateful(STEPS["cache"]))
+    loaded = exported(Stateful(STEPS["cache"]), [None, 2])
+    assert sequence_of(loaded, CALLS[:2]) == expected[:2]
+    jit.save(loaded, prefix)
+    assert sequence_of(jit.load(prefix), CALLS[2:]) == expected[2:]
+    assert sequence_of(exported(nn.Sequential(loaded), [None, 2]), CALLS[2:]) == expected[2:]
+    assert sequence_of(loaded, CALLS[2:]) == expected[2:]
+
+
+def test_a_static_program_keeps_the_state_of_the_model_that_it_was_read_from(prefix):
+    jit.save(Stateful(STEPS["running_mean"]), prefix, SPECS)
+    with fresh_programs():
+        program, feeds, fetches = static.load_inference_model(prefix, executor := static.Executor())
+        x = program.global_block().var(feeds[0])
+        static.save_inference_model(prefix, x, fetches, executor, program=program)
+    assert sequence_of(jit.load(prefix)) == sequence_of(Stateful(STEPS["running_mean"]))
+
+
+def test_changing_a_result_leaves_the_state_alone(exported):
+    loaded = exported(Stateful(STEPS["in_a_loop"]), [None, 2])
+    loaded(umiak.ones([1, 2])).zero_()
+    assert loaded(umiak.ones([1, 2])).tolist() == [1.75, 1.75]
+
+
+def test_gradients_do_not_reach_into_earlier_calls(exported):
+    loaded = exported(Stateful(STEPS["running_mean"]), [None, 2])
+    for _ in range(2):
+        x = umiak.to_tensor([[1.0, 2.0], [3.0, 4.0]], stop_gradient=False)
+        loaded(x)[0].sum().backward()
+        np.testing.assert_array_equal(x.grad.numpy(), [[0.5, 0.5], [-0.5, -0.5]])
+
+
+def test_what_is_only_written_is_left_out(exported):
+    def noting(self, x):
+        self.state = x
+        return x * 2
+
+    loaded = exported(Stateful(noting), [None, 2])
+    assert [x.name for x in loaded.parameters()] == ["unused"]
+
+
+def growing(self, x):
+    self.table = umiak.concat([self.table, x])
+    return self.table
+
+
+def counted_in_python(self, x):
+    self.table[self.calls] = x[0]
+    self.calls += 1
+    return self.table
+
+
+def parted(self, x):
+    self.state = self.state + x[0]
+    return self.state * self.twin
+
+
+def seen_through_a_view(self, x):
+    self.table += x[0]
+    return self.row + 1
+
+
+@pytest.mark.parametrize(
+    ("step", "message"),
+    [
+        (growing, "must keep its shape and dtype"),
+        (counted_in_python, "also the Python number self.calls"),
+        (parted, "one new tensor in all its places"),
+        (seen_through_a_view, "a view of it"),
+    ],
+)
+def test_state_that_no_model_can_carry_is_refused(step, message, prefix):
+    model = Stateful(step)
+    model.calls, model.twin, model.row = 0, model.state, model.table[0]
+    with pytest.raises(NotImplementedError, match=message):
+        jit.save(model, prefix, SPECS)
+    assert (model.state.tolist(), model.table.tolist()) == ([1, 1], [[0, 0]] * 3)
