@@ -31,6 +31,7 @@ paddle.where(m > 0, m, 0.0), paddle.where(m[:, :1] > 0, 1, k), paddle.where(m[:1
 paddle.where(k > 1, m > 0, k > 2), m.masked_fill(k > 1, float("-inf"))
 paddle.where(k > 1, 1.0, 2.0)
 paddle.where(s[:, :, :1] > 0, s[:1, :1], s[:, :1])
+m, m, m + 1, m + 1
 m.clip(-0.5, 0.5), m.clip(min=0), k.clip(1, 2), k.clip(max=1), m.clip(m.mean(), m.max() - 1)
 paddle.scale(m, 2, 1), paddle.add_n([m, m, m]), m.astype("int32"), m.astype("bool"), m.detach()
 F.relu(m), F.relu6(m * 5), F.sigmoid(m), F.log_sigmoid(m), F.silu(m), F.mish(m), F.softsign(m)
@@ -124,6 +125,7 @@ paddle.take_along_axis(x, k[:, None, None, :2], 3)
 paddle.take_along_axis(s, k[:1, :2, None], 2, False)
 F.embedding(k, W(4, 3)), F.embedding(j, W(4, 3), padding_idx=-1)
 F.embedding(i, W(4, 3), padding_idx=1)
+F.embedding(i, s[0].T * 2, max_norm=1.5)
 F.one_hot(k, 4), F.one_hot(i, i.shape[0] + 4)
 put(x, np.s_[:, 1], 0.5), put(x, np.s_[..., ::2], x[..., :1]), put(m, np.s_[-1, 2:4], W(1, 2))
 put(m, m > 0, 0), put(s, s[..., 0] > 0, W(8)), put(m, m > 100, m[m > 100]), put(m, ..., k)
@@ -190,11 +192,85 @@ F.batch_norm(s, W(8), W(8).abs(), None, None, data_format="NLC")
 F.batch_norm(v, W(2), W(2).abs(), W(2), W(2))
 F.scaled_dot_product_attention(last(x), last(x), last(x) * 2, is_causal=True)
 F.scaled_dot_product_attention(x, x[:, :, :2], x[:, :, :2], W(4, 4) > -1, training=False)
+F.max_unpool2d(*F.max_pool2d(x, 2, return_mask=True), 2)
+F.max_unpool1d(*F.max_pool1d(s, 2, return_mask=True), 2)
+F.max_unpool2d(*F.max_pool2d(x, 3, 2, 1, True), 3, 2, 1, output_size=[10, 10])
+F.max_unpool3d(*F.max_pool3d(v, 2, return_mask=True), 2)
+F.fold(F.unfold(x[..., :5, :6], [2, 3], 2, [1, 0, 2, 1]), [5, 6], [2, 3], 2, [1, 0, 2, 1])
+V.deform_conv2d(x, x.tile([1, 9, 1, 1]), W(6, 2, 3, 3), W(6), 1, 1, 1, 2, 2)
+V.deform_conv2d(x, x[:, :2, ::2, ::2], W(3, 4, 1, 1), stride=2, mask=x[:, :1, ::2, ::2])
+[paddle.cdist(s, s[:1, :2] + 1, p) for p in (0, 1, 2, 3, float("inf"))]
+[F.interpolate(x, [3, 13], mode=mode, antialias=True) for mode in ("bilinear", "bicubic")]
+F.interpolate(x, scale_factor=0.6, mode="bilinear", antialias=True)
+F.interpolate(last(x), [x.shape[2] // 2, 4], None, "bicubic", True, 0, "NHWC", antialias=True)
+paddle.bincount(i), paddle.bincount(i, s[0, :, 0], 6), paddle.equal_all(k, k + 0)
 LAYERS["rnn"](s)
 LAYERS["gru"](s, s[:1, :, :3])
 LAYERS["lstm"](s)[0], *LAYERS["lstm"](s, (m[None, :, :3].tile([2, 1, 1]),) * 2)[1]
 LAYERS["cell"](s)[0]
 LAYERS["attention"](s, attn_mask=paddle.ones([s.shape[1], s.shape[1]], "bool").tril())
+"""
+
+GRAPHS = """
+[G.send_u_recv(s[0], i % 3, (i * i + 1) % 3, how) for how in ("sum", "mean", "max", "min")]
+G.send_u_recv(m, k[:, 0] * 0, k[:, 1], "max", 6), G.send_u_recv(k, j[:, 0] * 0, k[:, 1], "mean", 4)
+G.send_u_recv(s[0], i % 3, i, out_size=s.shape[1] + 2)
+G.send_u_recv(m[0], i, i // 2, "min", i[0] * 0)
+[G.send_ue_recv(W(4, 8), s[0], i, 3 - i, op, "max") for op in ("add", "sub", "mul", "div")]
+G.send_ue_recv(W(4, 8), s[0, :, 0], i, i // 2, "mul", "mean", i.shape[0])
+G.send_ue_recv(W(4, 1, 8), s[0, :, :2, None], i, i), G.send_ue_recv(W(4), s[0, :, 0], i, i, "sub")
+G.send_u_recv(W(4, 8), i[i > 9], i[i > 9]), G.send_ue_recv(W(4, 8), s[0][i > 9], i[i > 9], i[i > 9])
+[G.send_uv(W(4, 8), W(4, 1), i, 3 - i, op) for op in ("add", "sub", "mul", "div")]
+[pool(s[0], i) for pool in (G.segment_sum, G.segment_mean, G.segment_max, G.segment_min)]
+G.segment_mean(k, j[:, 0]), G.segment_sum(m[:, 0], k[:, 0]), G.segment_sum(s[0][i > 9], i[i > 9])
+"""
+
+LOSSES = """
+[F.cross_entropy(m, k[:, 0], reduction=how) for how in ("mean", "sum", "none")]
+F.cross_entropy(s.mT, s[..., 0].argsort(1) % 4, W(8).abs(), 1, axis=1)
+F.cross_entropy(m[0], k[0, 0])
+F.cross_entropy(m, j[:, :1], W(6).abs(), 2, "none"), F.cross_entropy(m, k[:, 0] * 0, ignore_index=0)
+[F.cross_entropy(m, k[:, 0], w, 3, label_smoothing=0.2) for w in (None, W(6).abs())]
+F.cross_entropy(m, k[:, 0], reduction="none", label_smoothing=0.2)
+[F.cross_entropy(m, F.softmax(-m), w, soft_label=True) for w in (None, W(6).abs())]
+F.cross_entropy(x, F.softmax(x * x, 1), None, -100, "none", True, 1, label_smoothing=0.1)
+F.cross_entropy(F.softmax(m) * (k > 0), k[:, 0], reduction="none", use_softmax=False)
+F.softmax_with_cross_entropy(m, k[:, :1], return_softmax=True)
+F.nll_loss(m, k[:, 0]), F.nll_loss(x, x.argmax(1), W(4).abs(), 2)
+F.nll_loss(x, x.argmin(1), reduction="none")
+F.binary_cross_entropy(m.sigmoid(), m.cos().abs(), W(6)), F.log_loss(m.sigmoid(), m.cos().abs())
+F.binary_cross_entropy_with_logits(m * 40, m.cos().abs(), W(6), "none", W(6).abs())
+[F.kl_div(m, F.relu(m.cos()), how) for how in ("mean", "batchmean", "none")]
+F.kl_div(m, m.sin(), "sum", True), F.smooth_l1_loss(m, m * m, delta=0.5), F.label_smooth(m)
+F.label_smooth(m, W(6), 0.3), F.margin_ranking_loss(m, m * m, m.sign(), 0.2)
+F.sigmoid_focal_loss(m, (k > 1).astype("float32"), W(1)), F.square_error_cost(m, m * m)
+"""
+
+SPECTRA = """
+[f(s, axis=1) for f in (fft.fft, fft.ifft, fft.rfft, fft.ihfft)]
+[f(Z(s), norm="ortho") for f in (fft.fft, fft.ifft, fft.irfft, fft.hfft)]
+[f(x, [7, 9], norm="forward") for f in (fft.fft2, fft.rfft2, fft.ihfft2)]
+fft.irfftn(Z(x), [7, 9], [3, 2]), fft.hfft2(Z(x)), fft.rfftn(d), fft.fft(k), fft.irfft(m, 15)
+fft.irfft2(fft.rfft2(x) * Z(W(4, 1, 1)), [8, 6]), fft.fftshift(x), fft.ifftshift(Z(s), 1)
+Z(m).real(), Z(m).imag(), Z(m).conj(), Z(m).abs(), Z(m).angle(), paddle.complex(m, m[:1])
+paddle.as_real(Z(m)), paddle.as_complex(m.reshape([-1, 3, 2])), m.astype("complex64")
+Z(m) + 1, 2j * Z(m), Z(m) / Z(m + 3), m - Z(m), -Z(m), Z(m) @ Z(m).T, Z(m).sum(1), Z(m).mean()
+Z(m).exp(), Z(m).log(), Z(m).sqrt(), Z(m).square(), Z(m).sin(), Z(m).cos(), Z(m).tanh()
+Z(x)[:, 1, ::2, ::-1], Z(x)[:, i], Z(x).flatten(1), Z(x).transpose([0, 2, 3, 1])
+Z(m)[None].squeeze(0)
+paddle.concat([Z(m), Z(-m)]), *Z(m).split(2, 1), *Z(m).unbind(1), Z(m).expand([2, -1, -1])
+paddle.zeros_like(Z(m)), paddle.full(m.shape, 1 + 2j, "complex64"), Z(m).reshape([-1, 3])
+paddle.signal.frame(x.flatten(1), 8, 3), paddle.signal.frame(s[0], 2, 1, axis=0)
+paddle.signal.stft(x.flatten(1), 16, 5, 12, W(12)).abs()
+paddle.signal.stft(x.flatten(), 8, center=False, normalized=True, onesided=False)
+"""
+
+RANDOM = """
+paddle.randint(3, 9, m.shape).clip(2, 3), paddle.randint_like(m, 2, 3)
+paddle.randperm(6).sort() + k
+paddle.randperm(m.shape[0], "int32").sort(), paddle.bernoulli((m > 0).astype("float32"))
+paddle.multinomial(F.one_hot(i, 4)), paddle.multinomial(F.one_hot(i, 4), i.shape[0], True)
+F.gumbel_softmax(F.one_hot(i, 4) * 99, 0.5, True), F.gumbel_softmax(m, axis=0).sum(0)
 """
 
 FLOW = """
@@ -252,6 +328,10 @@ def grown(m):
 _NAMES = {
     "paddle": paddle,
     "F": F,
+    "G": paddle.geometric,
+    "V": paddle.vision.ops,
+    "fft": paddle.fft,
+    "Z": lambda x: paddle.complex(x, x.cos()),
     "np": np,
     "W": weights,
     "LAYERS": LAYERS,
@@ -264,7 +344,18 @@ _NAMES = {
 }
 EXPRESSIONS = [
     line
-    for family in (ELEMENTWISE, REDUCTIONS, SHAPES, INDEXING, NETWORKS, FLOW)
+    for family in (
+        ELEMENTWISE,
+        REDUCTIONS,
+        SHAPES,
+        INDEXING,
+        NETWORKS,
+        GRAPHS,
+        LOSSES,
+        SPECTRA,
+        RANDOM,
+        FLOW,
+    )
     for line in family.strip().splitlines()
 ]
 LABELS = [*MODELS, *FLOWS, *EXPRESSIONS]

@@ -152,6 +152,43 @@ class Decoder(nn.Layer):
         return tokens, paddle.stack(scores, 1)
 
 
+class GCN(nn.Layer):
+    def __init__(self):
+        super().__init__()
+        self.first, self.second = nn.Linear(8, 6), nn.Linear(6, 3)
+
+    def forward(self, nodes, edges):
+        graph, count = paddle.geometric, nodes.shape[0]
+        sources, targets = edges[:, 0], edges[:, 1]
+        degrees = graph.send_u_recv(paddle.ones_like(nodes[:, :1]), sources, targets)
+        scales = degrees.clip(min=1).rsqrt()
+        weights = graph.send_uv(scales, scales, sources, targets, "mul")
+        hidden = graph.send_ue_recv(self.first(nodes), weights, sources, targets, "mul", "sum")
+        hidden = self.second(F.relu(hidden))
+        hidden = graph.send_u_recv(hidden, sources, targets, "mean", out_size=count)
+        return hidden, graph.segment_max(hidden, paddle.arange(count) // 2)
+
+
+class Detector(nn.Layer):
+    """Proposes boxes as YOLO does, suppresses them, and classifies the regions that are left."""
+
+    def __init__(self):
+        super().__init__()
+        self.stem, self.head = nn.Conv2D(3, 4, 8, 8), nn.Conv2D(4, 16, 1)
+        self.pool, self.classify = paddle.vision.ops.RoIAlign(2, 1 / 8), nn.Linear(16, 3)
+
+    def forward(self, image):
+        ops, features = paddle.vision.ops, self.stem(image).tanh()
+        sizes = paddle.shape(image)[2:].astype("int32").tile([image.shape[0], 1])
+        boxes, scores = ops.yolo_box(self.head(features), sizes, [8, 10, 16, 12], 3, 0.1, 8)
+        found, _, counts = paddle._C_ops.multiclass_nms3(
+            boxes, scores.transpose([0, 2, 1]), None, 0.2, 20, 5, 0.4, False, 1.0, -1
+        )
+        regions = self.pool(features, found[:, 2:], counts)
+        kept = ops.nms(boxes[0], 0.3, scores[0].max(-1))
+        return found, counts, self.classify(regions.flatten(1)), kept
+
+
 # Each has its maker and the names of its inputs in `INPUTS`.
 MODELS = {
     "resnet18": (lambda: paddle.vision.models.resnet18(num_classes=10), ["image"]),
@@ -164,6 +201,8 @@ MODELS = {
     "router": (Router, ["m"]),
     "proposer": (Proposer, ["s"]),
     "decoder": (Decoder, ["ids"]),
+    "gcn": (GCN, ["nodes", "edges"]),
+    "detector": (Detector, ["image"]),
 }
 
 # A letter is a size that the exported model does not know. Integers lie below the last number.
@@ -174,6 +213,8 @@ INPUTS = {
     "lengths": (["n"], "int64", "t"),
     "fields": (["n", 5], "int64", 20),
     "numbers": (["n", 3], "float32"),
+    "nodes": (["t", 8], "float32"),
+    "edges": (["h", 2], "int64", "t"),
     "x": (["n", 4, "h", "w"], "float32"),
     "v": (["n", 2, "t", "h", "w"], "float32"),
     "s": (["n", "t", 8], "float32"),
@@ -235,10 +276,10 @@ def differences(found, expected):
     for place, (a, b) in enumerate(zip(found, expected, strict=True)):
         if (a.shape, a.dtype) != (b.shape, b.dtype):
             lines.append(f"output {place} is {a.dtype}{a.shape}, not {b.dtype}{b.shape}")
-        elif b.dtype.kind != "f":
+        elif b.dtype.kind not in "fc":
             lines += [] if np.array_equal(a, b) else [f"output {place} has other values"]
         else:
-            close = 1e-4 if b.dtype.itemsize < 8 else 1e-11
+            close = 1e-4 if b.real.dtype.itemsize < 8 else 1e-11
             scale = np.abs(b[np.isfinite(b)]).max(initial=0)
             if not np.allclose(a, b, close, close * 0.1 * min(scale, 10), equal_nan=True):
                 lines.append(f"output {place} is off by {np.nanmax(np.abs(a - b)):.3g}")

@@ -83,6 +83,8 @@ recurrent(s)
 *C.cross_entropy_with_softmax(m, k[:, :1], False, True, True, -100, -1),
 C.label_smooth(m, None, 0.1)
 C.sigmoid_cross_entropy_with_logits(m, m.cos().abs(), None, False, -100)
+C.sigmoid_cross_entropy_with_logits(m, m.cos().abs(), m.exp(), False, -100)
+C.cross_entropy_with_softmax(m, m.cos().abs(), True, True, True, 3, -1)[1]
 C.huber_loss(m, m * m, 0.5)
 C.bce_loss(m.sigmoid(), m.cos().abs()), C.log_loss(m[:, :1].sigmoid(), m[:, 1:2].cos().abs(), 1e-4)
 C.conv2d(x, W(3, 4, 3, 3), [2, 1], [1, 1], "EXPLICIT", [1, 2], 1, "NCHW")
@@ -107,6 +109,65 @@ C.trilinear_interp(v, None, None, None, "NCHW", 3, 4, 5, [], "trilinear", False,
 C.grid_sample(x, x[:, :2].transpose([0, 2, 3, 1]), "bilinear", "zeros", True)
 C.affine_grid(m[:1].reshape([1, 2, 3]), [1, 1, 3, 4], False), C.temporal_shift(x, 1, 0.25, "NCHW")
 C.channel_shuffle(x, 2, "NCHW"), C.pixel_shuffle(x, 2, "NCHW"), C.pixel_unshuffle(x, 2, "NCHW")
+C.unpool3d(*C.max_pool3d_with_index(v, *CUBES, False, False, False), *CUBES, [8, 10, 10], "NCDHW")
+C.interp_antialias(x, None, None, None, "NCHW", -1, 3, 4, [], "bilinear", False, 0)
+*C.nll_loss(m, k[:, 0], W(6).abs(), 1, "mean"), *C.nll_loss(m, k[:, 0], None, -100, "none")
+C.kldiv_loss(m, m.cos(), "batchmean", False), C.kldiv_loss(m, m.cos(), "none", True)
+*C.accuracy(*m.topk(2), k[:, :1]), C.clip_by_norm(m, 0.5)
+C.randperm(6, paddle.int64, CPU).sort() + k, C.bernoulli((m > 0).astype("float32"))
+C.multinomial(C.one_hot(i, 4), 2, True), C.gumbel_softmax(C.one_hot(i, 4) * 99, 0.5, True, -1)
+C.send_u_recv(s[0], i % 3, i // 2, "MEAN", [0]), C.send_u_recv(s[0], i % 3, i, "MAX", [6])
+C.send_u_recv(s[0], i % 3, i, "SUM", [i.shape[0] + 2]), C.send_uv(m.T, m.T, i, 3 - i, "MUL")
+C.send_ue_recv(W(4, 8), s[0], i, 3 - i, "ADD", "MIN", [0]), C.segment_pool(s[0], i.sort(), "MEAN")
+C.as_real(C.complex(m, m * m)), C.as_complex(m.reshape([-1, 3, 2])).abs()
+C.real(C.complex(m, -m)), C.imag(C.complex(m, -m)), C.frame(s, 4, 2, -1), C.frame(m[0], 3, 2, 0)
+[C.as_real(C.fft_r2c(x, [2, 3], "ortho", True, half)) for half in (True, False)]
+C.as_real(C.fft_c2c(C.complex(s, s * s), [1], "backward", False))
+[C.fft_c2r(C.complex(s, s * s), [1, 2], "forward", False, size) for size in (0, 15)]
+C.as_real(C.stft(x.flatten(1), W(16), 16, 4, True, True))
+C.nms(boxes(s[0]), 0.3), C.box_coder(boxes(m), None, boxes(s[0]), "encode_center_size", True, 0, [])
+C.box_coder(boxes(m), m[:, :4], s[..., :4], "decode_center_size", False, 1, [])
+*C.prior_box(x, v[:, 0], [2.0], [4.0], [2.0], [0.1] * 4, True, True, 0.0, 0.0, 0.5, False),
+*C.yolo_box(x.tile([1, 4, 1, 1]), sizes(k), [3, 4, 5, 2], 3, 0.4, 8, True, 1.1, False, 0.5),
+C.roi_align(x, boxes(m), each(m, 1), 2, 3, 0.5, -1, True)
+C.roi_pool(x, boxes(m), each(m, 1), 2, 3, 0.5)
+*C.multiclass_nms3(boxes(s), s.mT, None, 0.1, 4, 6, 0.3, False, 1.0, 0),
+*C.matrix_nms(boxes(s), s.mT, 0.1, 4, 6, 0.2, True, 2.0, -1, False),
+*C.generate_proposals(*proposals(x), 20, 5, 0.5, 1.0, 1.0, True),
+flat(C.distribute_fpn_proposals(boxes(s).flatten(0, 1), each(s, s.shape[1]), 1, 3, 2, 6, False))
+*L.multiclass_nms3(boxes(s), s.mT, None, *LIMITS), *L.matrix_nms(boxes(s), s.mT, *LIMITS)
+L.nms(boxes(s[0]), "iou_threshold", 0.3), L.box_coder(boxes(m), None, boxes(s[0]))
+L.roi_align(x, boxes(m), each(m, 1)), L.roi_pool(x, boxes(m), each(m, 1), "pooled_width", 2)[0]
+*L.prior_box(x, x, "min_sizes", [2.0], "aspect_ratios", [2.0], "variances", [0.1] * 4),
+*L.yolo_box(x.tile([1, 3, 1, 1]), sizes(k), "anchors", [3, 4, 5, 2]),
+*L.generate_proposals_v2(*proposals(x), *PROPOSING),
+flat(L.distribute_fpn_proposals(boxes(s).flatten(0, 1), each(s, s.shape[1]), 3, 3, *LEVELS))
+V.nms(boxes(s[0])), V.nms(boxes(s[0]), 0.2, s[0, :, 5])
+V.nms(boxes(s[0]), 0.1, s[0, :, 5], i, [0, 1, 2, 3], 2)
+V.nms(boxes(s[0]), 0.1, s[0, :, 5], i % 2, [1, 7])
+V.roi_align(x, boxes(m), each(m, 1), 2), V.roi_pool(x, boxes(m), each(m, 1), (2, 3), 0.5)
+V.RoIAlign((1, 2), 0.5)(x, boxes(m), each(m, 1), False), V.RoIPool(2)(x, boxes(m), each(m, 1))
+V.box_coder(boxes(m), [0.1, 0.2, 0.3, 0.4], boxes(s[0])), V.box_coder(boxes(m), m[:, :4], boxes(m))
+*V.prior_box(x, x, 2.0), *V.prior_box(x, x, [2.0], [3.0], [2.0], flip=True, steps=[2.0, 1.0])
+*V.yolo_box(x.tile([1, 4, 1, 1]), sizes(k), [3, 4, 5, 2], 2, 0.4, 8, iou_aware=True),
+*V.matrix_nms(boxes(s), s.mT, 0.1, 0.2, 4, 6, return_index=True),
+*V.generate_proposals(*proposals(x), post_nms_top_n=4, return_rois_num=True),
+flat(V.distribute_fpn_proposals(boxes(s).flatten(0, 1), 1, 3, 2, 6, True, each(s, s.shape[1])))
+""".strip().splitlines()
+
+# No export has these.
+EAGER_CASES = """
+C.view_dtype(k * 1, paddle.int32)
+stepped(C.sgd_, m, RATE, m.cos(), None, False)
+stepped(C.momentum_, m, m.cos(), m.sin(), RATE, None, 0.8, True, "l2_decay", 0.3, False, 1.0)
+stepped(C.momentum_, m, m.cos(), m.sin(), RATE, None, 0.8, False, "", 0.0, False, 1.0)
+stepped(C.adagrad_, m, m.cos(), m * m, RATE, None, 0.1, False)
+stepped(C.rmsprop_, m, m * m + 2, m.cos(), m.sin(), RATE, m / 9, None, 0.1, 0.8, 0.5, True, False)
+stepped(C.rmsprop_, m, m * m + 2, m.cos(), m.sin(), RATE, m / 9, None, 0.1, 0.8, 0.5, False, False)
+stepped(C.adam_, *moments(m), None, None, 0.8, 0.9, 0.1, False, 1000, False, False, True)
+stepped(C.adam_, *moments(m), None, None, 0.8, 0.9, 0.1, False, 1000, False, True, False)
+stepped(C.adam_, *moments(m), None, m[0, :1] < 9, 0.8, 0.9, 0.1, False, 1000, False, False, False)
+stepped(C.adamw_, *moments(m), None, None, 0.8, 0.9, 0.1, 1.0, 0.3, True, False, 9, *[False] * 3)
 """.strip().splitlines()
 
 
@@ -132,7 +193,52 @@ def unpooled(x):
     return paddle._C_ops.unpool(maxima, places, *windows, [10, 10], "NCHW")
 
 
+def boxes(x):
+    corner = x[..., :2].abs() * 2
+    return paddle.concat([corner, corner + x[..., 2:4].abs() * 6 + 2], -1)
+
+
+def sizes(k):
+    return k[:, :2].astype("int32") + 50
+
+
+def each(x, count):
+    """Returns the same number of boxes for each image."""
+    return paddle.full([x.shape[0]], count, "int32")
+
+
+def proposals(x):
+    anchors = boxes(x[0].transpose([1, 2, 0]))[:, :, None] * 3
+    return x[:, :1], x / 4, x[:, 0, 0, :2].abs() + 20, anchors, paddle.ones_like(anchors)
+
+
+def flat(results):
+    return [x for result in results for x in (result if isinstance(result, list) else [result])]
+
+
+def moments(m):
+    powers = paddle.to_tensor([0.64]), paddle.to_tensor([0.81])
+    return m, m.cos(), NAMES["RATE"], m.sin(), m * m, m.abs(), *powers
+
+
+def stepped(op, *arguments):
+    """Returns the tensors among the arguments, after the step."""
+    op(*arguments)
+    return [x for x in arguments if isinstance(x, paddle.Tensor)]
+
+
 NAMES = {
+    "CUBES": ([2] * 3, [2] * 3, [0] * 3),
+    "LEVELS": ("min_level", 1, "max_level", 3, "refer_level", 2, "refer_scale", 6),
+    "LIMITS": ("score_threshold", 0.1, "nms_top_k", 4, "keep_top_k", 6),
+    "PROPOSING": (
+        *("pre_nms_topN", 20, "post_nms_topN", 5),
+        *("nms_thresh", 0.5, "min_size", 1.0, "eta", 1.0),
+    ),
+    "RATE": paddle.to_tensor([0.5]),
+    "L": paddle._legacy_C_ops,
+    "V": paddle.vision.ops,
+    **{f.__name__: f for f in (boxes, each, flat, moments, proposals, sizes, stepped)},
     "C": paddle._C_ops,
     "CPU": paddle.CPUPlace(),
     "W": weights,

@@ -8,7 +8,7 @@ import pytest
 import op_cases
 import umiak
 from export_models import SIZES, arrays_of, differences, outputs_of, specs_of
-from op_cases import CASES, case
+from op_cases import CASES, EAGER_CASES, case
 from op_results import RECORD, fingerprint_of
 from operands import leaf
 from umiak import _C_ops, _core
@@ -17,13 +17,11 @@ PADDLES = json.loads(RECORD.read_text())
 
 # Forms that only files have, and ops that other tests call.
 WITHOUT_CASE = """
-    assert assign_out_ assign_value batch_norm_ rnn_ sync_batch_norm_ real imag
-    box_coder distribute_fpn_proposals generate_proposals matrix_nms multiclass_nms3 nms prior_box
-    roi_align roi_pool yolo_box
+    assert assign_out_ assign_value batch_norm_ rnn_ sync_batch_norm_
 """
 
 
-@pytest.mark.parametrize("label", CASES)
+@pytest.mark.parametrize("label", CASES + EAGER_CASES)
 def test_an_op_gives_what_paddles_does(label):
     structure, sums = fingerprint_of(label)
     assert structure == PADDLES[label][0]

@@ -1,6 +1,7 @@
 #include "umiak/ops/sparse/geometric.h"
 
 #include "bindings/machinery/api.h"
+#include "bindings/machinery/computable.h"
 #include "umiak/ops/sparse/subgraph.h"
 
 namespace umiak::python {
@@ -30,9 +31,9 @@ void define_messages(Api& api) {
           "Returns, for each node, the pooled rows of `x` at the sources of its incoming edges. A "
           "node without any gets zeros.",
           [](const Tensor& x, const Tensor& sources, const Tensor& targets, const std::string& pool,
-             std::optional<int64_t> nodes) {
-            return send_u_recv(x, {sources, targets}, parse_pool({"send_u_recv"}, pool),
-                               nodes.value_or(0));
+             const std::optional<Integer>& nodes) {
+            return computed::send_u_recv(x, {sources, targets}, parse_pool({"send_u_recv"}, pool),
+                                         nodes.value_or(Integer(0)));
           });
   api.add(
       kGeometric,
@@ -40,10 +41,10 @@ void define_messages(Api& api) {
       "out_size=None, name=None)",
       "Returns `send_u_recv` of messages that combine a source's row with the edge's row of `y`.",
       [](const Tensor& x, const Tensor& y, const Tensor& sources, const Tensor& targets,
-         const std::string& message, const std::string& pool, std::optional<int64_t> nodes) {
+         const std::string& message, const std::string& pool, const std::optional<Integer>& nodes) {
         const Check check{"send_ue_recv"};
-        return send_ue_recv(x, y, {sources, targets}, parse_message(check, message),
-                            parse_pool(check, pool), nodes.value_or(0));
+        return computed::send_ue_recv(x, y, {sources, targets}, parse_message(check, message),
+                                      parse_pool(check, pool), nodes.value_or(Integer(0)));
       });
   api.add(kGeometric, "send_uv(x, y, src_index, dst_index, message_op='add', name=None)",
           "Returns, for each edge, its source's row of `x` combined with its target's row of `y`.",

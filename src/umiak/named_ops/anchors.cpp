@@ -34,6 +34,9 @@ Extent extent_of(Op op, std::string_view slot) {
 
 /// [height, width, boxes, 4] in float64. The first cell has its centre at `first`.
 Tensor lay_out(Op op, const Pattern& pattern, Extent first, Extent step) {
+  const Shape sizes = ImageFormat().sizes(op.check, op.dense("Input"));
+  if (op.is_rehearsal() && sizes.contains(kUnknown))
+    return stand_in({{sizes[0], sizes[1], std::ssize(pattern.corners) / 4, 4}, DType::Float64});
   const Extent cells = extent_of(op, "Input");
   const auto centres = [&](size_t axis) {
     return arange(0, cells[axis], 1, DType::Float64) * step[axis] + first[axis];
@@ -45,6 +48,11 @@ Tensor lay_out(Op op, const Pattern& pattern, Extent first, Extent step) {
 
 Tensors with_variances(Op op, const Tensor& boxes) {
   const DType dtype = op.dense("Input").dtype();
+  // No size that is unknown, of the map or of the image, may have entered the numbers.
+  const bool is_open =
+      boxes.shape().contains(kUnknown) ||
+      (op.has_input("Image") && op.dense("Image").shape().erase(0).contains(kUnknown));
+  if (is_open) return {stand_in({boxes.shape(), dtype}), stand_in({boxes.shape(), dtype})};
   return {cast(boxes, dtype),
           expand(real_tensor(op.reals("variances"), {4}, dtype), boxes.shape())};
 }

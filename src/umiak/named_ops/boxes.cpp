@@ -51,13 +51,18 @@ Tensors decode_yolo(Op op) {
   const int64_t count = std::ssize(anchors) / 2;
   const int64_t classes = op.integer("class_num");
   const int64_t leading = op.flag("iou_aware", false) ? count : 0;
-  op.check.value(x.rank() == 4 && classes > 0 && classes < x.shape(1) &&
-                     x.shape(1) == leading + count * (5 + classes),
+  op.check.value(x.rank() == 4 && classes > 0 && classes <= INT32_MAX &&
+                     agree(x.shape(1), leading + count * (5 + classes)),
                  "shape ", x.shape(), " does not hold ", count, " anchors of ", classes,
                  " classes");
   const int64_t images = x.shape(0);
   const int64_t height = x.shape(2);
   const int64_t width = x.shape(3);
+  if (op.is_rehearsal()) {
+    const int64_t boxes = element_count({count, height, width});
+    return {stand_in({{images, boxes, 4}, x.dtype()}),
+            stand_in({{images, boxes, classes}, x.dtype()})};
+  }
   const Tensor cells = moveaxis(reshape(narrow(x, 1, leading, x.shape(1) - leading),
                                         {images, count, 5 + classes, height, width}),
                                 {2}, {4});

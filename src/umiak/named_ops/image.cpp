@@ -49,11 +49,12 @@ Tensors pool_with_positions(Op op) {
   return max_pool(op.dense("X"), pool_options(op, Rank));
 }
 
+template <int Rank>
 Tensor unpool(Op op) {
   choice(op, "unpooling_type", "max");
   Dims sizes(op.integers("output_size", {}));
-  sizes = sizes.contains(0) ? Dims() : sizes.slice(std::max(sizes.rank() - 2, 0), sizes.rank());
-  return max_unpool(op.dense("X"), op.dense("Indices"), pool_options(op, 2), sizes);
+  sizes = sizes.contains(0) ? Dims() : sizes.slice(std::max(sizes.rank() - Rank, 0), sizes.rank());
+  return max_unpool(op.dense("X"), op.dense("Indices"), pool_options(op, Rank), sizes);
 }
 
 /// The paddings are two for each axis, from the last one back.
@@ -184,9 +185,9 @@ void register_image() {
       {"max_pool2d_with_index", "X", "Out Mask", with_positions, pool_with_positions<2>, kNone});
   register_operator(
       {"max_pool3d_with_index", "X", "Out Mask", with_positions, pool_with_positions<3>, kNone});
-  register_operator({"unpool", "X Indices", "Out",
-                     "ksize unpooling_type strides paddings output_size data_format", unpool,
-                     kNone});
+  const Names unpooling = "ksize unpooling_type strides paddings output_size data_format";
+  register_operator({"unpool", "X Indices", "Out", unpooling, unpool<2>, kNone});
+  register_operator({"unpool3d", "X Indices", "Out", unpooling, unpool<3>, kNone});
   register_operator({"pad3d", "X Paddings", "Out", "paddings value mode data_format", pad_volume});
   register_operator(
       {"pad2d", "X Paddings", "Out", "paddings pad_value mode data_format", pad_image});

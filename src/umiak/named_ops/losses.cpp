@@ -16,9 +16,11 @@ namespace {
 /// With size 1 on the axis of the classes.
 Tensor entropy(Op op, const Tensor& x, bool takes_logits) {
   const int axis = op.check.axis(op.integer("axis", -1), x.rank());
+  // Paddle's programs pass an index on after they have smoothed the labels that it was for.
+  const bool is_soft = op.flag("soft_label", false);
   const Tensor losses = cross_entropy(x, op.dense("Label"), {},
-                                      {op.integer("ignore_index", -100), LossReduction::None,
-                                       op.flag("soft_label", false), axis, takes_logits});
+                                      {is_soft ? -100 : op.integer("ignore_index", -100),
+                                       LossReduction::None, is_soft, axis, takes_logits});
   return reshaped(losses, x.shape().replace(axis, 1));
 }
 
@@ -34,10 +36,11 @@ Tensors softmax_with_cross_entropy(Op op) {
 Tensor binary_entropy(Op op) {
   const Tensor label = op.dense("Label");
   const Tensor ignored = equal(label, op.integer("ignore_index", -100));
-  const Tensor losses =
-      masked_fill(binary_cross_entropy_with_logits(op.dense("X"), label, {}, LossReduction::None,
-                                                   op.optional("PosWeight")),
-                  ignored, 0);
+  const Tensor x = op.dense("X");
+  Tensor losses = binary_cross_entropy_with_logits(x, label, {}, LossReduction::None);
+  // This weight is each element's own: the caller has already mixed it with 1 by the label.
+  if (op.has_input("PosWeight")) losses = losses - (op.dense("PosWeight") - 1) * log_sigmoid(x);
+  losses = masked_fill(losses, ignored, 0);
   if (!op.flag("normalize", false)) return losses;
   return losses / maximum(sum(logical_not(ignored), {}, false, losses.dtype()), 1);
 }

@@ -26,9 +26,9 @@ Tensors accuracy(Op op) {
   op.check.value(best.rank() == 2 && agree(labels.size(), best.shape(0)), "got labels of shape ",
                  labels.shape(), " for guesses of shape ", best.shape());
   const Tensor hits = any(equal(best, reshaped(labels, {best.shape(0), 1})), {1});
-  const Tensor correct = one_or_more(sum(hits, {}, false, DType::Int32));
-  return {cast(correct, DType::Float32) / std::max<int64_t>(best.shape(0), 1), correct,
-          full({{1}, DType::Int32}, best.shape(0))};
+  const Tensor correct = one_or_more(op, sum(hits, {}, false, DType::Int32));
+  const Tensor total = one_or_more(op, sum(ones_like(hits), {}, false, DType::Int32));
+  return {cast(correct, DType::Float32) / cast(maximum(total, 1), DType::Float32), correct, total};
 }
 
 Tensors area_under_curve(Op op) {
@@ -113,8 +113,8 @@ Tensors match_chunks(Op op) {
 
 void register_metrics() {
   constexpr LodRule kNone = LodRule::None;
-  register_operator(
-      {"accuracy", "Out Indices Label", "Accuracy Correct Total", "", accuracy, kNone});
+  register_operator({"accuracy", "Out Indices Label", "Accuracy Correct Total", "allows_rank_0",
+                     accuracy, kNone});
   register_operator({"auc", "Predict Label StatPos StatNeg", "AUC StatPosOut StatNegOut",
                      "curve num_thresholds slide_steps", area_under_curve, kNone});
   register_operator({"edit_distance", "Hyps Refs HypsLength RefsLength", "Out SequenceNum",

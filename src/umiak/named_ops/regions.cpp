@@ -124,6 +124,18 @@ Tensor pool_maxima(Op op) {
   });
 }
 
+void describe_levels(OperatorContext& op, const Tensor& boxes, int64_t levels) {
+  Tensors parts;
+  Tensors numbers;
+  for (int64_t i = 0; i < levels; ++i) {
+    parts.push_back(some_rows_of(boxes, op.has_output("MultiLevelRoIsNum") ? 0 : 1));
+    numbers.push_back(stand_in({{kUnknown}, DType::Int32}));
+  }
+  op.set_outputs("MultiFpnRois", parts);
+  op.set_output("RestoreIndex", stand_in({{boxes.shape(0), 1}, DType::Int32}));
+  if (op.has_output("MultiLevelRoIsNum")) op.set_outputs("MultiLevelRoIsNum", numbers);
+}
+
 /// A box twice as large goes one level higher. RestoreIndex has each box's row among all levels'.
 void distribute(OperatorContext& op) {
   constexpr int64_t kHighestLevel = 64;
@@ -133,6 +145,7 @@ void distribute(OperatorContext& op) {
   op.check.value(agree(boxes.shape(), {kUnknown, 4}), "needs boxes [n, 4], got ", boxes.shape());
   op.check.value(lowest >= 0 && lowest <= highest && highest <= kHighestLevel,
                  "there are no levels from ", lowest, " to ", highest);
+  if (op.is_rehearsal()) return describe_levels(op, boxes, highest - lowest + 1);
   const Positions offsets = boxes_by_image(op, boxes);
   const std::vector<double> corners = read_reals(boxes);
   const double edge = op.flag("pixel_offset", true) ? 1 : 0;

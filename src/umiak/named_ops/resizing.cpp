@@ -51,7 +51,8 @@ int64_t scaled(Op op, int64_t size, double factor, bool is_v2) {
 template <Interpolation Mode, int Rank, bool IsV2>
 Tensor resize(Op op) {
   const std::string method = op.text("interp_method", "");
-  op.check.value(method.empty() || op.check.op.starts_with(method + "_interp"),
+  const bool antialias = op.check.op == "interp_antialias";
+  op.check.value(antialias || method.empty() || op.check.op.starts_with(method + "_interp"),
                  "cannot take the interp_method '", method, "'");
   Tensor x = op.dense("X");
   const ImageFormat format{Rank, has_channels_last(op, "data_layout")};
@@ -89,7 +90,14 @@ Tensor resize(Op op) {
                          .sizes = factors.empty() ? sizes : Dims(),
                          .factors = factors,
                          .align_corners = aligns,
-                         .half_pixel = op.integer("align_mode", 1) == 0});
+                         .half_pixel = op.integer("align_mode", 1) == 0,
+                         .antialias = antialias});
+}
+
+Tensor resize_smoothly(Op op) {
+  return choice(op, "interp_method", "bilinear bicubic") == 0
+             ? resize<Interpolation::Linear, 2, true>(op)
+             : resize<Interpolation::Cubic, 2, true>(op);
 }
 
 template <bool IsV2>
@@ -118,6 +126,7 @@ void register_resizing() {
   register_resize("trilinear_interp_v2", resize<Linear, 3, true>);
   register_resize("bicubic_interp", resize<Cubic, 2, false>);
   register_resize("bicubic_interp_v2", resize<Cubic, 2, true>);
+  register_resize("interp_antialias", resize_smoothly);
 }
 
 }  // namespace umiak::operators

@@ -59,8 +59,11 @@ class Scored {
   template <class Pick, class Arrange>
   Tensors detect(const Pick& pick, const Arrange& arrange) const {
     if (op_.is_rehearsal()) {
-      return {stand_in({{kUnknown, 6}, boxes_.dtype()}, 1),
-              stand_in({{kUnknown, 1}, DType::Int32}, 1), stand_in({{kUnknown}, DType::Int32})};
+      // A program that asks for the counts has no use for a LoD, and PIR could not hold one.
+      const size_t levels = op_.has_output("NmsRoisNum") || op_.has_output("RoisNum") ? 0 : 1;
+      return {stand_in({{kUnknown, 6}, boxes_.dtype()}, levels),
+              stand_in({{kUnknown, 1}, DType::Int32}, levels),
+              stand_in({{kUnknown}, DType::Int32})};
     }
     const int64_t most = op_.integer("keep_top_k");
     std::vector<double> marks;
@@ -157,6 +160,7 @@ Positions suppress_ranked(const std::vector<double>& corners, host::Suppression 
 Tensor suppress_in_order(Op op) {
   const Tensor boxes = op.dense("Boxes");
   op.check.value(agree(boxes.shape(), {kUnknown, 4}), "needs boxes [n, 4], got ", boxes.shape());
+  if (op.is_rehearsal()) return stand_in({{kUnknown}, DType::Int64});
   return integer_vector(suppress_ranked(read_reals(boxes), {.overlap = op.real("iou_threshold")}));
 }
 
@@ -204,12 +208,19 @@ Tensors propose(Op op) {
   const Tensor scores = op.dense("Scores").detach();
   const Tensor deltas = op.dense("BboxDeltas").detach();
   const Tensor extents = op.dense("ImShape");
-  op.check.value(scores.rank() == 4 &&
-                     deltas.shape() == scores.shape().replace(1, 4 * scores.shape(1)) &&
-                     extents.shape() == Shape{scores.shape(0), 2},
-                 "needs scores [images, anchors, h, w], four times as many deltas and a size for "
-                 "each image, got ",
-                 scores.shape(), ", ", deltas.shape(), " and ", extents.shape());
+  op.check.value(
+      scores.rank() == 4 &&
+          agree(deltas.shape(), scores.shape().replace(1, element_count({4, scores.shape(1)}))) &&
+          agree(extents.shape(), {scores.shape(0), 2}),
+      "needs scores [images, anchors, h, w], four times as many deltas and a size for "
+      "each image, got ",
+      scores.shape(), ", ", deltas.shape(), " and ", extents.shape());
+  if (op.is_rehearsal()) {
+    const size_t levels = op.has_output("RpnRoisNum") ? 0 : 1;
+    return {stand_in({{kUnknown, 4}, scores.dtype()}, levels),
+            stand_in({{kUnknown, 1}, scores.dtype()}, levels),
+            stand_in({{scores.shape(0)}, DType::Int32})};
+  }
   Tensors boxes;
   Tensors chances;
   Positions counts;

@@ -17,7 +17,8 @@ Slots<Variable> outputs_for(const Schema& schema, const Arguments& arguments,
     std::vector<Variable>& variables = outputs[result.target];
     // The caller writes the first result, so that the write enters its operand's history.
     if (result.operand && &result != schema.results.data()) {
-      variables = inputs.at(schema.operands()[*result.operand]->target);
+      const auto operand = inputs.find(schema.operands()[*result.operand]->target);
+      if (operand != inputs.end()) variables = operand->second;
       continue;
     }
     const int64_t count = result.is_list ? schema.row->adapter.list_size(arguments) : 1;

@@ -79,13 +79,16 @@ using Op = const OperatorContext&;
 Rows creation_rows();
 Rows detection_rows();
 Rows elementwise_rows();
+Rows geometric_rows();
 Rows image_rows();
 Rows indexing_rows();
 Rows linalg_rows();
 Rows list_rows();
 Rows nn_rows();
+Rows optimizer_rows();
 Rows reduction_rows();
 Rows shape_rows();
+Rows spectral_rows();
 
 /// The `list_size` of an op that gives a tensor for each one in a slot.
 inline int64_t count_in(const Arguments& given, std::string_view slot) {

@@ -6,6 +6,7 @@
 #include "umiak/ops/elementwise/elementwise.h"
 #include "umiak/ops/linalg/einsum.h"
 #include "umiak/ops/linalg/matmul.h"
+#include "umiak/ops/linalg/p_norm.h"
 #include "umiak/ops/promotion.h"
 #include "umiak/ops/shape/shape.h"
 
@@ -16,7 +17,7 @@ namespace {
 DType at_least_int32(DType dtype) { return std::max(dtype, DType::Int32); }
 
 Tensor write_unary(const Call& call) {
-  const DType dtype = call.out().dtype;
+  const DType dtype = is_complex(call.x().dtype()) ? call.x().dtype() : call.out().dtype;
   return emit(call.type, {cast(call.x(), dtype)}, {}, call.out());
 }
 
@@ -29,7 +30,9 @@ Tensor write_binary(const Call& call) {
   const Operand y = side_at(1, call.inputs.back());
   const DType result = call.out().dtype;
   DType dtype = is_inexact(result) ? result : result_type(x, y);
-  if (call.type.starts_with("logical")) {
+  if (call.type == "complex") {
+    dtype = real_dtype(result);
+  } else if (call.type.starts_with("logical")) {
     dtype = DType::Bool;
   } else if (call.type.starts_with("bitwise")) {
     dtype = result;
@@ -47,6 +50,7 @@ Tensor write_binary(const Call& call) {
   Settings settings;
   if (call.type.ends_with("shift")) settings.emplace_back("is_arithmetic", true);
   Tensors sides{operand(x), operand(y)};
+  if (call.type == "complex") return emit("complex", {sides[0], sides[1]}, {}, call.out());
   if (call.type == "atan2") sides = broadcast(sides);
   return cast(emit(call.type == "pow" ? "elementwise_pow" : call.type, {sides[0], sides[1]},
                    settings, {call.out().shape, compares ? DType::Bool : dtype}),
@@ -130,6 +134,7 @@ Rules arithmetic_rules() {
                                {"t_max", static_cast<float>(c.real("high"))}});
        }},
       {"add subtract multiply divide floor_divide remainder pow maximum minimum fmax fmin atan2 "
+       "complex "
        "equal not_equal less_than less_equal greater_than greater_equal logical_and logical_or "
        "logical_xor bitwise_and bitwise_or bitwise_xor bitwise_left_shift bitwise_right_shift",
        write_binary},
@@ -164,6 +169,11 @@ Rules arithmetic_rules() {
        }},
       {"linear", +[](C c) { return matmul(c.x(), c.inputs[1]) + c.inputs[2]; }},
       {"einsum", write_einsum},
+      {"cdist",
+       +[](C c) {
+         return vector_norm(unsqueeze(c.x(), {-2}) - unsqueeze(c.inputs[1], {-3}), c.real("p"),
+                            {-1});
+       }},
   };
 }
 

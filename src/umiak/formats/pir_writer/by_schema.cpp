@@ -264,6 +264,8 @@ std::vector<const Schema*> ways_for(const OperatorDefinition* definition) {
     // One that leaves its elements unset would take the place of one that fills them.
     if (op.definition != definition || op.name.ends_with('_') || op.name.starts_with("empty"))
       continue;
+    // Paddle runs these only eagerly, or with a shape that the operator need not have been given.
+    if (op.name == "view_dtype" || op.name == "expand_as") continue;
     // The ordinary rules know the types of the results that the operator does not compute.
     const bool is_whole =
         std::ranges::none_of(op.results, &std::string::empty, &schema::Result::target);

@@ -4,6 +4,7 @@
 
 #include "umiak/formats/pir_writer/sizes.h"
 #include "umiak/ops/elementwise/elementwise.h"
+#include "umiak/ops/reduction/sorting.h"
 #include "umiak/ops/shape/shape.h"
 
 namespace umiak::pir_writer {
@@ -21,6 +22,9 @@ Tensor write_full(const Call& call) {
 Tensor write_full_like(const Call& call) {
   const NoGrad no_grad;
   const DType dtype = call.out().dtype;
+  if (is_complex(dtype))
+    return expand_to(scalar(call.has("value") ? call.number("value") : 0, dtype),
+                     sizes_of(call.x()));
   return emit("full_like",
               {call.x(), argument(call.has("value") ? call.number("value") : 0, dtype)},
               {{"dtype", dtype}, {"place", kAnywhere}}, call.out());
@@ -95,6 +99,26 @@ Tensor write_gaussian(const Call& call) {
               call.out());
 }
 
+Tensor write_randint(const Call& call) {
+  const Settings settings{{"low", call.integer("low")},
+                          {"high", call.integer("high")},
+                          {"dtype", DType::Int64},
+                          {"place", kAnywhere}};
+  const Tensor shape = vector_of(call.has("shape") ? call.numbers("shape") : sizes_of(call.x()));
+  return cast(emit("randint", {shape}, settings, {call.out().shape, DType::Int64}),
+              call.out().dtype);
+}
+
+/// PIR's `randperm` has a constant length. The order of random keys serves for any.
+Tensor write_randperm(const Call& call) {
+  const Tensor keys = emit(
+      "uniform",
+      {vector_of(call.numbers("shape")), argument(0, DType::Float64), argument(1, DType::Float64)},
+      {{"dtype", DType::Float64}, {"seed", 0}, {"place", kAnywhere}},
+      {call.out().shape, DType::Float64});
+  return cast(sort(keys).indices, call.out().dtype);
+}
+
 }  // namespace
 
 Rules creation_rules() {
@@ -109,6 +133,13 @@ Rules creation_rules() {
       {"diag", write_diag},
       {"uniform", write_uniform},
       {"gaussian", write_gaussian},
+      {"randint", write_randint},
+      {"randperm", write_randperm},
+      {"multinomial",
+       +[](C c) {
+         return emit("multinomial", {c.x(), argument(c.number("count"))},
+                     {{"replacement", c.flag("replacement")}}, c.out());
+       }},
       {"shape", +[](C c) { return emit("shape64", {c.x()}, {}, c.out()); }},
       // No PIR op that is written here changes its operands, so nothing needs a copy.
       {"assign contiguous memcpy", +[](C c) { return c.x(); }},

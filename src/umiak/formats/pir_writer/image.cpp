@@ -5,6 +5,7 @@
 #include "umiak/ops/elementwise/elementwise.h"
 #include "umiak/ops/image/sliding.h"
 #include "umiak/ops/indexing/gather.h"
+#include "umiak/ops/indexing/scatter.h"
 #include "umiak/ops/shape/shape.h"
 
 namespace umiak::pir_writer {
@@ -242,7 +243,7 @@ Tensor write_avg_pool(const Call& call) {
 }
 
 Tensor write_interpolate(const Call& call) {
-  require(!call.flag("antialias"), "it antialiases");
+  require(!call.flag("antialias") || call.x().rank() == 4, "Paddle antialiases only planes");
   const Image image(call);
   const Tensor& x = call.x();
   const std::string& mode = call.text("mode");
@@ -288,8 +289,8 @@ Tensor write_interpolate(const Call& call) {
                     {"align_mode", call.flag("half_pixel") ? 0 : 1}};
   // These ops know only two layouts, whatever the rank.
   settings.emplace_back("data_format", call.flag("channels_last") ? "NHWC" : "NCHW");
-  const Tensor y = emit(method + "_interp", inputs, settings,
-                        stays_line ? call.out() : image.lifted(call.out()));
+  const Tensor y = emit(call.flag("antialias") ? "interp_antialias" : method + "_interp", inputs,
+                        settings, stays_line ? call.out() : image.lifted(call.out()));
   return stays_line ? y : image.restore(y);
 }
 
@@ -307,14 +308,57 @@ Tensor write_grid_sample(const Call& call) {
               call.out());
 }
 
-Tensor write_unfold(const Call& call) {
+Settings patches(const Call& call, const Dims& paddings) {
+  return {{"kernel_sizes", int32s(call.dims("size"))},
+          {"strides", int32s(call.dims("stride"))},
+          {"paddings", int32s(paddings)},
+          {"dilations", int32s(call.dims("dilation"))}};
+}
+
+Tensor write_fold(const Call& call) {
+  Settings settings = patches(call, {0, 0, 0, 0});
   const Dims& before = call.dims("before");
-  return emit("unfold", {call.x()},
-              {{"kernel_sizes", int32s(call.dims("size"))},
-               {"strides", int32s(call.dims("stride"))},
-               {"paddings", int32s(call.dims("after").splice(0, 0, before))},
-               {"dilations", int32s(call.dims("dilation"))}},
+  const Dims& sizes = call.dims("sizes");
+  // Paddle miscounts the windows under uneven padding, so the margins are folded and then cut off.
+  Dims whole = sizes;
+  for (int i = 0; i < 2; ++i) whole[i] += before[i] + call.dims("after")[i];
+  settings.emplace_back("output_sizes", int32s(whole));
+  const Tensor y =
+      emit("fold", {call.x()}, settings, {call.out().shape.splice(2, 4, whole), call.out().dtype});
+  return whole == sizes ? y : narrow(narrow(y, 2, before[0], sizes[0]), 3, before[1], sizes[1]);
+}
+
+Tensor write_deform_conv(const Call& call) {
+  require(call.dims("before") == call.dims("after") && !call.flag("same"), "its padding is uneven");
+  const Tensor mask = call.inputs.size() > 3 ? call.inputs[3] : Tensor();
+  return emit("deformable_conv", {call.x(), call.inputs[1], call.inputs[2], mask},
+              {{"strides", int32s(call.dims("stride"))},
+               {"paddings", int32s(call.dims("before"))},
+               {"dilations", int32s(call.dims("dilation"))},
+               {"deformable_groups", call.integer("offset_groups")},
+               {"groups", call.integer("groups")},
+               {"im2col_step", 1}},
               call.out());
+}
+
+/// As a scatter, which takes any rank and layout, and sizes that only a run knows.
+Tensor write_max_unpool(const Call& call) {
+  require(!call.flag("same"), "its padding is 'SAME'");
+  const ImageFormat format{call.x().rank() - 2, call.flag("channels_last")};
+  const Tensor x = format.channels_first(call.x());
+  Numbers sizes = sizes_of(x);
+  Tensor area = scalar(1, DType::Int64);
+  for (int i = 0; i < format.rank; ++i) {
+    Operand& size = sizes[static_cast<size_t>(i) + 2];
+    const int64_t known = call.out().shape[format.first_axis() + i];
+    const int64_t rest = call.dims("size")[i] - call.dims("before")[i] - call.dims("after")[i];
+    size = known != kUnknown ? Operand(known) : (size - 1) * call.dims("stride")[i] + rest;
+    area = area * size;
+  }
+  const Tensor blank = expand_to(scalar(0, x.dtype()), {sizes[0], sizes[1], area});
+  const Tensor places = flatten(format.channels_first(call.inputs[1]), 2);
+  const Tensor filled = put_along_axis(blank, places, flatten(x, 2), 2, {.broadcast = false});
+  return format.restore(reshape_to(filled, sizes));
 }
 
 }  // namespace
@@ -335,7 +379,14 @@ Rules image_rules() {
       {"pixel_unshuffle", +[](C c) { return write_shuffle(c, "downscale_factor"); }},
       {"channel_shuffle", +[](C c) { return write_shuffle(c, "groups"); }},
       {"grid_sample", write_grid_sample},
-      {"unfold", write_unfold},
+      {"unfold",
+       +[](C c) {
+         return emit("unfold", {c.x()}, patches(c, c.dims("after").splice(0, 0, c.dims("before"))),
+                     c.out());
+       }},
+      {"fold", write_fold},
+      {"deform_conv2d", write_deform_conv},
+      {"max_unpool1d max_unpool2d max_unpool3d unpool unpool3d", write_max_unpool},
   };
 }
 

@@ -299,6 +299,8 @@ Tensor write_repeat_interleave(const Call& call) {
 }
 
 Tensor write_embedding(const Call& call) {
+  // With a `max_norm`, a gather and a scatter of this name rescale the rows first.
+  if (call.has("axis")) return call.has("combine") ? write_scatter(call) : write_gather(call);
   int64_t padding = call.has("padding_index") ? call.integer("padding_index") : -1;
   if (call.has("padding_index") && padding < 0) {
     require(call.inputs[1].shape(0) != kUnknown, "the height of its table is unknown");
@@ -327,7 +329,7 @@ Rules indexing_rules() {
          index.emplace_back(Slice{start, start + c.integer("length")});
          return getitem(c.x(), index);
        }},
-      {"gather index_select gather_nd", write_gather},
+      {"gather index_select gather_nd send_uv", write_gather},
       {"take_along_axis", write_take_along_axis},
       {"masked_select",
        +[](C c) {

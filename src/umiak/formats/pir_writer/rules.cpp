@@ -10,8 +10,9 @@ namespace {
 const std::map<std::string_view, Rule>& table() {
   static const auto kTable = [] {
     std::map<std::string_view, Rule> rules;
-    for (const auto family : {arithmetic_rules, creation_rules, image_rules, indexing_rules,
-                              network_rules, reduction_rules, shape_rules}) {
+    for (const auto family :
+         {arithmetic_rules, creation_rules, image_rules, indexing_rules, network_rules,
+          reduction_rules, shape_rules, geometric_rules, loss_rules, spectral_rules}) {
       for (const Rule& rule : family()) {
         for (const std::string_view type : rule.types.list()) rules.emplace(type, rule);
       }
@@ -19,6 +20,18 @@ const std::map<std::string_view, Rule>& table() {
     return rules;
   }();
   return kTable;
+}
+
+/// Whether an op's rule is right for complex numbers, and Paddle has the kernels that it needs.
+bool takes_complex(std::string_view type) {
+  static const Names kTypes =
+      "abs exp log sqrt square sin cos tanh neg add subtract multiply divide matmul sum mean "
+      "assign "
+      "contiguous share_data shape full full_like reshape view_shape broadcast_to "
+      "broadcast_tensors expand_as "
+      "unsqueeze squeeze flatten transpose flip split unstack getitem narrow gather index_select "
+      "complex fft ifft rfft irfft hfft ihfft stft fftshift ifftshift frame";
+  return kTypes.contains(type);
 }
 
 }  // namespace
@@ -66,8 +79,9 @@ Numbers Call::numbers(std::string_view name) const {
 
 Tensors lower(const Call& call) {
   const auto rule = table().find(call.type);
-  require(rule == table().end() || (std::ranges::none_of(call.inputs, is_complex, &Tensor::dtype) &&
-                                    std::ranges::none_of(call.outputs, is_complex, &Spec::dtype)),
+  require(rule == table().end() || takes_complex(call.type) ||
+              (std::ranges::none_of(call.inputs, is_complex, &Tensor::dtype) &&
+               std::ranges::none_of(call.outputs, is_complex, &Spec::dtype)),
           "its numbers are complex");
   Tensors results = rule == table().end()         ? write_by_schema(call)
                     : rule->second.one != nullptr ? Tensors{rule->second.one(call)}

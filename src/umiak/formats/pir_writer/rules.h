@@ -71,11 +71,14 @@ using Rules = std::vector<Rule>;
 
 Rules arithmetic_rules();
 Rules creation_rules();
+Rules geometric_rules();
 Rules image_rules();
 Rules indexing_rules();
+Rules loss_rules();
 Rules network_rules();
 Rules reduction_rules();
 Rules shape_rules();
+Rules spectral_rules();
 
 /// Appends the PIR ops for a call, and returns its results. Throws the reason if it cannot.
 Tensors lower(const Call& call);

@@ -3,6 +3,8 @@
 #include "umiak/ops/shape/shape.h"
 
 #include "umiak/formats/pir_writer/sizes.h"
+#include "umiak/ops/computed/sizes.h"
+#include "umiak/ops/elementwise/complex.h"
 #include "umiak/ops/elementwise/elementwise.h"
 #include "umiak/ops/indexing/gather.h"
 
@@ -42,6 +44,9 @@ Tensor write_flatten(const Call& call) {
   const auto axis = [&](std::string_view name) {
     return Check{call.type}.axis(call.integer(name), x.rank());
   };
+  // Paddle's `flatten` and `split` have no kernels for complex numbers.
+  if (is_complex(x.dtype()))
+    return as_complex(flatten(as_real(x), axis("start_axis"), axis("stop_axis")));
   return emit("flatten", {x},
               {{"start_axis", axis("start_axis")}, {"stop_axis", axis("stop_axis")}}, call.out());
 }
@@ -52,7 +57,17 @@ Tensor write_transpose(const Call& call) {
   return emit("transpose", {call.x()}, {{"perm", int32s(order)}}, call.out());
 }
 
+Tensors split_complex(const Call& call) {
+  computed::Lengths sections;
+  for (const Operand& section : call.numbers("sizes")) sections.push_back(section);
+  const computed::Integer axis(Check{call.type}.axis(call.integer("axis"), call.x().rank()));
+  Tensors parts = computed::split(as_real(call.x()), std::ssize(call.outputs), sections, axis);
+  for (Tensor& part : parts) part = as_complex(part);
+  return parts;
+}
+
 Tensors write_split(const Call& call) {
+  if (is_complex(call.x().dtype())) return split_complex(call);
   const Specs parts(call.outputs.begin(), call.outputs.end());
   const Tensor axis = argument(call.number("axis"));
   const Numbers sections = call.numbers("sizes");
@@ -150,6 +165,11 @@ Rules shape_rules() {
        }},
       {"expand_as", +[](C c) { return expand_to(c.x(), sizes_of(c.inputs[1])); }},
       {"broadcast_tensors", +[](C c) { return broadcast(c.inputs); }},
+      {"view_dtype",
+       +[](C c) {
+         require(c.x().dtype() == c.out().dtype, "Paddle has a kernel for it only in eager mode");
+         return c.x();
+       }},
       {"split", write_split},
       {"unstack", write_unstack},
       {"pad", write_pad},

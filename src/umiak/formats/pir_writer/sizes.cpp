@@ -14,6 +14,11 @@ namespace {
 constexpr int64_t kExact = int64_t{1} << 53;
 
 Tensor fill(const Spec& spec, const Scalar& value, Place place) {
+  if (is_complex(spec.dtype)) {
+    const Spec part{spec.shape, real_dtype(spec.dtype)};
+    return emit("complex", {fill(part, value.real(), place), fill(part, value.imag(), place)}, {},
+                spec);
+  }
   alignas(16) std::array<std::byte, 16> element;
   value.store(element.data(), spec.dtype);
   const Scalar stored = Scalar::load(element.data(), spec.dtype);

@@ -49,6 +49,10 @@ Tensor complete(const Tensor& half, int axis, int64_t length) {
 
 enum class Real : uint8_t { Neither, Input, Output };
 
+std::string_view name_of(Real side) {
+  return std::array{"neither", "input", "output"}[static_cast<size_t>(side)];
+}
+
 struct Transform {
   std::string_view name;
   FftOptions options;

@@ -1,6 +1,7 @@
 #include "umiak/ops/sparse/geometric.h"
 
 #include "umiak/dispatch/call.h"
+#include "umiak/ops/computed/call.h"
 #include "umiak/ops/creation/creation.h"
 #include "umiak/ops/elementwise/elementwise.h"
 #include "umiak/ops/indexing/gather.h"
@@ -135,10 +136,10 @@ Tensor receive(const Check& check, const Tensor& messages, const Tensor& x, cons
               TensorList(&x, 1));
 }
 
-/// Whether SendRows can do the work. Programs keep the parts, which can be exported.
+/// Whether SendRows can do the work.
 bool can_send(const Tensor& x, const Edges& edges, Pool pool) {
-  return (pool == Pool::Sum || pool == Pool::Mean) && mode().recorder == nullptr && x.is_dense() &&
-         edges.sources.is_dense() && edges.targets.is_dense() && x.rank() > 0 && x.size() > 0 &&
+  return (pool == Pool::Sum || pool == Pool::Mean) && x.is_dense() && edges.sources.is_dense() &&
+         edges.targets.is_dense() && x.rank() > 0 && x.size() > 0 &&
          (x.dtype() == DType::Float32 || x.dtype() == DType::Float64) &&
          edges.sources.size() == edges.targets.size();
 }
@@ -163,6 +164,61 @@ Tensor send(const Check& check, const Tensor& x, TensorList weights, const Edges
   return cast(send(check, cast(x, DType::Float64), wide, edges, pool, nodes), x.dtype());
 }
 
+/// The list has the edges' rows, if there is a `message` to make of them.
+struct SendReceive {
+  std::string_view name;
+  std::optional<BinaryOp> message;
+  Pool pool;
+  int64_t out_size;
+  UMIAK_FIELDS(name, message, pool, out_size)
+
+  Tensor in_parts(const Tensor& x, const Edges& edges, TensorList y) const {
+    const Check check{name};
+    const Tensor rows = rows_at(check, x, edges.sources);
+    return receive(check, message ? combine_rows(check, *message, rows, y[0]) : rows, x, edges,
+                   pool, out_size);
+  }
+
+  Spec infer(const Tensor& x, const Tensor& sources, const Tensor& targets, TensorList y) const {
+    return computed::specs_of([&] { return Tensors{in_parts(x, {sources, targets}, y)}; })[0];
+  }
+
+  Tensor expand(const Tensor& x, const Tensor& sources, const Tensor& targets, TensorList y) const {
+    const Edges edges{sources, targets};
+    if (!can_send(x, edges, pool)) return in_parts(x, edges, y);
+    if (!message) return send({name}, x, {}, edges, pool, out_size);
+    return message == BinaryOp::Multiply && are_weights(y[0], x, edges)
+               ? send({name}, x, Tensors{flatten(y[0])}, edges, pool, out_size)
+               : in_parts(x, edges, y);
+  }
+
+  /// A program records the whole. With values, the parts make the checks that `infer` would.
+  Tensor operator()(const Tensor& x, const Edges& edges, TensorList y) const {
+    const bool is_recorded = mode().recorder != nullptr || x.is_symbol() ||
+                             edges.sources.is_symbol() || edges.targets.is_symbol() ||
+                             std::ranges::any_of(y, &Tensor::is_symbol);
+    return is_recorded ? call(*this, x, edges.sources, edges.targets, y)
+                       : expand(x, edges.sources, edges.targets, y);
+  }
+};
+
+Tensor pass_messages(std::string_view name, const Tensor& x, const Edges& edges, const Tensors& y,
+                     std::optional<BinaryOp> message, Pool pool, const computed::Integer& nodes) {
+  const auto run = [name](const Tensor& rows, const Tensor& sources, const Tensor& targets,
+                          const Tensors& others, std::optional<BinaryOp> op, Pool how,
+                          int64_t count) {
+    return SendReceive{name, op, how, count}(rows, {sources, targets}, others);
+  };
+  const auto infer = [name](const Tensor& rows, const Tensor& sources, const Tensor& targets,
+                            const Tensors& others, std::optional<BinaryOp> op, Pool how,
+                            const computed::Integer& /*count*/) {
+    const Spec spec = SendReceive{name, op, how, 0}.infer(rows, sources, targets, others);
+    return Spec{spec.shape.replace(0, kUnknown), spec.dtype};
+  };
+  return computed::call(name, "message, pool, out_size", infer, run, x, edges.sources,
+                        edges.targets, y, message, pool, nodes);
+}
+
 }  // namespace
 
 Tensor pool_segments(const Tensor& data, const Tensor& ids, Pool pool) {
@@ -172,19 +228,21 @@ Tensor pool_segments(const Tensor& data, const Tensor& ids, Pool pool) {
 }
 
 Tensor send_u_recv(const Tensor& x, const Edges& edges, Pool pool, int64_t nodes) {
-  const Check check{"send_u_recv"};
-  if (can_send(x, edges, pool)) return send(check, x, {}, edges, pool, nodes);
-  return receive(check, rows_at(check, x, edges.sources), x, edges, pool, nodes);
+  return SendReceive{"send_u_recv", {}, pool, nodes}(x, edges, {});
 }
 
 Tensor send_ue_recv(const Tensor& x, const Tensor& y, const Edges& edges, BinaryOp op, Pool pool,
                     int64_t nodes) {
-  const Check check{"send_ue_recv"};
-  if (op == BinaryOp::Multiply && can_send(x, edges, pool) && are_weights(y, x, edges)) {
-    return send(check, x, Tensors{flatten(y)}, edges, pool, nodes);
-  }
-  const Tensor messages = combine_rows(check, op, rows_at(check, x, edges.sources), y);
-  return receive(check, messages, x, edges, pool, nodes);
+  return SendReceive{"send_ue_recv", op, pool, nodes}(x, edges, {&y, 1});
+}
+
+Tensor computed::send_u_recv(const Tensor& x, const Edges& edges, Pool pool, const Integer& nodes) {
+  return pass_messages("send_u_recv", x, edges, {}, {}, pool, nodes);
+}
+
+Tensor computed::send_ue_recv(const Tensor& x, const Tensor& y, const Edges& edges, BinaryOp op,
+                              Pool pool, const Integer& nodes) {
+  return pass_messages("send_ue_recv", x, edges, {y}, op, pool, nodes);
 }
 
 Tensor send_uv(const Tensor& x, const Tensor& y, const Edges& edges, BinaryOp op) {

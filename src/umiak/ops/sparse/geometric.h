@@ -4,6 +4,7 @@
 
 #include "umiak/dispatch/tensor.h"
 #include "umiak/kernels/elementwise.h"
+#include "umiak/ops/computed/computable.h"
 
 namespace umiak {
 
@@ -35,4 +36,11 @@ Tensor send_ue_recv(const Tensor& x, const Tensor& y, const Edges& edges, Binary
 /// For each edge, `op` of its source's row of `x` and its target's row of `y`, broadcast likewise.
 Tensor send_uv(const Tensor& x, const Tensor& y, const Edges& edges, BinaryOp op);
 
+namespace computed {
+
+Tensor send_u_recv(const Tensor& x, const Edges& edges, Pool pool, const Integer& nodes);
+Tensor send_ue_recv(const Tensor& x, const Tensor& y, const Edges& edges, BinaryOp op, Pool pool,
+                    const Integer& nodes);
+
+}  // namespace computed
 }  // namespace umiak

@@ -1,4 +1,6 @@
-#include "umiak/schema/row.h"
+#include "umiak/ops/computed/sizes.h"
+#include "umiak/ops/creation/random.h"
+#include "umiak/schema/operands.h"
 
 namespace umiak::schema {
 
@@ -48,6 +50,17 @@ Rows creation_rows() {
       {"randint",
        "(int low, int high, IntArray shape, DataType dtype, Place place) -> out",
        {.computed = {{"shape", "ShapeTensor", "ShapeTensorList"}}}},
+      {"randperm",
+       "(int n, DataType dtype, Place place) -> out",
+       {.body = [](Op op) { return randperm(op.integer("n"), op.dtype("dtype", DType::Int64)); }}},
+      {"bernoulli", "(Tensor x) -> out", {.body = [](Op op) { return bernoulli(op.dense("X")); }}},
+      {"multinomial",
+       "(Tensor x, Scalar num_samples, bool replacement) -> out",
+       {.body =
+            [](Op op) {
+              return computed::multinomial(op.dense("X"), integer_or_variable(op, "num_samples"),
+                                           op.flag("replacement"));
+            }}},
       {"tril",
        "(Tensor x, int diagonal) -> out",
        {.type = "tril_triu", .fixed = {{"lower", Scalar(true)}}}},

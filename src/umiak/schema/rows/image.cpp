@@ -64,6 +64,9 @@ Rows image_rows() {
        "(Tensor x, Tensor indices, int[] ksize, int[] strides, int[] padding, IntArray "
        "output_size, str data_format) -> out",
        {.renames = {{"padding", "paddings"}}}},
+      {"unpool3d",
+       "(Tensor x, Tensor indices, int[] ksize, int[] strides, int[] paddings, int[] output_size, "
+       "str data_format) -> out"},
       {"nearest_interp",
        kResizing,
        {.type = "nearest_interp_v2",
@@ -88,6 +91,10 @@ Rows image_rows() {
        kResizing,
        {.type = "bicubic_interp_v2",
         .renames = {{"data_format", "data_layout"}, {"scale_tensor", "Scale"}}},
+       {Precision::Widest, "interpolate upsample"}},
+      {"interp_antialias",
+       kResizing,
+       {.renames = {{"data_format", "data_layout"}, {"scale_tensor", "Scale"}}},
        {Precision::Widest, "interpolate upsample"}},
       {"affine_grid",
        "(Tensor input, IntArray output_shape, bool align_corners) -> output",

@@ -22,6 +22,7 @@ Rows linalg_rows() {
        {.type = "matmul_v2", .renames = {{"transpose_x", "trans_x"}, {"transpose_y", "trans_y"}}},
        {Precision::Low, "matmul mm linear __matmul__ __rmatmul__"}},
       {"mv", "(Tensor x, Tensor vec) -> out"},
+      {"clip_by_norm", "(Tensor x, float max_norm) -> out"},
       {"dist", "(Tensor x, Tensor y, float p) -> out", {}, {Precision::Full}},
       {"p_norm",
        "(Tensor x, float porder, int axis, float epsilon, bool keepdim, bool asvector) -> out",

@@ -1,12 +1,48 @@
-#include "umiak/ops/nn/loss.h"
+#include "umiak/named_ops/adapter.h"
+#include "umiak/ops/creation/creation.h"
+#include "umiak/ops/elementwise/elementwise.h"
+#include "umiak/ops/nn/activation.h"
+#include "umiak/ops/nn/pair_loss.h"
+#include "umiak/ops/reduction/reduction.h"
 #include "umiak/schema/row.h"
 
 namespace umiak::schema {
+namespace {
+
+/// Also the weight of all the samples, which Paddle leaves at zero if nothing is reduced.
+Tensors negative_log_likelihood(Op op) {
+  const Tensor input = op.dense("Input");
+  const auto reduction = operators::choice<LossReduction>(op, "reduction", "none sum mean");
+  const auto loss_of = [&](const Tensor& x, LossReduction how) {
+    return nll_loss(x, op.dense("Label"), op.optional("Weight"), op.integer("ignore_index"), how);
+  };
+  const Tensor loss = loss_of(input, reduction);
+  if (reduction == LossReduction::None) return {loss, zeros({{}, input.dtype()})};
+  return {loss, loss_of(full_like(input, -1, input.dtype()), LossReduction::Sum)};
+}
+
+Tensor kl_divergence(Op op) {
+  const bool by_batch = op.text("reduction", "mean") == "batchmean";
+  const LossReduction reduction =
+      by_batch ? LossReduction::None
+               : operators::choice<LossReduction>(op, "reduction", "none sum mean");
+  const Tensor loss = kl_div(op.dense("X"), op.dense("Label"), reduction, op.flag("log_target"));
+  return by_batch ? batch_mean(loss) : loss;
+}
+
+}  // namespace
 
 Rows nn_rows() {
   return {
       {"softmax", "(Tensor x, int axis) -> out", {}, {Precision::Full, "softmax exact_softmax"}},
       {"log_softmax", "(Tensor x, int axis) -> out", {}, {Precision::Full}},
+      {"gumbel_softmax",
+       "(Tensor x, float temperature, bool hard, int axis) -> out",
+       {.body =
+            [](Op op) {
+              return gumbel_softmax(op.dense("X"), op.real("temperature"), op.flag("hard"),
+                                    op.integer("axis"));
+            }}},
       {"dropout",
        "(Tensor x, Tensor? seed_tensor, Scalar p, bool is_test, str mode, int seed, bool "
        "fix_seed) -> out, mask",
@@ -42,7 +78,7 @@ Rows nn_rows() {
        {.intermediate = "mean variance"},
        {Precision::Normalization}},
       {"norm",
-       "(Tensor x, int axis, float epsilon, bool is_test) -> out, norm",
+       "(Tensor x, int axis, float epsilon, bool is_test=false) -> out, norm",
        {.renames = {{"is_test", ""}}},
        {Precision::Widest, "normalize"}},
       {"rnn rnn_",
@@ -81,6 +117,14 @@ Rows nn_rows() {
        "(Tensor input, Tensor label, float epsilon) -> out",
        {.renames = {{"label", "Labels"}}},
        {Precision::Full}},
+      {"nll_loss",
+       "(Tensor input, Tensor label, Tensor? weight, int64 ignore_index, str reduction) -> out, "
+       "total_weight",
+       {.body = negative_log_likelihood}},
+      {"kldiv_loss",
+       "(Tensor x, Tensor label, str reduction, bool log_target=false) -> out",
+       {.body = kl_divergence}},
+      {"accuracy", "(Tensor x, Tensor indices, Tensor label) -> accuracy, correct, total"},
       {"label_smooth", "(Tensor label, Tensor? prior_dist, float epsilon) -> out"},
   };
 }

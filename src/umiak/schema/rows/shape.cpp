@@ -1,3 +1,4 @@
+#include "umiak/ops/shape/shape.h"
 #include "umiak/schema/row.h"
 
 namespace umiak::schema {
@@ -68,6 +69,13 @@ Rows shape_rows() {
       {"tile",
        "(Tensor x, IntArray repeat_times) -> out",
        {.computed = {{"repeat_times", "RepeatTimes", "repeat_times_tensor"}}}},
+      {"view_dtype",
+       "(Tensor input, DataType dtype) -> out",
+       {.body =
+            [](Op op) {
+              const Tensor x = op.dense("Input");
+              return view(x, op.dtype("dtype", x.dtype()));
+            }}},
       {"transpose",
        "(Tensor x, int[] perm) -> out",
        {.type = "transpose2", .renames = {{"perm", "axis"}}}},

@@ -1,0 +1,49 @@
+"""Every sample in the op table exports to what it computes eagerly, or its op is listed here."""
+
+import re
+
+import numpy as np
+
+import umiak
+from table import all_rows
+
+# The ops that have no exported form, or none for some arguments, and why.
+WITHOUT_FORM = {
+    "batch_norm": "on the batch's own statistics, it is a step of training",
+    "batched_gemm": "Paddle has no CPU kernel for it",
+    "limit_by_capacity": "Paddle has no CPU kernel for it",
+    "max_pool2d": "Paddle gives a mask only with channels first and even padding",
+    "one_hot": "Paddle's op needs the number of classes",
+    "reindex_graph": "it prepares a batch, and umiak has no row to load it by",
+    "sample_neighbors": "it prepares a batch, and umiak has no row to load it by",
+    "set_value": "it writes complex numbers, which only some of the rules take",
+    "svd": "umiak has it only inside the matrix norms, and no row to load it by",
+}
+
+
+def refusals_of(case, prefix):
+    """Returns the ops that keep a sample from being exported."""
+    inputs = [umiak.to_tensor(array) for array in case.arrays]
+    specs = [umiak.static.InputSpec(x.shape, x.dtype, f"x{i}") for i, x in enumerate(inputs)]
+    try:
+        umiak.jit.save(lambda tensors: case.function(*tensors), prefix, [specs])
+    except NotImplementedError as error:
+        found = set(re.findall(r"(?:cannot write|;) (\w+) built at", str(error)))
+        assert found, error
+        return found
+    if re.search("dropout|batch_norm", case.row.name):  # It is exported as it runs at test time.
+        return set()
+    outputs = umiak.jit.load(prefix)(*inputs)
+    outputs = outputs if isinstance(outputs, list) else [outputs]
+    for found, wanted in zip(outputs, case.function(*inputs), strict=True):
+        assert (found.shape, found.dtype) == (wanted.shape, wanted.dtype), case.row.name
+        np.testing.assert_allclose(found, wanted, 1e-4, 1e-5, err_msg=case.row.name)
+    return set()
+
+
+def test_the_ops_without_an_exported_form_are_those_listed(prefix):
+    refused = set()
+    for row in all_rows():
+        for case in row.cases("float32" if "float32" in row.dtypes else row.dtypes[0]):
+            refused |= refusals_of(case, prefix)
+    assert refused == set(WITHOUT_FORM)
