@@ -1,12 +1,17 @@
 """Paddle 3's ops, with the arguments of its schema in their order."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from umiak._core import Tensor, op_functions, ops
 
 _FUNCTIONS: dict[str, Callable[..., Any]] = op_functions()
 globals().update(_FUNCTIONS)
+
+if TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Callable[..., Any]: ...
+
 
 # Paddle 3.3 gives these the arguments of the public functions.
 argmax, argmin = ops.argmax, ops.argmin

@@ -222,6 +222,9 @@ G.send_ue_recv(W(4, 1, 8), s[0, :, :2, None], i, i), G.send_ue_recv(W(4), s[0, :
 G.send_u_recv(W(4, 8), i[i > 9], i[i > 9]), G.send_ue_recv(W(4, 8), s[0][i > 9], i[i > 9], i[i > 9])
 [G.send_uv(W(4, 8), W(4, 1), i, 3 - i, op) for op in ("add", "sub", "mul", "div")]
 [pool(s[0], i) for pool in (G.segment_sum, G.segment_mean, G.segment_max, G.segment_min)]
+G.sample_neighbors(k[0], paddle.arange(7), i, 1, k[0] + 9, True)
+G.sample_neighbors(k[0], paddle.arange(7), i)
+G.reindex_graph(paddle.arange(2), k[0], paddle.full([2], 3, "int32"))
 G.segment_mean(k, j[:, 0]), G.segment_sum(m[:, 0], k[:, 0]), G.segment_sum(s[0][i > 9], i[i > 9])
 """
 

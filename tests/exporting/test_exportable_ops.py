@@ -11,11 +11,9 @@ from table import all_rows
 WITHOUT_FORM = {
     "batch_norm": "on the batch's own statistics, it is a step of training",
     "batched_gemm": "Paddle has no CPU kernel for it",
-    "limit_by_capacity": "Paddle has no CPU kernel for it",
+    "limit_by_capacity": "Paddle's op of that name limits counts, and umiak's the choices",
     "max_pool2d": "Paddle gives a mask only with channels first and even padding",
     "one_hot": "Paddle's op needs the number of classes",
-    "reindex_graph": "it prepares a batch, and umiak has no row to load it by",
-    "sample_neighbors": "it prepares a batch, and umiak has no row to load it by",
     "set_value": "it writes complex numbers, which only some of the rules take",
     "svd": "umiak has it only inside the matrix norms, and no row to load it by",
 }

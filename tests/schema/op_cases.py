@@ -125,6 +125,12 @@ C.real(C.complex(m, -m)), C.imag(C.complex(m, -m)), C.frame(s, 4, 2, -1), C.fram
 C.as_real(C.fft_c2c(C.complex(s, s * s), [1], "backward", False))
 [C.fft_c2r(C.complex(s, s * s), [1, 2], "forward", False, size) for size in (0, 15)]
 C.as_real(C.stft(x.flatten(1), W(16), 16, 4, True, True))
+C.ones([6], paddle.int64, CPU) + k, C.zeros([6], paddle.float32, CPU) + m, C.reverse(m, [1])
+C.ones_like(m, paddle.int32, CPU), C.zeros_like(k, paddle.float32, CPU), C.shuffle_channel(x, 2)
+C.truncated_gaussian_random([6], 1.0, 2.0, 0, 2.0, 3.0, paddle.float32, CPU).floor() + m
+C.trunc_divide(k - 2, k + 1), *C.edit_distance(k, 3 - k, k[:, 0] + 1, k[:, 1] + 2, True)
+*C.reindex_graph(paddle.arange(2), k[0], each(k.T[:2], 3), None, None),
+*C.graph_sample_neighbors(k[0], paddle.arange(7), i, k[0] + 9, None, 3, True, False),
 C.nms(boxes(s[0]), 0.3), C.box_coder(boxes(m), None, boxes(s[0]), "encode_center_size", True, 0, [])
 C.box_coder(boxes(m), m[:, :4], s[..., :4], "decode_center_size", False, 1, [])
 *C.prior_box(x, v[:, 0], [2.0], [4.0], [2.0], [0.1] * 4, True, True, 0.0, 0.0, 0.5, False),

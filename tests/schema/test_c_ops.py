@@ -12,6 +12,7 @@ from op_cases import CASES, EAGER_CASES, case
 from op_results import RECORD, fingerprint_of
 from operands import leaf
 from umiak import _C_ops, _core
+from umiak.pir_utils import IrGuard
 
 PADDLES = json.loads(RECORD.read_text())
 
@@ -67,3 +68,28 @@ def test_batch_norm_moves_the_running_statistics_in_training():
 def test_wrong_arguments_are_named(arguments, message):
     with pytest.raises(TypeError, match=f"softmax: {message}"):
         _C_ops.softmax(umiak.ones([2]), *arguments)
+
+
+def test_momentum_rescales_the_gradient():
+    """Paddle's CPU kernel passes over this factor."""
+    param, grad, velocity, rate = (umiak.full([1], x) for x in (1.0, 4.0, 0.0, 0.25))
+    _C_ops.momentum_(param, grad, velocity, rate, None, 0.9, False, "", 0.0, False, 0.5)
+    assert (param.item(), velocity.item()) == (0.5, 2.0)
+
+
+def test_a_step_in_a_program_moves_its_parameter_at_every_run():
+    program, startup = umiak.static.Program(), umiak.static.Program()
+    with IrGuard(), umiak.static.program_guard(program, startup):
+        ones = umiak.nn.initializer.Constant(1.0)
+        param = umiak.create_parameter([1], "float32", default_initializer=ones)
+        _C_ops.sgd_(param, umiak.full([1], 0.25), umiak.ones([1]), None, False)
+    executor = umiak.static.Executor()
+    executor.run(startup)
+    assert [executor.run(program, fetch_list=[param])[0].item() for _ in range(2)] == [0.75, 0.5]
+
+
+@pytest.mark.parametrize("label", EAGER_CASES[:2])
+def test_an_op_that_paddle_could_not_run_from_a_file_is_refused(label, tmp_path):
+    function, names = case(label)
+    with pytest.raises(NotImplementedError, match=r"view_dtype|sgd_"):
+        umiak.jit.save(function, tmp_path / "model", specs_of(names))

@@ -54,7 +54,8 @@ Tensor random_integers(Op op, const Spec& spec) {
 Tensor truncated_gaussian(Op op, const Spec& spec) {
   const double mean = op.real("mean", 0);
   const double std = op.real("std", 1);
-  return truncated_normal(spec, mean, std, mean - 2 * std, mean + 2 * std);
+  return truncated_normal(spec, mean, std, op.real("a", mean - 2 * std),
+                          op.real("b", mean + 2 * std));
 }
 
 /// It stands for a table that lives elsewhere, so it takes the memory of one element.
@@ -106,7 +107,7 @@ void register_creation() {
                      "shape dtype min max seed diag_num", create<uniform_random>});
   register_operator({"gaussian_random", "ShapeTensor ShapeTensorList", "Out",
                      "shape dtype mean std seed", create<gaussian_random>});
-  register_operator({"truncated_gaussian_random", "", "Out", "shape dtype mean std seed",
+  register_operator({"truncated_gaussian_random", "", "Out", "shape dtype mean std seed a b",
                      create<truncated_gaussian>});
   register_operator({"fake_init", "", "Out", "shape dtype", create<fake>});
   register_operator(

@@ -133,6 +133,20 @@ Rules creation_rules() {
       {"diag", write_diag},
       {"uniform", write_uniform},
       {"gaussian", write_gaussian},
+      {"truncated_gaussian_random",
+       +[](C c) {
+         const auto single = [&](const char* name) { return static_cast<float>(c.real(name)); };
+         return emit(c.type, {},
+                     {{"shape", int32s(c.dims("shape"))},
+                      {"mean", single("mean")},
+                      {"std", single("std")},
+                      {"seed", 0},
+                      {"a", single("low")},
+                      {"b", single("high")},
+                      {"dtype", c.out().dtype},
+                      {"place", kAnywhere}},
+                     c.out());
+       }},
       {"randint", write_randint},
       {"randperm", write_randperm},
       {"multinomial",

@@ -61,12 +61,24 @@ Tensor write_segments(const Call& call) {
   return pool_rows(call, call.x(), ids, largest + 1);
 }
 
+/// The call gives the places of the drawn edges, so those stand in for the neighbours.
+Tensors write_sampling(const Call& call) {
+  const Tensor places = count_to(size_of(call.x(), 0));
+  const Tensors found = emit_several(
+      "graph_sample_neighbors",
+      {places, ids_in(call.inputs[1]), ids_in(call.inputs[2]), Tensor(), Tensor()},
+      {{"sample_size", call.integer("limit")}, {"return_eids", false}, {"flag_perm_buffer", false}},
+      {call.outputs[0], call.outputs[1], call.outputs[0]});
+  return {found[0], found[1]};
+}
+
 }  // namespace
 
 Rules geometric_rules() {
   return {
       {"send_u_recv send_ue_recv", write_send},
       {"segment_sum segment_mean segment_max segment_min", write_segments},
+      {"sample_neighbors", write_sampling},
   };
 }
 

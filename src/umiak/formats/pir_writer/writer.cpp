@@ -64,9 +64,11 @@ class Writer {
     for (const State& state : states) write_back(state);
     for (int32_t column = 0; const std::string& name : fetches) {
       // Paddle names a result's variable after its fetch, so each needs one of its own.
-      const Tensor result = copy_of(get(find(name)));
-      emit("fetch", {result}, {{"name", "fetch_name_" + std::to_string(column)}, {"col", column}},
-           result.spec());
+      // Its predictor would merge the copies of equal results, if nothing told them apart.
+      const std::string label = "fetch_name_" + std::to_string(column);
+      const Tensor value = get(find(name));
+      const Tensor result = emit("assign", {value}, {{"name", label}}, value.spec());
+      emit("fetch", {result}, {{"name", label}, {"col", column}}, result.spec());
       ++column;
     }
     PirFiles files;

@@ -1,3 +1,5 @@
+#include "umiak/ops/elementwise/elementwise.h"
+
 #include "umiak/schema/row.h"
 
 namespace umiak::schema {
@@ -84,6 +86,9 @@ Rows elementwise_rows() {
        {},
        {Precision::Widest, "pow __pow__ __rpow__"}},
       {"floor_divide", "(Tensor x, Tensor y) -> out", {.type = "elementwise_floordiv"}},
+      {"trunc_divide",
+       "(Tensor x, Tensor y) -> out",
+       {.body = [](Op op) { return trunc_divide(op.dense("X"), op.dense("Y")); }}},
       {"remainder", "(Tensor x, Tensor y) -> out", {.type = "elementwise_mod"}},
       {"maximum", "(Tensor x, Tensor y) -> out", {.type = "elementwise_max"}},
       {"minimum", "(Tensor x, Tensor y) -> out", {.type = "elementwise_min"}},

@@ -1,6 +1,8 @@
 #include "umiak/ops/sparse/geometric.h"
 
 #include "umiak/named_ops/adapter.h"
+#include "umiak/ops/creation/creation.h"
+#include "umiak/ops/sparse/subgraph.h"
 #include "umiak/schema/operands.h"
 
 namespace umiak::schema {
@@ -35,6 +37,20 @@ Tensor pool_by_id(Op op) {
   return pool_segments(op.dense("X"), op.dense("SegmentIds"), pool_of(op, "pooltype"));
 }
 
+// The buffers of these two are scratch memory for Paddle's GPU kernels, and enter no result.
+Tensors reindex(Op op) {
+  return reindex_graph(op.dense("X"), op.dense("Neighbors"), op.dense("Count"));
+}
+
+Tensors sample(Op op) {
+  const bool with_ids = op.flag("return_eids");
+  Tensors found =
+      sample_neighbors(op.dense("Row"), op.dense("Colptr"), op.dense("X"),
+                       op.integer("sample_size"), with_ids ? op.dense("Eids") : Tensor());
+  if (!with_ids) found.push_back(zeros({{0}, found[0].dtype()}));
+  return found;
+}
+
 }  // namespace
 
 Rows geometric_rows() {
@@ -50,6 +66,14 @@ Rows geometric_rows() {
       {"send_uv",
        "(Tensor x, Tensor y, Tensor src_index, Tensor dst_index, str message_op) -> out",
        {.body = make_messages}},
+      {"reindex_graph",
+       "(Tensor x, Tensor neighbors, Tensor count, Tensor? hashtable_value, Tensor? "
+       "hashtable_index) -> reindex_src, reindex_dst, out_nodes",
+       {.body = reindex}},
+      {"graph_sample_neighbors",
+       "(Tensor row, Tensor colptr, Tensor x, Tensor? eids, Tensor? perm_buffer, int sample_size, "
+       "bool return_eids, bool flag_perm_buffer) -> out, out_count, out_eids",
+       {.body = sample}},
       {"segment_pool",
        "(Tensor x, Tensor segment_ids, str pooltype) -> out, summed_ids",
        {.intermediate = "summed_ids", .body = pool_by_id}},

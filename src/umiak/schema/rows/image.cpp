@@ -106,6 +106,7 @@ Rows image_rows() {
        "(Tensor x, IntArray paddings, str mode, double pad_value, str data_format) -> out",
        {.renames = {{"pad_value", "value"}}, .computed = {{"paddings", "Paddings"}}}},
       {"channel_shuffle", "(Tensor x, int groups, str data_format) -> out"},
+      {"shuffle_channel", "(Tensor x, int group) -> out"},
       {"pixel_shuffle", "(Tensor x, int upscale_factor, str data_format) -> out"},
       {"pixel_unshuffle", "(Tensor x, int downscale_factor, str data_format) -> out"},
       {"temporal_shift", "(Tensor x, int seg_num, float shift_ratio, str data_format) -> out"},

@@ -125,6 +125,12 @@ Rows nn_rows() {
        "(Tensor x, Tensor label, str reduction, bool log_target=false) -> out",
        {.body = kl_divergence}},
       {"accuracy", "(Tensor x, Tensor indices, Tensor label) -> accuracy, correct, total"},
+      {"edit_distance",
+       "(Tensor hyps, Tensor refs, Tensor? hypslength, Tensor? refslength, bool normalized) -> "
+       "sequencenum, out",
+       {.renames = {{"hypslength", "HypsLength"},
+                    {"refslength", "RefsLength"},
+                    {"sequencenum", "SequenceNum"}}}},
       {"label_smooth", "(Tensor label, Tensor? prior_dist, float epsilon) -> out"},
   };
 }

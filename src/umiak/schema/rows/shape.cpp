@@ -25,6 +25,7 @@ Rows shape_rows() {
        "(Tensor[] inputs) -> out[]",
        {.list_size = [](const Arguments& given) { return count_in(given, "X"); }}},
       {"flip", "(Tensor x, int[] axis) -> out"},
+      {"reverse", "(Tensor x, IntArray axis) -> out"},
       {"unbind", "(Tensor input, int axis) -> out[]", {.list_size = slices_along_axis}},
       {"unstack", "(Tensor x, int axis, int num) -> out[]", {.list_size = slices_along_axis}},
       {"stack", "(Tensor[] x, int axis) -> out"},
