@@ -151,6 +151,14 @@ def builtins_of_variables(x):
 
 
 @flow
+def numbers_through_numpy(x):
+    for _ in range(paddle.shape(x).numpy()[0]):
+        if x.sum().numpy() > x.numpy()[0][1]:
+            x = x - x.numpy().item(-1) / 4 - x.item(0, 2)
+    return x
+
+
+@flow
 def any_and_all(x):
     return x * (any(x[0, k] > 0.5 for k in range(3)) + 2 * all(row[0] < 0.5 for row in x))
 

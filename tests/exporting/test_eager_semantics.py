@@ -206,9 +206,9 @@ def test_state_is_found_and_kept_wherever_it_lies(exported):
     class Counter:
         count = umiak.zeros([])
 
-    with pytest.raises(NotImplementedError, match="each call changes"):
-        exported(lambda x: x * Counter.count.add_(1.0), [None, 2])
+    loaded = exported(lambda x: x * Counter.count.add_(1.0), [None])
     assert Counter.count.item() == 0
+    assert [loaded(umiak.ones([1])).item() for _ in range(3)] == [1, 2, 3]
 
 
 @dataclasses.dataclass
@@ -226,22 +226,25 @@ class Slotted:
 
 @pytest.mark.parametrize("size", [1, 2])
 @pytest.mark.parametrize("kind", [types.SimpleNamespace, Memory, Slotted])
-def test_state_in_a_helper_object_is_refused_and_kept(kind, size, exported):
+def test_state_in_a_helper_object_is_carried_on_or_refused_and_kept(kind, size, exported):
     class Remembering(nn.Layer):
-        def __init__(self, reads):
+        def __init__(self, counts):
             super().__init__()
-            self.memory, self.reads = kind(total=umiak.ones([size]), calls=0), reads
+            self.memory, self.counts = kind(total=umiak.ones([size]), calls=0), counts
 
         def forward(self, x):
-            self.memory.calls += 1
-            self.memory.total = x + self.memory.total if self.reads else x * 2
-            return self.memory.total
+            self.memory.calls += self.counts
+            self.memory.total = x + self.memory.total
+            return self.memory.total / max(self.memory.calls, 1)
 
-    reader, writer = Remembering(True), Remembering(False)
-    with pytest.raises(NotImplementedError, match="each call changes self.memory.total"):
-        exported(reader, [size])
-    assert exported(writer, [size])(umiak.ones([size])).tolist() == [2] * size
-    for model in reader, writer:
+    summing, averaging = Remembering(False), Remembering(True)
+    loaded = exported(summing, [size])
+    assert [loaded(umiak.ones([size])).tolist() for _ in range(2)] == [[2] * size, [3] * size]
+    with pytest.raises(
+        NotImplementedError, match="changes self.memory.total, .* self.memory.calls"
+    ):
+        exported(averaging, [size])
+    for model in summing, averaging:
         assert (model.memory.total.tolist(), model.memory.calls) == ([1] * size, 0)
 
 

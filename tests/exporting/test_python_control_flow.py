@@ -233,6 +233,10 @@ def grown_under_its_loop(x):
     return x * len(work)
 
 
+def computed_in_numpy(x):
+    return x * x.numpy().max()
+
+
 def jump_past_else(x):
     try:
         if x.sum() > 0:
@@ -264,6 +268,7 @@ def jump_past_else(x):
         (int_or_float, "an int in some runs and a float in others"),
         (drawn_in_a_loop, "Generator is advanced"),
         (grown_under_its_loop, "while it is looped over"),
+        (computed_in_numpy, "can only be indexed"),
         (jump_past_else, "`try` that has an `else`"),
     ],
 )
@@ -293,7 +298,7 @@ def test_what_differs_among_paths_does_no_harm_unless_it_is_read(exported):
 def test_no_handler_hides_an_error_that_eager_code_would_not_meet(exported):
     def reads_a_value(x):
         try:
-            return x * x.numpy().max()
+            return x * np.asarray(x).max()
         except Exception:
             return x
 

@@ -38,7 +38,7 @@ class Recording:
     changed: dict[str, Tensor]
     # For each other that it changed, its variable and that of its next value.
     updates: dict[str, str]
-    # A layer's number that the code changed too, which no model could carry on.
+    # A number that the code changed too, which no model could carry on.
     counter: str | None
 
 

@@ -1,6 +1,7 @@
 """The tensors that a call leaves changed for the next one, such as a running mean or a cache."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 from umiak import _core
@@ -8,9 +9,18 @@ from umiak._core import Tensor
 from umiak._program import Program
 from umiak.jit._tracing.places import Binding, Items, Place
 from umiak.jit._tracing.snapshot import Snapshot
-from umiak.nn._layer import Layer
 
 _NESTS = (list, tuple, dict)
+
+
+def _changed_numbers(before: Snapshot) -> Iterator[str]:
+    for place, now in before.changes().items():
+        present = dict(place.parts(now))
+        for key, old in place.parts(before.values[place]):
+            new = present.get(key)
+            is_number = isinstance(old, int | float) and key != "training"
+            if is_number and (type(new), new) != (type(old), old):
+                yield place.path(before.names[place], key)
 
 
 class Successors:
@@ -20,8 +30,8 @@ class Successors:
         self._before = before
         self._found: dict[Tensor, list[tuple[Place, Any]]] = defaultdict(list)
         self._entered: set[tuple[int, int]] = set()
-        # A layer's number that the call changed, which a model holds as a constant.
-        self.counter: str | None = None
+        # A number that the call changed, which a model holds as a constant.
+        self.counter = next(_changed_numbers(before), None)
         for place in before.values:
             if not isinstance(place, Items | Binding):
                 self._follow(place)
@@ -34,11 +44,7 @@ class Successors:
     def _follow(self, place: Place) -> None:
         present = dict(place.parts(place.get()))
         for key, old in place.parts(self._before.values[place]):
-            new = present.get(key)
-            self._pair(place, old, new)
-            is_number = isinstance(old, int | float) and isinstance(place.owner, Layer)
-            if is_number and key != "training" and (type(new), new) != (type(old), old):
-                self.counter = place.path(self._before.names[place], key)
+            self._pair(place, old, present.get(key))
 
     def _pair(self, place: Place, old: Any, new: Any) -> None:
         if isinstance(old, Tensor):

@@ -1,7 +1,6 @@
 """Lending layers to one thread, which may change them at will, while others go on using them."""
 
 import copy
-import dataclasses
 import inspect
 import itertools
 import operator
@@ -96,7 +95,7 @@ def _is_record(value: Any) -> bool:
         and not any(isinstance(part, Lendable) for part in (value, *vars(value).values()))
         and (
             kind is SimpleNamespace
-            or (dataclasses.is_dataclass(kind) and not kind.__dataclass_params__.frozen)
+            or (hasattr(kind, "__dataclass_params__") and not kind.__dataclass_params__.frozen)
             or any(isinstance(part, Tensor) for part in vars(value).values())
         )
     )

@@ -7,8 +7,9 @@ from types import BuiltinMethodType, CellType, FunctionType, MethodType, ModuleT
 from typing import Any
 
 from umiak._user_code import is_library
-from umiak.jit._tracing import replacements
+from umiak.jit._tracing import fetching
 from umiak.jit._tracing.places import Cell
+from umiak.jit._tracing.replacements import REPLACEMENTS
 from umiak.jit._tracing.sequences import pick
 from umiak.jit._tracing.statements import extend
 from umiak.jit._tracing.trace import current, is_variable, thread
@@ -16,7 +17,6 @@ from umiak.static._control_flow import cond, while_loop
 
 _ignored_modules: set[str] = set()
 
-_TENSOR_METHODS = {"item": replacements.item, "tolist": replacements.tolist}
 _CACHED = type(functools.cache(len))
 # These call the functions that they are given.
 _CALLERS = {id(each) for each in (cond, while_loop, map, filter, functools.reduce)}
@@ -41,30 +41,17 @@ def callee(function: Any) -> Any:
     """Returns what to call in place of `function`."""
     if thread.trace is None:
         return function
-    replacement = replacements.REPLACEMENTS.get(id(function), function)
-    if id(function) in _CALLERS:
-        return functools.partial(_call_with_callees, replacement)
-    if replacement is not function:
-        return replacement
-    kind = type(function)
+    key, kind = id(function), type(function)
+    if key in _CALLERS:
+        return functools.partial(_call_with_callees, REPLACEMENTS.get(key, function))
+    if key in REPLACEMENTS:
+        return REPLACEMENTS[key]
     if kind is FunctionType:
         return _function(function)
-    if kind is MethodType and type(function.__func__) is FunctionType:
-        return MethodType(_function(function.__func__), function.__self__)
+    if kind in (MethodType, BuiltinMethodType):
+        return _method(function)
     if kind is functools.partial:
         return functools.partial(callee(function.func), *function.args, **function.keywords)
-    if (
-        kind is MethodType
-        and is_variable(function.__self__)
-        and function.__name__ in _TENSOR_METHODS
-    ):
-        return functools.partial(_call_method, function)
-    if (
-        kind is BuiltinMethodType
-        and type(function.__self__) is list
-        and function.__name__ == "extend"
-    ):
-        return functools.partial(extend, function.__self__)
     if thread.trace.outside and kind is _CACHED:
         # A cache would keep a variable that exists only inside the block.
         return callee(function.__wrapped__)
@@ -72,6 +59,16 @@ def callee(function: Any) -> Any:
         return functools.partial(_construct, function)
     method = getattr(kind, "__call__", None)  # noqa: B004
     return MethodType(_function(method), function) if _is_users(method) else function
+
+
+def _method(method: Any) -> Any:
+    owner, function = method.__self__, getattr(method, "__func__", None)
+    if type(function) is FunctionType:
+        return MethodType(_function(function), owner)
+    if is_variable(owner) and method.__name__ in fetching.METHODS:
+        return functools.partial(fetching.METHODS[method.__name__], owner)
+    is_extend = type(owner) is list and method.__name__ == "extend"
+    return functools.partial(extend, owner) if is_extend else method
 
 
 def attribute(owner: Any, name: str) -> Any:
@@ -140,13 +137,6 @@ def _call_with_callees(function: Callable[..., Any], /, *args: Any, **kwargs: An
         return callee(value) if type(value) in (FunctionType, MethodType) else value
 
     return function(*map(adapt, args), **{name: adapt(value) for name, value in kwargs.items()})
-
-
-def _call_method(method: Any, /, *args: Any) -> Any:
-    x = method.__self__
-    if args and method.__name__ == "item":
-        x, args = x.flatten()[args] if len(args) == 1 else x[args], ()
-    return _TENSOR_METHODS[method.__name__](x, *args)
 
 
 def _construct(kind: Any, /, *args: Any, **kwargs: Any) -> Any:

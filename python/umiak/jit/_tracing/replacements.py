@@ -13,7 +13,8 @@ from umiak._core import Tensor, ops
 from umiak.jit._number import DTYPES, Number, exactly, kind_of, may_be_negative
 from umiak.jit._text import UnknownText
 from umiak.jit._tracing.blocks import branch
-from umiak.jit._tracing.expressions import not_, only_element, truth
+from umiak.jit._tracing.expressions import not_, truth
+from umiak.jit._tracing.fetching import item
 from umiak.jit._tracing.forms import NumberForm
 from umiak.jit._tracing.reading import peek
 from umiak.jit._tracing.sequences import (
@@ -109,21 +110,6 @@ def _warn(_: Any, message: Any, category: Any = None, stacklevel: int = 1, **oth
 
 
 # Numbers
-
-
-def item(x: Tensor) -> Number:
-    if isinstance(x, Number):
-        return x
-    kind = float if x.is_floating_point() else int if x.is_integer() else bool
-    return Number(only_element(x).detach().astype(DTYPES[kind]), may_be_negative=kind is not bool)
-
-
-def tolist(x: Tensor) -> Any:
-    if x.ndim == 0:
-        return item(x)
-    rows: list[Any] = []
-    for_each(x, lambda row: rows.append(tolist(row)))
-    return rows
 
 
 @_replaces(bool)

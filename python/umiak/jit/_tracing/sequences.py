@@ -99,7 +99,7 @@ class GrownList(Counted, ListView):
     def copy(self) -> GrownList:
         return GrownList(list(self._items))
 
-    def __iadd__(self, items: Any) -> Any:
+    def __iadd__(self, items: Iterable[Any]) -> GrownList:
         self._items += items
         return self
 
