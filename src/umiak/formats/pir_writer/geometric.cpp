@@ -64,11 +64,13 @@ Tensor write_segments(const Call& call) {
 /// The call gives the places of the drawn edges, so those stand in for the neighbours.
 Tensors write_sampling(const Call& call) {
   const Tensor places = count_to(size_of(call.x(), 0));
-  const Tensors found = emit_several(
-      "graph_sample_neighbors",
-      {places, ids_in(call.inputs[1]), ids_in(call.inputs[2]), Tensor(), Tensor()},
-      {{"sample_size", call.integer("limit")}, {"return_eids", false}, {"flag_perm_buffer", false}},
-      {call.outputs[0], call.outputs[1], call.outputs[0]});
+  // Paddle's CPU kernel aborts on a negative limit.
+  const int limit = call.integer("limit") < 0 ? INT32_MAX : call.integer("limit");
+  const Tensors found =
+      emit_several("graph_sample_neighbors",
+                   {places, ids_in(call.inputs[1]), ids_in(call.inputs[2]), Tensor(), Tensor()},
+                   {{"sample_size", limit}, {"return_eids", false}, {"flag_perm_buffer", false}},
+                   {call.outputs[0], call.outputs[1], call.outputs[0]});
   return {found[0], found[1]};
 }
 
