@@ -2,7 +2,7 @@
 
 Every case has unknown sizes, and is run at three. Paddle runs each through jit.load,
 static.load_inference_model and paddle.inference. With --pdmodel both libraries work under
-FLAGS_enable_pir_api=0, and Paddle may be 2.6.
+FLAGS_enable_pir_api=0, Paddle may be 2.6, and it only runs what umiak exports.
 """
 
 import argparse
@@ -17,16 +17,19 @@ from pathlib import Path
 import numpy as np
 
 import export_cases
+import state_cases
 import umiak
 from export_models import MODELS, SIZES, arrays_of, differences, outputs_of, specs_of
 
 sys.path.append(str(Path(__file__).parent.parent / "schema"))
 import op_cases
 
-LABELS = [*export_cases.LABELS, *op_cases.CASES]
+LABELS = [*export_cases.LABELS, *op_cases.CASES, *(f"state/{x}" for x in state_cases.STEPS)]
 
 
 def case(label):
+    if label.startswith("state/"):
+        return state_cases.Stateful(state_cases.STEPS[label.removeprefix("state/")]), ["m"]
     return (op_cases if label in op_cases.CASES else export_cases).case(label)
 
 
@@ -86,7 +89,7 @@ def main():
             sys.exit(done.stderr[-3000:])
         for label, found in json.loads(Path(folder, "report.json").read_text()).items():
             findings[label] += found
-            if label in MODELS:
+            if label in MODELS and not args.pdmodel:
                 findings[label] += attempt(
                     "loading", load, label, f"{folder}/paddle/{labels[label]}"
                 )

@@ -94,7 +94,8 @@ def main(folder):
             for way in (as_layer, as_program, as_predictor)
             for finding in apart(load, way, str(folder / "umiak" / number), names)
         ]
-        if label in MODELS:
+        # Paddle 3.3 cannot export most of them in the older form.
+        if label in MODELS and (folder / "umiak" / f"{number}.json").exists():
             report[label] += apart(save, label, str(folder / "paddle" / number))
     (folder / "report.json").write_text(json.dumps(report))
 

@@ -81,7 +81,7 @@ class Stateful(nn.Layer):
         self.listed = [paddle.ones([2]), paddle.zeros([2])]
 
     def forward(self, x):
-        return self.step(self, x)
+        return self.step(self, x[:, :2])
 
 
 CALLS = [[[1.0, 2.0]], [[-3.0, 1.0], [0.5, 0.25]], [[2.0, 2.0]], [[4.0, -1.0]], [[1.0, 0.0]]]

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -48,6 +50,15 @@ def test_what_comes_after_it_can_be_trained(exported):
         layer(x)[0].sum().backward()
     weight = model.last.weight
     np.testing.assert_allclose(by_name[weight.name].grad.numpy(), weight.grad.numpy(), 1e-5, 1e-6)
+
+
+def test_paddles_own_export_runs_and_has_no_backward():
+    # Paddle 3.3.1 saved a PyLayer that doubles its input.
+    loaded = umiak.jit.load(Path(__file__).parent / "saved" / "paddle-3.3" / "py_layer")
+    y = loaded(umiak.to_tensor([[1.0, 3.0]], stop_gradient=False))
+    assert y.tolist() == [[2, 6]]
+    with pytest.raises(NotImplementedError, match="only the forward of a PyLayer"):
+        y.sum().backward()
 
 
 def test_a_static_program_refuses_it_as_in_paddle():

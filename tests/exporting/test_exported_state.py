@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -43,6 +45,16 @@ def test_a_static_program_keeps_the_state_of_the_model_that_it_was_read_from(pre
         x = program.global_block().var(feeds[0])
         static.save_inference_model(prefix, x, fetches, executor, program=program)
     assert sequence_of(jit.load(prefix)) == sequence_of(Stateful(STEPS["running_mean"]))
+
+
+def test_paddles_own_export_goes_on_too():
+    # Paddle 3.3.1 saved: `self.n[0] = self.n[1] + self.n[0] + 1; return x + self.n.sum()`.
+    prefix = Path(__file__).parent / "saved" / "paddle-3.3" / "counter"
+    predictor = inference.create_predictor(
+        inference.Config(f"{prefix}.json", f"{prefix}.pdiparams")
+    )
+    for function in (jit.load(prefix), lambda x: predictor.run([x])[0]):
+        assert sequence_of(function, [[[1.0, 1.0]]] * 3) == [[[2, 2]], [[3, 3]], [[4, 4]]]
 
 
 def test_changing_a_result_leaves_the_state_alone(exported):

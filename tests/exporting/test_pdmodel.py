@@ -16,7 +16,13 @@ from umiak.static import InputSpec
 
 FLAG = "FLAGS_enable_pir_api"
 # A part of a label, and the operator for which its case is refused.
-REFUSED = {"k << 2": "bitwise_left_shift", "antialias=True": "interp_antialias"}
+REFUSED = {
+    "k << 2": "bitwise_left_shift",
+    "antialias=True": "interp_antialias",
+    "scale_factor=[0.7": "scale_factor",
+    "G.sample_neighbors": "graph_sample_neighbors",
+    "G.reindex_graph": "reindex_graph",
+}
 
 
 @pytest.fixture(autouse=True)
@@ -79,6 +85,13 @@ def test_constants_keep_their_digits(prefix):
     inputs = umiak.ones([1], "float64"), umiak.full([1], 2**50, "int64")
     jit.save(function, prefix, inputs)
     assert [x.item() for x in jit.load(prefix)(*inputs)] == [0.1, 0.1, -0.1, 2**40 + 1]
+
+
+@pytest.mark.parametrize("number", [1 / 3, -1e300, 5e-324, 1e-40, 2**24 + 1, 1 - 2**53, 2**63 - 1])
+def test_a_number_that_float32_cannot_hold_is_exact(number, prefix):
+    zero = umiak.zeros([1], "int64" if isinstance(number, int) else "float64")
+    jit.save(lambda x: x + number, prefix, [zero])
+    assert jit.load(prefix)(zero).item() == number
 
 
 def test_frozen_parameters_and_detached_values_stay_so(exported, prefix):

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import umiak
-from umiak import jit, nn
+from programs import fresh_programs, started
+from umiak import fluid, jit, nn, static
 from umiak.static import InputSpec
 
 
@@ -71,3 +72,21 @@ def test_a_model_with_control_flow_runs_in_a_loop(through_files):
 
     m = umiak.to_tensor([[4.0, 1.0], [0.1, 0.2], [3.0, 9.0]])
     assert_close(through_files(rows, [None, 2])(m), umiak.stack([halved(row) for row in m]))
+
+
+def test_fluids_pooling_and_paddle_2s_detach_are_exported(through_files, tmp_path):
+    with fresh_programs():
+        x = static.data("x", [None, 2, 6, 6])
+        block, last = static.default_main_program().global_block(), x
+        for type, size, attrs in [
+            ("share_data", 6, {}),
+            ("pool2d", 4, {"pooling_type": "max", "ksize": [3, 3]}),
+            ("pool2d", 2, {"pooling_type": "avg", "ksize": [2, 2], "adaptive": True}),
+        ]:
+            out = block.create_var(shape=[-1, 2, size, size], dtype="float32")
+            block.append_op(type, {"X": last}, {"Out": out}, attrs)
+            last = out
+        fluid.io.save_inference_model(tmp_path / "old", ["x"], [last], started())
+    inner, given = jit.load(tmp_path / "old"), umiak.rand([3, 2, 6, 6])
+    expected = nn.functional.avg_pool2d(nn.functional.max_pool2d(given, 3, 1), 2)
+    assert_close(through_files(nn.Sequential(inner), [None, 2, 6, 6])(given), expected)

@@ -12,9 +12,7 @@ WITH_LISTS = """
     slice_of_a_list
 """
 OF_PADDLE_2 = """
-    assertion assigns_to_a_constant computed_axis
-    loop_that_fills loop_that_swaps nested_loops older_multiclass_nms set_value unset
-    writes_beside_views
+    computed_axis loop_that_fills nested_loops older_multiclass_nms set_value unset
 """
 REFUSED = {
     *(f"{release}/{name}" for release in ("2.6", "3.0", "3.3") for name in WITH_LISTS.split()),

@@ -301,7 +301,9 @@ uint32_t begin_attribute(Writer& out, const std::string& name, AttributeType typ
 /// Paddle widens an int where it wants a long or a float.
 void write_numbers(Writer& out, const std::string& name, const std::vector<Scalar>& numbers,
                    bool is_list) {
-  AttributeType type = is_list ? kInts : kInt;
+  // An empty list does not show what it is a list of.
+  static const Names kReals = "scale variance variances max_sizes aspect_ratios";
+  AttributeType type = !is_list ? kInt : numbers.empty() && kReals.contains(name) ? kFloats : kInts;
   for (const Scalar& number : numbers) {
     if (number.dtype() == DType::Bool && !is_list) type = kBool;
     if (number.dtype() == DType::Int64 && !std::in_range<int32_t>(number.integer()) &&

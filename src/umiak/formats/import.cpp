@@ -42,6 +42,7 @@ bool can_drop(std::string_view name, const Attribute& value) {
   const auto is_one = [](const Scalar& number) { return number.real() == 1; };
   const auto* list = std::get_if<std::vector<Scalar>>(&value);
   const auto* number = std::get_if<Scalar>(&value);
+  if (name == "output_size" && number != nullptr && number->real() == -1) return true;
   return (name.starts_with("Scale_") || name.starts_with("scale_") || name == "head_number") &&
          (list != nullptr ? std::ranges::all_of(*list, is_one)
                           : number != nullptr && is_one(*number));

@@ -33,9 +33,25 @@ class Inliner {
     }
   }
 
+  void survey(const std::vector<std::string>& fetches) {
+    for (const std::string& name : fetches) read_.insert(find(name));
+    for (const auto& operation : inner_.blocks()[0].operations) {
+      for (const VariableId id : reads_of(inner_, *operation)) read_.insert(id);
+      for (const VariableId id : writes_of(inner_, *operation)) written_.insert(id);
+    }
+  }
+
   void copy_operations(size_t block) {
     for (const auto& original : inner_.blocks()[block].operations) {
+      // Paddle 2 hands on all that a loop assigns, to variables that start with any rank and dtype.
+      const auto is_read = [&](VariableId id) { return read_.contains(id); };
+      if (original->type == "assign" && std::ranges::none_of(writes_of(inner_, *original), is_read))
+        continue;
       Operation operation = *original;
+      if (is_plain_detach(operation)) {
+        operation.type = "assign";
+        operation.action = &find_operator(operation.type);
+      }
       for (auto* slots : {&operation.inputs, &operation.outputs}) {
         for (auto& [slot, ids] : *slots) ids = own(ids);
       }
@@ -58,6 +74,18 @@ class Inliner {
     const std::optional<VariableId> id = inner_.find(name);
     if (!id) check_.fail(ErrorKind::Value, "the program has no variable '", name, "'");
     return *id;
+  }
+
+  /// Paddle 2's `detach` shares memory, which an export cannot. Without a write, a copy serves.
+  bool is_plain_detach(const Operation& operation) const {
+    const auto is_constant = [&](VariableId id) {
+      return written_.count(id) ==
+             (inner_.variable(id).source == Variable::Source::Computed ? 1 : 0);
+    };
+    return operation.type == "share_data" &&
+           std::holds_alternative<Operation::Named>(operation.action) &&
+           std::ranges::all_of(reads_of(inner_, operation), is_constant) &&
+           std::ranges::all_of(writes_of(inner_, operation), is_constant);
   }
 
   size_t copy_block(size_t block) {
@@ -90,6 +118,8 @@ class Inliner {
   Program& outer_;
   const Program& inner_;
   std::map<size_t, size_t> blocks_;
+  std::set<VariableId> read_;
+  std::multiset<VariableId> written_;
   std::map<VariableId, VariableId> variables_;
 };
 
@@ -100,6 +130,7 @@ Tensors inline_program(const Check& check, Program& outer, const Program& inner,
                        const std::vector<std::string>& fetches) {
   Inliner inliner(check, outer, inner);
   inliner.bind(inputs);
+  inliner.survey(fetches);
   inliner.copy_operations(0);
   Tensors results;
   for (const std::string& name : fetches) results.push_back(inliner.fetch(name));

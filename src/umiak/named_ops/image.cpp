@@ -39,8 +39,15 @@ Tensor convolve_deformed(Op op) {
 
 template <int Rank>
 Tensor pool(Op op) {
-  const PoolOptions options = pool_options(op, Rank);
-  if (choice(op, "pooling_type", "max avg") == 0) return max_pool(op.dense("X"), options)[0];
+  PoolOptions options = pool_options(op, Rank);
+  const bool is_max = choice(op, "pooling_type", "max avg") == 0;
+  // An export finds its rule by the op's name.
+  static const Names kOps =
+      "avg_pool2d avg_pool3d max_pool2d max_pool3d adaptive_avg_pool2d adaptive_avg_pool3d "
+      "adaptive_max_pool2d adaptive_max_pool3d";
+  if (op.is_rehearsal())
+    options.op = kOps.list()[(options.adaptive.empty() ? 0 : 4) + (is_max ? 2 : 0) + Rank - 2];
+  if (is_max) return max_pool(op.dense("X"), options)[0];
   return avg_pool(op.dense("X"), options, op.flag("exclusive", true));
 }
 

@@ -1,8 +1,8 @@
 #include "umiak/formats/fluid_writer/operators.h"
 
-#include <charconv>
 #include <cmath>
 
+#include "umiak/formats/fluid_writer/definitions.h"
 #include "umiak/formats/pir_writer/rules.h"
 #include "umiak/schema/releases.h"
 #include "umiak/schema/schema.h"
@@ -13,42 +13,6 @@ namespace {
 using Op = OperatorDescription;
 using pir_writer::require;
 using pir_writer::scalars_in;
-
-/// Those that Paddle 2.6 and 3.3 both define with the slots and attributes that umiak gives them.
-bool is_paddles(std::string_view type) {
-  static const Names kTypes =
-      "abs acos acosh addmm affine_channel affine_grid arg_max arg_min argsort asin asinh assert "
-      "assign atan atan2 atanh batch_norm bicubic_interp_v2 bilinear_interp_v2 bitwise_and "
-      "bitwise_not bitwise_or bitwise_xor bmm box_coder brelu broadcast_tensors cast ceil celu "
-      "channel_shuffle clip concat conv2d conv2d_transpose conv3d conv3d_transpose cos cosh "
-      "crop_tensor cumprod cumsum deformable_conv depthwise_conv2d depthwise_conv2d_transpose "
-      "diag_v2 diagonal dist distribute_fpn_proposals dot dropout einsum elementwise_add "
-      "elementwise_div elementwise_floordiv elementwise_fmax elementwise_fmin elementwise_max "
-      "elementwise_min elementwise_mod elementwise_mul elementwise_pow elementwise_sub elu equal "
-      "equal_all erf exp expand_as_v2 expand_v2 expm1 eye fill_any_like fill_constant "
-      "flatten_contiguous_range flip floor fold gather gather_nd gather_tree gaussian_random gelu "
-      "generate_proposals_v2 greater_equal greater_than grid_sampler group_norm hard_shrink "
-      "hard_sigmoid hard_swish huber_loss increment index_add index_sample index_select "
-      "instance_norm inverse is_empty isfinite_v2 isinf_v2 isnan_v2 kthvalue label_smooth "
-      "layer_norm leaky_relu lerp less_equal less_than linear_interp_v2 linspace lod_array_length "
-      "log log10 log1p log2 log_loss log_softmax logical_and logical_not logical_or logical_xor "
-      "logit logsigmoid logsumexp lookup_table_v2 masked_select matmul_v2 matrix_nms "
-      "max_pool2d_with_index max_pool3d_with_index maxout mean meshgrid mish multiclass_nms3 mv "
-      "nearest_interp_v2 nms norm not_equal one_hot_v2 p_norm pad pad3d pixel_shuffle "
-      "pixel_unshuffle pool2d pool3d pow prelu prior_box put_along_axis randint range "
-      "read_from_array reciprocal reduce_all reduce_amax reduce_amin reduce_any reduce_max "
-      "reduce_mean reduce_min reduce_prod reduce_sum relu relu6 repeat_interleave reshape2 rnn "
-      "roi_align roi_pool roll rsqrt scale scatter scatter_nd_add selu sequence_mask sigmoid "
-      "sigmoid_cross_entropy_with_logits sign silu sin sinh size slice softmax "
-      "softmax_with_cross_entropy softplus softshrink softsign solve split sqrt square squeeze2 "
-      "stack stanh strided_slice sum swish take_along_axis tan tanh tanh_shrink temporal_shift "
-      "tensor_array_to_tensor tile top_k_v2 trace transpose2 tril_triu trunc "
-      "unbind unfold uniform_random unique unpool unsqueeze2 unstack where where_index "
-      "write_to_array yolo_box angle as_complex as_real bce_loss bernoulli bincount complex conj "
-      "fft_c2c fft_c2r fft_r2c frame gumbel_softmax imag multinomial nll_loss real segment_pool "
-      "send_u_recv send_ue_recv send_uv trilinear_interp_v2";
-  return kTypes.contains(type);
-}
 
 const std::string& result_of(const Op& op) {
   for (const std::string_view slot : find_operator(op.type).outputs.list()) {
@@ -64,24 +28,42 @@ Scalar take_number(Op& op, const std::string& name) {
   return entry ? scalars_in(entry.mapped()).at(0) : Scalar(0);
 }
 
-/// `value` has only the digits of a float32, and `str_value` overrides it.
-void spell_value(Op& op, DType dtype) {
+std::string constant(Editor& editor, const Spec& spec, const Scalar& value);
+
+/// `value` is a float32, and Paddle 3's `jit.load` passes over the digits of `str_value`. So a
+/// longer number is a sum of such, and one beyond their range a product.
+std::string filling(Editor& editor, Op op, const Spec& spec) {
+  constexpr double kStep = 0x1p60;
+  constexpr int kDigits = std::numeric_limits<float>::digits;
   const Scalar value = take_number(op, "value");
-  std::array<char, 32> text{};
-  const auto spelled = is_inexact(dtype) ? std::to_chars(text.begin(), text.end(), value.real())
-                                         : std::to_chars(text.begin(), text.end(), value.integer());
-  op.attributes["value"] = Scalar(value.real());
-  op.attributes["str_value"] = std::string(text.begin(), spelled.ptr);
+  const auto fill = [&](const Scalar& number) {
+    op.attributes["value"] = number;
+    return filling(editor, op, spec);
+  };
+  const auto join = [&](const char* type, const Scalar& first, const Scalar& second) {
+    return editor.apply(
+        type, {{"X", {fill(first)}}, {"Y", {constant(editor, {{}, spec.dtype}, second)}}}, spec);
+  };
+  const double real = value.real();
+  if (is_integer(spec.dtype)) {
+    const int64_t whole = value.integer();
+    const int64_t unit = int64_t{1} << std::max(whole == 0 ? 0 : std::ilogb(real) + 1 - kDigits, 0);
+    if (whole % unit != 0) return join("elementwise_add", whole - whole % unit, whole % unit);
+  } else if (spec.dtype == DType::Float64 && std::isfinite(real) && real != 0) {
+    if (std::abs(real) > kStep) return join("elementwise_mul", real / kStep, kStep);
+    if (std::abs(real) < 1 / kStep) return join("elementwise_mul", real * kStep, 1 / kStep);
+    const double head = static_cast<float>(real);
+    if (head != real) return join("elementwise_add", head, real - head);
+  }
+  op.attributes["value"] = Scalar(real);
+  return editor.apply(op.type, op.inputs, spec, op.attributes);
 }
 
 std::string constant(Editor& editor, const Spec& spec, const Scalar& value) {
-  Op op{"fill_constant",
-        {},
-        {{"Out", {editor.declare(spec)}}},
-        {{"shape", spec.shape}, {"dtype", spec.dtype}, {"value", value}}};
-  spell_value(op, spec.dtype);
-  editor.append(op);
-  return op.outputs.at("Out")[0];
+  return filling(
+      editor,
+      {"fill_constant", {}, {}, {{"shape", spec.shape}, {"dtype", spec.dtype}, {"value", value}}},
+      spec);
 }
 
 // Operators that become others, as the releases disagree on them or have less precision. Each
@@ -146,6 +128,14 @@ std::string thresholded(Editor& editor, Op& op) {
   return editor.apply("where", {{"Condition", {passes}}, {"X", {x}}, {"Y", {rest}}}, spec);
 }
 
+std::string product_and_bias(Editor& editor, Op& op) {
+  const Spec spec = editor.spec(result_of(op));
+  const std::string product =
+      editor.apply("matmul_v2", {{"X", op.inputs.at("Input")}, {"Y", op.inputs.at("W")}}, spec,
+                   {{"trans_x", Scalar(false)}, {"trans_y", op.attributes.at("transpose_weight")}});
+  return editor.apply("elementwise_add", {{"X", {product}}, {"Y", op.inputs.at("Bias")}}, spec);
+}
+
 std::string joined_constants(Editor& editor, Op& op) {
   const Spec spec = editor.spec(result_of(op));
   require(spec.shape.rank() == 1, "the releases name its values differently");
@@ -171,6 +161,7 @@ std::optional<std::string> compose(Editor& editor, Op& op) {
   if (op.type == "assign_value") return joined_constants(editor, op);
   if (op.type == "shape") return wide_shape(editor, op);
   if (op.type == "assign_array") return list_to_copy(editor, op);
+  if (op.type == "linear_v2") return product_and_bias(editor, op);
   if (op.type == "thresholded_relu") return thresholded(editor, op);
   if (op.type == "leaky_relu" && editor.spec(result_of(op)).dtype == DType::Float64)
     return exact_leaky_relu(editor, op);
@@ -193,7 +184,12 @@ const schema::ComputedSlots* slots_for(const Op& op, std::string_view attribute)
 /// An attribute holds a float32. A number that the result's dtype holds better goes to a slot.
 void keep_precision(Editor& editor, Op& op) {
   const DType dtype = editor.spec(result_of(op)).dtype;
-  if (op.type == "fill_constant") return spell_value(op, dtype);
+  if (op.type.starts_with("fill_constant")) return;
+  if (op.type.ends_with("_interp_v2")) {
+    for (const Scalar& factor : scalars_in(op.attributes.at("scale")))
+      require(static_cast<float>(factor.real()) == factor.real(),
+              "float32 cannot hold its scale_factor; give a size");
+  }
   if (is_floating(dtype) && dtype != DType::Float64) return;
   const auto is_lost = [&](const auto& entry) {
     const auto* number = std::get_if<Scalar>(&entry.second);
@@ -301,6 +297,7 @@ void drop_own_attributes(const Editor& editor, Op& op) {
             "its result must have the dtype of its inputs");
     op.attributes.erase(op.type == "range" ? "dtype" : "out_dtype");
   }
+  if (op.type == "assign") op.attributes.erase("name");
   if (op.type == "bincount") op.attributes.erase("dtype");
   // Paddle 2.6 would pass over these.
   static const Names kNewer =
@@ -310,11 +307,6 @@ void drop_own_attributes(const Editor& editor, Op& op) {
     if (kNewer.contains(op.type + "." + name))
       require(take_number(op, name).real() == 0, "Paddle 2 has no " + name);
   }
-  // An empty list is written as one of integers, and these are empty by default.
-  static const Names kReals = "scale variance max_sizes aspect_ratios";
-  std::erase_if(op.attributes, [](const auto& entry) {
-    return kReals.contains(entry.first) && scalars_in(entry.second).empty();
-  });
 }
 
 /// A slice's bounds are int32, and clamped to the size anyway.
@@ -332,58 +324,37 @@ void narrow_bounds(Op& op) {
 }
 
 void add_required_attributes(const Editor& editor, Op& op) {
+  static const Names kReals = "value pad_value padding_value min max scale dropout_prob";
+  for (auto& [name, value] : op.attributes) {
+    if (kReals.contains(name) && std::holds_alternative<Scalar>(value))
+      value = Scalar(std::get<Scalar>(value).real());
+  }
   if (op.type == "cast") op.attributes["in_dtype"] = editor.spec(op.inputs.at("X")[0]).dtype;
   if (op.type == "slice" || op.type == "strided_slice") narrow_bounds(op);
-  if (op.type == "argsort") op.attributes["stable"] = Scalar(true);
-  if (op.type == "unpool") op.attributes["unpooling_type"] = std::string("max");
   if (op.type == "assert") op.inputs["Data"] = op.inputs.at("Cond");
-  if (op.type == "clip") op.attributes.insert({{"min", Scalar(0.0)}, {"max", Scalar(0.0)}});
-  if (op.type == "reshape2" || op.type == "expand_v2" || op.type == "fill_constant")
-    op.attributes.emplace("shape", Dims{});
   if (op.type == "deformable_conv" && !op.inputs.contains("Mask")) op.type = "deformable_conv_v1";
   if (op.inputs.contains("SectionsTensorList"))
     op.attributes["sections"] = std::vector<Scalar>(op.outputs.at("Out").size(), -1);
   if (op.type == "expand_as_v2" && op.inputs.contains("Y"))
     op.attributes["target_shape"] = editor.spec(op.inputs.at("Y")[0]).shape;
-  if (op.type == "pad3d") op.attributes.emplace("paddings", Dims{});
   if (op.type.starts_with("reduce_") && scalars_in(op.attributes.at("dim")).empty()) {
     op.attributes["reduce_all"] = Scalar(true);
   }
 }
 
-/// Paddle's operators do not run without the results that only their gradients read.
 void add_required_outputs(Editor& editor, Op& op) {
-  static const std::map<std::string_view, Names> kRequired{
-      {"batch_norm", "SavedMean SavedVariance"},
-      {"dropout", "Mask"},
-      {"flatten_contiguous_range", "XShape"},
-      {"group_norm", "Mean Variance"},
-      {"huber_loss", "Residual"},
-      {"instance_norm", "SavedMean SavedVariance"},
-      {"layer_norm", "Mean Variance"},
-      {"reshape2", "XShape"},
-      {"rnn", "DropoutState Reserve"},
-      {"roi_pool", "Argmax"},
-      {"segment_pool", "SummedIds"},
-      {"send_u_recv", "DstCount"},
-      {"send_ue_recv", "DstCount"},
-      {"squeeze2", "XShape"},
-      {"transpose2", "XShape"},
-      {"unsqueeze2", "XShape"}};
   const DType dtype = editor.spec(result_of(op)).dtype;
-  if (const auto found = kRequired.find(op.type); found != kRequired.end()) {
-    for (const std::string_view slot : found->second.list()) {
-      Spec spec{{kUnknown}, dtype};
-      if (slot == "Mask" || op.type == "rnn") spec.dtype = DType::UInt8;
-      if (slot == "DstCount") spec.dtype = DType::Int32;
-      if (slot == "Argmax") spec.dtype = DType::Int64;
-      if (slot == "XShape") {
-        const Shape& shape = editor.spec(op.inputs.at("X")[0]).shape;
-        require(shape.rank() < kMaxRank, "its input has too many axes");
-        spec.shape = shape.splice(0, 0, {0});
-      }
-      op.outputs[std::string(slot)] = {editor.declare(spec)};
+  for (const std::string_view slot : side_outputs(op.type)) {
+    Spec spec{{kUnknown}, dtype};
+    if (slot == "Mask" || op.type == "rnn") spec = {{1}, DType::UInt8};
+    if (slot == "DstCount") spec.dtype = DType::Int32;
+    if (slot == "Argmax") spec.dtype = DType::Int64;
+    if (slot == "XShape") {
+      const Shape& shape = editor.spec(op.inputs.at("X")[0]).shape;
+      require(shape.rank() < kMaxRank, "its input has too many axes");
+      spec.shape = shape.splice(0, 0, {0});
     }
+    op.outputs[std::string(slot)] = {editor.declare(spec)};
   }
   if (op.type == "batch_norm") {
     op.outputs["MeanOut"] = op.inputs.at("Mean");
@@ -416,9 +387,14 @@ void write_operator(Editor& editor, OperatorDescription op) {
       editor.spec(result_of(op)).dtype == DType::Bool)
     return write_on_integers(editor, std::move(op));
   require(is_paddles(op.type), "umiak has no form of it for Paddle's older executor");
+  require(!is_complex(editor.spec(result_of(op)).dtype) ||
+              (op.type != "flatten_contiguous_range" && op.type != "split"),
+          "the older executor has it only for real numbers");
   drop_own_attributes(editor, op);
   keep_precision(editor, op);
   place_computed(editor, op);
+  if (op.type.starts_with("fill_constant"))
+    return editor.copy(filling(editor, op, editor.spec(result_of(op))), result_of(op));
   count_from_the_start(editor, op);
   add_required_outputs(editor, op);
   add_required_attributes(editor, op);

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "umiak/formats/fluid_writer/definitions.h"
 #include "umiak/formats/fluid_writer/operators.h"
 #include "umiak/schema/releases.h"
 
@@ -17,6 +18,7 @@ class Writer {
 
   void run(const Check& check) {
     write_block(0, {});
+    for (BlockDescription& block : program_) std::ranges::for_each(block.operators, add_defaults);
     // Paddle's `jit.load` takes the inputs in the reverse order of their operators.
     std::vector<OperatorDescription>& main = program_[0].operators;
     const auto rest =

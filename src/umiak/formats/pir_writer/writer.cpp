@@ -84,12 +84,12 @@ class Writer {
     VariableId next;
   };
 
-  /// All else reads a copy, so that the write cannot show through a view. It is made in place, as
-  /// Paddle's predictor would fold whatever depends on parameters alone.
+  /// All else reads a copy, so that the write cannot show through a view. The parameter is
+  /// first assigned to itself, as Paddle's predictor folds whatever depends on parameters alone.
   State open_state(VariableId id, VariableId next) {
     const Tensor parameter = get(id);
     const Spec& spec = parameter.spec();
-    const Tensor copy = copy_of(emit("assign_out_", {copy_of(parameter), parameter}, {}, spec));
+    const Tensor copy = copy_of(emit("assign_out_", {parameter, parameter}, {}, spec));
     values_[id] = copy;
     for (auto& [key, stored] : stored_) {
       if (stored.symbol() == parameter.symbol()) stored = copy;
