@@ -94,6 +94,14 @@ def test_a_number_that_float32_cannot_hold_is_exact(number, prefix):
     assert jit.load(prefix)(zero).item() == number
 
 
+def test_an_operator_on_which_the_releases_disagree_is_refused(exported):
+    def loss(x):
+        return umiak._C_ops.sigmoid_cross_entropy_with_logits(x, x, x, False, -100)
+
+    with pytest.raises(NotImplementedError, match="Paddle 2.6 weighs it in another way"):
+        exported(loss, [2])
+
+
 def test_frozen_parameters_and_detached_values_stay_so(exported, prefix):
     class Partly(nn.Layer):
         def __init__(self):
