@@ -6,8 +6,9 @@ import sys
 import time
 from pathlib import Path
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).resolve().parent.parent
 EXAMPLES = ROOT / "examples"
+PATH_TO_TESTS = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
 RUN = ("-m", "umiak", "run")
 PATIENCE = 300  # seconds
 

@@ -1,10 +1,11 @@
 """The source is built in floors, and a floor includes only those below it."""
 
+import ast
 import re
 
 import pytest
 
-from processes import ROOT
+from tests.processes import ROOT
 
 FLOORS = {
     "umiak/core": 0,
@@ -48,3 +49,49 @@ def test_ops_reach_kernels_only_through_the_backend_table():
     own = ("umiak/kernels/cpu/", "umiak/kernels/cuda/")
     found = [line for f in folders for line, header in includes(f) if header.startswith(own)]
     assert found == []
+
+
+PACKAGE = ROOT / "python/umiak"
+# The Python package's floors, lowest first. Those in one string do not know each other.
+PYTHON_FLOORS = [
+    "_core",
+    "regularizer version",
+    "_runtime _files device fft geometric inference linalg signal",
+    "profiler utils",
+    "_graph",
+    "_parameters _pickles autograd distribution metric pir pir_utils tensor",
+    "_collective",
+    "_C_ops io nn",
+    "_legacy_C_ops audio incubate optimizer reader static vision",
+    "amp base callbacks common_ops_import dataset distributed jit",
+    "_model framework",
+    "fluid",
+    "__init__",
+    "_alias _cli",
+    "__main__",
+]
+PYTHON_FLOOR = {name: floor for floor, names in enumerate(PYTHON_FLOORS) for name in names.split()}
+# `__init__` publishes names from every floor. Only what treats the package as a whole imports it.
+PARTS = sorted({x.relative_to(PACKAGE).parts[0] for x in PACKAGE.rglob("*.py")} - {"__init__.py"})
+
+
+def imported_parts(source):
+    """The parts of the package that a file imports, in functions too."""
+    for node in ast.walk(ast.parse(source.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            home = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            for alias in node.names:
+                package, part, *_ = f"{home}{alias.name}.".split(".")
+                if package == "umiak":
+                    yield part if part in PYTHON_FLOOR else "__init__"
+
+
+@pytest.mark.parametrize("part", PARTS)
+def test_a_python_floor_imports_only_from_below(part):
+    name, path = part.removesuffix(".py"), PACKAGE / part
+    assert [
+        f"{source.relative_to(PACKAGE)} imports {other}"
+        for source in (path.rglob("*.py") if path.is_dir() else [path])
+        for other in imported_parts(source)
+        if other != name and PYTHON_FLOOR[other] >= PYTHON_FLOOR[name]
+    ] == []

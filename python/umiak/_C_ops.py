@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from umiak._collective.group import get_world_size
 from umiak._core import Tensor, op_functions, ops
 
 _FUNCTIONS: dict[str, Callable[..., Any]] = op_functions()
@@ -27,8 +28,6 @@ share_data_ = share_data
 
 def sync_batch_norm_(*arguments: Any) -> Any:
     """Returns `batch_norm_`, where that needs no other rank's batch."""
-    from umiak.distributed import get_world_size
-
     is_test, use_global_stats = arguments[5], arguments[9]
     if get_world_size() > 1 and not (is_test or use_global_stats):
         raise NotImplementedError("sync_batch_norm_: takes the statistics of one rank only")

@@ -4,7 +4,7 @@ Importing umiak loads the compiled core and no more. The parts written in Python
 on first use.
 """
 
-from umiak import _startup  # noqa: F401  # isort: skip
+from umiak._runtime import startup as _startup  # noqa: F401  # isort: skip
 import math as _math
 
 from umiak import _core, version
@@ -76,29 +76,29 @@ _SUBMODULES = (
 _HOMES = {
     "DataParallel": "distributed._data_parallel",
     "Model": "_model",
-    "ParamAttr": "_parameter",
+    "ParamAttr": "_parameters.parameter",
     "batch": "reader",
-    "create_parameter": "_parameter",
-    "disable_static": "_program",
-    "enable_grad": "_mode",
-    "enable_static": "_program",
-    "finfo": "_limits",
+    "create_parameter": "_parameters.parameter",
+    "disable_static": "_graph.mode",
+    "enable_grad": "_runtime.grad_mode",
+    "enable_static": "_graph.mode",
+    "finfo": "_runtime.limits",
     "flops": "_model",
-    "get_flags": "_flags",
-    "iinfo": "_limits",
-    "in_dynamic_mode": "_program",
-    "install_as_paddle": "_alias",
+    "get_flags": "_runtime.flags",
+    "iinfo": "_runtime.limits",
+    "in_dynamic_mode": "_graph.mode",
+    "install_as_paddle": "_alias.importer",
     "is_compiled_with_cinn": "device",
     "is_compiled_with_cuda": "device",
     "is_compiled_with_custom_device": "device",
     "is_compiled_with_rocm": "device",
     "is_compiled_with_xpu": "device",
-    "load": "_serialization",
-    "no_grad": "_mode",
-    "save": "_serialization",
-    "set_flags": "_flags",
-    "set_grad_enabled": "_mode",
-    "set_printoptions": "_printing",
+    "load": "_pickles.serialization",
+    "no_grad": "_runtime.grad_mode",
+    "save": "_pickles.serialization",
+    "set_flags": "_runtime.flags",
+    "set_grad_enabled": "_runtime.grad_mode",
+    "set_printoptions": "tensor.to_string",
     "summary": "_model",
 }
 
@@ -134,25 +134,24 @@ if TYPE_CHECKING:
     from umiak import static as static
     from umiak import utils as utils
     from umiak import vision as vision
-    from umiak._alias import install_as_paddle as install_as_paddle
-    from umiak._flags import get_flags as get_flags
-    from umiak._flags import set_flags as set_flags
-    from umiak._limits import finfo as finfo
-    from umiak._limits import iinfo as iinfo
-    from umiak._mode import enable_grad as enable_grad
-    from umiak._mode import no_grad as no_grad
-    from umiak._mode import set_grad_enabled as set_grad_enabled
+    from umiak._alias.importer import install_as_paddle as install_as_paddle
+    from umiak._graph.mode import disable_static as disable_static
+    from umiak._graph.mode import enable_static as enable_static
+    from umiak._graph.mode import in_dynamic_mode as in_dynamic_mode
     from umiak._model import Model as Model
     from umiak._model import flops as flops
     from umiak._model import summary as summary
-    from umiak._parameter import ParamAttr as ParamAttr
-    from umiak._parameter import create_parameter as create_parameter
-    from umiak._printing import set_printoptions as set_printoptions
-    from umiak._program import disable_static as disable_static
-    from umiak._program import enable_static as enable_static
-    from umiak._program import in_dynamic_mode as in_dynamic_mode
-    from umiak._serialization import load as load
-    from umiak._serialization import save as save
+    from umiak._parameters.parameter import ParamAttr as ParamAttr
+    from umiak._parameters.parameter import create_parameter as create_parameter
+    from umiak._pickles.serialization import load as load
+    from umiak._pickles.serialization import save as save
+    from umiak._runtime.flags import get_flags as get_flags
+    from umiak._runtime.flags import set_flags as set_flags
+    from umiak._runtime.grad_mode import enable_grad as enable_grad
+    from umiak._runtime.grad_mode import no_grad as no_grad
+    from umiak._runtime.grad_mode import set_grad_enabled as set_grad_enabled
+    from umiak._runtime.limits import finfo as finfo
+    from umiak._runtime.limits import iinfo as iinfo
     from umiak.device import is_compiled_with_cinn as is_compiled_with_cinn
     from umiak.device import is_compiled_with_cuda as is_compiled_with_cuda
     from umiak.device import is_compiled_with_custom_device as is_compiled_with_custom_device
@@ -160,6 +159,7 @@ if TYPE_CHECKING:
     from umiak.device import is_compiled_with_xpu as is_compiled_with_xpu
     from umiak.distributed._data_parallel import DataParallel as DataParallel
     from umiak.reader import batch as batch
+    from umiak.tensor.to_string import set_printoptions as set_printoptions
 else:
     del TYPE_CHECKING
 

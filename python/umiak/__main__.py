@@ -2,8 +2,9 @@
 
 import sys
 
-from umiak import _alias, version
-from umiak._startup import replace_process
+from umiak import version
+from umiak._alias import importer
+from umiak._runtime.startup import replace_process
 
 USAGE = """\
 usage: umiak run SCRIPT [ARGUMENT ...]
@@ -29,15 +30,15 @@ def main() -> int:
             version.show()
             return 0
         case ["info"]:
-            from umiak._info import info
+            from umiak._cli.info import info
 
             return info()
         case ["check", _, *_]:
-            from umiak._check import check
+            from umiak._cli.check import check
 
             return check(sys.argv[2:])
         case ["inspect", model]:
-            from umiak._inspect import inspect
+            from umiak._cli.inspect import inspect
 
             return inspect(model)
         case ["run", _, *_] if sys.flags.ignore_environment:
@@ -46,7 +47,7 @@ def main() -> int:
         case ["run", _, *_]:
             # The program replaces this process, so its argv, exit status, signals and tracebacks
             # are just what Python would give it.
-            _alias.pass_to_children()
+            importer.pass_to_children()
             replace_process([sys.executable, *_interpreter_options(), *sys.argv[2:]])
     print(USAGE, file=sys.stderr)
     return 2

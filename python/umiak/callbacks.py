@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from umiak.io._samplers import require_count
+from umiak._runtime.arguments import require_count
 from umiak.optimizer import lr
 
 __all__ = [

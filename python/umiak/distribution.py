@@ -8,7 +8,7 @@ from itertools import product
 from typing import Any, TypeAlias, TypeVar
 
 from umiak._core import Tensor, dtype_name, exact_softmax, functional, ops
-from umiak._program import mode_guard
+from umiak._graph.mode import mode_guard
 
 __all__ = ["Categorical", "Distribution", "Normal", "Uniform", "kl_divergence", "register_kl"]
 

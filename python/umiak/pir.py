@@ -1,6 +1,6 @@
 """Paddle 3's names for a program and its variables."""
 
-from umiak._program import Program, Variable
+from umiak._graph.program import Program, Variable
 
 __all__ = ["Program", "Value"]
 

@@ -1,8 +1,8 @@
-"""Paddle's switch between its two forms of program. umiak has one form."""
+"""Paddle's switch to its newer form of program. Here it only selects static mode."""
 
 from contextlib import AbstractContextManager
 
-from umiak._program import mode_guard
+from umiak._graph.mode import mode_guard
 
 __all__ = ["IrGuard"]
 

@@ -11,7 +11,8 @@ from concurrent.futures import Future
 from itertools import islice, zip_longest
 from typing import Any, TypeAlias, TypeVar
 
-from umiak.io._samplers import batched, require_count
+from umiak._runtime.arguments import require_count
+from umiak.io._samplers import batched
 from umiak.io._workers import require_owner
 
 __all__ = [

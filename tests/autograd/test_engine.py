@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import umiak
-from operands import leaf
+from tests.operands import leaf
 
 
 def test_paths_and_passes_add_up():

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import umiak
-from operands import leaf
+from tests.operands import leaf
 from umiak.autograd import PyLayer
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import umiak
-from table import all_rows, leaves
+from tests.ops.table import all_rows, leaves
 from umiak import nn
 
 T = umiak.to_tensor

@@ -6,7 +6,7 @@ import weakref
 import pytest
 
 import umiak
-from operands import leaf
+from tests.operands import leaf
 
 
 def base_and_view():

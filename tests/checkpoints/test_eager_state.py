@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import umiak
-from programs import fresh_programs, started
+from tests.programs import fresh_programs, started
 from umiak import fluid, nn, static
 
 FEED = {"x": np.arange(12, dtype="float32").reshape(4, 3) ** 2}

@@ -22,7 +22,7 @@ import numpy as np
 import pytest
 
 import umiak
-from table import ALL
+from tests.ops.table import ALL
 
 each_protocol = pytest.mark.parametrize("protocol", [2, 3, 4])
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import umiak
-from models import Eager, Static
-from processes import python
+from tests.checkpoints.models import Eager, Static
+from tests.processes import ROOT, python
 from umiak import static
 
 # Files that users have. A release adds a folder when a layout changes, and never edits one.
@@ -101,15 +101,14 @@ def test_static_files_agree_wherever_a_save_is_killed(tmp_path, renames, steps):
     run.step()
     run.save(tmp_path)
     source = f"""
-import os, sys, umiak
-sys.path.insert(0, {os.path.dirname(__file__)!r})
-from models import Static
+import os, umiak
+from tests.checkpoints.models import Static
 run, real, left = Static(umiak), os.replace, iter(range({renames}))
 run.step(), run.step()
 os.replace = lambda *paths: os.kill(os.getpid(), 9) if next(left, None) is None else real(*paths)
 run.save({str(tmp_path)!r})
 """
-    assert python("-c", source).returncode == -9
+    assert python("-c", source, cwd=ROOT).returncode == -9
     run.load(tmp_path)
     assert losses(run, 3) == losses(Static(umiak), steps + 3)[steps:]
     run.save(tmp_path)

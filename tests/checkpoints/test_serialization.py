@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 import umiak
-from processes import python
-from table import ALL
-from umiak import _serialization, _unpickler
+from tests.ops.table import ALL
+from tests.processes import python
+from umiak._pickles import serialization, unpickler
 
 
 @pytest.fixture
@@ -89,8 +89,8 @@ def test_tensors_of_one_array_have_memory_of_their_own():
 @pytest.mark.parametrize("protocol", [2, 4, 5])
 def test_large_elements_are_read_straight_into_their_tensor(protocol):
     stream = io.BytesIO(pickle.dumps({"a": [np.ones(1_000_000)], "epoch": 1}, protocol))
-    array = _unpickler.read(stream)["a"][0]
-    assert _serialization._tensor_maker()(array, None).data_ptr() == array.ctypes.data
+    array = unpickler.read(stream)["a"][0]
+    assert serialization._tensor_maker()(array, None).data_ptr() == array.ctypes.data
 
 
 def test_a_name_table_that_was_kept_hides_no_tensor(path):
@@ -135,7 +135,7 @@ def test_a_buffer_holds_several_objects():
 
 @pytest.mark.parametrize("scale", [1, 2000])
 def test_old_protocols_slice_large_arrays(path, monkeypatch, scale):
-    monkeypatch.setattr(_serialization, "_SLICE_BYTES", 35 * scale)
+    monkeypatch.setattr(serialization, "_SLICE_BYTES", 35 * scale)
     weight = umiak.arange(10 * scale).reshape([2, -1])
     umiak.save({"w": weight}, path, 2)
     table = pickle.loads(path.read_bytes())["UnpackBigParamInfor@@"]

@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 from scipy.io import savemat
 
-from image_files import idx, tar, zipped
+from tests.scenarios.image_files import idx, tar, zipped
 from umiak.dataset import (
     cifar,
     common,

@@ -14,9 +14,9 @@ import numpy as np
 import pytest
 
 import umiak.dataset
-from image_files import tar
-from processes import output, python
-from published_files import cifar_batch, fill_cache, md5, photo
+from tests.dataset.published_files import cifar_batch, fill_cache, md5, photo
+from tests.processes import output, python
+from tests.scenarios.image_files import tar
 from umiak.dataset import (
     cifar,
     common,

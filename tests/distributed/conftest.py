@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 import umiak
-from processes import RUN, python
+from tests.processes import PATH_TO_TESTS, RUN, python
 
 HERE = Path(__file__).parent
 
@@ -15,7 +15,7 @@ def launch(tmp_path):
 
     def run(ranks, *arguments, options=()):
         launcher = ["-m", "paddle.distributed.launch", "--nproc_per_node", str(ranks), *options]
-        return python(*RUN, *launcher, *arguments, cwd=tmp_path)
+        return python(*RUN, *launcher, *arguments, cwd=tmp_path, PYTHONPATH=PATH_TO_TESTS)
 
     return run
 

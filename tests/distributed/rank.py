@@ -3,12 +3,12 @@
 import importlib
 import sys
 import warnings
-from pathlib import Path
 
 import numpy as np
 
 import umiak
 from umiak import distributed as dist
+from umiak._collective import nccl
 
 
 def share(array):
@@ -23,10 +23,9 @@ def assert_close(got, expected):
 if __name__ == "__main__":
     device, module, function, *arguments = sys.argv[1:]
     if device == "mock":
-        sys.path.append(str(Path(__file__).parents[1] / "gpu"))
-        importlib.import_module("mock_gpu")
-        library = importlib.import_module("mock_nccl").MockNccl()
-        dist._nccl._library = lambda: library
+        importlib.import_module("tests.gpu.mock_gpu")
+        library = importlib.import_module("tests.gpu.mock_nccl").MockNccl()
+        nccl._library = lambda: library
     # The mock has two GPUs, so two ranks use NCCL, and three share and go through the host.
     umiak.set_device("cpu" if device == "cpu" else "gpu")
     warnings.simplefilter("error")

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 import umiak
-from rank import assert_close, share
+from tests.distributed.rank import assert_close, share
 from umiak import distributed as dist
 from umiak import fluid, nn, static, to_tensor
+from umiak._collective.channel import Channel
 from umiak.distributed import fleet
-from umiak.distributed._channel import Channel
 from umiak.io import TensorDataset
 from umiak.nn import functional as F
 

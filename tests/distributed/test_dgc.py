@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import umiak
-from rank import assert_close
+from tests.distributed.rank import assert_close
 from umiak import distributed as dist
 from umiak import nn, to_tensor
-from umiak.distributed._channel import Channel
+from umiak._collective.channel import Channel
 from umiak.distributed.fleet.meta_optimizers import DGCMomentumOptimizer
 
 

@@ -3,7 +3,7 @@ import re
 import numpy as np
 import pytest
 
-from processes import EXAMPLES, RUN, python
+from tests.processes import EXAMPLES, RUN, python
 
 pytestmark = pytest.mark.cpu_only
 

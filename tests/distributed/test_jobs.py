@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from processes import RUN, python, run, survivors
+from tests.processes import RUN, python, run, survivors
 
 pytestmark = pytest.mark.cpu_only
 
@@ -206,7 +206,8 @@ def test_a_launch_in_a_schedulers_job_stays_here_and_passes_its_variables(tmp_pa
     name = next(iter(given))
     (tmp_path / "job.py").write_text(f"""
 import os, paddle.distributed as dist
-dist.all_gather_object(found := [], (dist._job.seat().local_rank, os.environ["{name}"]))
+from umiak._collective.job import seat
+dist.all_gather_object(found := [], (seat().local_rank, os.environ["{name}"]))
 if dist.get_rank() == 0:
     print(found)
 """)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import umiak
-from rank import assert_close, share
+from tests.distributed.rank import assert_close, share
 from umiak import distributed as dist
 from umiak import nn, to_tensor
 from umiak.incubate.distributed.models.moe import GShardGate, MoELayer, NaiveGate, SwitchGate

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 import umiak
-from rank import assert_close
+from tests.distributed.rank import assert_close
 from umiak import distributed as dist
 from umiak import nn, to_tensor
+from umiak._collective import transport
 
 
 def average_of(*models):
@@ -75,7 +76,7 @@ def on_ranks_send_much():
     used, names = set(), {"Iallreduce", "Bcast", "Isend", "Irecv"}
     for name in names:
         setattr(Narrow, name, narrowed(name))
-    dist._transport._LARGEST_MESSAGE_BYTES = LIMIT
+    transport._LARGEST_MESSAGE_BYTES = LIMIT
     importlib.import_module("mpi4py.util.pkl5")._bigmpi.blocksize = LIMIT
     channel = dist.get_group()._channel
     channel.communicator = channel._mpi._communicator = Narrow(channel.communicator)

@@ -1,6 +1,6 @@
 import re
 
-from processes import EXAMPLES, RUN, output, python
+from tests.processes import EXAMPLES, RUN, output, python
 
 
 def accuracy(*arguments):

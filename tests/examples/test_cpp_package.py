@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import umiak
-from processes import ROOT, run
+from tests.processes import ROOT, run
 
 pytestmark = pytest.mark.cpu_only
 

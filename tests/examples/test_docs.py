@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from processes import ROOT, RUN, python
+from tests.processes import ROOT, RUN, python
 
 SAMPLES = [
     pytest.param(code, id=f"{page.name}-{number}")

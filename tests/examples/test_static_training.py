@@ -1,4 +1,4 @@
-from processes import EXAMPLES, RUN, output, python
+from tests.processes import EXAMPLES, RUN, output, python
 
 
 def test_the_example_learns():

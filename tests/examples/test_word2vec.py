@@ -3,7 +3,7 @@ import re
 import numpy as np
 import pytest
 
-from processes import EXAMPLES, RUN, output, python
+from tests.processes import EXAMPLES, RUN, output, python
 
 
 def word2vec(*arguments):

@@ -16,13 +16,18 @@ from pathlib import Path
 
 import numpy as np
 
-import export_cases
-import state_cases
 import umiak
-from export_models import MODELS, SIZES, arrays_of, differences, outputs_of, specs_of
-
-sys.path.append(str(Path(__file__).parent.parent / "schema"))
-import op_cases
+from tests.exporting import export_cases, state_cases
+from tests.exporting.export_models import (
+    MODELS,
+    SIZES,
+    arrays_of,
+    differences,
+    outputs_of,
+    specs_of,
+)
+from tests.processes import PATH_TO_TESTS
+from tests.schema import op_cases
 
 LABELS = [*export_cases.LABELS, *op_cases.CASES, *(f"state/{x}" for x in state_cases.STEPS)]
 
@@ -82,8 +87,8 @@ def main():
         findings = {x: attempt("saving", save, x, f"{folder}/umiak/{labels[x]}") for x in labels}
         saved = {label: (labels[label], case(label)[1]) for label in labels if not findings[label]}
         Path(folder, "cases.json").write_text(json.dumps(saved))
-        command = [args.paddle_python, Path(__file__).with_name("exports_in_paddle.py"), folder]
-        environment = {**os.environ, "OMP_NUM_THREADS": "1"}
+        command = [args.paddle_python, "-m", "tests.exporting.exports_in_paddle", folder]
+        environment = {**os.environ, "OMP_NUM_THREADS": "1", "PYTHONPATH": PATH_TO_TESTS}
         done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
         if done.returncode != 0:
             sys.exit(done.stderr[-3000:])

@@ -5,8 +5,8 @@ import ast
 import numpy as np
 
 import umiak as paddle
-from export_models import INPUTS, MODELS, make
-from python_flow_cases import FLOWS
+from tests.exporting.export_models import INPUTS, MODELS, make
+from tests.exporting.python_flow_cases import FLOWS
 from umiak import nn, static
 from umiak.nn import functional as F
 

@@ -9,8 +9,8 @@ import numpy as np
 import paddle
 from paddle import inference, static
 
-import export_models
-from export_models import MODELS, SIZES, arrays_of, differences, outputs_of
+from tests.exporting import export_models
+from tests.exporting.export_models import MODELS, SIZES, arrays_of, differences, outputs_of
 
 PATIENCE = 15  # seconds
 

@@ -1,8 +1,8 @@
 import pytest
 
 import umiak
-from export_cases import LABELS, case
-from export_models import SIZES, arrays_of, differences, outputs_of, specs_of
+from tests.exporting.export_cases import LABELS, case
+from tests.exporting.export_models import SIZES, arrays_of, differences, outputs_of, specs_of
 
 
 @pytest.mark.parametrize("label", LABELS)

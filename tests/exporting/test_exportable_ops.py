@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 import umiak
-from table import all_rows
+from tests.ops.table import all_rows
 
 # The ops that have no exported form, or none for some arguments, and why.
 WITHOUT_FORM = {

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import umiak
-from programs import fresh_programs
+from tests.programs import fresh_programs
 from umiak import nn, static
 
 

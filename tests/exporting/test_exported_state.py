@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import umiak
-from programs import fresh_programs
-from state_cases import CALLS, STEPS, Stateful
+from tests.exporting.state_cases import CALLS, STEPS, Stateful
+from tests.programs import fresh_programs
 from umiak import inference, jit, nn, static
 
 SPECS = [static.InputSpec([None, 2])]
@@ -18,7 +18,7 @@ def sequence_of(function, calls=CALLS):
 @pytest.mark.parametrize("suffix", ["json", "pdmodel"])
 @pytest.mark.parametrize("label", STEPS)
 def test_state_goes_on_from_call_to_call(label, suffix, prefix, monkeypatch):
-    monkeypatch.setitem(umiak._flags._flags, "FLAGS_enable_pir_api", suffix == "json")
+    monkeypatch.setitem(umiak._runtime.flags._flags, "FLAGS_enable_pir_api", suffix == "json")
     model, expected = Stateful(STEPS[label]), sequence_of(Stateful(STEPS[label]))
     jit.save(model, prefix, SPECS)
     assert sequence_of(model) == expected

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import umiak
-from programs import fresh_programs, started
+from tests.programs import fresh_programs, started
 from umiak import fluid, jit, static
 
 X = np.arange(6, dtype="float32").reshape(2, 3)

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import umiak
-from umiak import _whole_file, jit, nn
+from umiak import jit, nn
+from umiak._files import whole_file
 from umiak.nn import functional as F
 from umiak.static import InputSpec
 
@@ -275,14 +276,14 @@ def test_state_is_found_in_lists_and_behind_views(exported):
 def test_a_failed_save_leaves_the_old_model_whole(exported, prefix, monkeypatch):
     model, x = nn.Linear(2, 2), umiak.rand([1, 2])
     exported(model, [None, 2])
-    write_draft = _whole_file._write
+    write_draft = whole_file._write
 
     def fill_the_disk(path, write, like):
         if like.endswith(".json"):
             raise OSError("no space left")
         write_draft(path, write, like)
 
-    monkeypatch.setattr(_whole_file, "_write", fill_the_disk)
+    monkeypatch.setattr(whole_file, "_write", fill_the_disk)
     with pytest.raises(OSError, match="no space"):
         exported(nn.Linear(2, 2), [None, 2])
     assert sorted(os.listdir(os.path.dirname(prefix))) == ["model.json", "model.pdiparams"]

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import umiak
-from export_cases import LABELS, case
-from export_models import SIZES, arrays_of, differences, outputs_of, specs_of
-from programs import fresh_programs, started
+from tests.exporting.export_cases import LABELS, case
+from tests.exporting.export_models import SIZES, arrays_of, differences, outputs_of, specs_of
+from tests.programs import fresh_programs, started
 from umiak import inference, jit, nn, static
 from umiak.static import InputSpec
 
@@ -27,7 +27,7 @@ REFUSED = {
 
 @pytest.fixture(autouse=True)
 def without_pir(monkeypatch):
-    monkeypatch.setitem(umiak._flags._flags, FLAG, False)
+    monkeypatch.setitem(umiak._runtime.flags._flags, FLAG, False)
 
 
 def operators_in(layer):

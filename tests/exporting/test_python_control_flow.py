@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import umiak
-from export_models import differences, outputs_of
-from python_flow_cases import FLOWS
+from tests.exporting.export_models import differences, outputs_of
+from tests.exporting.python_flow_cases import FLOWS
 from umiak import jit, nn
 
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-import random_programs
-from export_models import differences, outputs_of
+from tests.exporting import random_programs
+from tests.exporting.export_models import differences, outputs_of
 
 
 @pytest.mark.parametrize("seed", range(40))

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import umiak
-from export_models import MODELS, SIZES, arrays_of, make, specs_of
+from tests.exporting.export_models import MODELS, SIZES, arrays_of, make, specs_of
 from umiak import jit, nn
 
 SAVED = Path(__file__).parent / "saved"

@@ -9,8 +9,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-import exchange_files
-from fluid_table import RECORD, all_cases, differences, observe
+from tests.fluid import exchange_files
+from tests.fluid.fluid_table import RECORD, all_cases, differences, observe
+from tests.processes import PATH_TO_TESTS
 from umiak import fluid
 
 PLACE = fluid.CPUPlace()
@@ -46,13 +47,8 @@ def main():
             label: attempt("saving", exchange_files.save, label, f"{folder}/umiak/{label}", PLACE)
             for label in labels
         }
-        command = [
-            args.paddle_python,
-            Path(__file__).with_name("in_paddle.py"),
-            folder,
-            args.pattern,
-        ]
-        environment = {**os.environ, "OMP_NUM_THREADS": "1"}
+        command = [args.paddle_python, "-m", "tests.fluid.in_paddle", folder, args.pattern]
+        environment = {**os.environ, "OMP_NUM_THREADS": "1", "PYTHONPATH": PATH_TO_TESTS}
         done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
         if done.returncode != 0:
             sys.exit(done.stderr[-3000:])

@@ -2,7 +2,7 @@ import pytest
 
 import umiak
 from umiak import fluid
-from umiak._program import wishing
+from umiak._graph.mode import requesting
 
 
 @pytest.fixture
@@ -14,7 +14,12 @@ def place():
 def executor(place):
     """An executor, with fresh programs, scope and names, in a process that has chosen no mode."""
     programs = fluid.program_guard(fluid.Program(), fluid.Program())
-    with programs, fluid.scope_guard(fluid.Scope()), fluid.unique_name.guard(), wishing(eager=None):
+    with (
+        programs,
+        fluid.scope_guard(fluid.Scope()),
+        fluid.unique_name.guard(),
+        requesting(eager=None),
+    ):
         yield fluid.Executor(place)
 
 

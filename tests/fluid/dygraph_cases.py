@@ -1,7 +1,7 @@
 """The layers that own their parameters. They build programs too, which is how they are compared."""
 
-from fluid_table import case, ids, real
-from network_cases import IMAGE
+from tests.fluid.fluid_table import case, ids, real
+from tests.fluid.network_cases import IMAGE
 from umiak import fluid
 
 for label, (arguments, *inputs) in {

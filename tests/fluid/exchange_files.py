@@ -5,7 +5,7 @@ import os
 
 import numpy as np
 
-from fluid_table import Built, differences, feed_of, fingerprint
+from tests.fluid.fluid_table import Built, differences, feed_of, fingerprint
 from umiak import fluid
 
 LAYOUTS = {"apart": None, "together": "variables"}

@@ -4,8 +4,8 @@ from functools import partial
 
 import numpy as np
 
-import fluid_table
-from fluid_table import given, ids, real
+from tests.fluid import fluid_table
+from tests.fluid.fluid_table import given, ids, real
 from umiak import fluid
 
 L = fluid.layers

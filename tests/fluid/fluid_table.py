@@ -88,7 +88,7 @@ def takes(*inputs, **options):
 
 def all_cases():
     for family in FAMILIES:
-        importlib.import_module(family + "_cases")
+        importlib.import_module(f".{family}_cases", __package__)
     return CASES
 
 

@@ -12,8 +12,8 @@ import paddle.fluid
 
 sys.modules["umiak"] = paddle
 
-import exchange_files  # noqa: E402
-from fluid_table import all_cases, fingerprint, observe  # noqa: E402
+from tests.fluid import exchange_files  # noqa: E402
+from tests.fluid.fluid_table import all_cases, fingerprint, observe  # noqa: E402
 
 PLACE = paddle.fluid.CPUPlace()
 

@@ -1,7 +1,7 @@
 """Ragged batches: pooling and reshaping, recurrent layers, the CRF and its metrics."""
 
-from fluid_table import case, given, ids, real, takes
-from network_cases import FORWARD, layer
+from tests.fluid.fluid_table import case, given, ids, real, takes
+from tests.fluid.network_cases import FORWARD, layer
 from umiak import fluid
 
 L = fluid.layers

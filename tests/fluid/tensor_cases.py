@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fluid_table import case, given, ids, positive, real, takes
+from tests.fluid.fluid_table import case, given, ids, positive, real, takes
 from umiak import fluid
 
 L = fluid.layers

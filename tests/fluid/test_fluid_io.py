@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from programs import in_scope
+from tests.programs import in_scope
 from umiak import fluid
 from umiak.fluid import layers
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import umiak
-from processes import python
+from tests.processes import python
 from umiak import fluid
 from umiak.fluid import layers
 

@@ -3,8 +3,16 @@ import json
 import numpy as np
 import pytest
 
-import exchange_files
-from fluid_table import RECORD, all_cases, arrays_of, differences, flat, observe, weights_for
+from tests.fluid import exchange_files
+from tests.fluid.fluid_table import (
+    RECORD,
+    all_cases,
+    arrays_of,
+    differences,
+    flat,
+    observe,
+    weights_for,
+)
 from umiak import _core, fluid
 
 pytestmark = pytest.mark.filterwarnings("ignore:swish")

@@ -1,6 +1,6 @@
 """Optimizers, schedules, decay and clipping, over several steps."""
 
-from fluid_table import case, ids, real
+from tests.fluid.fluid_table import case, ids, real
 from umiak import fluid
 
 L, optimizer, clip, decay = fluid.layers, fluid.optimizer, fluid.clip, fluid.regularizer

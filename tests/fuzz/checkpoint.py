@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import atheris
 
-from umiak._serialization import load
+from umiak._pickles.serialization import load
 
 
 def try_one(data):

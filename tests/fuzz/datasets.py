@@ -11,7 +11,7 @@ import tempfile
 import atheris
 import numpy as np
 
-from published_files import FILES, fill_cache, parts_of
+from tests.dataset.published_files import FILES, fill_cache, parts_of
 from umiak import dataset
 from umiak.dataset import (
     cifar,

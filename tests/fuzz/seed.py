@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from published_files import FILES, parts_of
+from tests.dataset.published_files import FILES, parts_of
 
 TESTS = Path(__file__).parent.parent
 LARGEST = 20_000

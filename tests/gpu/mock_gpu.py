@@ -1,4 +1,4 @@
-"""A pytest plugin, `-p mock_gpu`, that puts the mock of mock_*.cpp in the place of a GPU."""
+"""A pytest plugin, `-p tests.gpu.mock_gpu`, that puts mock_*.cpp in the place of a GPU."""
 
 from pathlib import Path
 

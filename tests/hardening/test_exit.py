@@ -2,7 +2,7 @@
 
 import pytest
 
-from processes import output, python
+from tests.processes import output, python
 
 # The pause comes last of all, after Python and every library have been torn down. A thread that
 # still touches them then does so for certain.

@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from processes import output, python
+from tests.processes import output, python
 
 pytestmark = pytest.mark.cpu_only
 

@@ -15,8 +15,9 @@ import numpy as np
 import pytest
 
 import umiak
-from programs import fresh_programs, started
-from umiak import _whole_file, inference, nn, static
+from tests.programs import fresh_programs, started
+from umiak import inference, nn, static
+from umiak._files import whole_file
 
 pytestmark = [pytest.mark.cpu_only, pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")]
 
@@ -387,7 +388,7 @@ def test_a_save_may_come_between_any_two_steps_of_a_load(kind, tmp_path):
         kind.save(path, 1)
         with pytest.MonkeyPatch.context() as patch:
             acted = before_call(
-                patch, _whole_file.Saved, ["locate"], point, lambda: kind.save(path, 2)
+                patch, whole_file.Saved, ["locate"], point, lambda: kind.save(path, 2)
             )
             assert kind.load(path) == (2 if acted else 1)
         if not acted:
@@ -510,11 +511,11 @@ def test_a_lock_keeps_out_other_threads_but_not_its_own_or_after_a_fork(tmp_path
     entered = threading.Event()
 
     def enter():
-        with _whole_file.locked(tmp_path, shared=True):
+        with whole_file.locked(tmp_path, shared=True):
             entered.set()
 
     reading, writing = os.pipe()
-    with _whole_file.locked(tmp_path), _whole_file.locked(tmp_path):
+    with whole_file.locked(tmp_path), whole_file.locked(tmp_path):
         child = start_child(lambda: os.read(reading, 1))
         (other := threading.Thread(target=enter)).start()
         assert not entered.wait(0.05)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import umiak
-from processes import output, python
+from tests.processes import output, python
 from umiak import nn, to_tensor
 
 pytestmark = pytest.mark.cpu_only

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 
-from recorded import Loaded
+from tests.importing.recorded import Loaded
 from umiak import _core, static
 
 TOLERANCE = 2e-4

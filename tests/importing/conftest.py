@@ -1,6 +1,6 @@
 import pytest
 
-import recorded
+from tests.importing import recorded
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,7 @@ import paddle.nn.functional as F
 from paddle import nn
 from paddle.vision import ops
 
-from model_table import IS_PIR, case, converted, ints, operator, reals
+from tests.importing.model_table import IS_PIR, case, converted, ints, operator, reals
 
 RANDOM = np.random.RandomState(0)
 PAIR = {"Boxes": "float32", "Variances": "float32"}

@@ -4,7 +4,7 @@ import numpy as np
 import paddle as p
 import paddle.nn.functional as F
 
-from model_table import X, case, ints, operator, reals
+from tests.importing.model_table import X, case, ints, operator, reals
 
 SPECIAL = reals(np.nan, np.inf, -np.inf, 0, 1)
 SIGNED = ints(7, -7, 7, -7, 6, 2**40 + 1), ints(2, 2, -2, -2, 3, 3)

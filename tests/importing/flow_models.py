@@ -2,7 +2,7 @@
 
 import paddle as p
 
-from model_table import case, converted
+from tests.importing.model_table import case, converted
 
 ROWS = [(2, 5), 3]
 

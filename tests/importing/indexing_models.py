@@ -4,7 +4,7 @@ import numpy as np
 import paddle as p
 import paddle.nn.functional as F
 
-from model_table import OPEN, Ids, X, case, ints, reals
+from tests.importing.model_table import OPEN, Ids, X, case, ints, reals
 
 case(
     "slices",

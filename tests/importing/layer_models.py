@@ -4,7 +4,7 @@ import paddle as p
 import paddle.nn.functional as F
 from paddle import nn
 
-from model_table import case, ints, operator, reals
+from tests.importing.model_table import case, ints, operator, reals
 
 IMAGE = [1, 2, (5, 6), (7, 4)]
 VOLUME = [1, 2, 3, 4, 3]

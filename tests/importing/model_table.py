@@ -97,5 +97,5 @@ def all_cases():
     """The cases of every family."""
     for path in sorted(Path(__file__).parent.glob("*_models.py")):
         if not path.name.startswith(("record_", "test_")):
-            importlib.import_module(path.stem)
+            importlib.import_module(f".{path.stem}", __package__)
     return CASES

@@ -5,7 +5,7 @@ import paddle.nn.functional as F
 from paddle import nn
 from paddle.vision.models import mobilenetv3, resnet, shufflenetv2
 
-from model_table import Ids, case, converted, ints
+from tests.importing.model_table import Ids, case, converted, ints
 
 STEPS = [(2, 1), (4, 3), 3]
 

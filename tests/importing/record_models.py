@@ -1,7 +1,7 @@
 """Exports the cases with the real Paddle that runs this, and records what it computes for them.
 
-Each release, from 2.6 on, writes its own archive. With a pattern, only the cases that match are
-made anew.
+Run it with `-m`. Each release, from 2.6 on, writes its own archive. With a pattern, only the cases
+that match are made anew.
 """
 
 import io
@@ -16,7 +16,7 @@ import numpy as np
 import paddle
 from paddle import static
 
-from model_table import IS_PIR, RELEASE, all_cases
+from tests.importing.model_table import IS_PIR, RELEASE, all_cases
 
 CASES = all_cases()
 ARCHIVE = Path(__file__).with_name(f"{RELEASE}.tar.xz")

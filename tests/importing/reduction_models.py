@@ -5,7 +5,7 @@ import paddle as p
 import paddle.nn.functional as F
 from paddle import _C_ops
 
-from model_table import OPEN, X, case, ints, reals
+from tests.importing.model_table import OPEN, X, case, ints, reals
 
 case(
     "products",

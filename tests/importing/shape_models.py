@@ -4,7 +4,7 @@ import numpy as np
 import paddle as p
 import paddle.nn.functional as F
 
-from model_table import OPEN, X, case, ints
+from tests.importing.model_table import OPEN, X, case, ints
 
 case(
     "constants",

@@ -8,7 +8,7 @@ import struct
 import numpy as np
 import pytest
 
-from recorded import Loaded, runs_in
+from tests.importing.recorded import Loaded, runs_in
 from umiak import _core
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import umiak
-from recorded import Loaded, runs_in
+from tests.importing.recorded import Loaded, runs_in
 from umiak import static
 
 

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 import umiak
-from programs import fresh_programs, started
+from tests.programs import fresh_programs, started
 from umiak import fluid, jit, nn, static
 from umiak.static import InputSpec
 
 
 @pytest.fixture(params=[True, False], ids=["json", "pdmodel"])
 def through_files(request, tmp_path, monkeypatch):
-    monkeypatch.setitem(umiak._flags._flags, "FLAGS_enable_pir_api", request.param)
+    monkeypatch.setitem(umiak._runtime.flags._flags, "FLAGS_enable_pir_api", request.param)
 
     def save_and_load(layer, shape):
         jit.save(layer, tmp_path / "model", [InputSpec(shape)])

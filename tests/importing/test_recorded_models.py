@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from recorded import Loaded, Optimized, labels, runs_in
+from tests.importing.recorded import Loaded, Optimized, labels, runs_in
 
 
 @pytest.mark.parametrize("load", [Loaded, Optimized])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import umiak
-from recorded import labels, runs_in
+from tests.importing.recorded import labels, runs_in
 
 # The cases that have an operator which PIR lacks, or no longer has in that form.
 WITH_LISTS = """

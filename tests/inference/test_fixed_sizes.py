@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import umiak
-from programs import fresh_programs, started
+from tests.programs import fresh_programs, started
 from umiak import fluid, inference, jit, static
 
 

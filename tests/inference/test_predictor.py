@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import umiak
-from processes import output, python
+from tests.processes import output, python
 from umiak import fluid, inference
 
 layers = fluid.layers

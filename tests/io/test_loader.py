@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import umiak
-from processes import python, survivors
+from tests.processes import python, survivors
 from umiak import io, static
 from umiak.pir_utils import IrGuard
 

@@ -4,7 +4,7 @@ import threading
 import pytest
 
 import umiak
-from processes import output, python
+from tests.processes import output, python
 
 
 @pytest.mark.parametrize("size", [0, 1, 5])

@@ -1,5 +1,5 @@
-from layer_table import Layer, Use
-from table import Args, X
+from tests.layers.layer_table import Layer, Use
+from tests.ops.table import Args, X
 from umiak import nn
 
 PLAIN = """

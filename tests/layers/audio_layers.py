@@ -1,5 +1,5 @@
-from layer_table import Layer, Use
-from table import Args, X
+from tests.layers.layer_table import Layer, Use
+from tests.ops.table import Args, X
 
 SOUND = X(2, 40)
 FRAMING = {"n_fft": 16, "hop_length": 5, "win_length": 11, "window": "hamming", "power": 1.5}

@@ -1,7 +1,7 @@
 import numpy as np
 
-from layer_table import Layer, Use
-from table import Args, X
+from tests.layers.layer_table import Layer, Use
+from tests.ops.table import Args, X
 
 LAST = {1: "NLC", 2: "NHWC", 3: "NDHWC"}
 IMAGE = X(2, 4, 4, 6)

@@ -31,7 +31,7 @@ from pathlib import Path
 import numpy as np
 
 import umiak
-from table import Args, Case, Row, leaves
+from tests.ops.table import Args, Case, Row, leaves
 
 
 @dataclass
@@ -99,4 +99,8 @@ def draw_weights(layer):
 def all_layers():
     """The rows of every family."""
     families = sorted(Path(__file__).parent.glob("*_layers.py"))
-    return [row for path in families for row in importlib.import_module(path.stem).LAYERS]
+    return [
+        row
+        for path in families
+        for row in importlib.import_module(f".{path.stem}", __package__).LAYERS
+    ]

@@ -1,8 +1,8 @@
 import numpy as np
 
 import umiak
-from layer_table import Layer, Use
-from table import Args, X
+from tests.layers.layer_table import Layer, Use
+from tests.ops.table import Args, X
 from umiak import nn
 
 IDS = np.array([[0, 3], [3, 1]])

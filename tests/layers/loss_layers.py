@@ -1,8 +1,8 @@
 import numpy as np
 
 import umiak
-from layer_table import Layer, Use
-from table import Args, Given, X
+from tests.layers.layer_table import Layer, Use
+from tests.ops.table import Args, Given, X
 from umiak import nn
 
 PAIR = X(4, 3), X(4, 3)

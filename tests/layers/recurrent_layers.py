@@ -1,7 +1,7 @@
 import numpy as np
 
-from layer_table import Layer, Use
-from table import Args, X
+from tests.layers.layer_table import Layer, Use
+from tests.ops.table import Args, X
 from umiak import nn
 
 STEP, STATE = X(2, 3), X(2, 5)

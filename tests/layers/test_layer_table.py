@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import umiak
-from layer_table import all_layers, draw_weights
-from programs import in_scope
+from tests.layers.layer_table import all_layers, draw_weights
+from tests.programs import in_scope
 from umiak import static
 from umiak.pir_utils import IrGuard as static_mode
 

@@ -1,7 +1,7 @@
 import numpy as np
 
-from layer_table import Layer, Use
-from table import Args, X
+from tests.layers.layer_table import Layer, Use
+from tests.ops.table import Args, X
 from umiak import nn
 
 SOURCE, TARGET = X(2, 4, 6), X(2, 3, 6)

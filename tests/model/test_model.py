@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 import umiak
-from model_scenarios import Diary, Points, X, Y, prepared
-from network_scenarios import Mixed
-from programs import fresh_programs
+from tests.programs import fresh_programs
+from tests.scenarios.model_scenarios import Diary, Points, X, Y, prepared
+from tests.scenarios.network_scenarios import Mixed
 from umiak import callbacks, nn, static
 
 

@@ -2,7 +2,8 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 import pytest
-from workspace import Ragged, Workspace, floats, ints
+
+from tests.operators.workspace import Ragged, Workspace, floats, ints
 
 END = 0
 OUTPUTS = ("selected_ids", "selected_scores", "parent_idx")

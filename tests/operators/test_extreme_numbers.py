@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from workspace import Ragged, Workspace, floats, ints, noise
+
+from tests.operators.workspace import Ragged, Workspace, floats, ints, noise
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from workspace import Ragged, Rows, Workspace, floats, ints, noise
 
 import umiak
+from tests.operators.workspace import Ragged, Rows, Workspace, floats, ints, noise
 from umiak import _core
 
 SLOTS = ("W", "Ids", "Out")

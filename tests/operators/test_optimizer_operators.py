@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from workspace import Rows, Workspace, floats, noise
+
+from tests.operators.workspace import Rows, Workspace, floats, noise
 
 SHAPE = (6, 20)
 SPARSE = Rows([4, 1, 4], 6, noise(3, 20, seed=9) - 1)

@@ -1,7 +1,8 @@
 """An operator that refuses says so in one line, and leaves the scope as it was."""
 
 import pytest
-from workspace import Ragged, Rows, Workspace, floats, ints, noise
+
+from tests.operators.workspace import Ragged, Rows, Workspace, floats, ints, noise
 
 TWO = [[0, 2], [0, 1, 2]]
 VALUES = {

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from workspace import Ragged, Rows, Workspace, floats, ints, noise
+
+from tests.operators.workspace import Ragged, Rows, Workspace, floats, ints, noise
 
 SPARSE = Rows([3, 0, 3], 4, floats([[1, 4], [9, 16], [25, 36]]))
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
-from workspace import CPU, Workspace, fill, floats
 
+from tests.operators.workspace import CPU, Workspace, fill, floats
 from umiak.base import core
 from umiak.fluid.op import Operator
 

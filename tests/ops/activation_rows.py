@@ -2,8 +2,8 @@ import math
 
 import numpy as np
 
-from references import sigmoid
-from table import Args, Given, Row, X
+from tests.ops.references import sigmoid
+from tests.ops.table import Args, Given, Row, X
 from umiak.nn import functional
 
 WIDE = X(37, low=-8, high=8)

@@ -1,7 +1,7 @@
 import numpy as np
 
-from references import softmax
-from table import Args, Row, Unlike, X
+from tests.ops.references import softmax
+from tests.ops.table import Args, Row, Unlike, X
 
 
 def attention(q, k, v, attn_mask=None, is_causal=False, scale=None, **_):

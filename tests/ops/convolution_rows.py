@@ -3,8 +3,8 @@ from functools import partial
 
 import numpy as np
 
-from references import channels_first, each, margins
-from table import Args, Row, X
+from tests.ops.references import channels_first, each, margins
+from tests.ops.table import Args, Row, X
 
 
 def taps(kernel, counts, stride, dilation):

@@ -1,7 +1,7 @@
 import numpy as np
 
 import umiak
-from table import ALL, DTYPE, FLOATS, NUMBERS, REALS, Args, Row, X
+from tests.ops.table import ALL, DTYPE, FLOATS, NUMBERS, REALS, Args, Row, X
 
 SHAPES = [([2, 3], DTYPE), ([], DTYPE), ([0, 2], DTYPE)]
 MODELS = [X(2, 3, grad=False), X(grad=False)]

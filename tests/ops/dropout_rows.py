@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from table import Args, Row, X
+from tests.ops.table import Args, Row, X
 from umiak.nn import functional
 
 

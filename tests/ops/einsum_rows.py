@@ -1,6 +1,6 @@
 import numpy as np
 
-from table import INEXACT, Row, X
+from tests.ops.table import INEXACT, Row, X
 
 
 def contraction(equation, *shapes):

@@ -4,8 +4,8 @@ import operator
 import numpy as np
 
 import umiak
-from references import sigmoid
-from table import (
+from tests.ops.references import sigmoid
+from tests.ops.table import (
     ALL,
     BOOL,
     COMPLEX,

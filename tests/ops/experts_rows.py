@@ -1,6 +1,6 @@
 import numpy as np
 
-from table import INEXACT, Args, Given, Row, X
+from tests.ops.table import INEXACT, Args, Given, Row, X
 from umiak.incubate.distributed.models.moe.utils import limit_by_capacity
 from umiak.incubate.nn.functional import batched_gemm
 

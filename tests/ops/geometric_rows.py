@@ -1,6 +1,6 @@
 import numpy as np
 
-from table import FLOATS, REALS, Args, Row, Unlike, X
+from tests.ops.table import FLOATS, REALS, Args, Row, Unlike, X
 
 POOLS = {"sum": np.sum, "mean": np.mean, "max": np.max, "min": np.min}
 MESSAGES = {"add": np.add, "sub": np.subtract, "mul": np.multiply, "div": np.divide}

@@ -1,8 +1,8 @@
 import numpy as np
 
-from pooling_rows import adaptive_avg_pool
-from references import channels_first, each
-from table import ALL, Args, Given, Row, Unlike, X
+from tests.ops.pooling_rows import adaptive_avg_pool
+from tests.ops.references import channels_first, each
+from tests.ops.table import ALL, Args, Given, Row, Unlike, X
 
 
 def triangle(distance):

@@ -1,7 +1,19 @@
 import numpy as np
 
 import umiak
-from table import ALL, FLOATS, INEXACT, NUMBERS, REALS, Args, Given, Row, Unlike, X, in_place
+from tests.ops.table import (
+    ALL,
+    FLOATS,
+    INEXACT,
+    NUMBERS,
+    REALS,
+    Args,
+    Given,
+    Row,
+    Unlike,
+    X,
+    in_place,
+)
 
 I = np.array  # noqa: E741
 NONE = np.zeros(0, "int64")

@@ -1,7 +1,7 @@
 import numpy as np
 
-from references import log_softmax, reduced, sigmoid, softmax
-from table import DTYPE, Args, Given, Row, Unlike, X
+from tests.ops.references import log_softmax, reduced, sigmoid, softmax
+from tests.ops.table import DTYPE, Args, Given, Row, Unlike, X
 
 
 def cross_entropy(

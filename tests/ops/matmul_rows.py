@@ -1,6 +1,6 @@
 import numpy as np
 
-from table import INEXACT, NUMBERS, Args, Given, Row, X
+from tests.ops.table import INEXACT, NUMBERS, Args, Given, Row, X
 
 
 def matmul(x, y, transpose_x=False, transpose_y=False):

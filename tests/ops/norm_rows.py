@@ -1,6 +1,6 @@
 import numpy as np
 
-from table import DTYPE, FLOATS, INEXACT, Args, Row, Unlike, X
+from tests.ops.table import DTYPE, FLOATS, INEXACT, Args, Row, Unlike, X
 
 ORDERS = [0, 0.5, 1, 1.3, 1.5, 2, 3, -1, np.inf, -np.inf]
 MATRIX_ORDERS = ["fro", "nuc", 1, -1, 2, -2, np.inf, -np.inf]

@@ -1,7 +1,7 @@
 import numpy as np
 
 import umiak
-from table import Args, Row, Unlike, X
+from tests.ops.table import Args, Row, Unlike, X
 from umiak.nn import functional
 
 MEAN, VARIANCE = X(3, grad=False), X(3, low=0.5, grad=False)

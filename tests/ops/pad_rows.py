@@ -1,6 +1,6 @@
 import numpy as np
 
-from table import ALL, Args, Row, X
+from tests.ops.table import ALL, Args, Row, X
 
 NUMPY_MODES = {"reflect": "reflect", "replicate": "edge", "circular": "wrap"}
 

@@ -1,7 +1,7 @@
 import numpy as np
 
-from references import reduced, sigmoid
-from table import Args, Given, Row, X
+from tests.ops.references import reduced, sigmoid
+from tests.ops.table import Args, Given, Row, X
 
 
 def share(*shape, grad=True):

@@ -2,8 +2,8 @@ import itertools
 
 import numpy as np
 
-from references import channels_first, each, margins
-from table import Args, Row, Unlike, X
+from tests.ops.references import channels_first, each, margins
+from tests.ops.table import Args, Row, Unlike, X
 
 LOWEST = float(np.finfo("float32").min)
 

@@ -1,6 +1,19 @@
 import numpy as np
 
-from table import ALL, BOOL, FLOATS, INEXACT, INTS, NUMBERS, REALS, Args, Given, Row, Unlike, X
+from tests.ops.table import (
+    ALL,
+    BOOL,
+    FLOATS,
+    INEXACT,
+    INTS,
+    NUMBERS,
+    REALS,
+    Args,
+    Given,
+    Row,
+    Unlike,
+    X,
+)
 
 
 def along(function):

@@ -1,7 +1,7 @@
 import numpy as np
 
 import umiak
-from table import ALL, Args, Row, Unlike, X, in_place
+from tests.ops.table import ALL, Args, Row, Unlike, X, in_place
 
 
 def unstack(x, axis=0, num=None):

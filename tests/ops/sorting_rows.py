@@ -1,6 +1,6 @@
 import numpy as np
 
-from table import ALL, BOOL, FLOATS, INTS, REALS, Args, Given, Row, X
+from tests.ops.table import ALL, BOOL, FLOATS, INTS, REALS, Args, Given, Row, X
 
 
 def argsort(x, axis=-1, descending=False, stable=True):

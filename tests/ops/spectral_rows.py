@@ -1,6 +1,6 @@
 import numpy as np
 
-from table import COMPLEX, DTYPE, Args, Row, X
+from tests.ops.table import COMPLEX, DTYPE, Args, Row, X
 
 REAL = ("float32", "float64")
 BOTH = REAL + COMPLEX

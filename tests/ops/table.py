@@ -228,4 +228,8 @@ class Case:
 def all_rows():
     """The rows of every family."""
     families = sorted(Path(__file__).parent.glob("*_rows.py"))
-    return [row for path in families for row in importlib.import_module(path.stem).ROWS]
+    return [
+        row
+        for path in families
+        for row in importlib.import_module(f".{path.stem}", __package__).ROWS
+    ]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import umiak
-from activation_rows import gelu
+from tests.ops.activation_rows import gelu
 from umiak.nn import functional
 
 

@@ -7,12 +7,12 @@ import warnings
 
 import numpy as np
 import pytest
+from umiak._core import functional, ops
 
 import umiak
-from public import PUBLIC
+from tests.ops.public import PUBLIC
 from umiak import Tensor, static
-from umiak._core import functional, ops
-from umiak._program import mode_guard
+from umiak._graph.mode import mode_guard
 
 CALLS = 120
 REFUSALS = (

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from public import PUBLIC
-from table import all_rows
+from tests.ops.public import PUBLIC
+from tests.ops.table import all_rows
 
 TESTS = Path(__file__).parent.parent
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import umiak as paddle
-from operands import leaf
+from tests.operands import leaf
 from umiak import to_tensor
 from umiak.nn import functional
 

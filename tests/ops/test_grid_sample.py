@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import umiak
-from operands import leaf
+from tests.operands import leaf
 from umiak import to_tensor
 from umiak.nn import functional as F
 from umiak.vision.ops import deform_conv2d

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import umiak
-from table import decode, encode
+from tests.ops.table import decode, encode
 from umiak import to_tensor
 from umiak.nn import functional
 

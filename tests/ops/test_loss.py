@@ -5,9 +5,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import umiak
-from loss_rows import cross_entropy
-from operands import leaf
-from references import log_softmax
+from tests.operands import leaf
+from tests.ops.loss_rows import cross_entropy
+from tests.ops.references import log_softmax
 from umiak import to_tensor
 from umiak.nn import functional
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import umiak as paddle
-from table import FLOATS, decode
+from tests.ops.table import FLOATS, decode
 from umiak import _core, to_tensor
 
 COUNT = 100_003

@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import umiak
-from operands import leaf
-from programs import fresh_programs
+from tests.operands import leaf
+from tests.programs import fresh_programs
 from umiak import nn, static, to_tensor
 from umiak.nn import functional as F
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import umiak
-from table import COMPLEX, INEXACT, all_rows, decode, encode, wide
+from tests.ops.table import COMPLEX, INEXACT, all_rows, decode, encode, wide
 from umiak.pir_utils import IrGuard as static_mode
 
 ROWS = all_rows()

@@ -12,8 +12,8 @@ import pickle
 import numpy as np
 
 import umiak
-from signatures import resolve
-from table import leaves
+from tests.ops.table import leaves
+from tests.parity.signatures import resolve
 
 NAMES = {"paddle": umiak, "F": umiak.nn.functional, "nn": umiak.nn, "copy": copy, "pickle": pickle}
 DTYPES = ("float32", "int64", "bool", "complex64")

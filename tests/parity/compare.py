@@ -12,10 +12,10 @@ from pathlib import Path
 
 import numpy as np
 
-from exchange import exchange_findings
+from tests.parity.exchange import exchange_findings
+from tests.processes import PATH_TO_TESTS, ROOT
 
-HERE = Path(__file__).resolve().parent
-PAGE = HERE.parent.parent / "docs" / "compatibility.md"
+PAGE = ROOT / "docs" / "compatibility.md"
 FIGURES = re.compile(r"(?<=<!-- scripts/compare -->\n).*(?=<!-- end -->)", re.S)
 # Paddle keeps many a constant in float32, whatever the dtype.
 TOLERANCE = {"float32": 5e-5, "complex64": 5e-5, "float64": 1e-6, "complex128": 1e-6}
@@ -42,11 +42,20 @@ OTHER_SIGNATURES = {
 
 
 def observe_both(paddle_python, pattern):
-    environment = {**os.environ, "OMP_NUM_THREADS": "1"}
+    environment = {**os.environ, "OMP_NUM_THREADS": "1", "PYTHONPATH": PATH_TO_TESTS}
     with tempfile.TemporaryDirectory() as folder:
         runs = {}
         for python, library in ((sys.executable, "umiak"), (paddle_python, "paddle")):
-            command = [python, "-W", "ignore", HERE / "observe.py", library, pattern, library]
+            command = [
+                python,
+                "-W",
+                "ignore",
+                "-m",
+                "tests.parity.observe",
+                library,
+                pattern,
+                library,
+            ]
             command.append(sysconfig.get_path("platlib"))
             with Path(folder, f"{library}.log").open("w") as log:
                 runs[library] = subprocess.Popen(

@@ -1,4 +1,4 @@
-"""Runs the tables on one library: `observe.py LIBRARY PATTERN OUTPUT PACKAGES`.
+"""Runs the tables on one library: `-m tests.parity.observe LIBRARY PATTERN OUTPUT PACKAGES`.
 
 The tables import `umiak`. For real Paddle, that name is pointed at it. It borrows OpenCV from the
 folder PACKAGES; installed beside Paddle, that would slow its import in the benchmarks.
@@ -21,16 +21,13 @@ import numpy as np
 umiak = importlib.import_module(sys.argv[1])
 for name in [name for name in sys.modules if name.partition(".")[0] == "paddle"]:
     sys.modules["umiak" + name.removeprefix("paddle")] = sys.modules[name]
-sys.path += [
-    str(Path(__file__).parent.parent / folder) for folder in ("ops", "layers", "scenarios")
-]
 
-from aliases import alias_jobs, relation, spans  # noqa: E402
-from layer_table import all_layers, draw_weights  # noqa: E402
-from optimizer_table import OPTIMIZERS, train  # noqa: E402
-from scenario_table import all_scenarios  # noqa: E402
-from signatures import arguments_given, public_signatures  # noqa: E402
-from table import Args, all_rows, leaves  # noqa: E402
+from tests.layers.layer_table import all_layers, draw_weights  # noqa: E402
+from tests.ops.table import Args, all_rows, leaves  # noqa: E402
+from tests.parity.aliases import alias_jobs, relation, spans  # noqa: E402
+from tests.parity.optimizer_table import OPTIMIZERS, train  # noqa: E402
+from tests.parity.signatures import arguments_given, public_signatures  # noqa: E402
+from tests.scenarios.scenario_table import all_scenarios  # noqa: E402
 
 COMPARED = ("float32", "float64")
 COMPLEX_OPS = ("real", "imag", "conj", "angle", "abs", "signal.stft")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 import umiak
-from layer_table import default_dtype, draw_weights
+from tests.layers.layer_table import default_dtype, draw_weights
 from umiak import nn, optimizer, regularizer
 
 STEPS = 4

@@ -1,7 +1,7 @@
 import pytest
 
-from processes import python
-from umiak._check import check
+from tests.processes import python
+from umiak._cli.check import check
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,8 @@
 
 import pytest
 
-from processes import output, python
-from umiak._cpu_quota import cpu_quota
+from tests.processes import output, python
+from umiak._runtime.cpu_quota import cpu_quota
 
 pytestmark = pytest.mark.cpu_only
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from processes import output, python
+from tests.processes import output, python
 
 
 @pytest.mark.without_gpu

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import umiak
-from programs import fresh_programs, started
+from tests.programs import fresh_programs, started
 from umiak import create_parameter
 from umiak.nn import initializer as init
 

@@ -4,8 +4,8 @@ import textwrap
 
 import pytest
 
-import processes
-from processes import RUN, output
+from tests import processes
+from tests.processes import RUN, output
 
 
 @pytest.fixture

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from schedules import CASES, METRICS, rates
 
 import umiak
+from tests.python.schedules import CASES, METRICS, rates
 from umiak.optimizer import lr
 
 PADDLES = json.loads(Path(__file__).with_name("schedules.json").read_text())

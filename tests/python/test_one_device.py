@@ -59,7 +59,7 @@ def test_collectives_over_one_process_give_its_tensor():
 
 @pytest.mark.parametrize("call", ["get_rank", "init_parallel_env", "barrier", "ParallelEnv"])
 def test_being_one_of_several_trainers_without_mpi_is_refused(monkeypatch, call):
-    monkeypatch.setattr(distributed._group, "_groups", [])
+    monkeypatch.setattr(umiak._collective.group, "_groups", [])
     monkeypatch.setenv("PADDLE_TRAINERS_NUM", "4")
     with pytest.raises(RuntimeError, match="one of 4 trainers"):
         getattr(distributed, call)()

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import umiak
-from processes import ROOT, output, python
+from tests.processes import ROOT, output, python
 
 
 def test_import_is_quiet_and_loads_nothing_heavy():

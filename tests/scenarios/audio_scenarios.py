@@ -1,5 +1,5 @@
 import umiak
-from scenario_table import Scenario
+from tests.scenarios.scenario_table import Scenario
 
 
 def function(name, *calls):

@@ -4,8 +4,8 @@ from pathlib import Path
 import numpy as np
 
 import umiak
-from image_files import cifar, idx, pixels, write_tree
-from scenario_table import Scenario
+from tests.scenarios.image_files import cifar, idx, pixels, write_tree
+from tests.scenarios.scenario_table import Scenario
 
 datasets, T = umiak.vision.datasets, umiak.vision.transforms
 

@@ -1,7 +1,7 @@
 import numpy as np
 
 import umiak
-from scenario_table import Scenario
+from tests.scenarios.scenario_table import Scenario
 
 WEIGHTS = np.array([[[1.0, 2, 5], [3, 1, 4]], [[1, 1, 2], [1, 2, 7]]])
 

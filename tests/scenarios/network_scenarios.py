@@ -4,8 +4,8 @@ from functools import partial
 import numpy as np
 
 import umiak
-from layer_table import draw_weights
-from scenario_table import Scenario
+from tests.layers.layer_table import draw_weights
+from tests.scenarios.scenario_table import Scenario
 
 nn, models = umiak.nn, umiak.vision.models
 

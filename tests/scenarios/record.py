@@ -1,15 +1,13 @@
-"""Writes `paddle.json`. Run it with an interpreter that has Paddle and OpenCV."""
+"""Writes `paddle.json`. Run `-m tests.scenarios.record` where Paddle and OpenCV are."""
 
 import json
 import sys
-from pathlib import Path
 
 import paddle
 
 sys.modules["umiak"] = paddle
-sys.path += [str(Path(__file__).parent.parent / folder) for folder in ("ops", "layers")]
 
-from scenario_table import RECORD, all_scenarios, fingerprint  # noqa: E402
+from tests.scenarios.scenario_table import RECORD, all_scenarios, fingerprint  # noqa: E402
 
 lines = [
     f' "{scenario.name}": {json.dumps(fingerprint(scenario.observe()))}'

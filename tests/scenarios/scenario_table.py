@@ -90,4 +90,8 @@ def fingerprint(observation):
 def all_scenarios():
     """The scenarios of every family."""
     families = sorted(Path(__file__).parent.glob("*_scenarios.py"))
-    return [each for path in families for each in importlib.import_module(path.stem).SCENARIOS]
+    return [
+        each
+        for path in families
+        for each in importlib.import_module(f".{path.stem}", __package__).SCENARIOS
+    ]

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from scenario_table import RECORD, all_scenarios, fingerprint
+from tests.scenarios.scenario_table import RECORD, all_scenarios, fingerprint
 
 PADDLES = json.loads(RECORD.read_text())
 SHARED = [scenario for scenario in all_scenarios() if not scenario.unlike]

@@ -4,8 +4,8 @@ import numpy as np
 from PIL import Image
 
 import umiak
-from scenario_table import Scenario
-from table import Args
+from tests.ops.table import Args
+from tests.scenarios.scenario_table import Scenario
 
 T = umiak.vision.transforms
 

@@ -4,7 +4,7 @@ import ast
 
 import numpy as np
 
-from export_models import INPUTS, paddle
+from tests.exporting.export_models import INPUTS, paddle
 
 CASES = """
 [f(m) for f in (C.abs, C.asinh, C.atan, C.ceil, C.cos, C.cosh, C.erf, C.exp, C.expm1, C.floor)]

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from export_models import SIZES, arrays_of, paddle
-from op_cases import case
-from scenario_table import Scenario, fingerprint
+from tests.exporting.export_models import SIZES, arrays_of, paddle
+from tests.scenarios.scenario_table import Scenario, fingerprint
+from tests.schema.op_cases import case
 
 RECORD = Path(__file__).with_name("paddle.json")
 

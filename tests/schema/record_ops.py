@@ -1,16 +1,14 @@
-"""Writes `paddle.json`. Run it with an interpreter that has Paddle."""
+"""Writes `paddle.json`. Run `-m tests.schema.record_ops` on an interpreter that has Paddle."""
 
 import json
 import sys
-from pathlib import Path
 
 import paddle
 
 sys.modules["umiak"] = paddle
-sys.path += [str(Path(__file__).parent.parent / folder) for folder in ("exporting", "scenarios")]
 
-from op_cases import CASES, EAGER_CASES  # noqa: E402
-from op_results import RECORD, fingerprint_of  # noqa: E402
+from tests.schema.op_cases import CASES, EAGER_CASES  # noqa: E402
+from tests.schema.op_results import RECORD, fingerprint_of  # noqa: E402
 
 lines = [
     f" {json.dumps(label)}: {json.dumps(fingerprint_of(label))}" for label in CASES + EAGER_CASES

@@ -5,12 +5,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-import op_cases
 import umiak
-from export_models import SIZES, arrays_of, differences, outputs_of, specs_of
-from op_cases import CASES, EAGER_CASES, case
-from op_results import RECORD, fingerprint_of
-from operands import leaf
+from tests.exporting.export_models import SIZES, arrays_of, differences, outputs_of, specs_of
+from tests.operands import leaf
+from tests.schema import op_cases
+from tests.schema.op_cases import CASES, EAGER_CASES, case
+from tests.schema.op_results import RECORD, fingerprint_of
 from umiak import _C_ops, _core
 from umiak.pir_utils import IrGuard
 

@@ -1,6 +1,6 @@
 import pytest
 
-from programs import fresh_programs, started
+from tests.programs import fresh_programs, started
 from umiak import static
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import umiak
-from programs import in_scope
+from tests.programs import in_scope
 from umiak import static
 from umiak.base import core, dygraph
 from umiak.nn.initializer import Assign, Constant

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import umiak
-from programs import tracked
+from tests.programs import tracked
 from umiak import nn, static
 from umiak.base import dygraph
 from umiak.optimizer.lr import ExponentialDecay

@@ -3,7 +3,7 @@ import struct
 import numpy as np
 import pytest
 
-from programs import in_scope
+from tests.programs import in_scope
 from umiak import static
 
 FLOAT32 = b"\x08\x05"

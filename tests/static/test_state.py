@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import umiak
-from programs import in_scope, started
+from tests.programs import in_scope, started
 from umiak import static
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import umiak
-from image_files import cifar, idx, pixels, tar, zipped
+from tests.scenarios.image_files import cifar, idx, pixels, tar, zipped
 from umiak.utils.download import get_weights_path_from_url
 from umiak.vision import datasets, models
 

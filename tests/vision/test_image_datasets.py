@@ -6,7 +6,7 @@ import pickle
 import numpy as np
 import pytest
 
-from image_files import cifar, idx, pixels, tar, write_tree
+from tests.scenarios.image_files import cifar, idx, pixels, tar, write_tree
 from umiak import vision
 from umiak.vision import datasets
 

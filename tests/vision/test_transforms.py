@@ -3,8 +3,8 @@ import pytest
 from PIL import Image
 
 import umiak
-from image_files import pixels
-from processes import python
+from tests.processes import python
+from tests.scenarios.image_files import pixels
 from umiak.vision import transforms as T
 
 PIXELS = pixels(7, 10, 3)

@@ -1,4 +1,4 @@
-// Runs a pickle's instructions, with `umiak._stand_ins` in place of the globals that it names.
+// Runs a pickle's instructions, with `stand_ins.py` in place of the globals that it names.
 //
 // Python's own unpickler cannot serve. Given one damaged number it fills gigabytes, it lets nesting
 // overflow the stack, and it keeps a copy of every array's bytes until the end.

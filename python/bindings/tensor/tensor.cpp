@@ -60,7 +60,7 @@ nb::object item(const Tensor& self, const std::vector<int64_t>& position) {
 void set_value(const Tensor& self, nb::handle value) {
   const Check check{"set_value"};
   if (self.is_symbol() && !is_exporting()) {
-    nb::module_::import_("umiak.static._executor").attr("set_variable")(to_python(self), value);
+    nb::module_::import_("umiak._graph.scope").attr("set_variable")(to_python(self), value);
     return;
   }
   if (as_tensor(value) == nullptr && !is_numpy_array(value)) {
@@ -201,7 +201,7 @@ void define_protocols(Api& api) {
   api.member("__hash__(self)", "Returns a hash of its identity.",
              [](nb::handle self) { return reinterpret_cast<int64_t>(self.ptr()) >> 4; });
   api.member("__repr__(self)", "Returns its shape, dtype and values as text.", [](nb::handle self) {
-    return nb::module_::import_("umiak._printing").attr("format_tensor")(self);
+    return nb::module_::import_("umiak.tensor.to_string").attr("format_tensor")(self);
   });
   api.member("__format__(self, spec)", "Formats a tensor of one element as that number.",
              [](nb::handle self, nb::handle spec) {

@@ -11,17 +11,18 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from umiak import _serialization, jit
+from umiak import jit
 from umiak._core import dtype_name, ops
+from umiak._graph.mode import in_dynamic_mode
 from umiak._model.measures import summary
 from umiak._model.precision import Precision
 from umiak._model.steps import EagerSteps, Mode, ProgramSteps
-from umiak._program import as_list, in_dynamic_mode
+from umiak._pickles import serialization
+from umiak._runtime.arguments import as_list, require_count
 from umiak.callbacks import Callback, EarlyStopping, LRScheduler, ModelCheckpoint, ProgBarLogger
 from umiak.distributed import fleet, get_rank, get_world_size
 from umiak.distributed._data_parallel import DataParallel
 from umiak.io import DataLoader, Dataset, DistributedBatchSampler, IterableDataset
-from umiak.io._samplers import require_count
 from umiak.metric import Metric
 from umiak.nn import Layer
 from umiak.static import InputSpec
@@ -324,15 +325,15 @@ class Model:
             raise NotImplementedError("Model.save: the network's parameters are spread over ranks")
         if get_rank() > 0:
             return
-        prefix = _serialization.file_name("Model.save", path)
+        prefix = serialization.file_name("Model.save", path)
         if not training:
             specs = self._inputs or [InputSpec(*seen) for seen in self._last_inputs]
             return jit.save(self.network, prefix, specs or None)
         state = self._steps.optimizer_state()
-        _serialization.save_states(
+        serialization.save_states(
             prefix,
-            _serialization.writer("Model.save", self.network.state_dict()),
-            _serialization.writer("Model.save", state) if state else None,
+            serialization.writer("Model.save", self.network.state_dict()),
+            serialization.writer("Model.save", state) if state else None,
         )
 
     def load(
@@ -342,9 +343,9 @@ class Model:
         reset_optimizer: bool = False,
     ) -> None:
         """Restores what `save` wrote. With `skip_mismatch`, a weight that is amiss only warns."""
-        prefix = _serialization.file_name("Model.load", path).removesuffix(".pdparams")
+        prefix = serialization.file_name("Model.load", path).removesuffix(".pdparams")
         resumes = bool(self._optimizer) and not reset_optimizer
-        saved, optimizer_state = _serialization.load_states("Model.load", prefix, resumes)
+        saved, optimizer_state = serialization.load_states("Model.load", prefix, resumes)
         weights_file, weights = f"{prefix}.pdparams", {}
         tables = [
             (layer, {f"{path}.{name}".removeprefix("."): name for name in layer._SELF_LOADED})

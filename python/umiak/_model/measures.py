@@ -8,8 +8,9 @@ from typing import Any, TypeAlias
 
 from umiak import nn, static
 from umiak._core import Tensor, ops
-from umiak._mode import no_grad
-from umiak._program import as_list, mode_guard
+from umiak._graph.mode import mode_guard
+from umiak._runtime.arguments import as_list
+from umiak._runtime.grad_mode import no_grad
 from umiak.nn import Layer
 
 Watcher: TypeAlias = Callable[[Any, tuple[Any, ...], Any], None]

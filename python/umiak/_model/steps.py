@@ -9,14 +9,14 @@ import numpy as np
 
 from umiak import static
 from umiak._core import Tensor, ops
-from umiak._mode import set_grad_enabled
 from umiak._model.precision import Precision
-from umiak._parameter import HALVES
-from umiak._pickler import values_of
-from umiak._program import as_list
+from umiak._parameters.optimizer_state import SCHEDULE_KEY
+from umiak._parameters.parameter import HALVES
+from umiak._pickles.pickler import values_of
+from umiak._runtime.arguments import as_list
+from umiak._runtime.grad_mode import set_grad_enabled
 from umiak.metric import Metric
 from umiak.nn import Layer
-from umiak.optimizer._checkpoint import SCHEDULE_KEY
 
 Mode: TypeAlias = Literal["train", "eval", "predict"]
 

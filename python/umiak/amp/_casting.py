@@ -6,7 +6,7 @@ from typing import Any
 
 from umiak import _core, nn
 from umiak._core import DataType, as_dtype
-from umiak._program import as_list
+from umiak._runtime.arguments import as_list
 from umiak.amp._plan import plan_for
 from umiak.amp._support import applies
 from umiak.nn._batch_norm import _RunningNorm

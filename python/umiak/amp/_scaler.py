@@ -7,7 +7,7 @@ import numpy as np
 
 from umiak import _core
 from umiak._core import DataType, Tensor, ops
-from umiak._mode import no_grad
+from umiak._runtime.grad_mode import no_grad
 from umiak.amp._support import applies
 from umiak.optimizer import Optimizer
 

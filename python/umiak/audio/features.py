@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 from umiak._core import Tensor, ops, signal
-from umiak._initializer import Assign
-from umiak._parameter import new_persistent
-from umiak._program import mode_guard
+from umiak._graph.mode import mode_guard
+from umiak._parameters.initializer import Assign
+from umiak._parameters.parameter import new_persistent
 from umiak.audio.functional import compute_fbank_matrix, get_window, power_to_db
 from umiak.nn import Layer
 from umiak.utils import unique_name

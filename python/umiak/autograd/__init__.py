@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from umiak import _core
 from umiak._core import Tensor
 from umiak._core.ops import grad, is_grad_enabled
-from umiak._mode import enable_grad, no_grad, set_grad_enabled
+from umiak._runtime.grad_mode import enable_grad, no_grad, set_grad_enabled
 from umiak.autograd._py_layer import PyLayer, PyLayerContext
 
 __all__ = [

@@ -5,8 +5,8 @@ from typing import Any
 
 from umiak import _core
 from umiak._core import DataType, Tensor, ops
-from umiak._mode import no_grad
-from umiak._program import in_dynamic_mode
+from umiak._graph.mode import in_dynamic_mode
+from umiak._runtime.grad_mode import no_grad
 
 
 class PyLayerContext:

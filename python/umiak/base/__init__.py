@@ -1,7 +1,7 @@
 """Paddle's lower layer: programs, scopes and places."""
 
 from umiak._core import CPUPlace, CUDAPlace, LoDTensor, LoDTensorArray, Scope, XPUPlace
-from umiak._parameter import ParamAttr
+from umiak._parameters.parameter import ParamAttr
 from umiak.base import core, dygraph, framework
 from umiak.device import is_compiled_with_cuda
 from umiak.static import (

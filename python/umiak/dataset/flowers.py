@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from umiak._startup import USABLE_CORES
+from umiak._runtime.startup import USABLE_CORES
 from umiak.dataset import _archive, common
 from umiak.reader import _cycled, _Reader, map_readers, xmap_readers
 from umiak.utils import try_import

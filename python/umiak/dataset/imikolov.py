@@ -9,9 +9,9 @@ from collections.abc import Iterator, Mapping
 from enum import IntEnum
 from typing import TypeAlias
 
+from umiak._runtime.arguments import require_count
 from umiak.dataset import _archive, common
 from umiak.dataset._vocabulary import UNKNOWN, Word, ranked
-from umiak.io._samplers import require_count
 from umiak.reader import _Reader
 
 __all__ = ["DataType", "build_dict", "test", "train"]

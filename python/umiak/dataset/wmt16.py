@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TypeAlias
 
+from umiak._runtime.arguments import require_count
 from umiak.dataset import _archive, common
 from umiak.dataset._vocabulary import numbered
-from umiak.io._samplers import require_count
 from umiak.reader import _Reader
 
 __all__ = ["get_dict", "test", "train", "validation"]

@@ -1,6 +1,6 @@
 """Training on several processes, over MPI. A job of one needs no MPI. See docs/distributed.md."""
 
-from umiak.distributed._collectives import (
+from umiak._collective.collectives import (
     ReduceOp,
     all_gather,
     all_gather_object,
@@ -14,7 +14,7 @@ from umiak.distributed._collectives import (
     reduce_scatter,
     scatter,
 )
-from umiak.distributed._group import (
+from umiak._collective.group import (
     destroy_process_group,
     get_group,
     get_rank,
@@ -24,8 +24,8 @@ from umiak.distributed._group import (
     is_initialized,
     new_group,
 )
-from umiak.distributed._job import ParallelEnv
-from umiak.distributed._messages import irecv, isend, recv, send
+from umiak._collective.job import ParallelEnv
+from umiak._collective.messages import irecv, isend, recv, send
 from umiak.distributed._spawn import spawn
 
 __all__ = [

@@ -1,14 +1,13 @@
 """A model whose gradients are averaged over the processes of a job."""
 
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
+from umiak._collective.collectives import copy_from_first
+from umiak._collective.group import Group, resolve
 from umiak._core import Tensor
-from umiak.distributed._channel import Channel, describe
-from umiak.distributed._collectives import private, store
-from umiak.distributed._group import Group, resolve
 from umiak.distributed._reducer import Reducer
 from umiak.nn._layer import Layer
 
@@ -89,13 +88,6 @@ class DataParallel(Layer):
         return self._layers.set_state_dict(state_dict, use_structured_name)
 
     set_dict = load_dict = set_state_dict
-
-
-def copy_from_first(channel: Channel, tensors: Sequence[Tensor]) -> None:
-    """Overwrites the tensors with those of the first rank."""
-    channel.agree(f"DataParallel with {len(tensors)} tensors: {' '.join(map(describe, tensors))}")
-    for tensor in tensors:
-        store(tensor, channel.broadcast(private(tensor), 0))
 
 
 def _require_frozen(weight: Any) -> None:

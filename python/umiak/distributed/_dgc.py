@@ -6,13 +6,13 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from umiak import _core
+from umiak._collective import gradients
+from umiak._collective.collectives import store
+from umiak._collective.group import init_parallel_env
 from umiak._core import DataType, Tensor, ops
-from umiak._mode import no_grad
-from umiak.distributed import _gradients
-from umiak.distributed._collectives import store
-from umiak.distributed._group import init_parallel_env
+from umiak._parameters.optimizer_state import State
+from umiak._runtime.grad_mode import no_grad
 from umiak.nn.clip import ClipGradByNorm
-from umiak.optimizer._checkpoint import State
 from umiak.optimizer._optimizer import Decay, Group, Optimizer, Pairs, Parameters, Rate
 
 # As in Paddle, a parameter with fewer elements is sent whole.
@@ -80,7 +80,7 @@ class DGCMomentumOptimizer(Optimizer):
             raise ValueError(
                 f"{type(self).__name__}: {param.name} is spread or grows; give it another optimizer"
             )
-        vars(param).update(_differs_among=self._world, _is_exchanged=_gradients.Flag())
+        vars(param).update(_differs_among=self._world, _is_exchanged=gradients.Flag())
 
     def _check(self, group: Group) -> None:
         self._require(group, ["momentum"])
@@ -140,7 +140,7 @@ class DGCMomentumOptimizer(Optimizer):
         whole = [i for i, count in enumerate(counts) if not count]
         grads: Sequence[Any] = [parts[i].grad for i in whole]
         if channel is not None and whole:
-            grads = _gradients.average(channel, [parts[i].param for i in whole], grads)
+            grads = gradients.average(channel, [parts[i].param for i in whole], grads)
         for i, grad in zip(whole, grads, strict=True):
             part, (l1, l2) = parts[i], terms[i]
             _core.momentum(part.param, grad, part.rate, part.velocity, *rule, l1=l1, l2=l2)

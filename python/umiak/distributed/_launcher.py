@@ -6,7 +6,7 @@ import sys
 import sysconfig
 from collections.abc import Sequence
 
-from umiak._startup import USABLE_CORES
+from umiak._runtime.startup import USABLE_CORES
 
 # Under these, mpiexec would spread the ranks over a scheduler's hosts, and start even this host's
 # through the scheduler: Slurm, PBS, LSF, Grid Engine, LoadLeveler or Cobalt. The ranks get them.

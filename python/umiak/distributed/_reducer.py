@@ -8,11 +8,11 @@ from functools import partial
 from typing import Any
 
 from umiak import _core
+from umiak._collective import gradients
+from umiak._collective.channel import Channel, Reduction
+from umiak._collective.transport import byte_size
 from umiak._core import Tensor
-from umiak._mode import no_grad
-from umiak.distributed import _gradients
-from umiak.distributed._channel import Channel, Reduction
-from umiak.distributed._transport import byte_size
+from umiak._runtime.grad_mode import no_grad
 
 
 class Reducer:
@@ -82,7 +82,7 @@ class Reducer:
 
     def _start(self, bucket: list[Tensor], grads: Sequence[Tensor | None]) -> None:
         self._started.append(
-            Reduction(self._lane, _gradients.pack(bucket, grads, self._lane.size), "SUM")
+            Reduction(self._lane, gradients.pack(bucket, grads, self._lane.size), "SUM")
         )
 
     def _finish(self) -> None:
@@ -95,7 +95,7 @@ class Reducer:
             self._start(bucket, [param.grad for param in bucket])
         for bucket, reduction in zip(self._buckets, self._started, strict=True):
             for param, mean in zip(
-                bucket, _gradients.unpack(bucket, reduction.result()), strict=True
+                bucket, gradients.unpack(bucket, reduction.result()), strict=True
             ):
                 _assign(param, mean)
         self._started.clear()
@@ -106,7 +106,7 @@ class Reducer:
         ]
         if not late:
             return
-        means = _gradients.average(self._channel, late, [param.grad for param in late])
+        means = gradients.average(self._channel, late, [param.grad for param in late])
         for param, mean in zip(late, means, strict=True):
             _assign(param, mean)
         found = {p for p, g in zip(late, means, strict=True) if g is not None and g.is_dense()}
@@ -150,9 +150,9 @@ def _take_mean(param: Tensor, ranks: int) -> None:
     """A parameter that lies on one rank gets the sum of all ranks' gradients."""
     if vars(param).get("_takes_mean"):
         return
-    vars(param)["_takes_mean"], reference = _gradients.Flag(), weakref.ref(param)
+    vars(param)["_takes_mean"], reference = gradients.Flag(), weakref.ref(param)
     with _unfrozen(param):
-        param.register_hook(lambda grad: _gradients.scaled(grad, 1 / ranks, reference()))
+        param.register_hook(lambda grad: gradients.scaled(grad, 1 / ranks, reference()))
 
 
 def _assign(param: Tensor, grad: Tensor | None) -> None:

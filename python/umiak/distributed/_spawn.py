@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from umiak import _core
-from umiak.distributed._job import seat
+from umiak._collective.job import seat
 from umiak.distributed._launcher import gpu_list, job_command
 from umiak.distributed._supervisor import AWAITED, FORWARDING_SECONDS, TOLD
 

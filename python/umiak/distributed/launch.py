@@ -4,7 +4,7 @@ import argparse
 import os
 import sys
 
-from umiak._startup import replace_process
+from umiak._runtime.startup import replace_process
 from umiak.distributed._launcher import gpu_list, job_command
 
 __all__ = ["launch"]

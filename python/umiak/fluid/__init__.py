@@ -9,8 +9,8 @@ from umiak._core import (
     Scope,
     XPUPlace,
 )
-from umiak._flags import get_flags, set_flags
-from umiak._parameter import ParamAttr
+from umiak._parameters.parameter import ParamAttr
+from umiak._runtime.flags import get_flags, set_flags
 from umiak.device import is_compiled_with_cuda
 from umiak.fluid import (
     backward,

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from umiak._core import Tensor, ops
-from umiak._program import default_main_program, mode_guard
+from umiak._graph.mode import default_main_program, mode_guard
 from umiak.fluid.layers.tensor import create_global_var
 from umiak.static import Executor, global_scope
 from umiak.utils import unique_name

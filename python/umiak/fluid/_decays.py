@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from umiak._core import Tensor, ops
-from umiak._program import mode_guard, wishing
+from umiak._graph.mode import mode_guard, requesting
 from umiak.fluid.layers._arithmetic import elementwise_min, reduce_sum
 from umiak.fluid.layers._shape import gather
 from umiak.fluid.layers.ops import ceil, clip, cos, exp, floor
@@ -43,7 +43,7 @@ class LearningRateDecay:
 
     def step(self) -> Any:
         """Returns the rate at `step_num`."""
-        with mode_guard(dynamic=True), wishing(eager=True):
+        with mode_guard(dynamic=True), requesting(eager=True):
             return float(self._at(ops.full([1], self.step_num, "float64", device="cpu")))
 
     def _at(self, step: Tensor) -> Tensor:

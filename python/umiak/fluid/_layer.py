@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from umiak import nn
-from umiak._initializer import Initializer, Shape
-from umiak._parameter import AttrLike
-from umiak._program import wishing
+from umiak._graph.mode import requesting
+from umiak._parameters.initializer import Initializer, Shape
+from umiak._parameters.parameter import AttrLike
 from umiak.fluid._mode import dygraph, is_building
 from umiak.fluid.layer_helper import LayerHelper
 
@@ -29,7 +29,7 @@ class Layer(nn.Layer):
         pass
 
     def _helper_now(self) -> LayerHelper:
-        with wishing(eager=not is_building()):
+        with requesting(eager=not is_building()):
             return LayerHelper(self._full_name, name=self._full_name)
 
     def create_parameter(  # type: ignore[override]

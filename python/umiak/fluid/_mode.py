@@ -10,7 +10,7 @@ from typing import Any
 
 from umiak import _core
 from umiak._core import Tensor
-from umiak._program import default_main_program, in_dynamic_mode, wish, wishing
+from umiak._graph.mode import default_main_program, in_dynamic_mode, requested, requesting
 
 
 class _Dygraph:
@@ -23,7 +23,7 @@ dygraph = _Dygraph()
 
 def in_dygraph_mode() -> bool:
     """Returns whether the program has asked for eager mode."""
-    return in_dynamic_mode() and wish.eager is True
+    return in_dynamic_mode() and requested.eager is True
 
 
 def is_recorded(arguments: Iterable[Any]) -> bool:
@@ -37,16 +37,16 @@ def is_recorded(arguments: Iterable[Any]) -> bool:
                 if item._is_symbol():
                     return True
                 has_values = True
-    return not (has_values or wish.eager)
+    return not (has_values or requested.eager)
 
 
 def is_building() -> bool:
     """Returns whether a program is under way. Only then has a Layer its parameters there."""
-    if wish.eager is not None and in_dynamic_mode():
-        return not wish.eager
+    if requested.eager is not None and in_dynamic_mode():
+        return not requested.eager
     return not in_dynamic_mode() or bool(_core.block_variables(default_main_program()._handle, 0))
 
 
 def beside(*arguments: Any) -> AbstractContextManager[None]:
     """Inside the block, calls without tensors do as a call with these arguments does."""
-    return wishing(eager=not is_recorded(arguments))
+    return requesting(eager=not is_recorded(arguments))

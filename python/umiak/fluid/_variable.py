@@ -4,9 +4,11 @@ from collections.abc import Callable
 from numbers import Integral, Real
 from typing import Any, TypeVar
 
-from umiak import _core, _parameter
+from umiak import _core
 from umiak._core import Tensor
-from umiak._program import Block, Program, VariableKind, declared_shape, default_main_program
+from umiak._graph.mode import default_main_program
+from umiak._graph.program import Block, Program, VariableKind, declared_shape
+from umiak._parameters import parameter
 from umiak.utils import unique_name
 
 Kind = TypeVar("Kind", bound=type[Tensor])
@@ -171,5 +173,5 @@ class Symbol(Tensor):
 
 
 @_as_in_fluid
-class SymbolicParameter(_parameter.Parameter):
+class SymbolicParameter(parameter.Parameter):
     """A parameter of a program."""

@@ -1,5 +1,5 @@
 """Gradients in a program."""
 
-from umiak._backward import append_backward, gradients
+from umiak._graph.backward import append_backward, gradients
 
 __all__ = ["append_backward", "gradients"]

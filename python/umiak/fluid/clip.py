@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
 from umiak._core import Tensor
-from umiak._program import Program, default_main_program
+from umiak._graph.mode import default_main_program
+from umiak._graph.program import Program
 from umiak.nn import clip as modern
 
 __all__ = [

@@ -4,7 +4,7 @@ import enum
 from typing import Any
 
 from umiak import static
-from umiak._program import as_list
+from umiak._runtime.arguments import as_list
 
 __all__ = ["BuildStrategy", "CompiledProgram", "ExecutionStrategy"]
 

@@ -1,7 +1,7 @@
 """`base.core` as it was in Paddle 1.x."""
 
 from umiak._core import DataType
-from umiak._program import VariableKind
+from umiak._graph.program import VariableKind
 from umiak.base.core import *  # noqa: F403
 from umiak.base.core import LoDTensor
 from umiak.device.cuda import device_count as get_cuda_device_count  # noqa: F401

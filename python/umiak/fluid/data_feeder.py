@@ -8,7 +8,8 @@ import numpy as np
 
 from umiak import _core
 from umiak._core import LoDTensor, Tensor
-from umiak._program import Program, default_main_program
+from umiak._graph.mode import default_main_program
+from umiak._graph.program import Program
 
 __all__ = ["DataFeeder", "create_lod_tensor", "create_random_int_lodtensor"]
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from umiak._core import Tensor, dtype_name
-from umiak._program import Program
+from umiak._graph.program import Program
 from umiak.fluid import layers
 from umiak.static import Executor, global_scope
 from umiak.utils import unique_name

@@ -6,7 +6,8 @@ import numpy as np
 
 from umiak import static
 from umiak._core import CPUPlace, Scope
-from umiak._program import Program, default_main_program
+from umiak._graph.mode import default_main_program
+from umiak._graph.program import Program
 from umiak.fluid.compiler import _ONE_PLACE
 from umiak.static import global_scope, scope_guard
 

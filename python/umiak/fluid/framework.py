@@ -4,15 +4,9 @@ import re
 
 from umiak import version
 from umiak._core import Tensor
-from umiak._parameter import Parameter as _Parameter
-from umiak._program import (
-    Block,
-    Operator,
-    Program,
-    default_main_program,
-    default_startup_program,
-    program_guard,
-)
+from umiak._graph.mode import default_main_program, default_startup_program, program_guard
+from umiak._graph.program import Block, Operator, Program
+from umiak._parameters.parameter import Parameter as _Parameter
 from umiak.fluid._mode import in_dygraph_mode
 from umiak.static import cpu_places, cuda_places, name_scope
 

@@ -3,10 +3,11 @@
 import math
 from typing import Any
 
-from umiak import _core, _initializer
+from umiak import _core
 from umiak._core import DataType, Tensor, ops
-from umiak._initializer import Initializer, Shape
-from umiak._program import default_main_program, in_dynamic_mode
+from umiak._graph.mode import default_main_program, in_dynamic_mode
+from umiak._parameters import initializer
+from umiak._parameters.initializer import Initializer, Shape
 
 __all__ = [
     "MSRA",
@@ -37,14 +38,14 @@ def _draw(type: str, shape: Shape, dtype: DataType, seed: int, **attrs: Any) -> 
     return out
 
 
-class Constant(_initializer.Constant):
+class Constant(initializer.Constant):
     """Every element is `value`. `force_cpu` has no effect on the result."""
 
     def __init__(self, value: float = 0.0, force_cpu: bool = False) -> None:
         super().__init__(value)
 
 
-class NumpyArrayInitializer(_initializer.Assign):
+class NumpyArrayInitializer(initializer.Assign):
     """A copy of an array."""
 
 
@@ -107,7 +108,7 @@ class Xavier(Initializer):
         self._uniform, self._fan_in, self._fan_out, self._seed = uniform, fan_in, fan_out, seed
 
     def _sample(self, shape: Shape, dtype: DataType) -> Tensor:
-        fans = zip((self._fan_in, self._fan_out), _initializer._fans(shape), strict=True)
+        fans = zip((self._fan_in, self._fan_out), initializer._fans(shape), strict=True)
         std = math.sqrt(2 / (sum(own if given is None else given for given, own in fans) or 1))
         if self._uniform:
             return Uniform(-math.sqrt(3) * std, math.sqrt(3) * std, self._seed)._sample(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from umiak._core import Tensor
-from umiak._parameter import AttrLike
+from umiak._parameters.parameter import AttrLike
 from umiak.fluid._variable import new_feed
 from umiak.fluid.layers._emit import apply, constant, number
 from umiak.fluid.layers._network import _embed

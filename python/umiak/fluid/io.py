@@ -7,10 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from umiak import _core, _whole_file, static
+from umiak import _core, static
 from umiak._core import Tensor
-from umiak._program import Program, as_list, default_main_program
-from umiak._whole_file import Saved
+from umiak._files import whole_file
+from umiak._files.whole_file import Saved
+from umiak._graph.mode import default_main_program
+from umiak._graph.program import Program
+from umiak._runtime.arguments import as_list
 from umiak.fluid._variable import Symbol
 from umiak.fluid.framework import Parameter
 from umiak.fluid.reader import DataLoader, PyReader
@@ -25,9 +28,9 @@ from umiak.reader import (
     shuffle,
     xmap_readers,
 )
-from umiak.static import Executor, _streams, set_program_state
+from umiak.static import Executor, _tensor_files, set_program_state
 from umiak.static._eager_state import eager_state
-from umiak.static._streams import Folder, load_vars, save_vars
+from umiak.static._tensor_files import Folder, load_vars, save_vars
 
 __all__ = [
     "DataLoader",
@@ -149,7 +152,7 @@ def save_inference_model(
     model, names = _core.write_model(caller, program._handle, as_list(feeded_var_names), fetches)
     params_file = params_filename and os.path.basename(params_filename)
     variables = {name: program.global_block().var(name) for name in names}
-    files = {} if program_only else _streams.writers(caller, variables, params_file)
+    files = {} if program_only else _tensor_files.writers(caller, variables, params_file)
     model_file = os.path.basename(model_filename or _MODEL)
     files[model_file] = lambda stream: stream.writelines([model])
 
@@ -158,7 +161,7 @@ def save_inference_model(
         replaces = model_file == _MODEL and not program_only and saved.locate(dirname, _MODEL)
         return [_PARAMETERS] if replaces else []
 
-    _whole_file.replace_together(dirname, files, stale)
+    whole_file.replace_together(dirname, files, stale)
     return fetches
 
 
@@ -183,11 +186,13 @@ def load_inference_model(
         # Files of an earlier save may still lie beside the one that holds all of this one's.
         has_one_file = model_file == _MODEL and saved.locate(dirname, _PARAMETERS)
         file = params_file or (_PARAMETERS if has_one_file else None)
-        values = _streams.read_values(caller, saved, dirname, variables, file) if variables else {}
+        values = (
+            _tensor_files.read_values(caller, saved, dirname, variables, file) if variables else {}
+        )
         return program, feeds, fetches, variables, values
 
-    program, feeds, fetches, variables, values = _whole_file.read_together(read)
-    _streams.restore(variables, values, executor.place)
+    program, feeds, fetches, variables, values = whole_file.read_together(read)
+    _tensor_files.restore(variables, values, executor.place)
     return [program, feeds, [Symbol(program.global_block().var(name)) for name in fetches]]
 
 
@@ -221,14 +226,14 @@ def load(
 
         def read(saved: Saved) -> tuple[dict[str, Tensor], dict[str, Any]]:
             found = {x.name: x for x in wanted if saved.locate(model_path, x.name)}
-            return found, _streams.read_values("load", saved, model_path, found, None)
+            return found, _tensor_files.read_values("load", saved, model_path, found, None)
 
-        found, values = _whole_file.read_together(read)
+        found, values = whole_file.read_together(read)
         if not found:
             raise ValueError(f"load: {model_path} has a file for none of the variables")
         if missing := sorted({x.name for x in wanted if is_parameter(x)} - found.keys()):
             warnings.warn(f"load: {model_path} has no value for {', '.join(missing)}", stacklevel=2)
-        return _streams.restore(found, values, executor.place)
+        return _tensor_files.restore(found, values, executor.place)
     if var_list is None:
         raise ValueError(f"load: {model_path} holds no names, so it needs a var_list")
     folder, file = os.path.split(model_path)
@@ -252,11 +257,13 @@ def load_program_state(
         state: dict[str, Any] = {}
         for name, group in ({x: [x] for x in held} if is_folder else {file: held}).items():
             are_sparse = [False] * len(group)
-            tensors = _streams.read_tensors("load_program_state", saved, folder, name, are_sparse)
+            tensors = _tensor_files.read_tensors(
+                "load_program_state", saved, folder, name, are_sparse
+            )
             state.update(zip(group, map(np.array, tensors), strict=True))
         return state
 
-    return _whole_file.read_together(read)
+    return whole_file.read_together(read)
 
 
 def _files_in(saved: Saved, folder: Folder) -> list[str]:

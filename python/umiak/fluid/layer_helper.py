@@ -7,15 +7,18 @@ from typing import Any
 
 from umiak import _core
 from umiak._core import DataType, Tensor, ops
-from umiak._initializer import Initializer
-from umiak._parameter import FLOATS, AttrLike, Parameter, _as_attr, new_parameter, new_persistent
-from umiak._program import (
-    Program,
-    as_list,
-    default_main_program,
-    default_startup_program,
-    mode_guard,
+from umiak._graph.mode import default_main_program, default_startup_program, mode_guard
+from umiak._graph.program import Program
+from umiak._parameters.initializer import Initializer
+from umiak._parameters.parameter import (
+    FLOATS,
+    AttrLike,
+    Parameter,
+    _as_attr,
+    new_parameter,
+    new_persistent,
 )
+from umiak._runtime.arguments import as_list
 from umiak.fluid import initializer
 from umiak.fluid._mode import is_recorded
 from umiak.fluid._variable import Symbol, SymbolicParameter, new_variable

@@ -6,9 +6,10 @@ from numbers import Real
 from typing import Any, TypeAlias
 
 from umiak import optimizer as modern
-from umiak._backward import append_backward
 from umiak._core import Tensor, ops
-from umiak._program import Program, default_main_program, mode_guard, program_guard
+from umiak._graph.backward import append_backward
+from umiak._graph.mode import default_main_program, mode_guard, program_guard
+from umiak._graph.program import Program
 from umiak.fluid._averaging import ModelAverage
 from umiak.fluid._decays import LearningRateDecay
 from umiak.fluid.clip import append_gradient_clip_ops

@@ -1,5 +1,5 @@
 """How to name, initialise and train a parameter."""
 
-from umiak._parameter import ParamAttr
+from umiak._parameters.parameter import ParamAttr
 
 __all__ = ["ParamAttr"]

@@ -7,7 +7,9 @@ import numpy as np
 
 from umiak import _core, io
 from umiak._core import CPUPlace, LoDTensor, Tensor, ops
-from umiak._program import Program, as_list, mode_guard
+from umiak._graph.mode import mode_guard
+from umiak._graph.program import Program
+from umiak._runtime.arguments import as_list
 from umiak.base.core import EOFException
 from umiak.fluid._mode import in_dygraph_mode
 from umiak.fluid.data_feeder import DataFeeder

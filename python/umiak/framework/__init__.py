@@ -2,10 +2,10 @@
 
 from umiak._core import CPUPlace, CUDAPlace
 from umiak._core.ops import get_default_dtype, set_default_dtype
-from umiak._mode import no_grad
-from umiak._parameter import ParamAttr
-from umiak._program import in_dynamic_mode
-from umiak._serialization import load, save
+from umiak._graph.mode import in_dynamic_mode
+from umiak._parameters.parameter import ParamAttr
+from umiak._pickles.serialization import load, save
+from umiak._runtime.grad_mode import no_grad
 from umiak.framework import core, io
 
 __all__ = [

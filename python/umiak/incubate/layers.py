@@ -2,8 +2,8 @@
 
 from umiak import _core
 from umiak._core import Tensor, ops
-from umiak._initializer import Constant
-from umiak._parameter import new_persistent
+from umiak._parameters.initializer import Constant
+from umiak._parameters.parameter import new_persistent
 from umiak.utils import unique_name
 
 __all__ = ["shuffle_batch"]

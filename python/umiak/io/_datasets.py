@@ -7,7 +7,7 @@ from itertools import accumulate, chain, pairwise
 from typing import Any, Generic, TypeVar
 
 from umiak._core import ops
-from umiak._program import mode_guard
+from umiak._graph.mode import mode_guard
 
 T = TypeVar("T")
 

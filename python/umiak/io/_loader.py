@@ -10,10 +10,11 @@ from typing import Any
 
 from umiak import _core
 from umiak._core import Tensor
-from umiak._program import as_list, in_dynamic_mode, mode_guard
+from umiak._graph.mode import in_dynamic_mode, mode_guard
+from umiak._runtime.arguments import as_list, require_count
 from umiak.io._batches import End, Source, as_tensors, default_collate_fn
 from umiak.io._datasets import IterableDataset, Unsupported
-from umiak.io._samplers import BatchSampler, require_count
+from umiak.io._samplers import BatchSampler
 from umiak.io._workers import Workers
 from umiak.profiler._events import log
 

@@ -2,24 +2,15 @@
 
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from itertools import islice
-from numbers import Integral
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from umiak.distributed._job import seat
+from umiak._collective.job import seat
+from umiak._runtime.arguments import require_count
 from umiak.io._datasets import IterableDataset, permutation
 
 T = TypeVar("T")
-
-
-def require_count(
-    owner: str, name: str, value: Any, least: int = 1, error: type[Exception] = AssertionError
-) -> int:
-    """Returns `value`, which must be an integer of at least `least`."""
-    if not isinstance(value, Integral) or int(value) < least:
-        raise error(f"{owner}: {name} must be an integer of at least {least}, got {value!r}")
-    return int(value)
 
 
 def batched(items: Iterable[T], size: int, drop_last: bool) -> Iterator[list[T]]:

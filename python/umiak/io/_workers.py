@@ -30,7 +30,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from umiak._core import ops
-from umiak._program import disable_static
+from umiak._graph.mode import disable_static
 from umiak.io._batches import End, Source
 
 _PARENT_POLL_SECONDS = 0.5

@@ -6,8 +6,8 @@ from typing import Any, TypeAlias
 
 from umiak import _core
 from umiak._core import Tensor, ops
-from umiak._nests import map_nests
-from umiak._program import Program
+from umiak._graph.program import Program
+from umiak._runtime.nests import map_nests
 from umiak.nn._layer import Layer
 from umiak.static._input_spec import InputSpec
 

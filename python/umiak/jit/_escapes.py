@@ -6,8 +6,9 @@ from contextlib import contextmanager, suppress
 
 from umiak import _core
 from umiak._core import Scope, Tensor, ops
-from umiak._parameter import Parameter
-from umiak._program import Program, mode_guard
+from umiak._graph.mode import mode_guard
+from umiak._graph.program import Program
+from umiak._parameters.parameter import Parameter
 from umiak.jit._tracing.snapshot import Snapshot
 from umiak.jit._tracing.stand_ins import StandIn
 

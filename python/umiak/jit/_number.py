@@ -11,7 +11,7 @@ import numpy as np
 
 from umiak import _core
 from umiak._core import DataType, Tensor, ops
-from umiak._parameter import HALVES
+from umiak._parameters.parameter import HALVES
 from umiak.jit._text import UNKNOWN, UnknownText
 
 Operator = Callable[[Any, Any], Any]

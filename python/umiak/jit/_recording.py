@@ -8,9 +8,10 @@ from typing import Any
 
 from umiak import _core
 from umiak._core import Tensor
-from umiak._mode import enable_grad
-from umiak._nests import leaves
-from umiak._program import Program, mode_guard, program_guard
+from umiak._graph.mode import mode_guard, program_guard
+from umiak._graph.program import Program
+from umiak._runtime.grad_mode import enable_grad
+from umiak._runtime.nests import leaves
 from umiak.jit._arguments import Arguments, declare_inputs
 from umiak.jit._escapes import clear_away, replaced_tensors, undoing_writes
 from umiak.jit._rewriting import Rewriter

@@ -7,7 +7,7 @@ from typing import Any
 
 from umiak import _core
 from umiak._core import Scope, Tensor
-from umiak._nests import leaves
+from umiak._runtime.nests import leaves
 from umiak.jit._arguments import Arguments, as_spec
 from umiak.jit._recording import Recording, record
 from umiak.jit._static_function import StaticFunction

@@ -6,7 +6,7 @@ from typing import Any
 
 from umiak import _core
 from umiak._core import Tensor
-from umiak._program import Program
+from umiak._graph.program import Program
 from umiak.jit._tracing.places import Binding, Items, Place
 from umiak.jit._tracing.snapshot import Snapshot
 

@@ -12,9 +12,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from umiak._core import Tensor, is_recording
-from umiak._nests import leaves
-from umiak._parameter import Parameter
-from umiak._program import Program
+from umiak._graph.program import Program
+from umiak._parameters.parameter import Parameter
+from umiak._runtime.nests import leaves
 from umiak.jit._arguments import Arguments, as_spec
 from umiak.jit._recording import Recording, record
 from umiak.jit._tracing.callees import callee

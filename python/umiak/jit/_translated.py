@@ -6,11 +6,13 @@ from functools import partial
 from io import BytesIO
 from typing import Any
 
-from umiak import _core, _serialization
+from umiak import _core
 from umiak._core import Tensor, ops
-from umiak._nests import leaves
-from umiak._parameter import Parameter
-from umiak._program import Program, in_dynamic_mode
+from umiak._graph.mode import in_dynamic_mode
+from umiak._graph.program import Program
+from umiak._parameters.parameter import Parameter
+from umiak._pickles import serialization
+from umiak._runtime.nests import leaves
 from umiak.jit._arguments import as_spec
 from umiak.nn._layer import Layer
 from umiak.static._input_spec import InputSpec
@@ -51,7 +53,7 @@ class _Method:
 
 def _frozen_in(info: bytes | None) -> set[str]:
     """Returns the parameters that are not trained, which Paddle 2 notes in a file of its own."""
-    entries = {} if info is None else _serialization.load(BytesIO(info))
+    entries = {} if info is None else serialization.load(BytesIO(info))
     return {name for name, entry in entries.items() if entry.get("stop_gradient")}
 
 

@@ -1,6 +1,6 @@
 """Layers: the parts that models are made of."""
 
-from umiak._parameter import Parameter
+from umiak._parameters.parameter import Parameter
 from umiak.nn import functional, initializer, loss, utils
 from umiak.nn._activation import (
     CELU,

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from umiak._core import Tensor, functional, ops
-from umiak._initializer import Constant
-from umiak._parameter import AttrLike
+from umiak._parameters.initializer import Constant
+from umiak._parameters.parameter import AttrLike
 from umiak.nn._layer import Layer
 
 

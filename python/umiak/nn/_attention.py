@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from umiak._core import Tensor, functional, ops
-from umiak._parameter import AttrLike
+from umiak._parameters.parameter import AttrLike
 from umiak.nn._layer import Layer
 from umiak.nn._linear import Linear
 

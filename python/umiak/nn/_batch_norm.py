@@ -3,11 +3,11 @@
 import math
 from typing import Any, ClassVar
 
+from umiak._collective.differentiable import sum_over
+from umiak._collective.group import get_world_size, init_parallel_env
 from umiak._core import Tensor, as_dtype, functional, ops
-from umiak._initializer import Constant
-from umiak._parameter import HALVES, AttrLike, ParamAttr
-from umiak.distributed._differentiable import sum_over
-from umiak.distributed._group import get_world_size, init_parallel_env
+from umiak._parameters.initializer import Constant
+from umiak._parameters.parameter import HALVES, AttrLike, ParamAttr
 from umiak.nn._activation import activation_named
 from umiak.nn._layer import Layer
 

@@ -12,7 +12,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from umiak._core import Tensor
-from umiak._user_code import holds_user_state
+from umiak._runtime.user_code import holds_user_state
 from umiak.nn._registry import Hook, Members
 
 _CONTAINERS = (dict, OrderedDict, defaultdict, list, set, deque)

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from umiak._core import Tensor, functional, ops
-from umiak._initializer import Constant, Uniform
-from umiak._nests import map_nests
-from umiak._parameter import AttrLike, ParamAttr
+from umiak._parameters.initializer import Constant, Uniform
+from umiak._parameters.parameter import AttrLike, ParamAttr
+from umiak._runtime.nests import map_nests
 from umiak.nn._layer import Layer
 from umiak.nn._unroll import size_of, unroll
 

@@ -6,7 +6,7 @@ import operator
 from collections.abc import ItemsView, Iterable, Iterator, KeysView, Mapping, ValuesView
 from typing import Any
 
-from umiak._parameter import Parameter
+from umiak._parameters.parameter import Parameter
 from umiak.nn._layer import Layer
 
 

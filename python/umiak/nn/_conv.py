@@ -6,8 +6,8 @@ from numbers import Integral
 from typing import Any, TypeAlias
 
 from umiak._core import Tensor, functional, ops
-from umiak._initializer import Normal
-from umiak._parameter import AttrLike
+from umiak._parameters.initializer import Normal
+from umiak._parameters.parameter import AttrLike
 from umiak.nn._layer import Layer
 
 Sizes: TypeAlias = int | Sequence[int]

@@ -10,8 +10,8 @@ import numpy as np
 
 from umiak import _core
 from umiak._core import IdTable, Tensor, ops
+from umiak._parameters.optimizer_state import ROW_IDS, SHARD, State
 from umiak.nn import _table_state
-from umiak.optimizer._checkpoint import ROW_IDS, SHARD, State
 
 # A table of this size leaves its old memory in the allocator's cache, where nothing can use it.
 _WORTH_RETURNING = 16 << 20

@@ -5,12 +5,12 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from umiak import _core
+from umiak._collective.differentiable import swap_rows
+from umiak._collective.group import Group, resolve
 from umiak._core import IdTable, Tensor, as_dtype, dtype_name, ops
-from umiak._initializer import Constant
-from umiak._parameter import FLOATS
-from umiak._program import in_dynamic_mode
-from umiak.distributed._differentiable import swap_rows
-from umiak.distributed._group import Group, resolve
+from umiak._graph.mode import in_dynamic_mode
+from umiak._parameters.initializer import Constant
+from umiak._parameters.parameter import FLOATS
 from umiak.nn import _table_files, _table_state
 from umiak.nn._growing_table import GrowingTable
 from umiak.nn._layer import Layer

@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from umiak._core import Tensor, as_dtype, dtype_name, ops
-from umiak._initializer import Initializer, Shape
-from umiak._parameter import FLOATS, AttrLike, Parameter, new_parameter
-from umiak._program import mode_guard
+from umiak._graph.mode import mode_guard
+from umiak._parameters.initializer import Initializer, Shape
+from umiak._parameters.parameter import FLOATS, AttrLike, Parameter, new_parameter
 from umiak.nn._borrowing import Lendable
 from umiak.nn._registry import Hook, Members
 from umiak.utils import unique_name

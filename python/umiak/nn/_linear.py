@@ -3,9 +3,9 @@
 from typing import Any
 
 from umiak._core import Tensor, dtype_name, functional, ops
-from umiak._mode import no_grad
-from umiak._parameter import AttrLike, Parameter
-from umiak._program import initial_value
+from umiak._graph.mode import initial_value
+from umiak._parameters.parameter import AttrLike, Parameter
+from umiak._runtime.grad_mode import no_grad
 from umiak.nn._layer import Layer
 
 

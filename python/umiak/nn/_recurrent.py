@@ -5,7 +5,7 @@ from typing import Any
 
 from umiak import _core
 from umiak._core import Tensor, functional, ops
-from umiak._parameter import AttrLike
+from umiak._parameters.parameter import AttrLike
 from umiak.nn._cells import RNN, BiRNN, GRUCell, LSTMCell, SimpleRNNCell
 from umiak.nn._containers import LayerList
 from umiak.nn._unroll import unroll

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from umiak._core import Tensor, functional, ops
-from umiak._initializer import Constant
-from umiak._parameter import AttrLike
+from umiak._parameters.initializer import Constant
+from umiak._parameters.parameter import AttrLike
 from umiak.nn._layer import Layer
 
 

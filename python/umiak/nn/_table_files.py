@@ -14,10 +14,12 @@ from typing import Any
 
 import numpy as np
 
-from umiak import _core, _serialization, _whole_file
+from umiak import _core
+from umiak._collective.channel import Channel
+from umiak._collective.job import seat
 from umiak._core import IdTable, Tensor, dtype_name, ops
-from umiak.distributed._channel import Channel
-from umiak.distributed._job import seat
+from umiak._files import whole_file
+from umiak._pickles import serialization
 from umiak.nn import _table_state
 from umiak.nn._growing_table import GrowingTable
 
@@ -87,7 +89,7 @@ def _holders(table: GrowingTable, channel: Channel | None) -> list[int] | None:
 def _manifest_in(folder: str) -> dict[str, Any] | None:
     """Returns None if there is none that could be loaded."""
     try:
-        manifest = _serialization.load(os.path.join(folder, _MANIFEST), return_numpy=True)
+        manifest = serialization.load(os.path.join(folder, _MANIFEST), return_numpy=True)
     except (FileNotFoundError, ValueError):
         return None
     return manifest if isinstance(manifest, dict) and "stamp" in manifest else None
@@ -135,11 +137,11 @@ def save(
         stamp = channel.objects(stamp)[0]
     paths = [os.path.join(folder, f"{stamp}-{source}.pdshard") for source in range(count)]
 
-    def begin() -> tuple[str, _whole_file.Writer] | None:
+    def begin() -> tuple[str, whole_file.Writer] | None:
         if rank > 0:
             return None
         os.makedirs(folder, exist_ok=True)
-        lock.enter_context(_whole_file.locked(folder))
+        lock.enter_context(whole_file.locked(folder))
         holders = _holders(table, channel)
         manifest = {
             "format": _FORMAT,
@@ -152,10 +154,10 @@ def save(
             "mark": (mark := _claim(folder, table, holders) or stamp),
             "holders": holders,
         }
-        return mark, _serialization.writer(caller, manifest)
+        return mark, serialization.writer(caller, manifest)
 
     def write() -> None:
-        _serialization.save(_shard(table, optimizer), paths[rank])
+        serialization.save(_shard(table, optimizer), paths[rank])
 
     def check() -> None:
         if rank == 0 and (absent := [path for path in paths if not os.path.exists(path)]):
@@ -168,7 +170,7 @@ def save(
             return
         mark, write_manifest = prepared
         try:
-            _whole_file.replace(os.path.join(folder, _MANIFEST), write_manifest)
+            whole_file.replace(os.path.join(folder, _MANIFEST), write_manifest)
         except BaseException:
             if (_manifest_in(folder) or {}).get("stamp") != stamp:
                 _remove(paths)
@@ -213,11 +215,11 @@ def load(folder: str, table: GrowingTable, channel: Channel | None, optimizer: A
 
     def begin() -> None:
         if table.shard[0] == 0:
-            lock.enter_context(_whole_file.locked(folder, shared=True))
+            lock.enter_context(whole_file.locked(folder, shared=True))
 
     def read() -> tuple[Any, ...]:
         try:
-            manifest = _serialization.load(os.path.join(folder, _MANIFEST))
+            manifest = serialization.load(os.path.join(folder, _MANIFEST))
             found = _read(folder, manifest, table, optimizer)
             return manifest["extra"], _mark_of(manifest), dict(manifest.get("schedule", {})), *found
         except (AttributeError, LookupError, OverflowError, TypeError) as error:
@@ -247,7 +249,7 @@ def _read(
     for source in [rank] if manifest["shards"] == count else range(manifest["shards"]):
         if not _SHARD.fullmatch(name := f"{manifest['stamp']}-{source}.pdshard"):
             raise ValueError(f"HashEmbedding.load: {folder} is damaged: it names {name!r}")
-        shard = _serialization.load(os.path.join(folder, name), return_numpy=True)
+        shard = serialization.load(os.path.join(folder, name), return_numpy=True)
         if optimizer is not None and shard["state"] is None:
             raise ValueError(f"HashEmbedding.load: {folder} was saved without an optimizer")
         state: Mapping[str, Any] = {} if optimizer is None else shard["state"]

@@ -3,7 +3,7 @@
 from typing import Any
 
 from umiak._core import Tensor, ops
-from umiak.optimizer._checkpoint import MASTER, ROW_IDS, State
+from umiak._parameters.optimizer_state import MASTER, ROW_IDS, State
 
 
 def row_ids(entries: Tensor) -> Tensor:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from umiak._core import Tensor, functional, ops
-from umiak._parameter import AttrLike
+from umiak._parameters.parameter import AttrLike
 from umiak.nn._attention import MultiHeadAttention, StaticCache, additive
 from umiak.nn._containers import LayerList
 from umiak.nn._dropout import Dropout

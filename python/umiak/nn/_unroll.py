@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-import umiak
 from umiak._core import Tensor, ops
-from umiak._nests import map_nests
+from umiak._graph.control_flow import while_loop
+from umiak._runtime.nests import map_nests
 
 Step: TypeAlias = Callable[[Any, Any, Any], tuple[Any, Any]]
 
@@ -74,5 +74,5 @@ def _record_loop(
         return [done + 1, map_nests(join, so_far, outputs), states]
 
     start = [ops.ones_like(count), *advance(ops.zeros_like(count), states)]
-    _, outputs, states = umiak.static.nn.while_loop(lambda done, *_: done < count, body, start)
+    _, outputs, states = while_loop(lambda done, *_: done < count, body, start)
     return outputs, states

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from umiak import _core
+from umiak._collective.differentiable import sum_over
+from umiak._collective.gradients import scaled
 from umiak._core import Tensor, ops
-from umiak.distributed._differentiable import sum_over
-from umiak.distributed._gradients import scaled
 
 __all__ = ["ClipGradByGlobalNorm", "ClipGradByNorm", "ClipGradByValue"]
 

@@ -1,6 +1,6 @@
 """Rules for a parameter's first value."""
 
-from umiak._initializer import (
+from umiak._parameters.initializer import (
     Assign,
     Constant,
     Initializer,
@@ -14,7 +14,7 @@ from umiak._initializer import (
     XavierUniform,
     calculate_gain,
 )
-from umiak._parameter import set_global_initializer
+from umiak._parameters.parameter import set_global_initializer
 
 __all__ = [
     "Assign",

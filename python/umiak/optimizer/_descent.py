@@ -4,8 +4,8 @@ from typing import Any
 
 from umiak import _core
 from umiak._core import Tensor
+from umiak._parameters.optimizer_state import State
 from umiak.nn.clip import ClipGradBase
-from umiak.optimizer._checkpoint import State
 from umiak.optimizer._optimizer import Decay, Group, Optimizer, Parameters, Rate
 
 

@@ -5,14 +5,16 @@ from collections.abc import Collection, Iterable, Mapping
 from numbers import Real
 from typing import Any, TypeAlias
 
-from umiak._backward import append_backward
+from umiak._collective import programs
 from umiak._core import DataType, Tensor, ops
-from umiak._initializer import Assign, Constant, Initializer, Shape
-from umiak._parameter import HALVES, new_persistent
-from umiak._program import Program, in_dynamic_mode, mode_guard, program_guard
+from umiak._graph.backward import append_backward
+from umiak._graph.mode import in_dynamic_mode, mode_guard, program_guard
+from umiak._graph.program import Program
+from umiak._parameters import optimizer_state
+from umiak._parameters.initializer import Assign, Constant, Initializer, Shape
+from umiak._parameters.optimizer_state import MASTER, SCHEDULE_KEY, State
+from umiak._parameters.parameter import HALVES, new_persistent
 from umiak.nn.clip import ClipGradBase
-from umiak.optimizer import _checkpoint
-from umiak.optimizer._checkpoint import MASTER, SCHEDULE_KEY, State
 from umiak.optimizer.lr import LRScheduler
 from umiak.regularizer import L2Decay, WeightDecayRegularizer
 
@@ -222,10 +224,8 @@ class Optimizer:
         self._channel = channel
 
     def _across_ranks(self, pairs: Pairs, program: Program, startup: Program | None) -> Pairs:
-        from umiak.distributed import _programs
-
-        _programs.share_first_values(self._channel, program, startup)
-        return pairs if self._EXCHANGES_GRADIENTS else _programs.averaged(self._channel, pairs)
+        programs.share_first_values(self._channel, program, startup)
+        return pairs if self._EXCHANGES_GRADIENTS else programs.averaged(self._channel, pairs)
 
     def _apply(self, group: Group, pairs: Pairs, rate: Any) -> None:
         if (clip := group["grad_clip"]) is not None:
@@ -262,7 +262,7 @@ class Optimizer:
         return [(x, first.get(slot)) for slot, x in state.items() if slot not in self._SCALAR_SLOTS]
 
     def _state_name(self, param: Tensor, slot: str, has_master: bool) -> str:
-        return _checkpoint.key_of(param, slot, has_master)
+        return optimizer_state.key_of(param, slot, has_master)
 
     def _new_state(
         self, param: Tensor, group: Group, saved: State, like: Tensor | None = None
@@ -333,7 +333,7 @@ class Optimizer:
             p: table.saved_state(self) if (table := _table_of(p)) else self._states.get(p, {})
             for p in self._parameters()
         }
-        return _checkpoint.flatten(states) | self._schedule_state()
+        return optimizer_state.flatten(states) | self._schedule_state()
 
     def set_state_dict(self, state_dict: Mapping[str, Any]) -> None:
         """Resumes from a copy of a `state_dict`, even if automatic names have moved on since."""
@@ -344,7 +344,7 @@ class Optimizer:
         groups = {p: group for group in self._param_groups for p in group["params"]}
         slots = {slot for group in self._param_groups for slot in self._slots(group)}
         with mode_guard(dynamic=True):
-            saved = _checkpoint.unflatten(state_dict, slots, list(groups))
+            saved = optimizer_state.unflatten(state_dict, slots, list(groups))
         states = {
             p: table.fitted_state(self, state)
             if (table := _table_of(p))

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import Enum
 
-from umiak import _whole_file
+from umiak._files import whole_file
 from umiak.profiler._events import Event, TracerEventType, log
 from umiak.profiler._schedule import ProfilerState, Scheduler, as_scheduler
 from umiak.profiler._summary import SortedKeys, Summary, SummaryView
@@ -162,7 +162,7 @@ class Profiler:
             raise ValueError("Profiler.export: needs a path")
         trace = {"displayTimeUnit": "ms", "traceEvents": list(map(_for_chrome, self._events))}
         text = json.dumps(trace).encode()
-        _whole_file.replace(os.fspath(path), lambda stream: stream.writelines([text]))
+        whole_file.replace(os.fspath(path), lambda stream: stream.writelines([text]))
 
     def summary(
         self,

@@ -5,28 +5,27 @@ from contextlib import contextmanager
 from typing import Any
 
 from umiak import _core
-from umiak._backward import append_backward, gradients
 from umiak._core import CPUPlace, CUDAPlace, Scope, Tensor, ops
-from umiak._parameter import create_parameter
-from umiak._program import (
-    Program,
-    Variable,
-    as_list,
-    declared_shape,
+from umiak._graph.backward import append_backward, gradients
+from umiak._graph.mode import (
     default_main_program,
     default_startup_program,
     in_dynamic_mode,
     program_guard,
 )
+from umiak._graph.program import Program, Variable, declared_shape
+from umiak._graph.scope import global_scope, scope_guard
+from umiak._parameters.parameter import create_parameter
+from umiak._runtime.arguments import as_list
 from umiak.metric import accuracy
 from umiak.static import framework, io, nn
 from umiak.static._checkpoint import load, load_program_state, save, set_program_state
 from umiak.static._compiled import BuildStrategy, CompiledProgram
-from umiak.static._executor import Executor, global_scope, scope_guard
+from umiak.static._executor import Executor
 from umiak.static._inference_model import load_inference_model, save_inference_model
 from umiak.static._input_spec import InputSpec
 from umiak.static._state import auc, create_global_var
-from umiak.static._streams import load_vars, save_vars
+from umiak.static._tensor_files import load_vars, save_vars
 
 __all__ = [
     "BuildStrategy",

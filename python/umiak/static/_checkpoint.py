@@ -9,12 +9,20 @@ from typing import Any
 import numpy as np
 
 from umiak._core import Tensor, ops
-from umiak._parameter import Parameter
-from umiak._pickler import dump, values_of
-from umiak._program import Program, mode_guard
-from umiak._serialization import checked_protocol, file_name, load_states, save_states, sliced
+from umiak._graph.mode import mode_guard
+from umiak._graph.program import Program
+from umiak._graph.scope import global_scope
+from umiak._parameters.parameter import Parameter
+from umiak._pickles.pickler import dump, values_of
+from umiak._pickles.serialization import (
+    checked_protocol,
+    file_name,
+    load_states,
+    save_states,
+    sliced,
+)
 from umiak.static._eager_state import eager_state
-from umiak.static._executor import Executor, global_scope
+from umiak.static._executor import Executor
 
 Variables = Iterable[Tensor | str] | None
 

@@ -1,6 +1,6 @@
 """Paddle's wrapper that asks for a program to be optimised. The executor plans every program."""
 
-from umiak._program import Program
+from umiak._graph.program import Program
 
 
 class BuildStrategy:

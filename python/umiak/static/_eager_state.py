@@ -5,8 +5,8 @@ The program holds them as constants, and no scope has them.
 
 from umiak import _core
 from umiak._core import Tensor
-from umiak._parameter import Parameter
-from umiak._program import Program
+from umiak._graph.program import Program
+from umiak._parameters.parameter import Parameter
 
 
 def eager_state(caller: str, program: Program) -> dict[str, Tensor]:

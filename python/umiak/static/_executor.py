@@ -1,45 +1,15 @@
-"""Running programs, and the scope that holds their persistable variables."""
+"""Running programs."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import Any
 
 from umiak import _core
 from umiak._core import Scope, Tensor, ops
-from umiak._program import Operator, Program, as_list, default_main_program, mode_guard
+from umiak._graph.mode import default_main_program, mode_guard
+from umiak._graph.program import Operator, Program
+from umiak._graph.scope import global_scope
+from umiak._runtime.arguments import as_list
 from umiak.static._compiled import CompiledProgram
-
-_scopes = [Scope()]
-
-
-def global_scope() -> Scope:
-    """Returns the scope in which programs run by default."""
-    return _scopes[-1]
-
-
-@contextmanager
-def scope_guard(scope: Scope) -> Iterator[None]:
-    """Makes `scope` the global one inside the block."""
-    if not isinstance(scope, Scope):
-        raise TypeError(f"scope_guard: needs a Scope, got {type(scope).__name__}")
-    _scopes.append(scope)
-    try:
-        yield
-    finally:
-        _scopes.pop()
-
-
-def set_variable(variable: Tensor, value: Any) -> None:
-    """Overwrites a persistable variable in the global scope. `Tensor.set_value` comes here."""
-    cell = global_scope().find_var(variable.name) if variable.persistable else None
-    if cell is None:
-        raise ValueError(
-            f"set_value: the scope has no variable {variable.name!r}; run the startup program first"
-        )
-    with mode_guard(dynamic=True):
-        checked = ops.empty(variable.shape, variable.dtype)
-        checked.set_value(value)
-    cell.get_tensor().set(checked, checked.place)
 
 
 class Executor:

@@ -5,8 +5,11 @@ from typing import Any
 
 from umiak import _core
 from umiak._core import Tensor
-from umiak._program import Program, as_list, default_main_program
-from umiak.static._executor import Executor, global_scope
+from umiak._graph.mode import default_main_program
+from umiak._graph.program import Program
+from umiak._graph.scope import global_scope
+from umiak._runtime.arguments import as_list
+from umiak.static._executor import Executor
 from umiak.static._model_files import (
     FORWARD,
     Method,

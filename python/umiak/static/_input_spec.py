@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from umiak._core import Tensor, as_dtype
-from umiak._program import declared_shape
+from umiak._graph.program import declared_shape
 
 
 class InputSpec:

@@ -15,10 +15,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from umiak import _core, _whole_file
+from umiak import _core
 from umiak._core import Tensor
-from umiak._flags import saves_pir
-from umiak._whole_file import Saved
+from umiak._files import whole_file
+from umiak._files.whole_file import Saved
+from umiak._runtime.flags import saves_pir
 
 PathLike: TypeAlias = str | os.PathLike[str]
 # What `_core.write_pir` returns.
@@ -112,7 +113,7 @@ def write_exports(caller: str, prefix: str, exports: Mapping[str, Export]) -> No
 def write_model(caller: str, prefix: str, methods: Mapping[str, Method]) -> None:
     """Replaces the model at `prefix`, with all of its methods, as one change."""
     folder, stem = os.path.split(prefix)
-    files: dict[str, _whole_file.Writer] = {}
+    files: dict[str, whole_file.Writer] = {}
 
     def add(name: str, pieces: Iterable[bytes]) -> None:
         files[name] = lambda stream: stream.writelines(pieces)
@@ -137,7 +138,7 @@ def write_model(caller: str, prefix: str, methods: Mapping[str, Method]) -> None
             if not path.endswith(".json") or _core.is_json_program(path, saved.handle)
         ]
 
-    _whole_file.replace_together(folder, files, stale)
+    whole_file.replace_together(folder, files, stale)
 
 
 def _noted(name: str, method: Method, others: list[str]) -> bytes:
@@ -232,7 +233,7 @@ def _is_method(saved: Saved, prefix: str, name: str) -> bool:
 def read_model(path: PathLike, model_filename: str | None, params_filename: str | None) -> Loaded:
     """Returns the model at a prefix or in a folder, where its files may be given names."""
     names = os.fspath(path), model_filename, params_filename
-    return _whole_file.read_together(lambda saved: _read(saved, *_locate(saved, *names)))
+    return whole_file.read_together(lambda saved: _read(saved, *_locate(saved, *names)))
 
 
 def read_methods(
@@ -250,7 +251,7 @@ def read_methods(
             names = [FORWARD, *(names if _note_at(saved, prefix) is not None else [])]
         return {name: _read(saved, *_find(saved, _prefix_of(prefix, name))) for name in names}
 
-    return _whole_file.read_together(read)
+    return whole_file.read_together(read)
 
 
 def _read(saved: Saved, program: str, parameters: str) -> Loaded:

@@ -5,8 +5,8 @@ from typing import Any
 
 from umiak import _core
 from umiak._core import Tensor, ops
-from umiak._initializer import Constant
-from umiak._parameter import new_persistent
+from umiak._parameters.initializer import Constant
+from umiak._parameters.parameter import new_persistent
 from umiak.utils import unique_name
 
 

@@ -1,16 +1,13 @@
 """Programs, variables and parameters."""
 
-from umiak._parameter import Parameter
-from umiak._program import (
-    Block,
-    Operator,
-    Program,
-    Variable,
+from umiak._graph.mode import (
     default_main_program,
     default_startup_program,
     in_dynamic_mode,
     program_guard,
 )
+from umiak._graph.program import Block, Operator, Program, Variable
+from umiak._parameters.parameter import Parameter
 
 __all__ = [
     "Block",

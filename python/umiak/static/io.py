@@ -2,7 +2,7 @@
 
 from umiak.static._checkpoint import load, load_program_state, save, set_program_state
 from umiak.static._inference_model import load_inference_model, save_inference_model
-from umiak.static._streams import load_vars, save_vars
+from umiak.static._tensor_files import load_vars, save_vars
 
 __all__ = [
     "load",

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from umiak._core import Tensor, functional, ops
-from umiak._initializer import Constant
-from umiak._parameter import AttrLike, new_parameter
-from umiak._program import as_list
+from umiak._graph.control_flow import cond, while_loop
+from umiak._parameters.initializer import Constant
+from umiak._parameters.parameter import AttrLike, new_parameter
+from umiak._runtime.arguments import as_list
 from umiak.nn._activation import activation_named
-from umiak.static._control_flow import cond, while_loop
 from umiak.utils import unique_name
 
 __all__ = ["cond", "embedding", "fc", "layer_norm", "while_loop"]

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO
 from urllib.parse import urlsplit
 
-from umiak import _whole_file
+from umiak._files import whole_file
 from umiak.utils import _unpack
 
 __all__ = ["get_weights_path_from_url"]
@@ -75,11 +75,11 @@ def _claim(path: str, source: str) -> bool:
     """Returns whether a name in the cache is that URL's, which it becomes if it was nobody's."""
     folder, name = os.path.split(path)
     record = Path(folder, _SOURCES, name)
-    with _whole_file.locked(folder):
+    with whole_file.locked(folder):
         if record.is_file():
             return record.read_bytes() == source.encode()
         with suppress(OSError):  # The cache may be read-only.
-            _whole_file.replace(str(record), lambda stream: stream.writelines([source.encode()]))
+            whole_file.replace(str(record), lambda stream: stream.writelines([source.encode()]))
     return True
 
 
@@ -89,7 +89,7 @@ def _download(url: str, shown: str, md5sum: str | None, path: str) -> None:
     decodes = not path.endswith((".gz", ".tgz"))
     for pause in (*_PAUSES_SECONDS, None):
         try:
-            return _whole_file.replace(path, partial(_receive, url, shown, md5sum, decodes))
+            return whole_file.replace(path, partial(_receive, url, shown, md5sum, decodes))
         except _Interrupted as error:
             if pause is None:
                 raise RuntimeError(f"download: {shown} {error}") from None

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from umiak import _C_ops
 from umiak._core import Tensor, deform_conv2d, ops
-from umiak._parameter import AttrLike
+from umiak._parameters.parameter import AttrLike
 from umiak.nn._conv import Sizes, _ConvNd
 from umiak.nn._layer import Layer
 

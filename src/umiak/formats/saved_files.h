@@ -1,6 +1,6 @@
 #pragma once
 
-// Reading files that a save changes together. `_whole_file.py` writes them, and has the protocol.
+// Reading files that a save changes together. `whole_file.py` writes them, and has the protocol.
 
 #include <filesystem>
 #include <map>

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from typing import Any, ParamSpec, TypeVar
 
 from umiak._core import Tensor, ops
-from umiak._mode import no_grad
-from umiak._program import in_dynamic_mode, mode_guard, wishing
+from umiak._graph.mode import in_dynamic_mode, mode_guard, requesting
+from umiak._runtime.grad_mode import no_grad
 
 __all__ = ["enabled", "guard", "no_grad", "switch_to_static_graph", "to_variable"]
 
@@ -23,7 +23,7 @@ def guard(place: Any = None) -> Iterator[None]:
     before = ops.get_device()
     ops.set_device(before if place is None else place)
     try:
-        with mode_guard(dynamic=True), wishing(eager=True):
+        with mode_guard(dynamic=True), requesting(eager=True):
             yield
     finally:
         ops.set_device(before)

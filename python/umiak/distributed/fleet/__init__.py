@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from umiak._program import in_dynamic_mode
-from umiak.distributed._collectives import barrier
+from umiak._collective.collectives import barrier
+from umiak._collective.group import get_rank, get_world_size, init_parallel_env
+from umiak._graph.mode import in_dynamic_mode
 from umiak.distributed._data_parallel import DataParallel
 from umiak.distributed._dgc import DGCMomentumOptimizer
-from umiak.distributed._group import get_rank, get_world_size, init_parallel_env
 from umiak.distributed.fleet import meta_optimizers
 from umiak.distributed.fleet.base.role_maker import PaddleCloudRoleMaker
 from umiak.nn._layer import Layer

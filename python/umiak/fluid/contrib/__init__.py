@@ -2,7 +2,7 @@
 
 import math
 
-from umiak._program import Program
+from umiak._graph.program import Program
 from umiak.fluid.contrib import layers
 
 __all__ = ["layers", "memory_usage"]

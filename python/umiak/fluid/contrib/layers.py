@@ -3,8 +3,8 @@
 from typing import Any
 
 from umiak._core import Tensor
-from umiak._parameter import AttrLike
-from umiak._program import default_main_program
+from umiak._graph.mode import default_main_program
+from umiak._parameters.parameter import AttrLike
 from umiak.fluid import layers
 from umiak.fluid._mode import beside
 from umiak.fluid.layers import index_sample

@@ -6,8 +6,8 @@ from typing import Any
 
 from umiak import _core
 from umiak._core import LoDTensor, Tensor
-from umiak._program import disable_static as enable_dygraph
-from umiak._program import enable_static as disable_dygraph
+from umiak._graph.mode import disable_static as enable_dygraph
+from umiak._graph.mode import enable_static as disable_dygraph
 from umiak.base.dygraph import base
 from umiak.base.dygraph.base import no_grad, switch_to_static_graph
 from umiak.fluid._mode import dygraph

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from umiak._core import Tensor
-from umiak._parameter import AttrLike
-from umiak._program import as_list
+from umiak._parameters.parameter import AttrLike
+from umiak._runtime.arguments import as_list
 from umiak.fluid import layers
 from umiak.fluid._layer import Layer
 from umiak.fluid.layer_helper import LayerHelper

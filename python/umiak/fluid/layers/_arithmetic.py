@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from umiak._core import Tensor
-from umiak._program import as_list
+from umiak._runtime.arguments import as_list
 from umiak.fluid.layers._emit import Act, Ints, Name, apply, apply_all, constant, introduce, number
 
 __all__ = [

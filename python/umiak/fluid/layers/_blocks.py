@@ -6,7 +6,7 @@ from typing import Any
 
 from umiak import _core
 from umiak._core import Tensor
-from umiak._program import default_main_program, wishing
+from umiak._graph.mode import default_main_program, requesting
 from umiak.fluid._variable import new_variable
 from umiak.fluid.layers._arithmetic import less_than
 from umiak.fluid.layers._emit import Name, apply
@@ -23,7 +23,7 @@ def _inside(block: int) -> Iterator[int]:
     handle = default_main_program()._handle
     before = _core.open_block(handle, block)
     try:
-        with wishing(eager=False):
+        with requesting(eager=False):
             yield block
     finally:
         _core.open_block(handle, before)
@@ -172,7 +172,7 @@ class DynamicRNN(_Recurrence):
     @contextmanager
     def block(self) -> Iterator[None]:
         """The block of one step."""
-        with wishing(eager=False):
+        with requesting(eager=False):
             self._step = zeros([1], "int64")
         with self._stepping(), inner_block() as body:
             yield

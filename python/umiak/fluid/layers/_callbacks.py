@@ -8,7 +8,8 @@ import numpy as np
 
 from umiak import _core
 from umiak._core import LoDTensor, Tensor, ops
-from umiak._program import as_list, default_main_program
+from umiak._graph.mode import default_main_program
+from umiak._runtime.arguments import as_list
 from umiak.autograd import PyLayer
 from umiak.fluid._mode import is_recorded
 from umiak.fluid._variable import new_variable

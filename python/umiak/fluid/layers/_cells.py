@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from umiak._core import Tensor
-from umiak._parameter import AttrLike, _as_attr
+from umiak._parameters.parameter import AttrLike, _as_attr
 from umiak.fluid._layer import Layer
 from umiak.fluid._mode import beside, is_recorded
 from umiak.fluid.layers import ops

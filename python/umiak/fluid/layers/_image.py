@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 from umiak._core import Tensor
-from umiak._parameter import AttrLike
+from umiak._parameters.parameter import AttrLike
 from umiak.fluid.initializer import Normal
 from umiak.fluid.layer_helper import LayerHelper
 from umiak.fluid.layers._emit import (

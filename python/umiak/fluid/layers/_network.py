@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from umiak._core import Tensor
-from umiak._parameter import AttrLike, ParamAttr
-from umiak._program import default_main_program
+from umiak._graph.mode import default_main_program
+from umiak._parameters.parameter import AttrLike, ParamAttr
 from umiak.fluid._mode import dygraph, is_recorded
 from umiak.fluid.initializer import Constant
 from umiak.fluid.layer_helper import LayerHelper

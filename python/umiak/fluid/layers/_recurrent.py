@@ -3,8 +3,8 @@
 from typing import Any
 
 from umiak._core import Tensor
-from umiak._initializer import Initializer
-from umiak._parameter import AttrLike
+from umiak._parameters.initializer import Initializer
+from umiak._parameters.parameter import AttrLike
 from umiak.fluid.layer_helper import LayerHelper
 from umiak.fluid.layers._emit import Name, apply_all, warn_if_given
 from umiak.fluid.layers._network import fc

@@ -5,7 +5,7 @@ from typing import Any
 
 from umiak import _core
 from umiak._core import Tensor, as_dtype
-from umiak._program import as_list
+from umiak._runtime.arguments import as_list
 from umiak.fluid.layer_helper import LayerHelper
 from umiak.fluid.layers._emit import (
     Act,

@@ -7,7 +7,7 @@ from typing import Any
 
 from umiak import _core
 from umiak._core import Tensor
-from umiak._program import default_main_program
+from umiak._graph.mode import default_main_program
 from umiak.fluid._mode import beside, in_dygraph_mode, is_recorded
 from umiak.fluid._variable import new_variable
 from umiak.fluid.layers._arithmetic import equal, less_than, logical_and, logical_not

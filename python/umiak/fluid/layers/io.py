@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from umiak._core import Tensor
-from umiak._program import VariableKind
+from umiak._graph.program import VariableKind
 from umiak.fluid._variable import new_feed
 from umiak.fluid.layers._emit import Name
 from umiak.fluid.reader import PyReader

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from umiak._core import Tensor
-from umiak._program import default_main_program, wishing
+from umiak._graph.mode import default_main_program, requesting
 from umiak.fluid import _decays
 from umiak.fluid._mode import in_dygraph_mode
 from umiak.fluid.layers.tensor import assign, autoincreased_step_counter, cast, create_global_var
@@ -31,7 +31,7 @@ def _scheduled(decay: _decays.LearningRateDecay, kept_as: str = "", begin: int =
     if in_dygraph_mode():
         return decay
     program = default_main_program()
-    with program._optimizing(), wishing(eager=False):
+    with program._optimizing(), requesting(eager=False):
         rate = decay._at(_decay_step_counter(begin))
         if not kept_as or program.global_block().has_var(kept_as):
             return rate

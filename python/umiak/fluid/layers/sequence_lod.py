@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from umiak._core import Tensor, as_dtype
-from umiak._parameter import AttrLike
+from umiak._parameters.parameter import AttrLike
 from umiak.fluid.layer_helper import LayerHelper
 from umiak.fluid.layers._emit import Act, Name, apply, apply_all, constant, number
 

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from umiak._core import DataType, Tensor, as_dtype, ops
-from umiak._initializer import Initializer
-from umiak._parameter import AttrLike, ParamAttr
-from umiak._program import VariableKind, default_main_program
+from umiak._graph.mode import default_main_program
+from umiak._graph.program import VariableKind
+from umiak._parameters.initializer import Initializer
+from umiak._parameters.parameter import AttrLike, ParamAttr
 from umiak.fluid._mode import beside
 from umiak.fluid._variable import constant_attributes
 from umiak.fluid.framework import Variable as Variable

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from umiak import _nests
+from umiak._runtime import nests
 
 __all__ = ["convert_to_list", "flatten", "is_sequence", "map_structure", "pack_sequence_as"]
 
@@ -30,7 +30,7 @@ def _parts(nest: Any) -> list[Any]:
 
 def flatten(nest: Any) -> list[Any]:
     """Returns the leaves in order; a dict's by their keys."""
-    return _nests.leaves(nest)
+    return nests.leaves(nest)
 
 
 def map_structure(func: Callable[..., Any], *structure: Any) -> Any:

@@ -10,7 +10,7 @@ from typing import Any
 
 from umiak import _core
 from umiak._core import Tensor
-from umiak._user_code import is_library
+from umiak._runtime.user_code import is_library
 from umiak.jit._tracing import copies
 from umiak.jit._tracing.forms import Conflicting, Form, MaybeForm, Same, Sample, Supply
 from umiak.jit._tracing.joining import Join

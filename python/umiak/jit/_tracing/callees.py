@@ -6,14 +6,14 @@ from collections.abc import Callable, Sequence
 from types import BuiltinMethodType, CellType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
-from umiak._user_code import is_library
+from umiak._graph.control_flow import cond, while_loop
+from umiak._runtime.user_code import is_library
 from umiak.jit._tracing import fetching
 from umiak.jit._tracing.places import Cell
 from umiak.jit._tracing.replacements import REPLACEMENTS
 from umiak.jit._tracing.sequences import pick
 from umiak.jit._tracing.statements import extend
 from umiak.jit._tracing.trace import current, is_variable, thread
-from umiak.static._control_flow import cond, while_loop
 
 _ignored_modules: set[str] = set()
 

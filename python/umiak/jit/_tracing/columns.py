@@ -12,9 +12,9 @@ from typing import Any
 
 from umiak import _core
 from umiak._core import DataType, Tensor, ops
+from umiak._graph.control_flow import cond, while_loop
 from umiak.jit._number import size_of
 from umiak.jit._tracing.trace import current, inside, require
-from umiak.static._control_flow import cond, while_loop
 
 Shape = tuple[int, ...]
 Spec = tuple[Shape, DataType]

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from umiak._core import Tensor
-from umiak._user_code import holds_user_state
+from umiak._runtime.user_code import holds_user_state
 from umiak.jit._number import Number
 from umiak.jit._tracing.stand_ins import UNBOUND, UNUSED, Conflict
 from umiak.nn._layer import Layer

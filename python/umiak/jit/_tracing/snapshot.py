@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from types import BuiltinMethodType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
-from umiak._user_code import holds_user_state, is_library
+from umiak._runtime.user_code import holds_user_state, is_library
 from umiak.jit._tracing.places import Cell, Global, Place, places_in
 from umiak.jit._tracing.stand_ins import StandIn
 

@@ -13,7 +13,7 @@ from typing import Any
 
 from umiak import _core
 from umiak._core import Tensor
-from umiak._user_code import is_library
+from umiak._runtime.user_code import is_library
 
 
 class Refusal(NotImplementedError):

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from itertools import accumulate, pairwise
 
 from umiak._core import Tensor, linalg, ops
-from umiak._mode import no_grad
-from umiak._parameter import HALVES
-from umiak._program import in_dynamic_mode
+from umiak._graph.mode import in_dynamic_mode
+from umiak._parameters.parameter import HALVES
+from umiak._runtime.grad_mode import no_grad
 
 
 @no_grad()

@@ -5,9 +5,9 @@ from typing import Any
 
 from umiak import nn
 from umiak._core import Tensor, functional, linalg, ops
-from umiak._initializer import Assign
-from umiak._mode import no_grad
-from umiak._parameter import HALVES, Parameter
+from umiak._parameters.initializer import Assign
+from umiak._parameters.parameter import HALVES, Parameter
+from umiak._runtime.grad_mode import no_grad
 from umiak.nn._layer import AnyLayer, Layer
 
 _EPSILON = 1e-12

@@ -7,7 +7,7 @@ from typing import IO, Any, TypeAlias
 
 import numpy as np
 
-from umiak import _unpickler
+from umiak._pickles import unpickler
 from umiak.utils._unpack import tar_members
 from umiak.vision.datasets._published import Path, Published, Transform
 
@@ -74,7 +74,7 @@ def _batches(caller: str, path: Path, stem: str, labels: str) -> dict[str, list[
 
 
 def _samples(batch: IO[bytes], labels: str) -> list[_Sample]:
-    fields = {os.fsdecode(key): value for key, value in _unpickler.read(batch).items()}
+    fields = {os.fsdecode(key): value for key, value in unpickler.read(batch).items()}
     if missing := {"data", labels} - fields.keys():
         raise ValueError(f"a batch has no {min(missing)}")
     if (pixels := fields["data"]).dtype != "uint8":

@@ -175,7 +175,7 @@ def _variant(name: str, depth: int, **settings: Any) -> _Variant:
     def build(pretrained: bool = False, **kwargs: Any) -> ResNet:
         network = ResNet(BasicBlock if depth < 50 else BottleneckBlock, depth, **settings | kwargs)
         if pretrained:
-            from umiak._serialization import load
+            from umiak._pickles.serialization import load
             from umiak.utils.download import get_weights_path_from_url
 
             path = get_weights_path_from_url(_WEIGHTS_URL.format(name), _WEIGHTS_MD5[name])

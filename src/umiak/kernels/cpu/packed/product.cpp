@@ -26,7 +26,7 @@ constexpr int64_t tile_rows(int64_t vectors) {
   return vectors == 1 ? 8 : kHas32Registers ? (vectors == 4 ? 6 : 8) : 12 / vectors;
 }
 
-// These were timed on the PaddleOCR models, with benchmarks/inference.py.
+// These were timed on the PaddleOCR models, with benchmarks/inference.
 /// A block's rows are a multiple of every tile's, and its inputs and results about so many floats.
 constexpr int64_t kBlockUnit = 24;
 constexpr int64_t kBlockFloats = 1 << 13;

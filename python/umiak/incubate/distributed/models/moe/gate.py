@@ -8,9 +8,9 @@ import math
 from collections.abc import Sequence
 
 from umiak import nn
+from umiak._collective.differentiable import sum_over
+from umiak._collective.group import Group
 from umiak._core import Tensor, ops
-from umiak.distributed._differentiable import sum_over
-from umiak.distributed._group import Group
 from umiak.incubate.distributed.models.moe.utils import _channel_for, limit_by_capacity
 
 __all__ = ["BaseGate", "GShardGate", "NaiveGate", "SwitchGate"]

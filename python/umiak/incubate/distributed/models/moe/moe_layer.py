@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from umiak import nn
+from umiak._collective.differentiable import swap_rows
+from umiak._collective.group import Group
 from umiak._core import Tensor, ops
-from umiak.distributed._differentiable import swap_rows
-from umiak.distributed._group import Group
 from umiak.incubate.distributed.models.moe.gate import GShardGate, NaiveGate, SwitchGate
 from umiak.incubate.distributed.models.moe.utils import _channel_for
 

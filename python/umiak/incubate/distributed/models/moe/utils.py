@@ -1,9 +1,9 @@
 """Routing tokens to experts."""
 
 from umiak import _core
+from umiak._collective.channel import Channel
+from umiak._collective.group import Group, resolve
 from umiak._core import Tensor, ops
-from umiak.distributed._channel import Channel
-from umiak.distributed._group import Group, resolve
 
 __all__ = ["limit_by_capacity"]
 

@@ -1,0 +1,1 @@
+"""A folder is a suite, run as `python -m benchmarks.NAME`. `harness` has what they share."""

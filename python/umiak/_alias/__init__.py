@@ -1,0 +1,1 @@
+"""What makes `paddle` another name for umiak."""

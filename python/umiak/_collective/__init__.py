@@ -1,0 +1,1 @@
+"""Exchanges among the ranks of a job. `umiak.distributed` is their public home."""

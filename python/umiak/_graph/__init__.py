@@ -1,0 +1,1 @@
+"""Programs, with modes, scopes, gradients and control flow. Their public home is `static`."""

@@ -1,0 +1,1 @@
+"""Parameters: their first values, and the optimizer's state for them."""

@@ -1,0 +1,1 @@
+"""Checkpoints in Paddle's pickle formats."""

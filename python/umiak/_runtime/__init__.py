@@ -1,0 +1,1 @@
+"""The process's settings, and small tools that need only the compiled core."""
