@@ -1,4 +1,4 @@
-"""What `bindings/unpickler.cpp` calls in place of the classes and functions that a pickle names.
+"""What `files/unpickler.cpp` calls in place of the classes and functions that a pickle names.
 
 No global that a file names is imported. Each stand-in checks its arguments, since some of the real
 constructors trust theirs: NumPy's can be made to read bytes as pointers.
