@@ -1,3 +1,5 @@
+import gc
+
 import numpy as np
 import pytest
 
@@ -14,6 +16,11 @@ def pytest_configure(config):
 
 def pytest_ignore_collect(collection_path, config):
     return (collection_path.name == "gpu" and umiak.get_device() == "cpu") or None
+
+
+def pytest_collection_finish():
+    gc.collect()
+    gc.freeze()  # Or each export and each full collection would walk all the tests.
 
 
 def pytest_runtest_setup(item):

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from types import BuiltinMethodType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
-from umiak._runtime.user_code import holds_user_state, is_library
+from umiak._runtime.user_code import holds_user_state, is_bystander, is_library
 from umiak.jit._tracing.places import Cell, Global, Place, places_in
 from umiak.jit._tracing.stand_ins import StandIn
 
@@ -74,7 +74,7 @@ class Snapshot:
         code = function.__code__
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
             self.add(Cell(cell), name)
-        if is_library(function.__globals__.get("__name__")):
+        if is_bystander(function.__globals__.get("__name__")):
             return
         # The code's names include those of attributes, so they also lead into the modules it uses.
         namespaces, names = [function.__globals__], _names_in(code)
@@ -82,7 +82,7 @@ class Snapshot:
             for name in [x for x in names if x in namespace or namespace is namespaces[0]]:
                 self.add(Global(namespace, name), name)
                 module = namespace.get(name)
-                is_users = isinstance(module, ModuleType) and not is_library(module.__name__)
+                is_users = isinstance(module, ModuleType) and not is_bystander(module.__name__)
                 if is_users and not any(vars(module) is known for known in namespaces):
                     namespaces.append(vars(module))
 
