@@ -1,5 +1,8 @@
 #include "umiak/dispatch/tensor.h"
 
+#include <algorithm>
+#include <functional>
+
 #include "umiak/core/snapshot.h"
 #include "umiak/dispatch/grad_node.h"
 #include "umiak/dispatch/mode.h"
@@ -9,6 +12,18 @@
 
 namespace umiak {
 namespace {
+
+/// A copy whose axes lie in memory in the same order, so that a kernel rounds alike on both.
+Array copy_in_order(const Backend& on, const Array& x) {
+  Dims order;
+  for (int axis = 0; axis < x.rank(); ++axis) order.push_back(axis);
+  Dims back = order;
+  std::ranges::stable_sort(order, std::greater(), [&](int64_t axis) {
+    return std::abs(x.stride(static_cast<int>(axis)));
+  });
+  for (int axis = 0; axis < x.rank(); ++axis) back[static_cast<int>(order[axis])] = axis;
+  return on.copy_of(x.permute(order)).permute(back);
+}
 
 bool has_hooks(const Edge& edge) {
   const auto& [node, output] = home_of(edge);
@@ -92,7 +107,8 @@ Tensor Tensor::shared_until_written() const {
 
 void Tensor::separate_snapshots() const {
   const Backend& on = backend_for(place());
-  Snapshot::separate(*array().storage(), [&](const Array& kept) { return on.copy_of(kept); });
+  Snapshot::separate(*array().storage(),
+                     [&](const Array& kept) { return copy_in_order(on, kept); });
 }
 
 void Tensor::rebind(const Tensor& other) const {
