@@ -93,7 +93,7 @@ void define_max(Api& api) {
           const bool is_whole = std::ssize(given) == form.rank + 2;
           Integers sizes = is_whole ? Integers() : given;
           for (int axis = 0; is_whole && axis < form.rank; ++axis)
-            sizes.push_back(given[static_cast<size_t>(layout.first_axis() + axis)]);
+            sizes.push_back(given[static_cast<size_t>(int64_t{layout.first_axis()} + axis)]);
           return computed::max_unpool(
               x, positions,
               {form.name, layout,
