@@ -55,7 +55,7 @@ PACKAGE = ROOT / "python/umiak"
 # The Python package's floors, lowest first. Those in one string do not know each other.
 PYTHON_FLOORS = [
     "_core",
-    "regularizer version",
+    "_paths regularizer version",
     "_runtime _files device fft geometric inference linalg signal",
     "profiler utils",
     "_graph",
@@ -63,7 +63,7 @@ PYTHON_FLOORS = [
     "_collective",
     "_C_ops io nn",
     "_legacy_C_ops audio incubate optimizer reader static vision",
-    "amp base callbacks common_ops_import dataset distributed jit",
+    "amp base callbacks dataset distributed jit",
     "_model framework",
     "fluid",
     "__init__",

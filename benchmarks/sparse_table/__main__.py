@@ -5,10 +5,10 @@ from statistics import median
 from time import perf_counter
 
 import numpy as np
+from umiak.fluid.op import Operator
 
 from benchmarks.harness.report import rounded_up, table, with_unit
 from umiak.base import core
-from umiak.fluid.op import Operator
 
 HEIGHTS = (1_000_000, 10_000_000)
 WIDTH = 16

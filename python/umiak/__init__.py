@@ -7,7 +7,7 @@ on first use.
 from umiak._runtime import startup as _startup  # noqa: F401  # isort: skip
 import math as _math
 
-from umiak import _core, version
+from umiak import _core, _paths, version  # noqa: F401
 from umiak._core import CPUPlace as CPUPlace
 from umiak._core import CUDAPinnedPlace as CUDAPinnedPlace
 from umiak._core import CUDAPlace as CUDAPlace
@@ -79,6 +79,7 @@ _HOMES = {
     "ParamAttr": "_parameters.parameter",
     "batch": "reader",
     "create_parameter": "_parameters.parameter",
+    "disable_signal_handler": "framework",
     "disable_static": "_graph.mode",
     "enable_grad": "_runtime.grad_mode",
     "enable_static": "_graph.mode",
@@ -158,6 +159,7 @@ if TYPE_CHECKING:
     from umiak.device import is_compiled_with_rocm as is_compiled_with_rocm
     from umiak.device import is_compiled_with_xpu as is_compiled_with_xpu
     from umiak.distributed._data_parallel import DataParallel as DataParallel
+    from umiak.framework import disable_signal_handler as disable_signal_handler
     from umiak.reader import batch as batch
     from umiak.tensor.to_string import set_printoptions as set_printoptions
 else:
@@ -166,10 +168,8 @@ else:
     def __getattr__(name: str) -> object:
         from importlib import import_module
 
-        if name in _SUBMODULES:
-            return import_module(f"umiak.{name}")
         if name not in _HOMES:
-            raise AttributeError(f"umiak does not implement paddle.{name}")
+            return import_module("umiak._paths.lookup").resolve("umiak", name)
         value = globals()[name] = getattr(import_module(f"umiak.{_HOMES[name]}"), name)
         return value
 

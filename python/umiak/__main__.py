@@ -1,5 +1,6 @@
 """The `umiak` command."""
 
+import os
 import sys
 
 from umiak import version
@@ -7,15 +8,17 @@ from umiak._alias import importer
 from umiak._runtime.startup import replace_process
 
 USAGE = """\
-usage: umiak run SCRIPT [ARGUMENT ...]
-       umiak run -m MODULE [ARGUMENT ...]
-       umiak check PATH [PATH ...]
+usage: umiak run [--report] SCRIPT [ARGUMENT ...]
+       umiak run [--report] -m MODULE [ARGUMENT ...]
+       umiak check [--all] PATH [PATH ...]
        umiak inspect MODEL
        umiak info
        umiak --version
 
 run      runs a Python program in which `import paddle` means umiak, in its child processes too
-check    reads Python files without running them, and lists the Paddle names that umiak lacks
+         --report lists what the run asked for and umiak lacked, even where it went on
+check    reads a folder, or a script and what it imports, and lists what umiak lacks, and when
+         --all lists also what the code guards against
 inspect  prints an exported model's inputs, outputs, operators and size, and what umiak lacks
 info     prints the version, instruction set, threads and backends, for a bug report"""
 
@@ -33,10 +36,10 @@ def main() -> int:
             from umiak._cli.info import info
 
             return info()
-        case ["check", _, *_]:
+        case ["check", *words] if paths := [word for word in words if word != "--all"]:
             from umiak._cli.check import check
 
-            return check(sys.argv[2:])
+            return check(paths, lists_guarded="--all" in words)
         case ["inspect", model]:
             from umiak._cli.inspect import inspect
 
@@ -44,11 +47,16 @@ def main() -> int:
         case ["run", _, *_] if sys.flags.ignore_environment:
             print("umiak run: needs PYTHONPATH, which Python's -E and -I hide", file=sys.stderr)
             return 2
-        case ["run", _, *_]:
+        case ["run", "--report", *program] | ["run", *program] if program[:1] not in (
+            [],
+            ["--report"],
+        ):
+            if sys.argv[2] == "--report":
+                os.environ["UMIAK_REPORT"] = str(os.getpid())
             # The program replaces this process, so its argv, exit status, signals and tracebacks
             # are just what Python would give it.
             importer.pass_to_children()
-            replace_process([sys.executable, *_interpreter_options(), *sys.argv[2:]])
+            replace_process([sys.executable, *_interpreter_options(), *program])
     print(USAGE, file=sys.stderr)
     return 2
 

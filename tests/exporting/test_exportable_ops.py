@@ -6,6 +6,7 @@ import numpy as np
 
 import umiak
 from tests.ops.table import all_rows
+from umiak._cli.names import WITHOUT_EXPORT
 
 # The ops that have no exported form, or none for some arguments, and why.
 WITHOUT_FORM = {
@@ -44,4 +45,4 @@ def test_the_ops_without_an_exported_form_are_those_listed(prefix):
     for row in all_rows():
         for case in row.cases("float32" if "float32" in row.dtypes else row.dtypes[0]):
             refused |= refusals_of(case, prefix)
-    assert refused == set(WITHOUT_FORM)
+    assert refused == set(WITHOUT_FORM) > WITHOUT_EXPORT

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
+from umiak.fluid.op import Operator
 
 from tests.operators.workspace import CPU, Workspace, fill, floats
 from umiak.base import core
-from umiak.fluid.op import Operator
 
 
 def test_a_scope_creates_finds_and_forgets_variables():

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
+from umiak.fluid.op import Operator
 
 from umiak.base import core
-from umiak.fluid.op import Operator
 
 CPU = core.CPUPlace()
 

@@ -31,7 +31,13 @@ class _Importer:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
-        sys.modules[module.__name__] = importlib.import_module(_real_name(module.__name__))
+        name = module.__name__
+        real = sys.modules[name] = importlib.import_module(_real_name(name))
+        # A later import of such a path would put it in the place of the function of its name.
+        for member, value in list(vars(real).items()):
+            hidden = sys.modules.get(f"{real.__name__}.{member}", value)
+            if hidden is not value:
+                sys.modules[f"{name}.{member}"] = hidden
 
     def get_code(self, name: str) -> CodeType | None:
         """Serves `python -m paddle.x`."""

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 from umiak._core import DataType, Tensor, as_dtype, ops
 from umiak._graph.mode import declare_persistent, default_main_program, in_dynamic_mode
+from umiak._graph.program import Block, Program
 from umiak._parameters.initializer import Constant, Initializer, Shape, XavierUniform
 from umiak.regularizer import WeightDecayRegularizer
 from umiak.utils import unique_name
@@ -56,6 +57,8 @@ def _as_attr(attr: AttrLike) -> ParamAttr:
 class Parameter(Tensor):
     """A tensor that layers own and optimizers train. It shares the memory of `data`."""
 
+    is_distributed = False  # Whether each rank of a tensor-parallel group has another part of it.
+
     def __init__(self, data: Tensor, requires_grad: bool = True) -> None:
         super().__init__(data)
         if not data._is_symbol():
@@ -75,6 +78,11 @@ class Parameter(Tensor):
     @trainable.setter
     def trainable(self, trainable: bool) -> None:
         self.stop_gradient = not trainable
+
+    @property
+    def block(self) -> Block:
+        """The main block of its program, or for an eager parameter of the default one."""
+        return (Program._of(self) if self._is_symbol() else default_main_program()).global_block()
 
     def __repr__(self) -> str:
         return f"Parameter containing:\n{super().__repr__()}"

@@ -1,8 +1,11 @@
 """Mixed precision. As in Paddle, it applies while the current device is a GPU: on the CPU each of
 these warns, and a program that uses them computes in the dtypes that it has."""
 
+from umiak import _paths
 from umiak.amp._casting import auto_cast, decorate
 from umiak.amp._scaler import GradScaler
 from umiak.amp._support import is_bfloat16_supported, is_float16_supported
 
 __all__ = ["GradScaler", "auto_cast", "decorate", "is_bfloat16_supported", "is_float16_supported"]
+
+_paths.serve(globals())

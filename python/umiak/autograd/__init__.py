@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from umiak import _core
+from umiak import _core, _paths
 from umiak._core import Tensor
 from umiak._core.ops import grad, is_grad_enabled
 from umiak._runtime.grad_mode import enable_grad, no_grad, set_grad_enabled
@@ -31,3 +31,6 @@ def backward(
         grad_tensors = [None] * len(roots)
     seeds = [grad_tensors] if isinstance(grad_tensors, Tensor) else list(grad_tensors)
     _core.backward(roots, seeds, retain_graph)
+
+
+_paths.serve(globals())

@@ -1,8 +1,9 @@
 """Paddle's lower layer: programs, scopes and places."""
 
+from umiak import _paths
 from umiak._core import CPUPlace, CUDAPlace, LoDTensor, LoDTensorArray, Scope, XPUPlace
 from umiak._parameters.parameter import ParamAttr
-from umiak.base import core, dygraph, framework
+from umiak.base import core, dygraph
 from umiak.device import is_compiled_with_cuda
 from umiak.static import (
     Executor,
@@ -44,3 +45,5 @@ __all__ = [
     "scope_guard",
     "unique_name",
 ]
+
+_paths.serve(globals())

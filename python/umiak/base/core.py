@@ -1,5 +1,7 @@
 """Scopes, what their variables hold, and places."""
 
+from types import SimpleNamespace
+
 from umiak._core import (
     CPUPlace,
     CUDAPinnedPlace,
@@ -10,8 +12,12 @@ from umiak._core import (
     Place,
     Scope,
     SelectedRows,
+    Tensor,
     XPUPlace,
+    ops,
 )
+from umiak._graph.program import VariableKind
+from umiak.autograd import PyLayer
 from umiak.device import (
     get_all_custom_device_type,
     is_compiled_with_cinn,
@@ -34,7 +40,10 @@ __all__ = [
     "Place",
     "Scope",
     "SelectedRows",
+    "VarDesc",
     "XPUPlace",
+    "default_cpu_generator",
+    "eager",
     "get_all_custom_device_type",
     "is_compiled_with_cinn",
     "is_compiled_with_cuda",
@@ -49,3 +58,47 @@ DenseTensorArray = LoDTensorArray
 
 class EOFException(Exception):
     """Ends an epoch in programs that read their batches from a queue."""
+
+
+class _AnyDtype(type):
+    def __instancecheck__(cls, instance: object) -> bool:
+        return isinstance(instance, DataType | VariableKind)
+
+
+class VarDesc:
+    """The home of `VarType`."""
+
+    class VarType(metaclass=_AnyDtype):
+        """The dtypes, and what a variable holds."""
+
+        BOOL, UINT8, INT8 = DataType.BOOL, DataType.UINT8, DataType.INT8
+        INT16, INT32, INT64 = DataType.INT16, DataType.INT32, DataType.INT64
+        FP16, FP32, FP64 = DataType.FLOAT16, DataType.FLOAT32, DataType.FLOAT64
+        BF16, COMPLEX64, COMPLEX128 = DataType.BFLOAT16, DataType.COMPLEX64, DataType.COMPLEX128
+        LOD_TENSOR, SELECTED_ROWS, LOD_TENSOR_ARRAY = VariableKind
+        DENSE_TENSOR, DENSE_TENSOR_ARRAY = LOD_TENSOR, LOD_TENSOR_ARRAY
+
+
+class _Generator:
+    """The random generator, of which every device shares one."""
+
+    def get_state(self) -> list[int]:
+        return list(ops.get_rng_state()[0])
+
+    def set_state(self, state: list[int]) -> None:
+        ops.set_rng_state([state])
+
+    def initial_seed(self) -> int:
+        return self.get_state()[0]
+
+    def manual_seed(self, seed: int) -> "_Generator":
+        ops.seed(seed)
+        return self
+
+
+def default_cpu_generator() -> _Generator:
+    """Returns the generator that `seed` restarts."""
+    return _Generator()
+
+
+eager = SimpleNamespace(PyLayer=PyLayer, Tensor=Tensor)

@@ -1,7 +1,6 @@
 """The datasets of Paddle 1.x, as readers. Each module loads on first use."""
 
-from importlib import import_module
-from types import ModuleType
+from umiak import _paths
 
 __all__ = [
     "cifar",
@@ -17,10 +16,7 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> ModuleType:
-    if name not in __all__:
-        raise AttributeError(f"umiak does not implement paddle.dataset.{name}")
-    return import_module(f"umiak.dataset.{name}")
+_paths.serve(globals())
 
 
 def __dir__() -> list[str]:

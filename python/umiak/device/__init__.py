@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from umiak import _paths
 from umiak._core import XPUPlace, as_place, gpu_versions
 from umiak._core.ops import get_device, set_device
 from umiak.device import cuda
@@ -62,3 +63,6 @@ def synchronize(device: Any = None) -> None:
     place = as_place(get_device() if device is None else device)
     if place.is_gpu_place():
         cuda.synchronize(place)
+
+
+_paths.serve(globals())

@@ -1,5 +1,6 @@
 """The API of Paddle 1.x, over the same programs, scopes and operators as `umiak.static`."""
 
+from umiak import _paths
 from umiak._core import (
     CPUPlace,
     CUDAPinnedPlace,
@@ -9,11 +10,11 @@ from umiak._core import (
     Scope,
     XPUPlace,
 )
+from umiak._graph.backward import gradients
 from umiak._parameters.parameter import ParamAttr
 from umiak._runtime.flags import get_flags, set_flags
 from umiak.device import is_compiled_with_cuda
 from umiak.fluid import (
-    backward,
     clip,
     compiler,
     contrib,
@@ -30,15 +31,11 @@ from umiak.fluid import (
     metrics,
     nets,
     optimizer,
-    parallel_executor,
-    param_attr,
     profiler,
     reader,
     regularizer,
-    unique_name,
     wrapped_decorator,
 )
-from umiak.fluid.backward import gradients
 from umiak.fluid.compiler import BuildStrategy, CompiledProgram, ExecutionStrategy
 from umiak.fluid.core import Tensor
 from umiak.fluid.data_feeder import DataFeeder, create_lod_tensor, create_random_int_lodtensor
@@ -130,3 +127,5 @@ __all__ = [
     "unique_name",
     "wrapped_decorator",
 ]
+
+_paths.serve(globals())

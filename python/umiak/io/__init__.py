@@ -1,5 +1,6 @@
 """Datasets, the order in which they are read, and the loader that makes batches of them."""
 
+from umiak import _paths
 from umiak.io._batches import default_collate_fn
 from umiak.io._datasets import (
     ChainDataset,
@@ -43,3 +44,5 @@ __all__ = [
     "get_worker_info",
     "random_split",
 ]
+
+_paths.serve(globals())

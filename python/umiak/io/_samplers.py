@@ -124,6 +124,8 @@ class SubsetRandomSampler(Sampler[int]):
 class BatchSampler(Sampler[list[int]]):
     """Lists of indices: those of a `dataset`, or those that a `sampler` gives."""
 
+    _acc_steps = 1  # Subclasses in Paddle's toolkits multiply their batch size by it.
+
     def __init__(
         self,
         dataset: Sized | None = None,

@@ -1,8 +1,11 @@
 """Eager layers and functions as exported models, and exported models as layers."""
 
+from umiak import _paths
 from umiak.jit._saving import save
 from umiak.jit._static_function import to_static
 from umiak.jit._tracing.callees import ignore_module, not_to_static
 from umiak.jit._translated import TranslatedLayer, load
 
 __all__ = ["TranslatedLayer", "ignore_module", "load", "not_to_static", "save", "to_static"]
+
+_paths.serve(globals())

@@ -1,7 +1,8 @@
 """Layers: the parts that models are made of."""
 
+from umiak import _paths
 from umiak._parameters.parameter import Parameter
-from umiak.nn import functional, initializer, loss, utils
+from umiak.nn import functional, initializer, utils
 from umiak.nn._activation import (
     CELU,
     ELU,
@@ -217,5 +218,4 @@ __all__ = [
     "utils",
 ]
 
-# It republishes all of the above.
-from umiak.nn import layer as layer  # isort: skip
+_paths.serve(globals())

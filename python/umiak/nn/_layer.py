@@ -401,9 +401,7 @@ class Layer(Lendable):
                 if value is not None and value.dtype == self._saved_dtype:
                     value = value.astype(target.dtype)
             if value is None or value.shape != list(target.shape):
-                found = "no value" if value is None else f"shape {value.shape}"
-                message = f"set_state_dict: skipped {key}: needs shape {target.shape}, got {found}"
-                warnings.warn(message, stacklevel=2)
+                warnings.warn(_why_skipped(key, target, value), stacklevel=2)
                 missing.append(key)
             elif value.dtype != target.dtype:
                 needs, got = dtype_name(target.dtype), dtype_name(value.dtype)
@@ -435,6 +433,16 @@ class Layer(Lendable):
             lines += [f"({name}): {layer!r}" for name, layer in self._sub_layers.items()]
             lines = [f"\n{line}".replace("\n", "\n  ") for line in lines] + ["\n"]
         return f"{type(self).__name__}({''.join(lines)})"
+
+
+def _why_skipped(key: str, target: Tensor, value: Tensor | None) -> str:
+    """PaddleNLP tells the two cases apart by a phrase in each, and takes others for failures."""
+    if value is None:
+        return f"set_state_dict: skipped {key}, which is not found in the provided dict"
+    return (
+        f"set_state_dict: skipped {key}, which receives a shape {value.shape}, "
+        f"but the expected shape is {target.shape}"
+    )
 
 
 def _renamed(tensor: Tensor, name: str) -> Tensor:

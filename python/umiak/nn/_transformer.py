@@ -16,7 +16,7 @@ from umiak.nn._sample_norm import LayerNorm
 Attrs: TypeAlias = AttrLike | list[AttrLike] | tuple[AttrLike, ...]
 
 
-def _for_parts(attrs: Attrs, count: int) -> list[AttrLike]:
+def for_parts(attrs: Attrs, count: int) -> list[AttrLike]:
     """Returns the attribute of each attention and, last, that of the feed-forward part.
 
     One serves all parts. Of two, the first serves every attention. An encoder skips the second of
@@ -55,7 +55,7 @@ class _Block(Layer):
         self.activation = getattr(functional, activation)
         self.normalize_before = normalize_before
         parts = len(self._attentions) + 1
-        weights, biases = _for_parts(weight_attr, parts), _for_parts(bias_attr, parts)
+        weights, biases = for_parts(weight_attr, parts), for_parts(bias_attr, parts)
         rate = dropout if attn_dropout is None else attn_dropout
         for name, weight, bias in zip(self._attentions, weights, biases, strict=False):
             attention = MultiHeadAttention(d_model, nhead, rate, weight_attr=weight, bias_attr=bias)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from umiak import _core
+from umiak import _core, _paths
 from umiak._core import CPUPlace, CUDAPlace, Scope, Tensor, ops
 from umiak._graph.backward import append_backward, gradients
 from umiak._graph.mode import (
@@ -98,3 +98,6 @@ def cuda_places(device_ids: Sequence[int] | None = None) -> list[CUDAPlace]:
 def name_scope(prefix: str | None = None) -> Iterator[None]:
     """Labels a block for Paddle's drawings of programs. It changes no name and no result."""
     yield
+
+
+_paths.serve(globals())

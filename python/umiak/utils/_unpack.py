@@ -38,6 +38,27 @@ def contents_of(path: str) -> str:
     return os.path.join(home, entries[0]) if len(entries) == 1 else home
 
 
+def beside(path: str) -> str:
+    """Does as `contents_of`, but under the name that toolkits expect beside the archive.
+
+    That is its only entry's name, or else its own without the suffix. It is a link to the contents.
+    A file or folder that already has the name is left alone.
+    """
+    contents = contents_of(path)
+    if contents == path:
+        return path
+    folder, archive = os.path.split(path)
+    is_only_entry = os.path.normpath(os.path.dirname(contents)) != os.path.normpath(folder)
+    name = os.path.basename(contents) if is_only_entry else os.path.splitext(archive)[0]
+    link = os.path.join(folder, name)
+    if os.path.lexists(link) and not os.path.islink(link):
+        return contents
+    with tempfile.TemporaryDirectory(".tmp", ".umiak-", folder or None) as drafts:
+        os.symlink(os.path.relpath(contents, folder or None), draft := os.path.join(drafts, "link"))
+        os.replace(draft, link)
+    return link
+
+
 def tar_members(archive: tarfile.TarFile) -> Iterator[tarfile.TarInfo]:
     """Yields an archive's members, and raises unless its end follows them.
 

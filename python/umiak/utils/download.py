@@ -5,6 +5,7 @@ import os
 import sys
 import tempfile
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -14,7 +15,7 @@ from urllib.parse import urlsplit
 from umiak._files import whole_file
 from umiak.utils import _unpack
 
-__all__ = ["get_weights_path_from_url"]
+__all__ = ["get_path_from_url", "get_weights_path_from_url", "is_url"]
 
 WEIGHTS_HOME = os.path.expanduser("~/.cache/paddle/hapi/weights")
 
@@ -39,7 +40,40 @@ def get_weights_path_from_url(url: str, md5sum: str | None = None) -> str:
     return _unpack.contents_of(_fetch(url, WEIGHTS_HOME, md5sum))
 
 
-def _fetch(url: str, folder: str, md5sum: str | None) -> str:
+def get_path_from_url(
+    url: str,
+    root_dir: str,
+    md5sum: str | None = None,
+    check_exist: bool = True,
+    decompress: bool = True,
+    method: str = "get",
+) -> str:
+    """Returns the path of a download in `root_dir`, or of an archive's contents, unpacked there.
+
+    A good file that is already there serves, unless `check_exist` is off. Either `method` does the
+    same.
+    """
+    if method not in ("get", "wget"):
+        raise ValueError(f"download: method must be 'get' or 'wget', got {method!r}")
+    path = _fetch(url, os.fspath(root_dir), md5sum, anew=not check_exist)
+    return _decompress(path) if decompress else path
+
+
+def is_url(path: str) -> bool:
+    """Returns whether it is an http or https URL."""
+    return path.startswith(("http://", "https://"))
+
+
+def _get_unique_endpoints(trainer_endpoints: Iterable[str]) -> set[str]:
+    """Returns the first `HOST:PORT` of each host: the ranks that are to download."""
+    last_first = sorted(trainer_endpoints, reverse=True)
+    return set({endpoint.rpartition(":")[0]: endpoint for endpoint in last_first}.values())
+
+
+_decompress = _unpack.beside
+
+
+def _fetch(url: str, folder: str, md5sum: str | None, anew: bool = False) -> str:
     """Returns the path of the URL's file in `folder`, downloading it unless a good one is there.
 
     The first URL to ask for a name gets it, as in Paddle's cache. Others get a hash before it.
@@ -55,7 +89,7 @@ def _fetch(url: str, folder: str, md5sum: str | None) -> str:
     hashed, plain = os.path.join(folder, f"{source}-{name}"), os.path.join(folder, name)
 
     def is_good(path: str) -> bool:
-        return os.path.isfile(path) and (md5sum is None or _md5_of(path) == md5sum)
+        return not anew and os.path.isfile(path) and (md5sum is None or _md5_of(path) == md5sum)
 
     if is_good(hashed):
         return hashed

@@ -12,7 +12,7 @@ from umiak.fluid._layer import Layer
 from umiak.fluid.layer_helper import LayerHelper
 from umiak.fluid.layers import _image, _network, _recurrent
 from umiak.fluid.layers._emit import Act, Ints, Name, apply
-from umiak.fluid.layers.utils import convert_to_list
+from umiak.utils.layers_utils import convert_to_list
 
 __all__ = [
     "BatchNorm",

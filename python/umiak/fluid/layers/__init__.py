@@ -3,7 +3,8 @@
 `use_cudnn` and `force_cpu` tune Paddle's internals, and have no effect on the result.
 """
 
-from umiak.fluid.layers import control_flow, io, learning_rate_scheduler, nn, ops, tensor, utils  # noqa: F401
+from umiak import _paths
+from umiak.fluid.layers import control_flow, io, learning_rate_scheduler, nn, ops, tensor  # noqa: F401
 from umiak.fluid.layers._arithmetic import *  # noqa: F403
 from umiak.fluid.layers._blocks import *  # noqa: F403
 from umiak.fluid.layers._callbacks import *  # noqa: F403
@@ -21,3 +22,5 @@ from umiak.fluid.layers.metric_op import *  # noqa: F403
 from umiak.fluid.layers.ops import *  # noqa: F403
 from umiak.fluid.layers.sequence_lod import *  # noqa: F403
 from umiak.fluid.layers.tensor import *  # noqa: F403
+
+_paths.serve(globals())

@@ -14,7 +14,7 @@ from umiak.fluid.layers._blocks import StaticRNN
 from umiak.fluid.layers._shape import concat, shape, slice, split, stack, transpose, unstack
 from umiak.fluid.layers.sequence_lod import sequence_mask
 from umiak.fluid.layers.tensor import cast, fill_constant_batch_size_like
-from umiak.fluid.layers.utils import flatten, is_sequence, map_structure, pack_sequence_as
+from umiak.utils.layers_utils import flatten, is_sequence, map_structure, pack_sequence_as
 
 __all__ = ["GRUCell", "LSTMCell", "RNNCell", "rnn"]
 

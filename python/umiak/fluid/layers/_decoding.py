@@ -22,7 +22,7 @@ from umiak.fluid.layers.tensor import (
     fill_constant_batch_size_like,
     zeros_like,
 )
-from umiak.fluid.layers.utils import flatten, map_structure, pack_sequence_as
+from umiak.utils.layers_utils import flatten, map_structure, pack_sequence_as
 
 __all__ = [
     "BeamSearchDecoder",

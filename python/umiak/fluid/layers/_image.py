@@ -19,7 +19,7 @@ from umiak.fluid.layers._emit import (
     number,
     sizes,
 )
-from umiak.fluid.layers.utils import convert_to_list
+from umiak.utils.layers_utils import convert_to_list
 
 __all__ = [
     "adaptive_pool2d",

@@ -15,7 +15,7 @@ from umiak.fluid.layers._blocks import StaticRNN, inner_block, outside
 from umiak.fluid.layers._emit import Name, apply, apply_all, constant
 from umiak.fluid.layers._shape import concat, stack
 from umiak.fluid.layers.tensor import assign, fill_constant, increment
-from umiak.fluid.layers.utils import flatten, map_structure
+from umiak.utils.layers_utils import flatten, map_structure
 
 __all__ = [
     "StaticRNN",

@@ -1,0 +1,64 @@
+"""The paths by which Paddle's toolkits reach names, all without the leading `paddle.`.
+
+An entry of SECOND_PATHS lists the modules in which a path's names are looked up, and single names
+as `name=module.other_name`. An entry of ABSENT lists, for each thing that umiak lacks, the names
+that import and raise when they are called.
+"""
+
+from umiak._paths import distributed
+
+_LAYER_MODULES = "activation common container conv distance loss norm pooling rnn vision"
+_FUNCTIONAL_MODULES = "activation common conv distance extension input loss norm pooling vision"
+_TENSOR_MODULES = "attribute creation logic manipulation math ops random search stat"
+
+SECOND_PATHS: dict[str, str] = {
+    "": "core=base.core __git_commit__=version.commit",
+    "amp.auto_cast": "amp amp._casting",
+    "autograd.py_layer": "autograd",
+    "base.data_feeder": "base._checks",
+    "base.framework": "static.framework framework",
+    "base.layer_helper": "LayerHelper=fluid.layer_helper.LayerHelper",
+    "base.libpaddle": "base.core",
+    "base.param_attr": "ParamAttr=ParamAttr",
+    "common_ops_import": "static.framework framework base._checks base.layer_helper",
+    "fluid.backward": "append_backward=static.append_backward gradients=static.gradients",
+    "fluid.dygraph.layers": "Layer=fluid._layer.Layer",
+    "fluid.dygraph.learning_rate_scheduler": "fluid._decays",
+    "fluid.layers.utils": "utils.layers_utils",
+    "fluid.op": "Operator=_core.ScopeOperator",
+    "fluid.parallel_executor": "fluid.compiler ParallelExecutor=fluid.executor.ParallelExecutor",
+    "fluid.param_attr": "ParamAttr=ParamAttr",
+    "fluid.unique_name": "utils.unique_name",
+    "framework": "LayerHelper=fluid.layer_helper.LayerHelper",
+    "framework.core": "base.core",
+    "framework.io": "load=load save=save EagerParamBase=static.framework.Parameter",
+    "io.dataloader": "io",
+    "io.dataloader.batch_sampler": "io",
+    "io.dataloader.collate": "io",
+    "io.dataloader.dataloader_iter": "_DataLoaderIterBase=io._loader._Epoch",
+    "nn.layer": "nn",
+    "nn.loss": "nn",
+    **{f"nn.layer.{name}": "nn" for name in _LAYER_MODULES.split()},
+    "nn.layer.layers": "nn in_declarative_mode=framework.in_declarative_mode",
+    "nn.layer.transformer": """
+        nn _convert_attention_mask=nn._attention.additive
+        _convert_param_attr_to_list=nn._transformer.for_parts
+    """,
+    **{f"nn.functional.{name}": "nn.functional" for name in _FUNCTIONAL_MODULES.split()},
+    "optimizer.adam": "optimizer",
+    "optimizer.adamw": "optimizer",
+    "optimizer.optimizer": "optimizer",
+    **{f"tensor.{name}": "tensor" for name in _TENSOR_MODULES.split()},
+    "tensor.linalg": "linalg tensor",
+    "utils.dlpack": "from_dlpack=from_dlpack to_dlpack=to_dlpack",
+    "utils": "utils.layers_utils require_version=fluid.framework.require_version",
+    **distributed.SECOND_PATHS,
+}
+
+ABSENT: dict[str, dict[str, str]] = {
+    "": {"8-bit floats": "float8_e4m3fn float8_e5m2"},
+    "nn.decode": {"this decoder; see fluid.layers.BeamSearchDecoder": "BeamSearchDecoder"},
+    "nn.quant": {"quantised weights": "weight_dequantize weight_only_linear weight_quantize"},
+    "text": {"this decoder; see fluid.layers.crf_decoding": "ViterbiDecoder"},
+    **distributed.ABSENT,
+}

@@ -1,3 +1,0 @@
-"""The layers, under the path by which older programs reach them."""
-
-from umiak.nn import *
