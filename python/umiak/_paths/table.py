@@ -5,7 +5,7 @@ as `name=module.other_name`. An entry of ABSENT lists, for each thing that umiak
 that import and raise when they are called.
 """
 
-from umiak._paths import distributed
+from umiak._paths import distributed, language, science
 
 _LAYER_MODULES = "activation common container conv distance loss norm pooling rnn vision"
 _FUNCTIONAL_MODULES = "activation common conv distance extension input loss norm pooling vision"
@@ -52,7 +52,6 @@ SECOND_PATHS: dict[str, str] = {
     "tensor.linalg": "linalg tensor",
     "utils.dlpack": "from_dlpack=from_dlpack to_dlpack=to_dlpack",
     "utils": "utils.layers_utils require_version=fluid.framework.require_version",
-    **distributed.SECOND_PATHS,
 }
 
 ABSENT: dict[str, dict[str, str]] = {
@@ -60,5 +59,10 @@ ABSENT: dict[str, dict[str, str]] = {
     "nn.decode": {"this decoder; see fluid.layers.BeamSearchDecoder": "BeamSearchDecoder"},
     "nn.quant": {"quantised weights": "weight_dequantize weight_only_linear weight_quantize"},
     "text": {"this decoder; see fluid.layers.crf_decoding": "ViterbiDecoder"},
-    **distributed.ABSENT,
 }
+
+for _part in (distributed, language, science):
+    for _path, _homes in _part.SECOND_PATHS.items():
+        SECOND_PATHS[_path] = f"{SECOND_PATHS.get(_path, '')} {_homes}"
+    for _path, _lacks in _part.ABSENT.items():
+        ABSENT.setdefault(_path, {}).update(_lacks)
