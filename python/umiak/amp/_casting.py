@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from umiak import _core, nn
+from umiak import nn
 from umiak._core import DataType, as_dtype
 from umiak._runtime.arguments import as_list
+from umiak._runtime.precision import Precision, present_precision, use_precision
 from umiak.amp._plan import plan_for
 from umiak.amp._support import applies
 from umiak.nn._batch_norm import _RunningNorm
@@ -35,16 +36,19 @@ def auto_cast(
 
     The custom lists name Paddle's operators that must run in `dtype`, and in float32.
     """
+    arguments = dict(locals())
     level, low = _checked("auto_cast", level, dtype)
     plan = None
     if enable and level != "O0" and applies("auto_cast", 2):
         white, black = frozenset(custom_white_list or ()), frozenset(custom_black_list or ())
         plan = plan_for(level, low, use_promote, white, black)
-    before = _core.swap_autocast_plan(plan)
-    try:
+    with use_precision(Precision(plan, arguments)):
         yield
-    finally:
-        _core.swap_autocast_plan(before)
+
+
+def amp_state() -> dict[str, Any] | None:
+    """Returns the arguments of the `auto_cast` that this thread is in, or None."""
+    return present_precision().arguments
 
 
 def decorate(

@@ -1,5 +1,6 @@
 """Training on several processes, over MPI. A job of one needs no MPI. See docs/distributed.md."""
 
+from umiak import _paths
 from umiak._collective.collectives import (
     ReduceOp,
     all_gather,
@@ -56,3 +57,5 @@ __all__ = [
     "send",
     "spawn",
 ]
+
+_paths.serve(globals())

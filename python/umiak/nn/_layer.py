@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
+import threading
 import warnings
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from umiak._core import Tensor, as_dtype, dtype_name, ops
@@ -21,6 +23,24 @@ AnyLayer = TypeVar("AnyLayer", bound="Layer")
 _REGISTRIES = ("_parameters", "_sub_layers", "_buffers")
 # Where Paddle breaks a class name into words: BCELoss is bce_loss, ReLU re_lu and Conv2D conv2d.
 _WORD_BREAK = re.compile(r"(?<=.)(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])")
+
+# By thread. It is empty unless some thread watches, so that a call costs one test.
+_watchers: dict[int, tuple[Callable[[Layer], None], ...]] = {}
+
+
+@contextmanager
+def watching_calls(watcher: Callable[[Layer], None]) -> Iterator[None]:
+    """Shows `watcher` each layer that this thread calls inside the block, before it runs."""
+    thread = threading.get_ident()
+    outer = _watchers.get(thread, ())
+    _watchers[thread] = (*outer, watcher)
+    try:
+        yield
+    finally:
+        if outer:
+            _watchers[thread] = outer
+        else:
+            del _watchers[thread]
 
 
 def _join(prefix: str, name: str) -> str:
@@ -62,6 +82,9 @@ class Layer(Lendable):
         raise NotImplementedError(f"{type(self).__name__} does not define forward")
 
     def __call__(self, *inputs: Any, **kwargs: Any) -> Any:
+        if _watchers:
+            for watcher in _watchers.get(threading.get_ident(), ()):
+                watcher(self)
         if self._forward_pre_hooks or self._forward_post_hooks:
             return self._call_with_hooks(inputs, kwargs)
         return self.forward(*inputs, **kwargs)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from umiak import _paths
 from umiak._collective.collectives import barrier
 from umiak._collective.group import get_rank, get_world_size, init_parallel_env
 from umiak._graph.mode import in_dynamic_mode
@@ -14,6 +15,7 @@ from umiak.optimizer import Momentum, Optimizer
 
 __all__ = [
     "DistributedStrategy",
+    "Fleet",
     "PaddleCloudRoleMaker",
     "barrier_worker",
     "distributed_model",
@@ -131,3 +133,14 @@ def is_worker() -> bool:
 def is_server() -> bool:
     """Returns False: in collective mode every rank trains."""
     return False
+
+
+class Fleet:
+    """This module's functions, as methods."""
+
+    init, distributed_model = staticmethod(init), staticmethod(distributed_model)
+    distributed_optimizer = staticmethod(distributed_optimizer)
+    worker_index, worker_num = staticmethod(worker_index), staticmethod(worker_num)
+
+
+_paths.serve(globals())
