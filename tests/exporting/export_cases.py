@@ -15,6 +15,8 @@ ELEMENTWISE = """
 [f(m.abs()) for f in (paddle.sqrt, paddle.rsqrt, paddle.reciprocal, paddle.log, paddle.log1p)]
 m.abs().log2(), m.abs().log10(), m.sin(), m.cos(), m.tan(), m.atan(), m.sinh(), m.cosh(), m.tanh()
 m.tanh().asin(), m.tanh().acos(), m.asinh(), (m.abs() + 1).acosh(), (m.tanh() / 2).atanh()
+(m.tanh() / 2).erfinv(), m.abs().lgamma(), m.abs().digamma(), m.floor().heaviside(m[:1])
+(m.abs() + 1).polygamma(1), (k + 1).polygamma(2)
 m.floor(), m.ceil(), m.trunc(), m.round(), (k / 2).round(), paddle.frac(m), m.round(1)
 m.log().isnan(), (1 / m.floor()).isinf(), m.log().isfinite(), k.isnan()
 k.exp(), k.sqrt(), -k, abs(k - 2), paddle.sign(j - 2), k.square(), F.relu(k - 2), ~k, ~(m > 0)
@@ -241,6 +243,7 @@ F.cross_entropy(F.softmax(m) * (k > 0), k[:, 0], reduction="none", use_softmax=F
 F.softmax_with_cross_entropy(m, k[:, :1], return_softmax=True)
 F.nll_loss(m, k[:, 0]), F.nll_loss(x, x.argmax(1), W(4).abs(), 2)
 F.nll_loss(x, x.argmin(1), reduction="none")
+F.ctc_loss(s.transpose([1, 0, 2]), k, lengths * 0 + 3, j[:, 0] % 2 + 1, 7, "none")
 F.binary_cross_entropy(m.sigmoid(), m.cos().abs(), W(6)), F.log_loss(m.sigmoid(), m.cos().abs())
 F.binary_cross_entropy_with_logits(m * 40, m.cos().abs(), W(6), "none", W(6).abs())
 [F.kl_div(m, F.relu(m.cos()), how) for how in ("mean", "batchmean", "none")]

@@ -78,3 +78,21 @@ def test_a_static_function_passes_for_its_function():
     for twin in copy.deepcopy(layer), pickle.loads(pickle.dumps(layer)):
         assert twin.forward.class_instance is twin
         assert twin(x)["z"].tolist() == layer(x)["z"].tolist()
+
+
+def test_a_batch_norm_in_training_has_a_program():
+    layer = jit.to_static(nn.Sequential(nn.Linear(2, 2), nn.BatchNorm1D(2)), [InputSpec([None, 2])])
+    forward, x = layer.forward, umiak.rand([5, 2])
+    feed = {forward.inputs[0].name: x}
+    (found,) = static.Executor().run(forward.main_program, feed, forward.outputs)
+    assert layer[1]._mean.tolist() == [0, 0]
+    assert len(forward.concrete_program.parameters) == 6
+    assert umiak.allclose(umiak.to_tensor(found), layer(x), atol=1e-6)
+
+
+def test_a_static_function_runs_whether_or_not_conversion_is_enabled():
+    for is_enabled in False, True:
+        jit.enable_to_static(is_enabled)
+        assert doubled(umiak.ones([1])).item() == 2
+    with pytest.raises(TypeError, match="needs a bool"):
+        jit.enable_to_static("no")

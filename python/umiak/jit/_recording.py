@@ -20,6 +20,7 @@ from umiak.jit._tracing import callees, runtime
 from umiak.jit._tracing.sequences import Counted
 from umiak.jit._tracing.snapshot import Snapshot
 from umiak.jit._tracing.trace import Trace, tracing
+from umiak.nn._batch_norm import _RunningNorm
 from umiak.nn._borrowing import borrowed
 from umiak.nn._layer import Layer
 
@@ -65,6 +66,10 @@ def record(
         ):
             for layer in layers if for_test else ():
                 layer.eval()
+            for part in () if for_test else parts:
+                # Batch norm updates only variables.
+                for x in (part._mean, part._variance) if isinstance(part, _RunningNorm) else ():
+                    x._rebind(x.clone())
             bound, feeds = declare_inputs(caller, program, function, arguments)
             outputs = _settled(callees.callee(function)(*bound.args, **bound.kwargs), program)
             changed, kept = replaced_tensors(before), leaves(outputs)

@@ -186,3 +186,10 @@ def to_static(
         stated = function._input_spec if input_spec is None else input_spec
         return StaticFunction(function.dygraph_function, stated)
     return StaticFunction(function, input_spec)
+
+
+def enable_to_static(enable_to_static_bool: bool) -> None:
+    """Chooses in Paddle whether static functions run eagerly. Here they do so either way."""
+    if not isinstance(enable_to_static_bool, bool):
+        kind = type(enable_to_static_bool).__name__
+        raise TypeError(f"enable_to_static: needs a bool, got {kind}")
