@@ -84,7 +84,7 @@ def record(
     changed = {names.get(tensor, name): tensor for name, tensor in changed.items()}
     changed |= {names.get(tensor, tensor.name): tensor for tensor in overwritten}
     bound.apply_defaults()
-    held = [*named.values(), *changed.values(), *nexts]
+    held = list(dict.fromkeys([*named.values(), *changed.values(), *nexts]))
     updates = {_core.resolve_variable(program._handle, x).name: new for x, new in nexts.items()}
     changed = {name: tensor for name, tensor in changed.items() if tensor not in nexts}
     return Recording(
