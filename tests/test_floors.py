@@ -59,7 +59,7 @@ PYTHON_FLOORS = [
     "_runtime _files device fft geometric inference linalg signal",
     "profiler utils",
     "_graph",
-    "_parameters _pickles autograd distribution metric pir pir_utils tensor",
+    "_parameters _pickles autograd distribution metric pir pir_utils sparse tensor",
     "_collective",
     "_C_ops io nn",
     "_legacy_C_ops audio incubate optimizer reader static vision",

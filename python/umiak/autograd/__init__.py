@@ -6,6 +6,7 @@ from umiak import _core, _paths
 from umiak._core import Tensor
 from umiak._core.ops import grad, is_grad_enabled
 from umiak._runtime.grad_mode import enable_grad, no_grad, set_grad_enabled
+from umiak.autograd._jacobian import hessian, jacobian
 from umiak.autograd._py_layer import PyLayer, PyLayerContext
 
 __all__ = [
@@ -14,7 +15,9 @@ __all__ = [
     "backward",
     "enable_grad",
     "grad",
+    "hessian",
     "is_grad_enabled",
+    "jacobian",
     "no_grad",
     "set_grad_enabled",
 ]
