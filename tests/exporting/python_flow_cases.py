@@ -457,3 +457,40 @@ def what_a_size_is(x):
     answers = [isinstance(n, int), isinstance(n / 2, float), isinstance(n, paddle.Tensor)]
     answers += [np.isscalar(n), paddle.is_tensor(n), type(n) is int, hasattr(n, "shape")]
     return x * sum(answer * 2**place for place, answer in enumerate(answers))
+
+
+@flow
+def what_a_number_or_a_tensor_is(x):
+    def is_plain(value):
+        return isinstance(value, int)
+
+    total, row = 0, None
+    if x.mean() > 0:
+        total, row = x.sum(), x[0]
+    answers = [isinstance(total, int), paddle.is_tensor(total), isinstance(total, paddle.Tensor)]
+    answers += [hasattr(total, "shape"), is_plain(total), isinstance(row, paddle.Tensor)]
+    return x * sum(answer * 2**place for place, answer in enumerate(answers))
+
+
+@flow
+def numpy_and_math_on_sizes(x):
+    n = x.shape[0]
+    whole = x.reshape([int(np.prod(x.shape))])[: int(np.ceil(n / 2)) + int(np.floor(n * 1.5))]
+    factors = [np.sqrt(n), np.log2(n), np.power(n, 2), np.maximum(n, 2), np.clip(n, 2, 3)]
+    factors += [np.round(n / 2), np.sum(x.shape), np.max([n, 2]), np.int32(n / 2), np.float32(n)]
+    factors += [math.pow(n, 0.5), math.cos(n), math.atan(n), math.hypot(n, 2), math.fabs(2 - n)]
+    factors += sorted([n, 2, 7 - n]) + sorted([n, 3], reverse=True)
+    return whole, paddle.stack([x[0] * factor for factor in factors]), x[: np.prod([n, 2]) // 2]
+
+
+@flow
+def a_list_that_has_grown_is_edited(x):
+    rows, sizes = [x[0] * 5], [7]
+    for row in x:
+        rows.insert(0, row + rows[0])
+        sizes.insert(-1, len(rows))
+    rows[0] = rows[-1] * 2
+    rows[len(x) // 2] += 1
+    rows.insert(99, x[0])
+    rows.reverse()
+    return rows.pop(1), paddle.stack(rows), paddle.to_tensor(sizes)

@@ -61,6 +61,17 @@ def test_paddles_own_export_runs_and_has_no_backward():
         y.sum().backward()
 
 
+class Limit(umiak.autograd.PyLayer):
+    @staticmethod
+    def forward(ctx, x):
+        return x / x.max() if x.max() > 2 else x * 2
+
+
+def test_the_forward_may_branch_on_a_tensor(exported):
+    loaded = exported(lambda x: Limit.apply(x), [None])
+    assert [loaded(umiak.to_tensor([1.0, top])).tolist() for top in (2, 4)] == [[2, 4], [0.25, 1]]
+
+
 def test_a_static_program_refuses_it_as_in_paddle():
     with fresh_programs(), pytest.raises(RuntimeError, match="cannot hold a PyLayer"):
         Quantize.apply(x := static.data("x", [2]), x)

@@ -1,5 +1,6 @@
 """Python's control flow on tensors is exported with eager's results, or refused by name."""
 
+import collections
 import logging
 import sys
 import types
@@ -237,6 +238,30 @@ def computed_in_numpy(x):
     return x * x.numpy().max()
 
 
+def asked_if_int(x):
+    return x * isinstance(1 if len(x) > 2 else 0.5, int)
+
+
+def counted_by_key(x):
+    counts = collections.Counter()
+    for row in x:
+        if row[0] > 0:
+            counts["positive"] += 1
+    return x * counts["positive"]
+
+
+def sorted_in_place(x):
+    sizes = [len(x) - i for i in range(len(x))]
+    sizes.sort()
+    return x * sizes[0]
+
+
+def written_number_or_tensor(x):
+    total = x.sum() if len(x) > 2 else 0
+    total.add_(x[0, 0])
+    return x * total
+
+
 def jump_past_else(x):
     try:
         if x.sum() > 0:
@@ -269,6 +294,10 @@ def jump_past_else(x):
         (drawn_in_a_loop, "Generator is advanced"),
         (grown_under_its_loop, "while it is looped over"),
         (computed_in_numpy, "can only be indexed"),
+        (asked_if_int, "an int in some runs and a float in others"),
+        (counted_by_key, r"save: counts is a dict with the keys \['positive'\] .* keys beforehand"),
+        (sorted_in_place, "does not take `sort`"),
+        (written_number_or_tensor, "shares its memory"),
         (jump_past_else, "`try` that has an `else`"),
     ],
 )

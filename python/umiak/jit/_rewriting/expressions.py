@@ -9,6 +9,8 @@ from umiak.jit._rewriting.scopes import fits_a_lambda
 
 _ITEM, _ITEMS, _KEEP = (GENERATED + name for name in ("item", "items", "keep"))
 _CONSUMERS = ("sum", "min", "max", "list", "tuple")
+# These ask what kind of value their first argument is.
+_QUESTIONS = ("isinstance", "type", "hasattr", "is_tensor", "isscalar")
 # What these give may stand for something that only a run will tell, and the runtime must see it.
 _SOURCES = (ast.Name, ast.Attribute, ast.Subscript, ast.Call, ast.BinOp, ast.JoinedStr, ast.IfExp)
 
@@ -95,10 +97,13 @@ class Expressions(ast.NodeTransformer):
                 # These take all the items anyway, and only a list can leave some out in a run.
                 if name in _CONSUMERS and any(clause.ifs for clause in items.generators):
                     node.args = [at(items, ast.ListComp(items.elt, items.generators))]
+        asks = getattr(function, "id", getattr(function, "attr", None)) in _QUESTIONS
+        subjects = [self.passed_on(node.args.pop(0))] if asks and node.args else []
         self.generic_visit(node)
+        node.args[:0] = subjects
         if is_super and self._receiver and not node.args:
             node.args = [load("__class__"), load(self._receiver)]
-        node.func = call(function, "callee", node.func)
+        node.func = call(function, "question" if subjects else "callee", node.func)
         if isinstance(function, ast.Attribute) and function.end_lineno not in (None, node.lineno):
             # As Python does, a chain of methods has each call on the line of its name.
             node.lineno, node.col_offset = function.end_lineno or node.lineno, 0

@@ -8,10 +8,13 @@ from typing import Any
 
 from umiak._graph.control_flow import cond, while_loop
 from umiak._runtime.user_code import is_library
-from umiak.jit._tracing import fetching
+from umiak.autograd import PyLayer
+from umiak.jit._tracing import fetching, mathematics  # noqa: F401
 from umiak.jit._tracing.places import Cell
+from umiak.jit._tracing.reading import peek
 from umiak.jit._tracing.replacements import REPLACEMENTS
 from umiak.jit._tracing.sequences import pick
+from umiak.jit._tracing.stand_ins import Maybe
 from umiak.jit._tracing.statements import extend
 from umiak.jit._tracing.trace import current, is_variable, thread
 
@@ -61,8 +64,24 @@ def callee(function: Any) -> Any:
     return MethodType(_function(method), function) if _is_users(method) else function
 
 
+def question(function: Any) -> Any:
+    """Returns a callee that answers for its first argument as that is on each path."""
+    if thread.trace is None:
+        return function
+
+    def ask(value: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if type(value) is Maybe:
+            return value.map(lambda each: ask(peek(each), *args, **kwargs), takes_none=True)
+        return callee(function)(value, *args, **kwargs)
+
+    return ask
+
+
 def _method(method: Any) -> Any:
     owner, function = method.__self__, getattr(method, "__func__", None)
+    if function is vars(PyLayer)["apply"].__func__:
+        rewritten = SimpleNamespace(__name__=owner.__name__, forward=callee(owner.forward))
+        return MethodType(function, rewritten)
     if type(function) is FunctionType:
         return MethodType(_function(function), owner)
     if is_variable(owner) and method.__name__ in fetching.METHODS:

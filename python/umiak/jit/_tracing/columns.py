@@ -48,6 +48,11 @@ class Column:
     def cut(self, key: slice) -> Column:
         return Column(self.spec, self.table[key])
 
+    def take(self, order: Tensor) -> Column:
+        """Returns the items at these positions."""
+        table = ops.gather(self.table, order)
+        return Column(self.spec, _core.loosen(table, self.table_spec(self.spec)[0], [self.table]))
+
     def item(self, position: Any) -> Tensor:
         row, (shape, dtype) = self.table[position], self.spec
         if not shape:

@@ -209,6 +209,9 @@ class Packed(StandIn):
         count = size_of(ops.arange(self.count, dtype="int64")[key], 0)
         return Packed(self.form, count, [column.cut(key) for column in self.columns])
 
+    def take(self, order: Tensor, count: Any) -> Packed:
+        return Packed(self.form, count, [column.take(order) for column in self.columns])
+
 
 def head_of(items: list[Any]) -> Packed | None:
     return items[0] if items and isinstance(items[0], Packed) else None

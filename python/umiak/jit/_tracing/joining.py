@@ -37,7 +37,9 @@ class Join:
             return Same(UNUSED)
         if self._lasts(values[0]) and all(forms.are_same(values[0], x) for x in values):
             return Same(values[0])
-        if conflicts := [x for x in values if isinstance(x, Conflict)]:
+        # A dict or a set for whose items there was no one form holds that as its only key.
+        keys = [key for x in samples if type(x.value) in (dict, set) for key in x.value]
+        if conflicts := [x for x in (*values, *keys) if isinstance(x, Conflict)]:
             return Conflicting(conflicts[0].reason)
         for is_other in (_is_unbound, _is_none):
             if any(is_other(x.otherwise if isinstance(x, Maybe) else x) for x in values):
@@ -111,7 +113,8 @@ class Join:
         if kind is list and (not are_alike or any(forms.head_of(x.items()) for x in samples)):
             return self.list_form(name, samples)
         if not are_alike:
-            return self._conflict(name, samples)
+            advice = "; give it all its keys beforehand" if issubclass(kind, dict) else ""
+            return self._conflict(name, samples, advice)
         inner = replace(self, within=self.within.union(map(id, values)))
         parts = {
             key: inner.form(

@@ -181,7 +181,8 @@ class Binding(Place):
     """The variable that a tensor stands for, which a write in place may replace."""
 
     def get(self) -> Tensor:
-        handle = Tensor(self.owner)
+        # Made from a variable, it would be the same handle, and follow each later change.
+        handle = Tensor(np.empty(0, bool) if self.owner._is_symbol() else self.owner)
         handle._rebind(self.owner)
         return handle
 

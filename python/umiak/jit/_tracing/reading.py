@@ -20,6 +20,7 @@ def peek(value: Any) -> Any:
     """Returns the value, which may be None or a number in some runs and a tensor in others."""
     if thread.trace is None:
         return value
+    value = thread.trace.disguised.get(id(value), (value,))[0]
     kind = type(value)
     if kind is Maybe and value.otherwise is UNBOUND:
         return peek(value.get())
@@ -46,7 +47,10 @@ def peek(value: Any) -> Any:
 def read(value: Any) -> Any:
     """Returns the value as something that any code can take."""
     value = peek(value)
-    return read(value.get()) if type(value) is Maybe else value
+    if type(value) is not Maybe:
+        return value
+    given = value.get()
+    return given if id(given) in current().disguised else read(given)
 
 
 def _require_repeatable(value: Any) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from umiak._core import Tensor, ops
-from umiak.jit._number import DTYPES, Number, exactly, kind_of, may_be_negative
+from umiak.jit._number import DTYPES, Number, exactly, kind_of, may_be_int, may_be_negative
 from umiak.jit._text import UnknownText
 from umiak.jit._tracing.blocks import branch
 from umiak.jit._tracing.expressions import not_, truth
@@ -32,7 +32,7 @@ from umiak.jit._tracing.statements import (
     if_,
     to_list,
 )
-from umiak.jit._tracing.trace import is_variable, require
+from umiak.jit._tracing.trace import Refusal, is_variable, require
 
 Function = Callable[..., Any]
 
@@ -49,7 +49,7 @@ def _is_uncounted(value: Any) -> bool:
     return is_tensor or type(value) in (Counted, GrownList)
 
 
-def _replaces(*originals: Any, when: Callable[[Any], bool] = _is_open) -> Callable[..., Any]:
+def replaces(*originals: Any, when: Callable[[Any], bool] = _is_open) -> Callable[..., Any]:
     """The replacement gets the original first. It is called if `when` holds for an argument."""
 
     def register(replacement: Function) -> Function:
@@ -77,23 +77,33 @@ def _is_disguised(value: Any) -> bool:
     return type(value) in (Number, Counted, GrownList, UnknownText)
 
 
-@_replaces(type, when=_is_disguised)
-def _type(_: Any, value: Any) -> type:
-    return _eager_kind(value)
+def _ask(value: Any, question: Callable[[type], Any]) -> Any:
+    answer = question(_eager_kind(value))
+    if kind_of(value) is float and may_be_int(value) and answer != question(int):
+        raise Refusal(
+            "a number is an int in some runs and a float in others, and the code asks which; make "
+            "it a float on all paths"
+        )
+    return answer
 
 
-@_replaces(isinstance, when=_is_disguised)
-def _isinstance(_: Any, value: Any, kinds: Any) -> bool:
-    return issubclass(_eager_kind(value), kinds)
+@replaces(type, when=_is_disguised)
+def _type(_: Any, value: Any) -> Any:
+    return _ask(value, lambda kind: kind)
 
 
-@_replaces(ops.is_tensor, np.isscalar, np.ndim, when=lambda value: type(value) is Number)
+@replaces(isinstance, when=_is_disguised)
+def _isinstance(_: Any, value: Any, kinds: Any) -> Any:
+    return _ask(value, lambda kind: issubclass(kind, kinds))
+
+
+@replaces(ops.is_tensor, np.isscalar, np.ndim, when=lambda value: type(value) is Number)
 def _ask_of_a_number(function: Function, *args: Any, **kwargs: Any) -> Any:
     (number,) = *args, *kwargs.values()
     return function(kind_of(number)())
 
 
-@_replaces(hasattr, when=lambda _: True)
+@replaces(hasattr, when=lambda _: True)
 def _hasattr(_: Any, value: Any, name: str) -> Any:
     if _is_disguised(value):
         return hasattr(_eager_kind(value), name)
@@ -102,7 +112,7 @@ def _hasattr(_: Any, value: Any, name: str) -> Any:
     return found.present if is_open else found is not UNBOUND
 
 
-@_replaces(warnings.warn, when=lambda _: True)
+@replaces(warnings.warn, when=lambda _: True)
 def _warn(_: Any, message: Any, category: Any = None, stacklevel: int = 1, **others: Any) -> None:
     """Python looks a warning up by its text. The two frames of a replacement do not count."""
     message = str.__str__(message) if type(message) is UnknownText else message
@@ -112,44 +122,30 @@ def _warn(_: Any, message: Any, category: Any = None, stacklevel: int = 1, **oth
 # Numbers
 
 
-@_replaces(bool)
+@replaces(bool)
 def _bool(_: Any, value: Any) -> Any:
     return truth(value)
 
 
-@_replaces(int, math.trunc, when=is_variable)
+@replaces(int, math.trunc, when=is_variable)
 def _int(_: Any, value: Tensor) -> Number:
     return math.trunc(item(value))
 
 
-@_replaces(float, when=is_variable)
+@replaces(float, when=is_variable)
 def _float(_: Any, value: Tensor) -> Number:
     number = item(value)
     return Number(exactly(number, "float64"), may_be_negative(number))
 
 
-@_replaces(math.floor, math.ceil, when=is_variable)
-def _whole(function: Function, value: Tensor) -> Any:
-    return function(item(value))
-
-
-@_replaces(math.sqrt, math.exp, math.log2, math.log10, math.log, when=is_variable)
-def _real(function: Function, value: Any, base: Any = None) -> Any:
-    if base is not None:
-        log = REPLACEMENTS[id(math.log)]
-        return log(value) / log(base)
-    exact = exactly(item(value), "float64")
-    return Number(getattr(ops, function.__name__)(exact), function not in (math.sqrt, math.exp))
-
-
-def _may_hold_variable(value: Any) -> bool:
+def may_hold_variable(value: Any) -> bool:
     if type(value) in (list, tuple):
         return any(map(is_variable, value))
     return _is_open(value) or type(value) in (GeneratorType, map)
 
 
-@_replaces(min, max, when=_may_hold_variable)
-def _extreme(function: Function, *args: Any, key: Function | None = None, **others: Any) -> Any:
+@replaces(min, max, when=may_hold_variable)
+def extreme(function: Function, *args: Any, key: Function | None = None, **others: Any) -> Any:
     items: Any = args[0] if len(args) == 1 else args
     key = key or (lambda value: value)
     if not _is_uncounted(items):
@@ -157,7 +153,7 @@ def _extreme(function: Function, *args: Any, key: Function | None = None, **othe
             return function(items, **others)
         best, rest = items[0], items[1:]
     elif others:
-        pick = functools.partial(_extreme, function, items, key=key)
+        pick = functools.partial(extreme, function, items, key=key)
         return branch(as_counted(items).length() > 0, pick, lambda: others["default"])
     else:
         best, rest = as_counted(items)[0], items
@@ -165,13 +161,27 @@ def _extreme(function: Function, *args: Any, key: Function | None = None, **othe
     def consider(value: Any) -> None:
         nonlocal best
         is_better = truth(key(value) < key(best) if function is min else key(value) > key(best))
-        best = _select(is_better, value, best)
+        best = select(is_better, value, best)
 
     for_each(rest, consider)
     return best
 
 
-def _select(holds: Any, first: Any, second: Any) -> Any:
+@replaces(sorted, when=may_hold_variable)
+def _sorted(_: Any, iterable: Any, /, key: Function | None = None, reverse: bool = False) -> Any:
+    """Sorts by insertion, which is stable, if the items are numbers of which some are unknown."""
+    items = list(iterable)
+    if key is not None or not all(map(kind_of, items)) or not any(map(is_variable, items)):
+        return sorted(items, key=key, reverse=reverse)
+    for last in range(1, len(items)):
+        for i in range(last, 0, -1):
+            x, y = items[i - 1 : i + 1]
+            swaps = truth(x < y if reverse else y < x)
+            items[i - 1 : i + 1] = select(swaps, y, x), select(swaps, x, y)
+    return items
+
+
+def select(holds: Any, first: Any, second: Any) -> Any:
     """Two numbers need no branch."""
     if not (isinstance(holds, Number) and kind_of(first) and kind_of(first) is kind_of(second)):
         return branch(holds, lambda: first, lambda: second)
@@ -182,17 +192,17 @@ def _select(holds: Any, first: Any, second: Any) -> Any:
 # Sequences
 
 
-@_replaces(len, when=_is_uncounted)
+@replaces(len, when=_is_uncounted)
 def _len(_: Any, value: Any) -> Any:
     return as_counted(value).length()
 
 
-@_replaces(range, when=is_variable)
+@replaces(range, when=is_variable)
 def _range(_: Any, *bounds: Any) -> Counted:
     return counted_range(*bounds)
 
 
-@_replaces(enumerate)
+@replaces(enumerate)
 def _enumerate(_: Any, iterable: Any, start: Any = 0) -> Counted:
     items = as_counted(iterable) if _is_uncounted(iterable) or is_variable(start) else None
     if items is None:
@@ -200,44 +210,44 @@ def _enumerate(_: Any, iterable: Any, start: Any = 0) -> Counted:
     return Counted(enumerate, items.length, lambda at: (at + start, items.item(at)), items.most)
 
 
-@_replaces(zip, when=_is_uncounted)
+@replaces(zip, when=_is_uncounted)
 def _zip(_: Any, *iterables: Any, strict: bool = False) -> Counted:
     parts = [as_counted(iterable) for iterable in iterables]
     for part in parts[1:] if strict else ():
         require(part.length() == parts[0].length(), "ValueError: zip() got different lengths")
     return Counted(
         zip,
-        lambda: _extreme(min, [part.length() for part in parts]),
+        lambda: extreme(min, [part.length() for part in parts]),
         lambda at: tuple(part.item(at) for part in parts),
         min((part.most for part in parts if part.most is not None), default=None),
     )
 
 
-@_replaces(reversed, when=_is_uncounted)
+@replaces(reversed, when=_is_uncounted)
 def _reversed(_: Any, iterable: Any) -> Counted:
     items = as_counted(iterable)
     count = items.refuse() if items.most is not None else items.length()
     return Counted(reversed, lambda: count, lambda at: items.item(count - 1 - at))
 
 
-@_replaces(list, when=_is_uncounted)
+@replaces(list, when=_is_uncounted)
 def _list(_: Any, iterable: Any) -> Any:
     return iterable.copy() if type(iterable) is GrownList else to_list(iterable)
 
 
-@_replaces(tuple, when=_is_uncounted)
+@replaces(tuple, when=_is_uncounted)
 def _tuple(_: Any, iterable: Any) -> Counted:
     items = as_counted(_list(list, iterable))
     return Counted(tuple, items.length, items.item)
 
 
-@_replaces(map, when=_is_uncounted)
+@replaces(map, when=_is_uncounted)
 def _map(_: Any, function: Function, *iterables: Any) -> Counted:
     rows = _zip(zip, *iterables)
     return Counted(map, rows.length, lambda at: function(*rows.item(at)), rows.most)
 
 
-@_replaces(sum, when=_is_uncounted)
+@replaces(sum, when=_is_uncounted)
 def _sum(_: Any, iterable: Any, start: Any = 0) -> Any:
     total = start
 
@@ -249,7 +259,7 @@ def _sum(_: Any, iterable: Any, start: Any = 0) -> Any:
     return total
 
 
-@_replaces(any, all, when=lambda _: True)
+@replaces(any, all, when=lambda _: True)
 def _search(function: Function, iterable: Any, /) -> Any:
     is_found = False
 
@@ -277,7 +287,7 @@ def _grown(items: Counted) -> GrownList:
     return items if isinstance(items, GrownList) else GrownList([pack(to_list(items))])
 
 
-@_replaces(ops.stack, ops.concat, when=_is_grown)
+@replaces(ops.stack, ops.concat, when=_is_grown)
 def _join(function: Function, *args: Any, **kwargs: Any) -> Tensor:
     def join(x: Counted, axis: Any = 0, name: str | None = None) -> Tensor:
         return _grown(x).join(function.__name__, int(axis))
@@ -286,13 +296,13 @@ def _join(function: Function, *args: Any, **kwargs: Any) -> Tensor:
     return join(*args, **{aliases.get(key, key): value for key, value in kwargs.items()})
 
 
-@_replaces(ops.add_n, when=_is_grown)
+@replaces(ops.add_n, when=_is_grown)
 def _add_n(_: Any, inputs: Counted, name: str | None = None) -> Tensor:
     stacked = _grown(inputs).join("stack", 0)
     return stacked.sum(0, dtype=stacked.dtype)
 
 
-@_replaces(ops.to_tensor, when=_is_grown)
+@replaces(ops.to_tensor, when=_is_grown)
 def _to_tensor(function: Function, data: Counted, dtype: Any = None, **others: Any) -> Any:
     data = _grown(data)
     packed = pack(data._items)

@@ -1,7 +1,7 @@
 """The names that rewritten code uses."""
 
 from umiak.jit._tracing.blocks import branch as choose
-from umiak.jit._tracing.callees import attribute, callee, indexable
+from umiak.jit._tracing.callees import attribute, callee, indexable, question
 from umiak.jit._tracing.expressions import and_, assert_, compare, not_, or_, truth
 from umiak.jit._tracing.reading import handling, peek, read, shown
 from umiak.jit._tracing.statements import (
@@ -43,6 +43,7 @@ __all__ = [
     "not_",
     "or_",
     "peek",
+    "question",
     "read",
     "result",
     "return_",

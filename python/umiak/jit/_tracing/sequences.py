@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any, NoReturn
 
 from umiak._core import Tensor, ops
@@ -75,7 +76,42 @@ class GrownList(Counted, ListView):
             return self._items[key]
         if not isinstance(key, slice):
             return super().__getitem__(key)
+        ends = key.start, -1 if key.stop is None else key.stop
+        if key.step is None and all(type(x) is int and -len(self._items) < x < 0 for x in ends):
+            return self._items[key]
         return GrownList([pack(self._items).cut(key)])
+
+    def __setitem__(self, key: Any, item: Any) -> None:  # type: ignore[override]
+        if isinstance(key, slice):
+            self._refuse_change("assignment to a slice")
+        if type(key) is int and -len(self._items) < key < 0:
+            self._items[key] = item
+            return
+        count = self.length()
+        positions, last = ops.arange(count, dtype="int64"), exactly(count, "int64")
+        order = ops.where(positions == _position(key, count), last, positions)
+        self._items[:] = [pack([*self._items, item]).take(order, count)]
+
+    def insert(self, position: Any, item: Any) -> None:
+        count, position = self.length(), as_integer(position)
+        positions, last = ops.arange(count + 1, dtype="int64"), exactly(count, "int64")
+        at = ops.minimum(exactly(position + (position < 0) * count, "int64").clip(min=0), last)
+        order = ops.where(positions == at, last, positions - (positions > at).astype("int64"))
+        self._items[:] = [pack([*self._items, item]).take(order, count + 1)]
+
+    def reverse(self) -> None:
+        self._items[:] = [pack(self._items).cut(slice(None, None, -1))]
+
+    def __delitem__(self, key: Any) -> None:  # type: ignore[override]
+        if isinstance(key, slice):
+            self._refuse_change("deleting a slice")
+        self.pop(key)
+
+    def _refuse_change(self, what: str, *_: Any, **__: Any) -> NoReturn:
+        raise Refusal(
+            f"the length of this list is not known until the program runs, and it does not take "
+            f"{what}; stack it, and compute on the tensor"
+        )
 
     def append(self, item: Any) -> None:
         self._items.append(item)
@@ -85,9 +121,14 @@ class GrownList(Counted, ListView):
 
         extend(self._items, items)
 
-    def pop(self, position: int = -1) -> Any:
-        if position != -1:
-            self.refuse()
+    def pop(self, position: Any = -1) -> Any:
+        if type(position) is not int or position != -1:
+            packed = pack(self._items)
+            at = _position(position, packed.count)
+            positions = ops.arange(packed.count - 1, dtype="int64")
+            order = positions + (positions >= at).astype("int64")
+            self._items[:] = [packed.take(order, packed.count - 1)]
+            return packed.item(at)
         if len(self._items) > 1:
             return self._items.pop()
         last, self._items[0] = self[-1], self._items[0].cut(slice(-1))
@@ -114,7 +155,8 @@ class GrownList(Counted, ListView):
         return joined
 
     def __getattr__(self, name: str) -> Any:
-        return self.refuse if name[0] != "_" and hasattr(list, name) else getattr(object(), name)
+        is_method = name[0] != "_" and hasattr(list, name)
+        return partial(self._refuse_change, f"`{name}`") if is_method else getattr(object(), name)
 
     def __repr__(self) -> str:
         return repr([self._items[0].count, *self._items[1:]])

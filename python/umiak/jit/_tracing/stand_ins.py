@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
+from umiak import _core
 from umiak._core import Tensor, ops
 from umiak.jit._number import DTYPES, exactly, kind_of
-from umiak.jit._tracing.trace import Refusal, require
+from umiak.jit._tracing.trace import Refusal, current, require
 
 _ARITHMETIC = "add sub mul truediv floordiv mod pow matmul and or xor"
 
@@ -84,7 +85,10 @@ class Maybe(StandIn):
                 "all of them, or use it under `is not None`"
             )
         if _can_hold(self.value, self.otherwise):
-            return ops.where(self.present, self.value, exactly(self.otherwise, self.value.dtype))
+            either = ops.where(self.present, self.value, exactly(self.otherwise, self.value.dtype))
+            either = _core.loosen(either, [], [self.value])
+            current().disguised[id(either)] = self, either
+            return either
         state = "None" if self.otherwise is None else "a plain number"
         state = "not assigned" if self.otherwise is UNBOUND else state
         require(self.present, f"{self.name} is {state} for these inputs")

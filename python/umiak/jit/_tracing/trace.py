@@ -37,6 +37,8 @@ class Trace:
     checks: dict[int, list[Callable[[], None]]] = field(default_factory=dict)
     # For a container that came out of a block, by its id, those that it may really be.
     originals: dict[int, list[Any]] = field(default_factory=dict)
+    # What a tensor really is that stands for a number in some runs, by its id. It is kept too.
+    disguised: dict[int, tuple[Any, Tensor]] = field(default_factory=dict)
     # The tensor array that has the lists' items of each rank and dtype.
     arrays: dict[Any, Tensor] = field(default_factory=dict)
     # The blocks that have a write to one of those, each with its name.
