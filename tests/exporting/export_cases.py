@@ -197,6 +197,8 @@ F.scaled_dot_product_attention(x, x[:, :, :2], x[:, :, :2], W(4, 4) > -1, traini
 F.max_unpool2d(*F.max_pool2d(x, 2, return_mask=True), 2)
 F.max_unpool1d(*F.max_pool1d(s, 2, return_mask=True), 2)
 F.max_unpool2d(*F.max_pool2d(x, 3, 2, 1, True), 3, 2, 1, output_size=[10, 10])
+F.max_unpool2d(*F.max_pool2d(x, 2, return_mask=True), 2, output_size=x.shape[2:])
+F.max_unpool1d(*F.max_pool1d(s.mT, 2, return_mask=True), 2, output_size=s.mT.shape)
 F.max_unpool3d(*F.max_pool3d(v, 2, return_mask=True), 2)
 F.fold(F.unfold(x[..., :5, :6], [2, 3], 2, [1, 0, 2, 1]), [5, 6], [2, 3], 2, [1, 0, 2, 1])
 V.deform_conv2d(x, x.tile([1, 9, 1, 1]), W(6, 2, 3, 3), W(6), 1, 1, 1, 2, 2)

@@ -484,6 +484,11 @@ def numpy_and_math_on_sizes(x):
 
 
 @flow
+def an_axis_of_known_size_is_reversed(x):
+    return paddle.stack(list(reversed(x.T)))
+
+
+@flow
 def a_list_that_has_grown_is_edited(x):
     rows, sizes = [x[0] * 5], [7]
     for row in x:

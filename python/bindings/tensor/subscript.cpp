@@ -107,6 +107,13 @@ const Family kSlices([](Api& api) {
                                     parse_bounds(ends, {"strided_slice", "ends"}),
                                     parse_bounds(strides, {"strided_slice", "strides"}));
              });
+  api.member("__reversed__(self)", "Returns an iterator over the first axis, from its end.",
+             [](nb::handle self) {
+               const nb::module_ builtins = nb::module_::import_("builtins");
+               const nb::object positions =
+                   builtins.attr("reversed")(builtins.attr("range")(nb::len(self)));
+               return builtins.attr("map")(self.attr("__getitem__"), positions);
+             });
   api.internal("setitem(x, index, value)", "Returns a copy of `x` in which `x[index]` is `value`.",
                [](const Tensor& x, nb::handle index, nb::handle value) {
                  return with_item(x, parse_index(index), parse_value(value, x));

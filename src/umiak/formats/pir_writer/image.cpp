@@ -347,12 +347,17 @@ Tensor write_max_unpool(const Call& call) {
   const ImageFormat format{call.x().rank() - 2, call.flag("channels_last")};
   const Tensor x = format.channels_first(call.x());
   Numbers sizes = sizes_of(x);
+  const Numbers stated = call.has("stated") ? Image(call).numbers("stated") : Numbers();
+  require(stated.empty() || std::ssize(stated) == format.rank,
+          "its output_size needs one size for each spatial axis");
   Tensor area = scalar(1, DType::Int64);
   for (int i = 0; i < format.rank; ++i) {
     Operand& size = sizes[static_cast<size_t>(i) + 2];
     const int64_t known = call.out().shape[format.first_axis() + i];
     const int64_t rest = call.dims("size")[i] - call.dims("before")[i] - call.dims("after")[i];
-    size = known != kUnknown ? Operand(known) : (size - 1) * call.dims("stride")[i] + rest;
+    size = known != kUnknown ? Operand(known)
+           : stated.empty()  ? Operand((size - 1) * call.dims("stride")[i] + rest)
+                             : stated[static_cast<size_t>(i)];
     area = area * size;
   }
   const Tensor blank = expand_to(scalar(0, x.dtype()), {sizes[0], sizes[1], area});

@@ -34,6 +34,11 @@ bool takes_complex(std::string_view type) {
   return kTypes.contains(type);
 }
 
+/// The reason, with the attribute's name as the caller knows it.
+std::string is_variable(std::string_view attribute) {
+  return "its " + std::string(attribute == "stated" ? "output_size" : attribute) + " is a variable";
+}
+
 }  // namespace
 
 void require(bool holds, std::string_view reason) {
@@ -50,11 +55,9 @@ std::vector<Scalar> scalars_in(const Attribute& attribute) {
 }
 
 const Attribute& Call::constant(std::string_view name) const {
-  require(std::ranges::count(computed, name, &ComputedNumber::attribute) == 0,
-          "its " + std::string(name) + " is a variable");
-  require(has(name), computed.empty()
-                         ? "it has no " + std::string(name)
-                         : "its " + std::string(computed[0].attribute) + " is a variable");
+  require(std::ranges::count(computed, name, &ComputedNumber::attribute) == 0, is_variable(name));
+  require(has(name),
+          computed.empty() ? "it has no " + std::string(name) : is_variable(computed[0].attribute));
   return attributes.find(name)->second;
 }
 
@@ -87,7 +90,7 @@ Tensors lower(const Call& call) {
                     : rule->second.one != nullptr ? Tensors{rule->second.one(call)}
                                                   : rule->second.several(call);
   for (const ComputedNumber& number : call.computed)
-    require(number.is_read, "its " + std::string(number.attribute) + " is a variable");
+    require(number.is_read, is_variable(number.attribute));
   return results;
 }
 
