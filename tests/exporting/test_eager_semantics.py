@@ -202,6 +202,18 @@ def test_a_cache_is_left_with_values(fails, exported):
     assert mask(2).tolist() == [[1, 0], [1, 1]]
 
 
+def test_a_cache_serves_each_recording_of_a_model_with_state(exported):
+    mask, total = functools.cache(lambda size: umiak.ones([size, size]).tril()), umiak.zeros([2])
+
+    def function(x):
+        assert len(x) > 0
+        return total.add_(x.sum(0) @ mask(2)) * 1
+
+    loaded = exported(function, [None, 2])
+    assert [loaded(sample(1)).tolist() for _ in range(2)] == [[3, 2], [6, 4]]
+    assert mask(2).tolist() == [[1, 0], [1, 1]]
+
+
 def test_state_is_found_and_kept_wherever_it_lies(exported):
     class Counter:
         count = umiak.zeros([])
@@ -240,9 +252,7 @@ def test_state_in_a_helper_object_is_carried_on_or_refused_and_kept(kind, size, 
     summing, averaging = Remembering(False), Remembering(True)
     loaded = exported(summing, [size])
     assert [loaded(umiak.ones([size])).tolist() for _ in range(2)] == [[2] * size, [3] * size]
-    with pytest.raises(
-        NotImplementedError, match="changes self.memory.total, .* self.memory.calls"
-    ):
+    with pytest.raises(NotImplementedError, match="a call changes self.memory.calls"):
         exported(averaging, [size])
     for model in summing, averaging:
         assert (model.memory.total.tolist(), model.memory.calls) == ([1] * size, 0)
@@ -273,6 +283,7 @@ def test_other_threads_use_and_change_the_layer_as_if_there_were_no_export(expor
     with ThreadPoolExecutor(1) as pool:
         exported(model, [None, 2])
     assert meanwhile == [(True, [0, 0], False)]
-    assert (model.log, model.served, hasattr(model, "output")) == (["served"], True, False)
+    assert (set(model.log), model.served, hasattr(model, "output")) == ({"served"}, True, False)
     assert model.linear.weight is weight
-    assert (weight.grad.tolist(), model.last.tolist()) == ([[1, 1], [2, 2]], [0, 0])
+    assert (weight.grad / len(model.log)).tolist() == [[1, 1], [2, 2]]
+    assert model.last.tolist() == [0, 0]

@@ -1,4 +1,5 @@
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -71,6 +72,41 @@ def test_gradients_do_not_reach_into_earlier_calls(exported):
         np.testing.assert_array_equal(x.grad.numpy(), [[0.5, 0.5], [-0.5, -0.5]])
 
 
+def in_a_branch(inner, x):
+    return inner(x) if x.sum() > 0 else x[0]
+
+
+def in_a_loop(inner, x):
+    return umiak.stack([inner(row.reshape([1, 2])) for row in x])
+
+
+@pytest.mark.parametrize("use", [in_a_branch, in_a_loop])
+def test_a_loaded_model_keeps_its_state_inside_another(use, exported):
+    inner = exported(Stateful(STEPS["in_a_branch"]), [None, 2])
+    outer = exported(lambda x: use(inner, x), [None, 2])
+    plain = Stateful(STEPS["in_a_branch"])
+    assert sequence_of(outer) == sequence_of(lambda x: use(plain, x))
+
+
+def test_a_write_through_data_has_no_gradient(exported):
+    loaded = exported(
+        Stateful(lambda self, x: (self.state.data.add_(x[0]), x * self.state)[1]), [1, 2]
+    )
+    x = umiak.to_tensor([[1.0, 2.0]], stop_gradient=False)
+    loaded(x).sum().backward()
+    assert x.grad.tolist() == [[2, 3]]
+
+
+def test_state_in_a_helper_object_that_is_replaced_goes_on(exported):
+    def step(self, x):
+        self.memory = SimpleNamespace(total=self.memory.total + x[0])
+        return self.memory.total
+
+    model = Stateful(step)
+    model.memory = SimpleNamespace(total=umiak.ones([2]))
+    assert sequence_of(exported(model, [None, 2])) == sequence_of(model)
+
+
 def test_what_is_only_written_is_left_out(exported):
     def noting(self, x):
         self.state = x
@@ -101,18 +137,44 @@ def seen_through_a_view(self, x):
     return self.row + 1
 
 
+def seen_through_an_alias(self, x):
+    self.other.add_(x[0])
+    return self.alias + 1
+
+
+def written_through_a_view(self, x):
+    self.table[0].add_(x[0])
+    return self.table * 1
+
+
+@jit.not_to_static
+def written_behind_the_scenes(self, x):
+    self.listed[0].detach().add_(x[0])
+    return self.listed[0] * 1
+
+
+def dropped(self, x):
+    gain = 1 if self.other is None else int(self.other[0])
+    self.other = None
+    return x * gain
+
+
 @pytest.mark.parametrize(
     ("step", "message"),
     [
         (growing, "must keep its shape and dtype"),
-        (counted_in_python, "also the Python number self.calls"),
+        (counted_in_python, "a call changes self.calls, and a later call computes something else"),
+        (seen_through_an_alias, "self.other, and the model also reads a view of it"),
+        (written_through_a_view, "write to that tensor itself"),
+        (written_behind_the_scenes, "shares its memory"),
+        (dropped, "self.other, but does not leave one new tensor"),
         (parted, "one new tensor in all its places"),
         (seen_through_a_view, "a view of it"),
     ],
 )
 def test_state_that_no_model_can_carry_is_refused(step, message, prefix):
     model = Stateful(step)
-    model.calls, model.twin, model.row = 0, model.state, model.table[0]
+    model.twin, model.row, model.alias = model.state, model.table[0], model.other.detach()
     with pytest.raises(NotImplementedError, match=message):
         jit.save(model, prefix, SPECS)
     assert (model.state.tolist(), model.table.tolist()) == ([1, 1], [[0, 0]] * 3)

@@ -68,12 +68,25 @@ def test_hooks_and_arguments_that_are_no_tensors_are_part_of_the_model(prefix):
         same(found, expected)
 
 
+def matched(n):
+    match n:
+        case 1:
+            return "one"
+
+
 @pytest.mark.parametrize(
     "use",
-    [math.factorial, lambda n: [0] * n, lambda n: "ab"[n], lambda n: sorted([n, 1]), np.array],
+    [
+        math.factorial,
+        lambda n: [0] * n,
+        lambda n: "ab"[n],
+        lambda n: sorted([n, 1], key=abs),
+        matched,
+        np.array,
+    ],
 )
 def test_python_cannot_read_an_unknown_size(use, exported):
-    with pytest.raises(TypeError, match="static.nn.cond"):
+    with pytest.raises(TypeError, match="jit.save: .* has no value .* in the InputSpec"):
         exported(lambda x: (use(x.shape[0]), x), [None])
     assert umiak.in_dynamic_mode()
 

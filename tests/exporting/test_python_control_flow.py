@@ -58,6 +58,7 @@ class Gate(nn.Layer):
 
     def forward(self, x):
         self.last = x
+        vars(self).pop("seen", None)
         if x.sum() > 0:
             self.last = self.linear(x)
             self.seen = True
@@ -70,12 +71,7 @@ def test_sublayers_and_hooks_are_rewritten_and_left_as_they_were(exported):
     gate.register_forward_post_hook(lambda layer, inputs, y: y if len(y) > 2 else -y)
     loaded = exported(model, [None, 6])
     assert (gate.last, hasattr(gate, "seen"), gate.buffers()) == (None, False, [])
-
-    def first_call(x):
-        vars(gate).pop("seen", None)
-        return model(x)
-
-    agree(loaded, first_call)
+    agree(loaded, model)
 
 
 def unassigned(x):

@@ -256,6 +256,21 @@ const Family kBuilding([](Api& api) {
                [](const ProgramHandle& program, int64_t block) {
                  return static_cast<int64_t>(program->open_block(static_cast<size_t>(block)));
                });
+  api.internal(
+      "block_results(program, block)", "Returns the variables that a block gives.",
+      [](const ProgramHandle& program, int64_t block) {
+        Tensors symbols;
+        for (const VariableId id : program->blocks().at(static_cast<size_t>(block)).results)
+          symbols.push_back(program->symbol(id));
+        return symbols;
+      });
+  api.internal("constant_of(variable)",
+               "Returns the tensor that a variable holds for good, or None.",
+               [](const Tensor& symbol) {
+                 const Variable& variable = ProgramSymbol::of({"Program"}, symbol).variable();
+                 const bool is_constant = variable.source == Variable::Source::Constant;
+                 return is_constant ? std::optional(variable.constant.detach()) : std::nullopt;
+               });
   api.internal("append_while(program, condition, body)",
                "Appends a loop whose body writes to the variables outside it.", append_while);
   api.internal("append_branch(program, condition, body)",

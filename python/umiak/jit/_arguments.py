@@ -26,11 +26,11 @@ def as_spec(value: Any) -> Any:
 
 
 def declare_inputs(
-    caller: str, program: Program, function: Callable[..., Any], arguments: Arguments
+    caller: str, program: Program, function: Callable[..., Any], arguments: Arguments, suffix: str
 ) -> tuple[inspect.BoundArguments, list[str]]:
     """Returns the arguments with variables for their specs, and the names of those.
 
-    A spec without a name is called after its parameter.
+    A spec without a name is called after its parameter. Each name gets the suffix.
     """
     signature = inspect.signature(function.forward if isinstance(function, Layer) else function)
     try:
@@ -48,7 +48,7 @@ def declare_inputs(
             return nest._make(items) if hasattr(nest, "_make") else type(nest)(items)
         if not isinstance(nest, InputSpec):
             return nest
-        name = nest.name or label
+        name = (nest.name or label) + suffix
         if name in feeds:
             raise ValueError(f"{caller}: two inputs are named {name!r}")
         feeds.append(name)

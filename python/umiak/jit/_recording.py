@@ -1,6 +1,7 @@
 """Running eager code on variables, so that it leaves a program behind and nothing else."""
 
 import inspect
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,10 +14,12 @@ from umiak._graph.program import Program
 from umiak._runtime.grad_mode import enable_grad
 from umiak._runtime.nests import leaves
 from umiak.jit._arguments import Arguments, declare_inputs
-from umiak.jit._escapes import clear_away, replaced_tensors, undoing_writes
+from umiak.jit._escapes import clear_away, evaluate_leftovers, undoing_writes
 from umiak.jit._rewriting import Rewriter
-from umiak.jit._state import Successors
-from umiak.jit._tracing import callees, runtime
+from umiak.jit._stateful.carried import Carried, changed_tensors
+from umiak.jit._stateful.changes import changes_between
+from umiak.jit._stateful.later_calls import Call, LaterCalls
+from umiak.jit._tracing import callees, reading, runtime
 from umiak.jit._tracing.sequences import Counted
 from umiak.jit._tracing.snapshot import Snapshot
 from umiak.jit._tracing.trace import Trace, tracing
@@ -36,19 +39,18 @@ class Recording:
     inputs: tuple[Any, ...]
     outputs: Any
     named: list[Tensor]
-    # Those that the code changed in a way that no model can repeat, by their dotted names.
-    changed: dict[str, Tensor]
-    # For each other that it changed, its variable and that of its next value.
+    # For each of those that the code changed, its variable and that of its next value.
     updates: dict[str, str]
-    # A number that the code changed too, which no model could carry on.
-    counter: str | None
+    # For each that it changed in a way that no model can repeat, what happens to it.
+    changed: dict[Tensor, str]
+    # Why the program holds only for the first call, if so.
+    refusal: Exception | None = None
 
 
 def record(
     caller: str, function: Callable[..., Any], arguments: Arguments, for_test: bool = True
 ) -> Recording:
     """Calls a function or layer with a variable for each InputSpec; for testing, in eval mode."""
-    program = Program()
     layers, loose = _state_of(function)
     parts = [part for layer in layers for part in layer.sublayers(include_self=True)]
     named = loose | _tensors_of(layers)
@@ -56,40 +58,114 @@ def record(
         raise ValueError(
             f"{caller}: the layer was made in static mode; use static.save_inference_model"
         )
-    before = Snapshot(self=function, arguments=arguments)
-    kept: list[Any] = []
+    recorder = _Recorder(caller, function, arguments, for_test)
+    # A batch norm that is training can update only variables.
+    for part in () if for_test else parts:
+        if isinstance(part, _RunningNorm) and part.training:
+            recorder.state += [part._mean, part._variance]
+    before, recording = recorder.snapshot(), None
     try:
-        with (
-            borrowed(parts, callees.member),
-            undoing_writes(program) as overwritten,
-            _recording_into(program),
-        ):
+        with borrowed(parts, callees.member, reading.note_lookup):
             for layer in layers if for_test else ():
                 layer.eval()
-            for part in () if for_test else parts:
-                # Batch norm updates only variables.
-                for x in (part._mean, part._variance) if isinstance(part, _RunningNorm) else ():
-                    x._rebind(x.clone())
-            bound, feeds = declare_inputs(caller, program, function, arguments)
-            outputs = _settled(callees.callee(function)(*bound.args, **bound.kwargs), program)
-            changed, kept = replaced_tensors(before), leaves(outputs)
-            successors = Successors(before)
-            nexts = successors.updates(program)
-        successors.put_back(program, kept)
+            while (recording := recorder.attempt()) is None:
+                evaluate_leftovers(recorder.program, [])
     finally:
-        clear_away(program, before, kept)
-    fetches = [x.name for x in leaves(outputs) if isinstance(x, Tensor)]
-    _core.require_eager_writes(caller, program._handle, [*fetches, *nexts.values()])
-    names = {tensor: name for name, tensor in named.items()}
-    changed = {names.get(tensor, name): tensor for name, tensor in changed.items()}
-    changed |= {names.get(tensor, tensor.name): tensor for tensor in overwritten}
-    bound.apply_defaults()
-    held = list(dict.fromkeys([*named.values(), *changed.values(), *nexts]))
-    updates = {_core.resolve_variable(program._handle, x).name: new for x, new in nexts.items()}
-    changed = {name: tensor for name, tensor in changed.items() if tensor not in nexts}
-    return Recording(
-        program, feeds, fetches, bound.args, outputs, held, changed, updates, successors.counter
-    )
+        clear_away(recorder.program, before, leaves(recording.outputs) if recording else [])
+    needed = [*recording.fetches, *recording.updates.values()]
+    _core.require_eager_writes(caller, recording.program._handle, needed)
+    recording.named = list(dict.fromkeys([*named.values(), *recording.named]))
+    return recording
+
+
+class _Recorder:
+    """A tensor that the code changes must be a variable from the start, and a call shows which."""
+
+    def __init__(
+        self, caller: str, function: Callable[..., Any], arguments: Arguments, for_test: bool
+    ) -> None:
+        self._caller, self._function, self._arguments = caller, function, arguments
+        self._for_test, self._rewriter = for_test, Rewriter(runtime)
+        self._numbers = itertools.count()
+        self.program = Program()
+        self.state: list[Tensor] = []
+
+    def snapshot(self) -> Snapshot:
+        return Snapshot(self=self._function, arguments=self._arguments)
+
+    def attempt(self) -> Recording | None:
+        """Records into a new program. If that shows more state, it is undone and gives None."""
+        program = self.program = Program()
+        with undoing_writes(program) as overwritten, _recording_into(program):
+            carried = Carried(program, self.state)
+            first, end = self._call(carried)
+            found = [*overwritten(), *changed_tensors(program, first.start, first.changes)]
+            if more := [x for x in dict.fromkeys(found) if x not in carried.constants]:
+                self.state += more
+                first.start.undo()
+                return None
+            successors = carried.successors(first.start, first.changes, first.fetches)
+            refused = {x: successors.refused.get(y.name) for x, y in carried.constants.items()}
+            recording = Recording(
+                program,
+                first.feeds,
+                first.fetches,
+                first.inputs,
+                first.outputs,
+                self.state,
+                successors.updates,
+                {x: ", ".join(cause) for x, cause in refused.items() if cause},
+            )
+            # The model starts from the present state, and so must the user's code.
+            taken = {
+                change.place
+                for change in first.changes
+                if carried.source_of(change.old, first.start)
+                in (successors.updates.keys() | successors.refused.keys())
+            }
+            later = LaterCalls(program, first, carried, successors)
+            if self._for_test and later.are_needed():
+                recording.program = program.clone()
+                try:
+                    recording.refusal = later.refusal(lambda call: self._call(carried, call)[0])
+                finally:
+                    end.undo()
+            for place in taken:
+                place.set(first.start.values[place])
+        return recording
+
+    def _call(self, carried: Carried, number: int = 0) -> tuple[Call, Snapshot]:
+        """Returns a call, and the state after it."""
+        program, start = self.program, self.snapshot()
+        trace = Trace(program._handle, self._rewriter, carried.sources, self._numbers)
+        reading.watch_iterators(trace, start.objects.values())
+        bound, feeds = declare_inputs(
+            self._caller, program, self._function, self._arguments, f"@{number}" if number else ""
+        )
+        with tracing(trace), _explaining(self._caller):
+            result = callees.callee(self._function)(*bound.args, **bound.kwargs)
+            outputs = _settled(result, program)
+        bound.apply_defaults()
+        end = self.snapshot()
+        return Call(trace, start, changes_between(start, end), feeds, bound.args, outputs), end
+
+
+@contextmanager
+def _explaining(caller: str) -> Iterator[None]:
+    """The advice for a variable without a value is meant for static programs."""
+    try:
+        yield
+    except TypeError as error:
+        subject, found, _ = str(error).partition("has no value until its program runs: ")
+        if not found:
+            raise
+        argument, is_named, _ = subject.partition(" cannot be a variable")
+        what = argument if is_named and not argument.startswith("__") else "this code"
+        raise TypeError(
+            f"{caller}: {what} needs a size or a tensor that has no value until the program "
+            "runs, as it depends on an input or on state; compute with tensors, decide with `if`, "
+            "or give the size in the InputSpec"
+        ).with_traceback(error.__traceback__) from None
 
 
 def _settled(result: Any, program: Program) -> Any:
@@ -109,12 +185,7 @@ def _settled(result: Any, program: Program) -> Any:
 def _recording_into(program: Program) -> Iterator[None]:
     before = _core.set_symbolic_sizes(True)
     try:
-        with (
-            program_guard(program, Program()),
-            mode_guard(dynamic=False),
-            enable_grad(),
-            tracing(Trace(program._handle, Rewriter(runtime))),
-        ):
+        with program_guard(program, Program()), mode_guard(dynamic=False), enable_grad():
             yield
     finally:
         _core.set_symbolic_sizes(before)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from umiak import _core
-from umiak._core import Scope, Tensor
+from umiak._core import Scope
 from umiak._runtime.nests import leaves
 from umiak.jit._arguments import Arguments, as_spec
 from umiak.jit._recording import Recording, record
@@ -104,8 +104,14 @@ def _export(
         list(recording.updates),
         list(recording.updates.values()),
     )
-    if recording.changed:
-        _refuse_state(recording, parameters)
+    for tensor, change in recording.changed.items():
+        if tensor.name in parameters:
+            raise NotImplementedError(
+                f"{CALLER}: each call changes {change}; "
+                "keep the state in buffers, or pass it in and return it"
+            )
+    if recording.refusal is not None:
+        raise recording.refusal
     return program, parameters
 
 
@@ -144,18 +150,3 @@ def _chosen(recording: Recording, output_spec: Sequence[Any] | None) -> list[str
     ):
         raise ValueError(f"{CALLER}: output_spec must list positions among {len(fetches)} outputs")
     return [fetches[position] for position in output_spec]
-
-
-def _refuse_state(recording: Recording, parameters: dict[str, Tensor]) -> None:
-    """Raises if the model reads a tensor that each call changes, and cannot carry it on."""
-    cause = (
-        f"and also the Python number {recording.counter}, which a model holds as a constant"
-        if recording.counter
-        else "but does not leave one new tensor in all its places"
-    )
-    for name, tensor in recording.changed.items():
-        if tensor.name in parameters:
-            raise NotImplementedError(
-                f"{CALLER}: each call changes {name}, {cause}; "
-                "keep the state in buffers, or pass it in and return it"
-            )

@@ -19,6 +19,8 @@ _CONTAINERS = (dict, OrderedDict, defaultdict, list, set, deque)
 
 # Takes the name of an attribute and its value, and returns what the borrower gets.
 Adapter = Callable[[str, Any], Any]
+# Takes a layer and the name of an attribute that the borrower is about to look up.
+Observer = Callable[[Any, str], None]
 
 
 class Lendable:
@@ -135,7 +137,7 @@ def _inherited(layer: Lendable, name: str) -> Any:
     raise AttributeError(f"{type(layer).__name__!r} object has no attribute {name!r}")
 
 
-def _redirections(loan: _Loan, adapt: Adapter) -> dict[str, Any]:
+def _redirections(loan: _Loan, adapt: Adapter, observe: Observer) -> dict[str, Any]:
     def doubled(layer: Lendable, name: str) -> dict[str, Any] | None:
         attributes = loan.attributes_of(layer)
         if attributes is None or name == "__class__":
@@ -144,6 +146,7 @@ def _redirections(loan: _Loan, adapt: Adapter) -> dict[str, Any]:
 
     def get(layer: Lendable, name: str) -> Any:
         if (attributes := doubled(layer, name)) is None:
+            observe(layer, name)
             return adapt(name, object.__getattribute__(layer, name))
         if name == "__dict__":
             return attributes
@@ -168,16 +171,17 @@ _one_at_a_time = threading.Lock()
 
 
 @contextmanager
-def borrowed(layers: Iterable[Lendable], adapt: Adapter) -> Iterator[None]:
+def borrowed(layers: Iterable[Lendable], adapt: Adapter, observe: Observer) -> Iterator[None]:
     """Undoes what this thread does to the layers inside the block. No other thread sees any of it.
 
     That covers their attributes, the plain containers and records among those, and which memory and
     history their tensors have. What other threads do to them meanwhile stays. Whatever the borrower
-    reads from any layer or hook goes through `adapt`.
+    reads from any layer or hook goes through `adapt`, and `observe` is told first.
     """
     with _one_at_a_time:
         loan = _Loan(layers)
-        redirections = [*itertools.product((Lendable, Hook), _redirections(loan, adapt).items())]
+        methods = _redirections(loan, adapt, observe)
+        redirections = [*itertools.product((Lendable, Hook), methods.items())]
         for kind, (name, method) in redirections:
             setattr(kind, name, method)
         try:

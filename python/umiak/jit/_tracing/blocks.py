@@ -140,6 +140,7 @@ def loop(condition: Callable[[], Any], turn: Path, may_peel: bool = True) -> Non
         ends.append(_record(start, turn)[1])
         layout = _Layout(start, ends)
     if may_peel and any(map(_needs_peeling, layout.forms.values())):
+        current().has_peeled = True
 
         def peeled() -> None:
             turn()

@@ -10,6 +10,7 @@ from umiak._graph.control_flow import cond, while_loop
 from umiak._runtime.user_code import is_library
 from umiak.autograd import PyLayer
 from umiak.jit._tracing import fetching, mathematics  # noqa: F401
+from umiak.jit._tracing.detached import Detached
 from umiak.jit._tracing.places import Cell
 from umiak.jit._tracing.reading import peek
 from umiak.jit._tracing.replacements import REPLACEMENTS
@@ -86,12 +87,16 @@ def _method(method: Any) -> Any:
         return MethodType(_function(function), owner)
     if is_variable(owner) and method.__name__ in fetching.METHODS:
         return functools.partial(fetching.METHODS[method.__name__], owner)
+    if method.__name__ == "detach" and _is_state(owner):
+        return functools.partial(Detached, owner)
     is_extend = type(owner) is list and method.__name__ == "extend"
     return functools.partial(extend, owner) if is_extend else method
 
 
 def attribute(owner: Any, name: str) -> Any:
     """Returns what to take the attribute from, so that a property is rewritten too."""
+    if name == "data" and _is_state(owner):
+        return SimpleNamespace(data=Detached(owner))
     found = next((vars(base)[name] for base in type(owner).__mro__ if name in vars(base)), None)
     if type(found) is not property or not _is_users(found.fget) or thread.trace is None:
         return owner
@@ -123,6 +128,10 @@ def indexable(value: Any) -> Any:
 def member(name: str, value: Any) -> Any:
     """Returns what a layer or a hook gives for an attribute, so that umiak calls rewritten code."""
     return callee(value) if name in ("forward", "_function") else value
+
+
+def _is_state(value: Any) -> bool:
+    return type(value) is Detached or (is_variable(value) and value.name in current().state)
 
 
 def _is_users(function: Any) -> bool:

@@ -131,7 +131,7 @@ def _is(left: Any, right: Any) -> Any:
     for one, other in (left, right), (right, left):
         if type(one) is Maybe and other is None:
             one.is_expected = True
-            return not_(one.present) if one.otherwise is None else False
+            return not_(one.asked()) if one.otherwise is None else False
         if isinstance(one, Number) and kind_of(one) is bool and type(other) is bool:
             return one == other
         if _may_be(one, other):

@@ -15,7 +15,10 @@ from umiak.jit._tracing.trace import Refusal, is_variable
 
 # Ops of the same names compute these. The first ones give nothing negative.
 _POSITIVE = ("sqrt", "exp", "cosh")
-_REAL = (*_POSITIVE, *"log log2 log10 log1p expm1 sin cos tan sinh tanh".split())
+_REAL = (
+    *_POSITIVE,
+    *["log", "log2", "log10", "log1p", "expm1", "sin", "cos", "tan", "sinh", "tanh"],
+)
 _INVERSES = ("asin", "acos", "atan")
 
 
@@ -111,7 +114,7 @@ _ON_LISTS: dict[Any, Function] = {
 
 @replaces(*_ON_NUMBERS, *_ON_LISTS, when=_has_unknown)
 def _numpy(function: Function, *args: Any, **kwargs: Any) -> Any:
-    """NumPy itself says whether the result is an integer, when it is given numbers of those kinds."""
+    """NumPy itself tells whether the result is an integer, from numbers of the same kinds."""
     is_fold = function in _ON_LISTS and len(args) == 1
     numbers = args[0] if is_fold and type(args[0]) in (list, tuple) else args
     is_known = is_fold or function in _ON_NUMBERS

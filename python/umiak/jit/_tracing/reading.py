@@ -2,16 +2,19 @@
 
 import random
 import sys
+from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from umiak._runtime.user_code import is_library
 from umiak.jit._text import UNKNOWN, UnknownText
 from umiak.jit._tracing.forms import Packed
 from umiak.jit._tracing.places import CONTAINERS
 from umiak.jit._tracing.sequences import GrownList, is_iterator
 from umiak.jit._tracing.stand_ins import UNBOUND, Conflict, Maybe, unviewed
-from umiak.jit._tracing.trace import Refusal, current, is_variable, thread
+from umiak.jit._tracing.trace import Refusal, Trace, current, is_variable, thread
 
 _GENERATORS = (random.Random, np.random.RandomState, np.random.Generator)
 
@@ -53,9 +56,34 @@ def read(value: Any) -> Any:
     return given if id(given) in current().disguised else read(given)
 
 
+def note_lookup(layer: Any, name: str) -> None:
+    """Takes note that an attribute of a layer is about to be read."""
+    if (trace := thread.trace) is None:
+        return
+    if name in ("__dict__", "_buffers"):
+        # Through these, the user's code could look at any other.
+        if not is_library(sys._getframe(2).f_globals.get("__name__")):
+            trace.found_empty.add((id(layer), name))
+    elif (value := object.__getattribute__(layer, "__dict__").get(name)) is None:
+        trace.found_empty.add((id(layer), name))
+    elif type(value) is Maybe:
+        trace.found_in_some_runs.add((id(layer), name))
+
+
+def watch_iterators(trace: Trace, older: Iterable[Any]) -> None:
+    """No snapshot shows how far one has advanced, so any use of it counts as a change."""
+    for value in filter(_advances, older):
+        name = f"a {type(value).__name__}"
+        trace.checks.setdefault(id(value), []).append(partial(trace.advanced.append, name))
+
+
+def _advances(value: Any) -> bool:
+    return is_iterator(value) or issubclass(type(value), _GENERATORS)
+
+
 def _require_repeatable(value: Any) -> None:
     """What cannot be put back may be advanced only by the path that made it."""
-    if is_iterator(value) or issubclass(type(value), _GENERATORS):
+    if _advances(value):
         raise Refusal(
             f"a {getattr(value, 'kind', type(value)).__name__} is advanced in a branch or a loop "
             "that depends on a tensor; take its items beforehand"

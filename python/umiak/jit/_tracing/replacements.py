@@ -109,7 +109,7 @@ def _hasattr(_: Any, value: Any, name: str) -> Any:
         return hasattr(_eager_kind(value), name)
     found: Any = getattr(value, name, UNBOUND)
     is_open = type(found) is Maybe and found.otherwise is UNBOUND
-    return found.present if is_open else found is not UNBOUND
+    return found.asked() if is_open else found is not UNBOUND
 
 
 @replaces(warnings.warn, when=lambda _: True)

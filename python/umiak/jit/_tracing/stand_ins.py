@@ -74,6 +74,11 @@ class Maybe(StandIn):
     def parts(self) -> Iterable[Any]:
         return (self.value,)
 
+    def asked(self) -> Any:
+        """Returns `present`, for code that goes on whether or not it holds."""
+        current().asks_presence |= self.otherwise is None or self.otherwise is UNBOUND
+        return self.present
+
     def get(self) -> Any:
         """Returns the value, and has the model refuse the runs in which there is none.
 
@@ -101,7 +106,7 @@ class Maybe(StandIn):
         if self.otherwise is UNBOUND or (self.otherwise is None and not takes_none):
             return function(self.get())
         self.is_expected = True
-        return branch(self.present, lambda: function(self.value), lambda: function(self.otherwise))
+        return branch(self.asked(), lambda: function(self.value), lambda: function(self.otherwise))
 
     def __bool__(self) -> NoReturn:
         raise Refusal(f"{self.name} differs among the paths through {self.where}")

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import itertools
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from types import FrameType, FunctionType
@@ -27,6 +26,9 @@ class Refusal(NotImplementedError):
 class Trace:
     program: _core.ProgramHandle
     rewrite: Callable[[FunctionType], FunctionType]
+    # The names of the variables that the model carries from call to call.
+    state: Collection[str]
+    numbers: Iterator[int]
     # An error that came out of a block. Only some runs would meet it, so no handler may hide it.
     failure: Exception | None = None
     # For each block that is open, the objects that are older than it, by their ids.
@@ -43,7 +45,22 @@ class Trace:
     arrays: dict[Any, Tensor] = field(default_factory=dict)
     # The blocks that have a write to one of those, each with its name.
     touched: set[tuple[int, str]] = field(default_factory=set)
-    numbers: Iterator[int] = field(default_factory=itertools.count)
+    # The kinds of the iterators and generators from before the call that it has used.
+    advanced: list[str] = field(default_factory=list)
+    # The attributes of layers that were looked up while they had no value, or had one in only some
+    # runs: each as its layer's id and its name.
+    found_empty: set[tuple[int, str]] = field(default_factory=set)
+    found_in_some_runs: set[tuple[int, str]] = field(default_factory=set)
+    # Whether the code has asked if a value is there that only some runs have.
+    asks_presence: bool = False
+    # Whether some loop's first turn was kept apart.
+    has_peeled: bool = False
+
+    def has_consulted(self, layer: object, name: str) -> bool:
+        """Returns whether it may have mattered to the code that an attribute had no value."""
+        keys = {(id(layer), each) for each in (name, "__dict__", "_buffers")}
+        found = self.found_empty, self.found_in_some_runs if self.asks_presence else ()
+        return not all(map(keys.isdisjoint, found))
 
 
 class _Thread(threading.local):
