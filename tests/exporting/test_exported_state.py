@@ -1,3 +1,4 @@
+import gc
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -105,6 +106,22 @@ def test_state_in_a_helper_object_that_is_replaced_goes_on(exported):
     model = Stateful(step)
     model.memory = SimpleNamespace(total=umiak.ones([2]))
     assert sequence_of(exported(model, [None, 2])) == sequence_of(model)
+
+
+def test_state_from_before_the_garbage_collector_was_frozen_is_kept(exported):
+    model, total = Stateful(STEPS["in_place"]), umiak.zeros([2])
+
+    def function(x):
+        return total.add_(model(x)[0]) * 1
+
+    was_frozen = gc.get_freeze_count() > 0
+    gc.freeze()
+    try:
+        loaded = exported(function, [None, 2])
+    finally:
+        if not was_frozen:
+            gc.unfreeze()
+    assert sequence_of(loaded) == sequence_of(function)
 
 
 def test_what_is_only_written_is_left_out(exported):

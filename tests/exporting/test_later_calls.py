@@ -1,6 +1,7 @@
 """What a call leaves in Python's values is refused just if it could change a later result."""
 
 import collections
+import functools
 import itertools
 import time
 import types
@@ -27,7 +28,7 @@ class Remembering(nn.Layer):
         self.calls, self.is_first, self.gains = 0, True, [1.0, 2.0]
         self.log, self.notes, self.window = [], {}, collections.deque(maxlen=12)
         self.helper, self.ticks = types.SimpleNamespace(last=None), itertools.count()
-        self.array = np.zeros(2, "float32")
+        self.array, self.zeros = np.zeros(2, "float32"), functools.cache(umiak.zeros)
 
     def forward(self, x):
         return self.step(self, x)
@@ -243,6 +244,11 @@ def counts_in_numpy(self, x):
 @changes("a count")
 def advances_an_iterator(self, x):
     return x * next(self.ticks)
+
+
+@changes("the cache of zeros")
+def writes_to_a_cached_tensor(self, x):
+    return self.zeros((2,)).add_(x[0]) * 1
 
 
 @pytest.mark.parametrize("step", HARMLESS, ids=lambda step: step.__name__)

@@ -1,7 +1,7 @@
 """Tensors that the code of an export changes or leaves behind, wherever they are kept."""
 
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 from umiak import _core
@@ -13,13 +13,16 @@ from umiak.jit._tracing.stand_ins import StandIn
 
 
 @contextmanager
-def undoing_writes(program: Program) -> Iterator[Callable[[], list[Tensor]]]:
+def undoing_writes(
+    program: Program, known: Iterable[Tensor]
+) -> Iterator[Callable[[], list[Tensor]]]:
     """Gives a tensor that becomes a variable inside the block its old value back.
 
-    Yields a function that returns those tensors.
+    Yields a function that returns those tensors. The garbage collector lists all but those from
+    before a `gc.freeze()`, which count only if they are `known`.
     """
     before = []
-    for tensor in _core.live_tensors():
+    for tensor in {id(x): x for x in (*known, *_core.live_tensors())}.values():
         if not tensor._is_symbol():
             state = Tensor(tensor)
             state._rebind(tensor)

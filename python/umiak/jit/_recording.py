@@ -64,11 +64,12 @@ def record(
         if isinstance(part, _RunningNorm) and part.training:
             recorder.state += [part._mean, part._variance]
     before, recording = recorder.snapshot(), None
+    known = [*named.values(), *(x for x in before.objects.values() if isinstance(x, Tensor))]
     try:
         with borrowed(parts, callees.member, reading.note_lookup):
             for layer in layers if for_test else ():
                 layer.eval()
-            while (recording := recorder.attempt()) is None:
+            while (recording := recorder.attempt(known)) is None:
                 evaluate_leftovers(recorder.program, [])
     finally:
         clear_away(recorder.program, before, leaves(recording.outputs) if recording else [])
@@ -93,10 +94,10 @@ class _Recorder:
     def snapshot(self) -> Snapshot:
         return Snapshot(self=self._function, arguments=self._arguments)
 
-    def attempt(self) -> Recording | None:
+    def attempt(self, known: list[Tensor]) -> Recording | None:
         """Records into a new program. If that shows more state, it is undone and gives None."""
         program = self.program = Program()
-        with undoing_writes(program) as overwritten, _recording_into(program):
+        with undoing_writes(program, known) as overwritten, _recording_into(program):
             carried = Carried(program, self.state)
             first, end = self._call(carried)
             found = [*overwritten(), *changed_tensors(program, first.start, first.changes)]

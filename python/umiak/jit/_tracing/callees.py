@@ -15,6 +15,7 @@ from umiak.jit._tracing.places import Cell
 from umiak.jit._tracing.reading import peek
 from umiak.jit._tracing.replacements import REPLACEMENTS
 from umiak.jit._tracing.sequences import pick
+from umiak.jit._tracing.snapshot import Snapshot
 from umiak.jit._tracing.stand_ins import Maybe
 from umiak.jit._tracing.statements import extend
 from umiak.jit._tracing.trace import current, is_variable, thread
@@ -56,13 +57,23 @@ def callee(function: Any) -> Any:
         return _method(function)
     if kind is functools.partial:
         return functools.partial(callee(function.func), *function.args, **function.keywords)
-    if thread.trace.outside and kind is _CACHED:
-        # A cache would keep a variable that exists only inside the block.
-        return callee(function.__wrapped__)
+    if kind is _CACHED:
+        # In a block, a cache would keep a variable that exists only there.
+        is_in_block = bool(thread.trace.outside)
+        return callee(function.__wrapped__) if is_in_block else functools.partial(_cached, function)
     if kind is type and _is_users(function.__init__):
         return functools.partial(_construct, function)
     method = getattr(kind, "__call__", None)  # noqa: B004
     return MethodType(_function(method), function) if _is_users(method) else function
+
+
+def _cached(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """No snapshot looks into a cache, so one that keeps a variable counts as changed."""
+    misses, result = function.cache_info().misses, function(*args, **kwargs)
+    is_new = function.cache_info().misses > misses
+    if is_new and any(map(is_variable, Snapshot(follows_code=False, new=result).objects.values())):
+        current().advanced.append(f"the cache of {getattr(function, '__name__', 'a function')}")
+    return result
 
 
 def question(function: Any) -> Any:

@@ -45,7 +45,7 @@ class Trace:
     arrays: dict[Any, Tensor] = field(default_factory=dict)
     # The blocks that have a write to one of those, each with its name.
     touched: set[tuple[int, str]] = field(default_factory=set)
-    # The kinds of the iterators and generators from before the call that it has used.
+    # What the code may have changed where no snapshot sees it, as an iterator or a cache.
     advanced: list[str] = field(default_factory=list)
     # The attributes of layers that were looked up while they had no value, or had one in only some
     # runs: each as its layer's id and its name.
