@@ -68,6 +68,7 @@ _SUBMODULES = (
     "reader",
     "regularizer",
     "signal",
+    "sparse",
     "static",
     "tensor",
     "utils",
@@ -75,6 +76,7 @@ _SUBMODULES = (
 )
 _HOMES = {
     "DataParallel": "distributed._data_parallel",
+    "LazyGuard": "_parameters.lazy",
     "Model": "_model",
     "ParamAttr": "_parameters.parameter",
     "batch": "reader",
@@ -132,6 +134,7 @@ if TYPE_CHECKING:
     from umiak import reader as reader
     from umiak import regularizer as regularizer
     from umiak import signal as signal
+    from umiak import sparse as sparse
     from umiak import static as static
     from umiak import utils as utils
     from umiak import vision as vision
@@ -142,6 +145,7 @@ if TYPE_CHECKING:
     from umiak._model import Model as Model
     from umiak._model import flops as flops
     from umiak._model import summary as summary
+    from umiak._parameters.lazy import LazyGuard as LazyGuard
     from umiak._parameters.parameter import ParamAttr as ParamAttr
     from umiak._parameters.parameter import create_parameter as create_parameter
     from umiak._pickles.serialization import load as load

@@ -2,6 +2,7 @@
 
 #include "bindings/machinery/api.h"
 #include "bindings/machinery/results.h"
+#include "bindings/tensor/memory.h"
 #include "umiak/autograd/sink.h"
 #include "umiak/dispatch/mode.h"
 #include "umiak/ops/creation/creation.h"
@@ -52,7 +53,8 @@ Tensor convert(const Tensor& self, nb::handle args, std::optional<Place> device,
 }
 
 void set_data(const Tensor& self, const Tensor& value) {
-  Check{"data"}.type(self.is_dense() && value.is_dense(), "needs dense tensors that have values");
+  Check{"data"}.type((self.is_dense() || !is_initialized(self)) && value.is_dense(),
+                     "needs dense tensors that have values");
   if (self.shape() != value.shape()) clear_grad(self, false);
   const ModeGuard at_once({.grad_enabled = false});
   replace_value(self, value);
@@ -72,6 +74,11 @@ const Family kConversion([](Api& api) {
       "Returns it on a device, in a dtype, or as another tensor is.", convert);
   api.member("cpu(self)", "Returns it on the CPU.",
              [](const Tensor& self) { return placed(self, {}); });
+  api.member("_copy_to(self, place, blocking=True)", "Returns a copy there, without a history.",
+             [](const Tensor& self, Place place, bool /*blocking*/) {
+               const Tensor value = self.detach();
+               return self.place() == place ? clone(value) : placed(value, place);
+             });
   api.member("cuda(self, device_id=None, blocking=True)",
              "Returns it on a GPU: by default its own, or else the current one.",
              [](const Tensor& self, std::optional<int64_t> id, bool /*blocking*/) {

@@ -96,6 +96,7 @@ void define_places(nb::module_& module) {
             return nb::isinstance<Place>(other) && nb::cast<Place>(other) == place;
           },
           nb::arg("other").none())
+      .def("_equals", [](Place place, Place other) { return place == other; })
       .def("__hash__", [](Place place) { return place.index * 4 + static_cast<int>(place.device); })
       .def("__deepcopy__", [](nb::handle self, nb::handle /*memo*/) { return nb::borrow(self); })
       .def("__repr__",

@@ -4,9 +4,11 @@
 
 #include "bindings/machinery/api.h"
 #include "bindings/machinery/results.h"
+#include "bindings/tensor/memory.h"
 #include "bindings/tensor/numpy.h"
 #include "bindings/tensor/sizes.h"
 #include "bindings/tensor/subscript.h"
+#include "umiak/autograd/sink.h"
 #include "umiak/dispatch/mode.h"
 #include "umiak/graph/program.h"
 #include "umiak/ops/creation/creation.h"
@@ -19,10 +21,12 @@ namespace {
 
 nb::dict attributes_of(nb::handle self) { return nb::borrow<nb::dict>(self.attr("__dict__")); }
 
+bool is_variable(const Tensor& tensor) { return tensor.is_symbol() && is_initialized(tensor); }
+
 const ProgramSymbol* symbol_of(nb::handle self) {
   const Check check{"Tensor"};
   const Tensor& tensor = from_python<Tensor>(self, {check.op, "self"});
-  return tensor.is_symbol() ? &ProgramSymbol::of(check, tensor) : nullptr;
+  return is_variable(tensor) ? &ProgramSymbol::of(check, tensor) : nullptr;
 }
 
 nb::object name_of(nb::handle self) {
@@ -59,7 +63,7 @@ nb::object item(const Tensor& self, const std::vector<int64_t>& position) {
 
 void set_value(const Tensor& self, nb::handle value) {
   const Check check{"set_value"};
-  if (self.is_symbol() && !is_exporting()) {
+  if (is_variable(self) && !is_exporting()) {
     nb::module_::import_("umiak._graph.scope").attr("set_variable")(to_python(self), value);
     return;
   }
@@ -77,6 +81,9 @@ void set_value(const Tensor& self, nb::handle value) {
   }
   check.type(source.is_dense(), "needs a dense value, and one that is known now");
   const ModeGuard at_once({.grad_enabled = false});
+  if (!is_initialized(self)) {
+    return replace_value(self, clone(to_place(source, destination_of(self))));
+  }
   assign(self, source);
 }
 
@@ -127,7 +134,8 @@ void define_properties(Api& api) {
                [](const Tensor& self) { return self.array().strides(); });
   api.property("dtype", "The type of the elements.",
                [](const Tensor& self) { return self.dtype(); });
-  api.property("place", "Where the memory lies.", [](const Tensor& self) { return self.place(); });
+  api.property("place", "Where the memory lies.",
+               [](const Tensor& self) { return destination_of(self); });
   const auto rank = [](const Tensor& self) { return int64_t{self.rank()}; };
   api.property("ndim", "The number of axes.", rank);
   api.member("dim(self)", "Returns the number of axes.", rank);
@@ -155,8 +163,7 @@ void define_properties(Api& api) {
         }
         attributes_of(self)["persistable"] = persistable;
       });
-  api.member("_is_symbol(self)", "Returns whether it is a variable of a program.",
-             [](const Tensor& self) { return self.is_symbol(); });
+  api.member("_is_symbol(self)", "Returns whether it is a variable of a program.", is_variable);
   api.member("is_contiguous(self)", "Returns whether it lies in row-major order without gaps.",
              [](const Tensor& self) { return self.array().is_contiguous(); });
   api.member("element_size(self)", "Returns the bytes in one element.",
@@ -201,6 +208,9 @@ void define_protocols(Api& api) {
   api.member("__hash__(self)", "Returns a hash of its identity.",
              [](nb::handle self) { return reinterpret_cast<int64_t>(self.ptr()) >> 4; });
   api.member("__repr__(self)", "Returns its shape, dtype and values as text.", [](nb::handle self) {
+    if (!is_initialized(from_python<Tensor>(self, {"repr", "self"}))) {
+      return nb::object(nb::str("Tensor(Not initialized)"));
+    }
     return nb::module_::import_("umiak.tensor.to_string").attr("format_tensor")(self);
   });
   api.member("__format__(self, spec)", "Formats a tensor of one element as that number.",

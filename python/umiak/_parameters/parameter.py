@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeAlias
 
+from umiak import _core
 from umiak._core import DataType, Tensor, as_dtype, ops
-from umiak._graph.mode import declare_persistent, default_main_program, in_dynamic_mode
+from umiak._graph.mode import declare_persistent, default_main_program, in_dynamic_mode, initial_value, mode_guard
 from umiak._graph.program import Block, Program
 from umiak._parameters.initializer import Constant, Initializer, Shape, XavierUniform
+from umiak._parameters.lazy import is_lazy
+from umiak._runtime.grad_mode import no_grad
 from umiak.regularizer import WeightDecayRegularizer
 from umiak.utils import unique_name
 
@@ -58,6 +63,8 @@ class Parameter(Tensor):
     """A tensor that layers own and optimizers train. It shares the memory of `data`."""
 
     is_distributed = False  # Whether each rank of a tensor-parallel group has another part of it.
+    # Under LazyGuard: what gives its first value from a shape and a dtype.
+    _first_value: Callable[[Shape, DataType], Tensor] | None = None
 
     def __init__(self, data: Tensor, requires_grad: bool = True) -> None:
         super().__init__(data)
@@ -84,16 +91,64 @@ class Parameter(Tensor):
         """The main block of its program, or for an eager parameter of the default one."""
         return (Program._of(self) if self._is_symbol() else default_main_program()).global_block()
 
+    def initialize(self) -> None:
+        """Runs the initializer that `LazyGuard` put off. One that has a value by now keeps it."""
+        if self._is_initialized():
+            return
+        if self._first_value is None:
+            raise RuntimeError(f"initialize: {self.name} was cleared, and needs set_value")
+        with mode_guard(dynamic=True):
+            self.data = self._first_value(self.shape, self.dtype).detach().to(self.place)
+        self._first_value = None
+
+    @property
+    def _init_func(self) -> Callable[..., Tensor] | None:
+        return None if self._is_initialized() else self._first_value
+
     def __repr__(self) -> str:
         return f"Parameter containing:\n{super().__repr__()}"
 
     __str__ = __repr__
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Parameter:
-        twin = memo[id(self)] = Parameter(self.detach().clone(), self.trainable)
+        if self._is_initialized():
+            value = self.detach().clone()
+        else:
+            value = _core.uninitialized(self.shape, self.dtype, self.place)
+        twin = memo[id(self)] = Parameter(value, self.trainable)
         vars(twin).update(copy.deepcopy(vars(self), memo))
+        if grad_dtype(self) != self.dtype:
+            keep_master_grad(twin)
         twin.name = self.name + unique_name.generate("_deepcopy")
         return twin
+
+
+def keep_master_grad(param: Tensor) -> None:
+    """Has a parameter of 16 bits collect its gradient in float32, until it is cast."""
+    if param.dtype in HALVES:
+        _core.widen_grad(param)
+
+
+def grad_dtype(param: Tensor) -> DataType:
+    """Returns the dtype of the parameter's `grad`."""
+    dtype: DataType = _core.grad_dtype(param) if param.dtype in HALVES else param.dtype
+    return dtype
+
+
+def amend_first_value(param: Parameter, write: Callable[[Tensor], object]) -> None:
+    """Has `write` change a new parameter's value, whenever that is made."""
+    if param._first_value is not None:
+        param._first_value = partial(_amended, param._first_value, write)
+        return
+    with no_grad(), initial_value(param) as value:
+        write(value)
+
+
+def _amended(
+    make: Callable[..., Tensor], write: Callable[[Tensor], object], shape: Shape, dtype: DataType
+) -> Tensor:
+    write(value := make(shape, dtype))
+    return value
 
 
 def new_persistent(
@@ -151,7 +206,11 @@ def new_parameter(
     sizes = [int(size) for size in shape]
     if any(size < 0 for size in sizes):
         raise ValueError(f"create_parameter: sizes must not be negative, got shape {sizes}")
-    parameter = kind(new_persistent(name, sizes, dtype, initializer), attr.trainable)
+    if is_lazy() and in_dynamic_mode():
+        parameter = kind(_core.uninitialized(sizes, dtype, ops.get_device()), attr.trainable)
+        parameter._first_value = initializer._first_value
+    else:
+        parameter = kind(new_persistent(name, sizes, dtype, initializer), attr.trainable)
     parameter.name = name
     parameter.optimize_attr["learning_rate"] = attr.learning_rate
     parameter.regularizer = attr.regularizer

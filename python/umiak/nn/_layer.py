@@ -480,6 +480,9 @@ def _convert(tensor: Tensor, device: Any, dtype: Any) -> None:
         if dtype not in (None, tensor.dtype):
             raise NotImplementedError(f"Layer.to: cannot cast {tensor.name}, which is in a program")
         return
+    if not tensor._is_initialized():
+        tensor._retype(dtype or tensor.dtype, device or tensor.place)
+        return
     with mode_guard(dynamic=True):
         value = tensor.detach()
         if (converted := value.to(device=device, dtype=dtype)) is not value:

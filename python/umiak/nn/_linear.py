@@ -1,11 +1,10 @@
 """Layers that are one matrix: multiplied by the input, or indexed by it."""
 
+from operator import methodcaller
 from typing import Any
 
 from umiak._core import Tensor, dtype_name, functional, ops
-from umiak._graph.mode import initial_value
-from umiak._parameters.parameter import AttrLike, Parameter
-from umiak._runtime.grad_mode import no_grad
+from umiak._parameters.parameter import AttrLike, Parameter, amend_first_value
 from umiak.nn._layer import Layer
 
 
@@ -68,8 +67,7 @@ class Embedding(Layer):
         if _weight is None:
             self.weight = self.create_parameter(shape, weight_attr, dtype, device=device)
             if padding_idx is not None:
-                with no_grad(), initial_value(self.weight) as weight:
-                    weight[padding_idx] = 0.0
+                amend_first_value(self.weight, methodcaller("__setitem__", padding_idx, 0.0))
         elif any(given is not None for given in (device, dtype, weight_attr)):
             raise ValueError("Embedding: _weight takes the place of device, dtype and weight_attr")
         elif _weight._is_symbol() and not isinstance(_weight, Parameter):

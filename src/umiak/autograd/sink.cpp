@@ -26,6 +26,14 @@ GradSink* find_sink(const Tensor& tensor) {
   return edge.node && edge.node->has_sink(edge.output) ? &edge.node->sink(edge.output) : nullptr;
 }
 
+/// That of the tensor, or float32 for a leaf of 16 bits that keeps a master gradient.
+DType grad_dtype(const Tensor& tensor) {
+  const GradNode* node = tensor.edge().node.get();
+  if (node == nullptr || !node->is_leaf()) return tensor.dtype();
+  const auto& changed = static_cast<const LeafNode*>(node)->changed;
+  return changed ? changed->spec.dtype : tensor.dtype();
+}
+
 Shape dense_shape(const Tensor& gradient) {
   return gradient.is_sparse() ? gradient.sparse().dense_shape() : gradient.shape();
 }
@@ -87,7 +95,8 @@ Tensor grad_of(const Tensor& tensor) {
   sink->was_read = grad.defined() && grad.is_sparse();
   if (!sink->was_read) sink->room = nullptr;
   if (std::exchange(sink->cleared, false)) {
-    grad = Tensor(backend_for(tensor.place()).zeros(tensor.spec(), tensor.place()));
+    const Spec spec{tensor.shape(), grad_dtype(tensor)};
+    grad = Tensor(backend_for(tensor.place()).zeros(spec, tensor.place()));
   }
   if (grad.defined() && grad.is_sparse() && grad.sparse().height < tensor.shape(0)) {
     // The table has grown since the lookup.
@@ -101,12 +110,16 @@ Tensor grad_of(const Tensor& tensor) {
 void set_grad(const Tensor& tensor, const Tensor& gradient) {
   if (!gradient.defined()) return clear_grad(tensor, false);
   const Check check{"grad"};
-  check.value(dense_shape(gradient) == tensor.shape() && gradient.dtype() == tensor.dtype(),
+  const DType dtype = grad_dtype(tensor);
+  check.value(dense_shape(gradient) == tensor.shape() &&
+                  (gradient.dtype() == tensor.dtype() || gradient.dtype() == dtype),
               "the tensor is ", tensor.dtype(), tensor.shape(), " and the gradient ",
               gradient.dtype(), dense_shape(gradient));
   GradSink& sink = sink_of(check, tensor);
   if (total_of(sink.grad).is(gradient)) return;
-  sink.grad.total = make_private(to_place(gradient.detach(), tensor.place()));
+  Tensor total = gradient.detach();
+  if (total.dtype() != dtype) total = with_rows_of(total, cast(values_of(total), dtype));
+  sink.grad.total = make_private(to_place(std::exchange(total, {}), tensor.place()));
   sink.cleared = false;
 }
 
@@ -128,16 +141,18 @@ void clear_grad(const Tensor& tensor, bool to_zero) {
 
 void replace_value(const Tensor& tensor, const Tensor& value) {
   const bool stop = tensor.stop_gradient();
-  const bool is_leaf = tensor.is_leaf();
+  const bool is_leaf = !tensor.edge().node || tensor.edge().node->is_leaf();
+  // One that had no memory does not know its place.
   const bool fits = tensor.shape() == value.shape() && tensor.dtype() == value.dtype() &&
-                    tensor.place() == value.place();
+                    (tensor.is_symbol() ? !is_leaf : tensor.place() == value.place());
   const Edge edge = fits || is_leaf ? tensor.edge() : Edge{};
   if (edge.node && !fits) {
     auto& leaf = static_cast<LeafNode&>(*edge.node);
-    GradNode::Value now{value.spec(), value.place()};
+    const DType dtype = value.dtype() == tensor.dtype() ? grad_dtype(tensor) : value.dtype();
+    GradNode::Value now{{value.shape(), dtype}, value.place()};
     GradSum& sum = leaf.sink(0).grad;
     const bool has_grown = sum.total.defined() && has_rows_of(sum.total, value.shape()) &&
-                           sum.total.dtype() == value.dtype() && sum.total.place() == value.place();
+                           sum.total.dtype() == dtype && sum.total.place() == value.place();
     if (sum.total.defined() && !has_grown) {
       const NoGrad no_grad;
       const Tensor grad = total_of(sum);

@@ -278,6 +278,7 @@ void Program::changed() {
 
 const ProgramSymbol& ProgramSymbol::of(const Check& check, const Tensor& tensor) {
   check.type(tensor.is_symbol(), "needs a variable of a program, got a tensor with a value");
+  tensor.symbol()->name();  // One that stands for missing memory throws, and says so.
   return dynamic_cast<const ProgramSymbol&>(*tensor.symbol());
 }
 
