@@ -1,10 +1,13 @@
 """Mixed precision on a GPU."""
 
+import copy
+
 import numpy as np
 import pytest
 
 import umiak
 from umiak import amp, nn
+from umiak.amp.auto_cast import amp_global_state, amp_state
 from umiak.nn import functional as F
 
 HALVES = ["float16", "bfloat16"]
@@ -137,3 +140,37 @@ def test_a_model_trains_in_mixed_precision(level):
     images, labels = data()
     first, *_, last = (float(model.train_batch([images], [labels])[0]) for _ in range(8))
     assert (set(seen), last < 0.8 * first) == ({"float16"}, True)
+
+
+def test_amp_state_follows_auto_cast():
+    assert (amp_state(), amp_global_state().amp_dtype) == (None, "float32")
+    with amp.auto_cast(dtype="bfloat16", level="O2"):
+        assert (amp_state()["level"], amp_global_state().amp_dtype) == ("O2", "bfloat16")
+        with amp.auto_cast(**amp_state() | {"enable": False}):
+            assert (amp_state()["enable"], amp_global_state().amp_dtype) == (False, "float32")
+    assert amp_state() is None
+
+
+def test_recompute_runs_in_the_precision_of_the_first_call():
+    layer, x, grads = nn.Linear(2, 2), umiak.rand([2, 2]), []
+    for call in (lambda function, x: function(x), umiak.distributed.fleet.utils.recompute):
+        with amp.auto_cast():
+            y = call(lambda x: F.relu(layer(x) + 9), x)
+        grads += umiak.grad(y.sum(), layer.weight)
+    assert (dtypes(y), grads[0].tolist()) == (["float16"], grads[1].tolist())
+
+
+@pytest.mark.parametrize(("master_grad", "total"), [(False, 256), (True, 259)])
+def test_master_gradients_add_up_in_float32(master_grad, total):
+    layer = nn.Linear(1, 1, nn.initializer.Constant(0), False)
+    optimizer = umiak.optimizer.SGD(1.0, layer.parameters(), grad_clip=nn.ClipGradByValue(999))
+    amp.decorate(layer, optimizer, "O2", "bfloat16", master_grad=master_grad)
+    scaler, kind = amp.GradScaler(init_loss_scaling=4), "float32" if master_grad else "bfloat16"
+    for slope in (256, 1, 1, 1):
+        scaler.scale(layer(umiak.full([1, 1], slope, "bfloat16")).sum()).backward()
+    scaler.step(optimizer)
+    assert optimizer.state_dict()["master_weights"][layer.weight.name].item() == -total
+    optimizer.clear_grad()
+    twin = copy.deepcopy(layer).to("cpu")
+    twin.weight.grad = umiak.ones_like(twin.weight)
+    assert dtypes(layer.weight, layer.weight.grad, twin.weight.grad) == ["bfloat16", kind, kind]

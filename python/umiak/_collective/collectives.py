@@ -182,9 +182,30 @@ def all_gather(
     return Task()
 
 
+def gather(
+    tensor: Tensor,
+    gather_list: list[Tensor] | None = None,
+    dst: int = 0,
+    group: Group | None = None,
+    sync_op: bool = True,
+) -> Task:
+    """Fills the list of rank `dst` with a copy of every rank's tensor."""
+    group = resolve("gather", group)
+    root, parts = position_of("gather", group, dst), [private(tensor)[None]]
+    if channel := group._channel:
+        channel.agree(f"gather to {dst} of {describe(tensor)}")
+        senders = dict.fromkeys(range(group.nranks) if group.rank == root else (), 1)
+        parts = channel.exchange({root: parts[0]}, senders, parts[0])
+    if group.rank == root:
+        if gather_list is None:
+            raise ValueError(f"gather: rank {dst} needs a gather_list")
+        gather_list[:] = [part[0] for part in parts]
+    return Task()
+
+
 def scatter(
     tensor: Tensor,
-    tensor_list: Sequence[Tensor] | None = None,
+    tensor_list: Sequence[Tensor] | Tensor | None = None,
     src: int = 0,
     group: Group | None = None,
     sync_op: bool = True,
@@ -194,7 +215,8 @@ def scatter(
     root = position_of("scatter", group, src)
     if group.is_member():
         is_root = group.rank == root
-        parts = _stacked("scatter", group, tensor_list or ()) if is_root else private(tensor)[None]
+        given = () if tensor_list is None else tensor_list
+        parts = _stacked("scatter", group, given) if is_root else private(tensor)[None]
         if channel := group._channel:
             channel.agree(f"scatter from {src} of {describe(parts[0])}")
             sent = dict(enumerate(parts.split(group.nranks))) if is_root else {}

@@ -6,6 +6,7 @@ from typing import Any
 from umiak import _core
 from umiak._collective.channel import Channel
 from umiak._core import Tensor, ops
+from umiak._parameters.parameter import grad_dtype
 
 # What a rank reports of a gradient that is not sparse; a sparse one reports its rows.
 _MISSING, _DENSE = -2, -1
@@ -29,7 +30,7 @@ def average(
     dense: dict[tuple[object, object], list[int]] = {}
     for i, (param, report) in enumerate(zip(params, reports, strict=True)):
         if _DENSE in report:
-            dense.setdefault((param.dtype, param.place), []).append(i)
+            dense.setdefault((grad_dtype(param), param.place), []).append(i)
         elif max(report) > _MISSING:
             means[i] = _average_rows(channel, param, merged[i], [max(n, 0) for n in report])
     for members in dense.values():
@@ -43,11 +44,13 @@ def average(
 def pack(params: Sequence[Tensor], grads: Sequence[Tensor | None], ranks: int) -> Tensor:
     """Returns one rank's share of the mean as a vector, and then which gradients it had."""
     pairs = zip(params, grads, strict=True)
+    dtype = grad_dtype(params[0])
     parts = [
-        (ops.zeros_like(p) if g is None else g.detach().to_dense()).flatten() for p, g in pairs
+        (ops.zeros_like(p, dtype) if g is None else g.detach().to_dense()).flatten()
+        for p, g in pairs
     ]
     present = [float(ranks * (grad is not None)) for grad in grads]
-    return ops.concat([*parts, ops.to_tensor(present, params[0].dtype, params[0].place)]) / ranks
+    return ops.concat([*parts, ops.to_tensor(present, dtype, params[0].place)]) / ranks
 
 
 def unpack(params: Sequence[Tensor], total: Tensor) -> list[Tensor | None]:
@@ -67,7 +70,8 @@ def _average_rows(
     channel: Channel, param: Tensor, grad: Tensor | None, lengths: list[int]
 ) -> Tensor:
     if grad is None:
-        rows, values = ops.zeros([0], "int64", device=param.place), param.detach()[:0]
+        rows = ops.zeros([0], "int64", device=param.place)
+        values = param.detach()[:0].astype(grad_dtype(param))
     else:
         rows, values = _core.split_rows(grad)
     parts = (rows, values / channel.size)

@@ -6,6 +6,7 @@ from typing import Any
 
 from umiak import nn
 from umiak._core import DataType, as_dtype
+from umiak._parameters.parameter import keep_master_grad
 from umiak._runtime.arguments import as_list
 from umiak._runtime.precision import Precision, present_precision, use_precision
 from umiak.amp._plan import plan_for
@@ -51,6 +52,21 @@ def amp_state() -> dict[str, Any] | None:
     return present_precision().arguments
 
 
+class _GlobalState:
+    """What libraries ask of mixed precision."""
+
+    @property
+    def amp_dtype(self) -> str:
+        """The dtype of the `auto_cast` that this thread is in, and float32 outside any."""
+        arguments = amp_state()
+        return str(arguments["dtype"]).lower() if arguments and arguments["enable"] else "float32"
+
+
+def amp_global_state() -> _GlobalState:
+    """Returns an object whose `amp_dtype` follows `auto_cast`."""
+    return _GlobalState()
+
+
 def decorate(
     models: Any,
     optimizers: Any = None,
@@ -64,16 +80,17 @@ def decorate(
     """Returns the models, with the optimizers if there are any, ready for `level`.
 
     For O2 it casts the weights to `dtype`, but for those of `excluded_layers` and of norms,
-    and unless `master_weight` is False has the optimizers keep float32 copies.
+    and unless `master_weight` is False has the optimizers keep float32 copies. With
+    `master_grad`, the gradients of those weights add up in float32.
     """
     level, low = _checked("decorate", level, dtype)
     if level == "O2" and applies("decorate", 1):
-        if master_grad:
-            raise NotImplementedError("decorate: umiak does not implement master_grad")
         saved = None if save_dtype is None else as_dtype(save_dtype)
         for model in as_list(models):
             _lower_weights(model, low, as_list(excluded_layers))
             model._saved_dtype = saved
+            for parameter in model.parameters() if master_grad else ():
+                keep_master_grad(parameter)
         for optimizer in as_list(optimizers):
             for group in (optimizer._defaults, *optimizer._param_groups):
                 group["multi_precision"] = master_weight is not False

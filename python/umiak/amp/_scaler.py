@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from umiak import _core
+from umiak._collective.sharding import groups_of
 from umiak._core import DataType, Tensor, ops
 from umiak._runtime.grad_mode import no_grad
 from umiak.amp._support import applies
@@ -44,7 +45,7 @@ class GradScaler:
             raise AssertionError(
                 f"GradScaler: needs decr_ratio < 1 < incr_ratio, got {decr_ratio} and {incr_ratio}"
             )
-        self._scale = self._first_scale = float(init_loss_scaling) if self._enable else 1.0
+        self._factor = self._first_scale = float(init_loss_scaling) if self._enable else 1.0
         self._incr_ratio, self._decr_ratio = incr_ratio, decr_ratio
         self._incr_every_n_steps = incr_every_n_steps
         self._decr_every_n_nan_or_inf = decr_every_n_nan_or_inf
@@ -53,6 +54,12 @@ class GradScaler:
         # For each optimizer that was unscaled since the last update, whether it overflowed.
         self._overflowed: dict[Optimizer, bool] = {}
         self._stepped: set[Optimizer] = set()
+        # Whether the last step was skipped, under Paddle's name.
+        self._cache_founf_inf = False
+
+    @property
+    def _scale(self) -> Tensor:
+        return ops.to_tensor([self._factor], DataType.FLOAT32)
 
     def is_enable(self) -> bool:
         """Returns whether it scales."""
@@ -75,7 +82,7 @@ class GradScaler:
         if var._is_symbol():
             raise NotImplementedError("GradScaler.scale: umiak scales losses only in eager mode")
         wide = var if var.dtype == DataType.FLOAT64 else var.astype(DataType.FLOAT32)
-        return wide * self._scale
+        return wide * self._factor
 
     def unscale_(self, optimizer: Optimizer) -> None:
         """Divides the optimizer's gradients by the scale."""
@@ -87,11 +94,13 @@ class GradScaler:
         with no_grad():
             for parameter in optimizer._parameters():
                 if (grad := parameter.grad) is not None:
-                    parameter.grad, is_finite = _core.unscale(grad, self._scale)
+                    parameter.grad, is_finite = _core.unscale(grad, self._factor)
                     finite.append(is_finite)
         overflowed = bool(finite) and not ops.stack(finite).all()
         # Ranks whose gradients differ must still skip the same steps.
-        for group in dict.fromkeys(vars(p).get("_differs_among") for p in optimizer._parameters()):
+        holders = [optimizer, *optimizer._parameters()]
+        differing = [getattr(holder, "_differs_among", None) for holder in holders]
+        for group in dict.fromkeys([*differing, *groups_of(optimizer._parameters())]):
             if group is not None and group._channel is not None:
                 group._channel.agree("GradScaler.unscale_")
                 overflowed = any(group._channel.objects(overflowed))
@@ -123,7 +132,7 @@ class GradScaler:
         if not self._enable:
             return {}
         settings = {name: getattr(self, f"_{name}") for name in _SETTINGS}
-        return {"scale": np.array([self._scale], "float32"), **settings}
+        return {"scale": np.array([self._factor], "float32"), **settings}
 
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
         """Restores the scale and its counters, if it scales."""
@@ -131,7 +140,7 @@ class GradScaler:
             return
         if missing := {"scale", *_SETTINGS} - state_dict.keys():
             raise RuntimeError(f"GradScaler.load_state_dict: there is no {min(missing)!r}")
-        self._scale = self._first_scale = float(np.asarray(state_dict["scale"]).item())
+        self._factor = self._first_scale = float(np.asarray(state_dict["scale"]).item())
         for name in _SETTINGS:
             setattr(self, f"_{name}", state_dict[name])
 
@@ -143,7 +152,8 @@ class GradScaler:
         if optimizer not in self._overflowed:
             self.unscale_(optimizer)
         self._stepped.add(optimizer)
-        return not self._overflowed[optimizer]
+        self._cache_founf_inf = self._overflowed[optimizer]
+        return not self._cache_founf_inf
 
     def _forget(self, optimizer: Optimizer) -> None:
         self._overflowed.pop(optimizer, None)
@@ -155,6 +165,6 @@ class GradScaler:
         self._decr_count = self._decr_count + 1 if overflowed else 0
         self._incr_count = 0 if overflowed else self._incr_count + 1
         if self._decr_count >= self._decr_every_n_nan_or_inf:
-            self._scale, self._decr_count = self._scale * self._decr_ratio, 0
+            self._factor, self._decr_count = self._factor * self._decr_ratio, 0
         elif self._incr_count >= self._incr_every_n_steps:
-            self._scale, self._incr_count = self._scale * self._incr_ratio, 0
+            self._factor, self._incr_count = self._factor * self._incr_ratio, 0

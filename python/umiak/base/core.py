@@ -26,6 +26,7 @@ from umiak.device import (
     is_compiled_with_rocm,
     is_compiled_with_xpu,
 )
+from umiak.device.cuda import device_count as get_cuda_device_count
 
 __all__ = [
     "CPUPlace",
@@ -43,8 +44,10 @@ __all__ = [
     "VarDesc",
     "XPUPlace",
     "default_cpu_generator",
+    "default_cuda_generator",
     "eager",
     "get_all_custom_device_type",
+    "get_cuda_device_count",
     "is_compiled_with_cinn",
     "is_compiled_with_cuda",
     "is_compiled_with_custom_device",
@@ -98,6 +101,12 @@ class _Generator:
 
 def default_cpu_generator() -> _Generator:
     """Returns the generator that `seed` restarts."""
+    return _Generator()
+
+
+def default_cuda_generator(device_id: int) -> _Generator:
+    """Returns the same generator, if there is such a GPU."""
+    CUDAPlace(device_id)
     return _Generator()
 
 

@@ -23,6 +23,13 @@ from umiak.autograd import PyLayer
 from umiak.distributed._random import get_rng_state_tracker
 from umiak.nn._layer import Layer, watching_calls
 
+__all__ = [
+    "check_recompute_necessary",
+    "recompute",
+    "recompute_sequential",
+    "switch_rng_state_tracker",
+]
+
 
 def recompute(
     function: Callable[..., Any],

@@ -12,6 +12,7 @@ from umiak._collective import gradients
 from umiak._collective.channel import Channel, Reduction
 from umiak._collective.transport import byte_size
 from umiak._core import Tensor
+from umiak._parameters.parameter import grad_dtype
 from umiak._runtime.grad_mode import no_grad
 
 
@@ -118,18 +119,22 @@ class Reducer:
             self._fill_buckets()
 
     def _present_kinds(self) -> list[tuple[object, object]]:
-        return [(param.dtype, param.place) for param in self._params]
+        return [_kind(param) for param in self._params]
 
     def _fill_buckets(self) -> None:
         """The first layers' bucket goes last, with no work to hide behind, so it is small."""
         self._buckets, self._kinds, room = [], self._present_kinds(), 0.0
         for param in (param for param in self._params if param in self._dense):
             mate = self._buckets[0][0] if self._buckets else None
-            if room <= 0 or mate is None or (mate.dtype, mate.place) != (param.dtype, param.place):
+            if room <= 0 or mate is None or _kind(mate) != _kind(param):
                 room = self._limits[0] if self._buckets else self._limits[1]
                 self._buckets.insert(0, [])
             self._buckets[0].append(param)
             room -= byte_size(param)
+
+
+def _kind(param: Tensor) -> tuple[object, object]:
+    return grad_dtype(param), param.place
 
 
 def _differentiable(params: Sequence[Tensor]) -> list[Tensor]:

@@ -81,6 +81,7 @@ def main() -> None:
     for name in [name for name in os.environ if name.startswith(_HIDDEN)]:
         os.environ[name.removeprefix(_HIDDEN)] = os.environ.pop(name)
     os.environ.update(PADDLE_TRAINER_ID=str(rank), PADDLE_TRAINERS_NUM=count)
+    os.environ["PADDLE_RANK_IN_NODE"] = os.environ["PADDLE_LOCAL_RANK"] = str(rank)
     if gpus:
         os.environ["CUDA_VISIBLE_DEVICES"] = gpus.split(",")[rank]
     log = None

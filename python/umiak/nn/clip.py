@@ -6,6 +6,7 @@ from typing import Any
 from umiak import _core
 from umiak._collective.differentiable import sum_over
 from umiak._collective.gradients import scaled
+from umiak._collective.sharding import groups_of, owners_of, split_over
 from umiak._core import Tensor, ops
 
 __all__ = ["ClipGradByGlobalNorm", "ClipGradByNorm", "ClipGradByValue"]
@@ -17,10 +18,11 @@ class ClipGradBase:
     def __call__(
         self, params_grads: Sequence[tuple[Tensor, Tensor]], spread_over: Any = None
     ) -> list[tuple[Tensor, Tensor]]:
-        """`spread_over` is the group of ranks over which some of the parameters lie, if any do."""
+        """`spread_over` lists the groups over which parameters lie, with a gradient here or not."""
+        spread_over = spread_over or groups_of(param for param, _ in params_grads)
         pairs = [(param, grad) for param, grad in params_grads if grad is not None]
         chosen = [i for i, (param, _) in enumerate(pairs) if getattr(param, "need_clip", True)]
-        if spread_over is not None:
+        if spread_over:
             clipped = self._clip_over(spread_over, [pairs[i] for i in chosen])
         else:
             clipped = self._clip([pairs[i][1] for i in chosen]) if chosen else []
@@ -28,7 +30,7 @@ class ClipGradBase:
             pairs[i] = pairs[i][0], grad
         return pairs
 
-    def _clip_over(self, group: Any, pairs: list[tuple[Tensor, Tensor]]) -> list[Tensor]:
+    def _clip_over(self, groups: Any, pairs: list[tuple[Tensor, Tensor]]) -> list[Tensor]:
         return self._clip([grad for _, grad in pairs])
 
     def _clip(self, grads: list[Tensor]) -> list[Tensor]:
@@ -54,6 +56,15 @@ class _ClipNorm(ClipGradBase):
         if not self.clip_norm > 0:
             raise ValueError(f"{type(self).__name__}: clip_norm must be positive, got {clip_norm}")
 
+    def _scaled(self, param: Tensor, grad: Tensor, square: Tensor) -> Tensor:
+        return scaled(grad, self.clip_norm / square.sqrt().clip(min=self.clip_norm), param)
+
+
+def _square(grad: Tensor) -> Tensor:
+    """Returns the squared norm of a dense or merged gradient."""
+    values = _core.split_rows(grad)[1] if grad.is_selected_rows() else grad
+    return values.astype("float64").square().sum()
+
 
 class ClipGradByNorm(_ClipNorm):
     """Scales down each gradient whose L2 norm exceeds `clip_norm`."""
@@ -61,10 +72,16 @@ class ClipGradByNorm(_ClipNorm):
     def _clip(self, grads: list[Tensor]) -> list[Tensor]:
         return [_core.clip_by_norm(grad, self.clip_norm) for grad in grads]
 
-    def _clip_over(self, group: Any, pairs: list[tuple[Tensor, Tensor]]) -> list[Tensor]:
+    def _clip_over(self, groups: Any, pairs: list[tuple[Tensor, Tensor]]) -> list[Tensor]:
         if any(hasattr(param, "_table") for param, _ in pairs):
             raise NotImplementedError("ClipGradByNorm: a sharded table needs ClipGradByGlobalNorm")
-        return super()._clip_over(group, pairs)
+        return [self._clip_whole(param, grad) for param, grad in pairs]
+
+    def _clip_whole(self, param: Tensor, grad: Tensor) -> Tensor:
+        if (group := split_over(param)) is None:
+            return self._clip([grad])[0]
+        grad = _core.merge_rows(grad)
+        return self._scaled(param, grad, sum_over("ClipGradByNorm", group._channel, _square(grad)))
 
 
 class ClipGradByGlobalNorm(_ClipNorm):
@@ -82,14 +99,13 @@ class ClipGradByGlobalNorm(_ClipNorm):
     def _clip(self, grads: list[Tensor]) -> list[Tensor]:
         return _core.clip_by_global_norm(grads, self.clip_norm)
 
-    def _clip_over(self, group: Any, pairs: list[tuple[Tensor, Tensor]]) -> list[Tensor]:
-        """The parameters that are spread over the group's ranks count on all of them."""
-        grads = [_core.merge_rows(grad) for _, grad in pairs]
-        shared, spread = (ops.zeros([], "float64", device="cpu") for _ in range(2))
-        for (param, _), grad in zip(pairs, grads, strict=True):
-            values = _core.split_rows(grad)[1] if grad.is_selected_rows() else grad
-            square = values.astype("float64").square().sum()
-            (spread if hasattr(param, "_spread_over") else shared).add_(square)
-        norm = (shared + sum_over("ClipGradByGlobalNorm", group._channel, spread)).sqrt()
-        factor = self.clip_norm / norm.clip(min=self.clip_norm)
-        return [scaled(grad, factor, param) for (param, _), grad in zip(pairs, grads, strict=True)]
+    def _clip_over(self, groups: Any, pairs: list[tuple[Tensor, Tensor]]) -> list[Tensor]:
+        """The parameters that lie on several ranks count on all of them."""
+        pairs = [(param, _core.merge_rows(grad)) for param, grad in pairs]
+        sums = {group: ops.zeros([], "float64", device="cpu") for group in (None, *groups)}
+        for param, grad in pairs:
+            sums[owners_of(param)].add_(_square(grad))
+        square = sums.pop(None)
+        for group, own in sums.items():
+            square = square + sum_over("ClipGradByGlobalNorm", group._channel, own)
+        return [self._scaled(param, grad, square) for param, grad in pairs]

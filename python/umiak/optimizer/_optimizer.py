@@ -6,6 +6,7 @@ from numbers import Real
 from typing import Any, TypeAlias
 
 from umiak._collective import programs
+from umiak._collective.sharding import groups_of
 from umiak._core import DataType, Tensor, ops
 from umiak._graph.backward import append_backward
 from umiak._graph.mode import in_dynamic_mode, mode_guard, program_guard
@@ -41,6 +42,8 @@ class Optimizer:
     _SCALAR_SLOTS: Collection[str] = ()
     # Whether its step takes each rank's own gradient, and not their mean.
     _EXCHANGES_GRADIENTS = False
+    # The parameters that other ranks update, and keep the state of.
+    _of_others: Collection[Tensor] = frozenset()
 
     def __init__(
         self,
@@ -223,16 +226,21 @@ class Optimizer:
         """Is a method so that it reaches an optimizer through a wrapper that forwards calls."""
         self._channel = channel
 
+    def _leave_to_others(self, params: Collection[Tensor]) -> None:
+        """Stops updating the parameters, whose gradients still count in clipping."""
+        self._of_others = params
+        self._states = {p: state for p, state in self._states.items() if p not in params}
+
     def _across_ranks(self, pairs: Pairs, program: Program, startup: Program | None) -> Pairs:
         programs.share_first_values(self._channel, program, startup)
         return pairs if self._EXCHANGES_GRADIENTS else programs.averaged(self._channel, pairs)
 
     def _apply(self, group: Group, pairs: Pairs, rate: Any) -> None:
         if (clip := group["grad_clip"]) is not None:
-            spread = next(
-                filter(None, (vars(p).get("_spread_over") for p in group["params"])), None
-            )
-            pairs = clip(pairs) if spread is None else clip(pairs, spread)
+            spread = groups_of(group["params"])
+            pairs = clip(pairs, spread) if spread else clip(pairs)
+        if self._of_others:
+            pairs = [pair for pair in pairs if pair[0] not in self._of_others]
         group_factor = group.get("learning_rate")
         for param, grad in pairs:
             state = self._states.get(param)
@@ -345,6 +353,8 @@ class Optimizer:
         slots = {slot for group in self._param_groups for slot in self._slots(group)}
         with mode_guard(dynamic=True):
             saved = optimizer_state.unflatten(state_dict, slots, list(groups))
+        if not saved.keys().isdisjoint(self._of_others):
+            saved = self._own_share(saved)
         states = {
             p: table.fitted_state(self, state)
             if (table := _table_of(p))
@@ -358,6 +368,15 @@ class Optimizer:
         for param in groups:
             if table := _table_of(param):
                 table.restored[self] = saved.get(param, {})
+
+    def _own_share(self, saved: dict[Tensor, State]) -> dict[Tensor, State]:
+        own = [p for p in self._parameters() if p not in self._of_others]
+        if missing := [p for p in own if p not in saved and not p.stop_gradient]:
+            raise ValueError(
+                f"set_state_dict: this is another rank's share, without {missing[0].name}; "
+                "load this rank's, or all of them merged"
+            )
+        return {param: saved[param] for param in own if param in saved}
 
     def _schedule_state(self) -> dict[str, Any]:
         """Returns the entries of `state_dict` that belong to the learning rate."""

@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterable
 from itertools import accumulate, pairwise
 
+from umiak._collective.group import Group
+from umiak._collective.sharding import groups_of, owners_of
 from umiak._core import Tensor, linalg, ops
 from umiak._graph.mode import in_dynamic_mode
 from umiak._parameters.parameter import HALVES
@@ -18,15 +20,17 @@ def clip_grad_norm_(
     error_if_nonfinite: bool = False,
 ) -> Tensor:
     """Scales the gradients to a joint norm of at most `max_norm`, and returns the old norm."""
-    grads = _gradients("clip_grad_norm_", parameters)
-    if not grads:
+    listed = [parameters] if isinstance(parameters, Tensor) else list(parameters)
+    grads, groups = _gradients("clip_grad_norm_", listed), groups_of(listed)
+    if not grads and not groups:
         return ops.zeros([])
+    owners = [owners_of(param) for param in listed if param.grad is not None]
     order = float(norm_type)
     wide = [grad.astype("float32") if grad.dtype in HALVES else grad for grad in grads]
-    total = _joint_norm(wide, order)
+    total = _joint_norm(wide, order, owners, groups)
     if math.isinf(total):
         wide = [grad if grad.is_complex() else grad.astype("float64") for grad in grads]
-        total = _joint_norm(wide, order)
+        total = _joint_norm(wide, order, owners, groups)
     if error_if_nonfinite and not math.isfinite(total):
         raise RuntimeError(f"clip_grad_norm_: the gradients' norm is {float(total)}")
     factor = (float(max_norm) / (total + 1e-6)).clip(max=1)
@@ -35,8 +39,19 @@ def clip_grad_norm_(
     return total
 
 
-def _joint_norm(tensors: list[Tensor], order: float) -> Tensor:
-    return linalg.vector_norm(ops.stack([linalg.vector_norm(x, order) for x in tensors]), order)
+def _joint_norm(
+    tensors: list[Tensor], order: float, owners: list[Group | None], groups: list[Group]
+) -> Tensor:
+    """A tensor that has `owners` is one rank's part, and the other ranks' count too."""
+    own = [(linalg.vector_norm(x, order), by) for x, by in zip(tensors, owners, strict=True)]
+    norms = [norm for norm, owner in own if owner is None or owner._channel is None]
+    dtype = own[0][0].dtype if own else ops.get_default_dtype()
+    for group in groups:
+        if (channel := group._channel) is not None:
+            channel.agree("clip_grad_norm_")
+            parts = channel.objects([float(norm) for norm, owner in own if owner is group])
+            norms += [ops.to_tensor(norm, dtype) for part in parts for norm in part]
+    return linalg.vector_norm(ops.stack(norms), order) if norms else ops.zeros([])
 
 
 @no_grad()
