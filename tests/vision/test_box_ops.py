@@ -51,3 +51,26 @@ def test_each_bin_passes_its_gradient_to_the_image(layer, boxes):
 def test_a_wrong_argument_is_named(call, error, message, boxes):
     with pytest.raises(error, match=message):
         call(boxes)
+
+
+@pytest.mark.parametrize(("mode", "channels"), [("unchanged", 3), ("rgb", 3), ("gray", 1)])
+def test_decode_jpeg_gives_channels_first(tmp_path, mode, channels):
+    image = pytest.importorskip("PIL.Image")
+    image.new("RGB", (5, 4), (128, 128, 128)).save(tmp_path / "a.jpg")
+    data = ops.read_file(tmp_path / "a.jpg")
+    assert ops.decode_jpeg(data, mode).tolist() == [[[128] * 5] * 4] * channels
+    with pytest.raises(ValueError, match="no whole JPEG file"):
+        ops.decode_jpeg(data[:300], mode)
+
+
+def test_yolo_loss_has_the_gradient_of_two_boxes_in_one_cell():
+    boxes = umiak.to_tensor([[[0.3, 0.3, 0.5, 0.5], [0.4, 0.2, 0.6, 0.4]]], "float64")
+
+    def loss(x):
+        return ops.yolo_loss(x, boxes, umiak.to_tensor([[0, 1]]), [8, 8], [0], 2, 0.9, 8).sum()
+
+    x = umiak.linspace(-1, 1, 28, "float64").reshape([1, 7, 2, 2])
+    direction = x.sin() + 2
+    slope = (loss(x + 1e-6 * direction) - loss(x - 1e-6 * direction)) / 2e-6
+    x.stop_gradient = False
+    assert float((umiak.grad(loss(x), x)[0] * direction).sum()) == pytest.approx(float(slope))

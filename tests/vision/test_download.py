@@ -9,7 +9,7 @@ import pytest
 
 import umiak
 from tests.scenarios.image_files import cifar, idx, pixels, tar, zipped
-from umiak.utils.download import get_weights_path_from_url
+from umiak.utils.download import get_path_from_url, get_weights_path_from_url
 from umiak.vision import datasets, models
 
 GOOD = md5(b"weights").hexdigest()
@@ -140,6 +140,24 @@ def test_an_archive_gives_its_contents(server, name, pack, folder):
     path = get_weights_path_from_url(server.url + name)
     assert {file.name: file.read_bytes() for file in Path(path).iterdir()} == {"a": b"1", "b": b"2"}
     assert get_weights_path_from_url(server.url + name) == path
+
+
+@pytest.mark.parametrize("inner", ["net/", ""])
+def test_an_archive_lies_under_its_own_name_in_a_folder_that_is_given(server, tmp_path, inner):
+    url, home = f"{server.url}net.tar", tmp_path / "models"
+    for data, check_exist, wanted in ((b"1", True, b"1"), (b"2", True, b"1"), (b"3", False, b"3")):
+        server.files["net.tar"] = tar({f"{inner}a": data, f"{inner}b": b""})
+        assert get_path_from_url(url, home, check_exist=check_exist) == str(home / "net")
+        assert (home / "net/a").read_bytes() == wanted
+    assert get_path_from_url(url, home, decompress=False) == str(home / "net.tar")
+
+
+def test_an_archive_leaves_a_folder_of_its_name_alone(server, tmp_path):
+    server.files["net.tar"] = tar({"net/a": b"new"})
+    (tmp_path / "net").mkdir()
+    (tmp_path / "net/a").write_bytes(b"mine")
+    assert Path(get_path_from_url(f"{server.url}net.tar", tmp_path), "a").read_bytes() == b"new"
+    assert (tmp_path / "net/a").read_bytes() == b"mine"
 
 
 def entries(*members, compression=""):

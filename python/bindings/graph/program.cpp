@@ -2,6 +2,8 @@
 
 #include "bindings/graph/program.h"
 
+#include <set>
+
 #include "bindings/graph/scope.h"
 #include "bindings/machinery/api.h"
 #include "bindings/machinery/gil.h"
@@ -145,6 +147,35 @@ nb::list run_program(const ProgramHandle& program, nb::handle scope_object, nb::
   return fetched;
 }
 
+/// Removes what the targets do not need, but for assertions. Returns the variables that are left.
+std::vector<std::string> prune(const ProgramHandle& program,
+                               const std::vector<std::string>& targets) {
+  std::set<VariableId> needed;
+  for (const std::string& name : targets) {
+    const std::optional<VariableId> id = program->find(name);
+    if (!id) Check{"prune"}.fail(ErrorKind::Value, "the program has no variable '", name, "'");
+    needed.insert(*id);
+  }
+  const auto operations = program->blocks()[0].operations;
+  for (size_t position = operations.size(); position-- > 0;) {
+    const Operation& operation = *operations[position];
+    const VariableIds writes = writes_of(*program.shared, operation);
+    if (writes.empty()
+            ? operation.role != Role::Forward
+            : std::ranges::none_of(writes, [&](auto id) { return needed.contains(id); })) {
+      program->remove(0, position);
+      continue;
+    }
+    const VariableIds reads = reads_of(*program.shared, operation);
+    needed.insert(reads.begin(), reads.end());
+    needed.insert(writes.begin(), writes.end());
+  }
+  std::vector<std::string> names;
+  names.reserve(needed.size());
+  for (const VariableId id : needed) names.push_back(program->variable(id).name);
+  return names;
+}
+
 void define_building(Api& api) {
   api.internal("new_program()", "Returns an empty program.",
                [] { return ProgramHandle{Program::create()}; });
@@ -152,6 +183,9 @@ void define_building(Api& api) {
                [](const ProgramHandle& program, bool for_test) {
                  return ProgramHandle{program->clone(for_test)};
                });
+  api.internal("prune_program(program, targets)",
+               "Removes what the targets do not need, and returns the names of what they do.",
+               prune);
   api.internal("set_recorder(program)", "Has this thread's ops go into a program, or run at once.",
                set_recorder);
   api.internal("is_recording()", "Returns whether this thread's ops go into a program.",

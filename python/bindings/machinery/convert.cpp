@@ -111,7 +111,7 @@ nb::object Convert<Tensor>::to(Tensor tensor) {
 }
 
 bool Convert<bool>::from(nb::handle value, const Argument& argument) {
-  if (PyBool_Check(value.ptr())) return value.ptr() == Py_True;
+  if (PyBool_Check(value.ptr()) || value.is_none()) return value.ptr() == Py_True;
   const Scalar number = number_in(value, argument, "a bool");
   if (is_inexact(number.dtype())) argument.refuse(value, "a bool");
   return number.integer() != 0;

@@ -85,7 +85,10 @@ const Family kAutograd([](Api& api) {
              });
   api.member("clear_gradient(self, set_to_zero=True)", "Zeroes or removes `grad`.", clear_grad);
   api.member("clear_grad(self, set_to_zero=True)", "Zeroes or removes `grad`.", clear_grad);
-  api.member("retain_grads(self)", "Has it collect `grad` although it is no leaf.", retain_grad);
+  api.member("retain_grads(self)", "Has it collect `grad` although it is no leaf, if it takes one.",
+             [](const Tensor& self) {
+               if (self.is_symbol() || !self.stop_gradient()) retain_grad(self);
+             });
   api.member("register_hook(self, hook)",
              "Has `hook(gradient)` see, and perhaps replace, its gradient. Returns a handle.",
              register_hook);

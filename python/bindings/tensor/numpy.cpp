@@ -96,8 +96,10 @@ const Family kNumpy([](Api& api) {
                  tensor.set_stop_gradient(stop_gradient);
                  return tensor;
                });
-  api.member("numpy(self)", "Returns a copy as a NumPy array; bfloat16 as its bits in uint16.",
-             [](const Tensor& self) { return to_numpy(self.array()); });
+  api.member("numpy(self, set_to_1d=False)",
+             "Returns a copy as a NumPy array; bfloat16 as its bits in uint16. As in Paddle 3, "
+             "rank 0 stays, whatever the flag says.",
+             [](const Tensor& self, bool /*set_to_1d*/) { return to_numpy(self.array()); });
   api.member("__array__(self, dtype=None, copy=None)", "Returns a copy as a NumPy array.",
              as_array);
   api.method("tolist(x)", "Returns the elements as nested lists.", [](const Tensor& x) {

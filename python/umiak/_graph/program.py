@@ -119,7 +119,9 @@ class Block:
     def vars(self) -> dict[str, Tensor]:
         """Its variables by name."""
         symbols = _core.block_variables(self.program._handle, self.idx)
-        return {symbol.name: symbol for symbol in symbols}
+        return {
+            symbol.name: symbol for symbol in symbols if symbol.name not in self.program._pruned
+        }
 
     def has_var(self, name: str) -> bool:
         """Returns whether it has a variable of that name."""
@@ -128,7 +130,7 @@ class Block:
     def var(self, name: str) -> Tensor:
         """Returns the program's variable of that name."""
         found = _core.find_variable(self.program._handle, name)
-        if found is None:
+        if found is None or name in self.program._pruned:
             raise ValueError(f"Block.var: the program has no variable {name!r}")
         return found
 
@@ -213,6 +215,7 @@ class Program:
         self._rates: list[Callable[[], float]] = []  # One for each optimizer that trains it.
         self._sources: list[Callable[[], Mapping[str, Any]]] = []  # They add to each run's feed.
         self._read_from_json = False  # Its operators then have forms that only umiak knows.
+        self._pruned: frozenset[str] = frozenset()  # The variables that `_prune` left unused.
         self.random_seed = 0  # If it is not 0, fluid's initializers and dropout use it.
         Program._live[_core.program_id(handle)] = self
 
@@ -246,7 +249,16 @@ class Program:
         twin._rates += self._rates
         twin._sources += self._sources
         twin._read_from_json = self._read_from_json
-        twin.random_seed = self.random_seed
+        twin._pruned, twin.random_seed = self._pruned, self.random_seed
+        return twin
+
+    def _prune(self, targets: Any) -> Program:
+        """Returns a copy with only what these variables, or the variables of these names, need."""
+        twin = self.clone()
+        names = [x if isinstance(x, str) else x.name for x in as_list(targets)]
+        needed = _core.prune_program(twin._handle, names)
+        twin._pruned |= twin.global_block().vars.keys() - set(needed)
+        twin._parameters = {k: v for k, v in twin._parameters.items() if k not in twin._pruned}
         return twin
 
     @property

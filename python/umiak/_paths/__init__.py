@@ -49,8 +49,12 @@ class _Finder:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
+        from umiak._paths.lookup import names_of_homes
+
         module.__doc__ = "Another of Paddle's paths to names that have their home elsewhere."
         serve(vars(module))
+        # Some programs read a module's `__dict__`.
+        vars(module).update(names_of_homes(module.__name__))
 
 
 _FINDER = _Finder()

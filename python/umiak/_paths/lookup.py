@@ -40,7 +40,7 @@ def resolve(module: str, name: str) -> object:
     """Returns what the name means in a module that does not define it."""
     path = _path_of(module)
     if name == "__all__" and path in SECOND_PATHS and not hasattr(sys.modules[module], "__file__"):
-        return list(_public_names(path))
+        return [*_renames(path), *names_of_homes(module)]
     if not name.startswith("__") or name in _renames(path):
         # It is not stored in the module, whose `dir` lists only what works.
         if (found := _absent(path, name)) is not _MISSING:
@@ -65,10 +65,16 @@ def _homes(path: str) -> Iterator[ModuleType]:
     return (import_module(f"umiak.{entry}") for entry in entries if "=" not in entry)
 
 
-def _public_names(path: str) -> Iterator[str]:
-    yield from _renames(path)
-    for home in _homes(path):
-        yield from getattr(home, "__all__", [name for name in dir(home) if name[0] != "_"])
+def names_of_homes(module: str) -> dict[str, object]:
+    """Returns the public names that the homes of a second path have loaded, but for modules."""
+    return {
+        name: value
+        for home in reversed(list(_homes(_path_of(module))))
+        for name, value in vars(home).items()
+        if name in getattr(home, "__all__", [name])
+        and name[0] != "_"
+        and not isinstance(value, ModuleType)
+    }
 
 
 def _in_homes(path: str, name: str) -> object:

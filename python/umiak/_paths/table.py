@@ -7,12 +7,12 @@ that import and raise when they are called.
 
 from umiak._paths import distributed, language, science
 
-_LAYER_MODULES = "activation common container conv distance loss norm pooling rnn vision"
+_LAYER_MODULES = "activation common container conv distance loss pooling rnn vision"
 _FUNCTIONAL_MODULES = "activation common conv distance extension input loss norm pooling vision"
 _TENSOR_MODULES = "attribute creation logic manipulation math ops random search stat"
 
 SECOND_PATHS: dict[str, str] = {
-    "": "core=base.core __git_commit__=version.commit",
+    "": "core=base.core get_cudnn_version=device.get_cudnn_version __git_commit__=version.commit",
     "amp.auto_cast": "amp amp._casting",
     "autograd.py_layer": "autograd",
     "base.data_feeder": "base._checks",
@@ -20,7 +20,9 @@ SECOND_PATHS: dict[str, str] = {
     "base.layer_helper": "LayerHelper=fluid.layer_helper.LayerHelper",
     "base.libpaddle": "base.core",
     "base.param_attr": "ParamAttr=ParamAttr",
-    "common_ops_import": "static.framework framework base._checks base.layer_helper",
+    "common_ops_import": """
+        static.framework framework base._checks LayerHelper=fluid.layer_helper.LayerHelper
+    """,
     "fluid.backward": "append_backward=static.append_backward gradients=static.gradients",
     "fluid.dygraph.layers": "Layer=fluid._layer.Layer",
     "fluid.dygraph.learning_rate_scheduler": "fluid._decays",
@@ -40,6 +42,7 @@ SECOND_PATHS: dict[str, str] = {
     "nn.loss": "nn",
     **{f"nn.layer.{name}": "nn" for name in _LAYER_MODULES.split()},
     "nn.layer.layers": "nn in_declarative_mode=framework.in_declarative_mode",
+    "nn.layer.norm": "nn _BatchNormBase=nn._batch_norm._RunningNorm",
     "nn.layer.transformer": """
         nn _convert_attention_mask=nn._attention.additive
         _convert_param_attr_to_list=nn._transformer.for_parts

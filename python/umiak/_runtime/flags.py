@@ -6,14 +6,42 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 _PIR = "FLAGS_enable_pir_api"
-_flags: dict[str, Any] = {"FLAGS_check_nan_inf": False}
+# Paddle's, for the flags that programs read before they set them.
+_DEFAULTS: dict[str, Any] = {
+    "FLAGS_allocator_strategy": "auto_growth",
+    "FLAGS_benchmark": False,
+    "FLAGS_call_stack_level": 1,
+    "FLAGS_check_nan_inf": False,
+    "FLAGS_check_nan_inf_level": 0,
+    "FLAGS_conv_workspace_size_limit": 512,
+    "FLAGS_cudnn_batchnorm_spatial_persistent": False,
+    "FLAGS_cudnn_deterministic": False,
+    "FLAGS_cudnn_exhaustive_search": False,
+    "FLAGS_eager_delete_tensor_gb": 0.0,
+    "FLAGS_embedding_deterministic": 0,
+    "FLAGS_enable_pir_in_executor": False,
+    "FLAGS_fraction_of_gpu_memory_to_use": 0.92,
+    "FLAGS_max_inplace_grad_add": 0,
+    "FLAGS_paddle_num_threads": 1,
+    "FLAGS_set_to_1d": False,
+    "FLAGS_use_mkldnn": False,
+    "FLAGS_use_onednn": False,
+    "FLAGS_use_stride_kernel": True,
+    "FLAGS_use_system_allocator": False,
+}
+_flags: dict[str, Any] = {}
 
 
-def _is_on(value: Any) -> bool:
+def _is_on(value: Any, name: str = _PIR) -> bool:
     text = str(value).lower()
     if text not in ("0", "false", "1", "true"):
-        raise ValueError(f"{_PIR} must be 0, 1, true or false, got {value!r}")
+        raise ValueError(f"{name} must be 0, 1, true or false, got {value!r}")
     return text in ("1", "true")
+
+
+def _from_environment(name: str) -> Any:
+    kind = type(_DEFAULTS.get(name, ""))
+    return _is_on(os.environ[name], name) if kind is bool else kind(os.environ[name])
 
 
 def saves_pir() -> bool:
@@ -33,9 +61,9 @@ def set_flags(flags: Mapping[str, Any]) -> None:
 
 
 def get_flags(flags: str | Sequence[str]) -> dict[str, Any]:
-    """Returns the values that `set_flags` or the environment gave these flags."""
-    known = {**os.environ, **_flags}
+    """Returns the values that `set_flags` or the environment gave flags, or their defaults."""
     names = [flags] if isinstance(flags, str) else flags
+    known = _DEFAULTS | {x: _from_environment(x) for x in names if x in os.environ} | _flags
     if _PIR in names:
         known[_PIR] = saves_pir()
     for name in names:

@@ -2,7 +2,8 @@
 
 from umiak import _paths
 from umiak.incubate.nn import functional
+from umiak.incubate.nn._fused import FusedLinear
 
-__all__ = ["functional"]
+__all__ = ["FusedLinear", "functional"]
 
 _paths.serve(globals())

@@ -40,13 +40,25 @@ _Color: TypeAlias = float | Sequence[float]
 _PADDING_MODES = ("constant", "edge", "reflect", "symmetric")
 
 
+def _is_tensor_image(img: _Image) -> bool:
+    return isinstance(img, Tensor) and img.ndim in (3, 4)
+
+
+def _is_numpy_image(img: _Image) -> bool:
+    return isinstance(img, np.ndarray) and img.ndim in (2, 3)
+
+
+def _is_pil_image(img: _Image) -> bool:
+    return "PIL.Image" in sys.modules and isinstance(img, sys.modules["PIL.Image"].Image)
+
+
 def _backend(caller: str, img: _Image) -> ModuleType:
     """Returns the module that transforms this kind of image."""
-    if isinstance(img, Tensor) and img.ndim in (3, 4):
+    if _is_tensor_image(img):
         return _on_tensor
-    if isinstance(img, np.ndarray) and img.ndim in (2, 3):
+    if _is_numpy_image(img):
         return _on_array
-    if "PIL.Image" in sys.modules and isinstance(img, sys.modules["PIL.Image"].Image):
+    if _is_pil_image(img):
         return import_module("umiak.vision.transforms._on_pil")
     got = f"{type(img).__name__}{list(getattr(img, 'shape', ())) or ''}"
     raise TypeError(f"{caller}: needs a PIL image, array [H, W, C] or tensor [C, H, W], got {got}")

@@ -1,80 +1,15 @@
-"""Operations that vision models need beside the ordinary layers."""
+"""Making, decoding and choosing boxes."""
 
 from collections.abc import Sequence
 
 from umiak import _C_ops
-from umiak._core import Tensor, deform_conv2d, ops
-from umiak._parameters.parameter import AttrLike
-from umiak.nn._conv import Sizes, _ConvNd
-from umiak.nn._layer import Layer
-
-__all__ = [
-    "DeformConv2D",
-    "RoIAlign",
-    "RoIPool",
-    "box_coder",
-    "deform_conv2d",
-    "distribute_fpn_proposals",
-    "generate_proposals",
-    "matrix_nms",
-    "nms",
-    "prior_box",
-    "roi_align",
-    "roi_pool",
-    "yolo_box",
-]
+from umiak._core import Tensor, ops
 
 Reals = Sequence[float] | float
 
 
-class DeformConv2D(_ConvNd):
-    """A convolution whose windows' elements move by computed offsets, as `deform_conv2d` says."""
-
-    _rank = 2
-    _padding: list[int]
-
-    def __init__(
-        self,
-        in_channels: int,
-        out_channels: int,
-        kernel_size: Sizes,
-        stride: Sizes = 1,
-        padding: Sizes = 0,
-        dilation: Sizes = 1,
-        deformable_groups: int = 1,
-        groups: int = 1,
-        weight_attr: AttrLike = None,
-        bias_attr: AttrLike = None,
-    ) -> None:
-        amounts = self._per_axis("padding", padding, least=0)
-        shape = in_channels, out_channels, kernel_size, stride, amounts, dilation, groups
-        super().__init__(*shape, weight_attr, bias_attr, "NCHW")
-        self._deformable_groups = deformable_groups
-
-    def forward(self, x: Tensor, offset: Tensor, mask: Tensor | None = None) -> Tensor:
-        return deform_conv2d(
-            x,
-            offset,
-            self.weight,
-            self.bias,
-            self._stride,
-            self._padding,
-            self._dilation,
-            self._deformable_groups,
-            self._groups,
-            mask,
-        )
-
-
 def _listed(numbers: Reals) -> list[float]:
     return list(numbers) if isinstance(numbers, Sequence) else [numbers]
-
-
-def _bins(op: str, output_size: Sizes) -> Sequence[int]:
-    bins = output_size if isinstance(output_size, Sequence) else [output_size] * 2
-    if len(bins) != 2:
-        raise ValueError(f"{op}: output_size must be a number or two, got {output_size}")
-    return bins
 
 
 def nms(
@@ -135,63 +70,6 @@ def matrix_nms(
         bboxes, scores, *limits, use_gaussian, gaussian_sigma, background_label, normalized
     )
     return out, counts if return_rois_num else None, index if return_index else None
-
-
-def roi_align(
-    x: Tensor,
-    boxes: Tensor,
-    boxes_num: Tensor,
-    output_size: Sizes,
-    spatial_scale: float = 1.0,
-    sampling_ratio: int = -1,
-    aligned: bool = True,
-    name: str | None = None,
-) -> Tensor:
-    """Returns, for each bin of each box, the mean of bilinear samples of its image."""
-    bins = _bins("roi_align", output_size)
-    out: Tensor = _C_ops.roi_align(
-        x, boxes, boxes_num, *bins, spatial_scale, sampling_ratio, aligned
-    )
-    return out
-
-
-def roi_pool(
-    x: Tensor,
-    boxes: Tensor,
-    boxes_num: Tensor,
-    output_size: Sizes,
-    spatial_scale: float = 1.0,
-    name: str | None = None,
-) -> Tensor:
-    """Returns, for each bin of each box, the largest of its image's pixels there."""
-    out: Tensor = _C_ops.roi_pool(
-        x, boxes, boxes_num, *_bins("roi_pool", output_size), spatial_scale
-    )
-    return out
-
-
-class _RegionPooling(Layer):
-    def __init__(self, output_size: Sizes, spatial_scale: float = 1.0) -> None:
-        super().__init__()
-        self._output_size = output_size
-        self._spatial_scale = spatial_scale
-
-    def extra_repr(self) -> str:
-        return f"output_size={self._output_size}, spatial_scale={self._spatial_scale}"
-
-
-class RoIAlign(_RegionPooling):
-    """`roi_align` as a layer."""
-
-    def forward(self, x: Tensor, boxes: Tensor, boxes_num: Tensor, aligned: bool = True) -> Tensor:
-        return roi_align(x, boxes, boxes_num, self._output_size, self._spatial_scale, -1, aligned)
-
-
-class RoIPool(_RegionPooling):
-    """`roi_pool` as a layer."""
-
-    def forward(self, x: Tensor, boxes: Tensor, boxes_num: Tensor) -> Tensor:
-        return roi_pool(x, boxes, boxes_num, self._output_size, self._spatial_scale)
 
 
 def box_coder(
