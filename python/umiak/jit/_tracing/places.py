@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 from collections import deque
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from types import MemberDescriptorType
 from typing import Any
 
@@ -125,7 +126,7 @@ class Attributes(Place):
     def get(self) -> Namespace:
         found = Namespace(getattr(self.owner, "__dict__", ()))
         for name, slot in _slots(type(self.owner)).items():
-            if hasattr(self.owner, name):
+            with suppress(AttributeError):
                 found[name] = slot.__get__(self.owner)
         return found
 
