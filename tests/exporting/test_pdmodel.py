@@ -22,6 +22,8 @@ REFUSED = {
     "scale_factor=[0.7": "scale_factor",
     "G.sample_neighbors": "graph_sample_neighbors",
     "G.reindex_graph": "reindex_graph",
+    "polygamma": "polygamma",
+    "F.ctc_loss": "warpctc",
 }
 
 

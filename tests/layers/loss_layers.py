@@ -8,6 +8,7 @@ from umiak import nn
 PAIR = X(4, 3), X(4, 3)
 CLASSES = np.array([0, 2, 1, 2])
 SHARES = X(4, 3, low=0.05, high=0.95, grad=False)
+TEXTS = np.int32([[1, 1], [2, 0]]), np.array([4, 3]), np.array([2, 1])
 SIGNS = Given([1.0, -1.0, -1.0, 1.0], grad=False)
 
 
@@ -25,6 +26,10 @@ LAYERS = [
     ),
     Layer(
         "MarginRankingLoss", [Use(args, (X(4), X(4), SIGNS)) for args in (Args(), Args(0.7, "sum"))]
+    ),
+    Layer(
+        "CTCLoss",
+        [Use(Args(), (X(4, 2, 4), *TEXTS)), Use(Args(3, "none", True), (X(4, 2, 4), *TEXTS, True))],
     ),
     Layer("NLLLoss", [Use(lambda: nn.NLLLoss(weights(), 1, "sum"), (X(4, 3), CLASSES))]),
     Layer(

@@ -1,3 +1,4 @@
+import importlib
 import math
 import operator
 
@@ -41,6 +42,11 @@ def inexact(function):
     return lambda *args: function(*(np.asarray(x) + np.float64(0) for x in args))
 
 
+def special(name):
+    """SciPy is imported late, since the interpreter that runs these rows on Paddle lacks it."""
+    return inexact(lambda *args: getattr(importlib.import_module("scipy.special"), name)(*args))
+
+
 POSITIVE = {"low": 0.3}
 NONZERO = {"nonzero": True}
 UNIT = {"low": -0.9, "high": 0.9}
@@ -82,6 +88,7 @@ def shift_right(x, y, is_arithmetic=True):
 
 
 FACTOR = "gradient of a tensor for `scale`'s factor or `lerp`'s weight"
+GAMMAS = singles(**POSITIVE)
 SHIFTED = [*pairs({}, {"low": 0}), (X(40), X(40, low=0, high=7), False)]
 
 ROWS = [
@@ -91,6 +98,17 @@ ROWS = [
     Row("sign", np.sign, singles(), NUMBERS),
     Row("square", np.square, singles(), NUMBERS),
     Row("erf", np.vectorize(math.erf, otypes=[float]), singles(), REALS),
+    Row("erfinv", special("erfinv"), singles(**UNIT), REALS),
+    *(Row(name, special("gammaln"), GAMMAS, REALS) for name in ("lgamma", "gammaln")),
+    Row("digamma", special("digamma"), GAMMAS, REALS),
+    Row(
+        "polygamma",
+        lambda x, n: special("polygamma")(n, x),
+        [(x, order) for order, x in enumerate(GAMMAS[::-1])],
+        REALS,
+    ),
+    Row("heaviside", lambda x, y: np.where(x == 0, y, x > 0).astype(x.dtype), pairs(), REALS),
+    Row("heaviside:zero", np.heaviside, [(Given([[0, -1], [2, 0]], grad=False), X(2))]),
     Row("functional.log_sigmoid", inexact(lambda x: -np.logaddexp(0, -x)), singles(), REALS),
     Row("functional.relu", lambda x: np.maximum(x, 0), singles(), REALS),
     Row("floor", lambda x: np.floor(x).astype(x.dtype), singles(), REALS),

@@ -69,3 +69,23 @@ def test_meshgrid_takes_a_list():
 def test_bad_arguments_raise(make, error, words):
     with pytest.raises(error, match=words):
         make()
+
+
+@pytest.mark.parametrize(
+    "text, dtype, value",
+    [
+        ("-inf", None, -np.inf),
+        (" 2.5e1 ", "float64", 25),
+        ("3.7", "int32", 3),
+        ("9007199254740993", "int64", 2**53 + 1),
+        ("False", "bool", False),
+    ],
+)
+def test_a_fill_value_may_be_written_as_text(text, dtype, value):
+    assert paddle.full([2], text, dtype).tolist() == [value, value]
+    assert paddle.full_like(paddle.ones([1]), text, dtype).tolist() == [value]
+
+
+def test_text_that_is_no_number_fills_nothing():
+    with pytest.raises(ValueError, match="full: fill_value 'ten' is not a number"):
+        paddle.full([2], "ten")

@@ -27,6 +27,9 @@ C.cast(m, paddle.int32), C.clip(m, -0.5, 0.4), C.clip(m, m.mean(), 1.0), C.scale
 [f(m > 0, k > 1) for f in (C.logical_and, C.logical_or, C.logical_xor)]
 C.floor_divide(k - 2, k + 1), C.remainder(k - 2, k + 1), C.elementwise_pow(m.abs(), m)
 C.atan2(m, -m)
+C.erfinv(m.tanh() / 2), C.lgamma(m), C.gammaln(m.abs()), C.digamma(m.abs()), C.polygamma(m.abs(), 2)
+C.heaviside(m.floor(), m[:1])
+C.warpctc(s, j[:1, :2].tile([s.shape[1], 1]), ids[0] * 0 + 1, ids[0] % 2, 7, False)
 C.bitwise_left_shift(k, k, True), C.bitwise_right_shift(k * 9, k, True), C.equal_all(k, k + 0)
 C.add_n([m, m * m]), C.isclose(m, m + 0.1, 0.1, 0.0, False), C.allclose(m, m + 0.1, 0.0, 0.2, False)
 C.lerp(m, m * m, m.sigmoid()), C.masked_fill(m, k > 1, W(1)[0]), C.where(k > 1, m, -m)

@@ -11,6 +11,34 @@
 #include "umiak/ops/shape/shape.h"
 
 namespace umiak::python {
+
+/// A value to fill with, which may also be a number written as text, such as "-inf".
+template <class T>
+struct Filler {
+  T value;
+};
+
+template <class T>
+struct Convert<Filler<T>> {
+  static std::string type() { return Convert<T>::type() + " | str"; }
+
+  static Filler<T> from(nb::handle value, const Argument& argument) {
+    if (!nb::isinstance<nb::str>(value)) return {from_python<T>(value, argument)};
+    const std::string text = from_python<std::string>(value, argument);
+    const bool is_truth = text == "True" || text == "False";
+    // An integer is read as one, since a float would drop its last digits.
+    nb::object number = is_truth ? nb::int_(text == "True" ? 1 : 0)
+                                 : nb::steal(PyLong_FromUnicodeObject(value.ptr(), 10));
+    if (!number.is_valid()) {
+      PyErr_Clear();
+      number = nb::steal(PyFloat_FromString(value.ptr()));
+      PyErr_Clear();
+    }
+    Check{argument.function}.value(number.is_valid(), "fill_value '", text, "' is not a number");
+    return {from_python<T>(number, argument)};
+  }
+};
+
 namespace {
 
 using OptionalDType = std::optional<DType>;
@@ -21,7 +49,8 @@ Tensor filled(const Integers& shape, OptionalDType dtype) {
 }
 
 /// An integer value gives the default dtype, and a bool or a complex one its own.
-Tensor full_of(const Integers& shape, const Operand& value, OptionalDType dtype) {
+Tensor full_of(const Integers& shape, const Filler<Operand>& filler, OptionalDType dtype) {
+  const Operand& value = filler.value;
   if (value.is_tensor()) {
     const Tensor& one = value.tensor();
     Check{"full"}.value(agree(one.size(), 1), "needs one value, got shape ", one.shape());
@@ -75,7 +104,10 @@ const Family kCreation([](Api& api) {
   api.function("empty_like(x, dtype=None, name=None)",
                "Returns unset elements in the shape of `x`.", empty_like);
   api.function("full_like(x, fill_value, dtype=None, name=None)",
-               "Returns `fill_value` repeated in the shape of `x`.", computed::full_like);
+               "Returns `fill_value` repeated in the shape of `x`.",
+               [](const Tensor& x, const Filler<Number>& filler, OptionalDType dtype) {
+                 return computed::full_like(x, filler.value, dtype);
+               });
   api.function("arange(start=0, end=None, step=1, dtype=None, name=None)",
                "Returns the values from `start` up to but without `end`, `step` apart.", range_of);
   api.function("linspace(start, stop, num, dtype=None, name=None)",

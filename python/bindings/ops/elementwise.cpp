@@ -48,6 +48,10 @@ constexpr auto kUnaryFunctions = [] {
       {"acosh", Acosh, "the inverse hyperbolic cosine of each element"},
       {"atanh", Atanh, "the inverse hyperbolic tangent of each element"},
       {"erf", Erf, "the error function of each element"},
+      {"erfinv", Erfinv, "the number whose error function is each element"},
+      {"lgamma", Lgamma, "the logarithm of the gamma function's magnitude"},
+      {"gammaln", Lgamma, "the logarithm of the gamma function's magnitude"},
+      {"digamma", Digamma, "the derivative of `lgamma`"},
       {"sigmoid", Sigmoid, "`1 / (1 + exp(-x))`"},
       {"log_sigmoid", LogSigmoid, "`log(sigmoid(x))`, finite for every finite element"},
       {"relu", Relu, "each element, or 0 where it is negative"},
@@ -240,6 +244,17 @@ const Family kElementwise([](Api& api) {
   define_in_place(api);
   api.function("complex(real, imag, name=None)", "Returns the complex numbers with these parts.",
                [](const Tensor& x, const Tensor& y) { return binary(BinaryOp::Complex, x, y); });
+  api.method("heaviside(x, y, name=None)",
+             "Returns 0 where `x` is negative, 1 where it is positive and `y` where it is 0.",
+             heaviside);
+  api.method("polygamma(x, n, name=None)", "Returns the derivative of `digamma` of order `n`.",
+             polygamma);
+  api.method(
+      "polygamma_(x, n, name=None)", in_place_doc("polygamma"), [](const Tensor& x, int64_t order) {
+        return update_in_place("polygamma_", x, 0, [&](const Tensor& before, const Operand&) {
+          return polygamma(before, order);
+        });
+      });
   api.method("frac(x, name=None)", "Returns each element less its integer part.", frac);
   api.method("round(x, decimals=0, name=None)",
              "Returns each element rounded to `decimals` places, ties to even.",

@@ -3,6 +3,7 @@
 #include "bindings/machinery/api.h"
 #include "umiak/ops/elementwise/elementwise.h"
 #include "umiak/ops/nn/softmax.h"
+#include "umiak/ops/sequence/ctc.h"
 
 namespace umiak::python {
 
@@ -83,6 +84,19 @@ const Family kLoss([](Api& api) {
          const Weight& pos_weight) {
         return binary_cross_entropy_with_logits(logit, label, weight.value_or(Tensor()), reduction,
                                                 pos_weight.value_or(Tensor()));
+      });
+  api.functional(
+      "ctc_loss(log_probs, labels, input_lengths, label_lengths, blank=0, reduction='mean', "
+      "norm_by_times=False, zero_infinity=False)",
+      "Returns minus the log-probability of all alignments of each label. `log_probs` is [steps, "
+      "samples, classes] and passes through a softmax first. A label that does not fit in its "
+      "steps has no loss. The mean first divides each loss by its label's length, and "
+      "`norm_by_times` divides only the gradient, by the sample's steps.",
+      [](const Tensor& logits, const Tensor& labels, const Tensor& input_lengths,
+         const Tensor& label_lengths, int64_t blank, LossReduction reduction, bool norm_by_times,
+         bool zero_infinity) {
+        return ctc_loss({logits, labels, input_lengths, label_lengths}, {blank, norm_by_times},
+                        reduction, zero_infinity);
       });
   api.functional("mse_loss(input, label, reduction='mean', name=None)",
                  "Returns the squared difference.", mse_loss);

@@ -156,6 +156,35 @@ class MarginRankingLoss(_Loss):
         return functional.margin_ranking_loss(input, other, label, self.margin, self.reduction)
 
 
+class CTCLoss(_Loss):
+    """Applies `functional.ctc_loss`."""
+
+    def __init__(
+        self, blank: int = 0, reduction: str = "mean", zero_infinity: bool = False
+    ) -> None:
+        super().__init__(reduction, None)
+        self.blank, self.zero_infinity = blank, zero_infinity
+
+    def forward(
+        self,
+        log_probs: Tensor,
+        labels: Tensor,
+        input_lengths: Tensor,
+        label_lengths: Tensor,
+        norm_by_times: bool = False,
+    ) -> Tensor:
+        return functional.ctc_loss(
+            log_probs,
+            labels,
+            input_lengths,
+            label_lengths,
+            self.blank,
+            self.reduction,
+            norm_by_times,
+            self.zero_infinity,
+        )
+
+
 class CosineSimilarity(Layer):
     """Applies `functional.cosine_similarity`."""
 

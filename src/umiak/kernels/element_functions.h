@@ -8,6 +8,7 @@
 
 #include "umiak/core/element.h"
 #include "umiak/kernels/elementwise.h"
+#include "umiak/kernels/special_functions.h"
 
 namespace umiak::element {
 
@@ -192,6 +193,9 @@ UMIAK_UNARY(Asinh, Inexact) { return math::asinh(x); }
 UMIAK_UNARY(Acosh, Inexact) { return math::acosh(x); }
 UMIAK_UNARY(Atanh, Inexact) { return math::atanh(x); }
 UMIAK_UNARY(Erf, Float) { return math::erf(x); }
+UMIAK_UNARY(Erfinv, Float) { return inverse_erf(x); }
+UMIAK_UNARY(Lgamma, Float) { return log_gamma(x); }
+UMIAK_UNARY(Digamma, Float) { return static_cast<T>(digamma(x)); }
 UMIAK_UNARY(Sigmoid, Inexact) { return sigmoid(x); }
 UMIAK_UNARY(LogSigmoid, Float) {
   return (x > 0 ? T{0} : x) - math::log1p(math::exp(-math::abs(x)));
@@ -222,11 +226,13 @@ UMIAK_BINARY(Multiply, Number) { return T(wrapping(x) * wrapping(y)); }
 UMIAK_BINARY(Divide, Inexact) { return x / y; }
 UMIAK_BINARY(FloorDivide, Real) { return floor_divide(x, y); }
 UMIAK_BINARY(Remainder, Real) { return element::remainder(x, y); }
+UMIAK_BINARY(Polygamma, Float) { return static_cast<T>(polygamma(x, y)); }
 UMIAK_BINARY(Pow, Number) { return power(x, y); }
 UMIAK_BINARY(Maximum, Real) { return x > y || is_nan(x) ? x : y; }
 UMIAK_BINARY(Minimum, Real) { return x < y || is_nan(x) ? x : y; }
 UMIAK_BINARY(Fmax, Real) { return x > y || is_nan(y) ? x : y; }
 UMIAK_BINARY(Fmin, Real) { return x < y || is_nan(y) ? x : y; }
+UMIAK_BINARY(Heaviside, Real) { return x == 0 ? y : static_cast<T>(x > 0); }
 UMIAK_BINARY(Atan2, Float) { return math::atan2(x, y); }
 UMIAK_BINARY(Complex, Float) { return math::complex<T>(x, y); }
 UMIAK_BINARY(Equal, Any) { return x == y; }

@@ -12,7 +12,7 @@ enum class UnaryOp : uint8_t {
   Neg, Abs, Sign, Square, Sqrt, Rsqrt, Reciprocal,
   Exp, Expm1, Log, Log2, Log10, Log1p,
   Sin, Cos, Tan, Asin, Acos, Atan, Sinh, Cosh, Tanh, Asinh, Acosh, Atanh,
-  Erf, Sigmoid, LogSigmoid, Relu,
+  Erf, Erfinv, Lgamma, Digamma, Sigmoid, LogSigmoid, Relu,
   Floor, Ceil, Round, Trunc,
   Conj, Imag, Angle,
   IsNan, IsInf, IsFinite, LogicalNot, BitwiseNot,
@@ -20,8 +20,8 @@ enum class UnaryOp : uint8_t {
 };
 
 enum class BinaryOp : uint8_t {
-  Add, Subtract, Multiply, Divide, FloorDivide, Remainder, Pow,
-  Maximum, Minimum, Fmax, Fmin, Atan2, Complex,
+  Add, Subtract, Multiply, Divide, FloorDivide, Remainder, Polygamma, Pow,
+  Maximum, Minimum, Fmax, Fmin, Heaviside, Atan2, Complex,
   Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual,
   LogicalAnd, LogicalOr, LogicalXor,
   BitwiseAnd, BitwiseOr, BitwiseXor, ShiftLeft, ShiftRight,

@@ -137,7 +137,7 @@ void register_activation() {
   register_unary<Abs, Acos, Asin, Atan, Ceil, Cos, Erf, Exp, Floor, Log, Log1p, LogicalNot,
                  Reciprocal, Relu, Rsqrt, Sigmoid, Sign, Sin, Square, Tanh>();
   register_unary<Acosh, Angle, Asinh, Atanh, BitwiseNot, Conj, Cosh, Expm1, Imag, Log10, Log2, Sinh,
-                 Tan, Trunc>();
+                 Tan, Trunc, Digamma, Erfinv, Lgamma>();
   register_map("logsigmoid", "", plain<log_sigmoid>);
   register_map("isfinite_v2", "", plain<isfinite>);
   register_map("isinf_v2", "", plain<isinf>);

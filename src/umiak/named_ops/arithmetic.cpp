@@ -164,6 +164,7 @@ void register_arithmetic() {
   register_operator({"bitwise_right_shift", "X Y", "Out", "is_arithmetic", shift_right});
   register_binary<Fmax>("elementwise_fmax");
   register_binary<Fmin>("elementwise_fmin");
+  register_binary<Heaviside>("elementwise_heaviside");
   register_operator(
       {"atan2", "X1 X2", "Out", "", [](Op op) { return atan2(op.dense("X1"), op.dense("X2")); }});
   register_operator({"where", "Condition X Y", "Out", "", [](Op op) {

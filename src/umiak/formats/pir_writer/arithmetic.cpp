@@ -126,7 +126,7 @@ Rules arithmetic_rules() {
   return {
       {"abs sign square sqrt rsqrt reciprocal exp expm1 log log2 log10 log1p sin cos tan asin acos "
        "atan sinh cosh tanh asinh acosh atanh erf sigmoid logsigmoid floor ceil trunc logical_not "
-       "bitwise_not silu hardswish relu6",
+       "bitwise_not erfinv lgamma digamma silu hardswish relu6",
        write_unary},
       {"hardtanh",
        +[](C c) {
@@ -134,7 +134,7 @@ Rules arithmetic_rules() {
                                {"t_max", static_cast<float>(c.real("high"))}});
        }},
       {"add subtract multiply divide floor_divide remainder pow maximum minimum fmax fmin atan2 "
-       "complex "
+       "complex heaviside "
        "equal not_equal less_than less_equal greater_than greater_equal logical_and logical_or "
        "logical_xor bitwise_and bitwise_or bitwise_xor bitwise_left_shift bitwise_right_shift",
        write_binary},
@@ -144,6 +144,10 @@ Rules arithmetic_rules() {
       {"isnan isinf isfinite",
        +[](C c) { return emit(c.type, {cast(c.x(), inexact_dtype(c.x().dtype()))}, {}, c.out()); }},
       {"round", +[](C c) { return write_with(c, {{"decimals", 0}}); }},
+      {"polygamma",
+       +[](C c) {
+         return emit(c.type, {cast(c.x(), c.out().dtype)}, {{"n", c.integer("number")}}, c.out());
+       }},
       {"where", write_where},
       {"clip", write_clip},
       {"gelu",

@@ -113,12 +113,24 @@ Tensor write_matched_label(const Call& call) {
   return cast(label, call.out().dtype);
 }
 
+/// Paddle's takes one dtype for each operand.
+Tensor write_warpctc(const Call& call) {
+  const Tensor logits = cast(call.x(), compute_dtype(call.x().dtype()));
+  const auto lengths = [&](size_t i) { return cast(flatten(call.inputs[i]), DType::Int64); };
+  const Tensors results = emit_several(
+      call.type, {logits, cast(call.inputs[1], DType::Int32), lengths(2), lengths(3)},
+      {{"blank", call.integer("blank")}, {"norm_by_times", call.flag("norm_by_times")}},
+      {Spec{call.out().shape, logits.dtype()}, logits.spec()});
+  return cast(results[0], call.out().dtype);
+}
+
 }  // namespace
 
 Rules loss_rules() {
   return {
       {"cross_entropy", write_cross_entropy},
       {"nll_loss", write_nll_loss},
+      {"warpctc", write_warpctc},
       {"batch_mean", write_batch_mean},
       {"matched_label", write_matched_label},
       {"sigmoid_cross_entropy_with_logits",

@@ -129,6 +129,9 @@ constexpr std::array<Definition, static_cast<size_t>(Count)> kDefinitions{{
     {FloorDivide, "floor_divide", kReals, Same, {kFlat, kFlat}},
     {Remainder, "remainder", kReals, Same,
      {kPass, {kBoth, [](Grad g, At at) { return -g * floor_divide(at.x(), at.y()); }}}},
+    {Polygamma, "polygamma", kOrdered, Inexact,
+     {{{kBoth, [](Grad g, At at) { return g * binary(Polygamma, at.x(), at.number->real() + 1); }},
+       kFlat}}},
     {Pow, "pow", kNumbers, Same, {{{kBoth, base_gradient}, {kBoth, exponent_gradient}}}},
     {Maximum, "maximum", kOrdered, Same,
      {{{kBoth, extreme_gradient<Less>}, {kBoth, extreme_gradient<Greater>}}}},
@@ -140,6 +143,8 @@ constexpr std::array<Definition, static_cast<size_t>(Count)> kDefinitions{{
     {Fmin, "fmin", kOrdered, Same,
      {{{kBoth, number_extreme_gradient<LessEqual, true>},
        {kBoth, number_extreme_gradient<LessEqual, false>}}}},
+    {Heaviside, "heaviside", kReals, Same,
+     {kFlat, {kX, [](Grad g, At at) { return where(equal(at.x(), 0), g, 0); }}}},
     {Atan2, "atan2", kOrdered, Inexact,
      {{{kBoth, [](Grad g, At at) { return over_squared_radius(g * at.y(), at); }},
        {kBoth, [](Grad g, At at) { return over_squared_radius(-g * at.x(), at); }}}}},
@@ -271,6 +276,11 @@ Tensor binary(BinaryOp op, const Operand& x, const Operand& y) {
     if (y.scalar().real() == 0.5) return sqrt(x.tensor());
   }
   return with_number(arithmetic, x.tensor(), y.scalar(), 1);
+}
+
+Tensor polygamma(const Tensor& x, int64_t order) {
+  Check{"polygamma"}.value(order >= 0, "needs an order of 0 or more, got ", order);
+  return order == 0 ? digamma(x) : binary(Polygamma, x, static_cast<double>(order));
 }
 
 void accumulate(const Tensor& total, const Tensor& x) {

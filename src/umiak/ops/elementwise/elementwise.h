@@ -44,6 +44,9 @@ inline Tensor asinh(const Tensor& x) { return unary(UnaryOp::Asinh, x); }
 inline Tensor acosh(const Tensor& x) { return unary(UnaryOp::Acosh, x); }
 inline Tensor atanh(const Tensor& x) { return unary(UnaryOp::Atanh, x); }
 inline Tensor erf(const Tensor& x) { return unary(UnaryOp::Erf, x); }
+inline Tensor erfinv(const Tensor& x) { return unary(UnaryOp::Erfinv, x); }
+inline Tensor lgamma(const Tensor& x) { return unary(UnaryOp::Lgamma, x); }
+inline Tensor digamma(const Tensor& x) { return unary(UnaryOp::Digamma, x); }
 inline Tensor sigmoid(const Tensor& x) { return unary(UnaryOp::Sigmoid, x); }
 inline Tensor log_sigmoid(const Tensor& x) { return unary(UnaryOp::LogSigmoid, x); }
 inline Tensor relu(const Tensor& x) { return unary(UnaryOp::Relu, x); }
@@ -82,6 +85,9 @@ inline Tensor minimum(const Operand& x, const Operand& y) {
 }
 inline Tensor fmax(const Operand& x, const Operand& y) { return binary(BinaryOp::Fmax, x, y); }
 inline Tensor fmin(const Operand& x, const Operand& y) { return binary(BinaryOp::Fmin, x, y); }
+inline Tensor heaviside(const Operand& x, const Operand& y) {
+  return binary(BinaryOp::Heaviside, x, y);
+}
 inline Tensor atan2(const Operand& x, const Operand& y) { return binary(BinaryOp::Atan2, x, y); }
 inline Tensor equal(const Operand& x, const Operand& y) { return binary(BinaryOp::Equal, x, y); }
 inline Tensor not_equal(const Operand& x, const Operand& y) {
@@ -121,6 +127,9 @@ Tensor trunc_divide(const Operand& x, const Operand& y);
 
 /// `x >> y` with zeros, and not the sign, shifted in.
 Tensor shift_in_zeros(const Operand& x, const Operand& y);
+
+/// The derivative of `digamma` of that order.
+Tensor polygamma(const Tensor& x, int64_t order);
 
 /// The real parts; `x` itself if it is not complex.
 Tensor real(const Tensor& x);

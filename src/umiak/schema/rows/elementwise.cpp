@@ -6,13 +6,18 @@ namespace umiak::schema {
 
 Rows elementwise_rows() {
   return {
-      {"abs acosh angle asinh atan bitwise_not ceil conj cos erf floor imag is_empty log1p "
-       "logical_not real relu relu6 sigmoid sign silu sin softsign sqrt swish tanh trunc",
+      {"abs acosh angle asinh atan bitwise_not ceil conj cos digamma erf floor imag is_empty "
+       "lgamma log1p logical_not real relu relu6 sigmoid sign silu sin softsign sqrt swish tanh "
+       "trunc",
        "(Tensor x) -> out"},
-      {"acos asin atanh cosh exp expm1 log log10 log2 reciprocal rsqrt sinh square tan",
+      {"acos asin atanh cosh erfinv exp expm1 log log10 log2 reciprocal rsqrt sinh square tan",
        "(Tensor x) -> out",
        {},
        {Precision::Full}},
+      {"gammaln", "(Tensor x) -> out", {.type = "lgamma"}},
+      {"polygamma",
+       "(Tensor x, int n) -> out",
+       {.body = [](Op op) { return polygamma(op.dense("X"), op.integer("n")); }}},
       {"logsigmoid", "(Tensor x) -> out", {}, {Precision::Widest, "log_sigmoid"}},
       {"tanh_shrink", "(Tensor x) -> out", {}, {Precision::Full, "tanhshrink"}},
       {"celu elu", "(Tensor x, float alpha) -> out"},
@@ -94,6 +99,7 @@ Rows elementwise_rows() {
       {"minimum", "(Tensor x, Tensor y) -> out", {.type = "elementwise_min"}},
       {"fmax", "(Tensor x, Tensor y) -> out", {.type = "elementwise_fmax"}},
       {"fmin", "(Tensor x, Tensor y) -> out", {.type = "elementwise_fmin"}},
+      {"heaviside", "(Tensor x, Tensor y) -> out", {.type = "elementwise_heaviside"}},
       {"add_n", "(Tensor[] inputs) -> out", {.type = "sum"}},
       {"allclose isclose",
        "(Tensor x, Tensor y, Scalar rtol, Scalar atol, bool equal_nan) -> out",

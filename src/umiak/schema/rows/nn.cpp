@@ -4,6 +4,7 @@
 #include "umiak/ops/nn/activation.h"
 #include "umiak/ops/nn/pair_loss.h"
 #include "umiak/ops/reduction/reduction.h"
+#include "umiak/ops/sequence/ctc.h"
 #include "umiak/schema/row.h"
 
 namespace umiak::schema {
@@ -28,6 +29,14 @@ Tensor kl_divergence(Op op) {
                : operators::choice<LossReduction>(op, "reduction", "none sum mean");
   const Tensor loss = kl_div(op.dense("X"), op.dense("Label"), reduction, op.flag("log_target"));
   return by_batch ? batch_mean(loss) : loss;
+}
+
+Tensor temporal_classification(Op op) {
+  op.check.value(op.has_input("LogitsLength") && op.has_input("LabelsLength"),
+                 "needs the lengths of the logits and of the labels");
+  return warpctc(
+      {op.dense("Logits"), op.dense("Label"), op.dense("LogitsLength"), op.dense("LabelsLength")},
+      {op.integer("blank", 0), op.flag("norm_by_times", false)});
 }
 
 }  // namespace
@@ -124,6 +133,11 @@ Rows nn_rows() {
       {"kldiv_loss",
        "(Tensor x, Tensor label, str reduction, bool log_target=false) -> out",
        {.body = kl_divergence}},
+      {"warpctc",
+       "(Tensor logits, Tensor label, Tensor? logits_length, Tensor? labels_length, int blank=0, "
+       "bool norm_by_times=false) -> loss, warpctcgrad",
+       {.intermediate = "warpctcgrad", .body = temporal_classification},
+       {Precision::AlwaysFull, "ctc_loss"}},
       {"accuracy", "(Tensor x, Tensor indices, Tensor label) -> accuracy, correct, total"},
       {"edit_distance",
        "(Tensor hyps, Tensor refs, Tensor? hypslength, Tensor? refslength, bool normalized) -> "
