@@ -7,6 +7,7 @@ import io
 import os
 import pickle
 import random
+import sys
 import threading
 import time
 import uuid
@@ -181,6 +182,31 @@ class Settings:
     rate: float = 0.1
 
 
+@dataclasses.dataclass
+class Restoring(Settings):
+    def __setstate__(self, state):
+        raise AssertionError("loading ran code")
+
+
+@dataclasses.dataclass
+class Closing(Settings):
+    def __del__(self):
+        pass
+
+
+@dataclasses.dataclass(slots=True)
+class Slotted:
+    rate: float = 0.1
+
+
+@dataclasses.dataclass(frozen=True)
+class Run:
+    parts: list
+
+    def __post_init__(self):
+        Run.made = True
+
+
 class Attributes(dict):
     pass
 
@@ -196,9 +222,10 @@ def circular_deque():
 
 
 UNLOADABLE = {
-    "Settings": Settings(),
+    "Restoring": Restoring(),
+    "Closing": Closing(),
+    "Slotted": Slotted(),
     "Attributes": Attributes(a=1),
-    "Phase": Phase.TRAIN,
     "Point": Point(1),
     "type": Settings,
     "slice": slice([1]),
@@ -222,6 +249,32 @@ def test_what_load_would_refuse_is_named_and_the_old_file_kept(name, protocol, t
     with pytest.raises(ValueError, match=where):
         umiak.save({"w": umiak.ones([1]), "args": settings}, path, protocol)
     assert umiak.load(path) == [1] and os.listdir(tmp_path) == ["last"]
+
+
+@pytest.mark.parametrize("protocol", [2, 4])
+def test_dataclasses_and_enums_come_back_without_running_their_code(protocol, tmp_path):
+    shared = Settings(0.5)
+    run = Run([shared, shared, {Phase.TRAIN: 1}, umiak.ones([1])])
+    del Run.made
+    umiak.save(run, tmp_path / "run", protocol)
+    loaded = umiak.load(tmp_path / "run")
+    assert (type(loaded), hasattr(Run, "made")) == (Run, False)
+    first, second, phases, tensor = loaded.parts
+    assert (first, phases, tensor.tolist()) == (shared, {Phase.TRAIN: 1}, [1])
+    assert first is second
+
+
+def test_a_dataclass_is_not_imported_and_is_no_key(tmp_path, monkeypatch):
+    with pytest.raises(ValueError, match="could not be loaded again .*unhashable"):
+        through_a_buffer({Run(()): 1})
+    with pytest.raises(ValueError, match=r"lock at obj\.rate could not be loaded"):
+        through_a_buffer(Settings(threading.Lock()))
+    umiak.save(Settings(), tmp_path / "run")
+    monkeypatch.delitem(sys.modules, __name__)
+    monkeypatch.delattr(sys.modules[__package__], __name__.rpartition(".")[2])
+    with pytest.raises(ValueError, match=f"it names {__name__}.Settings, and loading never runs"):
+        umiak.load(tmp_path / "run")
+    assert __name__ not in sys.modules
 
 
 def test_a_tensor_as_a_key_and_too_deep_a_nest_are_refused():

@@ -130,3 +130,21 @@ def test_copy_to_always_copies():
     assert twin.place._equals(x.place)
     assert (twin.tolist(), twin.stop_gradient) == ([1, 1], True)
     assert twin.data_ptr() != x.data_ptr()
+
+
+@pytest.mark.parametrize("dtype", ["float64", "uint16", "bool"])
+def test_zero_copy_shares_an_array_where_it_can(dtype):
+    array = np.zeros(2, dtype)
+    shared = umiak.Tensor(array, umiak.CPUPlace(), zero_copy=True)
+    copies = [umiak.Tensor(array), umiak.Tensor(array[::-1], zero_copy=True)]
+    copies.append(umiak.Tensor(np.frombuffer(array.tobytes(), dtype), zero_copy=True))
+    array[0] = 1
+    np.testing.assert_array_equal(shared.numpy(), array, strict=True)
+    for other in copies:
+        assert (other.dtype, other.place) == (shared.dtype, umiak.ones([]).place)
+        assert not other.numpy().any()
+
+
+def test_the_constructor_takes_paddles_keywords():
+    x = umiak.Tensor(value=np.ones(1), persistable=True, name="x", stop_gradient=False)
+    assert (x.persistable, x.name, x.stop_gradient) == (True, "x", False)

@@ -129,6 +129,26 @@ nb::object convert_item(const Tensor& self, PyTypeObject& type) {
   return nb::handle(reinterpret_cast<PyObject*>(&type))(to_python(self.item()));
 }
 
+void construct(nb::pointer_and_handle<Tensor> self, nb::handle value, nb::handle place,
+               bool persistable, bool zero_copy, nb::handle name, bool stop_gradient) {
+  Tensor tensor;
+  if (const Tensor* source = as_tensor(value)) {
+    tensor = source->is_symbol() ? *source : source->detach();
+  } else if (zero_copy && is_numpy_array(value)) {
+    const nb::object shared = nb::module_::import_("umiak.tensor._memory").attr("around")(value);
+    tensor = place.is_none() ? to_place(*as_tensor(shared), process_place()) : *as_tensor(shared);
+  } else {
+    tensor = to_tensor(value);
+  }
+  if (!place.is_none()) tensor = to_place(tensor, from_python<Place>(place, {"Tensor", "place"}));
+  if (!stop_gradient) tensor.set_stop_gradient(false);
+  if (!name.is_none()) {
+    attributes_of(self.h)["name"] = to_python(from_python<std::string>(name, {"Tensor", "name"}));
+  }
+  if (persistable) attributes_of(self.h)["persistable"] = true;
+  new (self.p) Tensor(std::move(tensor));
+}
+
 void define_properties(Api& api) {
   api.property("strides", "The distance between neighbours on each axis, in elements.",
                [](const Tensor& self) { return self.array().strides(); });
@@ -271,17 +291,11 @@ nb::handle define_tensor_class(nb::module_& module) {
                           nb::dynamic_attr(), nb::is_weak_referenceable(),
                           nb::type_slots(slots.data()));
   set_tensor_type(type);
-  type.def(
-      "__init__",
-      [](Tensor* self, nb::handle data) {
-        const Tensor* source = as_tensor(data);
-        if (source == nullptr) {
-          new (self) Tensor(to_tensor(data));
-        } else {
-          new (self) Tensor(source->is_symbol() ? *source : source->detach());
-        }
-      },
-      nb::arg("data"), "Shares a tensor's memory without its history, or copies other data.");
+  type.def("__init__", construct, nb::arg("value"), nb::arg("place") = nb::none(),
+           nb::arg("persistable") = false, nb::arg("zero_copy") = false,
+           nb::arg("name") = nb::none(), nb::arg("stop_gradient") = true,
+           "Shares a tensor's memory without its history, or with `zero_copy` a NumPy array's on "
+           "the CPU. It copies other data.");
   type.def("__setstate__", [](nb::pointer_and_handle<Tensor> self, const nb::tuple& state) {
     Check{"pickle"}.value(state.size() == 3, "a tensor's state has 3 items, got ", state.size());
     Tensor tensor = to_tensor(nb::object(state[0]));

@@ -3,6 +3,7 @@
 import pickle
 import pkgutil
 from collections.abc import Iterator
+from dataclasses import is_dataclass
 from io import BytesIO
 from typing import IO, Any
 
@@ -11,7 +12,7 @@ import numpy as np
 from umiak._core import DataType, LoDTensor, Tensor, dtype_name
 from umiak._graph.program import Program
 from umiak._graph.scope import global_scope
-from umiak._pickles import unpickler
+from umiak._pickles import records, unpickler
 from umiak._pickles.stand_ins import NAMESPACES
 
 _ARRAYS = (np.ndarray, np.memmap, np.matrix, np.recarray)
@@ -118,7 +119,8 @@ def _fault_in(obj: Any, protocol: int) -> Exception | None:
     try:
         _Rehearsal(stream, protocol).dump(obj)
         stream.seek(0)
-        unpickler.read(stream)
+        with records.restoring():
+            unpickler.read(stream)
     except (MemoryError, NotImplementedError):
         raise
     except Exception as error:  # An object's own `__reduce__` may raise anything.
@@ -128,10 +130,11 @@ def _fault_in(obj: Any, protocol: int) -> Exception | None:
 
 def _parts_of(obj: Any) -> Iterator[tuple[str, Any]]:
     """Yields a container's keys and values, each with the step that leads to it."""
-    held = unpickler.members(obj)
+    is_record = type(obj) in NAMESPACES or (is_dataclass(type(obj)) and hasattr(obj, "__dict__"))
+    held = vars(obj) if is_record else unpickler.members(obj)
     if isinstance(held, dict):
         for key, value in held.items():
-            yield f".{key}" if type(obj) in NAMESPACES else f"[{key!r:.200}]", value
+            yield f".{key}" if is_record else f"[{key!r:.200}]", value
         yield from ((" (a key)", key) for key in held if not isinstance(key, str))
     elif held is not None:
         yield from ((f"[{position}]", value) for position, value in enumerate(held))

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from io import BytesIO
+from operator import methodcaller
 from typing import IO, Any, TypeAlias
 
 import numpy as np
@@ -16,8 +17,9 @@ from umiak import _core
 from umiak._core import CPUPlace, DataType, LoDTensor, Tensor, ops
 from umiak._files import whole_file
 from umiak._graph.mode import in_dynamic_mode
-from umiak._pickles import unpickler
+from umiak._pickles import records, unpickler
 from umiak._pickles.pickler import dump, require_loadable, values_of
+from umiak._pickles.safetensors_files import deserialized, serialized
 from umiak._pickles.stand_ins import array_around
 
 Path: TypeAlias = str | os.PathLike[str]
@@ -41,11 +43,12 @@ def save(
     """Writes a state dict, a tensor, or containers of tensors and plain data: whole or not at all.
 
     It refuses what `load` could not read. `pickle_protocol` is an older name for `protocol`.
+    With `safetensors`, it writes a dict of tensors in that format.
     """
-    if use_binary_format or safetensors:
-        raise NotImplementedError("save: umiak writes neither use_binary_format nor safetensors")
+    if use_binary_format:
+        raise NotImplementedError("save: umiak does not implement use_binary_format")
     protocol = checked_protocol("save", protocol if pickle_protocol is None else pickle_protocol)
-    write = writer("save", obj, protocol)
+    write = methodcaller("write", serialized(obj)) if safetensors else writer("save", obj, protocol)
     if isinstance(path, BytesIO):
         draft = BytesIO()
         write(draft)
@@ -54,13 +57,26 @@ def save(
         whole_file.replace(file_name("save", path), write)
 
 
-def load(path: Path | BytesIO, *, return_numpy: bool = False, keep_name_table: bool = False) -> Any:
+def load(
+    path: Path | BytesIO,
+    *,
+    return_numpy: bool = False,
+    keep_name_table: bool = False,
+    safetensors: bool = False,
+) -> Any:
     """Returns what `save` wrote, with Tensors, or in static mode LoDTensors. It runs no code."""
+
+    def read(subject: str, stream: IO[bytes]) -> Any:
+        if not safetensors:
+            return _load(subject, stream, return_numpy, keep_name_table)
+        arrays, tensor = deserialized(subject, stream.read()), _tensor_maker()
+        return arrays if return_numpy else {x: tensor(arrays.pop(x), None) for x in list(arrays)}
+
     if isinstance(path, BytesIO):
-        return _load("load: the buffer", path, return_numpy, keep_name_table)
+        return read("load: the buffer", path)
     name = file_name("load", path)
     with _opened("load", name) as (stream,):
-        return _load(f"load: {name}", stream, return_numpy, keep_name_table)
+        return read(f"load: {name}", stream)
 
 
 def file_name(caller: str, path: object) -> str:
@@ -191,12 +207,15 @@ def _without_collection() -> Iterator[None]:
 
 
 @_without_collection()
+@records.restoring()
 def _load(subject: str, stream: IO[bytes], return_numpy: bool, keep_name_table: bool) -> Any:
     first = stream.read(1)
     if not first:
         raise ValueError(f"{subject} is empty")
     if first != pickle.PROTO:
         start = first + stream.read(23)
+        if start[8:10] == b'{"':
+            raise ValueError(f"{subject} is not a pickled checkpoint: pass safetensors=True")
         raise ValueError(f"{subject} is not a pickled checkpoint: it starts with {start!r}")
     stream.seek(-1, os.SEEK_CUR)
     tensor = unpickler.as_array if return_numpy else _tensor_maker()

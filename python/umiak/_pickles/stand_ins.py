@@ -26,8 +26,9 @@ from typing import Any, NoReturn
 import numpy as np
 
 from umiak._core import ArrayBytes, DataType, as_dtype, dtype_name
+from umiak._pickles import records
 
-NAMESPACES = (argparse.Namespace, SimpleNamespace)
+NAMESPACES = (argparse.Namespace, SimpleNamespace, records.Record)
 _BYTES = (bytes, bytearray, ArrayBytes)
 _NUMBERS = frozenset(type(np.dtype(code)) for code in "?bhilqBHILQefdFD")
 
@@ -456,6 +457,11 @@ def find(module: str, name: str) -> object:
     key = f"{module}.{name}"
     for old, new in _RENAMED.items():
         key = re.sub(old, new, key)
-    if key not in _GLOBALS:
+    if key in _GLOBALS:
+        return _GLOBALS[key]
+    if (found := records.imported(key)) is None:
         raise ValueError(f"it names {key}, and loading never runs code")
-    return _GLOBALS[key]
+    if not isinstance(found, type):
+        return found
+    make = records.member_of if records.is_enum(found) else records.new_record
+    return _Global(partial(make, found), name=key)

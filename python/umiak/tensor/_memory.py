@@ -1,6 +1,8 @@
-"""What `Tensor.get_tensor` returns."""
+"""Giving a tensor other memory: `Tensor.get_tensor`, and `zero_copy`."""
 
 from typing import Any
+
+import numpy as np
 
 from umiak._core import DataType, Place, Tensor, ops
 
@@ -39,3 +41,11 @@ class Memory:
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         return self._tensor.detach().__array__(dtype, copy=copy)
+
+
+def around(array: np.ndarray) -> Tensor:
+    """Returns a CPU tensor on the array's memory, or on a copy if a tensor could not lie there."""
+    array = np.require(array, array.dtype.newbyteorder("="), ["C", "A", "W"])
+    if array.dtype == np.uint16:
+        return ops.from_dlpack(array.view("int16")).view(DataType.BFLOAT16).detach()
+    return ops.from_dlpack(array)
