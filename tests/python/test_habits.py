@@ -94,3 +94,8 @@ def test_a_deprecated_function_is_silent_warns_or_raises():
         assert warning(-1) == 1
     with pytest.raises(RuntimeError, match="deprecated"):
         refusing(-1)
+
+
+def test_a_block_that_is_marked_for_static_amp_computes_as_ever():
+    with static.amp.fp16_guard():
+        assert (umiak.ones([1, 1]) @ umiak.ones([1, 1])).dtype == umiak.float32

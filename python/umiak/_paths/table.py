@@ -61,6 +61,9 @@ ABSENT: dict[str, dict[str, str]] = {
     "": {"8-bit floats": "float8_e4m3fn float8_e5m2"},
     "nn.decode": {"this decoder; see fluid.layers.BeamSearchDecoder": "BeamSearchDecoder"},
     "nn.quant": {"quantised weights": "weight_dequantize weight_only_linear weight_quantize"},
+    "onnx": {"export to ONNX; run paddle2onnx on what jit.save writes": "export"},
+    "static.amp": {"mixed precision in programs": "CustomOpLists AutoMixedPrecisionLists decorate"},
+    "utils.cpp_extension": {"custom operators": "CppExtension CUDAExtension load setup"},
     "text": {"this decoder; see fluid.layers.crf_decoding": "ViterbiDecoder"},
 }
 
