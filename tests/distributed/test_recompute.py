@@ -7,13 +7,13 @@ import weakref
 
 import numpy as np
 import pytest
+from umiak.distributed.fleet.meta_parallel import get_rng_state_tracker
+from umiak.distributed.fleet.recompute import recompute_sequential
+from umiak.distributed.fleet.utils import recompute
 
 import umiak
 from tests.distributed.rank import assert_close, share
 from umiak import _core, nn
-from umiak.distributed.fleet.meta_parallel import get_rng_state_tracker
-from umiak.distributed.fleet.recompute import recompute_sequential
-from umiak.distributed.fleet.utils import recompute
 from umiak.nn import functional as F
 
 
@@ -22,7 +22,9 @@ def plain(function, *args, **kwargs):
 
 
 def block(width=4):
-    return nn.Sequential(nn.Linear(width, width), nn.Dropout(0.5), nn.Tanh(), nn.Linear(width, width))
+    return nn.Sequential(
+        nn.Linear(width, width), nn.Dropout(0.5), nn.Tanh(), nn.Linear(width, width)
+    )
 
 
 def batch(rows=6, width=4):
@@ -85,7 +87,11 @@ def test_arguments_and_results_may_be_named_and_nested():
         def function(pair, *, scale, extra):
             hidden = layer(pair[0] * pair[1]) * scale
             parts = [hidden.exp(), None, hidden.argmax(), extra["y"]]
-            return {"parts": parts, "record": Result(hidden * extra["y"], 3), "unused": hidden.sin()}
+            return {
+                "parts": parts,
+                "record": Result(hidden * extra["y"], 3),
+                "unused": hidden.sin(),
+            }
 
         out = call(function, (x, x), scale=0.5, extra={"y": y})
         assert (out["parts"][1], out["record"].count) == (None, 3)
@@ -148,7 +154,10 @@ def test_later_writes_to_arguments_and_weights_change_no_gradient():
 
 def test_running_statistics_count_a_batch_once():
     def scenario(call):
-        layer, x = nn.Sequential(nn.utils.spectral_norm(nn.Linear(4, 4)), nn.BatchNorm1D(4)), batch()
+        layer, x = (
+            nn.Sequential(nn.utils.spectral_norm(nn.Linear(4, 4)), nn.BatchNorm1D(4)),
+            batch(),
+        )
         call(layer, call(layer, x)).exp().sum().backward()
         return [x.grad, *grads(layer), *layer.state_dict().values()]
 

@@ -4,6 +4,11 @@ import copy
 
 import numpy as np
 import pytest
+from umiak.distributed.fleet.layers.mpu import mp_ops
+from umiak.distributed.fleet.utils import recompute
+from umiak.distributed.fleet.utils import sequence_parallel_utils as sequence
+from umiak.distributed.fleet.utils.hybrid_parallel_util import fused_allreduce_gradients
+from umiak.distributed.fleet.utils.mix_precision_utils import MixPrecisionLayer
 
 import umiak
 from tests.distributed.rank import assert_close
@@ -11,11 +16,6 @@ from umiak import distributed as dist
 from umiak import nn, to_tensor
 from umiak.distributed import fleet
 from umiak.distributed.fleet import meta_parallel as mpu
-from umiak.distributed.fleet.layers.mpu import mp_ops
-from umiak.distributed.fleet.utils import recompute
-from umiak.distributed.fleet.utils import sequence_parallel_utils as sequence
-from umiak.distributed.fleet.utils.hybrid_parallel_util import fused_allreduce_gradients
-from umiak.distributed.fleet.utils.mix_precision_utils import MixPrecisionLayer
 from umiak.nn import functional as F
 
 WORDS, WIDTH, IGNORED = 12, 4, -100
@@ -69,7 +69,9 @@ class Split(Whole):
 
 
 def own_part(whole, param, group):
-    return whole.split(group.nranks, param.split_axis)[group.rank] if param.is_distributed else whole
+    return (
+        whole.split(group.nranks, param.split_axis)[group.rank] if param.is_distributed else whole
+    )
 
 
 def twins(split, group, whole=None):
@@ -184,7 +186,9 @@ def clipping_without_fleet():
 
 def whole_inputs_and_outputs(group):
     x = to_tensor(np.linspace(-1, 1, 24, dtype="float32").reshape(2, 3, 4), stop_gradient=False)
-    split = nn.Sequential(mpu.ColumnParallelLinear(4, 6, has_bias=True), mpu.RowParallelLinear(6, 4))
+    split = nn.Sequential(
+        mpu.ColumnParallelLinear(4, 6, has_bias=True), mpu.RowParallelLinear(6, 4)
+    )
     whole = twins(split, group, nn.Sequential(nn.Linear(4, 6), nn.Linear(6, 4)))
     found = []
     for model in (split, whole):
@@ -300,7 +304,11 @@ def averaging_by_hand():
     if dist.get_rank():
         used.grad = umiak.ones([2])
     fused_allreduce_gradients([used, unused, own], None)
-    assert (used.grad.tolist(), unused.grad, float(own.grad[0])) == ([0.5] * 2, None, dist.get_rank())
+    assert (used.grad.tolist(), unused.grad, float(own.grad[0])) == (
+        [0.5] * 2,
+        None,
+        dist.get_rank(),
+    )
 
 
 def streams():

@@ -7,13 +7,15 @@ import numpy as np
 
 from umiak import distributed as dist
 
+TAG = 7000
+
 
 class MockNccl:
-    """Does each exchange by MPI, among all ranks."""
+    """Does each exchange by MPI."""
 
     def __init__(self):
         self.mpi = importlib.import_module("mpi4py.MPI")
-        self.requests = []
+        self.groups, self.requests = [], []
 
     def memory(self, pointer, count, kind):
         dtype = np.dtype({0: "i1", 1: "u1", 2: "i4", 4: "i8", 7: "f4", 8: "f8"}[kind])
@@ -22,29 +24,43 @@ class MockNccl:
         return np.frombuffer(room, dtype)
 
     def ncclGetUniqueId(self, ticket):
-        ctypes.memset(ticket, 7, 128)
+        ctypes.memset(ticket, dist.get_rank() + 1, 128)
 
     def ncclCommInitRank(self, ranks, size, ticket, rank):
-        assert (bytes(ticket), size, rank) == (b"\7" * 128, dist.get_world_size(), dist.get_rank())
-        self.world = getattr(self, "world", None) or self.mpi.COMM_WORLD.Dup()
+        """The ticket names the first rank, which tells the others who they all are."""
+        world, first = self.mpi.COMM_WORLD, bytes(ticket)[0] - 1
+        assert bytes(ticket) == bytes([first + 1]) * 128
+        assert (rank == 0) == (first == world.rank)
+        if rank == 0:
+            members = [first, *(world.recv(tag=TAG + other) for other in range(1, size))]
+            for member in members[1:]:
+                world.send(members, member, TAG)
+        else:
+            world.send(world.rank, first, TAG + rank)
+            members = world.recv(source=first, tag=TAG)
+        self.groups.append(world.Create_group(world.group.Incl(members)))
+        ranks._obj.value = len(self.groups)
+
+    def group(self, ranks):
+        return self.groups[ranks.value - 1]
 
     def ncclCommDestroy(self, ranks):
         pass
 
     def ncclAllReduce(self, source, target, count, kind, op, ranks, stream):
         op = (self.mpi.SUM, self.mpi.PROD, self.mpi.MAX, self.mpi.MIN)[op]
-        self.world.Allreduce(
+        self.group(ranks).Allreduce(
             self.memory(source, count, kind).copy(), self.memory(target, count, kind), op
         )
 
     def ncclBroadcast(self, source, target, count, kind, root, ranks, stream):
-        self.world.Bcast(self.memory(target, count, kind), root)
+        self.group(ranks).Bcast(self.memory(target, count, kind), root)
 
     def ncclSend(self, data, count, kind, peer, ranks, stream):
-        self.requests.append(self.world.Isend(self.memory(data, count, kind), peer))
+        self.requests.append(self.group(ranks).Isend(self.memory(data, count, kind), peer))
 
     def ncclRecv(self, data, count, kind, peer, ranks, stream):
-        self.requests.append(self.world.Irecv(self.memory(data, count, kind), peer))
+        self.requests.append(self.group(ranks).Irecv(self.memory(data, count, kind), peer))
 
     def ncclGroupStart(self):
         self.requests = []

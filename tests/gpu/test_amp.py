@@ -4,10 +4,10 @@ import copy
 
 import numpy as np
 import pytest
+from umiak.amp.auto_cast import amp_global_state, amp_state
 
 import umiak
 from umiak import amp, nn
-from umiak.amp.auto_cast import amp_global_state, amp_state
 from umiak.nn import functional as F
 
 HALVES = ["float16", "bfloat16"]
@@ -174,3 +174,13 @@ def test_master_gradients_add_up_in_float32(master_grad, total):
     twin = copy.deepcopy(layer).to("cpu")
     twin.weight.grad = umiak.ones_like(twin.weight)
     assert dtypes(layer.weight, layer.weight.grad, twin.weight.grad) == ["bfloat16", kind, kind]
+
+
+def test_a_layer_may_ask_to_keep_its_precision():
+    model = nn.Sequential(nn.Linear(1, 1), nn.Linear(1, 1))
+    model[0]._cast_to_low_precision = False
+    amp.decorate(model, level="O2")
+    assert dtypes(model[0].weight, model[1].weight) == [
+        model._helper.get_default_dtype(),
+        "float16",
+    ]

@@ -10,7 +10,13 @@ from typing import Any, TypeAlias
 
 from umiak import _core
 from umiak._core import DataType, Tensor, as_dtype, ops
-from umiak._graph.mode import declare_persistent, default_main_program, in_dynamic_mode, initial_value, mode_guard
+from umiak._graph.mode import (
+    declare_persistent,
+    default_main_program,
+    in_dynamic_mode,
+    initial_value,
+    mode_guard,
+)
 from umiak._graph.program import Block, Program
 from umiak._parameters.initializer import Constant, Initializer, Shape, XavierUniform
 from umiak._parameters.lazy import is_lazy

@@ -104,6 +104,7 @@ def _lower_weights(model: nn.Layer, dtype: DataType, excluded: list[Any]) -> Non
     layers = model.sublayers(include_self=True)
     roots = [x for x in layers if isinstance(x, tuple(precise)) or any(x is y for y in excluded)]
     spared = {parameter for root in roots for parameter in root.parameters()}
+    spared |= {p for x in layers if not x._cast_to_low_precision for p in x.parameters(False)}
     for parameter in model.parameters():
         if parameter.dtype == DataType.FLOAT32 and parameter not in spared:
             _convert(parameter, None, dtype)

@@ -123,7 +123,7 @@ class _Argument:
     """A tensor as the function first got it."""
 
     def __init__(self, tensor: Tensor, offloads: bool) -> None:
-        self._value = _core.Snapshot(tensor.detach().cpu() if offloads else tensor)
+        self._value: Any = _core.Snapshot(tensor.detach().cpu() if offloads else tensor)
         self._place, self._stops = tensor.place, tensor.stop_gradient
         self.version, self.is_written = tensor.inplace_version, False
 

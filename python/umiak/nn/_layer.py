@@ -8,6 +8,7 @@ import warnings
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from types import SimpleNamespace
 from typing import Any, TypeVar
 
 from umiak._core import Tensor, as_dtype, dtype_name, ops
@@ -56,6 +57,10 @@ class Layer(Lendable):
 
     # The dtype of the floating values in `state_dict`, if `amp.decorate` has set one.
     _saved_dtype: Any = None
+    # False spares a layer's weights from `amp.decorate`.
+    _cast_to_low_precision = True
+    # Libraries' layers ask it for the default dtype.
+    _helper: Any = SimpleNamespace(get_default_dtype=ops.get_default_dtype)
 
     _parameters: Members[Parameter | None]
     _sub_layers: Members[Any]

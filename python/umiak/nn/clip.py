@@ -105,7 +105,7 @@ class ClipGradByGlobalNorm(_ClipNorm):
         sums = {group: ops.zeros([], "float64", device="cpu") for group in (None, *groups)}
         for param, grad in pairs:
             sums[owners_of(param)].add_(_square(grad))
-        square = sums.pop(None)
-        for group, own in sums.items():
-            square = square + sum_over("ClipGradByGlobalNorm", group._channel, own)
+        square = sums[None]
+        for group in groups:
+            square = square + sum_over("ClipGradByGlobalNorm", group._channel, sums[group])
         return [self._scaled(param, grad, square) for param, grad in pairs]

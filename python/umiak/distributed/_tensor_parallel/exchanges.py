@@ -32,7 +32,7 @@ def total(channel: Channel, x: Tensor) -> Tensor:
 def split(channel: Channel, x: Tensor, axis: int = 0) -> Tensor:
     """Returns this rank's slice."""
     _require_divisible(channel, x, axis)
-    return x.split(channel.size, axis)[channel.rank].clone()
+    return private(x.split(channel.size, axis)[channel.rank])
 
 
 def join(channel: Channel, x: Tensor, axis: int = 0) -> Tensor:

@@ -50,7 +50,9 @@ class _ParallelLayer(Layer):
             )
         return size // self.world_size
 
-    def _slice(self, shape: list[int], axis: int, attr: AttrLike, is_bias: bool = False) -> Parameter:
+    def _slice(
+        self, shape: list[int], axis: int, attr: AttrLike, is_bias: bool = False
+    ) -> Parameter:
         """Returns this rank's slice of a parameter, drawn from a stream of its own."""
         with own_stream(self.rank) if self.is_mp else nullcontext():
             param: Parameter = self.create_parameter(shape, attr, is_bias=is_bias)

@@ -38,7 +38,7 @@ class _SequenceOp(PyLayer):
     _STEPS: ClassVar[tuple[Step, Step]]
 
     @classmethod
-    def apply(cls, input: Tensor) -> Tensor:  # type: ignore[override]
+    def apply(cls, input: Tensor) -> Tensor:
         """Returns the exchange among the tensor-parallel ranks."""
         return exchange(input, tensor_parallel_group(), *cls._STEPS)
 

@@ -22,7 +22,8 @@ def _c_lookup_table(
     """Returns the rows of a table that begins at id `start_index`, and zeros for other ids."""
     positions, is_own = _own("embedding", index, start_index, len(table), vocab_size)
     rows = functional.embedding(positions, table)
-    return ops.where(is_own[..., None], rows, ops.zeros([], rows.dtype))
+    masked: Tensor = ops.where(is_own[..., None], rows, ops.zeros([], rows.dtype))
+    return masked
 
 
 def cross_entropy(

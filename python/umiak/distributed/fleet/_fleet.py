@@ -65,7 +65,7 @@ class Fleet:
         return self._hcg
 
     def distributed_model(self, model: Layer) -> Layer:
-        """Returns the model in the wrapper that the strategy needs, if the job has several ranks."""
+        """Returns the model wrapped as the strategy needs, if the job has several ranks."""
         strategy = self._user_defined_strategy
         if get_world_size() == 1:
             return model

@@ -42,7 +42,11 @@ class _Stepping(OptimizerWrapper):
     ) -> tuple[list[Any], list[tuple[Tensor, Tensor]]]:
         """Steps with the gradients that `loss.backward()` left."""
         own = self._parameters()
-        if loss._is_symbol() or no_grad_set or set(own if parameters is None else parameters) != set(own):
+        if (
+            loss._is_symbol()
+            or no_grad_set
+            or set(own if parameters is None else parameters) != set(own)
+        ):
             raise NotImplementedError(
                 f"{type(self).__name__}.minimize: steps all of its parameters, in eager mode"
             )
@@ -128,7 +132,10 @@ class HybridParallelOptimizer(_Stepping):
         strategy names those that the tensor-parallel ranks take from the first.
         """
         group = self._hcg.get_model_parallel_group()
-        settings, names = self._strategy.hybrid_configs["mp_configs"], self._strategy.sync_param_name
+        settings, names = (
+            self._strategy.hybrid_configs["mp_configs"],
+            self._strategy.sync_param_name,
+        )
         copies = [
             param
             for param in parameters_list

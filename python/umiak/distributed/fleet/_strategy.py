@@ -45,7 +45,7 @@ class DistributedStrategy(_Settings):
     """
 
     def __init__(self) -> None:
-        # Those after `sync_*` and `need_broadcast_data` time Paddle's exchanges, and change no result.
+        # All but `sync_*` and `need_broadcast_data` time Paddle's exchanges, and change no result.
         tensor_parallel = _Settings(
             sync_param=True,
             need_broadcast_data=True,

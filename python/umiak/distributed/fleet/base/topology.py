@@ -3,7 +3,7 @@
 import math
 from collections import namedtuple
 from collections.abc import Sequence
-from itertools import product
+from itertools import product, starmap
 from typing import Any
 
 from umiak._collective.group import Group, get_rank, get_world_size, new_group
@@ -35,7 +35,7 @@ class CommunicateTopology:
             )
         self._parallel_names, self._dims = list(hybrid_group_names), list(dims)
         self.coordinate: Any = namedtuple("Coordinate", self._parallel_names)  # type: ignore[misc]
-        self._points = [self.coordinate(*point) for point in product(*map(range, dims))]
+        self._points: list[Any] = list(starmap(self.coordinate, product(*map(range, dims))))
 
     def get_hybrid_group_names(self) -> list[str]:
         """Returns the axes' names."""
