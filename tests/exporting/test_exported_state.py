@@ -170,6 +170,18 @@ def written_behind_the_scenes(self, x):
     return self.listed[0] * 1
 
 
+def left_as_a_view(self, x):
+    y = self.other.add_(x[0]) * 1
+    self.other = self.table[0]
+    return y
+
+
+def left_in_two_places(self, x):
+    y = self.other.add_(x[0]) + self.listed[0]
+    self.other = self.listed[0] = y * 2
+    return y
+
+
 def dropped(self, x):
     gain = 1 if self.other is None else int(self.other[0])
     self.other = None
@@ -184,6 +196,8 @@ def dropped(self, x):
         (seen_through_an_alias, "self.other, and the model also reads a view of it"),
         (written_through_a_view, "write to that tensor itself"),
         (written_behind_the_scenes, "shares its memory"),
+        (left_as_a_view, "a view of a tensor that outlives the call"),
+        (left_in_two_places, "shares its memory"),
         (dropped, "self.other, but does not leave one new tensor"),
         (parted, "one new tensor in all its places"),
         (seen_through_a_view, "a view of it"),

@@ -102,6 +102,13 @@ def fills_a_cache_for_each_shape(self, x):
 
 
 @harmless
+def starts_its_count_anew(self, x):
+    self.calls = 0
+    self.calls += x.shape[0]
+    return x / self.calls
+
+
+@harmless
 def starts_its_lists_anew(self, x):
     self.log = []
     for row in x:

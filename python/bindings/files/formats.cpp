@@ -185,10 +185,11 @@ const Family kFormats([](Api& api) {
                  return bytes_of(write_fluid({subject}, view_of(json)));
                });
   api.internal(
-      "require_eager_writes(subject, program, fetches)",
+      "require_eager_writes(subject, program, fetches, states=(), nexts=())",
       "Raises if a write in place would be seen elsewhere in eager mode than in the program.",
-      [](const std::string& subject, const ProgramHandle& program, const NameList& fetches) {
-        require_eager_writes({subject}, *program.shared, fetches);
+      [](const std::string& subject, const ProgramHandle& program, const NameList& fetches,
+         const NameList& states, const NameList& nexts) {
+        require_eager_writes({subject}, *program.shared, fetches, states, nexts);
       });
 });
 

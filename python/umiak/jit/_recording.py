@@ -39,7 +39,9 @@ class Recording:
     inputs: tuple[Any, ...]
     outputs: Any
     named: list[Tensor]
-    # For each of those that the code changed, its variable and that of its next value.
+    # By the constant for each of those that the code changed: the variable that stood for it, and
+    # that of its next value.
+    variables: dict[str, str]
     updates: dict[str, str]
     # For each that it changed in a way that no model can repeat, what happens to it.
     changed: dict[Tensor, str]
@@ -73,8 +75,12 @@ def record(
                 evaluate_leftovers(recorder.program, [])
     finally:
         clear_away(recorder.program, before, leaves(recording.outputs) if recording else [])
-    needed = [*recording.fetches, *recording.updates.values()]
-    _core.require_eager_writes(caller, recording.program._handle, needed)
+    # The program of a static function starts each run anew.
+    nexts = recording.updates if for_test else {}
+    states = [recording.variables[constant] for constant in nexts]
+    _core.require_eager_writes(
+        caller, recording.program._handle, recording.fetches, states, list(nexts.values())
+    )
     recording.named = list(dict.fromkeys([*named.values(), *recording.named]))
     return recording
 
@@ -114,6 +120,7 @@ class _Recorder:
                 first.inputs,
                 first.outputs,
                 self.state,
+                {constant: variable for variable, constant in carried.sources.items()},
                 successors.updates,
                 {x: ", ".join(cause) for x, cause in refused.items() if cause},
             )

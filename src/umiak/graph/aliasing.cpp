@@ -13,6 +13,27 @@ class Aliases {
     for (Value& value : values_) value = fresh();
   }
 
+  /// Calls are like the turns of a loop that carries the state.
+  void follow_calls(const VariableIds& fetches, const VariableIds& states,
+                    const VariableIds& nexts) {
+    states_ = states;
+    const size_t older = allocations_;
+    std::vector<size_t> before;
+    for (size_t call = 0; call <= states.size(); ++call) {
+      follow(0);
+      for (const VariableId id : fetches) read(id);
+      std::vector<Value> kept;
+      for (const VariableId id : nexts) kept.push_back((read(id), values_[id]));
+      for (VariableId id = 0; id < values_.size(); ++id) {
+        if (program_.variable(id).source != Variable::Source::Constant) values_[id] = fresh();
+      }
+      for (size_t i = 0; i < states.size(); ++i) values_[states[i]] = std::move(kept.at(i));
+      const std::vector<size_t> now = sharing_among(states, older);
+      if (std::exchange(before, now) == now) break;
+    }
+  }
+
+ private:
   void follow(size_t block) {
     for (const auto& operation : program_.blocks()[block].operations) {
       if (const auto* loop = std::get_if<Operation::Loop>(&operation->action)) {
@@ -38,7 +59,6 @@ class Aliases {
                 "does and x[i][j] = v does not");
   }
 
- private:
   /// What a variable would be in eager mode.
   struct Value {
     /// The allocations in which it may lie. A variable's first one has the variable's number.
@@ -114,7 +134,7 @@ class Aliases {
     for (size_t i = 0; i < outputs.size(); ++i) {
       if (!inputs.empty() && outputs[i] == inputs[0]) {
         write(operation, outputs[i]);
-      } else {
+      } else if (std::ranges::count(states_, outputs[i]) == 0) {
         values_[outputs[i]] = output_of(operation, inputs, i);
       }
     }
@@ -187,6 +207,7 @@ class Aliases {
   Check check_;
   const Program& program_;
   std::vector<Value> values_;
+  VariableIds states_;
   size_t allocations_ = 0;
 };
 
@@ -202,13 +223,18 @@ bool writes_in_place(const Block& block) {
 }  // namespace
 
 void require_eager_writes(const Check& check, const Program& program,
-                          const std::vector<std::string>& fetches) {
+                          const std::vector<std::string>& fetches,
+                          const std::vector<std::string>& states,
+                          const std::vector<std::string>& nexts) {
   if (std::ranges::none_of(program.blocks(), writes_in_place)) return;
-  Aliases aliases(check, program);
-  aliases.follow(0);
-  for (const std::string& name : fetches) {
-    if (const std::optional<VariableId> id = program.find(name)) aliases.read(*id);
-  }
+  const auto ids_of = [&](const std::vector<std::string>& names) {
+    VariableIds ids;
+    for (const std::string& name : names) {
+      if (const std::optional<VariableId> id = program.find(name)) ids.push_back(*id);
+    }
+    return ids;
+  };
+  Aliases(check, program).follow_calls(ids_of(fetches), ids_of(states), ids_of(nexts));
 }
 
 }  // namespace umiak

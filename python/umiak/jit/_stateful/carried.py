@@ -13,7 +13,6 @@ from umiak.jit._tracing.places import Binding
 from umiak.jit._tracing.snapshot import Snapshot
 
 _PARTED = "but does not leave one new tensor in all its places"
-_JOINED = "in place, and leaves it in the place of another tensor too"
 _ALIASED = "and the model also reads a view of it that was made earlier"
 
 
@@ -88,7 +87,6 @@ class Carried:
         memories = Counter[Any]()
         for name, count in reads.items():
             memories[_memory_of(_constant(self._program, name))] += count
-        shared = Counter(nexts[source] for x, source in self.sources.items() if x in reads)
         for variable, source in self.sources.items():
             value, is_written = nexts[source], writes[variable] > 1
             if variable not in reads or (value == variable and not is_written):
@@ -98,8 +96,6 @@ class Carried:
                 made.refused[source] = name, _ALIASED
             elif value is None:
                 made.refused[source] = name, _PARTED
-            elif is_written and shared[value] > 1:
-                made.refused[source] = name, _JOINED
             else:
                 made.updates[source] = value
         return made

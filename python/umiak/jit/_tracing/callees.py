@@ -9,6 +9,7 @@ from typing import Any
 from umiak._graph.control_flow import cond, while_loop
 from umiak._runtime.user_code import is_library
 from umiak.autograd import PyLayer
+from umiak.jit._number import Number
 from umiak.jit._tracing import fetching, mathematics  # noqa: F401
 from umiak.jit._tracing.detached import Detached
 from umiak.jit._tracing.places import Cell
@@ -138,7 +139,15 @@ def indexable(value: Any) -> Any:
 
 def member(name: str, value: Any) -> Any:
     """Returns what a layer or a hook gives for an attribute, so that umiak calls rewritten code."""
+    if name == "register_buffer":
+        return functools.partial(_register_tensor, value)
     return callee(value) if name in ("forward", "_function") else value
+
+
+def _register_tensor(register: Any, name: str, tensor: Any, *args: Any, **kwargs: Any) -> None:
+    """A number is a plain attribute, even if it is unknown."""
+    if type(tensor) is not Number:
+        register(name, tensor, *args, **kwargs)
 
 
 def _is_state(value: Any) -> bool:
