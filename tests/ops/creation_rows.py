@@ -39,10 +39,12 @@ ROWS = [
     Row("diag", diag, [X(3), (X(2), -1, 5), X(3, 4), (X(3, 4), 2), (X(3, 2), -7)], NUMBERS),
     Row(
         "meshgrid",
-        lambda *vectors: np.meshgrid(*vectors, indexing="ij"),
-        [(X(2), X(3)), (X(2), X(), X(3))],
+        lambda *vectors, indexing="ij": np.meshgrid(*vectors, indexing=indexing),
+        [(X(2), X(3)), (X(2), X(), X(3)), Args(X(2), X(3), X(4), indexing="xy")],
         ALL,
     ),
+    Row("hstack", np.hstack, [Args([X(), X(2)]), Args([X(2, 1), X(2, 3)])], ALL),
+    Row("vstack", np.vstack, [Args([X(), X(1)]), Args([X(3), X(2, 3)])], ALL),
     Row("clone", np.copy, [X(2, 3), X()], ALL),
     Row("assign", np.copy, [X(2, 3)], ALL),
     Row(

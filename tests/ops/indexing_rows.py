@@ -194,7 +194,11 @@ WRITES = [
     Row(
         "masked_fill",
         lambda x, mask, value: np.where(mask, np.asarray(value).astype(x.dtype), x),
-        [(X(2, 3), MASK, 1), Unlike(SPREAD, (X(2, 2, 3), MASK, X()))],
+        [
+            (X(2, 3), MASK, 1),
+            (X(3), np.int32([0, 2, -1]), 1),
+            Unlike(SPREAD, (X(2, 2, 3), MASK, X())),
+        ],
         ALL,
     ),
 ]

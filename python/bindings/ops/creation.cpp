@@ -71,9 +71,24 @@ Tensor range_of(const Number& first, const std::optional<Number>& second, const 
                           dtype.value_or(is_inexact(widest) ? default_dtype() : DType::Int64));
 }
 
-Tensors meshgrid_of(nb::handle args) {
+Tensors meshgrid_of(nb::handle args, const std::optional<std::string>& indexing) {
+  Check{"meshgrid"}.value(!indexing || indexing == "ij" || indexing == "xy",
+                          "indexing must be 'ij' or 'xy'");
   const bool listed = nb::len(args) == 1 && is_sequence(args[0]);
-  return meshgrid(from_python<Tensors>(listed ? nb::handle(args[0]) : args, {"meshgrid", "args"}));
+  auto vectors = from_python<Tensors>(listed ? nb::handle(args[0]) : args, {"meshgrid", "args"});
+  if (indexing != "xy" || vectors.size() < 2) return meshgrid(vectors);
+  std::swap(vectors[0], vectors[1]);
+  Tensors grids = meshgrid(vectors);
+  std::swap(grids[0], grids[1]);
+  return grids;
+}
+
+/// With leading axes of size 1, where a tensor has fewer than `rank`.
+Tensors with_rank(Tensors parts, int rank) {
+  for (Tensor& part : parts) {
+    while (part.rank() < rank) part = unsqueeze(part, {0});
+  }
+  return parts;
 }
 
 /// Python's numbers and lists take the dtypes that NumPy gives them, and a number one axis.
@@ -128,8 +143,18 @@ const Family kCreation([](Api& api) {
   api.method("diag(x, offset=0, padding_value=0, name=None)",
              "Returns a diagonal of a matrix, or the matrix that has a vector as that diagonal.",
              diag);
-  api.function("meshgrid(*args, name=None)",
-               "Returns a grid for each vector, along whose axis that vector runs.", meshgrid_of);
+  api.function("meshgrid(*args, indexing='ij', name=None)",
+               "Returns a grid for each vector, along whose axis that vector runs. With 'xy', the "
+               "first two exchange their axes.",
+               meshgrid_of);
+  api.function("hstack(x, name=None)",
+               "Returns the tensors joined along axis 1, or vectors end to end.",
+               [](const Tensors& x) {
+                 return concat(with_rank(x, 1), !x.empty() && x[0].rank() > 1 ? 1 : 0);
+               });
+  api.function("vstack(x, name=None)",
+               "Returns the tensors joined along axis 0, with a vector as a row.",
+               [](const Tensors& x) { return concat(with_rank(x, 2), 0); });
   api.method("clone(x, name=None)", "Returns a copy through which gradients flow.", clone);
   api.member("contiguous(x)", "Returns `x` if it is contiguous, and otherwise a copy that is.",
              contiguous);

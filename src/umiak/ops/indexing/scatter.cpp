@@ -242,9 +242,7 @@ Tensor index_put(const Tensor& x, TensorList indices, const Tensor& value, bool 
 }
 
 Tensor masked_fill(const Tensor& x, const Tensor& mask, const Operand& value) {
-  Check{"masked_fill"}.value(mask.dtype() == DType::Bool, "the mask must be bool, got ",
-                             mask.dtype());
-  return where(mask, cast(tensor_for(value, x.dtype()), x.dtype()), x);
+  return where(cast(mask, DType::Bool), cast(tensor_for(value, x.dtype()), x.dtype()), x);
 }
 
 Tensor tensor_for(const Operand& value, DType dtype) {
