@@ -226,6 +226,17 @@ def test_a_function_that_changes_its_ops_is_an_error():
         y.sum().backward()
 
 
+def test_a_table_that_grows_is_refused():
+    with pytest.raises(NotImplementedError, match="would count its ids twice"):
+        recompute(nn.HashEmbedding(2, admit_after=2), umiak.to_tensor([7]))
+
+
+def test_a_shape_may_be_an_argument():
+    x = batch()
+    recompute(lambda x, shape: x.reshape(shape).square(), x.T, x.shape).sum().backward()
+    assert_close(x.grad, 2 * x)
+
+
 def test_without_gradients_it_is_a_plain_call(tmp_path):
     class Model(nn.Layer):
         def __init__(self):

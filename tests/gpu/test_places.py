@@ -151,3 +151,15 @@ def test_a_process_uses_one_gpu():
         umiak.CUDAPlace(count)
     with pytest.raises(ValueError, match="computes on one GPU" if count > 1 else "no gpu:1"):
         x.cuda(1)
+
+
+def test_core_answers_what_a_trainer_asks_of_a_gpu():
+    core, cuda = umiak.base.core, umiak.device.cuda
+    states, first = umiak.get_rng_state(), umiak.rand([2]).tolist()
+    assert (len(states), len(umiak.get_rng_state("cpu"))) == (core.get_cuda_device_count(), 1)
+    core.default_cuda_generator(0).set_state(states[0])
+    kept = umiak.rand([2])
+    assert kept.tolist() == first
+    assert core.device_memory_stat_current_value("Allocated", 0) == cuda.memory_allocated() > 0
+    assert core.device_memory_stat_peak_value("Reserved", 0) == cuda.max_memory_reserved()
+    assert not hasattr(core.eager.ops.legacy, "fused_gemm_epilogue")

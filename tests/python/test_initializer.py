@@ -79,7 +79,7 @@ def test_orthogonal_weights_have_the_gain_as_every_singular_value(shape):
     ("make", "error"),
     [
         (lambda: init.KaimingNormal(nonlinearity="swish"), ValueError),
-        (lambda: drawn(init.Assign([1, 2, 3]), [2]), ValueError),
+        (lambda: init.Assign([1, 2, 3])(umiak.zeros([2])), ValueError),
         (lambda: drawn(init.Initializer()), NotImplementedError),
     ],
 )
@@ -104,3 +104,10 @@ def test_a_subclass_fills_a_programs_parameter_when_the_startup_program_runs(fil
     with fresh_programs():
         weight = create_parameter([3], "float32", default_initializer=own())
         assert started().run(fetch_list=[weight])[0].tolist() == [2, 2, 2]
+
+
+def test_a_new_parameter_takes_the_shape_of_a_value_that_does_not_fit():
+    value = np.arange(6, dtype="float32").reshape(3, 2)
+    for given in (value, value.tolist(), umiak.to_tensor(value)):
+        parameter = create_parameter([3], "float32", default_initializer=init.Assign(given))
+        np.testing.assert_array_equal(parameter.numpy(), value, strict=True)

@@ -3,6 +3,7 @@
 #include "bindings/machinery/api.h"
 #include "bindings/machinery/computable.h"
 #include "umiak/core/generator.h"
+#include "umiak/core/gpu.h"
 #include "umiak/ops/computed/sizes.h"
 #include "umiak/ops/creation/creation.h"
 #include "umiak/ops/indexing/index.h"
@@ -20,12 +21,15 @@ DType floating(OptionalDType dtype) { return dtype.value_or(default_dtype()); }
 States rng_state(std::optional<Place> device) {
   if (device) require_backend(*device);
   const RandomStream state = generator_state();
-  return {{static_cast<int64_t>(state.seed), static_cast<int64_t>(state.offset)}};
+  // Programs expect one for each GPU, though all devices share the generator.
+  const int count = device.value_or(process_place()).is_gpu() ? gpu().device_count() : 1;
+  return States(static_cast<size_t>(count),
+                {static_cast<int64_t>(state.seed), static_cast<int64_t>(state.offset)});
 }
 
 void restore_rng_state(const States& states, std::optional<Place> device) {
   if (device) require_backend(*device);
-  Check{"set_rng_state"}.value(states.size() == 1 && states[0].size() == 2,
+  Check{"set_rng_state"}.value(!states.empty() && states[0].size() == 2,
                                "needs a list that get_rng_state returned");
   set_generator_state({static_cast<uint64_t>(states[0][0]), static_cast<uint64_t>(states[0][1])});
 }

@@ -43,6 +43,10 @@ class Initializer:
             self(values)
         return values
 
+    def _shape_for(self, shape: Shape) -> Shape:
+        """Returns the shape of a new parameter that was asked to have this one."""
+        return shape
+
     def _sample(self, shape: Shape, dtype: DataType) -> Tensor:
         raise NotImplementedError(f"{type(self).__name__}: an initializer must define forward")
 
@@ -65,10 +69,18 @@ class Constant(Initializer):
 
 
 class Assign(Initializer):
-    """A copy of `value`: a tensor, an array or a list with as many elements as the parameter."""
+    """A copy of `value`: a tensor, an array or a list with as many elements as the parameter.
+
+    As in Paddle, a new eager parameter takes the shape of a value that has another number.
+    """
 
     def __init__(self, value: Any, name: str | None = None) -> None:
         self._value = value
+
+    def _shape_for(self, shape: Shape) -> Shape:
+        is_shaped = hasattr(self._value, "shape")
+        own = list((self._value if is_shaped else ops.to_tensor(self._value)).shape)
+        return shape if math.prod(own) == math.prod(shape) else own
 
     def _sample(self, shape: Shape, dtype: DataType) -> Tensor:
         return ops.reshape(ops.to_tensor(self._value, dtype), shape)

@@ -212,6 +212,8 @@ def new_parameter(
     sizes = [int(size) for size in shape]
     if any(size < 0 for size in sizes):
         raise ValueError(f"create_parameter: sizes must not be negative, got shape {sizes}")
+    if in_dynamic_mode():
+        sizes = list(initializer._shape_for(sizes))
     if is_lazy() and in_dynamic_mode():
         parameter = kind(_core.uninitialized(sizes, dtype, ops.get_device()), attr.trainable)
         parameter._first_value = initializer._first_value

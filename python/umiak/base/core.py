@@ -2,6 +2,7 @@
 
 from types import SimpleNamespace
 
+from umiak import _legacy_C_ops
 from umiak._core import (
     CPUPlace,
     CUDAPinnedPlace,
@@ -14,6 +15,7 @@ from umiak._core import (
     SelectedRows,
     Tensor,
     XPUPlace,
+    gpu_memory,
     ops,
 )
 from umiak._graph.program import VariableKind
@@ -45,6 +47,8 @@ __all__ = [
     "XPUPlace",
     "default_cpu_generator",
     "default_cuda_generator",
+    "device_memory_stat_current_value",
+    "device_memory_stat_peak_value",
     "eager",
     "get_all_custom_device_type",
     "get_cuda_device_count",
@@ -110,4 +114,21 @@ def default_cuda_generator(device_id: int) -> _Generator:
     return _Generator()
 
 
-eager = SimpleNamespace(PyLayer=PyLayer, Tensor=Tensor)
+def _memory_stat(prefix: str, stat_type: str, device_id: int) -> int:
+    if stat_type not in ("Allocated", "Reserved"):
+        raise ValueError(f"device_memory_stat: needs Allocated or Reserved, got {stat_type!r}")
+    return int(gpu_memory(CUDAPlace(device_id))[prefix + stat_type.lower()])
+
+
+def device_memory_stat_current_value(stat_type: str, device_id: int) -> int:
+    """Returns the bytes that are "Allocated" or "Reserved" on a GPU."""
+    return _memory_stat("", stat_type, device_id)
+
+
+def device_memory_stat_peak_value(stat_type: str, device_id: int) -> int:
+    """Returns the most that they have been."""
+    return _memory_stat("peak_", stat_type, device_id)
+
+
+# Libraries look in `ops.legacy` to see which fused operators a GPU build has.
+eager = SimpleNamespace(PyLayer=PyLayer, Tensor=Tensor, ops=SimpleNamespace(legacy=_legacy_C_ops))

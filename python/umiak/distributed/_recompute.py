@@ -160,8 +160,11 @@ class _Replay:
 
     def _keep(self, tensors: Iterable[Tensor | None]) -> None:
         for x in tensors:
-            # A HashEmbedding's lookups write to its rows, and each would copy the table.
-            if x is not None and x not in self._state and not hasattr(x, "_table"):
+            if hasattr(x, "_table"):
+                raise NotImplementedError(
+                    "recompute: a HashEmbedding would count its ids twice; look them up outside"
+                )
+            if x is not None and x not in self._state and x._is_initialized():
                 self._state[x] = x.inplace_version, _core.Snapshot(x)
 
     def find_writes(self, arguments: Any) -> None:
