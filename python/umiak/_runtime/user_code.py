@@ -15,8 +15,10 @@ _RECORDS = (types.SimpleNamespace, argparse.Namespace, collections.UserDict, col
 
 
 @functools.cache
-def is_library(module_name: str | None) -> bool:
+def is_library(module_name: object) -> bool:
     """Returns whether the module is umiak's, NumPy's or Python's own."""
+    if not isinstance(module_name, str | None):  # As for the class of Cython's functions.
+        return True
     package = (module_name or "").partition(".")[0]
     if package not in sys.stdlib_module_names:
         return package in ("umiak", "numpy")
