@@ -98,7 +98,8 @@ class _Objective:
         if result is None:
             raise TypeError("LBFGS: the closure must return the loss")
         self.evaluations += 1
-        loss, gradients = float(result), {}
+        loss = float(result)
+        gradients: dict[Tensor, Tensor] = {}
         for group in self._groups:
             trained = [p for p in group["params"] if not p.stop_gradient]
             pairs = [(p, _dense(grad)) for p in trained if (grad := p.grad) is not None]
