@@ -99,3 +99,9 @@ def test_a_deprecated_function_is_silent_warns_or_raises():
 def test_a_block_that_is_marked_for_static_amp_computes_as_ever():
     with static.amp.fp16_guard():
         assert (umiak.ones([1, 1]) @ umiak.ones([1, 1])).dtype == umiak.float32
+
+
+def test_add_n_takes_losses_of_rank_0_and_of_one_element():
+    assert umiak.add_n([umiak.ones([]), umiak.ones([1]), umiak.ones([])]).tolist() == [3]
+    with pytest.raises(ValueError, match="differ"):
+        umiak.add_n([umiak.ones([]), umiak.ones([2])])

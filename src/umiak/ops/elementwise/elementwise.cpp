@@ -206,8 +206,11 @@ Tensor add_n(TensorList terms) {
   check.value(!terms.empty(), "needs at least one tensor");
   Tensor total = terms.size() == 1 ? clone(terms[0]) : terms[0];
   for (const Tensor& term : terms.subspan(1)) {
-    check.value(agree(term.shape(), total.shape()), "shapes ", total.shape(), " and ", term.shape(),
-                " differ");
+    // Losses of shape [1], as Paddle 2 gave them, are added to those of rank 0.
+    const bool are_numbers = term.rank() + total.rank() == 1 &&
+                             agree(term.rank() == 1 ? term.shape(0) : total.shape(0), 1);
+    check.value(are_numbers || agree(term.shape(), total.shape()), "shapes ", total.shape(),
+                " and ", term.shape(), " differ");
     total = total + term;
   }
   return total;
