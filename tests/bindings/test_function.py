@@ -50,7 +50,7 @@ def test_dtypes_come_in_many_forms(dtype):
         (lambda x: umiak.exp(x, x=x), TypeError, "exp: argument 'x' is given twice"),
         (lambda x: umiak.exp(x, base=2), TypeError, "exp: has no argument 'base'"),
         (lambda x: umiak.exp(x, 3), TypeError, "exp: name must be a string, got int"),
-        (lambda x: x.numpy(1), TypeError, "numpy: takes at most 1 positional arguments, got 2"),
+        (lambda x: x.dim(1), TypeError, "dim: takes at most 1 positional arguments, got 2"),
         (lambda x: x.sum(0.5), TypeError, "sum: axis must be an integer, got float"),
         (lambda x: x.astype("text"), TypeError, "astype: 'text' is not a supported dtype"),
         (lambda x: umiak.zeros([2**70]), ValueError, "zeros: shape does not fit in 64 bits"),

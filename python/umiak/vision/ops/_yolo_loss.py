@@ -66,7 +66,7 @@ def yolo_loss(
     overlap = _overlap(_decoded(cells.detach(), sizes[own], side, scale_x_y), boxes)
     is_ignored = ((overlap > ignore_thresh) & is_box[:, None]).any(-1)
     objectness = _objectness(cells[..., 4].flatten(1), is_ignored, slot, is_charged, score)
-    return (each * score).sum(1) + objectness
+    return ops.sum(each * score, 1) + objectness
 
 
 def _entropy(logits: Tensor, labels: Tensor) -> Tensor:
@@ -100,4 +100,4 @@ def _objectness(
     is_object = weight > 1e-5
     background = (~is_ignored | (last > 0)).astype(logits.dtype)
     losses = _entropy(logits, is_object.astype(logits.dtype))
-    return (losses * ops.where(is_object, weight, background)).sum(1)
+    return ops.sum(losses * ops.where(is_object, weight, background), 1)
