@@ -484,6 +484,15 @@ def numpy_and_math_on_sizes(x):
 
 
 @flow
+def split_by_a_list_that_has_grown(x):
+    rows = [x[: i + 1] for i in range(len(x))]
+    sizes = [part.shape[0] for part in rows]
+    parts = paddle.split(paddle.concat(rows) * 2, tuple(sizes))
+    columns = x.T.tile([1, 2]).split([1 for _ in x] + [-1], axis=-1)
+    return paddle.stack([part.sum(0) * i for i, part in enumerate(parts)]), columns[0], columns[-1]
+
+
+@flow
 def an_axis_of_known_size_is_reversed(x):
     return paddle.stack(list(reversed(x.T)))
 

@@ -168,9 +168,10 @@ def _explaining(caller: str) -> Iterator[None]:
         if not found:
             raise
         argument, is_named, _ = subject.partition(" cannot be a variable")
-        what = argument if is_named and not argument.startswith("__") else "this code"
+        is_argument = is_named and not argument.startswith("__")
+        what = f"{argument} cannot be a variable:" if is_argument else "this code needs"
         raise TypeError(
-            f"{caller}: {what} needs a size or a tensor that has no value until the program "
+            f"{caller}: {what} a size or a tensor that has no value until the program "
             "runs, as it depends on an input or on state; compute with tensors, decide with `if`, "
             "or give the size in the InputSpec"
         ).with_traceback(error.__traceback__) from None

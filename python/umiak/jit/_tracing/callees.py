@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from types import BuiltinMethodType, CellType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
+from umiak._core import Tensor, ops
 from umiak._graph.control_flow import cond, while_loop
 from umiak._runtime.user_code import is_library
 from umiak.autograd import PyLayer
@@ -99,6 +100,8 @@ def _method(method: Any) -> Any:
         return MethodType(_function(function), owner)
     if is_variable(owner) and method.__name__ in fetching.METHODS:
         return functools.partial(fetching.METHODS[method.__name__], owner)
+    if method.__name__ == "split" and isinstance(owner, Tensor):
+        return functools.partial(REPLACEMENTS[id(ops.split)], owner)
     if method.__name__ == "detach" and _is_state(owner):
         return functools.partial(Detached, owner)
     is_extend = type(owner) is list and method.__name__ == "extend"

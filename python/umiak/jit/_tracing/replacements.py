@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from umiak._core import Tensor, ops
-from umiak.jit._number import DTYPES, Number, exactly, kind_of, may_be_int, may_be_negative
+from umiak.jit._number import DTYPES, Number, exactly, kind_of, may_be_int, may_be_negative, size_of
 from umiak.jit._text import UnknownText
 from umiak.jit._tracing.blocks import branch
 from umiak.jit._tracing.expressions import not_, truth
@@ -294,6 +294,26 @@ def _join(function: Function, *args: Any, **kwargs: Any) -> Tensor:
 
     aliases = {"tensors": "x", "dim": "axis"}
     return join(*args, **{aliases.get(key, key): value for key, value in kwargs.items()})
+
+
+@replaces(ops.split, when=_is_grown)
+def _split(_: Any, *args: Any, **kwargs: Any) -> Any:
+    def split(x: Tensor, num_or_sections: Counted, axis: Any = 0, name: str | None = None) -> Any:
+        sizes = _to_tensor(ops.to_tensor, num_or_sections, "int64").flatten()
+        axis = range(x.ndim)[int(axis)]
+        whole, is_rest = exactly(size_of(x, axis), "int64"), sizes == -1
+        sizes = ops.where(is_rest, whole - sizes.clip(min=0).sum(), sizes)
+        fits = (sizes.sum() == whole) & (sizes >= 0).all() & (is_rest.astype("int64").sum() < 2)
+        require(fits, "ValueError: split: the sections do not add up to the size of the axis")
+        ends = sizes.cumsum(0)
+
+        def section(at: Any) -> Tensor:
+            return x[(slice(None),) * axis + (slice(ends[at] - sizes[at], ends[at]),)]
+
+        return to_list(Counted(list, num_or_sections.length, section))
+
+    aliases = {"tensor": "x", "split_size_or_sections": "num_or_sections", "dim": "axis"}
+    return split(*args, **{aliases.get(key, key): value for key, value in kwargs.items()})
 
 
 @replaces(ops.add_n, when=_is_grown)
