@@ -24,8 +24,10 @@ def refusals_of(case, prefix):
     """Returns the ops that keep a sample from being exported."""
     inputs = [umiak.to_tensor(array) for array in case.arrays]
     specs = [umiak.static.InputSpec(x.shape, x.dtype, f"x{i}") for i, x in enumerate(inputs)]
+    # The table's own code has no control flow on tensors, and is not worth rewriting.
+    function = umiak.jit.not_to_static(lambda tensors: case.function(*tensors))
     try:
-        umiak.jit.save(lambda tensors: case.function(*tensors), prefix, [specs])
+        umiak.jit.save(function, prefix, [specs])
     except NotImplementedError as error:
         found = set(re.findall(r"(?:cannot write|;) (\w+) built at", str(error)))
         assert found, error

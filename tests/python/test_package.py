@@ -90,13 +90,16 @@ def test_unique_names_count_by_key_and_restart_under_a_guard():
 def test_any_module_can_be_the_first_to_be_imported():
     source = """
 import importlib, pkgutil, sys, umiak
-core = set(sys.modules)
+core, tried = set(sys.modules), set()
 for name in [module.name for module in pkgutil.walk_packages(umiak.__path__, "umiak.")]:
+    if "._" in name or name in tried:
+        continue
     for loaded in [n for n in sys.modules if n.startswith("umiak.") and n not in core]:
         del sys.modules[loaded]
         vars(umiak).pop(loaded.removeprefix("umiak."), None)
-    if "._" not in name:
-        importlib.import_module(name)
+    importlib.import_module(name)
+    # A module that its package imports can never be the first.
+    tried |= {n for n in sys.modules if n.startswith(f"{name}.")}
 """
     assert output(python("-c", source)) == ""
 

@@ -74,3 +74,14 @@ def test_yolo_loss_has_the_gradient_of_two_boxes_in_one_cell():
     slope = (loss(x + 1e-6 * direction) - loss(x - 1e-6 * direction)) / 2e-6
     x.stop_gradient = False
     assert float((umiak.grad(loss(x), x)[0] * direction).sum()) == pytest.approx(float(slope))
+
+
+@pytest.mark.parametrize(("limit", "kept"), [(0.49, [0, 2]), (0.51, [0, 1, 2])])
+def test_rotated_boxes_are_suppressed_by_the_area_that_they_share(limit, kept):
+    square, clockwise_diamond = [0, 0, 2, 0, 2, 2, 0, 2], [1, 0, 0, 1, 1, 2, 2, 1]
+    beside = [2.5, 1.6, 3.4, 2.5, 2.5, 3.4, 1.6, 2.5]  # Only its upright hull meets the square.
+    boxes = umiak.to_tensor([[square, clockwise_diamond, beside]], "float32")
+    scores = umiak.to_tensor([[[0.9, 0.8, 0.7]]])
+    rows, index, _ = umiak._C_ops.multiclass_nms3(boxes, scores, None, 0, 9, 9, limit, True, 1, -1)
+    assert index.flatten().tolist() == kept
+    assert rows[:, 2:].tolist() == boxes[0, kept].tolist()

@@ -30,19 +30,25 @@ struct Candidates {
   int64_t stride;
 };
 
+/// 8 for the corners of rotated boxes.
+int64_t coordinates_of(Op op) {
+  const Shape shape = op.dense("BBoxes").shape();
+  return shape.rank() == 3 && shape.back() == 8 ? 8 : 4;
+}
+
 /// Boxes [images, n, 4] that the classes share, with scores [images, classes, n]; or boxes
 /// [n, classes, 4] with scores [n, classes], of which each image has some rows.
 class Scored {
  public:
-  explicit Scored(Op op) : op_(op), boxes_(op.dense("BBoxes")) {
+  explicit Scored(Op op) : op_(op), boxes_(op.dense("BBoxes")), width_(coordinates_of(op)) {
     const Tensor scores = op.dense("Scores");
     shares_ = scores.rank() == 3;
-    op.check.value(shares_
-                       ? agree(boxes_.shape(), {scores.shape(0), scores.shape(2), 4})
-                       : scores.rank() == 2 && agree(boxes_.shape(), scores.shape().insert(2, 4)),
-                   "needs boxes [images, n, 4] and scores [images, classes, n], or [n, classes, 4] "
-                   "and [n, classes], got ",
-                   boxes_.shape(), " and ", scores.shape());
+    op.check.value(
+        shares_ ? agree(boxes_.shape(), {scores.shape(0), scores.shape(2), width_})
+                : scores.rank() == 2 && agree(boxes_.shape(), scores.shape().insert(2, width_)),
+        "needs boxes [images, n, 4] and scores [images, classes, n], or [n, classes, 4] "
+        "and [n, classes], got ",
+        boxes_.shape(), " and ", scores.shape());
     if (op.is_rehearsal()) return;
     classes_ = scores.shape(1);
     offsets_ = shares_
@@ -61,7 +67,7 @@ class Scored {
     if (op_.is_rehearsal()) {
       // A program that asks for the counts has no use for a LoD, and PIR could not hold one.
       const size_t levels = op_.has_output("NmsRoisNum") || op_.has_output("RoisNum") ? 0 : 1;
-      return {stand_in({{kUnknown, 6}, boxes_.dtype()}, levels),
+      return {stand_in({{kUnknown, 2 + width_}, boxes_.dtype()}, levels),
               stand_in({{kUnknown, 1}, DType::Int32}, levels),
               stand_in({{kUnknown}, DType::Int32})};
     }
@@ -97,12 +103,13 @@ class Scored {
     const int64_t begin = offsets_[image];
     const int64_t at = label * offsets_.back() + begin;
     const std::span scores(scores_.data() + at, static_cast<size_t>(offsets_[image + 1] - begin));
-    if (shares_) return {corners_.data() + 4 * begin, scores, begin, 1};
-    return {corners_.data() + 4 * at, scores, begin * classes_ + label, classes_};
+    if (shares_) return {corners_.data() + width_ * begin, scores, begin, 1};
+    return {corners_.data() + width_ * at, scores, begin * classes_ + label, classes_};
   }
 
   Op op_;
   Tensor boxes_;
+  int64_t width_;
   bool shares_ = true;
   int64_t classes_ = 0;
   Positions offsets_;
@@ -112,8 +119,8 @@ class Scored {
 };
 
 host::Suppression suppression_of(Op op) {
-  return {op.real("score_threshold"), op.integer("nms_top_k"), op.real("nms_threshold", 0.3),
-          op.real("nms_eta", 1), !op.flag("normalized", true)};
+  return {op.real("score_threshold"), op.integer("nms_top_k"),      op.real("nms_threshold", 0.3),
+          op.real("nms_eta", 1),      !op.flag("normalized", true), coordinates_of(op)};
 }
 
 /// By class, and then by falling score or, where each class has its own boxes, by position.

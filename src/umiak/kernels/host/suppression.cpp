@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <complex>
 
 namespace umiak::host {
 namespace {
@@ -14,6 +15,57 @@ double overlap_of(const double* a, const double* b, double edge) {
                              std::min(a[3], b[3]) - std::max(a[1], b[1]));
   if (shared == 0) return 0;
   return shared / (area(a[2] - a[0], a[3] - a[1]) + area(b[2] - b[0], b[3] - b[1]) - shared);
+}
+
+using Point = std::complex<double>;
+using Polygon = std::vector<Point>;
+
+double cross(Point a, Point b) { return a.real() * b.imag() - a.imag() * b.real(); }
+
+/// Negative if the corners go clockwise.
+double area_of(const Polygon& corners) {
+  double twice = 0;
+  for (size_t i = 2; i < corners.size(); ++i)
+    twice += cross(corners[i - 1] - corners[0], corners[i] - corners[0]);
+  return twice / 2;
+}
+
+Polygon anticlockwise(const double* box) {
+  Polygon corners{{box[0], box[1]}, {box[2], box[3]}, {box[4], box[5]}, {box[6], box[7]}};
+  if (area_of(corners) < 0) std::ranges::reverse(corners);
+  return corners;
+}
+
+/// The part of a polygon on the left of the line from `from` to `to` (Sutherland and Hodgman).
+Polygon clipped(const Polygon& corners, Point from, Point to) {
+  Polygon kept;
+  for (size_t i = 0; i < corners.size(); ++i) {
+    const Point here = corners[i];
+    const Point next = corners[(i + 1) % corners.size()];
+    const double side = cross(to - from, here - from);
+    const double next_side = cross(to - from, next - from);
+    if (side >= 0) kept.push_back(here);
+    if (side * next_side < 0) kept.push_back(here + (next - here) * (side / (side - next_side)));
+  }
+  return kept;
+}
+
+double overlap_of_quadrilaterals(const double* a, const double* b) {
+  Polygon common = anticlockwise(a);
+  const Polygon other = anticlockwise(b);
+  const double areas = area_of(common) + area_of(other);
+  if (area_of(other) == 0) return 0;
+  for (size_t i = 0; i < other.size() && !common.empty(); ++i)
+    common = clipped(common, other[i], other[(i + 1) % other.size()]);
+  const double shared = area_of(common);
+  return shared > 0 ? shared / (areas - shared) : 0;
+}
+
+double overlap_of(const double* boxes, int64_t first, int64_t second, const Suppression& how) {
+  const double* a = boxes + how.coordinates * first;
+  const double* b = boxes + how.coordinates * second;
+  return how.coordinates == 4 ? overlap_of(a, b, how.in_pixels ? 1 : 0)
+                              : overlap_of_quadrilaterals(a, b);
 }
 
 /// The best first.
@@ -36,9 +88,7 @@ std::vector<int64_t> suppress(const double* boxes, std::span<const double> score
   std::vector<int64_t> kept;
   double limit = how.overlap;
   for (const int64_t box : candidates(scores, how)) {
-    const auto covers = [&](int64_t better) {
-      return overlap_of(boxes + 4 * box, boxes + 4 * better, how.in_pixels ? 1 : 0) > limit;
-    };
+    const auto covers = [&](int64_t better) { return overlap_of(boxes, box, better, how) > limit; };
     if (std::ranges::any_of(kept, covers)) continue;
     kept.push_back(box);
     if (how.decay < 1 && limit > 0.5) limit *= how.decay;
@@ -55,8 +105,7 @@ std::vector<std::pair<int64_t, double>> fade(const double* boxes, std::span<cons
   for (size_t i = 0; i < order.size(); ++i) {
     double factor = 1;
     for (size_t j = 0; j < i; ++j) {
-      const double overlap =
-          overlap_of(boxes + 4 * order[i], boxes + 4 * order[j], how.in_pixels ? 1 : 0);
+      const double overlap = overlap_of(boxes, order[i], order[j], how);
       covered[i] = std::max(covered[i], overlap);
       factor = std::min(
           factor, fading.sigma

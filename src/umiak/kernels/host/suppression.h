@@ -1,6 +1,7 @@
 #pragma once
 
-// Non-maximum suppression of boxes, each of which is left, top, right and bottom.
+// Non-maximum suppression of boxes, each of which is left, top, right and bottom, or the x and y of
+// a convex quadrilateral's corners in turn.
 
 #include <cstdint>
 #include <optional>
@@ -19,6 +20,8 @@ struct Suppression {
   double decay = 1;
   /// Whether coordinates count pixels, so that a box includes its right and bottom edge.
   bool in_pixels = false;
+  /// The numbers in a box: 4, or 8 for a quadrilateral, to which `in_pixels` does not apply.
+  int64_t coordinates = 4;
 };
 
 /// The positions of the boxes that stay, the best first.
