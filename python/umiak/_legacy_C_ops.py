@@ -33,6 +33,7 @@ def _legacy(name: str, tensors: int, required: str = "", **defaults: Any) -> Cal
 
 _LIMITS = "score_threshold nms_top_k keep_top_k"
 
+argsort = _legacy("argsort", 1, axis=-1, descending=False, stable=False)
 box_coder = _legacy(
     "box_coder", 3, code_type="encode_center_size", box_normalized=True, axis=0, variance=[]
 )

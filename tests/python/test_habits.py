@@ -105,3 +105,8 @@ def test_add_n_takes_losses_of_rank_0_and_of_one_element():
     assert umiak.add_n([umiak.ones([]), umiak.ones([1]), umiak.ones([])]).tolist() == [3]
     with pytest.raises(ValueError, match="differ"):
         umiak.add_n([umiak.ones([]), umiak.ones([2])])
+
+
+def test_the_older_argsort_gives_values_and_positions():
+    found = umiak._legacy_C_ops.argsort(umiak.to_tensor([1.0, 3.0]), "axis", 0, "descending", True)
+    assert [part.tolist() for part in found] == [[3, 1], [1, 0]]
