@@ -493,6 +493,14 @@ def split_by_a_list_that_has_grown(x):
 
 
 @flow
+def shuffled_through_numpy(x):
+    order, y = paddle.to_tensor([2, 0, 1]), x * 2
+    before = y.numpy()
+    y[0] = 0.0
+    return paddle.to_tensor(before[:, order.numpy()]), x[:, order.numpy()] + y[:, :3]
+
+
+@flow
 def an_axis_of_known_size_is_reversed(x):
     return paddle.stack(list(reversed(x.T)))
 

@@ -135,6 +135,8 @@ def indexable(value: Any) -> Any:
     """Returns what to take an item from, so that a sequence takes a variable for its index."""
     if type(value) in (list, tuple, deque):
         return _Indexable(lambda key: pick(list(value), key) if is_variable(key) else value[key])
+    if isinstance(value, Tensor) and not _is_users(type(value).__getitem__):
+        return _Indexable(lambda key: value[fetching.as_tensors(key)])
     if _is_users(getattr(type(value), "__getitem__", None)):
         return _Indexable(callee(value.__getitem__))
     return value

@@ -31,18 +31,18 @@ def tolist(x: Tensor) -> Any:
 def numpy(x: Tensor) -> Any:
     """A float of NumPy's keeps its width in arithmetic, as a tensor does."""
     if x.ndim > 0:
-        return _Array(x)
+        return Array(x.detach().clone())
     return x.detach().clone() if x.is_floating_point() else item(x)
 
 
-class _Array(StandIn):
-    """It serves only to reach the numbers in it, as in `count.numpy()[0]`."""
+class Array(StandIn):
+    """It serves to reach its numbers, as in `count.numpy()[0]`, or to be a tensor again."""
 
     def __init__(self, x: Tensor) -> None:
         self._x = x
 
     def __getitem__(self, key: Any) -> Any:
-        return numpy(self._x[key])
+        return numpy(self._x[as_tensors(key)])
 
     def item(self, *position: Any) -> Number:
         return item(self._x, *position)
@@ -52,8 +52,8 @@ class _Array(StandIn):
 
     def _refuse(self, *_: Any, **__: Any) -> NoReturn:
         raise Refusal(
-            "a variable has no value until its program runs, so its numpy() can only be indexed; "
-            "compute on the tensor"
+            "a variable has no value until its program runs, so its numpy() can only be indexed or "
+            "given to to_tensor; compute on the tensor"
         )
 
     def __getattr__(self, name: str) -> Any:
@@ -61,6 +61,13 @@ class _Array(StandIn):
 
     __array__ = __bool__ = __eq__ = __ne__ = __lt__ = __gt__ = __iter__ = __len__ = _refuse
     __hash__ = _refuse
+
+
+def as_tensors(value: Any) -> Any:
+    """Returns an array, or an index that may have some, with the tensor for each."""
+    if type(value) is tuple:
+        return tuple(map(as_tensors, value))
+    return value._x if type(value) is Array else value
 
 
 METHODS: dict[str, Callable[..., Any]] = {"item": item, "numpy": numpy, "tolist": tolist}

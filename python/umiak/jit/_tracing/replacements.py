@@ -14,7 +14,7 @@ from umiak.jit._number import DTYPES, Number, exactly, kind_of, may_be_int, may_
 from umiak.jit._text import UnknownText
 from umiak.jit._tracing.blocks import branch
 from umiak.jit._tracing.expressions import not_, truth
-from umiak.jit._tracing.fetching import item
+from umiak.jit._tracing.fetching import Array, as_tensors, item
 from umiak.jit._tracing.forms import NumberForm
 from umiak.jit._tracing.reading import peek
 from umiak.jit._tracing.sequences import (
@@ -322,8 +322,10 @@ def _add_n(_: Any, inputs: Counted, name: str | None = None) -> Tensor:
     return stacked.sum(0, dtype=stacked.dtype)
 
 
-@replaces(ops.to_tensor, when=_is_grown)
-def _to_tensor(function: Function, data: Counted, dtype: Any = None, **others: Any) -> Any:
+@replaces(ops.to_tensor, when=lambda value: _is_grown(value) or type(value) is Array)
+def _to_tensor(function: Function, data: Any, dtype: Any = None, **others: Any) -> Any:
+    if type(data) is Array:
+        return function(as_tensors(data), dtype, **others)
     data = _grown(data)
     packed = pack(data._items)
     if not isinstance(packed.form.item, NumberForm):
