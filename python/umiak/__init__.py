@@ -7,7 +7,7 @@ on first use.
 from umiak._runtime import startup as _startup  # noqa: F401  # isort: skip
 import math as _math
 
-from umiak import _core, version
+from umiak import _core, _paths, version  # noqa: F401
 from umiak._core import CPUPlace as CPUPlace
 from umiak._core import CUDAPinnedPlace as CUDAPinnedPlace
 from umiak._core import CUDAPlace as CUDAPlace
@@ -68,6 +68,7 @@ _SUBMODULES = (
     "reader",
     "regularizer",
     "signal",
+    "sparse",
     "static",
     "tensor",
     "utils",
@@ -75,10 +76,12 @@ _SUBMODULES = (
 )
 _HOMES = {
     "DataParallel": "distributed._data_parallel",
+    "LazyGuard": "_parameters.lazy",
     "Model": "_model",
     "ParamAttr": "_parameters.parameter",
     "batch": "reader",
     "create_parameter": "_parameters.parameter",
+    "disable_signal_handler": "framework",
     "disable_static": "_graph.mode",
     "enable_grad": "_runtime.grad_mode",
     "enable_static": "_graph.mode",
@@ -131,6 +134,7 @@ if TYPE_CHECKING:
     from umiak import reader as reader
     from umiak import regularizer as regularizer
     from umiak import signal as signal
+    from umiak import sparse as sparse
     from umiak import static as static
     from umiak import utils as utils
     from umiak import vision as vision
@@ -141,6 +145,7 @@ if TYPE_CHECKING:
     from umiak._model import Model as Model
     from umiak._model import flops as flops
     from umiak._model import summary as summary
+    from umiak._parameters.lazy import LazyGuard as LazyGuard
     from umiak._parameters.parameter import ParamAttr as ParamAttr
     from umiak._parameters.parameter import create_parameter as create_parameter
     from umiak._pickles.serialization import load as load
@@ -158,6 +163,7 @@ if TYPE_CHECKING:
     from umiak.device import is_compiled_with_rocm as is_compiled_with_rocm
     from umiak.device import is_compiled_with_xpu as is_compiled_with_xpu
     from umiak.distributed._data_parallel import DataParallel as DataParallel
+    from umiak.framework import disable_signal_handler as disable_signal_handler
     from umiak.reader import batch as batch
     from umiak.tensor.to_string import set_printoptions as set_printoptions
 else:
@@ -166,10 +172,8 @@ else:
     def __getattr__(name: str) -> object:
         from importlib import import_module
 
-        if name in _SUBMODULES:
-            return import_module(f"umiak.{name}")
         if name not in _HOMES:
-            raise AttributeError(f"umiak does not implement paddle.{name}")
+            return import_module("umiak._paths.lookup").resolve("umiak", name)
         value = globals()[name] = getattr(import_module(f"umiak.{_HOMES[name]}"), name)
         return value
 

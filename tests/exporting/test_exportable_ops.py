@@ -6,6 +6,7 @@ import numpy as np
 
 import umiak
 from tests.ops.table import all_rows
+from umiak._cli.names import WITHOUT_EXPORT
 
 # The ops that have no exported form, or none for some arguments, and why.
 WITHOUT_FORM = {
@@ -23,8 +24,10 @@ def refusals_of(case, prefix):
     """Returns the ops that keep a sample from being exported."""
     inputs = [umiak.to_tensor(array) for array in case.arrays]
     specs = [umiak.static.InputSpec(x.shape, x.dtype, f"x{i}") for i, x in enumerate(inputs)]
+    # The table's own code has no control flow on tensors, and is not worth rewriting.
+    function = umiak.jit.not_to_static(lambda tensors: case.function(*tensors))
     try:
-        umiak.jit.save(lambda tensors: case.function(*tensors), prefix, [specs])
+        umiak.jit.save(function, prefix, [specs])
     except NotImplementedError as error:
         found = set(re.findall(r"(?:cannot write|;) (\w+) built at", str(error)))
         assert found, error
@@ -44,4 +47,4 @@ def test_the_ops_without_an_exported_form_are_those_listed(prefix):
     for row in all_rows():
         for case in row.cases("float32" if "float32" in row.dtypes else row.dtypes[0]):
             refused |= refusals_of(case, prefix)
-    assert refused == set(WITHOUT_FORM)
+    assert refused == set(WITHOUT_FORM) > WITHOUT_EXPORT

@@ -11,6 +11,34 @@
 #include "umiak/ops/shape/shape.h"
 
 namespace umiak::python {
+
+/// A value to fill with, which may also be a number written as text, such as "-inf".
+template <class T>
+struct Filler {
+  T value;
+};
+
+template <class T>
+struct Convert<Filler<T>> {
+  static std::string type() { return Convert<T>::type() + " | str"; }
+
+  static Filler<T> from(nb::handle value, const Argument& argument) {
+    if (!nb::isinstance<nb::str>(value)) return {from_python<T>(value, argument)};
+    const std::string text = from_python<std::string>(value, argument);
+    const bool is_truth = text == "True" || text == "False";
+    // An integer is read as one, since a float would drop its last digits.
+    nb::object number = is_truth ? nb::int_(text == "True" ? 1 : 0)
+                                 : nb::steal(PyLong_FromUnicodeObject(value.ptr(), 10));
+    if (!number.is_valid()) {
+      PyErr_Clear();
+      number = nb::steal(PyFloat_FromString(value.ptr()));
+      PyErr_Clear();
+    }
+    Check{argument.function}.value(number.is_valid(), "fill_value '", text, "' is not a number");
+    return {from_python<T>(number, argument)};
+  }
+};
+
 namespace {
 
 using OptionalDType = std::optional<DType>;
@@ -21,7 +49,8 @@ Tensor filled(const Integers& shape, OptionalDType dtype) {
 }
 
 /// An integer value gives the default dtype, and a bool or a complex one its own.
-Tensor full_of(const Integers& shape, const Operand& value, OptionalDType dtype) {
+Tensor full_of(const Integers& shape, const Filler<Operand>& filler, OptionalDType dtype) {
+  const Operand& value = filler.value;
   if (value.is_tensor()) {
     const Tensor& one = value.tensor();
     Check{"full"}.value(agree(one.size(), 1), "needs one value, got shape ", one.shape());
@@ -42,9 +71,24 @@ Tensor range_of(const Number& first, const std::optional<Number>& second, const 
                           dtype.value_or(is_inexact(widest) ? default_dtype() : DType::Int64));
 }
 
-Tensors meshgrid_of(nb::handle args) {
+Tensors meshgrid_of(nb::handle args, const std::optional<std::string>& indexing) {
+  Check{"meshgrid"}.value(!indexing || indexing == "ij" || indexing == "xy",
+                          "indexing must be 'ij' or 'xy'");
   const bool listed = nb::len(args) == 1 && is_sequence(args[0]);
-  return meshgrid(from_python<Tensors>(listed ? nb::handle(args[0]) : args, {"meshgrid", "args"}));
+  auto vectors = from_python<Tensors>(listed ? nb::handle(args[0]) : args, {"meshgrid", "args"});
+  if (indexing != "xy" || vectors.size() < 2) return meshgrid(vectors);
+  std::swap(vectors[0], vectors[1]);
+  Tensors grids = meshgrid(vectors);
+  std::swap(grids[0], grids[1]);
+  return grids;
+}
+
+/// With leading axes of size 1, where a tensor has fewer than `rank`.
+Tensors with_rank(Tensors parts, int rank) {
+  for (Tensor& part : parts) {
+    while (part.rank() < rank) part = unsqueeze(part, {0});
+  }
+  return parts;
 }
 
 /// Python's numbers and lists take the dtypes that NumPy gives them, and a number one axis.
@@ -75,7 +119,10 @@ const Family kCreation([](Api& api) {
   api.function("empty_like(x, dtype=None, name=None)",
                "Returns unset elements in the shape of `x`.", empty_like);
   api.function("full_like(x, fill_value, dtype=None, name=None)",
-               "Returns `fill_value` repeated in the shape of `x`.", computed::full_like);
+               "Returns `fill_value` repeated in the shape of `x`.",
+               [](const Tensor& x, const Filler<Number>& filler, OptionalDType dtype) {
+                 return computed::full_like(x, filler.value, dtype);
+               });
   api.function("arange(start=0, end=None, step=1, dtype=None, name=None)",
                "Returns the values from `start` up to but without `end`, `step` apart.", range_of);
   api.function("linspace(start, stop, num, dtype=None, name=None)",
@@ -96,8 +143,18 @@ const Family kCreation([](Api& api) {
   api.method("diag(x, offset=0, padding_value=0, name=None)",
              "Returns a diagonal of a matrix, or the matrix that has a vector as that diagonal.",
              diag);
-  api.function("meshgrid(*args, name=None)",
-               "Returns a grid for each vector, along whose axis that vector runs.", meshgrid_of);
+  api.function("meshgrid(*args, indexing='ij', name=None)",
+               "Returns a grid for each vector, along whose axis that vector runs. With 'xy', the "
+               "first two exchange their axes.",
+               meshgrid_of);
+  api.function("hstack(x, name=None)",
+               "Returns the tensors joined along axis 1, or vectors end to end.",
+               [](const Tensors& x) {
+                 return concat(with_rank(x, 1), !x.empty() && x[0].rank() > 1 ? 1 : 0);
+               });
+  api.function("vstack(x, name=None)",
+               "Returns the tensors joined along axis 0, with a vector as a row.",
+               [](const Tensors& x) { return concat(with_rank(x, 2), 0); });
   api.method("clone(x, name=None)", "Returns a copy through which gradients flow.", clone);
   api.member("contiguous(x)", "Returns `x` if it is contiguous, and otherwise a copy that is.",
              contiguous);

@@ -4,9 +4,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from umiak import _core, nn
+from umiak import nn
 from umiak._core import DataType, as_dtype
+from umiak._parameters.parameter import keep_master_grad
 from umiak._runtime.arguments import as_list
+from umiak._runtime.precision import Precision, present_precision, use_precision
 from umiak.amp._plan import plan_for
 from umiak.amp._support import applies
 from umiak.nn._batch_norm import _RunningNorm
@@ -35,16 +37,34 @@ def auto_cast(
 
     The custom lists name Paddle's operators that must run in `dtype`, and in float32.
     """
+    arguments = dict(locals())
     level, low = _checked("auto_cast", level, dtype)
     plan = None
     if enable and level != "O0" and applies("auto_cast", 2):
         white, black = frozenset(custom_white_list or ()), frozenset(custom_black_list or ())
         plan = plan_for(level, low, use_promote, white, black)
-    before = _core.swap_autocast_plan(plan)
-    try:
+    with use_precision(Precision(plan, arguments)):
         yield
-    finally:
-        _core.swap_autocast_plan(before)
+
+
+def amp_state() -> dict[str, Any] | None:
+    """Returns the arguments of the `auto_cast` that this thread is in, or None."""
+    return present_precision().arguments
+
+
+class _GlobalState:
+    """What libraries ask of mixed precision."""
+
+    @property
+    def amp_dtype(self) -> str:
+        """The dtype of the `auto_cast` that this thread is in, and float32 outside any."""
+        arguments = amp_state()
+        return str(arguments["dtype"]).lower() if arguments and arguments["enable"] else "float32"
+
+
+def amp_global_state() -> _GlobalState:
+    """Returns an object whose `amp_dtype` follows `auto_cast`."""
+    return _GlobalState()
 
 
 def decorate(
@@ -60,16 +80,17 @@ def decorate(
     """Returns the models, with the optimizers if there are any, ready for `level`.
 
     For O2 it casts the weights to `dtype`, but for those of `excluded_layers` and of norms,
-    and unless `master_weight` is False has the optimizers keep float32 copies.
+    and unless `master_weight` is False has the optimizers keep float32 copies. With
+    `master_grad`, the gradients of those weights add up in float32.
     """
     level, low = _checked("decorate", level, dtype)
     if level == "O2" and applies("decorate", 1):
-        if master_grad:
-            raise NotImplementedError("decorate: umiak does not implement master_grad")
         saved = None if save_dtype is None else as_dtype(save_dtype)
         for model in as_list(models):
             _lower_weights(model, low, as_list(excluded_layers))
             model._saved_dtype = saved
+            for parameter in model.parameters() if master_grad else ():
+                keep_master_grad(parameter)
         for optimizer in as_list(optimizers):
             for group in (optimizer._defaults, *optimizer._param_groups):
                 group["multi_precision"] = master_weight is not False
@@ -83,6 +104,7 @@ def _lower_weights(model: nn.Layer, dtype: DataType, excluded: list[Any]) -> Non
     layers = model.sublayers(include_self=True)
     roots = [x for x in layers if isinstance(x, tuple(precise)) or any(x is y for y in excluded)]
     spared = {parameter for root in roots for parameter in root.parameters()}
+    spared |= {p for x in layers if not x._cast_to_low_precision for p in x.parameters(False)}
     for parameter in model.parameters():
         if parameter.dtype == DataType.FLOAT32 and parameter not in spared:
             _convert(parameter, None, dtype)

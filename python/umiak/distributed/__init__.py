@@ -1,5 +1,6 @@
 """Training on several processes, over MPI. A job of one needs no MPI. See docs/distributed.md."""
 
+from umiak import _paths
 from umiak._collective.collectives import (
     ReduceOp,
     all_gather,
@@ -10,6 +11,7 @@ from umiak._collective.collectives import (
     barrier,
     broadcast,
     broadcast_object_list,
+    gather,
     reduce,
     reduce_scatter,
     scatter,
@@ -40,6 +42,7 @@ __all__ = [
     "broadcast",
     "broadcast_object_list",
     "destroy_process_group",
+    "gather",
     "get_group",
     "get_rank",
     "get_world_size",
@@ -56,3 +59,5 @@ __all__ = [
     "send",
     "spawn",
 ]
+
+_paths.serve(globals())

@@ -1,7 +1,8 @@
 """Layers: the parts that models are made of."""
 
+from umiak import _paths
 from umiak._parameters.parameter import Parameter
-from umiak.nn import functional, initializer, loss, utils
+from umiak.nn import functional, initializer, utils
 from umiak.nn._activation import (
     CELU,
     ELU,
@@ -56,6 +57,7 @@ from umiak.nn._loss import (
     BCEWithLogitsLoss,
     CosineSimilarity,
     CrossEntropyLoss,
+    CTCLoss,
     KLDivLoss,
     L1Loss,
     MarginRankingLoss,
@@ -124,6 +126,7 @@ __all__ = [
     "BatchNorm2D",
     "BatchNorm3D",
     "BiRNN",
+    "CTCLoss",
     "ChannelShuffle",
     "ClipGradByGlobalNorm",
     "ClipGradByNorm",
@@ -217,5 +220,4 @@ __all__ = [
     "utils",
 ]
 
-# It republishes all of the above.
-from umiak.nn import layer as layer  # isort: skip
+_paths.serve(globals())

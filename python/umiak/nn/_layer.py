@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import re
+import threading
 import warnings
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from types import SimpleNamespace
 from typing import Any, TypeVar
 
 from umiak._core import Tensor, as_dtype, dtype_name, ops
@@ -22,6 +25,24 @@ _REGISTRIES = ("_parameters", "_sub_layers", "_buffers")
 # Where Paddle breaks a class name into words: BCELoss is bce_loss, ReLU re_lu and Conv2D conv2d.
 _WORD_BREAK = re.compile(r"(?<=.)(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])")
 
+# By thread. It is empty unless some thread watches, so that a call costs one test.
+_watchers: dict[int, tuple[Callable[[Layer], None], ...]] = {}
+
+
+@contextmanager
+def watching_calls(watcher: Callable[[Layer], None]) -> Iterator[None]:
+    """Shows `watcher` each layer that this thread calls inside the block, before it runs."""
+    thread = threading.get_ident()
+    outer = _watchers.get(thread, ())
+    _watchers[thread] = (*outer, watcher)
+    try:
+        yield
+    finally:
+        if outer:
+            _watchers[thread] = outer
+        else:
+            del _watchers[thread]
+
 
 def _join(prefix: str, name: str) -> str:
     return f"{prefix}.{name}" if prefix else name
@@ -36,6 +57,10 @@ class Layer(Lendable):
 
     # The dtype of the floating values in `state_dict`, if `amp.decorate` has set one.
     _saved_dtype: Any = None
+    # False spares a layer's weights from `amp.decorate`.
+    _cast_to_low_precision = True
+    # Libraries' layers ask it for the default dtype.
+    _helper: Any = SimpleNamespace(get_default_dtype=ops.get_default_dtype)
 
     _parameters: Members[Parameter | None]
     _sub_layers: Members[Any]
@@ -62,6 +87,9 @@ class Layer(Lendable):
         raise NotImplementedError(f"{type(self).__name__} does not define forward")
 
     def __call__(self, *inputs: Any, **kwargs: Any) -> Any:
+        if _watchers:
+            for watcher in _watchers.get(threading.get_ident(), ()):
+                watcher(self)
         if self._forward_pre_hooks or self._forward_post_hooks:
             return self._call_with_hooks(inputs, kwargs)
         return self.forward(*inputs, **kwargs)
@@ -401,9 +429,7 @@ class Layer(Lendable):
                 if value is not None and value.dtype == self._saved_dtype:
                     value = value.astype(target.dtype)
             if value is None or value.shape != list(target.shape):
-                found = "no value" if value is None else f"shape {value.shape}"
-                message = f"set_state_dict: skipped {key}: needs shape {target.shape}, got {found}"
-                warnings.warn(message, stacklevel=2)
+                warnings.warn(_why_skipped(key, target, value), stacklevel=2)
                 missing.append(key)
             elif value.dtype != target.dtype:
                 needs, got = dtype_name(target.dtype), dtype_name(value.dtype)
@@ -437,6 +463,16 @@ class Layer(Lendable):
         return f"{type(self).__name__}({''.join(lines)})"
 
 
+def _why_skipped(key: str, target: Tensor, value: Tensor | None) -> str:
+    """PaddleNLP tells the two cases apart by a phrase in each, and takes others for failures."""
+    if value is None:
+        return f"set_state_dict: skipped {key}, which is not found in the provided dict"
+    return (
+        f"set_state_dict: skipped {key}, which receives a shape {value.shape}, "
+        f"but the expected shape is {target.shape}"
+    )
+
+
 def _renamed(tensor: Tensor, name: str) -> Tensor:
     tensor.name = name
     return tensor
@@ -448,6 +484,9 @@ def _convert(tensor: Tensor, device: Any, dtype: Any) -> None:
     if tensor._is_symbol():  # A variable lies wherever its executor runs.
         if dtype not in (None, tensor.dtype):
             raise NotImplementedError(f"Layer.to: cannot cast {tensor.name}, which is in a program")
+        return
+    if not tensor._is_initialized():
+        tensor._retype(dtype or tensor.dtype, device or tensor.place)
         return
     with mode_guard(dynamic=True):
         value = tensor.detach()

@@ -6,12 +6,19 @@ from collections.abc import Callable, Sequence
 from types import BuiltinMethodType, CellType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
+from umiak._core import Tensor, ops
 from umiak._graph.control_flow import cond, while_loop
 from umiak._runtime.user_code import is_library
-from umiak.jit._tracing import fetching
+from umiak.autograd import PyLayer
+from umiak.jit._number import Number
+from umiak.jit._tracing import fetching, mathematics  # noqa: F401
+from umiak.jit._tracing.detached import Detached
 from umiak.jit._tracing.places import Cell
+from umiak.jit._tracing.reading import peek
 from umiak.jit._tracing.replacements import REPLACEMENTS
 from umiak.jit._tracing.sequences import pick
+from umiak.jit._tracing.snapshot import Snapshot
+from umiak.jit._tracing.stand_ins import Maybe
 from umiak.jit._tracing.statements import extend
 from umiak.jit._tracing.trace import current, is_variable, thread
 
@@ -52,27 +59,59 @@ def callee(function: Any) -> Any:
         return _method(function)
     if kind is functools.partial:
         return functools.partial(callee(function.func), *function.args, **function.keywords)
-    if thread.trace.outside and kind is _CACHED:
-        # A cache would keep a variable that exists only inside the block.
-        return callee(function.__wrapped__)
+    if kind is _CACHED:
+        # In a block, a cache would keep a variable that exists only there.
+        is_in_block = bool(thread.trace.outside)
+        return callee(function.__wrapped__) if is_in_block else functools.partial(_cached, function)
     if kind is type and _is_users(function.__init__):
         return functools.partial(_construct, function)
     method = getattr(kind, "__call__", None)  # noqa: B004
     return MethodType(_function(method), function) if _is_users(method) else function
 
 
+def _cached(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """No snapshot looks into a cache, so one that keeps a variable counts as changed."""
+    misses, result = function.cache_info().misses, function(*args, **kwargs)
+    is_new = function.cache_info().misses > misses
+    if is_new and any(map(is_variable, Snapshot(follows_code=False, new=result).objects.values())):
+        current().advanced.append(f"the cache of {getattr(function, '__name__', 'a function')}")
+    return result
+
+
+def question(function: Any) -> Any:
+    """Returns a callee that answers for its first argument as that is on each path."""
+    if thread.trace is None:
+        return function
+
+    def ask(value: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if type(value) is Maybe:
+            return value.map(lambda each: ask(peek(each), *args, **kwargs), takes_none=True)
+        return callee(function)(value, *args, **kwargs)
+
+    return ask
+
+
 def _method(method: Any) -> Any:
     owner, function = method.__self__, getattr(method, "__func__", None)
+    if function is vars(PyLayer)["apply"].__func__:
+        rewritten = SimpleNamespace(__name__=owner.__name__, forward=callee(owner.forward))
+        return MethodType(function, rewritten)
     if type(function) is FunctionType:
         return MethodType(_function(function), owner)
     if is_variable(owner) and method.__name__ in fetching.METHODS:
         return functools.partial(fetching.METHODS[method.__name__], owner)
+    if method.__name__ == "split" and isinstance(owner, Tensor):
+        return functools.partial(REPLACEMENTS[id(ops.split)], owner)
+    if method.__name__ == "detach" and _is_state(owner):
+        return functools.partial(Detached, owner)
     is_extend = type(owner) is list and method.__name__ == "extend"
     return functools.partial(extend, owner) if is_extend else method
 
 
 def attribute(owner: Any, name: str) -> Any:
     """Returns what to take the attribute from, so that a property is rewritten too."""
+    if name == "data" and _is_state(owner):
+        return SimpleNamespace(data=Detached(owner))
     found = next((vars(base)[name] for base in type(owner).__mro__ if name in vars(base)), None)
     if type(found) is not property or not _is_users(found.fget) or thread.trace is None:
         return owner
@@ -96,6 +135,8 @@ def indexable(value: Any) -> Any:
     """Returns what to take an item from, so that a sequence takes a variable for its index."""
     if type(value) in (list, tuple, deque):
         return _Indexable(lambda key: pick(list(value), key) if is_variable(key) else value[key])
+    if isinstance(value, Tensor) and not _is_users(type(value).__getitem__):
+        return _Indexable(lambda key: value[fetching.as_tensors(key)])
     if _is_users(getattr(type(value), "__getitem__", None)):
         return _Indexable(callee(value.__getitem__))
     return value
@@ -103,7 +144,19 @@ def indexable(value: Any) -> Any:
 
 def member(name: str, value: Any) -> Any:
     """Returns what a layer or a hook gives for an attribute, so that umiak calls rewritten code."""
+    if name == "register_buffer":
+        return functools.partial(_register_tensor, value)
     return callee(value) if name in ("forward", "_function") else value
+
+
+def _register_tensor(register: Any, name: str, tensor: Any, *args: Any, **kwargs: Any) -> None:
+    """A number is a plain attribute, even if it is unknown."""
+    if type(tensor) is not Number:
+        register(name, tensor, *args, **kwargs)
+
+
+def _is_state(value: Any) -> bool:
+    return type(value) is Detached or (is_variable(value) and value.name in current().state)
 
 
 def _is_users(function: Any) -> bool:

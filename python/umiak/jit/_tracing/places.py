@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 from collections import deque
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from types import MemberDescriptorType
 from typing import Any
 
@@ -125,7 +126,7 @@ class Attributes(Place):
     def get(self) -> Namespace:
         found = Namespace(getattr(self.owner, "__dict__", ()))
         for name, slot in _slots(type(self.owner)).items():
-            if hasattr(self.owner, name):
+            with suppress(AttributeError):
                 found[name] = slot.__get__(self.owner)
         return found
 
@@ -181,7 +182,8 @@ class Binding(Place):
     """The variable that a tensor stands for, which a write in place may replace."""
 
     def get(self) -> Tensor:
-        handle = Tensor(self.owner)
+        # Made from a variable, it would be the same handle, and follow each later change.
+        handle = Tensor(np.empty(0, bool) if self.owner._is_symbol() else self.owner)
         handle._rebind(self.owner)
         return handle
 

@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
+from umiak import _core
 from umiak._core import Tensor, ops
 from umiak.jit._number import DTYPES, exactly, kind_of
-from umiak.jit._tracing.trace import Refusal, require
+from umiak.jit._tracing.trace import Refusal, current, require
 
 _ARITHMETIC = "add sub mul truediv floordiv mod pow matmul and or xor"
 
@@ -73,6 +74,11 @@ class Maybe(StandIn):
     def parts(self) -> Iterable[Any]:
         return (self.value,)
 
+    def asked(self) -> Any:
+        """Returns `present`, for code that goes on whether or not it holds."""
+        current().asks_presence |= self.otherwise is None or self.otherwise is UNBOUND
+        return self.present
+
     def get(self) -> Any:
         """Returns the value, and has the model refuse the runs in which there is none.
 
@@ -84,7 +90,10 @@ class Maybe(StandIn):
                 "all of them, or use it under `is not None`"
             )
         if _can_hold(self.value, self.otherwise):
-            return ops.where(self.present, self.value, exactly(self.otherwise, self.value.dtype))
+            either = ops.where(self.present, self.value, exactly(self.otherwise, self.value.dtype))
+            either = _core.loosen(either, [], [self.value])
+            current().disguised[id(either)] = self, either
+            return either
         state = "None" if self.otherwise is None else "a plain number"
         state = "not assigned" if self.otherwise is UNBOUND else state
         require(self.present, f"{self.name} is {state} for these inputs")
@@ -97,7 +106,7 @@ class Maybe(StandIn):
         if self.otherwise is UNBOUND or (self.otherwise is None and not takes_none):
             return function(self.get())
         self.is_expected = True
-        return branch(self.present, lambda: function(self.value), lambda: function(self.otherwise))
+        return branch(self.asked(), lambda: function(self.value), lambda: function(self.otherwise))
 
     def __bool__(self) -> NoReturn:
         raise Refusal(f"{self.name} differs among the paths through {self.where}")
