@@ -21,8 +21,10 @@ endif()
 
 find_program(CCACHE ccache)
 if(CCACHE)
-  # With a base folder, a second checkout reuses what the first one compiled.
-  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CCACHE})
+  # With a base folder, a second checkout reuses what the first one compiled. The rest is what
+  # ccache needs for precompiled headers.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}
+                                  CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE})
   set(CMAKE_CUDA_COMPILER_LAUNCHER ${CMAKE_CXX_COMPILER_LAUNCHER})
 endif()
 
@@ -50,7 +52,18 @@ set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Rel
 set_source_files_properties(
   ${kernel_sources}
   PROPERTIES COMPILE_OPTIONS
-             "-ffp-contract=off;-fno-math-errno;-fno-trapping-math;-fno-strict-aliasing")
+             "-ffp-contract=off;-fno-math-errno;-fno-trapping-math;-fno-strict-aliasing"
+             SKIP_PRECOMPILE_HEADERS ON)
+
+# Most files are short, and reading their headers would take a third of the build.
+function(umiak_precompile target)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    target_precompile_headers(${target} PRIVATE <algorithm> <chrono> <cmath> <map> <mutex> <numeric>
+                              <ranges> <set> <unordered_map> <umiak/dispatch/call.h> ${ARGN})
+    target_compile_options(${target} PRIVATE -fpch-preprocess)
+  endif()
+endfunction()
+umiak_precompile(umiak)
 
 include(cmake/Package.cmake)
 

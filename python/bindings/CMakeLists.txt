@@ -12,6 +12,7 @@ nanobind_add_module(_core NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE NOSTRIP NB_DO
 target_include_directories(_core PRIVATE ..)
 target_compile_options(_core PRIVATE $<$<CONFIG:Release>:-O2>)
 target_link_libraries(_core PRIVATE umiak umiak_flags)
+umiak_precompile(_core <bindings/machinery/api.h>)
 install(TARGETS _core LIBRARY DESTINATION umiak)
 
 if(UMIAK_BUNDLE)

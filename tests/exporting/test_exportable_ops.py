@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import pytest
 
 import umiak
 from tests.ops.table import all_rows
@@ -42,6 +43,7 @@ def refusals_of(case, prefix):
     return set()
 
 
+@pytest.mark.cpu_only
 def test_the_ops_without_an_exported_form_are_those_listed(prefix):
     refused = set()
     for row in all_rows():
