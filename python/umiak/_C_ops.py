@@ -1,6 +1,6 @@
 """Paddle 3's ops, with the arguments of its schema in their order."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from umiak._collective.group import get_world_size
@@ -16,6 +16,11 @@ if TYPE_CHECKING:
 
 # Paddle 3.3 gives these the arguments of the public functions.
 argmax, argmin = ops.argmax, ops.argmin
+
+
+def einsum(x: Sequence[Tensor], equation: str) -> tuple[Tensor, list[None], list[Tensor]]:
+    """Returns the result, and for each operand the two things that Paddle's gradient reads."""
+    return _FUNCTIONS["einsum"](x, equation)[0], [None] * len(x), list(x)
 
 
 def share_data(x: Tensor) -> Tensor:

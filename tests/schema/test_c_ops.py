@@ -93,3 +93,9 @@ def test_an_op_that_paddle_could_not_run_from_a_file_is_refused(label, tmp_path)
     function, names = case(label)
     with pytest.raises(NotImplementedError, match=r"view_dtype|sgd_"):
         umiak.jit.save(function, tmp_path / "model", specs_of(names))
+
+
+def test_einsum_gives_two_more_results_for_each_operand():
+    x = umiak.ones([2])
+    total, (_, _), (_, _) = _C_ops.einsum([x, x], "i,i")
+    assert total.item() == 2
