@@ -3,12 +3,12 @@
 import warnings
 
 import pytest
+from umiak.common_ops_import import check_type, check_variable_and_dtype, convert_dtype
 
 import umiak
 from tests.programs import fresh_programs, started
 from umiak import nn, static
 from umiak.base import core
-from umiak.common_ops_import import check_type, check_variable_and_dtype, convert_dtype
 
 
 def test_none_is_a_false_flag():
