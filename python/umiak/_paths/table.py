@@ -5,7 +5,7 @@ as `name=module.other_name`. An entry of ABSENT lists, for each thing that umiak
 that import and raise when they are called.
 """
 
-from umiak._paths import distributed, language, science
+from umiak._paths import distributed
 
 _LAYER_MODULES = "activation common container conv distance loss pooling rnn vision"
 _FUNCTIONAL_MODULES = "activation common conv distance extension input loss norm pooling vision"
@@ -14,9 +14,15 @@ _TENSOR_MODULES = "attribute creation logic manipulation math ops random search 
 SECOND_PATHS: dict[str, str] = {
     "": "core=base.core get_cudnn_version=device.get_cudnn_version __git_commit__=version.commit",
     "amp.auto_cast": "amp amp._casting",
+    "autograd.autograd": """
+        Hessian=autograd._jacobian.Hessian Jacobian=autograd._jacobian.Jacobian
+        hessian=autograd.hessian jacobian=autograd.jacobian
+    """,
     "autograd.py_layer": "autograd",
     "base.data_feeder": "base._checks",
-    "base.framework": "static.framework framework",
+    "base.framework": """
+        static.framework framework _stride_in_no_check_dy2st_diff=_runtime.switches.unchecked_views
+    """,
     "base.layer_helper": "LayerHelper=fluid.layer_helper.LayerHelper",
     "base.libpaddle": "base.core",
     "base.param_attr": "ParamAttr=ParamAttr",
@@ -32,8 +38,12 @@ SECOND_PATHS: dict[str, str] = {
     "fluid.param_attr": "ParamAttr=ParamAttr",
     "fluid.unique_name": "utils.unique_name",
     "framework": "LayerHelper=fluid.layer_helper.LayerHelper",
-    "framework.core": "base.core",
+    "framework.core": """
+        base.core set_prim_eager_enabled=_runtime.switches.set_prim_enabled
+        _set_prim_all_enabled=_runtime.switches.set_prim_enabled
+    """,
     "framework.io": "load=load save=save EagerParamBase=static.framework.Parameter",
+    "incubate.optimizer": "LBFGS=optimizer.LBFGS",
     "io.dataloader": "io",
     "io.dataloader.batch_sampler": "io",
     "io.dataloader.collate": "io",
@@ -50,25 +60,25 @@ SECOND_PATHS: dict[str, str] = {
     **{f"nn.functional.{name}": "nn.functional" for name in _FUNCTIONAL_MODULES.split()},
     "optimizer.adam": "optimizer",
     "optimizer.adamw": "optimizer",
+    "optimizer.lbfgs": "LBFGS=optimizer.LBFGS",
     "optimizer.optimizer": "optimizer",
     **{f"tensor.{name}": "tensor" for name in _TENSOR_MODULES.split()},
     "tensor.linalg": "linalg tensor",
     "utils.dlpack": "from_dlpack=from_dlpack to_dlpack=to_dlpack",
     "utils": "utils.layers_utils require_version=fluid.framework.require_version",
+    **distributed.SECOND_PATHS,
 }
 
 ABSENT: dict[str, dict[str, str]] = {
     "": {"8-bit floats": "float8_e4m3fn float8_e5m2"},
+    "incubate.multiprocessing": {"tensors in shared memory": "Event Process Queue"},
     "nn.decode": {"this decoder; see fluid.layers.BeamSearchDecoder": "BeamSearchDecoder"},
     "nn.quant": {"quantised weights": "weight_dequantize weight_only_linear weight_quantize"},
+    "nn.quant.format": {"quantised training": "ConvertibleQuantedLayer"},
     "onnx": {"export to ONNX; run paddle2onnx on what jit.save writes": "export"},
+    "profiler.utils": {"auto-parallel": "switch_job_schedule_profiler"},
     "static.amp": {"mixed precision in programs": "CustomOpLists AutoMixedPrecisionLists decorate"},
     "utils.cpp_extension": {"custom operators": "CppExtension CUDAExtension load setup"},
     "text": {"this decoder; see fluid.layers.crf_decoding": "ViterbiDecoder"},
+    **distributed.ABSENT,
 }
-
-for _part in (distributed, language, science):
-    for _path, _homes in _part.SECOND_PATHS.items():
-        SECOND_PATHS[_path] = f"{SECOND_PATHS.get(_path, '')} {_homes}"
-    for _path, _lacks in _part.ABSENT.items():
-        ABSENT.setdefault(_path, {}).update(_lacks)
