@@ -56,8 +56,9 @@ PACKAGE = ROOT / "python/umiak"
 PYTHON_FLOORS = [
     "_core",
     "_paths regularizer version",
-    "_runtime _files device fft geometric inference linalg signal",
-    "profiler utils",
+    "_runtime _files device inference",
+    "_composed",
+    "fft geometric linalg profiler signal utils",
     "_graph",
     "_parameters _pickles autograd distribution metric pir pir_utils sparse tensor",
     "_collective",

@@ -34,8 +34,11 @@ if(UMIAK_BUNDLE)
 endif()
 
 if(NOT UMIAK_SANITIZE)
+  set(long_tail ${PROJECT_SOURCE_DIR}/python/umiak/_paths/long_tail.py)
+  set_property(TARGET _core APPEND PROPERTY LINK_DEPENDS ${long_tail})
   add_custom_command(
     TARGET _core POST_BUILD
-    COMMAND Python::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/write_stubs.py $<TARGET_FILE:_core> stubs)
+    COMMAND Python::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/write_stubs.py $<TARGET_FILE:_core>
+            ${long_tail} stubs)
 endif()
 install(DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/stubs/ DESTINATION umiak/_core)

@@ -1,7 +1,8 @@
-"""Writes the extension's type stubs: `write_stubs.py EXTENSION_FILE OUTPUT_FOLDER`."""
+"""Writes the extension's type stubs: `write_stubs.py EXTENSION_FILE LONG_TAIL_FILE OUTPUT_FOLDER`."""
 
 import importlib.util
 import inspect
+import runpy
 import sys
 import textwrap
 from collections.abc import Iterator
@@ -76,17 +77,25 @@ def members(namespace: Any, *, method: bool = False) -> Iterator[str]:
                 yield f"@{name}.setter\n" + stub(name, value.fset, method=True)
 
 
-def top_level(core: ModuleType) -> str:
+def long_tail_members(file: str) -> Iterator[str]:
+    """Tensor's members that are written in Python, and load on first use."""
+    table = runpy.run_path(file)
+    for names in (*table["METHODS"].values(), *table["MEMBERS"].values()):
+        yield from (f"{name}: Any\n" for name in names.split())
+
+
+def top_level(core: ModuleType, long_tail: str) -> str:
     classes = StubGen(core, include_private=True)
     for name, value in vars(core).items():
         if isinstance(value, type) and value is not core.Tensor:
             classes.put(value, name, core)
-    tensor = textwrap.indent("\n".join([TENSOR_EXTRAS, *members(core.Tensor, method=True)]), "    ")
+    parts = [TENSOR_EXTRAS, *members(core.Tensor, method=True), *long_tail_members(long_tail)]
+    tensor = textwrap.indent("\n".join(parts), "    ")
     imports = "".join(f"from . import {name} as {name}\n" for name in SUBMODULES)
     return "\n".join([HEADER, imports, classes.get(), f"class Tensor:\n{tensor}", *members(core)])
 
 
-def main(extension: str, folder: str) -> None:
+def main(extension: str, long_tail: str, folder: str) -> None:
     spec = importlib.util.spec_from_file_location("umiak._core", extension)
     if spec is None or spec.loader is None:
         sys.exit(f"{extension} is not an extension module")
@@ -94,7 +103,7 @@ def main(extension: str, folder: str) -> None:
     spec.loader.exec_module(core)
     output = Path(folder)
     output.mkdir(parents=True, exist_ok=True)
-    (output / "__init__.pyi").write_text(top_level(core), encoding="utf-8")
+    (output / "__init__.pyi").write_text(top_level(core, long_tail), encoding="utf-8")
     for name in SUBMODULES:
         module = getattr(core, name)
         head = [HEADER, "from . import DataType, Place, Tensor\n", f"__all__ = {module.__all__}\n"]

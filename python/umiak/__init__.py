@@ -14,6 +14,7 @@ from umiak._core import CUDAPlace as CUDAPlace
 from umiak._core import Tensor as Tensor
 from umiak._core import XPUPlace as XPUPlace
 from umiak._core.ops import *
+from umiak._paths import long_tail as _long_tail
 
 __version__ = version.umiak_version
 
@@ -74,7 +75,9 @@ _SUBMODULES = (
     "utils",
     "vision",
 )
+_long_tail.add_members(Tensor)
 _HOMES = {
+    **_long_tail.functions(),
     "DataParallel": "distributed._data_parallel",
     "LazyGuard": "_parameters.lazy",
     "Model": "_model",
@@ -139,6 +142,7 @@ if TYPE_CHECKING:
     from umiak import utils as utils
     from umiak import vision as vision
     from umiak._alias.importer import install_as_paddle as install_as_paddle
+    from umiak._composed.diagonals import *
     from umiak._graph.mode import disable_static as disable_static
     from umiak._graph.mode import enable_static as enable_static
     from umiak._graph.mode import in_dynamic_mode as in_dynamic_mode

@@ -79,7 +79,9 @@ int64_t solve(const Array& matrices, const Array& sides) {
 }
 
 void decompose(const Array& matrices, const Array& left, const Array& values, const Array& right) {
-  cpu().svd(seen(matrices), seen(left), seen(values), seen(right));
+  const Array u = seen(left);
+  const Array vh = seen(right);
+  cpu().svd(seen(matrices), &u, seen(values), &vh);
 }
 
 }  // namespace library

@@ -1,18 +1,19 @@
-"""The extension's public functions."""
+"""The public functions of tensors, whether C++ or composed in Python."""
 
-from umiak._core import fft, functional, geometric, linalg, ops, signal
+import umiak
 
 PREFIXES = {
-    ops: "",
-    functional: "functional.",
-    linalg: "linalg.",
-    fft: "fft.",
-    signal: "signal.",
-    geometric: "geometric.",
+    umiak: "",
+    umiak.nn.functional: "functional.",
+    umiak.linalg: "linalg.",
+    umiak.fft: "fft.",
+    umiak.signal: "signal.",
+    umiak.geometric: "geometric.",
 }
 # By their names in the op table.
 PUBLIC = {
-    prefix + name: getattr(module, name)
+    prefix + name: function
     for module, prefix in PREFIXES.items()
-    for name in module.__all__
+    for name in dir(module)
+    if type(function := getattr(module, name)) is type(umiak.add)
 }

@@ -10,7 +10,7 @@ from tests.ops.table import all_rows
 
 TESTS = Path(__file__).parent.parent
 
-# Functions whose results are random or are not tensors, and second names for an op with a row.
+# Functions whose results are random or are not tensors.
 WITHOUT_ROWS = {
     "autograd/test_engine.py": "grad is_grad_enabled",
     "bindings/test_tensor.py": """
@@ -18,8 +18,6 @@ WITHOUT_ROWS = {
         get_default_dtype set_default_dtype get_device set_device
     """,
     "ops/test_activation.py": "functional.gumbel_softmax",
-    "ops/test_matmul.py": "linalg.matmul",
-    "ops/test_norm.py": "norm",
     "ops/test_random.py": """
         seed get_rng_state set_rng_state rand uniform randn standard_normal normal normal_ randint
         randint_like randperm bernoulli multinomial
@@ -32,7 +30,11 @@ WITHOUT_ROWS = {
 def test_every_function_has_a_row_or_a_test_file():
     rows = all_rows()
     tabled = {row.op for row in rows} | {f"{row.op}_" for row in rows if not row.call}
-    assert PUBLIC.keys() - tabled == set(" ".join(WITHOUT_ROWS.values()).split())
+    listed = set(" ".join(WITHOUT_ROWS.values()).split())
+    assert listed <= PUBLIC.keys() - tabled
+    # A second name for the very same function needs nothing of its own.
+    tested = {PUBLIC[name] for name in (tabled | listed) & PUBLIC.keys()}
+    assert [name for name, function in PUBLIC.items() if function not in tested] == []
 
 
 @pytest.mark.parametrize("file", WITHOUT_ROWS)

@@ -11,9 +11,9 @@ namespace {
 
 void raise(const Error& error) {
   // In the order of ErrorKind.
-  const std::array types{PyExc_ValueError,       PyExc_TypeError,   PyExc_IndexError,
-                         PyExc_RuntimeError,     PyExc_MemoryError, PyExc_NotImplementedError,
-                         PyExc_ZeroDivisionError};
+  const std::array types{PyExc_ValueError,        PyExc_TypeError,     PyExc_IndexError,
+                         PyExc_RuntimeError,      PyExc_MemoryError,   PyExc_NotImplementedError,
+                         PyExc_ZeroDivisionError, PyExc_AssertionError};
   PyErr_SetString(types[static_cast<size_t>(error.kind())], error.what());
 }
 

@@ -37,7 +37,7 @@ std::string_view text_of(nb::handle string) { return nb::borrow<nb::str>(string)
 /// Whether a parameter of this annotation takes tensors as data, and not in place of numbers.
 bool is_operand(std::string_view annotation) {
   return annotation.starts_with("Tensor") || annotation.starts_with("Sequence[Tensor") ||
-         annotation == "Any";
+         annotation.starts_with("list[Tensor") || annotation == "Any";
 }
 
 /// Where a call on these operands computes, and so makes the constants that it needs.
@@ -120,20 +120,27 @@ class Function {
     return definition_.invoke(values, arguments_);
   }
 
-  void parse() {
+  nb::object make_prototype() const {
+    if (definition_.prototype.is_valid()) return definition_.prototype;
     const std::string& signature = definition_.signature;
     const std::string source =
         "lambda " + signature.substr(name_.size() + 1, signature.size() - name_.size() - 2) + ": 0";
-    nb::object prototype =
-        nb::module_::import_("builtins").attr("eval")(source.c_str(), nb::dict());
+    return nb::module_::import_("builtins").attr("eval")(source.c_str(), nb::dict());
+  }
+
+  void parse() {
+    nb::object prototype = make_prototype();
     const nb::object code = prototype.attr("__code__");
     const auto names = nb::borrow<nb::tuple>(code.attr("co_varnames"));
     if (prototype_.is_valid()) return;  // Another thread ran meanwhile.
 
     names_ = names;
     positional_count_ = nb::cast<size_t>(code.attr("co_argcount"));
-    for (const nb::handle name : names) parameters_.push_back({name.ptr(), text_of(name)});
-    if ((nb::cast<int>(code.attr("co_flags")) & CO_VARARGS) != 0) {
+    const bool has_rest = (nb::cast<int>(code.attr("co_flags")) & CO_VARARGS) != 0;
+    const size_t count =
+        positional_count_ + nb::cast<size_t>(code.attr("co_kwonlyargcount")) + (has_rest ? 1 : 0);
+    for (size_t i = 0; i < count; ++i) parameters_.push_back({names[i].ptr(), text_of(names[i])});
+    if (has_rest) {
       // Python lists *args last.
       rest_ = positional_count_;
       std::rotate(parameters_.begin() + static_cast<ptrdiff_t>(rest_), parameters_.end() - 1,
@@ -284,11 +291,22 @@ PyTypeObject* make_type() {
   return reinterpret_cast<PyTypeObject*>(type);
 }
 
+PyTypeObject* function_type() {
+  static PyTypeObject* const kType = make_type();
+  return kType;
+}
+
 }  // namespace
 
+const Definition& definition_of(nb::handle function) {
+  if (!Py_IS_TYPE(function.ptr(), function_type())) {
+    Argument{"definition_of", "function"}.refuse(function, "one of umiak's functions");
+  }
+  return function_of(function.ptr()).definition();
+}
+
 nb::object make_function(Definition definition) {
-  static PyTypeObject* const kType = make_type();
-  nb::object object = nb::steal(PyType_GenericAlloc(kType, 0));
+  nb::object object = nb::steal(PyType_GenericAlloc(function_type(), 0));
   if (!object.is_valid()) throw nb::python_error();
   auto* fields = reinterpret_cast<FunctionObject*>(object.ptr());
   fields->vectorcall = vectorcall;

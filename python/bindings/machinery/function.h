@@ -28,13 +28,19 @@ struct Definition {
   std::function<nb::object(Values, Names)> invoke;
 
   /// The annotations of the parameters, then that of the result.
-  std::vector<std::string> (*types)() = nullptr;
+  std::function<std::vector<std::string>()> types;
+
+  /// A Python function whose parameters stand in place of those in `signature`.
+  nb::object prototype;
 
   std::string name() const { return signature.substr(0, signature.find('(')); }
 };
 
 /// The callable object. As an attribute of a class, it is a method.
 nb::object make_function(Definition definition);
+
+/// What such an object was made from. Throws for any other value.
+const Definition& definition_of(nb::handle function);
 
 template <class Result, class... Params>
 Definition define(std::string signature, std::string doc, std::function<Result(Params...)> body) {

@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from types import ModuleType
 from typing import Any, NoReturn
 
+from umiak._paths import long_tail
 from umiak._paths.table import ABSENT, SECOND_PATHS
 
 _MISSING = object()
@@ -56,6 +57,8 @@ def resolve(module: str, name: str) -> object:
 
 
 def _renames(path: str) -> dict[str, str]:
+    if path == "tensor":
+        return {name: f"{home}.{name}" for name, home in long_tail.functions().items()}
     entries = SECOND_PATHS.get(path, "").split()
     return dict(entry.split("=") for entry in entries if "=" in entry)
 

@@ -16,7 +16,8 @@ enum class ErrorKind : uint8_t {
   Runtime,
   Memory,
   NotImplemented,
-  ZeroDivision
+  ZeroDivision,
+  Assertion
 };
 
 /// The one exception that umiak throws. Its message is a single line.

@@ -3,17 +3,49 @@
 #include <atomic>
 
 #include "umiak/dispatch/mode.h"
+#include "umiak/kernels/backend.h"
 
 namespace umiak {
 namespace {
 
 std::atomic<uint64_t> next_sequence{0};
 
+// A pointer, so that a thread which packs nothing has nothing to construct.
+constinit thread_local Pack* packing = nullptr;
+
+[[gnu::cold]] void keep_packed(GradNode::Value& value, const Tensor& tensor) {
+  // What the function itself computes is neither packed nor recorded.
+  const Pack pack = exchange_pack({});
+  const auto restore = [](const Pack* before) { exchange_pack(*before); };
+  const std::unique_ptr<const Pack, decltype(restore)> restorer(&pack, restore);
+  const NoGrad no_grad;
+  // It gets a copy, as a later write to the tensor must not reach the rule.
+  Unpack unpack = pack(Tensor(backend_for(tensor.place()).copy_of(tensor.array())));
+  value.kept = std::make_unique<GradNode::Kept>(Array({{0}, tensor.dtype()}, Place{}));
+  value.kept->unpack = std::move(unpack);
+}
+
 void keep_value(GradNode::Value& value, const Tensor& tensor) {
+  if (packing != nullptr) return keep_packed(value, tensor);
   value.kept = std::make_unique<GradNode::Kept>(tensor.array());
 }
 
+[[gnu::cold]] Array unpacked(const Check& check, const GradNode::Value& value) {
+  const NoGrad no_grad;
+  const Tensor tensor = value.kept->unpack();
+  check.value(tensor.shape() == value.spec.shape && tensor.dtype() == value.spec.dtype,
+              "its gradient needs the ", value.spec.dtype, value.spec.shape,
+              " that was packed, and unpacking gave ", tensor.dtype(), tensor.shape());
+  return to_place(tensor.array(), value.place);
+}
+
 }  // namespace
+
+Pack exchange_pack(Pack pack) {
+  const std::unique_ptr<Pack> before(
+      std::exchange(packing, pack ? new Pack(std::move(pack)) : nullptr));
+  return before ? std::move(*before) : Pack();
+}
 
 GradNode::GradNode() : sequence_(next_sequence.fetch_add(1, std::memory_order_relaxed)) {}
 
@@ -73,7 +105,7 @@ Tensor Saved::restore(const GradNode::Value& value, const Edge& edge, std::strin
     check.fail(ErrorKind::Runtime, "its gradient needs an ", role,
                " that an earlier backward pass freed; give that pass retain_graph=True");
   }
-  Tensor tensor(value.kept->snapshot.read());
+  Tensor tensor(value.kept->unpack ? unpacked(check, value) : value.kept->snapshot.read());
   if (edge.node && grad_enabled() && is_inexact(tensor.dtype())) tensor.set_edge(edge);
   return tensor;
 }

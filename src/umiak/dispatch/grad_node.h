@@ -74,6 +74,14 @@ struct GradSink {
   bool cleared = false;
 };
 
+/// Takes a value that a gradient rule will need, and returns what gives it back then.
+using Unpack = std::function<Tensor()>;
+using Pack = std::function<Unpack(const Tensor&)>;
+
+/// Has `pack` take the values that this thread's ops keep, unless it is empty. Returns the one that
+/// did so until now.
+Pack exchange_pack(Pack pack);
+
 class Saved;
 
 /// One recorded op in the backward graph.
@@ -84,6 +92,8 @@ class GradNode {
     explicit Kept(Array elements) : array(std::move(elements)) {}
     Array array;
     Snapshot snapshot{array};
+    /// If it is set, it has the elements, and the array is empty.
+    Unpack unpack;
   };
 
   /// An input or output as it was when the op ran.

@@ -29,6 +29,9 @@ enum class BinaryOp : uint8_t {
 };
 // clang-format on
 
+/// The rarely used functions of one element or two. special.h lists them.
+enum class Special : uint8_t;
+
 /// An array, which it borrows, or a number that stands for every element.
 struct ArrayOrNumber {
   ArrayOrNumber(const Array& elements) : array(&elements) {}
@@ -47,6 +50,10 @@ struct ElementwiseKernels {
   Kernel<void(BinaryOp op, DType dtype, const ArrayOrNumber& x, const ArrayOrNumber& y,
               const Array& out)>
       binary{"binary"};
+
+  /// All three are contiguous, and have one shape and dtype. A function of `x` alone ignores `y`.
+  Kernel<void(Special function, const Array& x, const Array& y, const Array& out)> special{
+      "special"};
 
   Kernel<void(const Array& condition, const ArrayOrNumber& x, const ArrayOrNumber& y,
               const Array& out)>

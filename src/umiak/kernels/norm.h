@@ -26,10 +26,6 @@ struct NormKernels {
   Kernel<void(const Array& x, const Array& y, const Array& distances, const Array& grad, double p,
               const Array& out)>
       cdist_grad{"cdist_grad"};
-
-  /// The thin decomposition `u diag(s) vt` of each matrix, largest singular value first. A matrix
-  /// that is not finite gives NaN.
-  Kernel<void(const Array& x, const Array& u, const Array& s, const Array& vt)> svd{"svd"};
 };
 
 }  // namespace umiak

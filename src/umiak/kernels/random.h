@@ -20,6 +20,13 @@ struct RandomKernels {
   /// Integers in [low, high), converted to out's dtype.
   Kernel<void(RandomStream stream, int64_t low, int64_t high, const Array& out)> randint{"randint"};
 
+  // These take contiguous float64 parameters of out's shape, and give float64: NaN where a
+  // parameter is out of range.
+  Kernel<void(RandomStream stream, const Array& concentrations, const Array& out)> gamma{"gamma"};
+  Kernel<void(RandomStream stream, const Array& rates, const Array& out)> poisson{"poisson"};
+  Kernel<void(RandomStream stream, const Array& counts, const Array& chances, const Array& out)>
+      binomial{"binomial"};
+
   /// 0, 1, 2 and so on in random order, as int64.
   Kernel<void(RandomStream stream, const Array& out)> randperm{"randperm"};
 

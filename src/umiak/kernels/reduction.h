@@ -19,6 +19,13 @@ struct ReductionKernels {
   /// The running Sum or Product along `axis`, from its end if `reverse`. `out` has any dtype.
   Kernel<void(Reduction kind, const Array& x, int axis, bool reverse, const Array& out)> scan{
       "scan"};
+
+  /// The int64 position along `axis` of the running Max or Min: the last of equals, or of a NaN.
+  Kernel<void(Reduction kind, const Array& x, int axis, const Array& out)> arg_scan{"arg_scan"};
+
+  /// The logarithm of the running sum of exponentials. Both arrays have one floating dtype.
+  Kernel<void(const Array& x, int axis, bool reverse, const Array& out)> logcumsumexp{
+      "logcumsumexp"};
 };
 
 }  // namespace umiak

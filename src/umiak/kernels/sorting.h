@@ -27,6 +27,11 @@ struct SortingKernels {
   Kernel<void(const Array& x, bool descending, const Array& values, const Array& positions)> top_k{
       "top_k"};
 
+  /// For each element of the matrix `values`, how many in that row of the matrix `sorted` are less,
+  /// or if `right` not greater. The two have one dtype, and `out` is int64.
+  Kernel<void(const Array& sorted, const Array& values, bool right, const Array& out)> searchsorted{
+      "searchsorted"};
+
   /// Groups the rows of a matrix. One that holds a NaN equals no other.
   Kernel<RowGroups(const Array& x)> group_rows{"group_rows"};
 

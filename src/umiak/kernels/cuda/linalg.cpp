@@ -1,5 +1,3 @@
-#include "umiak/kernels/cuda/linalg.h"
-
 #include <limits>
 
 #include "umiak/kernels/cuda/backend.h"
@@ -24,17 +22,15 @@ void solve(const Array& a, const Array& b, const Array& out) {
   kernels().copy(sides.transposed(), kernels().reshape(out, sides.transposed().shape()));
 }
 
-}  // namespace
-
-void svd(const Array& x, const Array& u, const Array& s, const Array& vt) {
+void svd(const Array& x, const Array* u, const Array& s, const Array* vt) {
   if (x.size() == 0) return;
   const Backend& on = kernels();
   const Array matrices = batch_of(x, DType::Float64);
   const int64_t batch = matrices.shape(0);
   const int64_t rank = s.shape().back();
-  const Array left = on.reshape(u, {batch, matrices.shape(1), rank});
+  const Array left = on.reshape(*u, {batch, matrices.shape(1), rank});
   const Array values = on.reshape(s, {batch, 1, rank});
-  const Array right = on.reshape(vt, {batch, rank, matrices.shape(2)});
+  const Array right = on.reshape(*vt, {batch, rank, matrices.shape(2)});
 
   const Array finite = fresh(matrices.shape(), DType::Bool);
   const Array sound = fresh({batch, 1, 1}, DType::Bool);
@@ -47,6 +43,11 @@ void svd(const Array& x, const Array& u, const Array& s, const Array& vt) {
   }
 }
 
-void install(LinalgKernels& table) { table.solve.function = solve; }
+}  // namespace
+
+void install(LinalgKernels& table) {
+  table.solve.function = solve;
+  table.svd.function = svd;
+}
 
 }  // namespace umiak::cuda

@@ -1,5 +1,4 @@
 #include "umiak/kernels/cuda/fold.h"
-#include "umiak/kernels/cuda/linalg.h"
 #include "umiak/kernels/cuda/map.h"
 #include "umiak/kernels/float_range.h"
 
@@ -183,7 +182,6 @@ void install(NormKernels& table) {
   table.norm_grad.function = norm_grad;
   table.cdist.function = cdist;
   table.cdist_grad.function = cdist_grad;
-  table.svd.function = svd;
 }
 
 }  // namespace umiak::cuda

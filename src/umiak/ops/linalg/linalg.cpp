@@ -63,7 +63,7 @@ struct Orthonormalize {
     const int64_t rank = std::min(x.shape(0), x.shape(1));
     const Array u({{x.shape(0), rank}, x.dtype()}, x.place());
     const Array vt({{rank, x.shape(1)}, x.dtype()}, x.place());
-    on.svd(x, u, Array({{rank}, x.dtype()}, x.place()), vt);
+    on.svd(x, &u, Array({{rank}, x.dtype()}, x.place()), &vt);
     on.matmul(u, vt, nullptr, out);
   }
 };

@@ -187,7 +187,7 @@ struct Svd {
   }
 
   void run(const Backend& on, const Array& x, const Arrays& outs) const {
-    on.svd(x, outs[0], outs[1], outs[2]);
+    on.svd(x, outs.data(), outs[1], &outs[2]);
   }
 
   // The vectors have gradients only in higher orders. Where singular values meet or vanish the

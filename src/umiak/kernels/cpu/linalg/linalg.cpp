@@ -1,5 +1,8 @@
 #include "umiak/kernels/linalg.h"
 
+#include <cmath>
+#include <limits>
+
 #include "umiak/kernels/cpu/backend.h"
 #include "umiak/kernels/cpu/linalg/blas.h"
 
@@ -21,8 +24,37 @@ void solve(const Array& a, const Array& b, const Array& out) {
   copies().copy(sides.transposed(), out);
 }
 
+void svd(const Array& x, const Array* u, const Array& s, const Array* vt) {
+  if (x.size() == 0) return;
+  const int64_t m = x.shape(x.rank() - 2);
+  const int64_t n = x.shape().back();
+  const int64_t rank = std::min(m, n);
+  const Array matrices = copies().copy_of(x, DType::Float64);
+  const auto unknown = [](const Array& like) {
+    Array wide({like.shape(), DType::Float64}, like.place());
+    copies().fill(std::numeric_limits<double>::quiet_NaN(), wide);
+    return wide;
+  };
+  const Array left = unknown(*u);
+  const Array values = unknown(s);
+  const Array right = unknown(*vt);
+  for (int64_t i = 0; i < x.size() / (m * n); ++i) {
+    const std::span matrix(matrices.data<double>() + i * m * n, static_cast<size_t>(m * n));
+    if (!std::ranges::all_of(matrix, [](double element) { return std::isfinite(element); }))
+      continue;
+    decompose_singular(m, n, matrix.data(), left.data<double>() + i * m * rank,
+                       values.data<double>() + i * rank, right.data<double>() + i * rank * n);
+  }
+  copies().copy(left, *u);
+  copies().copy(values, s);
+  copies().copy(right, *vt);
+}
+
 }  // namespace
 
-void install(LinalgKernels& table) { table.solve.function = solve; }
+void install(LinalgKernels& table) {
+  table.solve.function = solve;
+  table.svd.function = svd;
+}
 
 }  // namespace umiak::cpu
