@@ -44,6 +44,11 @@ def settings(*own, sparse_unlike=None, penalties=(regularizer.L1Decay, regulariz
     ]
 
 
+def without_decay(*own):
+    clipped = Setting(lambda: {"grad_clip": nn.ClipGradByGlobalNorm(0.1)})
+    return [Setting(dict), clipped, *(Setting(use.copy) for use in own)]
+
+
 SPARSE_ADAM = "Adam with a sparse gradient"
 PRECISE = {"multi_precision": True}
 MOMENTS = {"beta1": 0.5, "beta2": 0.8, "epsilon": 1e-3}
@@ -85,6 +90,23 @@ OPTIMIZERS = [
             sparse_unlike="AdamW with a sparse gradient",
         ),
     ),
+    Optimizer("Adadelta", settings({"epsilon": 0.1, "rho": 0.5})),
+    Optimizer("Adamax", settings(MOMENTS)),
+    Optimizer("ASGD", settings(PRECISE, {"batch_num": 3})),
+    Optimizer("NAdam", settings(MOMENTS, {"momentum_decay": 2.0})),
+    Optimizer("RAdam", settings(MOMENTS)),
+    Optimizer(
+        "Lamb",
+        without_decay(
+            PRECISE,
+            MOMENTS | {"lamb_weight_decay": 0.3},
+            {"exclude_from_weight_decay_fn": lambda p: ".b_" in p.name},
+            {"lamb_weight_decay": 0.0, "always_adapt": True},
+        ),
+    ),
+    Optimizer(
+        "Rprop", without_decay(PRECISE, {"learning_rate_range": (0.06, 0.13), "etas": (0.7, 1.1)})
+    ),
 ]
 
 
@@ -103,4 +125,5 @@ def train(row, use, dtype):
             if hasattr(arguments["learning_rate"], "step"):
                 arguments["learning_rate"].step()
     weights = {key: tensor.numpy() for key, tensor in model.state_dict().items()}
-    return weights | {"state": sorted(trainer.state_dict())}
+    # Only umiak's NAdam and RAdam keep a count.
+    return weights | {"state": sorted(key for key in trainer.state_dict() if "_step_" not in key)}

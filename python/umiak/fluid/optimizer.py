@@ -7,7 +7,6 @@ from typing import Any, TypeAlias
 
 from umiak import optimizer as modern
 from umiak._core import Tensor, ops
-from umiak._graph.backward import append_backward
 from umiak._graph.mode import default_main_program, mode_guard, program_guard
 from umiak._graph.program import Program
 from umiak.fluid._averaging import ModelAverage
@@ -116,11 +115,7 @@ class Optimizer(modern.Optimizer):
         callbacks: Any = None,
     ) -> Pairs:
         """Appends the backward pass, and returns the pairs of a parameter and its gradient."""
-        if not loss._is_symbol():
-            return [(p, p.grad) for p in self._parameters() if p.grad is not None]
-        if parameter_list is None and not self._trains_all:
-            parameter_list = self._parameters()
-        return append_backward(loss, parameter_list, no_grad_set, callbacks)
+        return super().backward(loss, startup_program, parameter_list, no_grad_set, callbacks)
 
     def apply_optimize(
         self, loss: Tensor, startup_program: Program | None, params_grads: Pairs
@@ -131,7 +126,7 @@ class Optimizer(modern.Optimizer):
         with program_guard(Program._of(loss), startup_program):
             return self.apply_gradients(params_grads)
 
-    def apply_gradients(self, params_grads: Sequence[tuple[Tensor, Tensor]]) -> list[Any]:
+    def apply_gradients(self, params_grads: Iterable[tuple[Tensor, Tensor]]) -> list[Any]:
         """Appends clipping, decay and the update to the default program, and returns those.
 
         Eager gradients are applied at once.

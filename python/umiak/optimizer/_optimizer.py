@@ -140,6 +140,12 @@ class Optimizer:
         """Returns the names and first values of the tensors kept for each parameter."""
         return {}
 
+    def _slot_spec(
+        self, slot: str, shape: Shape, dtype: DataType, group: Group
+    ) -> tuple[Shape, DataType]:
+        """Returns a slot's shape and dtype, from those in which its parameter is updated."""
+        return [1] if slot in self._SCALAR_SLOTS else shape, dtype
+
     def _update(
         self, param: Tensor, grad: Tensor, rate: float, state: State, group: Group, **shared: Any
     ) -> None:
@@ -175,12 +181,13 @@ class Optimizer:
         if not isinstance(loss, Tensor):
             raise TypeError(f"minimize: loss must be a tensor, got {type(loss).__name__}")
         if loss._is_symbol():
-            return self._append_step(loss, startup_program, parameters, no_grad_set)
+            pairs = self.backward(loss, startup_program, parameters, no_grad_set)
+            return self._apply_optimize(loss, startup_program, pairs), pairs
         known = set(self._parameters())
         chosen = known if parameters is None else set(parameters)
         if not chosen <= known:
             raise ValueError("minimize: parameters must be among those given to the optimizer")
-        spared = {item if isinstance(item, str) else item.name for item in no_grad_set or ()}
+        spared = _names(no_grad_set)
         used: Pairs = []
         for group in self._param_groups:
             pairs = _with_gradients(
@@ -190,17 +197,47 @@ class Optimizer:
             used += pairs
         return [], used
 
-    def _append_step(
+    def backward(
         self,
         loss: Tensor,
-        startup_program: Program | None,
-        parameters: Iterable[Tensor | str] | None,
-        no_grad_set: Iterable[Tensor | str] | None,
-    ) -> tuple[list[Any], Pairs]:
-        program = Program._of(loss)
-        if parameters is None and not self._trains_all:
+        startup_program: Program | None = None,
+        parameters: Iterable[Tensor | str] | None = None,
+        no_grad_set: Iterable[Tensor | str] | None = None,
+        callbacks: Any = None,
+    ) -> Pairs:
+        """Returns the (parameter, gradient) pairs: the first half of `minimize`.
+
+        Appends the backward pass to a program. In eager mode, `loss.backward()` must have run.
+        """
+        if parameters is None and not (self._trains_all and loss._is_symbol()):
             parameters = self._parameters()
-        pairs = append_backward(loss, parameters, no_grad_set)
+        if loss._is_symbol():
+            return append_backward(loss, parameters, no_grad_set, callbacks)
+        chosen = _names(parameters) - _names(no_grad_set)
+        return _with_gradients(p for p in self._parameters() if p.name in chosen)
+
+    def apply_gradients(self, params_grads: Iterable[tuple[Tensor, Tensor]]) -> list[Any]:
+        """Steps on such pairs, or appends that step to their program and returns its operators."""
+        return self._apply_optimize(None, None, params_grads)
+
+    def _apply_optimize(
+        self,
+        loss: Tensor | None,
+        startup_program: Program | None,
+        params_grads: Iterable[tuple[Tensor, Tensor]],
+    ) -> list[Any]:
+        pairs = [(param, grad) for param, grad in params_grads if grad is not None]
+        for x in (loss, *(grad for _, grad in pairs)):
+            if x is not None and x._is_symbol():
+                return self._append_step(Program._of(x), startup_program, pairs)
+        if not {param for param, _ in pairs} <= set(self._parameters()):
+            raise ValueError("apply_gradients: a parameter is not among the optimizer's")
+        self._apply_by_group(pairs, self.get_lr())
+        return []
+
+    def _append_step(
+        self, program: Program, startup_program: Program | None, pairs: Pairs
+    ) -> list[Any]:
         known = set(self._parameters())
         self._param_groups[0]["params"] += [param for param, _ in pairs if param not in known]
 
@@ -217,10 +254,25 @@ class Optimizer:
         ):
             if self._channel is not None:
                 pairs = self._across_ranks(pairs, program, startup_program)
-            for group in self._param_groups:
-                members = set(group["params"])
-                self._apply(group, [pair for pair in pairs if pair[0] in members], rate)
-        return program.global_block().ops[first:], pairs
+            self._apply_by_group(pairs, rate)
+        return program.global_block().ops[first:]
+
+    def _apply_by_group(self, pairs: Pairs, rate: Any) -> None:
+        for group in self._param_groups:
+            members = set(group["params"])
+            self._apply(group, [pair for pair in pairs if pair[0] in members], rate)
+
+    def append_regularization_ops(
+        self, parameters_and_grads: Pairs, regularization: WeightDecayRegularizer | None = None
+    ) -> Pairs:
+        """Returns the pairs with a penalty in each gradient: its parameter's, or else this one."""
+        pairs = []
+        for param, grad in parameters_and_grads:
+            regularizer = getattr(param, "regularizer", None) or regularization
+            if grad is not None and regularizer is not None:
+                grad = penalized(grad, param.detach(), *regularizer._terms())
+            pairs.append((param, grad))
+        return pairs
 
     def _average_over(self, channel: Any) -> None:
         """Is a method so that it reaches an optimizer through a wrapper that forwards calls."""
@@ -281,6 +333,7 @@ class Optimizer:
         """
         like = param if like is None else like
         half = param.dtype in HALVES
+        precise = DataType.FLOAT32 if half else param.dtype
         first: dict[str, Initializer] = {s: Constant(v) for s, v in self._slots(group).items()}
         if saved and (absent := first.keys() - saved.keys()):
             raise ValueError(f"set_state_dict: no {min(absent)} was saved for {param.name}")
@@ -289,12 +342,11 @@ class Optimizer:
         state = {}
         for slot, initializer in first.items():
             name = self._state_name(param, slot, MASTER in first)
-            shape = [1] if slot in self._SCALAR_SLOTS else list(like.shape)
+            shape, dtype = self._slot_spec(slot, list(like.shape), precise, group)
             if slot in saved:
                 if (got := list(saved[slot].shape)) != shape:
                     raise ValueError(f"set_state_dict: {name} needs shape {shape}, got {got}")
                 initializer = Assign(saved[slot])
-            dtype = DataType.FLOAT32 if half else param.dtype
             # A step takes a number from the CPU without a kernel of its own to advance it.
             place = "cpu" if slot in self._SCALAR_SLOTS else param.place
             state[slot] = new_persistent(name, shape, dtype, initializer, place)
@@ -308,6 +360,10 @@ class Optimizer:
                     parameter.clear_gradient(set_to_zero)
 
     clear_gradients = clear_grad
+
+    def zero_grad(self, set_to_none: bool = True) -> None:
+        """`clear_grad`, with the opposite flag."""
+        self.clear_grad(not set_to_none)
 
     # The learning rate
 
@@ -369,6 +425,14 @@ class Optimizer:
             if table := _table_of(param):
                 table.restored[self] = saved.get(param, {})
 
+    def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
+        """Another name for `set_state_dict`."""
+        self.set_state_dict(state_dict)
+
+    def get_opti_var_name_list(self) -> list[str]:
+        """Returns the names of the tensors that hold the state so far."""
+        return [tensor.name for state in self._states.values() for tensor in state.values()]
+
     def _own_share(self, saved: dict[Tensor, State]) -> dict[Tensor, State]:
         own = [p for p in self._parameters() if p not in self._of_others]
         if missing := [p for p in own if p not in saved and not p.stop_gradient]:
@@ -407,3 +471,14 @@ def _table_of(param: Tensor) -> Any:
 
 def _with_gradients(parameters: Iterable[Tensor]) -> Pairs:
     return [(p, grad) for p in parameters if not p.stop_gradient and (grad := p.grad) is not None]
+
+
+def _names(items: Iterable[Tensor | str] | None) -> set[str]:
+    return {item if isinstance(item, str) else item.name for item in items or ()}
+
+
+def penalized(grad: Tensor, weights: Tensor, l1: float, l2: float) -> Tensor:
+    """Returns a gradient as a dense one in the dtype of the weights, with those of penalties."""
+    grad = grad.to_dense().astype(weights.dtype)
+    grad = grad + weights * l2 if l2 else grad
+    return grad + weights.sign() * l1 if l1 else grad

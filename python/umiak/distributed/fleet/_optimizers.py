@@ -1,7 +1,7 @@
 """Optimizers for hybrid jobs. Each wraps another, to which it passes what it does not define."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NoReturn
 
 from umiak._collective.group import init_parallel_env
 from umiak._core import Tensor
@@ -10,6 +10,7 @@ from umiak.distributed.fleet._strategy import DistributedStrategy
 from umiak.distributed.fleet.base.topology import HybridCommunicateGroup
 
 __all__ = ["DygraphShardingOptimizer", "HybridParallelOptimizer"]
+from umiak.optimizer import Optimizer
 
 
 class OptimizerWrapper:
@@ -31,8 +32,16 @@ class OptimizerWrapper:
         else:
             setattr(self._inner_opt, name, value)
 
+    # Second names, which must reach a wrapper's own methods.
+    zero_grad = Optimizer.zero_grad
+    load_state_dict = Optimizer.load_state_dict
+
 
 class _Stepping(OptimizerWrapper):
+    def apply_gradients(self, params_grads: object) -> NoReturn:
+        """Raises: only `step` and `minimize` exchange values with the other ranks."""
+        raise NotImplementedError(f"{type(self).__name__}: has no apply_gradients; use step")
+
     def minimize(
         self,
         loss: Tensor,
