@@ -65,7 +65,7 @@ PYTHON_FLOORS = [
     "_C_ops io nn",
     "_legacy_C_ops audio incubate optimizer reader static vision",
     "amp base callbacks dataset distributed jit",
-    "_model framework",
+    "_model framework text",
     "fluid",
     "__init__",
     "_alias _cli",

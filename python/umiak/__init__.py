@@ -72,6 +72,7 @@ _SUBMODULES = (
     "sparse",
     "static",
     "tensor",
+    "text",
     "utils",
     "vision",
 )
@@ -139,6 +140,7 @@ if TYPE_CHECKING:
     from umiak import signal as signal
     from umiak import sparse as sparse
     from umiak import static as static
+    from umiak import text as text
     from umiak import utils as utils
     from umiak import vision as vision
     from umiak._alias.importer import install_as_paddle as install_as_paddle

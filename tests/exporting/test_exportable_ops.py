@@ -16,6 +16,7 @@ WITHOUT_FORM = {
     "limit_by_capacity": "Paddle's op of that name limits counts, and umiak's the choices",
     "max_pool2d": "Paddle gives a mask only with channels first and even padding",
     "one_hot": "Paddle's op needs the number of classes",
+    "rnnt_loss": "umiak has no row for Paddle's op, which only training needs",
     "set_value": "it writes complex numbers, which only some of the rules take",
     "svd": "umiak has it only inside the matrix norms, and no row to load it by",
 }

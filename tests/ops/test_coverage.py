@@ -22,6 +22,7 @@ WITHOUT_ROWS = {
         seed get_rng_state set_rng_state rand uniform randn standard_normal normal normal_ randint
         randint_like randperm bernoulli multinomial
     """,
+    "ops/test_rare_functional.py": "functional.class_center_sample",
     "ops/test_shape.py": "broadcast_shape",
     "ops/test_thread_count.py": "get_num_threads set_num_threads",
 }

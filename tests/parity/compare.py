@@ -23,6 +23,9 @@ TOLERANCE = {"float32": 5e-5, "complex64": 5e-5, "float64": 1e-6, "complex128": 
 GENERAL = {"out", "device", "requires_grad", "pin_memory"}
 # Arguments of which umiak refuses every value but the default.
 REFUSED = {"backend", "use_lowprecision_moment"}
+REFUSED |= {"qv", "q_descale", "k_descale", "v_descale", "return_seed_offset"}
+# Paddle has no CPU kernel for these, so only their rows' references hold them.
+ONLY_ON_GPU = re.compile(r"functional\.(flash|moe_|margin_cross_entropy|rms_norm|sparse_attention)")
 # Names whose parameters differ, with the words that explain it on the page.
 OTHER_SIGNATURES = {
     path: words
@@ -174,6 +177,7 @@ def unexercised_findings(ours, theirs, signatures, their_signatures):
         if (
             all("error" in theirs[label] for label in ours if ours[label]["path"] == path)
             and wanted
+            and not ONLY_ON_GPU.search(path)
         ):
             yield f"{path}: Paddle runs none of its samples"
 

@@ -11,6 +11,7 @@ import umiak
 from tests.scenarios.image_files import cifar, idx, pixels, tar, zipped
 from umiak.utils.download import get_path_from_url, get_weights_path_from_url
 from umiak.vision import datasets, models
+from umiak.vision.models._parts import variant
 
 GOOD = md5(b"weights").hexdigest()
 
@@ -263,11 +264,10 @@ def test_a_dataset_whose_archive_is_cut_in_a_header_is_refused(tmp_path):
         datasets.Cifar10(tmp_path / "c.tar")
 
 
-def test_pretrained_weights_are_downloaded_and_set(server, monkeypatch):
+def test_pretrained_weights_are_downloaded_and_set(server):
     state, file = models.resnet18().state_dict(), io.BytesIO()
     umiak.save(state, file)
     server.files["resnet18"] = file.getvalue()
-    monkeypatch.setattr(models.resnet, "_WEIGHTS_URL", server.url + "{}")
-    monkeypatch.setitem(models.resnet._WEIGHTS_MD5, "resnet18", md5(file.getvalue()).hexdigest())
-    loaded = models.resnet18(pretrained=True).state_dict()
+    url, md5sum = server.url + "resnet18", md5(file.getvalue()).hexdigest()
+    loaded = variant("resnet18", models.resnet18, url, md5sum)(pretrained=True).state_dict()
     assert all((loaded[key] == value).all() for key, value in state.items())

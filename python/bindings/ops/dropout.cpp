@@ -51,6 +51,11 @@ const Family kDropout([](Api& api) {
                  [](const Tensor& x, double p, bool training) {
                    return dropout(x, {p, {}, training, DropoutMode::Alpha});
                  });
+  api.functional("feature_alpha_dropout(x, p=0.5, training=True, name=None)",
+                 "Returns `alpha_dropout` of whole channels, drawn for each sample.",
+                 [](const Tensor& x, double p, bool training) {
+                   return dropout(x, {p, {0, 1}, training, DropoutMode::Alpha});
+                 });
   define_for_channels(api, "dropout2d", "NCHW");
   define_for_channels(api, "dropout3d", "NCDHW");
 });

@@ -4,6 +4,7 @@
 #include "umiak/ops/elementwise/elementwise.h"
 #include "umiak/ops/nn/softmax.h"
 #include "umiak/ops/sequence/ctc.h"
+#include "umiak/ops/sequence/rnnt.h"
 
 namespace umiak::python {
 
@@ -97,6 +98,17 @@ const Family kLoss([](Api& api) {
          bool zero_infinity) {
         return ctc_loss({logits, labels, input_lengths, label_lengths}, {blank, norm_by_times},
                         reduction, zero_infinity);
+      });
+  api.functional(
+      "rnnt_loss(input, label, input_lengths, label_lengths, blank=0, fastemit_lambda=0.001, "
+      "reduction='mean', name=None)",
+      "Returns minus the log-probability of all the ways in which a transducer emits each label. "
+      "`input` has log-probabilities, as [samples, steps, symbols + 1, classes]; a GPU normalises "
+      "them first. `fastemit_lambda` enlarges only the gradient of emitting a symbol.",
+      [](const Tensor& input, const Tensor& labels, const Tensor& input_lengths,
+         const Tensor& label_lengths, int64_t blank, double lambda, LossReduction reduction) {
+        return reduce_losses(
+            rnnt_loss(input, labels, input_lengths, label_lengths, {blank, lambda}), reduction);
       });
   api.functional("mse_loss(input, label, reduction='mean', name=None)",
                  "Returns the squared difference.", mse_loss);

@@ -20,7 +20,7 @@ _FURTHER_KEYWORDS = {
     *("dim", "dims", "exponent", "input", "keepdims", "other", "repeats", "size", "tensors"),
 }
 # The functions that `jit.save` refuses, whatever their arguments.
-WITHOUT_EXPORT = {"batched_gemm", "limit_by_capacity"}
+WITHOUT_EXPORT = {"batched_gemm", "limit_by_capacity", "rnnt_loss"}
 
 
 @cache

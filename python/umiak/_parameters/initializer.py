@@ -7,6 +7,7 @@ from typing import Any
 from umiak import _core
 from umiak._core import DataType, Tensor, ops
 from umiak._graph.mode import default_main_program
+from umiak._runtime.arguments import require_count
 
 Shape = Sequence[int]
 
@@ -215,6 +216,38 @@ class Orthogonal(Initializer):
             raise ValueError(f"Orthogonal: needs at least two axes, got shape {list(shape)}")
         matrix = _core.orthonormalize(ops.randn([shape[0], math.prod(shape[1:])], dtype))
         return ops.reshape(ops.scale(matrix, self._gain), shape)
+
+
+class Dirac(Initializer):
+    """Filters of [out, in, ...] with which a convolution in `groups` passes its channels on."""
+
+    def __init__(self, groups: int = 1, name: str | None = None) -> None:
+        self._groups = require_count("Dirac", "groups", groups)
+
+    def _sample(self, shape: Shape, dtype: DataType) -> Tensor:
+        if not 3 <= len(shape) <= 5 or shape[0] % self._groups:
+            raise AssertionError(
+                f"Dirac: shape {list(shape)} is no filter in {self._groups} groups"
+            )
+        values = ops.eye(shape[0] // self._groups, shape[1], dtype).tile([self._groups, 1])
+        for size in shape[2:]:
+            values = values[..., None] * (ops.arange(size) == size // 2).astype(dtype)
+        return values
+
+
+class Bilinear(Initializer):
+    """Square filters with which a transposed convolution interpolates linearly.
+
+    To enlarge f times, they have the size `2 * f - f % 2`.
+    """
+
+    def _sample(self, shape: Shape, dtype: DataType) -> Tensor:
+        if len(shape) != 4 or shape[2] != shape[3]:
+            raise ValueError(f"Bilinear: needs square filters of rank 4, got shape {list(shape)}")
+        factor = math.ceil(shape[3] / 2)
+        centre = factor - (1 + factor % 2) / 2
+        ramp = ops.to_tensor([1 - abs(i - centre) / factor for i in range(shape[3])], "float64")
+        return ops.outer(ramp, ramp).astype(dtype).expand(shape)
 
 
 _GAINS = {

@@ -9,6 +9,13 @@ from umiak._paths import distributed
 
 _LAYER_MODULES = "activation common container conv distance loss pooling rnn vision"
 _FUNCTIONAL_MODULES = "activation common conv distance extension input loss norm pooling vision"
+_INITIALIZER_MODULES = (
+    "assign bilinear constant dirac initializer kaiming normal orthogonal uniform xavier"
+)
+_OLD_INITIALIZERS = "Constant MSRA Normal NumpyArray TruncatedNormal Uniform Xavier"
+_OPTIMIZER_MODULES = """
+    adadelta adagrad adam adamax adamw asgd lamb momentum nadam optimizer radam rmsprop rprop sgd
+"""
 _TENSOR_MODULES = "attribute creation logic manipulation math ops random search stat"
 
 SECOND_PATHS: dict[str, str] = {
@@ -48,6 +55,18 @@ SECOND_PATHS: dict[str, str] = {
     "io.dataloader.batch_sampler": "io",
     "io.dataloader.collate": "io",
     "io.dataloader.dataloader_iter": "_DataLoaderIterBase=io._loader._Epoch",
+    "nn": "spectral_norm=nn.utils.spectral_norm",
+    "nn.decode": "nn._decoding",
+    "nn.functional.flash_attention": "nn._functions.flash_attention",
+    "nn.initializer": " ".join(
+        f"{name}Initializer=fluid.initializer.{name}Initializer"
+        for name in _OLD_INITIALIZERS.split()
+    ),
+    **{f"nn.initializer.{name}": "nn.initializer" for name in _INITIALIZER_MODULES.split()},
+    "nn.modules": "Module=nn.Layer",
+    "nn.modules.container": "nn",
+    "nn.modules.module": "nn",
+    "nn.parameter": "Parameter=nn.Parameter",
     "nn.layer": "nn",
     "nn.loss": "nn",
     **{f"nn.layer.{name}": "nn" for name in _LAYER_MODULES.split()},
@@ -58,27 +77,24 @@ SECOND_PATHS: dict[str, str] = {
         _convert_param_attr_to_list=nn._transformer.for_parts
     """,
     **{f"nn.functional.{name}": "nn.functional" for name in _FUNCTIONAL_MODULES.split()},
-    "optimizer.adam": "optimizer",
-    "optimizer.adamw": "optimizer",
+    **{f"optimizer.{name}": "optimizer" for name in _OPTIMIZER_MODULES.split()},
     "optimizer.lbfgs": "LBFGS=optimizer.LBFGS",
-    "optimizer.optimizer": "optimizer",
     **{f"tensor.{name}": "tensor" for name in _TENSOR_MODULES.split()},
     "tensor.linalg": "linalg tensor",
     "utils.dlpack": "from_dlpack=from_dlpack to_dlpack=to_dlpack",
     "utils": "utils.layers_utils require_version=fluid.framework.require_version",
+    **{f"vision.models.mobilenetv{number}": "vision.models.mobilenet" for number in "123"},
     **distributed.SECOND_PATHS,
 }
 
 ABSENT: dict[str, dict[str, str]] = {
     "": {"8-bit floats": "float8_e4m3fn float8_e5m2"},
     "incubate.multiprocessing": {"tensors in shared memory": "Event Process Queue"},
-    "nn.decode": {"this decoder; see fluid.layers.BeamSearchDecoder": "BeamSearchDecoder"},
     "nn.quant": {"quantised weights": "weight_dequantize weight_only_linear weight_quantize"},
     "nn.quant.format": {"quantised training": "ConvertibleQuantedLayer"},
     "onnx": {"export to ONNX; run paddle2onnx on what jit.save writes": "export"},
     "profiler.utils": {"auto-parallel": "switch_job_schedule_profiler"},
     "static.amp": {"mixed precision in programs": "CustomOpLists AutoMixedPrecisionLists decorate"},
     "utils.cpp_extension": {"custom operators": "CppExtension CUDAExtension load setup"},
-    "text": {"this decoder; see fluid.layers.crf_decoding": "ViterbiDecoder"},
     **distributed.ABSENT,
 }

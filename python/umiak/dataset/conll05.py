@@ -10,9 +10,10 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 
-from umiak.dataset import _archive, common
+from umiak.dataset import common
 from umiak.dataset._vocabulary import numbered
 from umiak.reader import _Reader
+from umiak.utils import _archive
 
 __all__ = ["get_dict", "get_embedding", "test"]
 
@@ -31,10 +32,8 @@ def get_dict() -> tuple[dict[str, int], dict[str, int], dict[str, int]]:
 
     The labels are "B-" and then "I-" of each role, the roles in sorted order, and last "O".
     """
-    words, verbs = _entries(WORDDICT_URL, WORDDICT_MD5), _entries(VERBDICT_URL, VERBDICT_MD5)
-    roles = {tag[2:] for tag in _entries(TRGDICT_URL, TRGDICT_MD5) if tag[:2] in ("B-", "I-")}
-    labels = [f"{place}-{role}" for role in sorted(roles) for place in "BI"]
-    return numbered(words), numbered(verbs), numbered([*labels, "O"])
+    files = (WORDDICT_URL, WORDDICT_MD5), (VERBDICT_URL, VERBDICT_MD5), (TRGDICT_URL, TRGDICT_MD5)
+    return _ids(*(common.download(url, "conll05st", md5sum) for url, md5sum in files))
 
 
 def get_embedding() -> str:
@@ -44,29 +43,37 @@ def get_embedding() -> str:
 
 def test() -> _Reader[tuple[list[int], ...]]:
     """Returns a reader of the test set's part from the Wall Street Journal."""
-    word_ids, verb_ids, label_ids = get_dict()
-    path = common.download(DATA_URL, "conll05st", DATA_MD5)
-
-    def read() -> Iterator[tuple[list[int], ...]]:
-        words, props = _lines(path, "words"), _lines(path, "props")
-        with _archive.reading(path):
-            for sentence, verb, labels in _propositions(words, props):
-                length, centre = len(sentence), labels.index("B-V")
-                padded = ["bos", "bos", *sentence, "eos", "eos"]
-                ids = [word_ids.get(word, UNK_IDX) for word in padded]
-                yield (
-                    ids[2:-2],
-                    *([neighbour] * length for neighbour in ids[centre : centre + 5]),
-                    [verb_ids[verb]] * length,
-                    [int(abs(position - centre) <= 2) for position in range(length)],
-                    [label_ids[label] for label in labels],
-                )
-
-    return read
+    ids, path = get_dict(), common.download(DATA_URL, "conll05st", DATA_MD5)
+    return lambda: _samples(path, *ids)
 
 
-def _entries(url: str, md5sum: str) -> list[str]:
-    path = common.download(url, "conll05st", md5sum)
+def _ids(
+    words: str, verbs: str, tags: str
+) -> tuple[dict[str, int], dict[str, int], dict[str, int]]:
+    roles = {tag[2:] for tag in _entries(tags) if tag[:2] in ("B-", "I-")}
+    labels = [f"{place}-{role}" for role in sorted(roles) for place in "BI"]
+    return numbered(_entries(words)), numbered(_entries(verbs)), numbered([*labels, "O"])
+
+
+def _samples(
+    path: str, word_ids: dict[str, int], verb_ids: dict[str, int], label_ids: dict[str, int]
+) -> Iterator[tuple[list[int], ...]]:
+    words, props = _lines(path, "words"), _lines(path, "props")
+    with _archive.reading(path):
+        for sentence, verb, labels in _propositions(words, props):
+            length, centre = len(sentence), labels.index("B-V")
+            padded = ["bos", "bos", *sentence, "eos", "eos"]
+            ids = [word_ids.get(word, UNK_IDX) for word in padded]
+            yield (
+                ids[2:-2],
+                *([neighbour] * length for neighbour in ids[centre : centre + 5]),
+                [verb_ids[verb]] * length,
+                [int(abs(position - centre) <= 2) for position in range(length)],
+                [label_ids[label] for label in labels],
+            )
+
+
+def _entries(path: str) -> list[str]:
     with _archive.reading(path):
         return [line.decode().strip() for line in Path(path).read_bytes().splitlines()]
 

@@ -11,18 +11,21 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from umiak._runtime.startup import USABLE_CORES
-from umiak.dataset import _archive, common
+from umiak.dataset import common
 from umiak.reader import _cycled, _Reader, map_readers, xmap_readers
-from umiak.utils import try_import
+from umiak.utils import _archive, try_import
+from umiak.vision.datasets.flowers import (
+    DATA_MD5,
+    DATA_URL,
+    LABEL_MD5,
+    LABEL_URL,
+    SETID_MD5,
+    SETID_URL,
+    labelled_files,
+)
 
 __all__ = ["test", "train", "valid"]
 
-_HOME = "http://paddlemodels.bj.bcebos.com/flowers"
-DATA_URL, DATA_MD5 = f"{_HOME}/102flowers.tgz", "52808999861908f626f3c1f4e79d11fa"
-LABEL_URL, LABEL_MD5 = f"{_HOME}/imagelabels.mat", "e0620be6f572b9609742df49c70aed4d"
-SETID_URL, SETID_MD5 = f"{_HOME}/setid.mat", "a5357ecc9cb78c4bef273ce3793fc85c"
-
-_CLASSES = 102
 _SHORT_SIDE, _CROP = 256, 224
 _MEAN_BGR = np.array([103.94, 116.78, 123.68], "float32")
 _MOST_THREADS = 4
@@ -53,7 +56,7 @@ def train(
     cycle: bool = False,
 ) -> _Reader[Any]:
     """Returns a reader of the largest part, which the authors call the test set."""
-    return _reader("tstid", mapper, buffered_size, use_xmap, cycle)
+    return _reader("train", mapper, buffered_size, use_xmap, cycle)
 
 
 def test(
@@ -63,7 +66,7 @@ def test(
     cycle: bool = False,
 ) -> _Reader[Any]:
     """Returns a reader of the part that the authors call the training set."""
-    return _reader("trnid", mapper, buffered_size, use_xmap, cycle)
+    return _reader("test", mapper, buffered_size, use_xmap, cycle)
 
 
 def valid(
@@ -90,18 +93,10 @@ def _planes(crop: np.ndarray) -> np.ndarray:
     return np.ravel((crop - _MEAN_BGR).transpose(2, 0, 1))
 
 
-def _matlab_row(url: str, md5sum: str, name: str, most: int) -> list[int]:
-    """Returns a row of the numbers of images or classes, which MATLAB counts from 1."""
-    loadmat = try_import("scipy.io").loadmat
-    path = common.download(url, "flowers", md5sum)
-    with _archive.reading(path):
-        return [_archive.within(f"one of {name}", n, 1, most) for n in loadmat(path)[name][0]]
-
-
 def _reader(part: str, mapper: _Mapper, ahead: int, use_xmap: bool, cycle: bool) -> _Reader[Any]:
-    labels = _matlab_row(LABEL_URL, LABEL_MD5, "labels", _CLASSES)
-    numbers = _matlab_row(SETID_URL, SETID_MD5, part, len(labels))
-    classes = {f"jpg/image_{number:05}.jpg": labels[number - 1] - 1 for number in numbers}
+    labels = common.download(LABEL_URL, "flowers", LABEL_MD5)
+    parts = common.download(SETID_URL, "flowers", SETID_MD5)
+    classes = {name: label - 1 for name, label in labelled_files(labels, parts, part)}
     path = common.download(DATA_URL, "flowers", DATA_MD5)
 
     def read() -> Iterator[_Photo]:

@@ -10,9 +10,10 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import TypeAlias
 
-from umiak.dataset import _archive, common
+from umiak.dataset import common
 from umiak.dataset._vocabulary import UNKNOWN, Word, ranked
 from umiak.reader import _Reader
+from umiak.utils import _archive
 
 __all__ = ["build_dict", "test", "train", "word_dict"]
 
@@ -26,7 +27,7 @@ _Sample: TypeAlias = tuple[list[int], int]
 
 def build_dict(pattern: str | re.Pattern[str], cutoff: int) -> dict[Word, int]:
     """Returns ids for the words seen more than `cutoff` times in the files whose paths match."""
-    return ranked(Counter(word for _, words in _reviews(pattern) for word in words), cutoff)
+    return _ids(common.download(URL, "imdb", MD5), pattern, cutoff)
 
 
 def word_dict() -> dict[Word, int]:
@@ -48,17 +49,24 @@ def _labelled(parts: str) -> str:
     return rf"aclImdb/({parts})/(pos|neg)/.*\.txt$"
 
 
-def _reviews(pattern: str | re.Pattern[str]) -> Iterator[tuple[str, list[bytes]]]:
-    path = common.download(URL, "imdb", MD5)
+def _ids(path: str, pattern: str | re.Pattern[str], cutoff: int) -> dict[Word, int]:
+    return ranked(Counter(word for _, words in _reviews(path, pattern) for word in words), cutoff)
+
+
+def _reviews(path: str, pattern: str | re.Pattern[str]) -> Iterator[tuple[str, list[bytes]]]:
     for name, text in _archive.members(path, re.compile(pattern).match):
         yield name, text.lower().translate(None, _PUNCTUATION).split()
 
 
-def _reader(part: str, ids: Mapping[Word, int]) -> _Reader[_Sample]:
+def _samples(path: str, part: str, ids: Mapping[Word, int]) -> list[_Sample]:
     unknown = ids[UNKNOWN]
     samples = [
         ([ids.get(word, unknown) for word in words], int(name.split("/")[2] == "neg"))
-        for name, words in _reviews(_labelled(part))
+        for name, words in _reviews(path, _labelled(part))
     ]
-    samples.sort(key=lambda sample: sample[1])
+    return sorted(samples, key=lambda sample: sample[1])
+
+
+def _reader(part: str, ids: Mapping[Word, int]) -> _Reader[_Sample]:
+    samples = _samples(common.download(URL, "imdb", MD5), part, ids)
     return lambda: ((words.copy(), label) for words, label in samples)

@@ -10,9 +10,10 @@ from enum import IntEnum
 from typing import TypeAlias
 
 from umiak._runtime.arguments import require_count
-from umiak.dataset import _archive, common
+from umiak.dataset import common
 from umiak.dataset._vocabulary import UNKNOWN, Word, ranked
 from umiak.reader import _Reader
+from umiak.utils import _archive
 
 __all__ = ["DataType", "build_dict", "test", "train"]
 
@@ -33,9 +34,7 @@ class DataType(IntEnum):
 
 def build_dict(min_word_freq: int = 50) -> dict[Word, int]:
     """Returns ids for the words seen more than `min_word_freq` times in both sets together."""
-    path = common.download(URL, "imikolov", MD5)
-    sentences = _sentences(path, "train") + _sentences(path, "valid")
-    return ranked(Counter(word for words in sentences for word in words), min_word_freq)
+    return _ids(common.download(URL, "imikolov", MD5), min_word_freq)
 
 
 def train(
@@ -55,19 +54,26 @@ def _sentences(path: str, part: str) -> list[list[Word]]:
     return [["<s>", *line.split(), "<e>"] for line in text.splitlines()]
 
 
+def _ids(path: str, cutoff: int) -> dict[Word, int]:
+    sentences = _sentences(path, "train") + _sentences(path, "valid")
+    return ranked(Counter(word for words in sentences for word in words), cutoff)
+
+
+def _samples(
+    path: str, part: str, ids: Mapping[Word, int], n: int, kind: DataType
+) -> Iterator[_Sample]:
+    unknown = ids[UNKNOWN]
+    for words in _sentences(path, part):
+        sentence = [ids.get(word, unknown) for word in words]
+        if kind == DataType.NGRAM:
+            for start in range(len(sentence) - n + 1):
+                yield tuple(sentence[start : start + n])
+        elif n <= 0 or len(sentence) - 1 <= n:
+            yield sentence[:-1], sentence[1:]
+
+
 def _reader(part: str, ids: Mapping[Word, int], n: int, kind: DataType) -> _Reader[_Sample]:
     if kind == DataType.NGRAM:
         require_count("imikolov", "n", n, error=ValueError)
-    unknown = ids[UNKNOWN]
     path = common.download(URL, "imikolov", MD5)
-
-    def read() -> Iterator[_Sample]:
-        for words in _sentences(path, part):
-            sentence = [ids.get(word, unknown) for word in words]
-            if kind == DataType.NGRAM:
-                for start in range(len(sentence) - n + 1):
-                    yield tuple(sentence[start : start + n])
-            elif n <= 0 or len(sentence) - 1 <= n:
-                yield sentence[:-1], sentence[1:]
-
-    return read
+    return lambda: _samples(path, part, ids, n, kind)

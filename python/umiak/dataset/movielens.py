@@ -12,10 +12,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from umiak.dataset import _archive, common
-from umiak.dataset._archive import within
+from umiak.dataset import common
 from umiak.dataset._vocabulary import numbered
 from umiak.reader import _Reader
+from umiak.utils import _archive
+from umiak.utils._archive import within
 
 __all__ = [
     "age_table",
@@ -132,12 +133,16 @@ def _user(record: list[str]) -> UserInfo:
 
 
 def _catalog() -> _Catalog:
-    return _read_catalog(common.download(URL, "movielens", MD5), MD5)
+    return _cached_catalog(common.download(URL, "movielens", MD5), MD5)
 
 
 @functools.lru_cache(maxsize=1)
-def _read_catalog(path: str, md5sum: str) -> _Catalog:
+def _cached_catalog(path: str, md5sum: str) -> _Catalog:
     """The sum is part of the cache's key, since another archive may take the same path."""
+    return _read_catalog(path)
+
+
+def _read_catalog(path: str) -> _Catalog:
     with _archive.reading(path):
         users = {user.index: user for user in map(_user, _records(path, "users"))}
         listed = [
@@ -153,17 +158,20 @@ def _read_catalog(path: str, md5sum: str) -> _Catalog:
     return _Catalog(movies, users, categories, words)
 
 
+def _ratings(
+    path: str, catalog: _Catalog, seed: int, test_ratio: float, is_test: bool
+) -> Iterator[list[Any]]:
+    movies, users, _, _ = catalog
+    # With a generator of its own, the program's draws cannot move a rating to the other set.
+    draw = np.random.RandomState(seed).random_sample
+    with _archive.reading(path):
+        for user, movie, stars, _ in _records(path, "ratings"):
+            if (draw() < test_ratio) == is_test:
+                score = 2.0 * within("a rating", stars, 1, 5) - 5
+                yield [*users[int(user)].value(), *movies[int(movie)].value(), [score]]
+
+
 def _reader(seed: int, test_ratio: float, is_test: bool) -> _Reader[list[Any]]:
     path = common.download(URL, "movielens", MD5)
-    movies, users, _, _ = _read_catalog(path, MD5)
-
-    def read() -> Iterator[list[Any]]:
-        # With a generator of its own, the program's draws cannot move a rating to the other set.
-        draw = np.random.RandomState(seed).random_sample
-        with _archive.reading(path):
-            for user, movie, stars, _ in _records(path, "ratings"):
-                if (draw() < test_ratio) == is_test:
-                    score = 2.0 * within("a rating", stars, 1, 5) - 5
-                    yield [*users[int(user)].value(), *movies[int(movie)].value(), [score]]
-
-    return read
+    catalog = _cached_catalog(path, MD5)
+    return lambda: _ratings(path, catalog, seed, test_ratio, is_test)

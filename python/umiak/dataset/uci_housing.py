@@ -9,8 +9,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from umiak.dataset import _archive, common
+from umiak.dataset import common
 from umiak.reader import _Reader
+from umiak.utils import _archive
 
 __all__ = ["feature_names", "test", "train"]
 
@@ -37,8 +38,7 @@ def test() -> _Reader[_Sample]:
     return _reader(is_test=True)
 
 
-def _reader(is_test: bool) -> _Reader[_Sample]:
-    path = common.download(URL, "uci_housing", MD5)
+def _rows(path: str, is_test: bool) -> np.ndarray:
     with _archive.reading(path), np.errstate(all="ignore"):
         table = np.array(Path(path).read_bytes().split(), "float64").reshape(-1, 14)
         features = table[:, :-1]
@@ -47,5 +47,9 @@ def _reader(is_test: bool) -> _Reader[_Sample]:
         if not np.isfinite(table).all():
             raise ValueError("a number is not finite, or a feature is the same in every row")
     boundary = int(len(table) * _TRAIN_SHARE)
-    rows = table[boundary:] if is_test else table[:boundary]
+    return table[boundary:] if is_test else table[:boundary]
+
+
+def _reader(is_test: bool) -> _Reader[_Sample]:
+    rows = _rows(common.download(URL, "uci_housing", MD5), is_test)
     return lambda: ((row[:-1], row[-1:]) for row in rows.copy())

@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import TypeAlias
 
 from umiak._runtime.arguments import require_count
-from umiak.dataset import _archive, common
+from umiak.dataset import common
 from umiak.dataset._vocabulary import numbered
 from umiak.reader import _Reader
+from umiak.utils import _archive
 
 __all__ = ["get_dict", "test", "train", "validation"]
 
@@ -79,17 +80,22 @@ def _vocabulary(path: str, language: str, size: int) -> list[str]:
     return [*_MARKS, *(word for word, _ in counts.most_common() if word not in _MARKS)][:size]
 
 
+def _ids(path: str, sizes: dict[str, int]) -> list[dict[str, int]]:
+    return [numbered(_vocabulary(path, language, size)) for language, size in sizes.items()]
+
+
+def _sample(
+    source: list[str], target: list[str], source_ids: dict[str, int], target_ids: dict[str, int]
+) -> _Sample:
+    start, end, unknown = range(len(_MARKS))
+    given = [source_ids.get(word, unknown) for word in source]
+    wanted = [target_ids.get(word, unknown) for word in target]
+    return [start, *given, end], [start, *wanted], [*wanted, end]
+
+
 def _reader(part: str, source_size: int, target_size: int, source: str) -> _Reader[_Sample]:
     target = "de" if source == "en" else "en"
     sizes = {source: _size(source, source_size), target: _size(target, target_size)}
     path = common.download(DATA_URL, "wmt16", DATA_MD5)
-    ids = {language: numbered(_vocabulary(path, language, sizes[language])) for language in sizes}
-    start, end, unknown = range(len(_MARKS))
-
-    def read() -> Iterator[_Sample]:
-        for caption in _captions(path, part):
-            given = [ids[source].get(word, unknown) for word in caption[source]]
-            wanted = [ids[target].get(word, unknown) for word in caption[target]]
-            yield [start, *given, end], [start, *wanted], [*wanted, end]
-
-    return read
+    ids = _ids(path, sizes)
+    return lambda: (_sample(pair[source], pair[target], *ids) for pair in _captions(path, part))

@@ -45,10 +45,10 @@ class Layer(nn.Layer):
             attr, shape, dtype or self._dtype, is_bias, default_initializer
         )
 
-    def train(self) -> "Layer":
+    def train(self, mode: bool = True) -> "Layer":
         """Sets `training` at every depth, and has `layers.dropout` drop in eager mode."""
-        dygraph.is_testing = False
-        return super().train()
+        dygraph.is_testing = not mode
+        return super().train(mode)
 
     def eval(self) -> "Layer":
         """Clears `training` at every depth, and has `layers.dropout` test in eager mode."""

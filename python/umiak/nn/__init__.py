@@ -2,7 +2,7 @@
 
 from umiak import _paths
 from umiak._parameters.parameter import Parameter
-from umiak.nn import functional, initializer, utils
+from umiak.nn import attention, functional, init, initializer, utils
 from umiak.nn._activation import (
     CELU,
     ELU,
@@ -18,13 +18,16 @@ from umiak.nn._activation import (
     LeakyReLU,
     LogSigmoid,
     LogSoftmax,
+    Maxout,
     Mish,
     PReLU,
     ReLU,
     ReLU6,
+    RReLU,
     Sigmoid,
     Silu,
     Softmax,
+    Softmax2D,
     Softplus,
     Softshrink,
     Softsign,
@@ -32,13 +35,15 @@ from umiak.nn._activation import (
     Tanh,
     Tanhshrink,
     ThresholdedReLU,
+    Unflatten,
 )
 from umiak.nn._attention import MultiHeadAttention
 from umiak.nn._batch_norm import BatchNorm, BatchNorm1D, BatchNorm2D, BatchNorm3D, SyncBatchNorm
 from umiak.nn._cells import RNN, BiRNN, GRUCell, LSTMCell, RNNCellBase, SimpleRNNCell
-from umiak.nn._containers import LayerDict, LayerList, ParameterList, Sequential
+from umiak.nn._containers import LayerDict, LayerList, ParameterDict, ParameterList, Sequential
 from umiak.nn._conv import Conv1D, Conv1DTranspose, Conv2D, Conv2DTranspose, Conv3D, Conv3DTranspose
-from umiak.nn._dropout import AlphaDropout, Dropout, Dropout2D, Dropout3D
+from umiak.nn._decoding import BeamSearchDecoder, dynamic_decode
+from umiak.nn._dropout import AlphaDropout, Dropout, Dropout2D, Dropout3D, FeatureAlphaDropout
 from umiak.nn._hash_embedding import HashEmbedding
 from umiak.nn._image import (
     ChannelShuffle,
@@ -51,7 +56,7 @@ from umiak.nn._image import (
     UpsamplingNearest2D,
 )
 from umiak.nn._layer import Layer
-from umiak.nn._linear import Embedding, Linear
+from umiak.nn._linear import Bilinear, Embedding, Linear
 from umiak.nn._loss import (
     BCELoss,
     BCEWithLogitsLoss,
@@ -65,7 +70,27 @@ from umiak.nn._loss import (
     NLLLoss,
     SmoothL1Loss,
 )
-from umiak.nn._pad import Pad1D, Pad2D, Pad3D, ZeroPad2D
+from umiak.nn._many_classes import AdaptiveLogSoftmaxWithLoss, HSigmoidLoss
+from umiak.nn._pad import (
+    CircularPad1D,
+    CircularPad2D,
+    CircularPad3D,
+    ConstantPad1D,
+    ConstantPad2D,
+    ConstantPad3D,
+    Pad1D,
+    Pad2D,
+    Pad3D,
+    ReflectionPad1D,
+    ReflectionPad2D,
+    ReflectionPad3D,
+    ReplicationPad1D,
+    ReplicationPad2D,
+    ReplicationPad3D,
+    ZeroPad1D,
+    ZeroPad2D,
+    ZeroPad3D,
+)
 from umiak.nn._pooling import (
     AdaptiveAvgPool1D,
     AdaptiveAvgPool2D,
@@ -83,6 +108,21 @@ from umiak.nn._pooling import (
     MaxUnPool2D,
     MaxUnPool3D,
 )
+from umiak.nn._rare_losses import (
+    CosineEmbeddingLoss,
+    GaussianNLLLoss,
+    HingeEmbeddingLoss,
+    MultiLabelMarginLoss,
+    MultiLabelSoftMarginLoss,
+    MultiMarginLoss,
+    PairwiseDistance,
+    PoissonNLLLoss,
+    RNNTLoss,
+    SoftMarginLoss,
+    TripletMarginLoss,
+    TripletMarginWithDistanceLoss,
+)
+from umiak.nn._rare_pooling import FractionalMaxPool2D, FractionalMaxPool3D, LPPool1D, LPPool2D
 from umiak.nn._recurrent import GRU, LSTM, SimpleRNN
 from umiak.nn._sample_norm import (
     GroupNorm,
@@ -90,7 +130,9 @@ from umiak.nn._sample_norm import (
     InstanceNorm2D,
     InstanceNorm3D,
     LayerNorm,
+    LocalResponseNorm,
 )
+from umiak.nn._spectral_norm import SpectralNorm
 from umiak.nn._transformer import (
     Transformer,
     TransformerDecoder,
@@ -99,6 +141,37 @@ from umiak.nn._transformer import (
     TransformerEncoderLayer,
 )
 from umiak.nn.clip import ClipGradByGlobalNorm, ClipGradByNorm, ClipGradByValue
+
+# PyTorch's spellings.
+Module, ModuleDict, ModuleList, SiLU = Layer, LayerDict, LayerList, Silu
+AdaptiveMaxPool1d, AdaptiveMaxPool2d, AdaptiveMaxPool3d = (
+    AdaptiveMaxPool1D,
+    AdaptiveMaxPool2D,
+    AdaptiveMaxPool3D,
+)
+CircularPad1d, CircularPad2d, CircularPad3d = CircularPad1D, CircularPad2D, CircularPad3D
+ConstantPad1d, ConstantPad2d, ConstantPad3d = ConstantPad1D, ConstantPad2D, ConstantPad3D
+Conv1d, Conv2d, Conv3d = Conv1D, Conv2D, Conv3D
+LPPool1d, LPPool2d = LPPool1D, LPPool2D
+ReflectionPad1d, ReflectionPad2d, ReflectionPad3d = (
+    ReflectionPad1D,
+    ReflectionPad2D,
+    ReflectionPad3D,
+)
+ReplicationPad1d, ReplicationPad2d, ReplicationPad3d = (
+    ReplicationPad1D,
+    ReplicationPad2D,
+    ReplicationPad3D,
+)
+HuberLoss = SmoothL1Loss
+UpsamplingBilinear2d, UpsamplingNearest2d = UpsamplingBilinear2D, UpsamplingNearest2D
+AdaptiveAvgPool1d, AdaptiveAvgPool2d, AdaptiveAvgPool3d = (
+    AdaptiveAvgPool1D,
+    AdaptiveAvgPool2D,
+    AdaptiveAvgPool3D,
+)
+MaxUnpool1d, MaxUnpool2d, MaxUnpool3d = MaxUnPool1D, MaxUnPool2D, MaxUnPool3D
+ZeroPad1d, ZeroPad2d, ZeroPad3d = ZeroPad1D, ZeroPad2D, ZeroPad3D
 
 __all__ = [
     "CELU",
@@ -110,11 +183,18 @@ __all__ = [
     "RNN",
     "SELU",
     "AdaptiveAvgPool1D",
+    "AdaptiveAvgPool1d",
     "AdaptiveAvgPool2D",
+    "AdaptiveAvgPool2d",
     "AdaptiveAvgPool3D",
+    "AdaptiveAvgPool3d",
+    "AdaptiveLogSoftmaxWithLoss",
     "AdaptiveMaxPool1D",
+    "AdaptiveMaxPool1d",
     "AdaptiveMaxPool2D",
+    "AdaptiveMaxPool2d",
     "AdaptiveMaxPool3D",
+    "AdaptiveMaxPool3d",
     "AlphaDropout",
     "AvgPool1D",
     "AvgPool2D",
@@ -125,39 +205,68 @@ __all__ = [
     "BatchNorm1D",
     "BatchNorm2D",
     "BatchNorm3D",
+    "BeamSearchDecoder",
     "BiRNN",
+    "Bilinear",
     "CTCLoss",
     "ChannelShuffle",
+    "CircularPad1D",
+    "CircularPad1d",
+    "CircularPad2D",
+    "CircularPad2d",
+    "CircularPad3D",
+    "CircularPad3d",
     "ClipGradByGlobalNorm",
     "ClipGradByNorm",
     "ClipGradByValue",
+    "ConstantPad1D",
+    "ConstantPad1d",
+    "ConstantPad2D",
+    "ConstantPad2d",
+    "ConstantPad3D",
+    "ConstantPad3d",
     "Conv1D",
     "Conv1DTranspose",
+    "Conv1d",
     "Conv2D",
     "Conv2DTranspose",
+    "Conv2d",
     "Conv3D",
     "Conv3DTranspose",
+    "Conv3d",
+    "CosineEmbeddingLoss",
     "CosineSimilarity",
     "CrossEntropyLoss",
     "Dropout",
     "Dropout2D",
     "Dropout3D",
     "Embedding",
+    "FeatureAlphaDropout",
     "Flatten",
     "Fold",
+    "FractionalMaxPool2D",
+    "FractionalMaxPool3D",
     "GRUCell",
+    "GaussianNLLLoss",
     "GroupNorm",
+    "HSigmoidLoss",
     "Hardshrink",
     "Hardsigmoid",
     "Hardswish",
     "Hardtanh",
     "HashEmbedding",
+    "HingeEmbeddingLoss",
+    "HuberLoss",
     "Identity",
     "InstanceNorm1D",
     "InstanceNorm2D",
     "InstanceNorm3D",
     "KLDivLoss",
     "L1Loss",
+    "LPPool1D",
+    "LPPool1d",
+    "LPPool2D",
+    "LPPool2d",
     "LSTMCell",
     "Layer",
     "LayerDict",
@@ -165,6 +274,7 @@ __all__ = [
     "LayerNorm",
     "LeakyReLU",
     "Linear",
+    "LocalResponseNorm",
     "LogSigmoid",
     "LogSoftmax",
     "MSELoss",
@@ -175,30 +285,61 @@ __all__ = [
     "MaxUnPool1D",
     "MaxUnPool2D",
     "MaxUnPool3D",
+    "MaxUnpool1d",
+    "MaxUnpool2d",
+    "MaxUnpool3d",
+    "Maxout",
     "Mish",
+    "Module",
+    "ModuleDict",
+    "ModuleList",
     "MultiHeadAttention",
+    "MultiLabelMarginLoss",
+    "MultiLabelSoftMarginLoss",
+    "MultiMarginLoss",
     "NLLLoss",
     "PReLU",
     "Pad1D",
     "Pad2D",
     "Pad3D",
+    "PairwiseDistance",
     "Parameter",
+    "ParameterDict",
     "ParameterList",
     "PixelShuffle",
     "PixelUnshuffle",
+    "PoissonNLLLoss",
     "RNNCellBase",
+    "RNNTLoss",
+    "RReLU",
     "ReLU",
     "ReLU6",
+    "ReflectionPad1D",
+    "ReflectionPad1d",
+    "ReflectionPad2D",
+    "ReflectionPad2d",
+    "ReflectionPad3D",
+    "ReflectionPad3d",
+    "ReplicationPad1D",
+    "ReplicationPad1d",
+    "ReplicationPad2D",
+    "ReplicationPad2d",
+    "ReplicationPad3D",
+    "ReplicationPad3d",
     "Sequential",
+    "SiLU",
     "Sigmoid",
     "Silu",
     "SimpleRNN",
     "SimpleRNNCell",
     "SmoothL1Loss",
+    "SoftMarginLoss",
     "Softmax",
+    "Softmax2D",
     "Softplus",
     "Softshrink",
     "Softsign",
+    "SpectralNorm",
     "Swish",
     "SyncBatchNorm",
     "Tanh",
@@ -209,12 +350,25 @@ __all__ = [
     "TransformerDecoderLayer",
     "TransformerEncoder",
     "TransformerEncoderLayer",
+    "TripletMarginLoss",
+    "TripletMarginWithDistanceLoss",
+    "Unflatten",
     "Unfold",
     "Upsample",
     "UpsamplingBilinear2D",
+    "UpsamplingBilinear2d",
     "UpsamplingNearest2D",
+    "UpsamplingNearest2d",
+    "ZeroPad1D",
+    "ZeroPad1d",
     "ZeroPad2D",
+    "ZeroPad2d",
+    "ZeroPad3D",
+    "ZeroPad3d",
+    "attention",
+    "dynamic_decode",
     "functional",
+    "init",
     "initializer",
     "loss",
     "utils",

@@ -1,11 +1,13 @@
 """Activation functions as layers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from umiak._core import Tensor, functional, ops
+from umiak._core import Tensor, ops
 from umiak._parameters.initializer import Constant
 from umiak._parameters.parameter import AttrLike
+from umiak.nn import functional
+from umiak.nn._keywords import also, second_name
 from umiak.nn._layer import Layer
 
 
@@ -39,6 +41,7 @@ class _Plain(_Activation):
 
 
 class _AlongAxis(_Activation):
+    @also(dim="axis")
     def __init__(self, axis: int = -1, name: str | None = None) -> None:
         super().__init__(name, axis=axis)
 
@@ -62,6 +65,20 @@ class Flatten(Layer):
 
     def forward(self, input: Tensor) -> Tensor:
         return ops.flatten(input, self.start_axis, self.stop_axis)
+
+
+class Unflatten(Layer):
+    """Divides an axis into several of the given sizes."""
+
+    def __init__(self, axis: int, shape: Sequence[Any] | Tensor, name: str | None = None) -> None:
+        super().__init__()
+        self.axis, self.shape, self.name = axis, shape, name
+
+    def forward(self, input: Tensor) -> Tensor:
+        return input.unflatten(self.axis, self.shape)
+
+    def extra_repr(self) -> str:
+        return f"axis={self.axis}, shape={self.shape}"
 
 
 class ReLU(_Plain):
@@ -99,6 +116,15 @@ class Softmax(_AlongAxis):
         return functional.softmax(x, self._axis)
 
 
+class Softmax2D(_Plain):
+    """Applies `functional.softmax` to the channels of an image, or of a batch of them."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        if x.ndim not in (3, 4):
+            raise AssertionError(f"Softmax2D: needs an input of rank 3 or 4, got shape {x.shape}")
+        return functional.softmax(x, -3)
+
+
 class LogSoftmax(_AlongAxis):
     """Applies `functional.log_softmax`."""
 
@@ -109,6 +135,9 @@ class LogSoftmax(_AlongAxis):
 class GLU(_AlongAxis):
     """Applies `functional.glu`."""
 
+    dim = second_name("_axis")
+
+    @also(input="x")
     def forward(self, x: Tensor) -> Tensor:
         return functional.glu(x, self._axis)
 
@@ -250,9 +279,13 @@ class Softplus(_Activation):
 class Hardshrink(_Activation):
     """Applies `functional.hardshrink`."""
 
+    lambd = second_name("_threshold")
+
+    @also(lambd="threshold")
     def __init__(self, threshold: float = 0.5, name: str | None = None) -> None:
         super().__init__(name, threshold=threshold)
 
+    @also(input="x")
     def forward(self, x: Tensor) -> Tensor:
         return functional.hardshrink(x, self._threshold)
 
@@ -260,9 +293,13 @@ class Hardshrink(_Activation):
 class Softshrink(_Activation):
     """Applies `functional.softshrink`."""
 
+    lambd = second_name("_threshold")
+
+    @also(lambd="threshold")
     def __init__(self, threshold: float = 0.5, name: str | None = None) -> None:
         super().__init__(name, threshold=threshold)
 
+    @also(input="x")
     def forward(self, x: Tensor) -> Tensor:
         return functional.softshrink(x, self._threshold)
 
@@ -296,3 +333,23 @@ class PReLU(_Activation):
 
     def forward(self, x: Tensor) -> Tensor:
         return functional.prelu(x, self._weight, self._data_format)
+
+
+class Maxout(_Activation):
+    """Applies `functional.maxout`."""
+
+    def __init__(self, groups: int, axis: int = 1, name: str | None = None) -> None:
+        super().__init__(name, groups=groups, axis=axis)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return functional.maxout(x, self._groups, self._axis)
+
+
+class RReLU(_Activation):
+    """Applies `functional.rrelu`."""
+
+    def __init__(self, lower: float = 1 / 8, upper: float = 1 / 3, name: str | None = None) -> None:
+        super().__init__(name, lower=lower, upper=upper)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return functional.rrelu(x, self._lower, self._upper, self.training)

@@ -7,6 +7,7 @@ from collections.abc import ItemsView, Iterable, Iterator, KeysView, Mapping, Va
 from typing import Any
 
 from umiak._parameters.parameter import Parameter
+from umiak.nn._keywords import also
 from umiak.nn._layer import Layer
 
 
@@ -39,10 +40,12 @@ class _LayerSequence(Layer):
         )
         self._store([item for item in self._sub_layers.items() if item[0] not in names])
 
+    @also(module="sublayer")
     def append(self, sublayer: Layer) -> _LayerSequence:
         """Adds a layer at the end and returns this container."""
         return self.extend([sublayer])
 
+    @also(modules="sublayers")
     def extend(self, sublayers: Iterable[Layer]) -> _LayerSequence:
         """Adds layers at the end and returns this container."""
         layers = list(sublayers)
@@ -54,6 +57,7 @@ class _LayerSequence(Layer):
             self.add_sublayer(str(number), layer)
         return self
 
+    @also(module="sublayer")
     def insert(self, index: int, sublayer: Layer) -> None:
         """Adds a layer before position `index`."""
         if not -len(self) <= index <= len(self):
@@ -62,6 +66,12 @@ class _LayerSequence(Layer):
         items = list(self._sub_layers.items())
         items.insert(index, ("0", sublayer))
         self._store(items)
+
+    def pop(self, key: int | slice) -> Any:
+        """Removes a layer, or a slice of them, and returns that."""
+        found = self[key]
+        del self[key]
+        return found
 
     def _store(self, items: list[tuple[str, Any]]) -> None:
         """Replaces the sublayers. Those that a number names take that of their new position."""
@@ -87,6 +97,7 @@ class _LayerSequence(Layer):
 class LayerList(_LayerSequence):
     """A list whose layers are registered as sublayers."""
 
+    @also(modules="sublayers")
     def __init__(self, sublayers: Iterable[Layer] | None = None) -> None:
         super().__init__()
         self.extend(() if sublayers is None else sublayers)
@@ -120,6 +131,7 @@ class Sequential(_LayerSequence):
 class LayerDict(Layer):
     """An ordered dict whose layers are registered as sublayers."""
 
+    @also(modules="sublayers")
     def __init__(self, sublayers: Any = None) -> None:
         super().__init__()
         self.update(() if sublayers is None else sublayers)
@@ -162,6 +174,7 @@ class LayerDict(Layer):
         """Removes every layer."""
         self._sub_layers.clear()
 
+    @also(modules="sublayers")
     def update(self, sublayers: Any) -> None:
         """Adds the layers of a mapping, or of (name, layer) pairs."""
         layers = dict(sublayers)
@@ -194,3 +207,29 @@ class ParameterList(Layer):
         """Adds a parameter at the end and returns this container."""
         self.add_parameter(str(len(self)), parameter)
         return self
+
+
+class ParameterDict(Layer):
+    """An ordered dict whose parameters are registered."""
+
+    def __init__(self, parameters: Any = None) -> None:
+        super().__init__()
+        self.update(() if parameters is None else parameters)
+
+    def __len__(self) -> int:
+        return len(self._parameters)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._parameters)
+
+    def __getitem__(self, key: str) -> Any:
+        return self._parameters[key]
+
+    def __setitem__(self, key: str, param: Parameter) -> None:
+        self.add_parameter(key, param)
+
+    def update(self, parameters: Any) -> None:
+        """Adds the parameters of a mapping, or of (name, parameter) pairs."""
+        is_own_kind = isinstance(parameters, ParameterDict)
+        for key, parameter in dict(parameters._parameters if is_own_kind else parameters).items():
+            self[key] = parameter

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 from umiak._core import Tensor, functional, ops
 from umiak._parameters.initializer import Normal
 from umiak._parameters.parameter import AttrLike
+from umiak.nn._keywords import also
 from umiak.nn._layer import Layer
 
 Sizes: TypeAlias = int | Sequence[int]
@@ -160,6 +161,7 @@ class Conv1D(_ConvNd):
             *shape, *attrs, data_format, padding_mode=padding_mode, device=device, dtype=dtype
         )
 
+    @also(input="x")
     def forward(self, x: Tensor) -> Tensor:
         return self._convolve(functional.conv1d, x)
 
@@ -193,6 +195,7 @@ class Conv2D(_ConvNd):
             *shape, *attrs, data_format, padding_mode=padding_mode, device=device, dtype=dtype
         )
 
+    @also(input="x")
     def forward(self, x: Tensor) -> Tensor:
         return self._convolve(functional.conv2d, x)
 
@@ -226,6 +229,7 @@ class Conv3D(_ConvNd):
             *shape, *attrs, data_format, padding_mode=padding_mode, device=device, dtype=dtype
         )
 
+    @also(input="x")
     def forward(self, x: Tensor) -> Tensor:
         return self._convolve(functional.conv3d, x)
 

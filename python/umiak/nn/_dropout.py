@@ -72,3 +72,13 @@ class AlphaDropout(_Dropout):
 
     def forward(self, input: Tensor) -> Tensor:
         return functional.alpha_dropout(input, self.p, self.training)
+
+
+class FeatureAlphaDropout(_Dropout):
+    """Applies `functional.feature_alpha_dropout`."""
+
+    def __init__(self, p: float = 0.5, name: str | None = None) -> None:
+        super().__init__(p, name)
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.feature_alpha_dropout(input, self.p, self.training)

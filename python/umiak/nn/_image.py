@@ -4,6 +4,7 @@ from typing import Any
 
 from umiak._core import Tensor, functional
 from umiak.nn._conv import Sizes
+from umiak.nn._keywords import also, second_name
 from umiak.nn._layer import Layer
 
 
@@ -27,6 +28,7 @@ class Upsample(Layer):
         self.data_format, self.name = data_format, name
         self.recompute_scale_factor = recompute_scale_factor
 
+    @also(input="x")
     def forward(self, x: Tensor) -> Tensor:
         return functional.interpolate(
             x,
@@ -152,6 +154,19 @@ class Unfold(_Patches):
 class Fold(_Patches):
     """Sums columns into the windows of images."""
 
+    output_size = second_name("output_sizes")
+    kernel_size = second_name("kernel_sizes")
+    stride = second_name("strides")
+    padding = second_name("paddings")
+    dilation = second_name("dilations")
+
+    @also(
+        output_size="output_sizes",
+        kernel_size="kernel_sizes",
+        stride="strides",
+        padding="paddings",
+        dilation="dilations",
+    )
     def __init__(
         self,
         output_sizes: Sizes,

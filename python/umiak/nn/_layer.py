@@ -16,6 +16,8 @@ from umiak._graph.mode import mode_guard
 from umiak._parameters.initializer import Initializer, Shape
 from umiak._parameters.parameter import FLOATS, AttrLike, Parameter, new_parameter
 from umiak.nn._borrowing import Lendable
+from umiak.nn._keywords import also
+from umiak.nn._module import ModuleMethods
 from umiak.nn._registry import Hook, Members
 from umiak.utils import unique_name
 
@@ -48,7 +50,7 @@ def _join(prefix: str, name: str) -> str:
     return f"{prefix}.{name}" if prefix else name
 
 
-class Layer(Lendable):
+class Layer(Lendable, ModuleMethods):
     """A function with parameters. A subclass assigns its parts as attributes and has a `forward`.
 
     An assigned Parameter or Layer is registered under the attribute's name, and so is any other
@@ -133,6 +135,8 @@ class Layer(Lendable):
         """Calls `hook(layer, inputs, output)` after `forward`; a result replaces the output."""
         return Hook(self._forward_post_hooks, hook, prepend, with_kwargs, always_call)
 
+    register_forward_hook = register_forward_post_hook
+
     # Members
 
     def create_parameter(
@@ -152,6 +156,18 @@ class Layer(Lendable):
             _convert(parameter, device, None)
         return parameter
 
+    def create_tensor(
+        self, name: str | None = None, persistable: bool | None = None, dtype: Any = None
+    ) -> Tensor:
+        """Returns an empty tensor named after this layer, for `assign` to fill."""
+        tensor = ops.empty([0], dtype or self._dtype)
+        label = _join(self._full_name, name or "_generated_var")
+        tensor.name = label if name else unique_name.generate(label)
+        tensor.persistable = bool(persistable)
+        return tensor
+
+    create_variable = create_tensor
+
     def add_parameter(self, name: str, parameter: Parameter | None) -> Parameter | None:
         """Registers a parameter and returns it."""
         self._register("_parameters", name, parameter, Parameter)
@@ -162,6 +178,7 @@ class Layer(Lendable):
         self._register("_sub_layers", name, sublayer, Layer)
         return sublayer
 
+    @also(persistent="persistable")
     def register_buffer(self, name: str, tensor: Tensor | None, persistable: bool = True) -> None:
         """Registers state that is not trained; `state_dict` includes it if it is persistable."""
         self._register("_buffers", name, tensor, Tensor)
@@ -287,22 +304,26 @@ class Layer(Lendable):
             if not include_sublayers:
                 return
 
+    @also(recurse="include_sublayers")
     def named_parameters(
         self, prefix: str = "", include_sublayers: bool = True, remove_duplicate: bool = True
     ) -> Iterator[tuple[str, Parameter]]:
         """Yields the parameters with their dotted names."""
         return self._named_tensors("_parameters", prefix, include_sublayers, remove_duplicate)
 
+    @also(recurse="include_sublayers")
     def parameters(self, include_sublayers: bool = True) -> list[Parameter]:
         """Returns the parameters, each once."""
         return [parameter for _, parameter in self.named_parameters("", include_sublayers)]
 
+    @also(recurse="include_sublayers")
     def named_buffers(
         self, prefix: str = "", include_sublayers: bool = True, remove_duplicate: bool = True
     ) -> Iterator[tuple[str, Tensor]]:
         """Yields the buffers with their dotted names."""
         return self._named_tensors("_buffers", prefix, include_sublayers, remove_duplicate)
 
+    @also(recurse="include_sublayers")
     def buffers(self, include_sublayers: bool = True) -> list[Tensor]:
         """Returns the buffers, each once."""
         return [buffer for _, buffer in self.named_buffers("", include_sublayers)]
@@ -316,10 +337,10 @@ class Layer(Lendable):
         fn(self)
         return self
 
-    def train(self: AnyLayer) -> AnyLayer:
-        """Sets `training` at every depth and returns this layer."""
+    def train(self: AnyLayer, mode: bool = True) -> AnyLayer:
+        """Sets `training` to `mode` at every depth and returns this layer."""
         for layer in self.sublayers(include_self=True):
-            layer.training = True
+            layer.training = bool(mode)
         return self
 
     def eval(self: AnyLayer) -> AnyLayer:
@@ -347,12 +368,16 @@ class Layer(Lendable):
         """
         if dtype is not None and as_dtype(dtype) not in FLOATS:
             raise ValueError(f"Layer.to: dtype must be floating, got {dtype_name(dtype)}")
-        for tensor in (*self.parameters(), *self.buffers()):
-            _convert(tensor, device, dtype if tensor.dtype in FLOATS else None)
-        if dtype is not None:
-            for layer in self.sublayers(include_self=True):
-                layer._dtype = dtype_name(dtype)
+        for layer in self.sublayers(include_self=True):
+            layer._convert_own(device, dtype)
         return self
+
+    def _convert_own(self, device: Any, dtype: Any) -> None:
+        for tensor in (*self._parameters.values(), *self._buffers.values()):
+            if tensor is not None:
+                _convert(tensor, device, dtype if tensor.dtype in FLOATS else None)
+        if dtype is not None:
+            self._dtype = dtype_name(dtype)
 
     def astype(self: AnyLayer, dtype: Any = None) -> AnyLayer:
         """Casts the floating parameters and buffers, and returns this layer."""
@@ -365,15 +390,48 @@ class Layer(Lendable):
         destination: dict[str, Tensor] | None = None,
         include_sublayers: bool = True,
         structured_name_prefix: str = "",
+        use_hook: bool = True,
         keep_vars: bool = True,
+        *,
+        prefix: str = "",
     ) -> dict[str, Tensor]:
-        """Returns the parameters and persistable buffers themselves, by dotted name."""
+        """Returns the parameters and persistable buffers themselves, by dotted name.
+
+        `prefix` is another name for `structured_name_prefix`.
+        """
+        prefix = prefix or structured_name_prefix
         state = OrderedDict() if destination is None else destination
         for name, tensor in self._state(include_sublayers):
             if self._saved_dtype is not None and tensor.dtype in FLOATS:
                 tensor = _renamed(tensor.detach().astype(self._saved_dtype), tensor.name)
-            state[structured_name_prefix + name] = tensor if keep_vars else tensor.detach()
+            state[prefix + name] = tensor if keep_vars else tensor.detach()
+        for hook in self._hooks_on_state(include_sublayers) if use_hook else ():
+            state = state if (result := hook._function(state)) is None else result
         return state
+
+    def to_static_state_dict(
+        self,
+        destination: dict[str, Tensor] | None = None,
+        include_sublayers: bool = True,
+        structured_name_prefix: str = "",
+        use_hook: bool = True,
+        keep_vars: bool = True,
+    ) -> dict[str, Tensor]:
+        """Returns `state_dict` with all of the buffers."""
+        state = OrderedDict() if destination is None else destination
+        for name, buffer in self.named_buffers("", include_sublayers, remove_duplicate=False):
+            state[structured_name_prefix + name] = buffer if keep_vars else buffer.detach()
+        return self.state_dict(
+            state, include_sublayers, structured_name_prefix, use_hook, keep_vars
+        )
+
+    def register_state_dict_hook(self, hook: Callable[..., Any]) -> Hook:
+        """Calls `hook(state)` on what `state_dict` returns; a result replaces that."""
+        return Hook(vars(self).setdefault("_state_dict_hooks", []), hook)
+
+    def _hooks_on_state(self, include_sublayers: bool = True) -> list[Hook]:
+        layers = self.sublayers(include_self=True) if include_sublayers else [self]
+        return [hook for x in reversed(layers) for hook in vars(x).get("_state_dict_hooks", ())]
 
     def _extra_state(self) -> dict[str, Tensor]:
         """Returns state that is neither parameter nor buffer, for a `_state_loader` to take."""
@@ -404,7 +462,8 @@ class Layer(Lendable):
         loads: list[tuple[Tensor, Tensor]] = []
         missing: list[str] = []
         used: set[str] = set()
-        targets = self.state_dict() if self._saved_dtype is None else dict(self._state())
+        is_altered = self._saved_dtype is not None or self._hooks_on_state()
+        targets = dict(self._state()) if is_altered else self.state_dict()
         commits = []
         # Some of such a layer's tensors change shape. It checks them, and returns what takes them.
         for path, layer in self._self_loading():

@@ -1,10 +1,12 @@
-"""Layers that are one matrix: multiplied by the input, or indexed by it."""
+"""Layers that are one weight: multiplied by the input, or indexed by it."""
 
 from operator import methodcaller
 from typing import Any
 
 from umiak._core import Tensor, dtype_name, functional, ops
 from umiak._parameters.parameter import AttrLike, Parameter, amend_first_value
+from umiak.nn._functions.products import bilinear
+from umiak.nn._keywords import also, second_name
 from umiak.nn._layer import Layer
 
 
@@ -33,8 +35,36 @@ class Linear(Layer):
         return f"{text}, name={self.name}" if self.name else text
 
 
+class Bilinear(Layer):
+    """Applies `functional.bilinear`."""
+
+    def __init__(
+        self,
+        in1_features: int,
+        in2_features: int,
+        out_features: int,
+        weight_attr: AttrLike = None,
+        bias_attr: AttrLike = None,
+        name: str | None = None,
+    ) -> None:
+        super().__init__(dtype=ops.get_default_dtype())
+        self._name = name
+        self.weight = self.create_parameter([out_features, in1_features, in2_features], weight_attr)
+        self.bias = self.create_parameter([1, out_features], bias_attr, is_bias=True)
+
+    def forward(self, x1: Tensor, x2: Tensor) -> Tensor:
+        return bilinear(x1, x2, self.weight, self.bias)
+
+    def extra_repr(self) -> str:
+        outputs, first, second = self.weight.shape
+        sizes = f"in1_features={first}, in2_features={second}, out_features={outputs}"
+        return f"{sizes}, dtype={dtype_name(self.weight.dtype)}"
+
+
 class Embedding(Layer):
     """Looks up rows of a table. With `sparse`, its gradient holds only the rows that were read."""
+
+    padding_idx = second_name("_padding_idx")
 
     def __init__(
         self,
@@ -79,6 +109,7 @@ class Embedding(Layer):
         if _freeze:
             self.weight.trainable = False
 
+    @also(input="x")
     def forward(self, x: Tensor) -> Tensor:
         return functional.embedding(
             x,

@@ -1,6 +1,7 @@
 """Loss functions as layers."""
 
 from umiak._core import Tensor, functional
+from umiak.nn._keywords import also, second_name
 from umiak.nn._layer import Layer
 
 
@@ -32,6 +33,7 @@ class CrossEntropyLoss(_Loss):
         self.weight, self.ignore_index, self.soft_label = weight, ignore_index, soft_label
         self.axis, self.use_softmax, self.label_smoothing = axis, use_softmax, label_smoothing
 
+    @also(target="label")
     def forward(self, input: Tensor, label: Tensor) -> Tensor:
         return functional.cross_entropy(
             input,
@@ -128,6 +130,7 @@ class SmoothL1Loss(_Loss):
         super().__init__(reduction, name)
         self.delta, self.is_huber = delta, is_huber
 
+    @also(target="label")
     def forward(self, input: Tensor, label: Tensor) -> Tensor:
         return functional.smooth_l1_loss(input, label, self.reduction, self.delta, self.is_huber)
 
@@ -188,6 +191,9 @@ class CTCLoss(_Loss):
 class CosineSimilarity(Layer):
     """Applies `functional.cosine_similarity`."""
 
+    dim = second_name("_axis")
+
+    @also(dim="axis")
     def __init__(self, axis: int = 1, eps: float = 1e-8) -> None:
         super().__init__()
         self._axis, self._eps = axis, eps

@@ -5,6 +5,7 @@ from numbers import Integral
 from typing import Any, ClassVar, TypeAlias
 
 from umiak._core import Tensor, functional
+from umiak.nn._keywords import also
 from umiak.nn._layer import Layer
 
 Padding: TypeAlias = int | Sequence[int] | Tensor
@@ -20,6 +21,7 @@ class _Pad(Layer):
         self.padding: Any = [padding] * 2 * self._axes if isinstance(padding, Integral) else padding
         self._mode, self.value, self._data_format, self._name = mode, value, data_format, name
 
+    @also(input="x")
     def forward(self, x: Tensor) -> Tensor:
         return functional.pad(x, self.padding, self._mode, self.value, self._data_format)
 
@@ -78,10 +80,128 @@ class Pad3D(_Pad):
         super().__init__(padding, mode, value, data_format, name)
 
 
+class ZeroPad1D(Pad1D):
+    """A `Pad1D` that pads with zeros."""
+
+    def __init__(self, padding: Padding, data_format: str = "NCL", name: str | None = None) -> None:
+        super().__init__(padding, "constant", 0.0, data_format, name)
+
+
 class ZeroPad2D(Pad2D):
     """A `Pad2D` that pads with zeros."""
 
     def __init__(
         self, padding: Padding, data_format: str = "NCHW", name: str | None = None
     ) -> None:
-        super().__init__(padding, data_format=data_format, name=name)
+        super().__init__(padding, "constant", 0.0, data_format, name)
+
+
+class ZeroPad3D(Pad3D):
+    """A `Pad3D` that pads with zeros."""
+
+    def __init__(
+        self, padding: Padding, data_format: str = "NCDHW", name: str | None = None
+    ) -> None:
+        super().__init__(padding, "constant", 0.0, data_format, name)
+
+
+class ConstantPad1D(Pad1D):
+    """A `Pad1D` that pads with `value`."""
+
+    def __init__(
+        self, padding: Padding, value: float, data_format: str = "NCL", name: str | None = None
+    ) -> None:
+        super().__init__(padding, "constant", value, data_format, name)
+
+
+class ConstantPad2D(Pad2D):
+    """A `Pad2D` that pads with `value`."""
+
+    def __init__(
+        self, padding: Padding, value: float, data_format: str = "NCHW", name: str | None = None
+    ) -> None:
+        super().__init__(padding, "constant", value, data_format, name)
+
+
+class ConstantPad3D(Pad3D):
+    """A `Pad3D` that pads with `value`."""
+
+    def __init__(
+        self, padding: Padding, value: float, data_format: str = "NCDHW", name: str | None = None
+    ) -> None:
+        super().__init__(padding, "constant", value, data_format, name)
+
+
+class ReflectionPad1D(Pad1D):
+    """A `Pad1D` that pads with a mirror image."""
+
+    def __init__(self, padding: Padding, data_format: str = "NCL", name: str | None = None) -> None:
+        super().__init__(padding, "reflect", 0.0, data_format, name)
+
+
+class ReflectionPad2D(Pad2D):
+    """A `Pad2D` that pads with a mirror image."""
+
+    def __init__(
+        self, padding: Padding, data_format: str = "NCHW", name: str | None = None
+    ) -> None:
+        super().__init__(padding, "reflect", 0.0, data_format, name)
+
+
+class ReflectionPad3D(Pad3D):
+    """A `Pad3D` that pads with a mirror image."""
+
+    def __init__(
+        self, padding: Padding, data_format: str = "NCDHW", name: str | None = None
+    ) -> None:
+        super().__init__(padding, "reflect", 0.0, data_format, name)
+
+
+class ReplicationPad1D(Pad1D):
+    """A `Pad1D` that pads with the edge."""
+
+    def __init__(self, padding: Padding, data_format: str = "NCL", name: str | None = None) -> None:
+        super().__init__(padding, "replicate", 0.0, data_format, name)
+
+
+class ReplicationPad2D(Pad2D):
+    """A `Pad2D` that pads with the edge."""
+
+    def __init__(
+        self, padding: Padding, data_format: str = "NCHW", name: str | None = None
+    ) -> None:
+        super().__init__(padding, "replicate", 0.0, data_format, name)
+
+
+class ReplicationPad3D(Pad3D):
+    """A `Pad3D` that pads with the edge."""
+
+    def __init__(
+        self, padding: Padding, data_format: str = "NCDHW", name: str | None = None
+    ) -> None:
+        super().__init__(padding, "replicate", 0.0, data_format, name)
+
+
+class CircularPad1D(Pad1D):
+    """A `Pad1D` that pads with the opposite side."""
+
+    def __init__(self, padding: Padding, data_format: str = "NCL", name: str | None = None) -> None:
+        super().__init__(padding, "circular", 0.0, data_format, name)
+
+
+class CircularPad2D(Pad2D):
+    """A `Pad2D` that pads with the opposite side."""
+
+    def __init__(
+        self, padding: Padding, data_format: str = "NCHW", name: str | None = None
+    ) -> None:
+        super().__init__(padding, "circular", 0.0, data_format, name)
+
+
+class CircularPad3D(Pad3D):
+    """A `Pad3D` that pads with the opposite side."""
+
+    def __init__(
+        self, padding: Padding, data_format: str = "NCDHW", name: str | None = None
+    ) -> None:
+        super().__init__(padding, "circular", 0.0, data_format, name)

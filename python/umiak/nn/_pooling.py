@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 from umiak._core import Tensor, functional
 from umiak.nn._conv import Padding, Sizes
+from umiak.nn._keywords import also, second_name
 from umiak.nn._layer import Layer
 
 Counts: TypeAlias = int | Sequence[int | None]
@@ -17,14 +18,7 @@ class _Pool(Layer):
         super().__init__()
         self.kernel_size, self.stride, self.padding, self.name = kernel_size, stride, padding, name
 
-    @property
-    def ksize(self) -> Sizes:
-        """Another name for `kernel_size`."""
-        return self.kernel_size
-
-    @ksize.setter
-    def ksize(self, size: Sizes) -> None:
-        self.kernel_size = size
+    ksize = second_name("kernel_size")
 
     def _windows(self) -> tuple[Sizes, Sizes | None, Padding]:
         return self.kernel_size, self.stride, self.padding
@@ -178,6 +172,7 @@ class MaxUnPool1D(_Pool):
         super().__init__(kernel_size, stride, padding, name)
         self.data_format, self.output_size = data_format, output_size
 
+    @also(input="x")
     def forward(self, x: Tensor, indices: Tensor, output_size: Sizes | None = None) -> Tensor:
         size = self.output_size if output_size is None else output_size
         return functional.max_unpool1d(x, indices, *self._windows(), self.data_format, size)
@@ -198,6 +193,7 @@ class MaxUnPool2D(_Pool):
         super().__init__(kernel_size, stride, padding, name)
         self.data_format, self.output_size = data_format, output_size
 
+    @also(input="x")
     def forward(self, x: Tensor, indices: Tensor, output_size: Sizes | None = None) -> Tensor:
         size = self.output_size if output_size is None else output_size
         return functional.max_unpool2d(x, indices, *self._windows(), self.data_format, size)
@@ -218,6 +214,7 @@ class MaxUnPool3D(_Pool):
         super().__init__(kernel_size, stride, padding, name)
         self.data_format, self.output_size = data_format, output_size
 
+    @also(input="x")
     def forward(self, x: Tensor, indices: Tensor, output_size: Sizes | None = None) -> Tensor:
         size = self.output_size if output_size is None else output_size
         return functional.max_unpool3d(x, indices, *self._windows(), self.data_format, size)
@@ -228,14 +225,7 @@ class _AdaptivePool(Layer):
         super().__init__()
         self._output_size, self._name = output_size, name
 
-    @property
-    def output_size(self) -> Counts:
-        """The result's spatial sizes."""
-        return self._output_size
-
-    @output_size.setter
-    def output_size(self, size: Counts) -> None:
-        self._output_size = size
+    output_size = second_name("_output_size")
 
     def extra_repr(self) -> str:
         return f"output_size={self._output_size}"
@@ -260,6 +250,7 @@ class AdaptiveAvgPool2D(_AdaptivePool):
         super().__init__(output_size, name)
         self._data_format = data_format
 
+    @also(input="x")
     def forward(self, x: Tensor) -> Tensor:
         return functional.adaptive_avg_pool2d(x, self._output_size, self._data_format)
 
@@ -273,6 +264,7 @@ class AdaptiveAvgPool3D(_AdaptivePool):
         super().__init__(output_size, name)
         self._data_format = data_format
 
+    @also(input="x")
     def forward(self, x: Tensor) -> Tensor:
         return functional.adaptive_avg_pool3d(x, self._output_size, self._data_format)
 
@@ -280,6 +272,9 @@ class AdaptiveAvgPool3D(_AdaptivePool):
 class AdaptiveMaxPool1D(_AdaptivePool):
     """The maxima of sequences in a fixed number of windows, and on request their positions."""
 
+    return_indices = second_name("_return_mask")
+
+    @also(return_indices="return_mask")
     def __init__(
         self, output_size: Counts, return_mask: bool = False, name: str | None = None
     ) -> None:
@@ -293,12 +288,16 @@ class AdaptiveMaxPool1D(_AdaptivePool):
 class AdaptiveMaxPool2D(_AdaptivePool):
     """The maxima of images in a fixed number of windows, and on request their positions."""
 
+    return_indices = second_name("_return_mask")
+
+    @also(return_indices="return_mask")
     def __init__(
         self, output_size: Counts, return_mask: bool = False, name: str | None = None
     ) -> None:
         super().__init__(output_size, name)
         self._return_mask = return_mask
 
+    @also(input="x")
     def forward(self, x: Tensor) -> Any:
         return functional.adaptive_max_pool2d(x, self._output_size, self._return_mask)
 
@@ -306,11 +305,15 @@ class AdaptiveMaxPool2D(_AdaptivePool):
 class AdaptiveMaxPool3D(_AdaptivePool):
     """The maxima of volumes in a fixed number of windows, and on request their positions."""
 
+    return_indices = second_name("_return_mask")
+
+    @also(return_indices="return_mask")
     def __init__(
         self, output_size: Counts, return_mask: bool = False, name: str | None = None
     ) -> None:
         super().__init__(output_size, name)
         self._return_mask = return_mask
 
+    @also(input="x")
     def forward(self, x: Tensor) -> Any:
         return functional.adaptive_max_pool3d(x, self._output_size, self._return_mask)

@@ -7,6 +7,8 @@ from typing import Any, ClassVar
 from umiak._core import Tensor, functional, ops
 from umiak._parameters.initializer import Constant
 from umiak._parameters.parameter import AttrLike
+from umiak.nn._functions.products import local_response_norm
+from umiak.nn._keywords import also
 from umiak.nn._layer import Layer
 
 
@@ -29,6 +31,7 @@ class _SampleNorm(Layer):
 class LayerNorm(_SampleNorm):
     """Applies `functional.layer_norm`. Its weight and bias are flat."""
 
+    @also(eps="epsilon")
     def __init__(
         self,
         normalized_shape: int | Sequence[int],
@@ -60,6 +63,7 @@ class LayerNorm(_SampleNorm):
 class GroupNorm(_SampleNorm):
     """Applies `functional.group_norm`. A parameter with a learning rate of 0 is not trained."""
 
+    @also(eps="epsilon")
     def __init__(
         self,
         num_groups: int,
@@ -170,3 +174,28 @@ class InstanceNorm3D(_InstanceNormBase):
         name: str | None = None,
     ) -> None:
         super().__init__(num_features, epsilon, momentum, weight_attr, bias_attr, data_format, name)
+
+
+class LocalResponseNorm(Layer):
+    """Applies `functional.local_response_norm`."""
+
+    def __init__(
+        self,
+        size: int,
+        alpha: float = 1e-4,
+        beta: float = 0.75,
+        k: float = 1.0,
+        data_format: str = "NCHW",
+        name: str | None = None,
+    ) -> None:
+        super().__init__()
+        self.size, self.alpha, self.beta, self.k = size, alpha, beta, k
+        self.data_format, self.name = data_format, name
+
+    def forward(self, input: Tensor) -> Tensor:
+        return local_response_norm(
+            input, self.size, self.alpha, self.beta, self.k, self.data_format
+        )
+
+    def extra_repr(self) -> str:
+        return f"size={self.size}, alpha={self.alpha}, beta={self.beta}, k={self.k}"

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 from umiak._core import Tensor, ops
 from umiak._graph.control_flow import while_loop
 from umiak._runtime.nests import map_nests
+from umiak.nn._functions import arguments
 
 Step: TypeAlias = Callable[[Any, Any, Any], tuple[Any, Any]]
 
@@ -14,8 +15,7 @@ def size_of(nest: Any, axis: int) -> Any:
     """Returns the first tensor's size on `axis`: an int, or a variable if a run must tell."""
     tensors: list[Tensor] = []
     map_nests(tensors.append, nest)
-    size = tensors[0].shape[axis]
-    return size if size >= 0 else ops.shape(tensors[0])[axis]
+    return arguments.size_of(tensors[0], axis)
 
 
 def unroll(

@@ -1,8 +1,11 @@
 """Rules for a parameter's first value."""
 
+from umiak import _paths
 from umiak._parameters.initializer import (
     Assign,
+    Bilinear,
     Constant,
+    Dirac,
     Initializer,
     KaimingNormal,
     KaimingUniform,
@@ -18,7 +21,9 @@ from umiak._parameters.parameter import set_global_initializer
 
 __all__ = [
     "Assign",
+    "Bilinear",
     "Constant",
+    "Dirac",
     "Initializer",
     "KaimingNormal",
     "KaimingUniform",
@@ -31,3 +36,5 @@ __all__ = [
     "calculate_gain",
     "set_global_initializer",
 ]
+
+_paths.serve(globals())

@@ -1,8 +1,7 @@
 """Beam search: on ragged batches step by step, and on padded ones with a decoder."""
 
-from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from umiak.fluid._mode import beside, is_recorded
 from umiak.fluid.layers import _arithmetic as math
 from umiak.fluid.layers import ops
 from umiak.fluid.layers._blocks import outside
-from umiak.fluid.layers._cells import RNNCell, _blend, _swap_first_axes
+from umiak.fluid.layers._cells import _blend, _swap_first_axes
 from umiak.fluid.layers._emit import Name, apply, apply_all
 from umiak.fluid.layers._shape import expand, gather, reshape, shape, stack, unsqueeze
 from umiak.fluid.layers.control_flow import array_write, create_array, while_loop
@@ -22,6 +21,8 @@ from umiak.fluid.layers.tensor import (
     fill_constant_batch_size_like,
     zeros_like,
 )
+from umiak.nn import _decoding as modern
+from umiak.nn._decoding import NEVER, Decoder
 from umiak.utils.layers_utils import flatten, map_structure, pack_sequence_as
 
 __all__ = [
@@ -32,10 +33,6 @@ __all__ = [
     "dynamic_decode",
     "gather_tree",
 ]
-
-
-# The log-probability of what must not be chosen.
-_NEVER = -1e9
 
 
 def beam_search(
@@ -83,64 +80,8 @@ def gather_tree(ids: Tensor, parents: Tensor) -> Tensor:
     return apply("gather_tree", Ids=ids, Parents=parents)
 
 
-class Decoder:
-    """What `dynamic_decode` drives."""
-
-    def initialize(self, inits: Any) -> tuple[Any, Any, Tensor]:
-        """Returns the first inputs, the first states, and which sequences have finished."""
-        raise NotImplementedError(f"{type(self).__name__} does not define initialize")
-
-    def step(
-        self, time: Tensor, inputs: Any, states: Any, **kwargs: Any
-    ) -> tuple[Any, Any, Any, Tensor]:
-        """Returns outputs, the next states, the next inputs, and which sequences have finished."""
-        raise NotImplementedError(f"{type(self).__name__} does not define step")
-
-    def finalize(
-        self, outputs: Any, final_states: Any, sequence_lengths: Tensor
-    ) -> tuple[Any, Any]:
-        """Returns the results from the outputs of all steps. A subclass need not define it."""
-        raise NotImplementedError
-
-    @property
-    def tracks_own_finished(self) -> bool:
-        """Whether a step may reorder the sequences, so that it alone knows which have finished."""
-        return False
-
-
-class BeamSearchDecoder(Decoder):
-    """Beam search with a cell. Its inputs, outputs and states are [batch, beam, ...]."""
-
-    class OutputWrapper(NamedTuple):
-        """What a step chose for each beam: its score, its token and the beam it continues."""
-
-        scores: Tensor
-        predicted_ids: Tensor
-        parent_ids: Tensor
-
-    class StateWrapper(NamedTuple):
-        """What each beam carries to the next step."""
-
-        cell_states: Any
-        log_probs: Tensor
-        finished: Tensor
-        lengths: Tensor
-
-    def __init__(
-        self,
-        cell: RNNCell,
-        start_token: int,
-        end_token: int,
-        beam_size: int,
-        embedding_fn: Callable[[Tensor], Tensor] | None = None,
-        output_fn: Callable[[Tensor], Tensor] | None = None,
-    ) -> None:
-        self.cell, self.start_token, self.end_token = cell, start_token, end_token
-        self.beam_size, self.embedding_fn, self.output_fn = beam_size, embedding_fn, output_fn
-
-    @property
-    def tracks_own_finished(self) -> bool:
-        return True
+class BeamSearchDecoder(modern.BeamSearchDecoder):
+    """Takes the same steps in fluid's operators, so that its program can be saved for Paddle 1."""
 
     @staticmethod
     def tile_beam_merge_with_batch(x: Tensor, beam_size: int) -> Tensor:
@@ -150,9 +91,6 @@ class BeamSearchDecoder(Decoder):
     def _split(self, x: Tensor) -> Tensor:
         return reshape(x, [-1, self.beam_size, *_sizes(x, 1)])
 
-    def _embed(self, tokens: Tensor) -> Tensor:
-        return tokens if self.embedding_fn is None else self.embedding_fn(tokens)
-
     def initialize(self, initial_cell_states: Any) -> tuple[Tensor, Any, Tensor]:
         def beams(value: float, dtype: str) -> Tensor:
             return fill_constant_batch_size_like(
@@ -160,7 +98,7 @@ class BeamSearchDecoder(Decoder):
             )
 
         # At first, only one beam of each sequence counts.
-        start = assign(np.array([0, *[_NEVER] * (self.beam_size - 1)], "float32"))
+        start = assign(np.array([0, *[NEVER] * (self.beam_size - 1)], "float32"))
         states = map_structure(lambda x: _repeat(x, self.beam_size), initial_cell_states)
         finished, scores = beams(False, "bool"), math.elementwise_add(beams(0, "float32"), start)
         first = self.StateWrapper(states, scores, finished, beams(0, "int64"))
@@ -176,7 +114,7 @@ class BeamSearchDecoder(Decoder):
         words = logits.shape[-1]
 
         # A finished beam can only repeat the end token, at no cost.
-        only_end = assign(np.where(np.arange(words) == self.end_token, 0, _NEVER).astype("float32"))
+        only_end = assign(np.where(np.arange(words) == self.end_token, 0, NEVER).astype("float32"))
         chances = ops.log(ops.softmax(logits))
         steps = _blend(
             states.finished, math.elementwise_add(zeros_like(chances), only_end), chances

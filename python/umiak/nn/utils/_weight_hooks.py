@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from umiak import nn
-from umiak._core import Tensor, functional, linalg, ops
+from umiak._core import Tensor, linalg, ops
 from umiak._parameters.initializer import Assign
 from umiak._parameters.parameter import HALVES, Parameter
 from umiak._runtime.grad_mode import no_grad
 from umiak.nn._layer import AnyLayer, Layer
+from umiak.nn._spectral_norm import power_iteration, unit
 
 _EPSILON = 1e-12
 
@@ -71,19 +72,14 @@ class _SpectralNorm:
 
     def __call__(self, layer: Layer, inputs: object) -> None:
         weight, left, right = (getattr(layer, f"{self.name}_{end}") for end in ("orig", "u", "v"))
-        matrix = weight.moveaxis(self.axis, 0).reshape([weight.shape[self.axis], -1])
+        iterations = self.iterations if layer.training else 0
         # The gradient rule keeps these, and the next call may write the buffers before it runs.
         u, v = left.clone(), right.clone()
-        if layer.training:
-            for _ in range(self.iterations):
-                v = self.unit(u @ matrix.detach())
-                u = self.unit(matrix.detach() @ v)
+        weight, u, v = power_iteration(weight, self.axis, u, v, iterations, self.epsilon)
+        if iterations:
             ops.assign(u, left)
             ops.assign(v, right)
-        setattr(layer, self.name, weight / (u @ (matrix @ v)))
-
-    def unit(self, vector: Tensor) -> Tensor:
-        return functional.normalize(vector, axis=0, epsilon=self.epsilon)
+        setattr(layer, self.name, weight)
 
 
 def spectral_norm(
@@ -108,7 +104,7 @@ def spectral_norm(
     setattr(layer, name, weight * 1)
     rows = weight.shape[dim]
     for end, size in (("u", rows), ("v", weight.size // rows)):
-        layer.register_buffer(f"{name}_{end}", hook.unit(ops.standard_normal([size], weight.dtype)))
+        layer.register_buffer(f"{name}_{end}", unit(ops.standard_normal([size], weight.dtype), eps))
     layer.register_forward_pre_hook(hook)
     return layer
 

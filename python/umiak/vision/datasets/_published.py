@@ -1,5 +1,6 @@
 """What the datasets that can be downloaded share."""
 
+import io
 import os
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -9,9 +10,10 @@ import numpy as np
 from umiak._core import ops
 from umiak.io import Dataset
 from umiak.utils import try_import
+from umiak.utils._archive import Path as Path
+from umiak.utils._archive import reading
 from umiak.vision.image import _chosen
 
-Path: TypeAlias = str | os.PathLike[str]
 Transform: TypeAlias = Callable[[Any], Any] | None
 
 DATA_HOME = os.path.expanduser("~/.cache/paddle/dataset")
@@ -21,11 +23,13 @@ class Published(Dataset[tuple[Any, np.ndarray]]):
     """Images with labels, divided for training and testing."""
 
     NAME: str
+    _MODES: tuple[str, ...] = ("train", "test")
 
     def __init__(self, mode: str, transform: Transform, backend: str | None) -> None:
         self.mode, self.transform = mode.lower(), transform
-        if self.mode not in ("train", "test"):
-            raise AssertionError(f"{type(self).__name__}: mode must be train or test, got {mode!r}")
+        if self.mode not in self._MODES:
+            modes = " or ".join(self._MODES)
+            raise AssertionError(f"{type(self).__name__}: mode must be {modes}, got {mode!r}")
         self.backend, self.dtype = _chosen(type(self).__name__, backend), ops.get_default_dtype()
 
     def _locate(self, given: Path | None, download: bool, url: str, md5sum: str) -> Path:
@@ -44,3 +48,18 @@ class Published(Dataset[tuple[Any, np.ndarray]]):
         # A transform may write to what it is given.
         image = pixels if self.transform is None else self.transform(pixels.copy())
         return image.astype(self.dtype)
+
+    def _decoded(self, name: str, encoded: bytes) -> Any:
+        image = opened(name, encoded)
+        if self.backend != "pil":
+            return self._image(np.array(image))
+        return image if self.transform is None else self.transform(image)
+
+
+def opened(name: str, encoded: bytes) -> Any:
+    """Returns the PIL image in a file's bytes."""
+    pil = try_import("PIL.Image")
+    with reading(name):
+        image = pil.open(io.BytesIO(encoded))
+        image.load()
+    return image

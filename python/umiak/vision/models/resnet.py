@@ -1,10 +1,12 @@
 """Residual networks. Layers are made in Paddle's order, which gives parameters Paddle's names."""
 
 from collections.abc import Callable
-from typing import Any, Protocol, TypeAlias
+from functools import partial
+from typing import Any, TypeAlias
 
 from umiak import nn
 from umiak._core import Tensor
+from umiak.vision.models._parts import HAPI_URL, Variant, variant
 
 __all__ = [
     "ResNet",
@@ -32,7 +34,6 @@ _BLOCKS_BY_DEPTH = {
     101: (3, 4, 23, 3),
     152: (3, 8, 36, 3),
 }
-_WEIGHTS_URL = "https://paddle-hapi.bj.bcebos.com/models/{}.pdparams"
 _WEIGHTS_MD5 = {
     "resnet18": "cf548f46534aa3560945be4b95cd11c4",
     "resnet34": "8d2275cf8706028345f78ac0e1d31969",
@@ -166,25 +167,9 @@ class ResNet(nn.Layer):
         return out
 
 
-class _Variant(Protocol):
-    def __call__(self, pretrained: bool = False, **kwargs: Any) -> ResNet:
-        """Returns this ResNet; if `pretrained`, with Paddle's weights from ImageNet."""
-
-
-def _variant(name: str, depth: int, **settings: Any) -> _Variant:
-    def build(pretrained: bool = False, **kwargs: Any) -> ResNet:
-        network = ResNet(BasicBlock if depth < 50 else BottleneckBlock, depth, **settings | kwargs)
-        if pretrained:
-            from umiak._pickles.serialization import load
-            from umiak.utils.download import get_weights_path_from_url
-
-            path = get_weights_path_from_url(_WEIGHTS_URL.format(name), _WEIGHTS_MD5[name])
-            network.set_state_dict(load(path))
-        return network
-
-    build.__name__ = build.__qualname__ = name
-    build.__doc__ = _Variant.__call__.__doc__
-    return build
+def _variant(name: str, depth: int, **settings: Any) -> Variant[ResNet]:
+    kind = partial(ResNet, BasicBlock if depth < 50 else BottleneckBlock, depth)
+    return variant(name, kind, HAPI_URL.format(name), _WEIGHTS_MD5[name], **settings)
 
 
 resnet18 = _variant("resnet18", 18)

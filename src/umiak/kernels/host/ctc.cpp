@@ -2,22 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
+#include "umiak/kernels/host/log_space.h"
 #include "umiak/kernels/softmax.h"
 
 namespace umiak::host {
 namespace {
-
-constexpr double kNever = -std::numeric_limits<double>::infinity();
-
-/// `log(exp(a) + exp(b) + exp(c))`.
-double log_add(double a, double b, double c) {
-  if (a < b) std::swap(a, b);
-  if (a < c) std::swap(a, c);
-  if (a == kNever) return b + c;
-  return a + std::log1p(std::exp(b - a) + (c == kNever ? 0 : std::exp(c - a)));
-}
 
 /// A symbol takes a step, and so does the blank between two that are equal.
 int64_t fewest_steps(std::span<const int64_t> label) {

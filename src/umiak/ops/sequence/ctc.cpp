@@ -7,7 +7,7 @@
 #include "umiak/kernels/host/ctc.h"
 #include "umiak/ops/indexing/gather.h"
 #include "umiak/ops/nn/softmax.h"
-#include "umiak/ops/sequence/ragged.h"
+#include "umiak/ops/sequence/lengths.h"
 #include "umiak/ops/shape/shape.h"
 #include "umiak/ops/widen.h"
 
@@ -96,15 +96,6 @@ struct WarpCtc : CtcOptions {
     return {{samples, 1}, logits.dtype()};
   }
 
-  static Positions read_lengths(const Tensor& tensor, std::string_view whose, int64_t most) {
-    Positions lengths = read_integers(check, tensor);
-    for (const int64_t length : lengths) {
-      check.value(length >= 0 && length <= most, whose, " length must be from 0 to ", most,
-                  ", got ", length);
-    }
-    return lengths;
-  }
-
   /// For each sample the blank, its symbols, and the blank again up to `columns`.
   Positions classes_of(const Tensor& labels, const Positions& symbols, int64_t columns,
                        int64_t count) const {
@@ -133,8 +124,8 @@ struct WarpCtc : CtcOptions {
 
   Tensor expand(const Tensor& logits, const Tensor& labels, const Tensor& input_lengths,
                 const Tensor& label_lengths) const {
-    const Positions steps = read_lengths(input_lengths, "an input's", logits.shape(0));
-    const Positions symbols = read_lengths(label_lengths, "a label's", labels.shape(1));
+    const Positions steps = read_lengths(check, input_lengths, "an input's", 0, logits.shape(0));
+    const Positions symbols = read_lengths(check, label_lengths, "a label's", 0, labels.shape(1));
     const int64_t columns = 1 + (symbols.empty() ? 0 : std::ranges::max(symbols));
     const Positions classes = classes_of(labels, symbols, columns, logits.shape(2));
     const Tensor index = reshape(integer_vector(classes), {1, logits.shape(1), columns});
