@@ -1,4 +1,4 @@
-"""Writes the extension's type stubs: `write_stubs.py EXTENSION_FILE LONG_TAIL_FILE OUTPUT_FOLDER`."""
+"""Writes the extension's type stubs: `write_stubs.py EXTENSION LONG_TAIL_TABLE FOLDER`."""
 
 import importlib.util
 import inspect

@@ -83,6 +83,7 @@ _HOMES = {
     "LazyGuard": "_parameters.lazy",
     "Model": "_model",
     "ParamAttr": "_parameters.parameter",
+    "autocast": "amp",
     "batch": "reader",
     "create_parameter": "_parameters.parameter",
     "disable_signal_handler": "framework",
@@ -91,10 +92,14 @@ _HOMES = {
     "enable_static": "_graph.mode",
     "finfo": "_runtime.limits",
     "flops": "_model",
+    "get_autocast_cpu_dtype": "amp",
+    "get_autocast_dtype": "amp",
+    "get_autocast_gpu_dtype": "amp",
     "get_flags": "_runtime.flags",
     "iinfo": "_runtime.limits",
     "in_dynamic_mode": "_graph.mode",
     "install_as_paddle": "_alias.importer",
+    "is_autocast_enabled": "amp",
     "is_compiled_with_cinn": "device",
     "is_compiled_with_cuda": "device",
     "is_compiled_with_custom_device": "device",
@@ -163,6 +168,11 @@ if TYPE_CHECKING:
     from umiak._runtime.grad_mode import set_grad_enabled as set_grad_enabled
     from umiak._runtime.limits import finfo as finfo
     from umiak._runtime.limits import iinfo as iinfo
+    from umiak.amp import autocast as autocast
+    from umiak.amp import get_autocast_cpu_dtype as get_autocast_cpu_dtype
+    from umiak.amp import get_autocast_dtype as get_autocast_dtype
+    from umiak.amp import get_autocast_gpu_dtype as get_autocast_gpu_dtype
+    from umiak.amp import is_autocast_enabled as is_autocast_enabled
     from umiak.device import is_compiled_with_cinn as is_compiled_with_cinn
     from umiak.device import is_compiled_with_cuda as is_compiled_with_cuda
     from umiak.device import is_compiled_with_custom_device as is_compiled_with_custom_device

@@ -196,7 +196,7 @@ class Case:
                 self.differentiated.append(len(self.arrays))
             self.arrays.append(encode(source.draw(dtype, rng), dtype) if drawn else source)
 
-        self._arguments(draw, dtype)
+        self.arguments(draw, dtype)
 
     def function(self, *tensors):
         """The op's results on these tensors, as a list."""
@@ -210,11 +210,13 @@ class Case:
 
     def _apply(self, function, inputs, dtype):
         remaining = iter(inputs)
-        args, kwargs = self._arguments(lambda _: next(remaining), dtype)
+        args, kwargs = self.arguments(lambda _: next(remaining), dtype)
         results = function(*args, **kwargs)
         return list(results) if isinstance(results, (tuple, list)) else [results]
 
-    def _arguments(self, replace, dtype):
+    def arguments(self, replace, dtype):
+        """The positional and keyword arguments, with `replace(input)` for each tensor."""
+
         def visit(value):
             if isinstance(value, (X, Given, np.ndarray)):
                 return replace(value)

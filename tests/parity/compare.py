@@ -126,6 +126,15 @@ def value_findings(ours, theirs, page):
             yield f"no case marked {words!r} differs"
 
 
+def loose_findings(cases):
+    """Each loose form with which Paddle gives its plain result, and umiak does not."""
+    for label, (ours, theirs) in cases.items():
+        for form, outcome in theirs.get("seen", {}).items():
+            own = ours.get("seen", {}).get(form, "same")
+            if outcome == "same" and own != "same":
+                yield f"{label}: {form}: {own}"
+
+
 def signature_gap(ours, theirs):
     if any(name == "*" for name, *_ in ours + theirs):
         return None
@@ -182,7 +191,7 @@ def unexercised_findings(ours, theirs, signatures, their_signatures):
             yield f"{path}: Paddle runs none of its samples"
 
 
-def figures(ours, theirs, signatures, their_signatures):
+def figures(ours, theirs, signatures, their_signatures, loose):
     lines = ["| Module | Public names in Paddle | In umiak |", "| --- | ---: | ---: |"]
     for module, names in their_signatures.items():
         names = {name for name in names if "." not in name}
@@ -193,12 +202,15 @@ def figures(ours, theirs, signatures, their_signatures):
     theirs = {label: theirs[label] for label in ours}
     marked = sum(bool(case.get("unlike")) for case in ours.values())
     refused = sum("error" in case and not case.get("unlike") for case in theirs.values())
+    forms = [outcome for _, case in loose.values() for outcome in case.get("seen", {}).values()]
     paths = len({case["path"] for case in ours.values()})
     return "\n".join(lines) + (
         f"\n\nThe tables have {len(ours)} cases of {paths} functions, layers and optimizers. Paddle"
         f" agrees on {len(ours) - refused - marked}\nand refuses {refused}, which umiak accepts."
         f" The other {marked} fall under the differences on this page.\n"
-        f"A further {alias_cases} calls compare only identity and memory.\n"
+        f"A further {alias_cases} calls compare only identity and memory. Of {len(forms)} calls"
+        " with an argument in a loose form,\n"
+        f"Paddle takes {forms.count('same')}, and so does umiak.\n"
     )
 
 
@@ -217,6 +229,8 @@ def main():
     # Either library has methods that the other lacks.
     ours = {label: case for label, case in ours.items() if label in theirs}
     theirs = {label: theirs[label] for label in ours}
+    loose = {label for label, case in ours.items() if case["path"] == "loose"}
+    loose = {label: (ours.pop(label), theirs.pop(label)) for label in sorted(loose)}
     page = PAGE.read_text("utf-8")
     words = " ".join(page.split())
     paths = by_path(signatures), by_path(their_signatures)
@@ -224,11 +238,12 @@ def main():
         *signature_findings(*paths, args.pattern, words),
         *value_findings(ours, theirs, words),
         *unexercised_findings(ours, theirs, *paths),
+        *loose_findings(loose),
     ]
     if re.search(args.pattern, "checkpoints"):
         findings += exchange_findings({"umiak": sys.executable, "paddle": args.paddle_python})
     if not args.pattern:
-        current = FIGURES.sub(figures(ours, theirs, signatures, their_signatures), page)
+        current = FIGURES.sub(figures(ours, theirs, signatures, their_signatures, loose), page)
         if args.write:
             PAGE.write_text(current, "utf-8")
         elif current != page:

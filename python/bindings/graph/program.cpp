@@ -7,6 +7,7 @@
 #include "bindings/graph/scope.h"
 #include "bindings/machinery/api.h"
 #include "bindings/machinery/gil.h"
+#include "bindings/machinery/origin.h"
 #include "bindings/tensor/numpy.h"
 #include "umiak/dispatch/mode.h"
 #include "umiak/graph/control_flow.h"
@@ -22,21 +23,6 @@ constexpr std::array<std::string_view, 3> kRoles{"forward", "backward", "optimiz
 
 std::string text_of(nb::handle value) {
   return from_python<std::string>(value, {"Program", "a name"});
-}
-
-std::string file_of(nb::handle frame) {
-  const nb::object name = frame.attr("f_code").attr("co_filename");
-  return nb::borrow<nb::bytes>(name.attr("encode")("utf-8", "replace")).c_str();
-}
-
-/// The file and line of the innermost call from outside this package.
-std::string find_origin() {
-  nb::object frame = nb::borrow(reinterpret_cast<PyObject*>(PyEval_GetFrame()));
-  for (; frame.is_valid() && !frame.is_none(); frame = frame.attr("f_back")) {
-    if (is_own_code(frame)) continue;
-    return file_of(frame) + ":" + nb::str(nb::object(frame.attr("f_lineno"))).c_str();
-  }
-  return {};
 }
 
 void set_recorder(const std::optional<ProgramHandle>& program) {
@@ -309,17 +295,6 @@ const Family kPrograms([](Api& api) {
 void raise_for_signals() {
   const Locked gil;
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
-}
-
-bool is_own_code(nb::handle frame) {
-  static std::string package;
-  if (package.empty()) {
-    // An editable install has two folders in `__path__`, in any order.
-    const std::string file =
-        nb::str(nb::object(nb::module_::import_("umiak").attr("__file__"))).c_str();
-    package = file.substr(0, file.rfind('/') + 1);
-  }
-  return file_of(frame).starts_with(package);
 }
 
 }  // namespace umiak::python

@@ -23,9 +23,6 @@ struct Convert<ProgramHandle> {
 /// Throws what a pending signal's handler raises, as Ctrl-C's does. It takes the GIL.
 void raise_for_signals();
 
-/// Whether a Python frame runs code of this package.
-bool is_own_code(nb::handle frame);
-
 inline nb::dict dict_of(nb::handle value, const Argument& argument) {
   if (!PyDict_Check(value.ptr())) argument.refuse(value, "a dict");
   return nb::borrow<nb::dict>(value);

@@ -1,5 +1,7 @@
 #include "bindings/machinery/convert.h"
 
+#include <cmath>
+
 #include "bindings/graph/eager_state.h"
 #include "bindings/tensor/numpy.h"
 #include "umiak/dispatch/mode.h"
@@ -23,10 +25,29 @@ void require_value(const Tensor& tensor, const Argument& argument) {
                                 "give a constant, or branch with static.nn.cond");
 }
 
-/// The number in a scalar, or in a tensor or array of one element.
+/// YAML reads `1e-5` as text, and so that is what programs pass.
+std::optional<Operand> number_in_text(nb::handle text) {
+  for (PyObject* (*parse)(PyObject*) : {PyNumber_Long, PyNumber_Float}) {
+    const nb::object number = nb::steal(parse(text.ptr()));
+    if (number.is_valid()) return as_operand(number);
+    PyErr_Clear();
+  }
+  return std::nullopt;
+}
+
+/// Sizes are often computed in floats, such as `height / 2`. One with a fraction is a mistake.
+std::optional<int64_t> whole(const Scalar& number) {
+  if (!is_inexact(number.dtype())) return number.integer();
+  const double real = number.real();
+  if (number.imag() != 0 || real != std::trunc(real) || std::abs(real) >= 0x1p63) return {};
+  return static_cast<int64_t>(real);
+}
+
+/// The number in a scalar or text, or in a tensor or array of one element.
 Scalar number_in(nb::handle value, const Argument& argument, std::string_view needed) {
   if (PyLong_CheckExact(value.ptr())) return integer_of(value, argument);
-  const std::optional<Operand> operand = as_operand(value);
+  const std::optional<Operand> operand =
+      PyUnicode_Check(value.ptr()) ? number_in_text(value) : as_operand(value);
   if (!operand) argument.refuse(value, needed);
   if (!operand->is_tensor()) return operand->scalar();
   require_value(operand->tensor(), argument);
@@ -41,10 +62,13 @@ List integers_in(nb::handle value, const Argument& argument) {
     for (const nb::handle item : value) integers.push_back(from_python<int64_t>(item, argument));
   } else if (as_tensor(value) != nullptr || is_numpy_array(value)) {
     const Tensor tensor = as_operand(value)->tensor();
-    if (tensor.rank() > 1 || (!is_integer(tensor.dtype()) && tensor.size() != 0)) {
+    if (tensor.rank() > 1 || (tensor.dtype() == DType::Bool && tensor.size() != 0)) {
       argument.refuse(value, "a list of integers");
     }
     require_value(tensor, argument);
+    if (is_inexact(tensor.dtype()) && tensor.size() != 0) {
+      return integers_in<List>(value.attr("tolist")(), argument);
+    }
     const Array list = on_host(tensor.array(), DType::Int64);
     for (int64_t i = 0; i < list.size(); ++i) integers.push_back(list.data<int64_t>()[i]);
   } else {
@@ -112,17 +136,20 @@ nb::object Convert<Tensor>::to(Tensor tensor) {
 
 bool Convert<bool>::from(nb::handle value, const Argument& argument) {
   if (PyBool_Check(value.ptr()) || value.is_none()) return value.ptr() == Py_True;
-  const Scalar number = number_in(value, argument, "a bool");
-  if (is_inexact(number.dtype())) argument.refuse(value, "a bool");
-  return number.integer() != 0;
+  // Python takes the text "0" for true.
+  if (PyUnicode_Check(value.ptr())) argument.refuse(value, "a bool");
+  const std::optional<int64_t> number = whole(number_in(value, argument, "a bool"));
+  if (!number) argument.refuse(value, "a bool");
+  return *number != 0;
 }
 
 int64_t Convert<int64_t>::from(nb::handle value, const Argument& argument) {
+  if (PyLong_CheckExact(value.ptr())) return integer_of(value, argument);
   const Tensor* tensor = as_tensor(value);
-  if (tensor != nullptr && !is_integer(tensor->dtype())) argument.refuse(value, "an integer");
-  const Scalar number = number_in(value, argument, "an integer");
-  if (is_inexact(number.dtype())) argument.refuse(value, "an integer");
-  return number.integer();
+  if (tensor != nullptr && tensor->dtype() == DType::Bool) argument.refuse(value, "an integer");
+  const std::optional<int64_t> number = whole(number_in(value, argument, "an integer"));
+  if (!number) argument.refuse(value, "an integer");
+  return *number;
 }
 
 double Convert<double>::from(nb::handle value, const Argument& argument) {

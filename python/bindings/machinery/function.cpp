@@ -7,6 +7,7 @@
 
 #include "bindings/machinery/autocast.h"
 #include "bindings/machinery/errors.h"
+#include "bindings/machinery/observed.h"
 #include "bindings/machinery/results.h"
 #include "umiak/core/gpu.h"
 
@@ -239,7 +240,10 @@ Function& function_of(PyObject* self) { return *reinterpret_cast<FunctionObject*
 
 PyObject* vectorcall(PyObject* self, PyObject* const* args, size_t flags, PyObject* keywords) {
   const auto count = static_cast<size_t>(PyVectorcall_NARGS(flags));
-  return guarded([&] { return function_of(self).call({args, count}, keywords); });
+  Function& function = function_of(self);
+  return guarded([&] {
+    return observed(function.name(), [&] { return function.call({args, count}, keywords); });
+  });
 }
 
 PyObject* bind_to_instance(PyObject* self, PyObject* instance, PyObject* /*type*/) {

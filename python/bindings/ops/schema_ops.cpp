@@ -3,6 +3,7 @@
 #include "bindings/machinery/api.h"
 #include "bindings/machinery/autocast.h"
 #include "bindings/machinery/computable.h"
+#include "bindings/machinery/observed.h"
 #include "bindings/machinery/results.h"
 #include "umiak/core/gpu.h"
 #include "umiak/ops/creation/creation.h"
@@ -167,7 +168,9 @@ nb::object op_functions() {
     if (op.name.find("array") != std::string_view::npos && op.name != "full_int_array") continue;
     const auto add = [&](const std::string& name, std::optional<size_t> written) {
       functions[name.c_str()] = nb::cpp_function(
-          [&op, written](const nb::args& given) { return call_op(op, written, given); },
+          [&op, written](const nb::args& given) {
+            return observed(op.name, [&] { return call_op(op, written, given); });
+          },
           nb::name(name.c_str()), (std::string(op.name) + std::string(op.row->signature)).c_str());
     };
     const std::string name(op.name);

@@ -1,6 +1,7 @@
 #include "bindings/machinery/api.h"
 #include "bindings/machinery/autocast.h"
 #include "bindings/machinery/errors.h"
+#include "bindings/machinery/observed.h"
 #include "umiak/core/gpu.h"
 #include "umiak/ops/elementwise/elementwise.h"
 #include "umiak/ops/linalg/matmul.h"
@@ -87,16 +88,19 @@ Answer matrix_product(const Tensor& self, const Other& other) {
 
 template <BinaryOp kOp>
 PyObject* number_slot(PyObject* left, PyObject* right) {
-  return guarded([&] {
+  constexpr std::array<std::string_view, 4> kMethods{"__add__", "__sub__", "__mul__",
+                                                     "__truediv__"};
+  constexpr std::string_view kMethod = kMethods[static_cast<size_t>(kOp)];
+  const auto compute = [&] {
     nb::object casts;
     if (loaded_gpu != nullptr && is_autocasting()) {
-      constexpr std::array kMethods{"__add__", "__sub__", "__mul__", "__truediv__"};
-      casts = autocast(kMethods[static_cast<size_t>(kOp)], std::array{&left, &right});
+      casts = autocast(kMethod, std::array{&left, &right});
     }
     const std::optional<Operand> x = as_operand(left);
     const std::optional<Operand> y = as_operand(right);
     return to_python(x && y ? Answer{binary(kOp, *x, *y)} : Answer{});
-  });
+  };
+  return guarded([&] { return observed(kMethod, compute); });
 }
 
 // As in Paddle there is no `__iadd__`: `x += y` binds the name to a new tensor.

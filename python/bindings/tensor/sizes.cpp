@@ -4,9 +4,10 @@
 
 #include "bindings/tensor/sizes.h"
 
-#include "bindings/graph/program.h"
 #include "bindings/machinery/api.h"
+#include "bindings/machinery/origin.h"
 #include "umiak/dispatch/mode.h"
+#include "umiak/graph/program.h"
 #include "umiak/ops/creation/creation.h"
 #include "umiak/ops/indexing/index.h"
 #include "umiak/ops/shape/measure.h"

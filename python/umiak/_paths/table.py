@@ -89,6 +89,7 @@ SECOND_PATHS: dict[str, str] = {
 
 ABSENT: dict[str, dict[str, str]] = {
     "": {"8-bit floats": "float8_e4m3fn float8_e5m2"},
+    "amp.debugging": {"spreadsheets of two runs": "compare_accuracy"},
     "incubate.multiprocessing": {"tensors in shared memory": "Event Process Queue"},
     "nn.quant": {"quantised weights": "weight_dequantize weight_only_linear weight_quantize"},
     "nn.quant.format": {"quantised training": "ConvertibleQuantedLayer"},

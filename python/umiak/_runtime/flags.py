@@ -1,11 +1,11 @@
 """Paddle's `FLAGS_*` switches. Most tune its internals; here they are kept and change nothing."""
 
 import os
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 _PIR = "FLAGS_enable_pir_api"
+_CHECK, _CHECK_LEVEL = "FLAGS_check_nan_inf", "FLAGS_check_nan_inf_level"
 # Paddle's, for the flags that programs read before they set them.
 _DEFAULTS: dict[str, Any] = {
     "FLAGS_allocator_strategy": "auto_growth",
@@ -50,14 +50,19 @@ def saves_pir() -> bool:
 
 
 def set_flags(flags: Mapping[str, Any]) -> None:
-    """Keeps the values of flags for `get_flags`."""
+    """Sets flags. Only the form of exports and the check for NaN depend on any."""
     if not isinstance(flags, Mapping):
         raise TypeError(f"set_flags: needs a dict, got {type(flags).__name__}")
     if strangers := [name for name in flags if not str(name).startswith("FLAGS_")]:
         raise ValueError(f"set_flags: {strangers[0]!r} does not begin with FLAGS_")
-    if flags.get("FLAGS_check_nan_inf"):
-        warnings.warn("set_flags: umiak does not implement FLAGS_check_nan_inf", stacklevel=2)
-    _flags.update({name: _is_on(x) if name == _PIR else x for name, x in flags.items()})
+    given = {name: _is_on(x, name) if name in (_PIR, _CHECK) else x for name, x in flags.items()}
+    if given.keys() & {_CHECK, _CHECK_LEVEL}:
+        from umiak._runtime.numerics import Checker, DebugMode, check_with
+
+        settings = get_flags([_CHECK, _CHECK_LEVEL]) | given
+        checker = Checker(DebugMode(min(int(settings[_CHECK_LEVEL]), 3)))
+        check_with(checker if settings[_CHECK] else None)
+    _flags.update(given)
 
 
 def get_flags(flags: str | Sequence[str]) -> dict[str, Any]:

@@ -28,6 +28,11 @@ finally:
 if not os.environ.get("OMP_NUM_THREADS") and ops.get_num_threads() > USABLE_CORES:
     ops.set_num_threads(USABLE_CORES)
 
+if _check := os.environ.get("FLAGS_check_nan_inf"):  # noqa: SIM112
+    from umiak._runtime.flags import set_flags
+
+    set_flags({"FLAGS_check_nan_inf": _check})
+
 
 def replace_process(command: list[str]) -> "NoReturn":
     """Becomes `command`, on all the cores that this process began with."""

@@ -2,10 +2,29 @@
 these warns, and a program that uses them computes in the dtypes that it has."""
 
 from umiak import _paths
-from umiak.amp._casting import auto_cast, decorate
+from umiak.amp._casting import (
+    auto_cast,
+    autocast,
+    decorate,
+    get_autocast_cpu_dtype,
+    get_autocast_dtype,
+    get_autocast_gpu_dtype,
+    is_autocast_enabled,
+)
 from umiak.amp._scaler import GradScaler
 from umiak.amp._support import is_bfloat16_supported, is_float16_supported
 
-__all__ = ["GradScaler", "auto_cast", "decorate", "is_bfloat16_supported", "is_float16_supported"]
+__all__ = [
+    "GradScaler",
+    "auto_cast",
+    "autocast",
+    "decorate",
+    "get_autocast_cpu_dtype",
+    "get_autocast_dtype",
+    "get_autocast_gpu_dtype",
+    "is_autocast_enabled",
+    "is_bfloat16_supported",
+    "is_float16_supported",
+]
 
 _paths.serve(globals())

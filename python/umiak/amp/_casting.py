@@ -1,7 +1,7 @@
 """Running ops, and keeping weights, in 16 bits."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from umiak import nn
@@ -45,6 +45,29 @@ def auto_cast(
         plan = plan_for(level, low, use_promote, white, black)
     with use_precision(Precision(plan, arguments)):
         yield
+
+
+def autocast(
+    device_type: str | None,
+    dtype: str = "float16",
+    enabled: bool = True,
+    cache_enabled: bool = True,
+) -> AbstractContextManager[None]:
+    """Returns `auto_cast` with PyTorch's arguments. The device is the current one."""
+    return auto_cast(enabled, dtype=str(as_dtype(dtype)).removeprefix("paddle."))
+
+
+def is_autocast_enabled(device_type: Any = None) -> bool:
+    """Returns whether this thread's ops are being cast."""
+    return present_precision().plan is not None
+
+
+def get_autocast_dtype(device_type: Any = None) -> str:
+    """Returns the name of the dtype that they are cast to, and float16 if they are not."""
+    return amp_global_state().amp_dtype if is_autocast_enabled() else "float16"
+
+
+get_autocast_cpu_dtype = get_autocast_gpu_dtype = get_autocast_dtype
 
 
 def amp_state() -> dict[str, Any] | None:

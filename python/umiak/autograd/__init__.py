@@ -8,8 +8,12 @@ from umiak._core.ops import grad, is_grad_enabled
 from umiak._runtime.grad_mode import enable_grad, no_grad, set_grad_enabled
 from umiak.autograd._jacobian import hessian, jacobian
 from umiak.autograd._py_layer import PyLayer, PyLayerContext
+from umiak.autograd._saved_hooks import saved_tensors_hooks
+
+Function = PyLayer
 
 __all__ = [
+    "Function",
     "PyLayer",
     "PyLayerContext",
     "backward",
@@ -19,6 +23,7 @@ __all__ = [
     "is_grad_enabled",
     "jacobian",
     "no_grad",
+    "saved_tensors_hooks",
     "set_grad_enabled",
 ]
 

@@ -36,6 +36,11 @@ class PyLayerContext:
         """Sets whether `backward` gets zeros, or else None, for a result that was not used."""
         self._materialize = value
 
+    def set_grad_in_dtype_consistent(self, flag: bool) -> None:
+        """Refuses `False`: a gradient always gets the dtype of its input."""
+        if not flag:
+            raise NotImplementedError("PyLayerContext: a gradient always has its input's dtype")
+
     def _holds_values(self) -> bool:
         return bool(self._saved) or vars(self).keys() != vars(PyLayerContext()).keys()
 

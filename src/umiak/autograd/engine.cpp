@@ -6,6 +6,7 @@
 
 #include "umiak/autograd/sink.h"
 #include "umiak/dispatch/mode.h"
+#include "umiak/dispatch/observer.h"
 #include "umiak/dispatch/profile.h"
 #include "umiak/ops/creation/creation.h"
 #include "umiak/ops/elementwise/elementwise.h"
@@ -225,6 +226,13 @@ class Pass {
     const Saved saved(node, unwanted_);
     Grads results = adds_in_place(*node, grads, saved) ? Grads() : node->backward(grads, saved);
     grads.clear();
+    if (const auto show = observer.load(std::memory_order_relaxed)) {
+      // A rule may give more than is wanted, and what it gives for a constant does not matter.
+      for (size_t i = 0; i < results.size(); ++i) {
+        if (!saved.wants(i)) results[i] = {};
+      }
+      show({.op = node->name(), .results = results, .node = node.get()});
+    }
     if (!retain_graph_) node->release();
     for (size_t i = 0; i < results.size(); ++i) {
       if (!results[i].defined() || !saved.wants(i)) continue;

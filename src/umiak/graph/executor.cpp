@@ -7,6 +7,7 @@
 #include "umiak/autograd/engine.h"
 #include "umiak/autograd/sink.h"
 #include "umiak/dispatch/mode.h"
+#include "umiak/dispatch/observer.h"
 #include "umiak/dispatch/profile.h"
 #include "umiak/graph/control_flow.h"
 #include "umiak/graph/frame.h"
@@ -36,6 +37,10 @@ class Interpreter {
           frame_.is_eager() ? grad_enabled() && step.operation->differentiable : step.taped;
       const ModeGuard mode({.grad_enabled = taped});
       std::visit([&](const auto& action) { perform(step, action); }, step.operation->action);
+      if (const auto show = observer.load(std::memory_order_relaxed)) {
+        const Operation& operation = *step.operation;
+        show({operation.type, frame_.outputs_of(operation), operation.origin});
+      }
       for (const VariableId id : step.last_uses) frame_.release(id);
     }
     return frame_.get(Check{"block"}, sequence.results);

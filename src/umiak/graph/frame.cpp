@@ -95,6 +95,14 @@ Tensors Frame::get(const Check& check, const VariableIds& ids) const {
   return tensors;
 }
 
+Tensors Frame::outputs_of(const Operation& operation) const {
+  Tensors outputs;
+  for (const auto& [slot, ids] : operation.outputs) {
+    for (const VariableId id : ids) outputs.push_back(values_[id]);
+  }
+  return outputs;
+}
+
 void Frame::set(VariableId id, Tensor value) {
   const Variable& variable = plan_.variables[id];
   if (variable.stop_gradient_set && value.defined() && value.is_dense()) {

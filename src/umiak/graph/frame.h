@@ -21,6 +21,9 @@ class Frame {
   Tensor get(const Check& check, VariableId id) const;
   Tensors get(const Check& check, const VariableIds& ids) const;
 
+  /// What an operation has just given. Those that it left in the scope are undefined.
+  Tensors outputs_of(const Operation& operation) const;
+
   /// Gives a variable its value, and the value the variable's `stop_gradient` where that was set.
   void set(VariableId id, Tensor value);
   /// The same for results, of which the scope is to get the persistable ones.
