@@ -49,7 +49,11 @@ def test_dtypes_come_in_many_forms(dtype):
         (lambda x: umiak.gather(x), TypeError, "gather: argument 'index' is missing"),
         (lambda x: umiak.exp(x, x=x), TypeError, "exp: argument 'x' is given twice"),
         (lambda x: umiak.exp(x, base=2), TypeError, "exp: has no argument 'base'"),
-        (lambda x: umiak.exp(x, 3), TypeError, "exp: name must be a string, got int"),
+        (
+            lambda x: umiak.exp(x, x),
+            TypeError,
+            r"exp: name must be a string, got a tensor of float32\[2\]",
+        ),
         (lambda x: x.dim(1), TypeError, "dim: takes at most 1 positional arguments, got 2"),
         (lambda x: x.sum(0.5), TypeError, "sum: axis must be an integer, got float"),
         (lambda x: x.astype("text"), TypeError, "astype: 'text' is not a supported dtype"),

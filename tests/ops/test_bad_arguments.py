@@ -7,11 +7,11 @@ import warnings
 
 import numpy as np
 import pytest
-from umiak._core import functional, ops
 
 import umiak
 from tests.ops.public import PUBLIC
 from umiak import Tensor, static
+from umiak._core import functional, ops
 from umiak._graph.mode import mode_guard
 
 CALLS = 120

@@ -118,7 +118,7 @@ def test_a_label_out_of_range_is_refused(label):
     [
         (lambda x, y: functional.softmax(y), TypeError, "floating dtype"),
         (lambda x, y: functional.cross_entropy(x, x), ValueError, "must have shape"),
-        (lambda x, y: functional.cross_entropy(x, x[:, 0]), TypeError, "must be integers"),
+        (lambda x, y: functional.cross_entropy(x, x[:, 0] / 2), TypeError, "be integers"),
         (lambda x, y: functional.cross_entropy(x, y, x), ValueError, "weight must have shape"),
         (lambda x, y: functional.cross_entropy(x, y, soft_label=True), ValueError, "soft label"),
         (lambda x, y: functional.cross_entropy(x[:, :0], y), ValueError, "no classes"),

@@ -163,7 +163,7 @@ def test_in_place_draws_fill_a_view():
     [
         (lambda: paddle.rand([2], "int64"), TypeError, "int64"),
         (lambda: paddle.rand([-1]), ValueError, "negative size"),
-        (lambda: paddle.uniform([2], min=2, max=1), ValueError, "in order"),
+        (lambda: paddle.uniform([2], min=float("nan")), ValueError, "must be finite"),
         (lambda: paddle.normal(0, -1, [2]), ValueError, "std"),
         (lambda: paddle.normal(), ValueError, "shape"),
         (lambda: paddle.bernoulli(to_tensor([0.5, 1.5])), ValueError, r"in \[0, 1\], got 1.5"),
@@ -183,3 +183,8 @@ def test_in_place_draws_fill_a_view():
 def test_bad_arguments_raise(draw, error, words):
     with pytest.raises(error, match=words):
         draw()
+
+
+def test_uniform_takes_its_bounds_in_either_order():
+    drawn = paddle.uniform([1000], min=2, max=1).numpy()
+    assert 1 <= drawn.min() < 1.1 and 1.9 < drawn.max() <= 2

@@ -26,6 +26,7 @@ from tests.layers.layer_table import all_layers, draw_weights  # noqa: E402
 from tests.ops.table import Args, all_rows, leaves  # noqa: E402
 from tests.parity.aliases import alias_jobs, relation, spans  # noqa: E402
 from tests.parity.loose_forms import loose_jobs  # noqa: E402
+from tests.parity.odd_calls import odd_jobs  # noqa: E402
 from tests.parity.optimizer_table import OPTIMIZERS, train  # noqa: E402
 from tests.parity.signatures import arguments_given, public_signatures  # noqa: E402
 from tests.scenarios.scenario_table import all_scenarios  # noqa: E402
@@ -128,6 +129,8 @@ def jobs():
         yield scenario.name, scenario.path, notes, scenario.observe
     for source, notes, run in alias_jobs({row.path for row in all_rows()}):
         yield f"aliases: {source}", "aliases", notes, run
+    for source, run in odd_jobs():
+        yield f"odd: {source}", "odd", {}, run
     for label, run in loose_jobs():
         yield f"loose: {label}", "loose", {}, run
 

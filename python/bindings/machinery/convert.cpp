@@ -46,8 +46,7 @@ std::optional<int64_t> whole(const Scalar& number) {
 /// The number in a scalar or text, or in a tensor or array of one element.
 Scalar number_in(nb::handle value, const Argument& argument, std::string_view needed) {
   if (PyLong_CheckExact(value.ptr())) return integer_of(value, argument);
-  const std::optional<Operand> operand =
-      PyUnicode_Check(value.ptr()) ? number_in_text(value) : as_operand(value);
+  const std::optional<Operand> operand = as_operand(value);
   if (!operand) argument.refuse(value, needed);
   if (!operand->is_tensor()) return operand->scalar();
   require_value(operand->tensor(), argument);
@@ -62,12 +61,14 @@ List integers_in(nb::handle value, const Argument& argument) {
     for (const nb::handle item : value) integers.push_back(from_python<int64_t>(item, argument));
   } else if (as_tensor(value) != nullptr || is_numpy_array(value)) {
     const Tensor tensor = as_operand(value)->tensor();
-    if (tensor.rank() > 1 || (tensor.dtype() == DType::Bool && tensor.size() != 0)) {
+    const bool is_line =
+        tensor.rank() <= 1 || std::ranges::count(tensor.shape(), 1) + 1 >= tensor.rank();
+    if (!is_line || (tensor.dtype() == DType::Bool && tensor.size() != 0)) {
       argument.refuse(value, "a list of integers");
     }
     require_value(tensor, argument);
     if (is_inexact(tensor.dtype()) && tensor.size() != 0) {
-      return integers_in<List>(value.attr("tolist")(), argument);
+      return integers_in<List>(value.attr("flatten")().attr("tolist")(), argument);
     }
     const Array list = on_host(tensor.array(), DType::Int64);
     for (int64_t i = 0; i < list.size(); ++i) integers.push_back(list.data<int64_t>()[i]);
@@ -116,7 +117,7 @@ std::optional<Operand> as_operand(nb::handle value) {
   if (const Tensor* tensor = as_tensor(value)) return *tensor;
   if (const std::optional<Scalar> scalar = as_scalar(value)) return *scalar;
   if (is_numpy_array(value)) return Tensor(from_numpy(value));
-  return std::nullopt;
+  return PyUnicode_Check(value.ptr()) ? number_in_text(value) : std::nullopt;
 }
 
 const Tensor& Convert<Tensor>::from(nb::handle value, const Argument& argument) {

@@ -93,7 +93,9 @@ class Function {
       check.type(value != nullptr, "argument '", parameter.text, "' is missing");
       if (slot != label_) {
         slots[count++] = value;
-      } else if (value != Py_None && !PyUnicode_Check(value)) {
+      } else if (value != Py_None && as_tensor(value) != nullptr) {
+        // Anything else is as harmless as in Paddle, such as PyTorch's `inplace` in `relu(x,
+        // True)`.
         Argument{name_, "name"}.refuse(value, "a string");
       }
     }

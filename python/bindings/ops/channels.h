@@ -1,6 +1,6 @@
 #pragma once
 
-#include "bindings/machinery/convert.h"
+#include "bindings/machinery/loose.h"
 #include "umiak/ops/nn/channels.h"
 
 namespace umiak::python {
@@ -10,7 +10,8 @@ template <>
 struct Convert<Channels> {
   static std::string type() { return "str"; }
   static Channels from(nb::handle value, const Argument& argument) {
-    return parse_channels(Check{argument.function}, from_python<std::string>(value, argument));
+    return parse_channels(Check{argument.function},
+                          upper_case(from_python<std::string>(value, argument)));
   }
 };
 

@@ -2,6 +2,7 @@
 
 #include "bindings/machinery/api.h"
 #include "bindings/machinery/computable.h"
+#include "bindings/machinery/loose.h"
 #include "bindings/ops/image.h"
 #include "umiak/ops/computed/image.h"
 #include "umiak/ops/image/deform_conv.h"
@@ -26,7 +27,7 @@ void define_conv(Api& api, Form form) {
       "Returns the correlation of `x` with `weight` [out, in / groups, ...]. `padding` is 'SAME', "
       "'VALID', or one number, one for each spatial axis, two for each, or a pair for every axis "
       "of `x`.",
-      [form](const Tensor& x, const Tensor& weight, const MaybeTensor& bias, const Dims& stride,
+      [form](const Tensor& x, const Data& weight, const MaybeTensor& bias, const Dims& stride,
              const Padding& padding, const Dims& dilation, int64_t groups,
              const std::string& format) {
         return conv(x, weight, bias.value_or(Tensor()),

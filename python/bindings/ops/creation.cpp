@@ -12,7 +12,7 @@
 
 namespace umiak::python {
 
-/// A value to fill with, which may also be a number written as text, such as "-inf".
+/// A value to fill with, which may also be the text "True" or "False".
 template <class T>
 struct Filler {
   T value;
@@ -25,17 +25,11 @@ struct Convert<Filler<T>> {
   static Filler<T> from(nb::handle value, const Argument& argument) {
     if (!nb::isinstance<nb::str>(value)) return {from_python<T>(value, argument)};
     const std::string text = from_python<std::string>(value, argument);
-    const bool is_truth = text == "True" || text == "False";
-    // An integer is read as one, since a float would drop its last digits.
-    nb::object number = is_truth ? nb::int_(text == "True" ? 1 : 0)
-                                 : nb::steal(PyLong_FromUnicodeObject(value.ptr(), 10));
-    if (!number.is_valid()) {
-      PyErr_Clear();
-      number = nb::steal(PyFloat_FromString(value.ptr()));
-      PyErr_Clear();
-    }
-    Check{argument.function}.value(number.is_valid(), "fill_value '", text, "' is not a number");
-    return {from_python<T>(number, argument)};
+    if (text == "True" || text == "False")
+      return {from_python<T>(nb::int_(text == "True" ? 1 : 0), argument)};
+    Check{argument.function}.value(as_operand(value).has_value(), "fill_value '", text,
+                                   "' is not a number");
+    return {from_python<T>(value, argument)};
   }
 };
 

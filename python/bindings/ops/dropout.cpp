@@ -2,6 +2,7 @@
 
 #include "bindings/machinery/api.h"
 #include "bindings/machinery/computable.h"
+#include "bindings/machinery/loose.h"
 #include "bindings/ops/channels.h"
 #include "umiak/ops/computed/call.h"
 #include "umiak/ops/elementwise/in_place.h"
@@ -14,7 +15,7 @@ void define_for_channels(Api& api, std::string_view name, const std::string& for
   api.functional(
       std::string(name) + "(x, p=0.5, training=True, data_format='" + format + "', name=None)",
       "Returns `dropout` of whole channels, drawn for each sample.",
-      [name, rank](const Tensor& x, double p, bool training, Channels channels) {
+      [name, rank](const Data& x, double p, bool training, Channels channels) {
         const Check check{name};
         check.value(x.rank() == rank, "needs an input of rank ", rank, ", got shape ", x.shape());
         return dropout(x, {p, {0, channel_axis(check, x, channels)}, training});
@@ -28,8 +29,8 @@ const Family kDropout([](Api& api) {
       "Returns `x` with each element zeroed with probability `p` in training. With `axis`, draws "
       "differ only along those axes. Training divides the rest by `1 - p`, or with the mode "
       "'downscale_in_infer', inference multiplies by it.",
-      [](const Tensor& x, const Real& p, const std::optional<Dims>& axes, bool training,
-         bool inplace, const std::string& mode) {
+      [](const Data& x, const Real& p, const std::optional<Dims>& axes, bool training, bool inplace,
+         const std::string& mode) {
         const Check check{"dropout"};
         const bool upscale = mode == "upscale_in_train";
         check.value(upscale || mode == "downscale_in_infer",

@@ -6,6 +6,7 @@
 
 #include "bindings/machinery/api.h"
 #include "bindings/machinery/computable.h"
+#include "bindings/machinery/loose.h"
 #include "umiak/ops/computed/image.h"
 #include "umiak/ops/elementwise/elementwise.h"
 #include "umiak/ops/image/grid_sample.h"
@@ -19,11 +20,6 @@ namespace {
 struct Numbers {
   Reals values;
 };
-
-std::string lower(std::string text) {
-  for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return text;
-}
 
 }  // namespace
 
@@ -42,9 +38,9 @@ Padding Convert<Padding>::from(nb::handle value, const Argument& argument) {
   const Check check{argument.function};
   if (nb::isinstance<nb::str>(value)) {
     const std::string word = from_python<std::string>(value, argument);
-    check.value(lower(word) == "same" || lower(word) == "valid",
+    check.value(lower_case(word) == "same" || lower_case(word) == "valid",
                 "padding must be numbers, 'SAME' or 'VALID', got '", word, "'");
-    return {.same = lower(word) == "same"};
+    return {.same = lower_case(word) == "same"};
   }
   if (!is_sequence(value) || nb::len(value) == 0 || !is_sequence(value[0])) {
     return {from_python<Dims>(value, argument)};
@@ -61,9 +57,9 @@ Padding Convert<Padding>::from(nb::handle value, const Argument& argument) {
 ImageFormat format_of(const Check& check, std::string data_format, int rank) {
   const std::string axes = std::array{"L", "HW", "DHW"}[static_cast<size_t>(rank - 1)];
   if (rank == 1) std::ranges::replace(data_format, 'W', 'L');
-  const bool channels_last = lower(data_format) == lower("N" + axes + "C");
-  check.value(channels_last || lower(data_format) == lower("NC" + axes), "data_format must be 'NC",
-              axes, "' or 'N", axes, "C', got '", data_format, "'");
+  const bool channels_last = lower_case(data_format) == lower_case("N" + axes + "C");
+  check.value(channels_last || lower_case(data_format) == lower_case("NC" + axes),
+              "data_format must be 'NC", axes, "' or 'N", axes, "C', got '", data_format, "'");
   return {rank, channels_last};
 }
 
@@ -93,7 +89,7 @@ Windows windows_of(const Check& check, ImageFormat format, const Dims& size, con
 namespace {
 
 Interpolation mode_of(const Check& check, const std::string& given, int rank) {
-  const std::string mode = lower(given);
+  const std::string mode = lower_case(given);
   const std::string linear =
       std::array{"linear", "bilinear", "trilinear"}[static_cast<size_t>(rank - 1)];
   if (mode == "nearest") return Interpolation::Nearest;

@@ -3,6 +3,7 @@
 #include "bindings/machinery/api.h"
 #include "umiak/ops/elementwise/elementwise.h"
 #include "umiak/ops/nn/softmax.h"
+#include "umiak/ops/reduction/reduction.h"
 #include "umiak/ops/sequence/ctc.h"
 #include "umiak/ops/sequence/rnnt.h"
 
@@ -14,6 +15,15 @@ using Weight = std::optional<Tensor>;
 
 Tensor softmax_as(const Tensor& x, int64_t axis, std::optional<DType> dtype) {
   return softmax(dtype ? cast(x, *dtype) : x, axis);
+}
+
+/// Labels that were read from a file are often floats. Those that are no whole numbers stay so, and
+/// are refused.
+Tensor as_classes(const Tensor& label, const Tensor& input) {
+  if (!is_floating(label.dtype()) || !label.is_dense() || label.shape() == input.shape())
+    return label;
+  const Tensor classes = cast(label.detach(), DType::Int64);
+  return all(equal(classes, label)).item().integer() != 0 ? classes : label;
 }
 
 const Family kLoss([](Api& api) {
@@ -46,7 +56,7 @@ const Family kLoss([](Api& api) {
          LossReduction reduction, bool soft_label, int64_t axis, bool use_softmax,
          double label_smoothing) {
         return cross_entropy(
-            input, label, weight.value_or(Tensor()),
+            input, soft_label ? label : as_classes(label, input), weight.value_or(Tensor()),
             {ignore_index, reduction, soft_label, axis, use_softmax, label_smoothing});
       });
   api.functional(

@@ -1,6 +1,7 @@
 #include "umiak/ops/linalg/p_norm.h"
 
 #include "bindings/machinery/api.h"
+#include "bindings/machinery/loose.h"
 #include "umiak/ops/elementwise/elementwise.h"
 
 namespace umiak::python {
@@ -77,7 +78,7 @@ const Family kNorm([](Api& api) {
   api.method("cdist(x, y, p=2.0, compute_mode='use_mm_for_euclid_dist_if_necessary', name=None)",
              "Returns the distances [..., n, m] between the points [..., n, d] and [..., m, d]. "
              "Every `compute_mode` gives the result of taking differences, which does not cancel.",
-             [](const Tensor& x, const Tensor& y, double p, const std::string& mode) {
+             [](const Data& x, const Data& y, double p, const std::string& mode) {
                Check{"cdist"}.value(mode == "use_mm_for_euclid_dist_if_necessary" ||
                                         mode == "use_mm_for_euclid_dist" ||
                                         mode == "donot_use_mm_for_euclid_dist",

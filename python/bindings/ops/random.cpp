@@ -49,7 +49,12 @@ Tensor normal_of(const Operand& mean, const Operand& std, const std::optional<In
 
 const Family kRandom([](Api& api) {
   api.function("seed(seed)", "Restarts the random generator, so that its draws repeat.",
-               [](int64_t seed) { set_generator_state({static_cast<uint64_t>(seed)}); });
+               [](nb::handle seed) {
+                 set_generator_state(
+                     {PyLong_Check(seed.ptr())
+                          ? PyLong_AsUnsignedLongLongMask(seed.ptr())
+                          : static_cast<uint64_t>(from_python<int64_t>(seed, {"seed", "seed"}))});
+               });
   api.function("get_rng_state(device=None)",
                "Returns the state of the random generator, in a list.", rng_state);
   api.function("set_rng_state(state_list, device=None)",

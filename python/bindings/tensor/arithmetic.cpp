@@ -96,6 +96,8 @@ PyObject* number_slot(PyObject* left, PyObject* right) {
     if (loaded_gpu != nullptr && is_autocasting()) {
       casts = autocast(kMethod, std::array{&left, &right});
     }
+    // Text stands for a number, but `"0" * count` repeats it.
+    if (kOp == BinaryOp::Multiply && PyUnicode_Check(left)) return to_python(Answer{});
     const std::optional<Operand> x = as_operand(left);
     const std::optional<Operand> y = as_operand(right);
     return to_python(x && y ? Answer{binary(kOp, *x, *y)} : Answer{});

@@ -1,6 +1,7 @@
 // A tensor's value on another device, in another dtype or without its history.
 
 #include "bindings/machinery/api.h"
+#include "bindings/machinery/loose.h"
 #include "bindings/machinery/results.h"
 #include "bindings/tensor/memory.h"
 #include "umiak/autograd/sink.h"
@@ -17,7 +18,7 @@ namespace {
 
 bool names_a_place(nb::handle value) {
   if (!PyUnicode_Check(value.ptr())) return nb::isinstance<Place>(value);
-  const std::string name = from_python<std::string>(value, {"to", "device"});
+  const std::string name = lower_case(from_python<std::string>(value, {"to", "device"}));
   return name == "cpu" || name.starts_with("gpu") || name.starts_with("cuda") ||
          name.starts_with("xpu") || name.find(':') != std::string::npos;
 }

@@ -4,17 +4,12 @@
 #include <cctype>
 
 #include "bindings/machinery/api.h"
+#include "bindings/machinery/loose.h"
 
 namespace umiak::python {
 namespace {
 
 std::array<nb::handle, kDTypeCount> members;
-
-std::string upper_name(DType dtype) {
-  std::string name(dtype_name(dtype));
-  std::ranges::transform(name, name.begin(), [](char c) { return std::toupper(c); });
-  return name;
-}
 
 std::string numpy_name(nb::handle value, const Argument& argument) {
   if (value.is_none() || as_tensor(value) != nullptr) argument.refuse(value, "a dtype");
@@ -45,7 +40,7 @@ void define_dtypes(nb::module_& module) {
   nb::enum_<DType> type(module, "DataType", "The type of a tensor's elements.");
   for (size_t i = 0; i < members.size(); ++i) {
     const auto dtype = static_cast<DType>(i);
-    const std::string name = upper_name(dtype);
+    const std::string name = upper_case(std::string(dtype_name(dtype)));
     type.value(name.c_str(), dtype);
     members[i] = nb::object(type.attr(name.c_str())).release();
   }
@@ -60,7 +55,8 @@ DType Convert<DType>::from(nb::handle value, const Argument& argument) {
     if (members[i].is(value)) return static_cast<DType>(i);
   }
   if (PyUnicode_Check(value.ptr())) {
-    if (const auto dtype = parse_dtype(from_python<std::string>(value, argument))) return *dtype;
+    const auto dtype = parse_dtype(lower_case(from_python<std::string>(value, argument)));
+    if (dtype) return *dtype;
   }
   const std::string name = numpy_name(value, argument);
   const std::optional<DType> dtype = parse_dtype(name);

@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "bindings/machinery/api.h"
+#include "bindings/machinery/loose.h"
 #include "umiak/core/allocator.h"
 #include "umiak/core/parallel.h"
 #include "umiak/kernels/backend.h"
@@ -115,7 +116,7 @@ Place Convert<Place>::from(nb::handle value, const Argument& argument) {
   if (nb::isinstance<Place>(value)) return nb::cast<Place>(value);
   if (!PyUnicode_Check(value.ptr())) argument.refuse(value, "a place or the name of one");
   const std::string name = from_python<std::string>(value, argument);
-  const std::optional<Place> place = parse_place(name);
+  const std::optional<Place> place = parse_place(lower_case(name));
   if (!place) {
     Check{argument.function}.fail(ErrorKind::Value, "'", name, "' is not 'cpu', 'gpu' or 'gpu:N'");
   }

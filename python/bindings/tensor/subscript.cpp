@@ -83,6 +83,7 @@ bool assign_element(const Tensor& target, PyObject* key, PyObject* value) {
 }
 
 std::vector<Bound> parse_bounds(nb::handle bounds, const Argument& argument) {
+  if (is_numpy_array(bounds)) return parse_bounds(bounds.attr("tolist")(), argument);
   std::vector<Bound> parsed;
   const Tensor* tensor = as_tensor(bounds);
   if (!is_sequence(bounds) && (tensor == nullptr || tensor->rank() != 1)) {

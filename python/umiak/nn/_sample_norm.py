@@ -48,9 +48,12 @@ class LayerNorm(_SampleNorm):
         weight_attr = weight_attr if elementwise_affine else False
         bias_attr = bias_attr if elementwise_affine and bias else False
         super().__init__(epsilon, weight_attr, bias_attr, dtype)
-        sizes = normalized_shape if isinstance(normalized_shape, Sequence) else [normalized_shape]
-        self._normalized_shape = list(sizes)
-        self.weight, self.bias = self._create_terms(math.prod(sizes), device)
+        sizes: Any = normalized_shape
+        is_list = isinstance(sizes, Sequence) or getattr(sizes, "ndim", 0) > 0
+        self._normalized_shape = [
+            int(n) if hasattr(n, "ndim") else n for n in (sizes if is_list else [sizes])
+        ]
+        self.weight, self.bias = self._create_terms(math.prod(self._normalized_shape), device)
 
     def forward(self, input: Tensor) -> Tensor:
         shape = self._normalized_shape
@@ -114,7 +117,8 @@ class _InstanceNormBase(_SampleNorm):
         data_format: str = "NCHW",
         name: str | None = None,
     ) -> None:
-        super().__init__(epsilon, weight_attr, bias_attr)
+        attrs: list[Any] = [False if attr == 0 else attr for attr in (weight_attr, bias_attr)]
+        super().__init__(epsilon, *attrs)
         self._num_features, self._momentum, self._data_format = num_features, momentum, data_format
         self.scale, self.bias = self._create_terms(num_features)
 

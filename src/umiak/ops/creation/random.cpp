@@ -65,13 +65,14 @@ struct Uniform {
 
   void check(const Check& check, DType dtype) const {
     kFloating.require(check, dtype);
-    check.value(std::isfinite(low) && std::isfinite(high) && low <= high, "min ", low, " and max ",
-                high, " must be finite and in order");
+    check.value(std::isfinite(low) && std::isfinite(high), "min ", low, " and max ", high,
+                " must be finite");
   }
 
   void draw(const Backend& on, const Array& out) const {
     const RandomStream fixed{static_cast<uint64_t>(seed)};
-    on.uniform(seed != 0 ? fixed : reserve_random_stream(), low, high, out);
+    on.uniform(seed != 0 ? fixed : reserve_random_stream(), std::min(low, high),
+               std::max(low, high), out);
   }
 };
 
