@@ -54,6 +54,10 @@ set_source_files_properties(
   PROPERTIES COMPILE_OPTIONS
              "-ffp-contract=off;-fno-math-errno;-fno-trapping-math;-fno-strict-aliasing"
              SKIP_PRECOMPILE_HEADERS ON)
+cmake_path(GET POCKETFFT_HEADER PARENT_PATH pocketfft_folder)
+cmake_path(GET POCKETFFT_HEADER FILENAME pocketfft_name)
+set_property(SOURCE src/umiak/kernels/cpu/linalg/fft.cpp APPEND PROPERTY COMPILE_OPTIONS
+             -isystem${pocketfft_folder} "-DUMIAK_POCKETFFT=<${pocketfft_name}>")
 
 # Most files are short, and reading their headers would take a third of the build.
 function(umiak_precompile target)

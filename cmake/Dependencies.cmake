@@ -5,7 +5,9 @@ find_path(HWY_INCLUDE hwy/highway.h)
 find_library(HWY_LIBRARY hwy)
 find_path(DNNL_INCLUDE oneapi/dnnl/dnnl.h)
 find_library(DNNL_LIBRARY dnnl)
-find_path(KISSFFT_INCLUDE kissfft/kissfft.hh)
+# Debian 12 has no package of pocketfft's own, but Pythran's holds the whole header.
+find_file(POCKETFFT_HEADER NAMES pocketfft_hdronly.h pocketfft.hpp
+          PATHS /usr/lib/python3/dist-packages/pythran/pythonic/numpy/fft)
 find_path(PROTOZERO_INCLUDE protozero/pbf_reader.hpp)
 find_path(JSON_INCLUDE nlohmann/json.hpp)
 find_library(OPENBLAS_LIBRARY openblas)
@@ -20,8 +22,8 @@ endif()
 if(NOT DNNL_INCLUDE OR NOT DNNL_LIBRARY)
   list(APPEND missing libdnnl-dev)
 endif()
-if(NOT KISSFFT_INCLUDE)
-  list(APPEND missing libkissfft-dev)
+if(NOT POCKETFFT_HEADER)
+  list(APPEND missing python3-pythran)
 endif()
 if(NOT OPENBLAS_LIBRARY)
   list(APPEND missing libopenblas-dev)
@@ -41,8 +43,8 @@ endif()
 # OpenBLAS is not linked: it starts threads when loaded, so it is opened on first use.
 add_library(umiak_dependencies INTERFACE)
 target_include_directories(
-  umiak_dependencies SYSTEM INTERFACE ${HWY_INCLUDE} ${DNNL_INCLUDE} ${KISSFFT_INCLUDE}
-                                      ${PROTOZERO_INCLUDE} ${JSON_INCLUDE})
+  umiak_dependencies SYSTEM INTERFACE ${HWY_INCLUDE} ${DNNL_INCLUDE} ${PROTOZERO_INCLUDE}
+                                      ${JSON_INCLUDE})
 target_link_libraries(umiak_dependencies INTERFACE OpenMP::OpenMP_CXX ${HWY_LIBRARY}
                                                    ${DNNL_LIBRARY} ${CMAKE_DL_LIBS})
 # SIMD code is compiled for AVX-512, AVX2 and the baseline; more targets would only slow the build.

@@ -150,6 +150,9 @@ if TYPE_CHECKING:
     from umiak import vision as vision
     from umiak._alias.importer import install_as_paddle as install_as_paddle
     from umiak._composed.diagonals import *
+    from umiak._composed.matrices import matrix_transpose as matrix_transpose
+    from umiak._composed.products import *
+    from umiak._composed.windows import *
     from umiak._graph.mode import disable_static as disable_static
     from umiak._graph.mode import enable_static as enable_static
     from umiak._graph.mode import in_dynamic_mode as in_dynamic_mode

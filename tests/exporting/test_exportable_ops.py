@@ -18,7 +18,6 @@ WITHOUT_FORM = {
     "one_hot": "Paddle's op needs the number of classes",
     "rnnt_loss": "umiak has no row for Paddle's op, which only training needs",
     "set_value": "it writes complex numbers, which only some of the rules take",
-    "svd": "umiak has it only inside the matrix norms, and no row to load it by",
 }
 
 

@@ -195,13 +195,13 @@ def test_a_bad_config_is_refused(configs, error, message, exported):
 def test_all_ops_that_cannot_be_written_are_listed_before_a_file_is_touched(exported, tmp_path):
     def function(x):
         umiak.nn.functional.one_hot(x.argmax(1))
-        rows = umiak.linalg.matrix_norm(x, "nuc")
+        rows = x.cumsum(x.shape[0] - 1)
         return rows.view("int32"), x.sum(x.shape[0] - 1)
 
     with pytest.raises(NotImplementedError) as raised:
         exported(function, [None, 2])
     line = function.__code__.co_firstlineno
-    for op, offset in [("svd", 2), ("view_dtype", 3), ("sum", 3)]:
+    for op, offset in [("cumsum", 2), ("view_dtype", 3), ("sum", 3)]:
         assert f"{op} built at {__file__}:{line + offset}" in str(raised.value)
     assert "one_hot" not in str(raised.value)
     assert list(tmp_path.iterdir()) == []

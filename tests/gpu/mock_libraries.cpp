@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "umiak/core/host_vector.h"
+#include "umiak/kernels/cpu/linalg/lapack.h"
 #include "umiak/kernels/cuda/backend.h"
 #include "umiak/kernels/cuda/libraries.h"
 
@@ -17,6 +18,43 @@ Array seen(const Array& x) {
 }
 
 const Backend& cpu() { return backend_for({}); }
+
+class MockLapack final : public Lapack {
+  void getrf(const Array& a, const Array& pivots, const Array& infos) const override {
+    real_.getrf(seen(a), seen(pivots), seen(infos));
+  }
+  void getrs(const Array& factors, const Array& pivots, const Array& b) const override {
+    real_.getrs(seen(factors), seen(pivots), seen(b));
+  }
+  void trsm(const Array& a, const Array& b, bool upper, bool unit_diagonal) const override {
+    real_.trsm(seen(a), seen(b), upper, unit_diagonal);
+  }
+  void geqrf(const Array& a, const Array& scales) const override {
+    real_.geqrf(seen(a), seen(scales));
+  }
+  void orgqr(const Array& a, const Array& scales) const override {
+    real_.orgqr(seen(a), seen(scales));
+  }
+  void potrf(const Array& a, const Array& infos) const override {
+    real_.potrf(seen(a), seen(infos));
+  }
+  void gesvd(const Array& a, const Array* u, const Array& s, const Array* vh,
+             const Array& infos) const override {
+    if (u == nullptr) return real_.gesvd(seen(a), nullptr, seen(s), nullptr, seen(infos));
+    const Array left = seen(*u);
+    const Array right = seen(*vh);
+    real_.gesvd(seen(a), &left, seen(s), &right, seen(infos));
+  }
+  void syevd(const Array& a, const Array& values, bool vectors, const Array& infos) const override {
+    real_.syevd(seen(a), seen(values), vectors, seen(infos));
+  }
+  const Backend& backend() const override { return kernels(); }
+  int64_t first_failure(const Array& infos) const override {
+    return real_.first_failure(seen(infos));
+  }
+
+  const Lapack& real_ = umiak::cpu::lapack();
+};
 
 }  // namespace
 
@@ -60,28 +98,15 @@ bool convolve(const Convolution& how, const std::array<Array, 3>& arrays) {
   return true;
 }
 
-void transform(const Array& lines, bool inverse) {
-  cpu().fft(cpu().copy_of(seen(lines)), inverse, 1, seen(lines));
+void transform(const Array& lines, bool inverse, const Array& out) {
+  if (!is_complex(lines.dtype())) return cpu().real_fft(seen(lines), false, 1, seen(out));
+  if (!is_complex(out.dtype())) return cpu().hermitian_fft(seen(lines), true, 1, seen(out));
+  cpu().fft(seen(lines), inverse, 1, seen(out));
 }
 
-int64_t solve(const Array& matrices, const Array& sides) {
-  for (int64_t i = 0; i < matrices.shape(0); ++i) {
-    const Array side = seen(sides).select(0, i).move_axis(0, 1);
-    const Array solution(side.spec(), Place{});
-    try {
-      cpu().solve(seen(matrices).select(0, i).move_axis(0, 1), side, solution);
-    } catch (const Error&) {
-      return i;
-    }
-    cpu().copy(solution, side);
-  }
-  return -1;
-}
-
-void decompose(const Array& matrices, const Array& left, const Array& values, const Array& right) {
-  const Array u = seen(left);
-  const Array vh = seen(right);
-  cpu().svd(seen(matrices), &u, seen(values), &vh);
+const Lapack& lapack() {
+  static const MockLapack kLapack;
+  return kLapack;
 }
 
 }  // namespace library

@@ -21,4 +21,5 @@ LAYERS = [
     *feature("Spectrogram"),
     *feature("MelSpectrogram", **BANDS),
     *feature("LogMelSpectrogram", **BANDS, ref_value=2, amin=0.01, top_db=5),
+    *feature("MFCC", **BANDS, n_mfcc=2, ref_value=2, amin=0.01, top_db=5),
 ]

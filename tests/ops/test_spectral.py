@@ -13,6 +13,24 @@ def test_every_length_is_exact_to_double_precision(length):
         np.testing.assert_allclose(got, theirs(x, norm="ortho"), atol=1e-12)
 
 
+@pytest.mark.parametrize("length", [1, 2, 3, 134, 4096, 100_003])
+@pytest.mark.parametrize(("dtype", "tolerance"), [("float32", 5e-6), ("float64", 1e-13)])
+def test_real_transforms_take_every_length_in_their_own_precision(length, dtype, tolerance):
+    x = np.random.default_rng(0).normal(size=(5, length)).astype(dtype)
+    half = fft.rfft(umiak.to_tensor(x), norm="ortho")
+    np.testing.assert_allclose(half, np.fft.rfft(x.astype("float64"), norm="ortho"), atol=tolerance)
+    np.testing.assert_allclose(fft.irfft(half, length, norm="ortho"), x, atol=tolerance)
+
+
+@pytest.mark.parametrize("n_fft", [16, 15])
+def test_istft_gives_back_the_signal_of_stft(n_fft):
+    x, window = umiak.randn([2, 50]), umiak.hann_window(12)
+    spectra = x.stft(n_fft, 3, 12, window)
+    np.testing.assert_allclose(spectra.istft(n_fft, 3, 12, window, length=50), x, atol=1e-5)
+    with pytest.raises(ValueError, match="gaps"):
+        spectra.istft(n_fft, 12, 12, window)
+
+
 def test_integers_transform_in_the_default_dtype():
     spectrum = fft.rfft(umiak.to_tensor([1, 2, 3, 4]))
     assert (spectrum.dtype, spectrum.tolist()) == (umiak.complex64, [10, -2 + 2j, -2])

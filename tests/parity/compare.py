@@ -22,7 +22,7 @@ TOLERANCE = {"float32": 5e-5, "complex64": 5e-5, "float64": 1e-6, "complex128": 
 # Keywords that every umiak function takes without listing them.
 GENERAL = {"out", "device", "requires_grad", "pin_memory"}
 # Arguments of which umiak refuses every value but the default.
-REFUSED = {"backend", "use_lowprecision_moment"}
+REFUSED = {"backend", "pivot", "use_lowprecision_moment"}
 REFUSED |= {"qv", "q_descale", "k_descale", "v_descale", "return_seed_offset"}
 # Paddle has no CPU kernel for these, so only their rows' references hold them.
 ONLY_ON_GPU = re.compile(r"functional\.(flash|moe_|margin_cross_entropy|rms_norm|sparse_attention)")

@@ -37,6 +37,18 @@ C.bmm(s, s.mT), C.dot(m, m), C.addmm(W(6, 2), W(6, 6) + m.sum(), W(6, 2), 0.5, 2
 C.matmul(m, m, True, False), C.linear_v2(m, W(6, 2), W(2), False)
 C.einsum([s, s], "ntc,nuc->ntu")[0]
 C.inverse(m.T @ m + paddle.eye(6) * 5), C.solve(m.T @ m + paddle.eye(6) * 5, W(6, 2))
+C.baddbmm(W(1, 1, 8), s.mT, s, 0.5, 2.0), C.cross(m[:, :3], m[:, 3:], 1), C.kron(m, W(2, 2))
+C.multi_dot([m, W(6, 2), W(2, 3)]), C.matrix_power(gram(m), -2), C.overlap_add(s.mT, 3, -1)
+C.cholesky(gram(m), True), C.cholesky_solve(m.T, gram(m), False)
+C.triangular_solve(gram(m), m.T, False, True, False)
+C.det(gram(m) / 6), C.slogdet(gram(m)), *C.slogdet_v2(-gram(m)[1:, 1:])
+*C.lu(s, True), *C.lu_unpack(*C.lu(s, True)[:2], True, True)
+C.lu_solve(m.T, *C.lu(gram(m), True)[:2], "T"), *C.qr(s, "reduced")
+*map(abs, C.svd(s, False)), C.svdvals(s), *C.lstsq(gram(m)[:, :4], m.T, 1e-6, "gelsd")
+C.eigh(gram(m), "U")[0], C.eigvalsh(gram(m), "L", False)[0]
+C.eig(gram(m))[0].abs().sort(), C.eigvals(gram(m)).abs().sort()
+C.matrix_rank(s, 1.0, False, False), C.matrix_rank_tol(s, W(1).abs(), False, False)
+C.matrix_rank_atol_rtol(gram(m), W(1).abs()[0], paddle.full([], 0.9), True)
 C.dist(m, m * m, 3.0), C.p_norm(m, 3.0, 1, 1e-12, True, False)
 C.frobenius_norm(s, [1, 2], False, False)
 C.diagonal(s, 1, 1, 2), C.trace(s, -1, 1, 2)
@@ -236,6 +248,11 @@ def stepped(op, *arguments):
     return [x for x in arguments if isinstance(x, paddle.Tensor)]
 
 
+def gram(m):
+    """A positive definite matrix."""
+    return m.T @ m + paddle.eye(6) * 5
+
+
 NAMES = {
     "CUBES": ([2] * 3, [2] * 3, [0] * 3),
     "LEVELS": ("min_level", 1, "max_level", 3, "refer_level", 2, "refer_scale", 6),
@@ -247,7 +264,7 @@ NAMES = {
     "RATE": paddle.to_tensor([0.5]),
     "L": paddle._legacy_C_ops,
     "V": paddle.vision.ops,
-    **{f.__name__: f for f in (boxes, each, flat, moments, proposals, sizes, stepped)},
+    **{f.__name__: f for f in (boxes, each, flat, gram, moments, proposals, sizes, stepped)},
     "C": paddle._C_ops,
     "CPU": paddle.CPUPlace(),
     "W": weights,

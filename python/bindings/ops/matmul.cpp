@@ -2,8 +2,7 @@
 
 #include "bindings/machinery/api.h"
 #include "umiak/ops/linalg/einsum.h"
-#include "umiak/ops/linalg/linalg.h"
-#include "umiak/ops/shape/shape.h"
+#include "umiak/ops/linalg/products.h"
 
 namespace umiak::python {
 namespace {
@@ -30,16 +29,22 @@ const Family kMatmul([](Api& api) {
                [](const std::string& equation, const Tensors& operands) {
                  return einsum(equation, operands);
                });
-  api.method("inverse(x, name=None)", "Returns the inverse of each matrix.", inverse);
-  api.linalg("inv(x, name=None)", "Returns the inverse of each matrix.", inverse);
-  api.linalg("solve(x, y, left=True, name=None)",
-             "Returns the `z` with `x @ z == y`, or without `left` with `z @ x == y`.",
-             [](const Tensor& x, const Tensor& y, bool left) {
-               if (left) return solve(x, y);
-               return swapaxes(solve(swapaxes(x, -1, -2), swapaxes(y, -1, -2)), -1, -2);
-             });
-  api.internal("orthonormalize(x)", "Returns the nearest matrix with orthonormal rows or columns.",
-               orthonormalize);
+  api.method("baddbmm(input, x, y, beta=1.0, alpha=1.0, name=None)",
+             "Returns `beta * input + alpha * bmm(x, y)`. An `input` of two axes has a row for "
+             "each matrix of the batch.",
+             baddbmm);
+  api.add(kOps | kTensor | kLinalg, "cross(x, y, axis=9, name=None)",
+          "Returns the cross products along an axis of size 3, by default the first such.",
+          [](const Tensor& x, const Tensor& y, std::optional<int64_t> axis) {
+            return cross(x, y, axis.value_or(kFirstAxisOfThree));
+          });
+  api.method("kron(x, y, name=None)",
+             "Returns the Kronecker product: a copy of `y` for each element of `x`, times that.",
+             kron);
+  api.add(kTensor | kLinalg, "multi_dot(x, name=None)",
+          "Returns the product of a list of matrices, grouped for the fewest multiplications. The "
+          "first and the last may be vectors.",
+          [](const Tensors& factors) { return multi_dot(factors); });
   api.functional("linear(x, weight, bias=None, name=None)",
                  "Returns `x @ weight + bias`, for a weight of shape [in, out].",
                  [](const Tensor& x, const Tensor& weight, const std::optional<Tensor>& bias) {

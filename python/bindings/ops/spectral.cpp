@@ -84,7 +84,7 @@ Tensor short_time_transform(const Tensor& x, int64_t length, std::optional<int64
 }
 
 const Family kSpectral([](Api& api) {
-  api.add(kSignal,
+  api.add(kSignal | kTensor,
           "stft(x, n_fft, hop_length=None, win_length=None, window=None, center=True, "
           "pad_mode='reflect', normalized=False, onesided=None, name=None)",
           "Returns the spectrum of each frame of the last axis, as [..., frequencies, frames].",
@@ -98,6 +98,13 @@ const Family kSpectral([](Api& api) {
         return axis == 0 ? reverse_axes(frame(reverse_axes(x), length, hop))
                          : frame(x, length, hop);
       });
+  api.add(kSignal, "overlap_add(x, hop_length, axis=-1, name=None)",
+          "Returns the sum of windows, laid out as `frame` gives them, each at its place.",
+          [](const Tensor& x, int64_t hop, int64_t axis) {
+            Check{"overlap_add"}.value(axis == 0 || axis == -1, "axis must be 0 or -1, got ", axis);
+            return axis == 0 ? reverse_axes(overlap_add(reverse_axes(x), hop))
+                             : overlap_add(x, hop);
+          });
   api.add(kFft, "fftshift(x, axes=None, name=None)",
           "Returns a spectrum with its zero frequency in the middle.",
           [](const Tensor& x, const OptionalDims& axes) {

@@ -214,8 +214,8 @@ class Orthogonal(Initializer):
     def _sample(self, shape: Shape, dtype: DataType) -> Tensor:
         if len(shape) < 2:
             raise ValueError(f"Orthogonal: needs at least two axes, got shape {list(shape)}")
-        matrix = _core.orthonormalize(ops.randn([shape[0], math.prod(shape[1:])], dtype))
-        return ops.reshape(ops.scale(matrix, self._gain), shape)
+        left, _, right = _core.linalg.svd(ops.randn([shape[0], math.prod(shape[1:])], dtype))
+        return ops.reshape(ops.scale(left @ right, self._gain), shape)
 
 
 class Dirac(Initializer):

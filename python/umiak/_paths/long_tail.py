@@ -6,11 +6,20 @@ Each table lists names by the module that defines them. Other public modules sim
 # Both `paddle.f` and `Tensor.f`.
 METHODS = {
     "_composed.diagonals": "trace",
+    "_composed.matrices": "matrix_transpose",
+    "_composed.products": "addmm_ baddbmm_ inner tensordot vander",
 }
 # Only `paddle.f`.
-FUNCTIONS: dict[str, str] = {}
+FUNCTIONS: dict[str, str] = {
+    "_composed.products": "ger pdist vecdot",
+    "_composed.windows": "bartlett_window blackman_window hamming_window hann_window kaiser_window",
+}
 # Only `Tensor.f`, which may be a property.
-MEMBERS: dict[str, str] = {}
+MEMBERS: dict[str, str] = {
+    "_composed.covariance": "corrcoef cov",
+    "_composed.matrices": "cholesky_inverse cond householder_product ormqr pca_lowrank svd_lowrank",
+    "_composed.short_time": "istft",
+}
 
 
 def _homes(*tables: dict[str, str]) -> dict[str, str]:

@@ -21,6 +21,12 @@ _TENSOR_MODULES = "attribute creation logic manipulation math ops random search 
 SECOND_PATHS: dict[str, str] = {
     "": "core=base.core get_cudnn_version=device.get_cudnn_version __git_commit__=version.commit",
     "amp.auto_cast": "amp amp._casting",
+    "audio.backends.backend": "AudioInfo=audio._wave.AudioInfo",
+    "audio.datasets.dataset": """
+        AudioClassificationDataset=audio.datasets.AudioClassificationDataset
+    """,
+    "audio.functional.functional": "audio.functional",
+    "audio.functional.window": "get_window=audio.functional.get_window",
     "autograd.autograd": """
         Hessian=autograd._jacobian.Hessian Jacobian=autograd._jacobian.Jacobian
         hessian=autograd.hessian jacobian=autograd.jacobian
@@ -91,6 +97,7 @@ ABSENT: dict[str, dict[str, str]] = {
     "": {"8-bit floats": "float8_e4m3fn float8_e5m2"},
     "amp.debugging": {"spreadsheets of two runs": "compare_accuracy"},
     "incubate.multiprocessing": {"tensors in shared memory": "Event Process Queue"},
+    "linalg": {"8-bit floats": "fp8_fp8_half_gemm_fused"},
     "nn.quant": {"quantised weights": "weight_dequantize weight_only_linear weight_quantize"},
     "nn.quant.format": {"quantised training": "ConvertibleQuantedLayer"},
     "onnx": {"export to ONNX; run paddle2onnx on what jit.save writes": "export"},

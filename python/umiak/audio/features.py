@@ -7,11 +7,11 @@ from umiak._core import Tensor, ops, signal
 from umiak._graph.mode import mode_guard
 from umiak._parameters.initializer import Assign
 from umiak._parameters.parameter import new_persistent
-from umiak.audio.functional import compute_fbank_matrix, get_window, power_to_db
+from umiak.audio.functional import compute_fbank_matrix, create_dct, get_window, power_to_db
 from umiak.nn import Layer
 from umiak.utils import unique_name
 
-__all__ = ["LogMelSpectrogram", "MelSpectrogram", "Spectrogram"]
+__all__ = ["MFCC", "LogMelSpectrogram", "MelSpectrogram", "Spectrogram"]
 
 
 def _kept(make: Callable[..., Tensor], *arguments: Any) -> Tensor:
@@ -30,7 +30,7 @@ class Spectrogram(Layer):
         n_fft: int = 512,
         hop_length: int | None = 512,
         win_length: int | None = None,
-        window: str = "hann",
+        window: str | tuple[Any, ...] = "hann",
         power: float = 1.0,
         center: bool = True,
         pad_mode: str = "reflect",
@@ -58,7 +58,7 @@ class MelSpectrogram(Layer):
         n_fft: int = 2048,
         hop_length: int | None = 512,
         win_length: int | None = None,
-        window: str = "hann",
+        window: str | tuple[Any, ...] = "hann",
         power: float = 2.0,
         center: bool = True,
         pad_mode: str = "reflect",
@@ -90,7 +90,7 @@ class LogMelSpectrogram(Layer):
         n_fft: int = 512,
         hop_length: int | None = None,
         win_length: int | None = None,
-        window: str = "hann",
+        window: str | tuple[Any, ...] = "hann",
         power: float = 2.0,
         center: bool = True,
         pad_mode: str = "reflect",
@@ -111,3 +111,41 @@ class LogMelSpectrogram(Layer):
 
     def forward(self, x: Tensor) -> Tensor:
         return power_to_db(self._melspectrogram(x), self.ref_value, self.amin, self.top_db)
+
+
+class MFCC(Layer):
+    """Mel-frequency cepstral coefficients: the first terms of the DCT of a log-mel spectrogram."""
+
+    def __init__(
+        self,
+        sr: int = 22050,
+        n_mfcc: int = 40,
+        n_fft: int = 512,
+        hop_length: int | None = None,
+        win_length: int | None = None,
+        window: str | tuple[Any, ...] = "hann",
+        power: float = 2.0,
+        center: bool = True,
+        pad_mode: str = "reflect",
+        n_mels: int = 64,
+        f_min: float = 50.0,
+        f_max: float | None = None,
+        htk: bool = False,
+        norm: str | float = "slaney",
+        ref_value: float = 1.0,
+        amin: float = 1e-10,
+        top_db: float | None = None,
+        dtype: Any = "float32",
+    ) -> None:
+        super().__init__()
+        if n_mfcc > n_mels:
+            raise AssertionError(f"MFCC: n_mfcc must be at most n_mels, got {n_mfcc} and {n_mels}")
+        spectrum = n_fft, hop_length, win_length, window, power, center, pad_mode
+        bands = n_mels, f_min, f_max, htk, norm
+        self._log_melspectrogram = LogMelSpectrogram(
+            sr, *spectrum, *bands, ref_value, amin, top_db, dtype
+        )
+        self.register_buffer("dct_matrix", _kept(create_dct, n_mfcc, n_mels, "ortho", dtype))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return ops.matmul(self.dct_matrix, self._log_melspectrogram(x), transpose_x=True)

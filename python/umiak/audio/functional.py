@@ -3,10 +3,13 @@
 import math
 from typing import Any
 
+from umiak._composed.windows import get_window
 from umiak._core import Tensor, functional, ops
 
+__path__: list[str] = []  # For the paths below this one.
 __all__ = [
     "compute_fbank_matrix",
+    "create_dct",
     "fft_frequencies",
     "get_window",
     "hz_to_mel",
@@ -15,29 +18,8 @@ __all__ = [
     "power_to_db",
 ]
 
-# The coefficient of each harmonic, for the windows that are sums of cosines.
-_COSINE_SUMS = {
-    "blackman": (0.42, -0.5, 0.08),
-    "hamming": (0.54, -0.46),
-    "hann": (0.5, -0.5),
-    "nuttall": (0.3635819, -0.4891775, 0.1365995, -0.0106411),
-}
 # Slaney's mel scale is linear up to a knee, and logarithmic above it.
 _HZ_PER_MEL, _KNEE_HZ, _KNEE_MEL, _LOG_PER_MEL = 200 / 3, 1000, 15, math.log(6.4) / 27
-
-
-def get_window(
-    window: str, win_length: int, fftbins: bool = True, dtype: Any = "float64"
-) -> Tensor:
-    """Returns a window that is periodic, or without `fftbins` symmetric."""
-    if window not in _COSINE_SUMS:
-        raise ValueError(f"get_window: umiak has {', '.join(_COSINE_SUMS)}, got {window!r}")
-    if win_length <= 1:
-        return ops.ones([win_length], dtype)
-    period = win_length if fftbins else win_length - 1
-    phase = ops.arange(win_length, dtype="float64") * (2 * math.pi / period)
-    terms = [weight * ops.cos(n * phase) for n, weight in enumerate(_COSINE_SUMS[window])]
-    return ops.add_n(terms).astype(dtype)
 
 
 def hz_to_mel(freq: Any, htk: bool = False) -> Any:
@@ -105,6 +87,18 @@ def compute_fbank_matrix(
     elif norm is not None:
         filters = functional.normalize(filters, norm, -1)
     return filters.astype(dtype)
+
+
+def create_dct(
+    n_mfcc: int, n_mels: int, norm: str | None = "ortho", dtype: Any = "float32"
+) -> Tensor:
+    """Returns the matrix [n_mels, n_mfcc] of the DCT-II, orthonormal unless `norm` is None."""
+    if norm not in ("ortho", None):
+        raise AssertionError(f"create_dct: norm must be 'ortho' or None, got {norm!r}")
+    bands, orders = (ops.arange(count, dtype="float64") for count in (n_mels, n_mfcc))
+    cosines = ops.cos(ops.outer(bands + 0.5, orders) * math.pi / n_mels)
+    scales = 2 if norm is None else ops.sqrt((1 + orders.sign()) / n_mels)
+    return (cosines * scales).astype(dtype)
 
 
 def power_to_db(

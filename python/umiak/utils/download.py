@@ -17,6 +17,7 @@ from umiak.utils import _unpack
 
 __all__ = ["get_path_from_url", "get_weights_path_from_url", "is_url"]
 
+DATA_HOME = os.path.expanduser("~/.cache/paddle/dataset")
 WEIGHTS_HOME = os.path.expanduser("~/.cache/paddle/hapi/weights")
 
 _PATIENCE_SECONDS = 60

@@ -30,6 +30,22 @@ Backend make_cpu_backend() {
   return backend;
 }
 
+/// cuSOLVER has no such routine before CUDA 12.6.
+void eig_on_host(const Array& a, const Array& values, const Array* vectors) {
+  const Array host_values(values.spec(), Place{});
+  const Array host_vectors = vectors == nullptr ? Array() : Array(vectors->spec(), Place{});
+  backend_for({}).eig(to_place(a, {}), host_values, vectors == nullptr ? nullptr : &host_vectors);
+  const Backend& on = backend_for(a.place());
+  on.copy(to_place(host_values, a.place()), values);
+  if (vectors != nullptr) on.copy(to_place(host_vectors, a.place()), *vectors);
+}
+
+Backend make_gpu_backend() {
+  Backend backend = static_cast<const GpuBackend&>(gpu());
+  backend.eig.function = eig_on_host;
+  return backend;
+}
+
 }  // namespace
 
 const Backend& backend_for(Place place) {
@@ -37,7 +53,8 @@ const Backend& backend_for(Place place) {
   if (place.is_cpu()) return kCpu;
   require_backend(place);
   if (!place.is_gpu()) return kCpu;
-  return static_cast<const GpuBackend&>(gpu());
+  static const Backend kGpu = make_gpu_backend();
+  return kGpu;
 }
 
 Array to_place(const Array& x, Place place) {

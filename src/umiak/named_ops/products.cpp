@@ -4,8 +4,8 @@
 #include "umiak/named_ops/adapter.h"
 #include "umiak/ops/elementwise/elementwise.h"
 #include "umiak/ops/linalg/einsum.h"
-#include "umiak/ops/linalg/linalg.h"
 #include "umiak/ops/linalg/matmul.h"
+#include "umiak/ops/linalg/solve.h"
 #include "umiak/ops/shape/shape.h"
 
 namespace umiak::operators {

@@ -12,11 +12,11 @@ from umiak.io import Dataset
 from umiak.utils import try_import
 from umiak.utils._archive import Path as Path
 from umiak.utils._archive import reading
+from umiak.utils.download import DATA_HOME as DATA_HOME
+from umiak.utils.download import _fetch
 from umiak.vision.image import _chosen
 
 Transform: TypeAlias = Callable[[Any], Any] | None
-
-DATA_HOME = os.path.expanduser("~/.cache/paddle/dataset")
 
 
 class Published(Dataset[tuple[Any, np.ndarray]]):
@@ -37,8 +37,6 @@ class Published(Dataset[tuple[Any, np.ndarray]]):
             return given
         if not download:
             raise AssertionError(f"{type(self).__name__}: needs its files' paths, or download=True")
-        from umiak.utils.download import _fetch
-
         return _fetch(url, os.path.join(DATA_HOME, self.NAME), md5sum)
 
     def _image(self, pixels: np.ndarray) -> Any:

@@ -34,7 +34,10 @@ bool is_paddles(std::string_view type) {
       "stack stanh stft strided_slice sum swish take_along_axis tan tanh tanh_shrink "
       "temporal_shift tensor_array_to_tensor tile top_k_v2 trace transpose2 tril_triu "
       "trilinear_interp_v2 trunc unbind unfold uniform_random unique unpool unpool3d unsqueeze2 "
-      "unstack where where_index write_to_array yolo_box";
+      "unstack where where_index write_to_array yolo_box "
+      // Linear algebra and signals.
+      "cholesky cholesky_solve determinant eig eigh eigvals eigvalsh kron matrix_power multi_dot "
+      "overlap_add qr slogdeterminant svd triangular_solve";
   return kTypes.contains(type);
 }
 

@@ -10,9 +10,9 @@ namespace {
 const std::map<std::string_view, Rule>& table() {
   static const auto kTable = [] {
     std::map<std::string_view, Rule> rules;
-    for (const auto family :
-         {arithmetic_rules, creation_rules, image_rules, indexing_rules, network_rules,
-          reduction_rules, shape_rules, geometric_rules, loss_rules, spectral_rules}) {
+    for (const auto family : {arithmetic_rules, creation_rules, image_rules, indexing_rules,
+                              network_rules, reduction_rules, shape_rules, geometric_rules,
+                              linalg_rules, loss_rules, spectral_rules}) {
       for (const Rule& rule : family()) {
         for (const std::string_view type : rule.types.list()) rules.emplace(type, rule);
       }

@@ -74,6 +74,7 @@ Rules creation_rules();
 Rules geometric_rules();
 Rules image_rules();
 Rules indexing_rules();
+Rules linalg_rules();
 Rules loss_rules();
 Rules network_rules();
 Rules reduction_rules();

@@ -3,6 +3,7 @@
 // What NVIDIA's libraries do for the backend. Arrays lie on the GPU, and none is empty.
 
 #include "umiak/kernels/convolution.h"
+#include "umiak/kernels/lapack.h"
 
 namespace umiak::cuda::library {
 
@@ -33,16 +34,11 @@ void multiply(const Matrices& a, const Matrices& b, bool accumulate, const Array
 /// it has no way to do so that gives the same bits each time.
 bool convolve(const Convolution& how, const std::array<Array, 3>& arrays);
 
-/// Transforms each row of the contiguous, complex matrix in place, without scaling.
-void transform(const Array& lines, bool inverse);
+/// Writes the unscaled transform of each row of `lines`, which it may destroy, to `out`. Both are
+/// contiguous matrices. If `lines` are real the transform is forward, and if `out` is, inverse; the
+/// complex side then has only the first half.
+void transform(const Array& lines, bool inverse, const Array& out);
 
-/// Overwrites `sides` [batch, k, n] with the solutions for `matrices` [batch, n, n], which it
-/// destroys. Both are transposed, and float64 or complex128. Returns the first matrix that is
-/// singular, or -1.
-int64_t solve(const Array& matrices, const Array& sides);
-
-/// Destroys the finite float64 `matrices` [batch, m, n], and writes the thin factors: `left`
-/// [batch, m, r], `values` [batch, r] and `right` [batch, r, n], which may have any strides.
-void decompose(const Array& matrices, const Array& left, const Array& values, const Array& right);
+const Lapack& lapack();
 
 }  // namespace umiak::cuda::library

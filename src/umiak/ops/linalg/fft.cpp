@@ -6,6 +6,7 @@
 #include "umiak/ops/creation/creation.h"
 #include "umiak/ops/elementwise/elementwise.h"
 #include "umiak/ops/indexing/gather.h"
+#include "umiak/ops/indexing/scatter.h"
 #include "umiak/ops/promotion.h"
 #include "umiak/ops/shape/copy.h"
 #include "umiak/ops/shape/shape.h"
@@ -33,18 +34,42 @@ struct TransformAxis {
 
 constexpr int64_t half_of(int64_t length) { return length == kUnknown ? kUnknown : length / 2 + 1; }
 
+/// Between a real signal of `length` and half of a Hermitian one, in the direction that the input's
+/// dtype tells.
+struct TransformRealAxis {
+  static constexpr std::string_view name = "fft_real";
+  int axis;
+  int64_t length;
+  bool inverse;
+  double scale;
+  UMIAK_FIELDS(axis, length, inverse, scale)
+
+  Spec infer(const Tensor& x) const {
+    if (is_complex(x.dtype())) return {x.shape().replace(axis, length), real_dtype(x.dtype())};
+    return {x.shape().replace(axis, half_of(length)), complex_dtype(x.dtype())};
+  }
+
+  void run(const Backend& on, const Array& x, const Array& out) const {
+    const int last = x.rank() - 1;
+    (is_complex(x.dtype()) ? on.hermitian_fft : on.real_fft)(x.move_axis(axis, last), inverse,
+                                                             scale, out.move_axis(axis, last));
+  }
+
+  // The two directions are adjoint, but that a term of the half stands for its mirror image too.
+  Grads backward(const Tensor& grad, const Saved& /*saved*/) const {
+    const Tensor mirrored = remainder(arange(0, half_of(length), 1, DType::Int64) * 2, length);
+    const Tensor counts = reshape(cast(not_equal(mirrored, 0), real_dtype(grad.dtype())) + 1,
+                                  Dims::filled(grad.rank(), 1).replace(axis, half_of(length)));
+    const TransformRealAxis back{axis, length, !inverse, scale};
+    return {is_complex(grad.dtype()) ? call(back, grad / counts) : call(back, grad) * counts};
+  }
+};
+
 /// `x` cut, or padded with zeros, to `length` on `axis`.
 Tensor fit(const Tensor& x, int axis, int64_t length) {
   if (length <= x.shape(axis)) return narrow(x, axis, 0, length);
   const Tensor padding = zeros({x.shape().replace(axis, length - x.shape(axis)), x.dtype()});
   return concat(std::array{x, padding}, axis);
-}
-
-/// The Hermitian signal of `length` that begins with `half`.
-Tensor complete(const Tensor& half, int axis, int64_t length) {
-  const Tensor first = fit(half, axis, half_of(length));
-  const Tensor mirrored = narrow(first, axis, 1, length - half_of(length));
-  return concat(std::array{first, conj(flip(mirrored, {axis}))}, axis);
 }
 
 enum class Real : uint8_t { Neither, Input, Output };
@@ -81,29 +106,29 @@ struct Transform {
     return {shape, real_side == Real::Output ? real_dtype(dtype) : dtype};
   }
 
-  Tensor along(const Tensor& signal, int axis) const {
-    const auto length = static_cast<double>(signal.shape(axis));
-    const bool divides = options.norm == (options.inverse ? FftNorm::Backward : FftNorm::Forward);
-    const double scale = 1 / (options.norm == FftNorm::Ortho ? std::sqrt(length)
-                              : divides                      ? length
-                                                             : 1);
-    return call(TransformAxis{axis, options.inverse, scale}, signal);
+  double scale_for(int64_t length) const {
+    const auto size = static_cast<double>(length);
+    if (options.norm == FftNorm::Ortho) return 1 / std::sqrt(size);
+    return options.norm == (options.inverse ? FftNorm::Backward : FftNorm::Forward) ? 1 / size : 1;
   }
 
   Tensor expand(const Tensor& x) const {
     const int last = options.axes.rank() - 1;
     const auto last_axis = static_cast<int>(options.axes[last]);
     const int64_t last_length = length(x, last);
-    Tensor y = cast(x, complex_dtype(infer(x).dtype));
+    const TransformRealAxis halving{last_axis, last_length, options.inverse,
+                                    scale_for(last_length)};
+    const DType dtype = complex_dtype(infer(x).dtype);
     // The other axes are transformed while the last one is a half.
-    if (real_side != Real::Output) y = along(fit(y, last_axis, last_length), last_axis);
-    if (real_side == Real::Input) y = narrow(y, last_axis, 0, half_of(last_length));
-    for (int i = 0; i < last; ++i) {
+    Tensor y = real_side == Real::Input
+                   ? call(halving, fit(cast(x, real_dtype(dtype)), last_axis, last_length))
+                   : cast(x, dtype);
+    for (int i = real_side == Real::Neither ? last : last - 1; i >= 0; --i) {
       const auto axis = static_cast<int>(options.axes[i]);
-      y = along(fit(y, axis, length(x, i)), axis);
+      y = call(TransformAxis{axis, options.inverse, scale_for(length(x, i))},
+               fit(y, axis, length(x, i)));
     }
-    if (real_side == Real::Output) y = real(along(complete(y, last_axis, last_length), last_axis));
-    return contiguous(y);
+    return real_side == Real::Output ? call(halving, fit(y, last_axis, half_of(last_length))) : y;
   }
 };
 
@@ -135,6 +160,11 @@ struct Shift {
   }
 };
 
+Tensor positions_in_frames(int64_t length, int64_t frames, int64_t hop) {
+  return unsqueeze(arange(0, length, 1, DType::Int64), {1}) +
+         arange(0, frames, 1, DType::Int64) * hop;
+}
+
 struct Frame {
   static constexpr std::string_view name = "frame";
   int64_t length;
@@ -153,15 +183,41 @@ struct Frame {
   }
 
   Tensor expand(const Tensor& x) const {
-    const Tensor starts = arange(0, infer(x).shape.back(), 1, DType::Int64) * hop;
-    const Tensor positions = unsqueeze(arange(0, length, 1, DType::Int64), {1}) + starts;
+    const Tensor positions = positions_in_frames(length, infer(x).shape.back(), hop);
     return gather_at({name, x.rank() - 1}, x, {&positions, 1});
+  }
+};
+
+struct OverlapAdd {
+  static constexpr std::string_view name = "overlap_add";
+  int64_t hop_length;
+  UMIAK_FIELDS(hop_length)
+
+  Spec infer(const Tensor& x) const {
+    const Check check{name};
+    check.value(hop_length > 0, "needs a positive hop_length, got ", hop_length);
+    check.value(x.rank() >= 2 && x.shape().back() != 0, "needs frames, got shape ", x.shape());
+    const int64_t length = x.shape(x.rank() - 2);
+    const int64_t frames = x.shape().back();
+    const bool known = length != kUnknown && frames != kUnknown;
+    check.value(!known || frames - 1 <= (INT64_MAX - length) / hop_length,
+                "the signal is too long");
+    const int64_t size = known ? (frames - 1) * hop_length + length : kUnknown;
+    return {x.shape().splice(x.rank() - 2, x.rank(), {size}), x.dtype()};
+  }
+
+  Tensor expand(const Tensor& x) const {
+    const Tensor positions =
+        positions_in_frames(x.shape(x.rank() - 2), x.shape().back(), hop_length);
+    return sum_at({name, x.rank() - 2}, infer(x).shape, {&positions, 1}, x);
   }
 };
 
 }  // namespace
 
 Tensor frame(const Tensor& x, int64_t length, int64_t hop) { return call(Frame{length, hop}, x); }
+
+Tensor overlap_add(const Tensor& frames, int64_t hop) { return call(OverlapAdd{hop}, frames); }
 
 Tensor stft(const Tensor& x, const Tensor& window, const StftOptions& options) {
   const Check check{"stft"};

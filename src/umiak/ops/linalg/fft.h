@@ -42,6 +42,9 @@ Tensor fft_shift(const Tensor& x, const Dims& axes, bool inverse);
 /// frames].
 Tensor frame(const Tensor& x, int64_t length, int64_t hop);
 
+/// The adjoint of `frame`: the sum of such windows, each at its place.
+Tensor overlap_add(const Tensor& frames, int64_t hop);
+
 struct StftOptions {
   /// The length of a frame, and the distance from one to the next.
   int64_t length;

@@ -140,6 +140,23 @@ void check_ranks(const Check& check, const Tensor& x, int x_rank, const Tensor& 
               ", got shapes ", x.shape(), " and ", y.shape());
 }
 
+void check_batches(const Check& check, const Tensor& x, const Tensor& y) {
+  check_ranks(check, x, 3, y, 3);
+  check.value(agree(x.shape(0), y.shape(0)), "the batches of ", x.shape(), " and ", y.shape(),
+              " differ");
+}
+
+Tensor add_product(const Check& check, const Tensor& input, const Tensor& x, const Tensor& y,
+                   double beta, double alpha) {
+  check.type(is_inexact(x.dtype()), "needs floating or complex tensors, got ", x.dtype());
+  const Spec spec = Matmul{check}.infer(x, y);
+  check.value(input.dtype() == spec.dtype && broadcasts_to(input.shape(), spec.shape),
+              "input must be ", spec.dtype, " and broadcast to ", spec.shape, ", got ",
+              input.dtype(), " ", input.shape());
+  const Tensor term = beta == 0 ? where(zeros_like(input, DType::Bool), input, 0) : input * beta;
+  return alpha == 1 ? linear(x, y, term) : matmul(x, y) * alpha + term;
+}
+
 }  // namespace
 
 Tensor matmul(const Tensor& x, const Tensor& y, bool transpose_x, bool transpose_y) {
@@ -154,9 +171,7 @@ Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
 
 Tensor bmm(const Tensor& x, const Tensor& y) {
   const Check check{"bmm"};
-  check_ranks(check, x, 3, y, 3);
-  check.value(agree(x.shape(0), y.shape(0)), "the batches of ", x.shape(), " and ", y.shape(),
-              " differ");
+  check_batches(check, x, y);
   return call(Matmul{check}, x, y);
 }
 
@@ -179,13 +194,13 @@ Tensor outer(const Tensor& x, const Tensor& y) { return unsqueeze(flatten(x), {1
 Tensor addmm(const Tensor& input, const Tensor& x, const Tensor& y, double beta, double alpha) {
   const Check check{"addmm"};
   check_ranks(check, x, 2, y, 2);
-  check.type(is_inexact(x.dtype()), "needs floating or complex tensors, got ", x.dtype());
-  const Spec spec = Matmul{check}.infer(x, y);
-  check.value(input.dtype() == spec.dtype && broadcasts_to(input.shape(), spec.shape),
-              "input must be ", spec.dtype, " and broadcast to ", spec.shape, ", got ",
-              input.dtype(), " ", input.shape());
-  const Tensor term = beta == 0 ? where(zeros_like(input, DType::Bool), input, 0) : input * beta;
-  return alpha == 1 ? linear(x, y, term) : matmul(x, y) * alpha + term;
+  return add_product(check, input, x, y, beta, alpha);
+}
+
+Tensor baddbmm(const Tensor& input, const Tensor& x, const Tensor& y, double beta, double alpha) {
+  const Check check{"baddbmm"};
+  check_batches(check, x, y);
+  return add_product(check, input.rank() == 2 ? unsqueeze(input, {1}) : input, x, y, beta, alpha);
 }
 
 }  // namespace umiak

@@ -32,4 +32,8 @@ Tensor outer(const Tensor& x, const Tensor& y);
 Tensor addmm(const Tensor& input, const Tensor& x, const Tensor& y, double beta = 1,
              double alpha = 1);
 
+/// The same with `bmm`. An `input` of two axes has a row for each matrix of the batch.
+Tensor baddbmm(const Tensor& input, const Tensor& x, const Tensor& y, double beta = 1,
+               double alpha = 1);
+
 }  // namespace umiak

@@ -4,7 +4,7 @@
 
 #include "umiak/dispatch/call.h"
 #include "umiak/ops/elementwise/elementwise.h"
-#include "umiak/ops/linalg/matmul.h"
+#include "umiak/ops/linalg/svd.h"
 #include "umiak/ops/reduction/reduced_axes.h"
 #include "umiak/ops/reduction/reduction.h"
 #include "umiak/ops/reduction/rescaling.h"
@@ -17,12 +17,6 @@ namespace {
 double checked_order(const Check& check, double p) {
   check.value(!std::isnan(p), "p must be a number, got nan");
   return p;
-}
-
-/// 1 / x, and 0 where x is.
-Tensor reciprocal_or_zero(const Tensor& x) {
-  const Tensor zero = equal(x, 0);
-  return where(zero, 0, 1 / where(zero, 1, x));
 }
 
 /// The derivative of a p-norm by its elements `v`, in ops that can be differentiated again.
@@ -173,43 +167,6 @@ struct Cdist {
   }
 };
 
-/// The thin decomposition: u, s and vt.
-struct Svd {
-  static constexpr std::string_view name = "svd";
-  static constexpr Keep keep = Keep::outputs();
-
-  Specs infer(const Tensor& x) const {
-    const int last = x.rank() - 1;
-    const int64_t rank = std::min(x.shape(last - 1), x.shape(last));
-    return {{x.shape().replace(last, rank), x.dtype()},
-            {x.shape().splice(last - 1, last + 1, {rank}), x.dtype()},
-            {x.shape().replace(last - 1, rank), x.dtype()}};
-  }
-
-  void run(const Backend& on, const Array& x, const Arrays& outs) const {
-    on.svd(x, outs.data(), outs[1], &outs[2]);
-  }
-
-  // The vectors have gradients only in higher orders. Where singular values meet or vanish the
-  // vectors have no derivative, and those terms are left out.
-  Grads backward(const Grads& grads, const Saved& saved) const {
-    const Tensor u = saved.output(0);
-    const Tensor s = unsqueeze(saved.output(1), {-2});
-    const Tensor vt = saved.output(2);
-    const Tensor s_column = swapaxes(s, -1, -2);
-    const auto skew = [](const Tensor& m) { return m - swapaxes(m, -1, -2); };
-
-    const Tensor turn_u = matmul(u, grads[0], true, false);
-    const Tensor turn_v = matmul(vt, grads[2], false, true);
-    const Tensor turning = (skew(turn_u) * s + s_column * skew(turn_v)) *
-                           reciprocal_or_zero(square(s) - square(s_column));
-    const Tensor outside_u = (grads[0] - matmul(u, turn_u)) * reciprocal_or_zero(s);
-    const Tensor outside_v = (grads[2] - matmul(turn_v, vt, true)) * reciprocal_or_zero(s_column);
-    const Tensor left = u * unsqueeze(grads[1], {-2}) + matmul(u, turning) + outside_u;
-    return {matmul(left, vt) + matmul(u, outside_v)};
-  }
-};
-
 /// The row axis and the column axis.
 Dims matrix_axes(const Check& check, const Tensor& x, const Dims& axes) {
   check.value(axes.rank() == 2, "needs two axes, got ", axes);
@@ -223,9 +180,9 @@ Tensor norm_of_singular_values(const Check& check, const Tensor& x, double p, co
   for (int axis = 0; axis < x.rank(); ++axis) {
     if (!axes.contains(axis)) order.push_back(axis);
   }
-  const Tensor matrices =
-      transpose(widen(check, x), order.splice(order.rank(), order.rank(), axes));
-  const Tensor norm = cast(vector_norm(call(Svd{}, matrices)[1], p, {-1}), x.dtype());
+  const Tensor matrices = transpose(is_complex(x.dtype()) ? x : widen(check, x),
+                                    order.splice(order.rank(), order.rank(), axes));
+  const Tensor norm = cast(vector_norm(svdvals(matrices), p, {-1}), real_dtype(x.dtype()));
   return keepdim ? unsqueeze(norm, {std::min(axes[0], axes[1]), std::max(axes[0], axes[1])}) : norm;
 }
 

@@ -39,6 +39,14 @@ Tensor frames(Op op) {
   return axis == 0 ? moveaxis(cut, {-1, -2}, {0, 1}) : cut;
 }
 
+Tensor overlapped(Op op) {
+  const int64_t axis = op.integer("axis");
+  op.check.value(axis == 0 || axis == -1, "axis must be 0 or -1, got ", axis);
+  const int64_t hop = op.integer("hop_length");
+  if (axis == -1) return overlap_add(op.dense("X"), hop);
+  return reverse_axes(overlap_add(reverse_axes(op.dense("X")), hop));
+}
+
 Tensor short_time_spectra(Op op) {
   return stft(op.dense("X"), op.dense("Window"),
               {op.integer("n_fft"),
@@ -70,6 +78,7 @@ Rows spectral_rows() {
        "(Tensor x, int64[] axes, str normalization, bool forward, int64 last_dim_size=0) -> out",
        {.body = to_real}},
       {"frame", "(Tensor x, int frame_length, int hop_length, int axis) -> out", {.body = frames}},
+      {"overlap_add", "(Tensor x, int hop_length, int axis=-1) -> out", {.body = overlapped}},
       {"stft",
        "(Tensor x, Tensor window, int n_fft, int hop_length, bool normalized, bool onesided) -> "
        "out",

@@ -1,6 +1,6 @@
 #pragma once
 
-// The door to the libraries' linear algebra: oneDNN for float32, and OpenBLAS for the rest.
+// The door to the libraries' matrix products: oneDNN for float32, and OpenBLAS for the rest.
 
 #include <cstddef>
 #include <cstdint>
@@ -33,12 +33,5 @@ struct Gemm {
 /// Multiplies [m, k] by [k, n], with no size zero, on up to `thread_count()` threads. The dtype is
 /// float32, float64 or complex.
 void gemm(const Gemm& product);
-
-/// The thin singular value decomposition of a finite, row-major [m, n] matrix, which it overwrites.
-void decompose_singular(int64_t m, int64_t n, double* matrix, double* u, double* s, double* vt);
-
-/// Overwrites the column-major [n, k] `sides` with the solutions for the column-major [n, n]
-/// `matrix`, which it destroys. Returns false if that is singular. Both are float64 or complex128.
-bool solve_system(DType dtype, int64_t n, int64_t k, std::byte* matrix, std::byte* sides);
 
 }  // namespace umiak::cpu

@@ -1,96 +1,76 @@
 #include "umiak/kernels/fft.h"
 
 #include <algorithm>
-#include <bit>
-#include <kissfft/kissfft.hh>
-#include <numbers>
+#include <cstdlib>
 
 #include "umiak/core/parallel.h"
 #include "umiak/kernels/cpu/backend.h"
 
+namespace pocketfft::detail {
+
+/// Older releases ask for sizes that are no multiple of the alignment, which AddressSanitizer
+/// refuses.
+[[maybe_unused]] static void* aligned_alloc(size_t alignment, size_t size) {
+  return std::aligned_alloc(alignment, (size + alignment - 1) / alignment * alignment);
+}
+
+}  // namespace pocketfft::detail
+
+#define POCKETFFT_NO_MULTITHREADING
+#define POCKETFFT_CACHE_SIZE 16
+#include UMIAK_POCKETFFT
+
 namespace umiak::cpu {
 namespace {
 
-using Complex = std::complex<double>;
-using Line = std::vector<Complex>;
-
-/// KISS FFT's cost for each element grows with the largest prime factor of the length.
-constexpr size_t kLargestDirectFactor = 61;
 constexpr int64_t kElementsPerThread = 4096;
 
-bool has_only_small_factors(size_t length) {
-  for (size_t factor = 2; factor <= kLargestDirectFactor; ++factor) {
-    while (length % factor == 0) length /= factor;
-  }
-  return length == 1;
+pocketfft::stride_t byte_strides(const Array& x) {
+  pocketfft::stride_t strides(x.strides().begin(), x.strides().end());
+  for (ptrdiff_t& stride : strides) stride *= x.item_size();
+  return strides;
 }
 
-/// Bluestein's method: a transform of any length as a convolution whose length is a power of two.
-class ChirpTransform {
- public:
-  ChirpTransform(size_t length, bool inverse)
-      : chirp_(length),
-        padded_(std::bit_ceil(2 * length - 1)),
-        spectrum_(padded_.size()),
-        filter_(padded_.size()),
-        forward_(padded_.size(), false),
-        backward_(padded_.size(), true) {
-    const double turn = (inverse ? 1 : -1) * std::numbers::pi / static_cast<double>(length);
-    // The angle is reduced in integers, where it loses nothing.
-    for (size_t k = 0, square = 0; k < length; square = (square + 2 * k++ + 1) % (2 * length)) {
-      chirp_[k] = std::polar(1.0, turn * static_cast<double>(square));
-      padded_[k] = padded_[(padded_.size() - k) % padded_.size()] =
-          std::conj(chirp_[k]) / static_cast<double>(padded_.size());
-    }
-    forward_.transform(padded_.data(), filter_.data());
-  }
-
-  void transform(const Complex* in, Complex* out) {
-    std::ranges::fill(padded_, 0);
-    for (size_t k = 0; k < chirp_.size(); ++k) padded_[k] = in[k] * chirp_[k];
-    forward_.transform(padded_.data(), spectrum_.data());
-    for (size_t k = 0; k < spectrum_.size(); ++k) spectrum_[k] *= filter_[k];
-    backward_.transform(spectrum_.data(), padded_.data());
-    for (size_t k = 0; k < chirp_.size(); ++k) out[k] = padded_[k] * chirp_[k];
-  }
-
- private:
-  Line chirp_;
-  Line padded_;
-  Line spectrum_;
-  Line filter_;
-  kissfft<double> forward_;
-  kissfft<double> backward_;
-};
-
-template <class Transform>
-void transform_lines(const Array& lines, bool inverse, double scale) {
-  const int64_t length = lines.shape().back();
-  parallel_for(lines.size() / length, grain_for(kElementsPerThread, length),
-               [&](int64_t begin, int64_t end) {
-                 Transform plan(static_cast<size_t>(length), inverse);
-                 Line result(static_cast<size_t>(length));
-                 for (int64_t i = begin; i < end; ++i) {
-                   Complex* line = lines.data<Complex>() + i * length;
-                   plan.transform(line, result.data());
-                   std::ranges::transform(result, line, [&](Complex z) { return z * scale; });
-                 }
-               });
-}
-
-void fft(const Array& x, bool inverse, double scale, const Array& out) {
-  if (x.size() == 0) return;
-  const Array lines = copies().copy_of(x, DType::Complex128);
-  if (has_only_small_factors(static_cast<size_t>(x.shape().back()))) {
-    transform_lines<kissfft<double>>(lines, inverse, scale);
+template <class T>
+void transform_as(const Array& x, bool inverse, T scale, const Array& out) {
+  using Complex = std::complex<T>;
+  const Shape& signal = (is_complex(x.dtype()) ? out : x).shape();
+  const pocketfft::shape_t shape(signal.begin(), signal.end());
+  const pocketfft::stride_t from = byte_strides(x);
+  const pocketfft::stride_t to = byte_strides(out);
+  const size_t axis = shape.size() - 1;
+  if (!is_complex(x.dtype())) {
+    pocketfft::r2c(shape, from, to, axis, !inverse, x.data<T>(), out.data<Complex>(), scale);
+  } else if (!is_complex(out.dtype())) {
+    pocketfft::c2r(shape, from, to, axis, !inverse, x.data<Complex>(), out.data<T>(), scale);
   } else {
-    transform_lines<ChirpTransform>(lines, inverse, scale);
+    pocketfft::c2c(shape, from, to, {axis}, !inverse, x.data<Complex>(), out.data<Complex>(),
+                   scale);
   }
-  copies().copy(lines, out);
+}
+
+/// All three kernels, which the dtypes tell apart. Threads share out the longest axis of lines.
+void transform(const Array& x, bool inverse, double scale, const Array& out) {
+  if (out.size() == 0) return;
+  const auto run = [&](const Array& lines, const Array& results) {
+    if (real_dtype(x.dtype()) == DType::Float64)
+      return transform_as(lines, inverse, scale, results);
+    transform_as(lines, inverse, static_cast<float>(scale), results);
+  };
+  if (x.rank() == 1) return run(x, out);
+  const Shape& shape = x.shape();
+  const auto axis =
+      static_cast<int>(std::max_element(shape.begin(), shape.end() - 1) - shape.begin());
+  parallel_for(shape[axis], grain_for(kElementsPerThread, x.size() / shape[axis]),
+               [&](int64_t begin, int64_t end) {
+                 run(x.slice(axis, begin, end - begin), out.slice(axis, begin, end - begin));
+               });
 }
 
 }  // namespace
 
-void install(FftKernels& table) { table.fft.function = fft; }
+void install(FftKernels& table) {
+  table.fft.function = table.real_fft.function = table.hermitian_fft.function = transform;
+}
 
 }  // namespace umiak::cpu

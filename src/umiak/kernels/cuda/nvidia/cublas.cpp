@@ -1,3 +1,5 @@
+#include "umiak/kernels/cuda/nvidia/cublas.h"
+
 #include <cublas_v2.h>
 
 #include <mutex>
@@ -20,6 +22,12 @@ void succeed(cublasStatus_t status) {
 }
 
 struct Cublas {
+  static Cublas* instance() {
+    driver::select();
+    static auto* const cublas = new Cublas;
+    return cublas;
+  }
+
   Cublas() {
     succeed(cublasCreate(&handle));
     succeed(cublasSetWorkspace(handle, pointer(workspace), kWorkspace));
@@ -37,8 +45,7 @@ cublasOperation_t operation(const Matrices& x) { return x.transposed ? CUBLAS_OP
 
 // cuBLAS is column-major, so it is asked for the transposes: b' a'.
 void multiply(const Matrices& a, const Matrices& b, bool accumulate, const Array& out) {
-  driver::select();
-  static auto* const cublas = new Cublas;
+  Cublas* const cublas = Cublas::instance();
   const DType precise = compute_dtype(out.dtype());
   alignas(16) std::array<std::byte, 16> alpha;
   alignas(16) std::array<std::byte, 16> beta;
@@ -64,6 +71,25 @@ void multiply(const Matrices& a, const Matrices& b, bool accumulate, const Array
       pointer(b.array), type, b.leading, b.array.stride(0), pointer(a.array), type, a.leading,
       a.array.stride(0), beta.data(), pointer(out), type, columns, rows * columns, out.shape(0),
       arithmetic, CUBLAS_GEMM_DEFAULT));
+}
+
+void solve_triangles(const Array& a, const Array& b, bool upper, bool unit_diagonal) {
+  Cublas* const cublas = Cublas::instance();
+  const MatrixBatch batch(b);
+  const std::scoped_lock lock(cublas->mutex);
+  const auto solve = [&]<class T>(auto trsm, const T& one) {
+    for (int64_t i = 0; i < batch.count; ++i) {
+      const auto at = [&](const Array& x) {
+        return reinterpret_cast<T*>(pointer(x) + batch.offset(x, i));
+      };
+      succeed(trsm(cublas->handle, CUBLAS_SIDE_LEFT,
+                   upper ? CUBLAS_FILL_MODE_UPPER : CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_N,
+                   unit_diagonal ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT, batch.m, batch.n, &one,
+                   at(a), batch.m, at(b), batch.m));
+    }
+  };
+  if (is_complex(a.dtype())) return solve(cublasZtrsm, cuDoubleComplex{1, 0});
+  solve(cublasDtrsm, 1.0);
 }
 
 }  // namespace umiak::cuda::library

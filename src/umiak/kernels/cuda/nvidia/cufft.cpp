@@ -28,12 +28,13 @@ struct Handle {
 struct Plan {
   static constexpr size_t kMostKept = 128;
 
-  explicit Plan(const Array& lines) {
-    long long length = lines.shape(1);
-    const cudaDataType type = data_type(lines.dtype());
+  Plan(const Array& lines, const Array& out) {
+    long long length = std::max(lines.shape(1), out.shape(1));
+    const DType complex = is_complex(lines.dtype()) ? lines.dtype() : out.dtype();
     succeed(cufftSetAutoAllocation(handle.id, 0));
-    succeed(cufftXtMakePlanMany(handle.id, 1, &length, nullptr, 1, length, type, nullptr, 1, length,
-                                type, lines.shape(0), &room, type));
+    succeed(cufftXtMakePlanMany(handle.id, 1, &length, nullptr, 1, lines.shape(1),
+                                data_type(lines.dtype()), nullptr, 1, out.shape(1),
+                                data_type(out.dtype()), lines.shape(0), &room, data_type(complex)));
   }
 
   Handle handle;
@@ -42,15 +43,18 @@ struct Plan {
 
 }  // namespace
 
-void transform(const Array& lines, bool inverse) {
+void transform(const Array& lines, bool inverse, const Array& out) {
   static std::mutex mutex;
   static auto* const plans = new Plans<Plan>;
   const std::scoped_lock lock(mutex);
   driver::select();
-  const Plan& plan = plans->find({lines.shape(0), lines.shape(1), lines.item_size()}, lines);
+  const Plan& plan =
+      plans->find({lines.shape(0), lines.shape(1), out.shape(1),
+                   static_cast<int64_t>(lines.dtype()), static_cast<int64_t>(out.dtype())},
+                  lines, out);
   const Array workspace = room_for<std::byte>(static_cast<int64_t>(plan.room) + 1);
   succeed(cufftSetWorkArea(plan.handle.id, pointer(workspace)));
-  succeed(cufftXtExec(plan.handle.id, pointer(lines), pointer(lines),
+  succeed(cufftXtExec(plan.handle.id, pointer(lines), pointer(out),
                       inverse ? CUFFT_INVERSE : CUFFT_FORWARD));
 }
 
