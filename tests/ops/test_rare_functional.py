@@ -31,6 +31,10 @@ def test_whole_channels_are_dropped(drop):
     assert np.ptp(out, 0).any() and np.ptp(out, 1).any()
 
 
+def test_an_empty_batch_keeps_its_channels():
+    assert F.fractional_max_pool2d(umiak.ones([0, 3, 5, 5]), 2).shape == [0, 3, 2, 2]
+
+
 def test_fractional_windows_are_drawn_anew():
     x = umiak.arange(49.0).reshape([1, 1, 7, 7])
     assert len({str(F.fractional_max_pool2d(x, 4).tolist()) for _ in range(30)}) > 1

@@ -146,6 +146,17 @@ def test_counting_goes_on_from_a_checkpoint_of_paddles_form(kind, rule):
     assert_close(descend(second, weight, 4), expected, 1e-4)
 
 
+def test_the_count_comes_from_a_power_that_has_not_underflowed():
+    weight = ones()
+    optimizer = NAdam(RATE, parameters=[weight])
+    values = {"momentum_decay_pow": 0, "beta2_pow": 0.999**3000, "mu_product": 0}
+    values |= {"moment1": 1, "moment2": 1}
+    optimizer.set_state_dict(
+        {f"{weight.name}_{k}_0": umiak.full([2], float(x)) for k, x in values.items()}
+    )
+    assert optimizer.state_dict()[f"{weight.name}_step_0"].tolist() == [3000]
+
+
 @pytest.mark.parametrize("kind", [ASGD, Lamb, Rprop])
 def test_master_weights_keep_steps_that_are_too_small_for_the_parameter(kind):
     for precise in (False, True):

@@ -10,6 +10,9 @@ from umiak.nn.clip import ClipGradBase
 from umiak.optimizer._composed import ComposedOptimizer, average_in, like, store
 from umiak.optimizer._optimizer import Decay, Group, Parameters, Rate, _table_of
 
+# Of float32. A power below it has underflowed, and gives only a lower bound on its exponent.
+_LEAST_NORMAL = 2.0**-126
+
 
 class _TwoBetas(ComposedOptimizer):
     def _check(self, group: Group) -> None:
@@ -156,7 +159,7 @@ class _Counting(_TwoBetas):
         numbers = {s: x.flatten()[:1] if x.size else ops.ones([1]) for s, x in numbers.items()}
         if numbers and "step" not in numbers:
             steps = [
-                round(math.log(max(float(numbers[slot]), math.ulp(0)), base))
+                round(math.log(max(float(numbers[slot]), _LEAST_NORMAL), base))
                 for slot, base in self._bases(group).items()
                 if base > 0 and slot in numbers
             ]

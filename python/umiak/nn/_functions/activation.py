@@ -68,4 +68,7 @@ def dropout1d(
     """Returns `dropout` of whole channels of [samples, channels, length], or of one sample."""
     if input.ndim not in (2, 3):
         raise RuntimeError(f"dropout1d: needs an input of rank 2 or 3, got shape {input.shape}")
-    return functional.dropout(input, p, list(range(input.ndim - 1)), training, inplace)
+    out = functional.dropout(
+        input if input.ndim == 3 else input[None], p, [0, 1], training, inplace
+    )
+    return out if input.ndim == 3 else out[0]

@@ -13,6 +13,7 @@ from umiak.nn._functions.arguments import (
     places,
     require_all,
     require_shape,
+    size_of,
     where,
     widened,
 )
@@ -131,7 +132,9 @@ def sparse_attention(
     rows = ops.put_along_axis(marks, ends, 1, 2, "add").cumsum(2)[:, :, :-1]
     cells = ops.zeros_like(ends[:, :, :1]).expand([-1, -1, (length + 1) * keys])
     cells = ops.put_along_axis(cells, rows * keys + columns, 1, 2)[:, :, : length * keys]
-    attention.restrict(cells.reshape([0, 0, length, keys]).astype(DataType.BOOL))
+    attention.restrict(
+        cells.reshape([size_of(query, 0), heads, length, keys]).astype(DataType.BOOL)
+    )
     if key_padding_mask is not None:
         require_shape(caller, "key_padding_mask", key_padding_mask, [batch, keys])
         attention.restrict(key_padding_mask[:, None, None] != 0)

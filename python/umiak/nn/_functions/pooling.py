@@ -8,7 +8,7 @@ from typing import Any
 
 from umiak._composed import op
 from umiak._core import DataType, Tensor, functional, ops
-from umiak.nn._functions.arguments import require_shape, where, widened
+from umiak.nn._functions.arguments import require_shape, size_of, where, widened
 
 __all__ = [
     "fractional_max_pool2d",
@@ -132,7 +132,8 @@ def _fractional_max_pool(
     index, planes = index.flatten(rank), x.flatten(2)
     chosen = planes.detach()[:, :, index].argmax(-1, keepdim=True)
     mask = ops.take_along_axis(index[None, None], chosen, -1).squeeze(-1)
-    out = ops.take_along_axis(planes, mask.flatten(2), 2).reshape([0, 0, *index.shape[:-1]])
+    out = ops.take_along_axis(planes, mask.flatten(2), 2)
+    out = out.reshape([size_of(x, 0), size_of(x, 1), *index.shape[:-1]])
     return (out, mask.astype(DataType.INT32)) if return_mask else out
 
 
