@@ -48,9 +48,11 @@ paddle.bmm(s, s.mT), paddle.dot(m, m), paddle.outer(m[0], m[:, 0]), F.linear(s, 
 paddle.einsum("ntc,nuc->ntu", s, s), paddle.einsum("...c,cd", s, W(8, 2)), paddle.einsum("ij->j", m)
 paddle.einsum("Nt,Nu,tu", m, m, W(6, 6)), paddle.einsum("...i,...i->...", s, s[0])
 paddle.inverse(m.T @ m + paddle.eye(6) * 5)
-paddle.linalg.pinv(s), paddle.linalg.matrix_exp(-m.T @ m), paddle.linalg.matrix_norm(s, "nuc")
+paddle.linalg.pinv(s), paddle.linalg.matrix_exp(-m.T @ m), *s.qr(), paddle.kron(m, m[:2])
+paddle.linalg.det(s @ s.mT / 8), (s @ s.mT).slogdet(), (m.T @ m + paddle.eye(6)).cholesky(True)
+paddle.linalg.matrix_norm(s, "nuc"), paddle.cross(m[:, :3], m[:, 3:], 1), *s.lu()
 paddle.linalg.eigvalsh(m.T @ m), paddle.linalg.matrix_rank(s), paddle.linalg.qr(s, "r")
-paddle.linalg.lstsq(s.mT, s.mT.sin())[0], paddle.linalg.cov(m, False, False), paddle.pdist(m.T)
+paddle.linalg.lstsq(s[0].T, s[0].T.sin())[0], paddle.linalg.cov(m, False, False), paddle.pdist(m.T)
 paddle.signal.istft(paddle.complex(s, s).mT, 14, 3), paddle.vander(m[:, 0]), paddle.inner(s, s[0])
 """
 

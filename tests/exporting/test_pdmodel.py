@@ -24,6 +24,9 @@ REFUSED = {
     "G.reindex_graph": "reindex_graph",
     "polygamma": "polygamma",
     "F.ctc_loss": "warpctc",
+    "linalg.matrix_rank": "matrix_rank",
+    "linalg.lstsq": "lstsq",
+    '"nuc"': "svdvals",
 }
 
 

@@ -94,5 +94,5 @@ def vander(
     if x.ndim != 1 or (n or 0) < 0:
         raise ValueError(f"vander: needs a vector and an n from 0, got shape {x.shape} and {n}")
     is_first = ops.arange(size_of(x, 0) if n is None else n) == 0
-    powers = ops.where(is_first, 1, x.unsqueeze(1)).cumprod(1).astype(x.dtype)
+    powers: Tensor = ops.where(is_first, 1, x.unsqueeze(1)).cumprod(1).astype(x.dtype)
     return powers if increasing else powers.flip(1)

@@ -36,7 +36,7 @@ bool is_paddles(std::string_view type) {
       "trilinear_interp_v2 trunc unbind unfold uniform_random unique unpool unpool3d unsqueeze2 "
       "unstack where where_index write_to_array yolo_box "
       // Linear algebra and signals.
-      "cholesky cholesky_solve determinant eig eigh eigvals eigvalsh kron matrix_power multi_dot "
+      "cholesky cholesky_solve determinant eig eigh eigvals kron matrix_power multi_dot "
       "overlap_add qr slogdeterminant svd triangular_solve";
   return kTypes.contains(type);
 }
