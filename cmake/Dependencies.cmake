@@ -8,6 +8,7 @@ find_library(DNNL_LIBRARY dnnl)
 # Debian 12 has no package of pocketfft's own, but Pythran's holds the whole header.
 find_file(POCKETFFT_HEADER NAMES pocketfft_hdronly.h pocketfft.hpp
           PATHS /usr/lib/python3/dist-packages/pythran/pythonic/numpy/fft)
+find_path(EIGEN_INCLUDE eigen3/unsupported/Eigen/SpecialFunctions)
 find_path(PROTOZERO_INCLUDE protozero/pbf_reader.hpp)
 find_path(JSON_INCLUDE nlohmann/json.hpp)
 find_library(OPENBLAS_LIBRARY openblas)
@@ -28,6 +29,9 @@ endif()
 if(NOT OPENBLAS_LIBRARY)
   list(APPEND missing libopenblas-dev)
 endif()
+if(NOT EIGEN_INCLUDE)
+  list(APPEND missing libeigen3-dev)
+endif()
 if(NOT PROTOZERO_INCLUDE)
   list(APPEND missing libprotozero-dev)
 endif()
@@ -44,7 +48,7 @@ endif()
 add_library(umiak_dependencies INTERFACE)
 target_include_directories(
   umiak_dependencies SYSTEM INTERFACE ${HWY_INCLUDE} ${DNNL_INCLUDE} ${PROTOZERO_INCLUDE}
-                                      ${JSON_INCLUDE})
+                                      ${JSON_INCLUDE} ${EIGEN_INCLUDE})
 target_link_libraries(umiak_dependencies INTERFACE OpenMP::OpenMP_CXX ${HWY_LIBRARY}
                                                    ${DNNL_LIBRARY} ${CMAKE_DL_LIBS})
 # SIMD code is compiled for AVX-512, AVX2 and the baseline; more targets would only slow the build.

@@ -58,7 +58,7 @@ PYTHON_FLOORS = [
     "_paths regularizer version",
     "_runtime _files device inference",
     "_composed",
-    "fft geometric linalg profiler signal utils",
+    "compat fft geometric linalg profiler signal utils",
     "_graph",
     "_parameters _pickles autograd distribution metric pir pir_utils sparse tensor",
     "_collective",

@@ -24,7 +24,7 @@ if(UMIAK_BUNDLE)
   # The licences of what the wheel holds, as Debian states them. libgomp1's covers all of GCC.
   set(licenses ${SKBUILD_METADATA_DIR}/licenses)
   foreach(package libdnnl-dev libgomp1 libhwy-dev libopenblas-dev libprotozero-dev
-                  nlohmann-json3-dev ocl-icd-libopencl1)
+                  libeigen3-dev nlohmann-json3-dev ocl-icd-libopencl1)
     install(FILES /usr/share/doc/${package}/copyright DESTINATION ${licenses}/${package})
   endforeach()
   # pocketfft's is the comment that opens its header.
@@ -32,6 +32,7 @@ if(UMIAK_BUNDLE)
   file(GLOB nanobind_license ${nanobind_ROOT}/../../nanobind-*.dist-info/licenses/LICENSE)
   install(FILES ${nanobind_license} DESTINATION ${licenses}/nanobind)
   install(FILES /usr/share/common-licenses/GPL-3 /usr/share/common-licenses/LGPL-2.1
+                /usr/share/common-licenses/MPL-2.0
           DESTINATION ${licenses})
 endif()
 

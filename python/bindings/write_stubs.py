@@ -31,6 +31,8 @@ def __getitem__(self, key: Any) -> Tensor: ...
 def __setitem__(self, key: Any, value: Tensor | builtins.complex | NDArray[Any]) -> None: ...
 """
 
+SIZE = "class Size(list[int]):\n    def numel(self) -> int: ...\n"
+
 CREATION_KEYWORDS = (
     "device: Place | str | None = None",
     "requires_grad: bool = False",
@@ -87,12 +89,14 @@ def long_tail_members(file: str) -> Iterator[str]:
 def top_level(core: ModuleType, long_tail: str) -> str:
     classes = StubGen(core, include_private=True)
     for name, value in vars(core).items():
-        if isinstance(value, type) and value is not core.Tensor:
+        if isinstance(value, type) and value not in (core.Tensor, core.Size):
             classes.put(value, name, core)
     parts = [TENSOR_EXTRAS, *members(core.Tensor, method=True), *long_tail_members(long_tail)]
     tensor = textwrap.indent("\n".join(parts), "    ")
     imports = "".join(f"from . import {name} as {name}\n" for name in SUBMODULES)
-    return "\n".join([HEADER, imports, classes.get(), f"class Tensor:\n{tensor}", *members(core)])
+    return "\n".join(
+        [HEADER, imports, classes.get(), SIZE, f"class Tensor:\n{tensor}", *members(core)]
+    )
 
 
 def main(extension: str, long_tail: str, folder: str) -> None:

@@ -11,6 +11,7 @@ from umiak import _core, _paths, version  # noqa: F401
 from umiak._core import CPUPlace as CPUPlace
 from umiak._core import CUDAPinnedPlace as CUDAPinnedPlace
 from umiak._core import CUDAPlace as CUDAPlace
+from umiak._core import Size as Size
 from umiak._core import Tensor as Tensor
 from umiak._core import XPUPlace as XPUPlace
 from umiak._core.ops import *
@@ -31,6 +32,9 @@ float32 = dtype.FLOAT32
 float64 = dtype.FLOAT64
 complex64 = dtype.COMPLEX64
 complex128 = dtype.COMPLEX128
+short, int, long = int16, int32, int64
+half, float, double = float16, float32, float64
+cfloat, cdouble = complex64, complex128
 
 e = _math.e
 inf = _math.inf
@@ -47,6 +51,7 @@ _SUBMODULES = (
     "base",
     "callbacks",
     "common_ops_import",
+    "compat",
     "dataset",
     "device",
     "distributed",
@@ -54,6 +59,7 @@ _SUBMODULES = (
     "fft",
     "fluid",
     "framework",
+    "functional",
     "geometric",
     "incubate",
     "inference",
@@ -70,6 +76,7 @@ _SUBMODULES = (
     "regularizer",
     "signal",
     "sparse",
+    "special",
     "static",
     "tensor",
     "text",
@@ -80,11 +87,18 @@ _long_tail.add_members(Tensor)
 _HOMES = {
     **_long_tail.functions(),
     "DataParallel": "distributed._data_parallel",
+    "Generator": "_runtime.generator",
     "LazyGuard": "_parameters.lazy",
+    "MmapStorage": "tensor._mapped",
     "Model": "_model",
     "ParamAttr": "_parameters.parameter",
+    "adaptive_avg_pool1d": "nn.functional",
     "autocast": "amp",
     "batch": "reader",
+    "check_shape": "base._checks",
+    "conv1d": "nn.functional",
+    "conv2d": "nn.functional",
+    "conv3d": "nn.functional",
     "create_parameter": "_parameters.parameter",
     "disable_signal_handler": "framework",
     "disable_static": "_graph.mode",
@@ -95,7 +109,9 @@ _HOMES = {
     "get_autocast_cpu_dtype": "amp",
     "get_autocast_dtype": "amp",
     "get_autocast_gpu_dtype": "amp",
+    "get_cuda_rng_state": "_runtime.generator",
     "get_flags": "_runtime.flags",
+    "group_norm": "nn.functional",
     "iinfo": "_runtime.limits",
     "in_dynamic_mode": "_graph.mode",
     "install_as_paddle": "_alias.importer",
@@ -105,9 +121,11 @@ _HOMES = {
     "is_compiled_with_custom_device": "device",
     "is_compiled_with_rocm": "device",
     "is_compiled_with_xpu": "device",
+    "layer_norm": "nn.functional",
     "load": "_pickles.serialization",
     "no_grad": "_runtime.grad_mode",
     "save": "_pickles.serialization",
+    "set_cuda_rng_state": "_runtime.generator",
     "set_flags": "_runtime.flags",
     "set_grad_enabled": "_runtime.grad_mode",
     "set_printoptions": "tensor.to_string",
@@ -121,6 +139,7 @@ if TYPE_CHECKING:
     from umiak import autograd as autograd
     from umiak import base as base
     from umiak import callbacks as callbacks
+    from umiak import compat as compat
     from umiak import dataset as dataset
     from umiak import device as device
     from umiak import distributed as distributed
@@ -149,9 +168,21 @@ if TYPE_CHECKING:
     from umiak import utils as utils
     from umiak import vision as vision
     from umiak._alias.importer import install_as_paddle as install_as_paddle
+    from umiak._composed.aliases import *
+    from umiak._composed.construction import *
+    from umiak._composed.creation import *
     from umiak._composed.diagonals import *
+    from umiak._composed.elementwise import *
+    from umiak._composed.histograms import *
+    from umiak._composed.indexing import *
     from umiak._composed.matrices import matrix_transpose as matrix_transpose
     from umiak._composed.products import *
+    from umiak._composed.quantiles import *
+    from umiak._composed.random import *
+    from umiak._composed.searching import *
+    from umiak._composed.shapes import *
+    from umiak._composed.summaries import *
+    from umiak._composed.twins import *
     from umiak._composed.windows import *
     from umiak._graph.mode import disable_static as disable_static
     from umiak._graph.mode import enable_static as enable_static
@@ -166,6 +197,7 @@ if TYPE_CHECKING:
     from umiak._pickles.serialization import save as save
     from umiak._runtime.flags import get_flags as get_flags
     from umiak._runtime.flags import set_flags as set_flags
+    from umiak._runtime.generator import Generator as Generator
     from umiak._runtime.grad_mode import enable_grad as enable_grad
     from umiak._runtime.grad_mode import no_grad as no_grad
     from umiak._runtime.grad_mode import set_grad_enabled as set_grad_enabled
@@ -191,6 +223,8 @@ else:
     def __getattr__(name: str) -> object:
         from importlib import import_module
 
+        if name == "__all__":
+            return import_module("umiak._paths.exports").star_names(__dir__(), _SUBMODULES)
         if name not in _HOMES:
             return import_module("umiak._paths.lookup").resolve("umiak", name)
         value = globals()[name] = getattr(import_module(f"umiak.{_HOMES[name]}"), name)

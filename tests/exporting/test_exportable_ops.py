@@ -11,6 +11,7 @@ from umiak._cli.names import WITHOUT_EXPORT
 
 # The ops that have no exported form, or none for some arguments, and why.
 WITHOUT_FORM = {
+    "as_strided": "it reads memory by its layout, which an exported model does not keep",
     "batch_norm": "on the batch's own statistics, it is a step of training",
     "batched_gemm": "Paddle has no CPU kernel for it",
     "limit_by_capacity": "Paddle's op of that name limits counts, and umiak's the choices",

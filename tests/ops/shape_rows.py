@@ -39,6 +39,12 @@ ROWS = [
     Row("transpose:keyword", lambda x, perm: x.transpose(perm), [Args(X(2, 3), perm=[1, 0])]),
     Row("transpose:pair", np.swapaxes, [(X(2, 3), 0, 1), (X(2, 3, 2), 1, 2)]),
     Row("permute", lambda x, *order: x.transpose(*order), [(X(2, 3, 2), 1, 2, 0)]),
+    Row(
+        "swapaxes:perm",
+        lambda x, perm: x.transpose(perm),
+        [Args(X(2, 3), perm=[1, 0])],
+        ["float32"],
+    ),
     Row("swapaxes", np.swapaxes, [(X(2, 3, 4), 0, -1)], ALL),
     Row("moveaxis", np.moveaxis, [(X(2, 3, 4), 0, -1), (X(2, 3, 4), [0, 2], [1, 0])], ALL),
     Row("t", np.transpose, [X(2, 3), Unlike("return a view, where Paddle returns", X(3))], ALL),

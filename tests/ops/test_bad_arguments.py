@@ -27,6 +27,7 @@ REFUSALS = (
 
 # These change the process, which other tests share.
 SETTINGS = {"set_num_threads", "set_default_dtype", "set_device", "set_rng_state", "seed"}
+SETTINGS |= {"manual_seed"}
 
 DTYPES = ["float32"] * 6 + ["int64"] * 4 + ["bool", "float64"] * 2
 DTYPES += ["int8", "int16", "int32", "uint8", "float16", "bfloat16", "complex64", "complex128"]

@@ -18,6 +18,7 @@ WITHOUT_ROWS = {
         get_default_dtype set_default_dtype get_device set_device
     """,
     "ops/test_activation.py": "functional.gumbel_softmax",
+    "ops/test_long_tail_extremes.py": "increment",
     "ops/test_random.py": """
         seed get_rng_state set_rng_state rand uniform randn standard_normal normal normal_ randint
         randint_like randperm bernoulli multinomial
@@ -25,6 +26,10 @@ WITHOUT_ROWS = {
     "ops/test_rare_functional.py": "functional.class_center_sample",
     "ops/test_shape.py": "broadcast_shape",
     "ops/test_thread_count.py": "get_num_threads set_num_threads",
+    "ops/test_variates.py": """
+        poisson standard_gamma binomial rand_like randn_like log_normal log_normal_ bernoulli_
+        cauchy_ geometric_
+    """,
 }
 
 

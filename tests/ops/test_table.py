@@ -144,6 +144,8 @@ def test_views_give_the_same_values(run, row, dtype):
 
 def in_place_twin(row):
     family, _, name = row.op.rpartition(".")
+    if name == "where":  # It writes to its second argument.
+        return None
     return getattr(umiak.nn.functional if family == "functional" else umiak, f"{name}_", None)
 
 

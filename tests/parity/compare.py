@@ -37,8 +37,12 @@ OTHER_SIGNATURES = {
             bitwise_left_shift_ bitwise_right_shift_ Tensor.bitwise_left_shift
             Tensor.bitwise_right_shift Tensor.bitwise_left_shift_ Tensor.bitwise_right_shift_
         """,
-        "other keywords for `x`": "permute softmax trunc trunc_ Tensor.permute Tensor.softmax",
-        "`swapaxes` takes two axes": "swapaxes Tensor.swapaxes",
+        "other keywords for `x`": """
+            permute softmax trunc trunc_ Tensor.permute Tensor.softmax argwhere ravel true_divide
+            Tensor.true_divide view_as_complex view_as_real Tensor.repeat Tensor.new_empty
+            Tensor.new_full Tensor.new_ones Tensor.new_zeros
+        """,
+        "`mode` of `median`": "median Tensor.median",
     }.items()
     for path in paths.split()
 }

@@ -51,7 +51,14 @@ C.matrix_rank(s, 1.0, False, False), C.matrix_rank_tol(s, W(1).abs(), False, Fal
 C.matrix_rank_atol_rtol(gram(m), W(1).abs()[0], paddle.full([], 0.9), True)
 C.dist(m, m * m, 3.0), C.p_norm(m, 3.0, 1, 1e-12, True, False)
 C.frobenius_norm(s, [1, 2], False, False)
-C.diagonal(s, 1, 1, 2), C.trace(s, -1, 1, 2)
+C.diagonal(s, 1, 1, 2), C.trace(s, -1, 1, 2), C.diag_embed(m, 1, 0, 2)
+C.fill_diagonal(m, 2.0, 1, False), C.fill_diagonal_tensor(s, s.diagonal(1, 1, 2) * 2, 1, 1, 2)
+C.tril_indices(3, 3, 0, paddle.int64, CPU) + k[0], C.triu_indices(3, 4, 1, paddle.int32, CPU) + j[0]
+C.i0(m), C.i0e(m), C.i1(m), C.i1e(m), C.gammaincc(m.abs(), m.exp()), C.copysign(m, m.cos())
+C.nextafter(m, -m), C.searchsorted(m.sort(), m.cos(), True, True)
+*C.cummax(m, 1, paddle.int64), *C.cummin(m, 0, paddle.int32)
+C.logcumsumexp(m, 1, False, False, True)
+C.poisson(m * 0), C.standard_gamma(m.exp()) > 0, C.binomial(k.astype("float32"), m * 0 + 1)
 C.all(k > 0, [1], True), C.any(k > 2, [], False), C.amax(m, [1], False), C.amin(m, [0], True)
 C.max(x, [1, 2], True), C.min(m, [], False), C.mean(x, [-1], False), C.mean_all(m)
 C.sum(m, [1], None, True), C.sum(k > 1, [0], None, False), C.sum(m, [], paddle.float64, False)
@@ -179,6 +186,7 @@ flat(V.distribute_fpn_proposals(boxes(s).flatten(0, 1), 1, 3, 2, 6, True, each(s
 # No export has these.
 EAGER_CASES = """
 C.view_dtype(k * 1, paddle.int32)
+C.tensor_unfold(m, 1, 3, 2)
 stepped(C.sgd_, m, RATE, m.cos(), None, False)
 stepped(C.momentum_, m, m.cos(), m.sin(), RATE, None, 0.8, True, "l2_decay", 0.3, False, 1.0)
 stepped(C.momentum_, m, m.cos(), m.sin(), RATE, None, 0.8, False, "", 0.0, False, 1.0)

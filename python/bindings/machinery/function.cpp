@@ -16,7 +16,8 @@ namespace {
 
 constexpr size_t kMostParameters = 20;
 
-constexpr std::array<std::pair<std::string_view, std::string_view>, 10> kOtherKeywords{{
+/// PyTorch's keywords, each with a parameter that it stands for where a function lacks it.
+constexpr auto kOtherKeywords = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"dim", "axis"},
     {"dims", "axis"},
     {"dims", "perm"},
@@ -27,13 +28,58 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 10> kOtherKe
     {"size", "shape"},
     {"keepdims", "keepdim"},
     {"repeats", "repeat_times"},
-}};
+    {"input", "arr"},
+    {"input", "values"},
+    {"x", "input"},
+    {"axis", "dim"},
+    {"dimension", "axis"},
+    {"axis0", "dim0"},
+    {"axis1", "dim1"},
+    {"dim1", "axis1"},
+    {"dim2", "axis2"},
+    {"start_dim", "start_axis"},
+    {"end_dim", "stop_axis"},
+    {"sizes", "shape"},
+    {"size", "shape_or_dtype"},
+    {"shape", "shape_or_dtype"},
+    {"dtype", "shape_or_dtype"},
+    {"end", "stop"},
+    {"steps", "num"},
+    {"n", "num_rows"},
+    {"m", "num_columns"},
+    {"ord", "p"},
+    {"A", "x"},
+    {"B", "y"},
+    {"obj", "x"},
+    {"vec2", "y"},
+    {"mat2", "y"},
+    {"elements", "x"},
+    {"test_elements", "test_x"},
+    {"boundaries", "sorted_sequence"},
+    {"from", "min"},
+    {"to", "max"},
+    {"lambd", "lam"},
+    {"eps", "epsilon"},
+    {"indices", "num_or_indices"},
+    {"sections", "num_or_indices"},
+    {"indices_or_sections", "num_or_indices"},
+});
+
+/// These also take PyTorch's arguments, which have the axis before the index.
+constexpr auto kAxisFirst = std::to_array<std::string_view>(
+    {"gather", "index_add", "index_add_", "index_select", "scatter", "scatter_"});
 
 bool may_be_spread(std::string_view parameter) {
   return parameter == "shape" || parameter == "perm" || parameter == "repeat_times";
 }
 
 std::string_view text_of(nb::handle string) { return nb::borrow<nb::str>(string).c_str(); }
+
+/// Whether a call of one of those is in PyTorch's form.
+bool gives_axis_first(std::span<PyObject* const> positional, PyObject* keywords) {
+  if (positional.size() > 1) return PyLong_Check(positional[1]);
+  return keywords != nullptr && PySequence_Contains(keywords, nb::str("dim").ptr()) == 1;
+}
 
 /// Whether a parameter of this annotation takes tensors as data, and not in place of numbers.
 bool is_operand(std::string_view annotation) {
@@ -56,7 +102,10 @@ std::optional<Place> place_among(std::span<PyObject** const> operands) {
 class Function {
  public:
   explicit Function(Definition definition)
-      : definition_(std::move(definition)), name_(definition_.name()) {}
+      : definition_(std::move(definition)),
+        name_(definition_.name()),
+        has_axis_first_form_(!definition_.prototype.is_valid() &&
+                             std::ranges::count(kAxisFirst, name_) > 0) {}
 
   const Definition& definition() const { return definition_; }
   const std::string& name() const { return name_; }
@@ -67,8 +116,28 @@ class Function {
     return prototype_;
   }
 
+  /// The other keywords that it takes for its parameters.
+  std::vector<std::string> other_keywords() {
+    prototype();
+    std::vector<std::string> keywords;
+    for (const auto& [other, own] : kOtherKeywords) {
+      if (std::ranges::count(parameters_, own, &Parameter::text) > 0) keywords.emplace_back(other);
+    }
+    if (has_axis_first_form_)
+      keywords.insert(keywords.end(), {"dim", "reduce", "source", "src", "value"});
+    return keywords;
+  }
+
   nb::object call(std::span<PyObject* const> positional, PyObject* keywords) {
     prototype();
+    if (has_axis_first_form_ && gives_axis_first(positional, keywords)) {
+      const nb::object other =
+          nb::module_::import_("umiak._composed.axis_first").attr(name_.c_str());
+      PyObject* result =
+          PyObject_Vectorcall(other.ptr(), positional.data(), positional.size(), keywords);
+      if (result == nullptr) throw nb::python_error();
+      return nb::steal(result);
+    }
     const Check check{name_};
     std::array<PyObject*, kMostParameters> slots{};
     const nb::object packed = take_positional(positional, slots);
@@ -218,6 +287,7 @@ class Function {
 
   Definition definition_;
   std::string name_;
+  bool has_axis_first_form_;
   nb::object prototype_;
   nb::object names_;
   std::vector<Parameter> parameters_;
@@ -261,6 +331,7 @@ PyObject* getter(PyObject* self, void* /*closure*/) {
 nb::object read_name(Function& function) { return to_python(function.name()); }
 nb::object read_doc(Function& function) { return to_python(function.definition().doc); }
 nb::object read_types(Function& function) { return to_python(function.definition().types()); }
+nb::object read_keywords(Function& function) { return to_python(function.other_keywords()); }
 nb::object read_signature(Function& function) {
   return nb::module_::import_("inspect").attr("signature")(function.prototype());
 }
@@ -273,10 +344,11 @@ PyObject* represent(PyObject* self) {
 PyObject* copy(PyObject* self, PyObject* /*memo*/) { return Py_NewRef(self); }
 
 PyTypeObject* make_type() {
-  static std::array<PyGetSetDef, 6> properties{{{"__name__", getter<read_name>},
+  static std::array<PyGetSetDef, 7> properties{{{"__name__", getter<read_name>},
                                                 {"__qualname__", getter<read_name>},
                                                 {"__doc__", getter<read_doc>},
                                                 {"__signature__", getter<read_signature>},
+                                                {"_other_keywords", getter<read_keywords>},
                                                 {"_types", getter<read_types>}}};
   static std::array<PyMemberDef, 2> members{
       {{"__vectorcalloffset__", T_PYSSIZET, offsetof(FunctionObject, vectorcall), READONLY}}};

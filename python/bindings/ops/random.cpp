@@ -6,6 +6,7 @@
 #include "umiak/core/gpu.h"
 #include "umiak/ops/computed/sizes.h"
 #include "umiak/ops/creation/creation.h"
+#include "umiak/ops/creation/variates.h"
 #include "umiak/ops/indexing/index.h"
 
 namespace umiak::python {
@@ -48,13 +49,14 @@ Tensor normal_of(const Operand& mean, const Operand& std, const std::optional<In
 }
 
 const Family kRandom([](Api& api) {
-  api.function("seed(seed)", "Restarts the random generator, so that its draws repeat.",
-               [](nb::handle seed) {
-                 set_generator_state(
-                     {PyLong_Check(seed.ptr())
-                          ? PyLong_AsUnsignedLongLongMask(seed.ptr())
-                          : static_cast<uint64_t>(from_python<int64_t>(seed, {"seed", "seed"}))});
-               });
+  api.function(
+      "seed(seed)", "Restarts the random generator, so that its draws repeat, and returns it.",
+      [](nb::handle seed) {
+        set_generator_state({PyLong_Check(seed.ptr()) ? PyLong_AsUnsignedLongLongMask(seed.ptr())
+                                                      : static_cast<uint64_t>(from_python<int64_t>(
+                                                            seed, {"seed", "seed"}))});
+        return nb::module_::import_("umiak._runtime.generator").attr("Generator")();
+      });
   api.function("get_rng_state(device=None)",
                "Returns the state of the random generator, in a list.", rng_state);
   api.function("set_rng_state(state_list, device=None)",
@@ -108,6 +110,13 @@ const Family kRandom([](Api& api) {
   api.method("multinomial(x, num_samples=1, replacement=False, name=None)",
              "Returns positions of the last axis, drawn in proportion to the weights `x`.",
              computed::multinomial);
+  api.function("poisson(x, name=None)", "Returns Poisson counts with the rates `x`, in its dtype.",
+               poisson);
+  api.function("standard_gamma(x, name=None)",
+               "Returns gamma values of scale 1 with the shapes `x`.", standard_gamma);
+  api.function("binomial(count, prob, name=None)",
+               "Returns the int64 number of successes in `count` trials of that probability.",
+               binomial);
 
   api.member("uniform_(x, min=0, max=1.0, seed=0, name=None)",
              "Fills `x` with values spread evenly over [min, max), and returns it.",

@@ -4,6 +4,7 @@
 #include "bindings/machinery/computable.h"
 #include "umiak/ops/computed/call.h"
 #include "umiak/ops/elementwise/elementwise.h"
+#include "umiak/ops/reduction/scan.h"
 
 namespace umiak::python {
 namespace {
@@ -107,6 +108,12 @@ const Family kReduction([](Api& api) {
              [](const Tensor& x, const Axis& axis, MaybeDType dtype) {
                return over("cumsum", "axis, dtype", cumsum, x, axis, dtype);
              });
+  api.method(
+      "logcumsumexp(x, axis=None, dtype=None, name=None)",
+      "Returns `log(cumsum(exp(x)))` along `axis`, or of the flattened tensor, without overflow.",
+      [](const Tensor& x, std::optional<int64_t> axis, MaybeDType dtype) {
+        return logcumsumexp(cast_if(x, dtype), axis);
+      });
   api.method("cumprod(x, dim=None, *, dtype=None, name=None)",
              "Returns the running products along `dim`, or of the flattened tensor.",
              [](const Tensor& x, const Axis& axis, MaybeDType dtype) {

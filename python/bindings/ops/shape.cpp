@@ -58,20 +58,28 @@ Tensor permute(const Tensor& x, const Integers& perm) {
 }
 
 /// `x.transpose(0, 1)` exchanges two axes, where `x.transpose([0, 1])` gives their new order.
-Tensor transpose_or_swap(const Tensor& x, nb::handle args, const std::optional<Integers>& perm) {
+Tensor transpose_or_swap(const Tensor& x, nb::handle args, const std::optional<Integers>& perm,
+                         std::optional<int64_t> first, std::optional<int64_t> second) {
+  const Check check{"transpose"};
   const size_t count = nb::len(args);
-  Check{"transpose"}.type(perm.has_value() == (count == 0), "needs perm, once");
+  const bool swaps = first || second || count == 2;
+  check.type(perm.has_value() == (count == 0 && !swaps), "needs perm, once");
   if (perm) return permute(x, *perm);
-  const Argument argument{"transpose", "perm"};
-  if (count != 2)
+  const Argument argument{check.op, "perm"};
+  if (!swaps)
     return permute(x, from_python<Integers>(count == 1 ? nb::handle(args[0]) : args, argument));
-  const Dims axes = from_python<Dims>(args, argument);
+  Dims axes = from_python<Dims>(args, argument);
+  if (first) axes.push_back(*first);
+  if (second) axes.push_back(*second);
+  check.type(axes.rank() == 2, "exchanges two axes, got ", axes);
   return swapaxes(x, axes[0], axes[1]);
 }
 
-Tensor view_as(const Tensor& x, nb::handle args) {
+Tensor view_as(const Tensor& x, nb::handle args, nb::handle named) {
   const Argument argument{"view", "shape_or_dtype"};
-  const nb::object wanted = nb::len(args) == 1 ? nb::object(args[0]) : nb::borrow(args);
+  Check{"view"}.type(named.is_none() || nb::len(args) == 0, "needs one shape or dtype");
+  const nb::object wanted =
+      nb::len(args) == 1 ? nb::object(args[0]) : nb::borrow(named.is_none() ? args : named);
   const bool is_shape = is_sequence(wanted) || PyLong_Check(wanted.ptr()) || as_tensor(wanted);
   return is_shape ? computed::view(x, from_python<Integers>(wanted, argument))
                   : view(x, from_python<DType>(wanted, argument));
@@ -104,13 +112,14 @@ void define_views(Api& api) {
               "Returns a view with axes of size 1 inserted, one after the other.", unsqueeze_at);
   define_view(api, "flatten", "(x, start_axis=0, stop_axis=-1, name=None)",
               "Returns `x` with the axes from `start_axis` to `stop_axis` made one.", flatten_axes);
-  api.method("view(x, *shape_or_dtype, name=None)",
+  api.method("view(x, *args, shape_or_dtype=None, name=None)",
              "Returns the same memory under another shape or dtype.", view_as);
-  api.method("transpose(x, *args, perm=None, name=None)",
-             "Returns a view with its axes in the order `perm`, or with two of them exchanged.",
-             transpose_or_swap);
+  for (const std::string name : {"transpose", "swapaxes"}) {
+    api.method(name + "(x, *args, perm=None, dim0=None, dim1=None, name=None)",
+               "Returns a view with its axes in the order `perm`, or with two of them exchanged.",
+               transpose_or_swap);
+  }
   api.method("permute(x, perm)", "Returns a view with its axes in the order `perm`.", permute);
-  api.method("swapaxes(x, axis0, axis1)", "Returns a view with two axes exchanged.", swapaxes);
   api.method("moveaxis(x, source, destination, name=None)",
              "Returns a view with each axis of `source` at its `destination`.", moveaxis);
   api.method("t(input, name=None)", "Returns the transpose of a matrix, as a view.",

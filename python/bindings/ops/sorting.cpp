@@ -6,11 +6,15 @@
 #include "umiak/ops/indexing/nonzero.h"
 #include "umiak/ops/nn/auc.h"
 #include "umiak/ops/reduction/bincount.h"
+#include "umiak/ops/reduction/ranks.h"
+#include "umiak/ops/reduction/scan.h"
 
 namespace umiak::python {
 namespace {
 
 using OneOrMany = std::variant<Tensor, Tuple>;
+
+Tuple pair_of(const Ranked& ranked) { return {{ranked.values, ranked.indices}}; }
 
 // `stable` and `sorted` only allow an order to be left open. Here it never is.
 const Family kSorting([](Api& api) {
@@ -30,6 +34,23 @@ const Family kSorting([](Api& api) {
       "positions. They are always sorted. NaN is highest, and the first of equal elements wins.",
       [](const Tensor& x, const Integer& k, std::optional<int64_t> axis, bool largest,
          bool /*sorted*/) { return Tuple{computed::topk(x, k, axis.value_or(-1), largest)}; });
+  api.method(
+      "kthvalue(x, k, axis=None, keepdim=False, name=None)",
+      "Returns the `k`th smallest element along `axis`, the last by default, and its position.",
+      [](const Tensor& x, int64_t k, std::optional<int64_t> axis, bool keepdim) {
+        return pair_of(kthvalue(x, k, axis.value_or(-1), keepdim));
+      });
+  for (const auto& [name, scan] : {std::pair{"cummax", &cummax}, {"cummin", &cummin}}) {
+    api.method(std::string(name) + "(x, axis=None, dtype='int64', name=None)",
+               "Returns the running extreme along `axis`, or of the flattened tensor, and where it "
+               "was last met. A NaN wins over every number.",
+               [run = scan](const Tensor& x, std::optional<int64_t> axis, DType dtype) {
+                 return pair_of(run(x, axis, dtype));
+               });
+  }
+  api.internal("searchsorted(sorted, values, right)",
+               "Returns how many sorted elements are less than each value, or not greater.",
+               searchsorted);
   api.method("nonzero(x, as_tuple=False)",
              "Returns the coordinates of the elements that are not zero: one row for each element, "
              "or with `as_tuple` one vector for each axis.",

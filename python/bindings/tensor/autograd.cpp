@@ -59,7 +59,40 @@ nb::object gradient_as_numpy(const Tensor& self) {
   return nb::make_tuple(to_numpy(gradient.array()), to_numpy(gradient.sparse().rows));
 }
 
+/// A node of the backward graph, to look at.
+struct NodeHandle {
+  std::shared_ptr<GradNode> node;
+
+  static nb::object of(const Edge& edge) {
+    return edge.node ? nb::cast(NodeHandle{edge.node}) : nb::none();
+  }
+};
+
+void define_nodes(Api& api) {
+  nb::class_<NodeHandle>(api.module(), "GradNode", "A step of the backward pass.")
+      .def(
+          "name", [](const NodeHandle& self) { return to_python(std::string(self.node->name())); },
+          "Returns the name of its op.")
+      .def(
+          "node_ptr",
+          [](const NodeHandle& self) { return reinterpret_cast<intptr_t>(self.node.get()); },
+          "Returns a number that no other living node has.")
+      .def_prop_ro(
+          "next_functions",
+          [](const NodeHandle& self) {
+            nb::list nodes;
+            for (const GradNode::Value& input : self.node->inputs())
+              nodes.append(NodeHandle::of(input.edge));
+            return nodes;
+          },
+          "For each input of the op, its node or None.");
+  api.property("grad_fn", "The node that its gradient goes to, or None.", [](const Tensor& self) {
+    return NodeHandle::of(self.needs_gradient() ? self.edge() : Edge{});
+  });
+}
+
 const Family kAutograd([](Api& api) {
+  define_nodes(api);
   nb::class_<HookHandle>(api.module(), "HookHandle")
       .def("remove", &HookHandle::remove, "Removes the hook, and returns whether it was there.");
 

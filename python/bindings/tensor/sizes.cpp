@@ -6,6 +6,7 @@
 
 #include "bindings/machinery/api.h"
 #include "bindings/machinery/origin.h"
+#include "bindings/tensor/size_class.h"
 #include "umiak/dispatch/mode.h"
 #include "umiak/graph/program.h"
 #include "umiak/ops/creation/creation.h"
@@ -55,13 +56,25 @@ struct Convert<Size> {
 namespace {
 
 Sizes shape_for_python(const Tensor& x) {
-  Sizes sizes{to_python(x.shape())};
+  Sizes sizes{size_list(x.shape())};
   if (!gives_symbols(x)) return sizes;
   const Tensor shape = shape_of(x);
   for (int axis = 0; axis < x.rank(); ++axis) {
     if (x.shape(axis) == kUnknown) sizes.list[axis] = as_size(getitem(shape, {int64_t{axis}}));
   }
   return sizes;
+}
+
+/// An integer that can be called for the shape, as PyTorch's `size` is. As in Paddle, a
+/// program has a plain one.
+nb::object element_count_of(const Tensor& x) {
+  if (are_symbolic || x.is_symbol()) return to_python(x.size());
+  static nb::handle type;
+  if (!type.is_valid())
+    type = nb::object(nb::module_::import_("umiak._runtime.count").attr("Count")).release();
+  nb::object count = type(x.size());
+  count.attr("_shape") = size_list(x.shape());
+  return count;
 }
 
 Tensor loosen(const Tensor& x, const Shape& shape, const Tensors& sharing) {
@@ -76,7 +89,7 @@ Tensor loosen(const Tensor& x, const Shape& shape, const Tensors& sharing) {
 const Family kSizes([](Api& api) {
   api.property("shape", "The size of each axis.", shape_for_python);
   api.property("size", "The number of elements.", [](const Tensor& self) {
-    return Size{gives_symbols(self) ? as_size(numel(self)) : to_python(self.size())};
+    return Size{gives_symbols(self) ? as_size(numel(self)) : element_count_of(self)};
   });
   api.internal(
       "set_symbolic_sizes(on)",

@@ -130,7 +130,9 @@ nb::object convert_item(const Tensor& self, PyTypeObject& type) {
 }
 
 void construct(nb::pointer_and_handle<Tensor> self, nb::handle value, nb::handle place,
-               bool persistable, bool zero_copy, nb::handle name, bool stop_gradient) {
+               bool persistable, bool zero_copy, nb::handle name, bool stop_gradient,
+               nb::handle device) {
+  if (place.is_none()) place = device;
   Tensor tensor;
   if (const Tensor* source = as_tensor(value)) {
     tensor = source->is_symbol() ? *source : source->detach();
@@ -138,7 +140,7 @@ void construct(nb::pointer_and_handle<Tensor> self, nb::handle value, nb::handle
     const nb::object shared = nb::module_::import_("umiak.tensor._memory").attr("around")(value);
     tensor = place.is_none() ? to_place(*as_tensor(shared), process_place()) : *as_tensor(shared);
   } else {
-    tensor = to_tensor(value);
+    tensor = to_tensor(value, is_sequence(value) ? std::optional(DType::Float32) : std::nullopt);
   }
   if (!place.is_none()) tensor = to_place(tensor, from_python<Place>(place, {"Tensor", "place"}));
   if (!stop_gradient) tensor.set_stop_gradient(false);
@@ -147,6 +149,16 @@ void construct(nb::pointer_and_handle<Tensor> self, nb::handle value, nb::handle
   }
   if (persistable) attributes_of(self.h)["persistable"] = true;
   new (self.p) Tensor(std::move(tensor));
+}
+
+/// `Tensor(2, 3)`, as in PyTorch.
+void construct_unset(Tensor* self, const nb::args& sizes, nb::handle device) {
+  const auto is_size = [](nb::handle size) { return PyLong_Check(size.ptr()); };
+  if (!std::all_of(sizes.begin(), sizes.end(), is_size)) throw nb::next_overload();
+  const PlaceGuard there(
+      from_python<std::optional<Place>>(device, {"Tensor", "device"}).value_or(default_place()));
+  const Shape shape = sizes.empty() ? Shape{0} : from_python<Shape>(sizes, {"Tensor", "each size"});
+  new (self) Tensor(empty({shape, DType::Float32}));
 }
 
 void define_properties(Api& api) {
@@ -291,11 +303,14 @@ nb::handle define_tensor_class(nb::module_& module) {
                           nb::dynamic_attr(), nb::is_weak_referenceable(),
                           nb::type_slots(slots.data()));
   set_tensor_type(type);
+  type.def("__init__", construct_unset, nb::arg("sizes"), nb::arg("device") = nb::none(),
+           "Makes a float32 tensor of these sizes, whose elements are unset.");
   type.def("__init__", construct, nb::arg("value"), nb::arg("place") = nb::none(),
            nb::arg("persistable") = false, nb::arg("zero_copy") = false,
            nb::arg("name") = nb::none(), nb::arg("stop_gradient") = true,
+           nb::arg("device") = nb::none(),
            "Shares a tensor's memory without its history, or with `zero_copy` a NumPy array's on "
-           "the CPU. It copies other data.");
+           "the CPU. It copies other data, and a list as float32.");
   type.def("__setstate__", [](nb::pointer_and_handle<Tensor> self, const nb::tuple& state) {
     Check{"pickle"}.value(state.size() == 3, "a tensor's state has 3 items, got ", state.size());
     Tensor tensor = to_tensor(nb::object(state[0]));

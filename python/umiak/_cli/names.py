@@ -15,12 +15,9 @@ from umiak._paths.lookup import Absent
 MISSING = object()
 
 # A compiled function may take these, though its signature does not show them.
-_FURTHER_KEYWORDS = {
-    *("out", "device", "requires_grad", "pin_memory"),
-    *("dim", "dims", "exponent", "input", "keepdims", "other", "repeats", "size", "tensors"),
-}
+_FURTHER_KEYWORDS = {"out", "device", "requires_grad", "pin_memory"}
 # The functions that `jit.save` refuses, whatever their arguments.
-WITHOUT_EXPORT = {"batched_gemm", "limit_by_capacity", "rnnt_loss"}
+WITHOUT_EXPORT = {"as_strided", "batched_gemm", "limit_by_capacity", "rnnt_loss"}
 
 
 @cache
@@ -82,5 +79,7 @@ def refused_keywords(name: str, keywords: Iterable[str]) -> list[str]:
         return []
     if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
         return []
-    taken = parameters.keys() | (_FURTHER_KEYWORDS if hasattr(found, "_types") else set())
+    taken = parameters.keys() | (
+        {*_FURTHER_KEYWORDS, *found._other_keywords} if hasattr(found, "_types") else set()
+    )
     return [keyword for keyword in keywords if keyword not in taken]

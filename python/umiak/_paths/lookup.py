@@ -58,7 +58,8 @@ def resolve(module: str, name: str) -> object:
 
 def _renames(path: str) -> dict[str, str]:
     if path == "tensor":
-        return {name: f"{home}.{name}" for name, home in long_tail.functions().items()}
+        homes = long_tail.members() | long_tail.functions()
+        return {name: f"{home}.{name}" for name, home in homes.items()}
     entries = SECOND_PATHS.get(path, "").split()
     return dict(entry.split("=") for entry in entries if "=" in entry)
 

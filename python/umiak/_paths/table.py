@@ -56,6 +56,11 @@ SECOND_PATHS: dict[str, str] = {
         _set_prim_all_enabled=_runtime.switches.set_prim_enabled
     """,
     "framework.io": "load=load save=save EagerParamBase=static.framework.Parameter",
+    "functional": """
+        atleast_1d=atleast_1d atleast_2d=atleast_2d atleast_3d=atleast_3d einsum=einsum norm=norm
+        broadcast_shapes=broadcast_shapes meshgrid=meshgrid split=compat.split
+        unique_consecutive=unique_consecutive
+    """,
     "incubate.optimizer": "LBFGS=optimizer.LBFGS",
     "io.dataloader": "io",
     "io.dataloader.batch_sampler": "io",
@@ -85,6 +90,7 @@ SECOND_PATHS: dict[str, str] = {
     **{f"nn.functional.{name}": "nn.functional" for name in _FUNCTIONAL_MODULES.split()},
     **{f"optimizer.{name}": "optimizer" for name in _OPTIMIZER_MODULES.split()},
     "optimizer.lbfgs": "LBFGS=optimizer.LBFGS",
+    "special": "expm1=expm1 logsumexp=logsumexp softmax=softmax",
     **{f"tensor.{name}": "tensor" for name in _TENSOR_MODULES.split()},
     "tensor.linalg": "linalg tensor",
     "utils.dlpack": "from_dlpack=from_dlpack to_dlpack=to_dlpack",
@@ -94,7 +100,13 @@ SECOND_PATHS: dict[str, str] = {
 }
 
 ABSENT: dict[str, dict[str, str]] = {
-    "": {"8-bit floats": "float8_e4m3fn float8_e5m2"},
+    "": {
+        "8-bit floats": "float8_e4m3fn float8_e5m2",
+        "unsigned integers of more than 8 bits": "uint16 uint32 uint64",
+        "tensors of text or raw bytes": "pstring raw",
+        "other vendors' devices": "XPUPinnedPlace",
+        "standing in for PyTorch": "disable_compat enable_compat use_compat_guard",
+    },
     "amp.debugging": {"spreadsheets of two runs": "compare_accuracy"},
     "incubate.multiprocessing": {"tensors in shared memory": "Event Process Queue"},
     "linalg": {"8-bit floats": "fp8_fp8_half_gemm_fused"},

@@ -9,7 +9,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from umiak._core import DataType, LoDTensor, Tensor, dtype_name
+from umiak._core import DataType, LoDTensor, Size, Tensor, dtype_name
 from umiak._graph.program import Program
 from umiak._graph.scope import global_scope
 from umiak._pickles import records, unpickler
@@ -68,6 +68,8 @@ class _Pickler(pickle.Pickler):
         if isinstance(obj, DataType):
             # Paddle's own form names its class, which a pickler will not write unless it has it.
             return pkgutil.resolve_name, (f"paddle:{dtype_name(obj)}",)
+        if isinstance(obj, Size):
+            return list, (tuple(obj),)
         if hasattr(type(obj), "named_sublayers"):
             raise ValueError("it is a Layer; save its state_dict()")
         if isinstance(obj, Program):

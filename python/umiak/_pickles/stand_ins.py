@@ -356,6 +356,8 @@ _GLOBALS: dict[str, object] = {
     "builtins.eval": _Global(_dense_tensor),
     "builtins.frozenset": _taking(frozenset, list),
     "builtins.getattr": _Global(_attribute, takes_stand_ins=True),
+    "builtins.int": _taking(int, int),
+    "builtins.list": _taking(list, tuple),
     "builtins.range": _taking(range, int),
     "builtins.set": _taking(set, list),
     "builtins.slice": _Global(_slice),

@@ -7,7 +7,7 @@ from typing import Any
 from umiak._core import Tensor, as_dtype, dtype_name
 from umiak._graph.mode import in_dynamic_mode
 
-__all__ = ["check_dtype", "check_type", "check_variable_and_dtype", "convert_dtype"]
+__all__ = ["check_dtype", "check_shape", "check_type", "check_variable_and_dtype", "convert_dtype"]
 
 
 def convert_dtype(dtype: Any) -> str:
@@ -46,6 +46,21 @@ def check_variable_and_dtype(
     if not in_dynamic_mode():
         check_type(input, input_name, Tensor, op_name, extra_message)
         check_dtype(input.dtype, input_name, expected_dtype, op_name, extra_message)
+
+
+def check_shape(
+    shape: Any,
+    op_name: str,
+    expected_shape_type: Any = list | tuple | Tensor,
+    expected_element_type: Any = int | Tensor,
+    expected_tensor_dtype: Collection[str] = ("int32", "int64"),
+) -> None:
+    """Raises a TypeError unless `shape` is a tensor of integers, or a list of them."""
+    check_type(shape, "shape", expected_shape_type, op_name)
+    for size in [shape] if isinstance(shape, Tensor) else shape:
+        check_type(size, "each size", expected_element_type, op_name)
+        if isinstance(size, Tensor):
+            check_dtype(size.dtype, "each size", expected_tensor_dtype, op_name)
 
 
 def _refuse(op: str, name: str, expected: object, found: str, advice: str) -> None:

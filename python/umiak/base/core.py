@@ -16,9 +16,9 @@ from umiak._core import (
     Tensor,
     XPUPlace,
     gpu_memory,
-    ops,
 )
 from umiak._graph.program import VariableKind
+from umiak._runtime.generator import Generator
 from umiak.autograd import PyLayer
 from umiak.device import (
     get_all_custom_device_type,
@@ -86,32 +86,15 @@ class VarDesc:
         DENSE_TENSOR, DENSE_TENSOR_ARRAY = LOD_TENSOR, LOD_TENSOR_ARRAY
 
 
-class _Generator:
-    """The random generator, of which every device shares one."""
-
-    def get_state(self) -> list[int]:
-        return list(ops.get_rng_state()[0])
-
-    def set_state(self, state: list[int]) -> None:
-        ops.set_rng_state([state])
-
-    def initial_seed(self) -> int:
-        return self.get_state()[0]
-
-    def manual_seed(self, seed: int) -> "_Generator":
-        ops.seed(seed)
-        return self
-
-
-def default_cpu_generator() -> _Generator:
+def default_cpu_generator() -> Generator:
     """Returns the generator that `seed` restarts."""
-    return _Generator()
+    return Generator()
 
 
-def default_cuda_generator(device_id: int) -> _Generator:
+def default_cuda_generator(device_id: int) -> Generator:
     """Returns the same generator, if there is such a GPU."""
     CUDAPlace(device_id)
-    return _Generator()
+    return Generator()
 
 
 def _memory_stat(prefix: str, stat_type: str, device_id: int) -> int:

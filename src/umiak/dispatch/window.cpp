@@ -5,6 +5,22 @@
 namespace umiak {
 namespace {
 
+/// Whether steps along different axes may lead to one element, as with sliding windows.
+bool may_overlap_itself(const Array& x) {
+  std::vector<std::pair<int64_t, int64_t>> axes;
+  for (int axis = 0; axis < x.rank() && x.size() > 0; ++axis) {
+    if (x.shape(axis) > 1 && x.stride(axis) != 0)
+      axes.emplace_back(std::abs(x.stride(axis)), x.shape(axis));
+  }
+  std::ranges::sort(axes);
+  int64_t reach = 0;
+  for (const auto& [stride, size] : axes) {
+    if (stride <= reach) return true;
+    reach += stride * (size - 1);
+  }
+  return false;
+}
+
 /// Where a view lies in its base. The dtypes differ for the parts of complex numbers, whose
 /// gradients lie in memory as their values do.
 struct Window {
@@ -20,6 +36,8 @@ struct Window {
         base_strides(base.strides()) {
     Check{"view"}.value(!base.repeats_elements(),
                         "cannot record a write to memory that its base repeats; clone it first");
+    Check{"view"}.value(!may_overlap_itself(view),
+                        "cannot record a write to memory that a view overlaps in; clone it first");
   }
 
   /// `base` must have the strides of the real one.

@@ -176,7 +176,7 @@ class Aliases {
     static const Names kViews =
         "reshape view_shape view_dtype squeeze unsqueeze flatten transpose narrow share_data "
         "memcpy "
-        "as_real as_complex";
+        "as_real as_complex diagonal tensor_unfold as_strided";
     const auto is_number = [&](VariableId id) {
       const Spec& spec = program_.variable(id).spec;
       return spec.shape.rank() <= 1 && is_integer(spec.dtype) &&

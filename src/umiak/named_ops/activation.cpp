@@ -7,6 +7,7 @@
 #include "umiak/core/generator.h"
 #include "umiak/named_ops/adapter.h"
 #include "umiak/ops/elementwise/elementwise.h"
+#include "umiak/ops/elementwise/special.h"
 #include "umiak/ops/nn/dropout.h"
 #include "umiak/ops/nn/softmax.h"
 #include "umiak/ops/reduction/reduction.h"
@@ -42,12 +43,6 @@ Tensor round_elements(Op op) {
   const Tensor rounded = decimals == 0 ? outward(x) : outward(scaled) / unit;
   // An infinity, or a value too large to scale, has no digits to drop.
   return where(isfinite(scaled), rounded, x.detach());
-}
-
-Tensor log_odds(Op op) {
-  const double margin = op.real("eps", 1e-6);
-  const Tensor x = margin > 0 ? clip(op.dense("X"), margin, 1 - margin) : op.dense("X");
-  return log(x / (1 - x));
 }
 
 Tensor soft_gated(Op op) {
@@ -145,7 +140,7 @@ void register_activation() {
   register_map("real", "", plain<real>);
   register_map("silu", "", plain<silu>);
   register_map("round", "decimals ties_to_even", round_elements);
-  register_map("logit", "eps", log_odds);
+  register_map("logit", "eps", [](Op op) { return logit(op.dense("X"), op.real("eps", 1e-6)); });
   register_map("mish", "threshold", soft_gated);
   register_map("maxout", "groups axis", largest_of_groups);
   register_map("celu", "alpha", [](Op op) { return celu(op.dense("X"), op.real("alpha", 1)); });

@@ -6,6 +6,8 @@
 #include "umiak/ops/creation/creation.h"
 #include "umiak/ops/elementwise/elementwise.h"
 #include "umiak/ops/linalg/p_norm.h"
+#include "umiak/ops/reduction/ranks.h"
+#include "umiak/ops/reduction/scan.h"
 #include "umiak/ops/reduction/sorting.h"
 #include "umiak/ops/shape/measure.h"
 #include "umiak/ops/shape/shape.h"
@@ -70,9 +72,8 @@ Tensor spread(Op op) {
                  op.flag("unbiased", true) ? op.real("correction", 1) : 0);
 }
 
-/// Runs `Fold` from either end. An exclusive run starts from `Neutral` and stops one short.
-template <Tensor (*Fold)(const Tensor&, int64_t), int Neutral>
-Tensor accumulate_along(Op op) {
+/// Runs `fold` from either end. An exclusive run starts from `neutral` and stops one short.
+Tensor accumulate_along(Op op, Tensor (*fold)(const Tensor&, int64_t), const Scalar& neutral) {
   const int64_t axis = op.integer(op.has_attribute("dim") ? "dim" : "axis", -1);
   const auto in_order = [&](const Tensor& x) {
     return op.flag("reverse", false) ? flip(x, {axis}) : x;
@@ -82,14 +83,15 @@ Tensor accumulate_along(Op op) {
     const int64_t size = x.shape(op.check.axis(axis, x.rank()));
     if (size == kUnknown) return stand_in(x.spec());
     if (size > 0)
-      x = concat(Tensors{full_like(narrow(x, axis, 0, 1), Neutral), narrow(x, axis, 0, size - 1)},
+      x = concat(Tensors{full_like(narrow(x, axis, 0, 1), neutral), narrow(x, axis, 0, size - 1)},
                  axis);
   }
-  return in_order(Fold(x, axis));
+  return in_order(fold(x, axis));
 }
 
 Tensor running_sums(const Tensor& x, int64_t axis) { return cumsum(x, axis, x.dtype()); }
 Tensor running_products(const Tensor& x, int64_t axis) { return cast(cumprod(x, axis), x.dtype()); }
+Tensor running_log_sums(const Tensor& x, int64_t axis) { return logcumsumexp(x, axis); }
 
 Tensors top_k(Op op) {
   const Tensor x = op.dense("X");
@@ -104,14 +106,9 @@ Tensors top_k(Op op) {
 }
 
 Tensors kth_smallest(Op op) {
-  const int64_t k = op.integer("k");
-  const int64_t axis = op.integer("axis", -1);
-  const auto [values, indices] = topk(op.dense("X"), k, axis, false);
-  const auto last = [&](const Tensor& x) {
-    const Tensor slice = narrow(x, axis, k - 1, 1);
-    return op.flag("keepdim", false) ? slice : one_or_more(op, squeeze(slice, {axis}));
-  };
-  return {last(values), last(indices)};
+  const auto [values, indices] =
+      kthvalue(op.dense("X"), op.integer("k"), op.integer("axis", -1), op.flag("keepdim", false));
+  return {one_or_more(op, values), one_or_more(op, indices)};
 }
 
 Tensors sort_along(Op op) {
@@ -147,10 +144,14 @@ void register_reduction() {
                      position_of<argmax>, LodRule::None});
   register_operator({"arg_min", "X", "Out", "axis keepdims flatten dtype allows_rank_0",
                      position_of<argmin>, LodRule::None});
-  register_operator(
-      {"cumsum", "X", "Out", "axis flatten exclusive reverse", accumulate_along<running_sums, 0>});
-  register_operator(
-      {"cumprod", "X", "Out", "dim exclusive reverse", accumulate_along<running_products, 1>});
+  register_operator({"cumsum", "X", "Out", "axis flatten exclusive reverse",
+                     [](Op op) { return accumulate_along(op, running_sums, 0); }});
+  register_operator({"cumprod", "X", "Out", "dim exclusive reverse",
+                     [](Op op) { return accumulate_along(op, running_products, 1); }});
+  register_operator({"logcumsumexp", "X", "Out", "axis flatten exclusive reverse", [](Op op) {
+                       return accumulate_along(op, running_log_sums,
+                                               -std::numeric_limits<double>::infinity());
+                     }});
   // Norms take their epsilon only for the gradient, and an order that need not be sorted may be.
   register_operator({"p_norm", "X", "Out", "porder axis epsilon keepdim asvector allows_rank_0",
                      p_norm, LodRule::None});

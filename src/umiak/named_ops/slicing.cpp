@@ -4,7 +4,7 @@
 #include "umiak/ops/creation/creation.h"
 #include "umiak/ops/indexing/gather.h"
 #include "umiak/ops/indexing/index.h"
-#include "umiak/ops/reduction/reduction.h"
+#include "umiak/ops/shape/diagonal.h"
 #include "umiak/ops/shape/shape.h"
 
 namespace umiak::operators {
@@ -113,20 +113,10 @@ Tensor set_value(Op op) {
           : tensor_of(op, {Shape(op.integers("shape", {})), x.dtype()}, listed_values(op)));
 }
 
-/// Along a new last axis.
-Tensor diagonals(Op op) {
-  const Tensor x =
-      moveaxis(op.dense("Input"), {op.integer("axis1", 0), op.integer("axis2", 1)}, {-2, -1});
-  const int64_t rows = x.shape(x.rank() - 2);
-  const int64_t columns = x.shape().back();
-  if (rows == kUnknown || columns == kUnknown)
-    return stand_in({x.shape().splice(x.rank() - 2, x.rank(), {kUnknown}), x.dtype()});
-  const int64_t offset = std::clamp(op.integer("offset", 0), -rows, columns);
-  const int64_t first = offset >= 0 ? offset : -offset * columns;
-  const int64_t count =
-      offset >= 0 ? std::min(rows, columns - offset) : std::min(rows + offset, columns);
-  return index_select(flatten(x, -2),
-                      arange(first, first + count * (columns + 1), columns + 1, DType::Int64), -1);
+template <Tensor (*Read)(const Tensor&, int64_t, int64_t, int64_t)>
+Tensor of_diagonals(Op op) {
+  return Read(op.dense("Input"), op.integer("offset", 0), op.integer("axis1", 0),
+              op.integer("axis2", 1));
 }
 
 }  // namespace
@@ -150,13 +140,10 @@ void register_slicing() {
                      "open_stop dtype axes starts ends steps decrease_axes none_axes shape values "
                      "bool_values fp16_values fp32_values fp64_values int32_values int64_values",
                      set_value});
-  register_operator({"diagonal", "Input", "Out", "offset axis1 axis2", diagonals, kNone});
+  register_operator(
+      {"diagonal", "Input", "Out", "offset axis1 axis2", of_diagonals<diagonal>, kNone});
   register_operator({"trace", "Input", "Out", "offset axis1 axis2 allows_rank_0",
-                     [](Op op) {
-                       return one_or_more(
-                           op, sum(diagonals(op), {-1}, false, op.dense("Input").dtype()));
-                     },
-                     kNone});
+                     [](Op op) { return one_or_more(op, of_diagonals<trace>(op)); }, kNone});
 }
 
 }  // namespace umiak::operators

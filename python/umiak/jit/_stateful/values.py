@@ -22,6 +22,8 @@ _RANDOM = {
     "multinomial",
     "shuffle_batch",
     "poisson",
+    "binomial",
+    "standard_gamma",
 }
 # These read only the sizes of their first operand.
 _MEASURES = frozenset({"shape", "numel", "full_like", "empty_like"})

@@ -18,7 +18,7 @@ from umiak.jit._tracing.reading import peek
 from umiak.jit._tracing.replacements import REPLACEMENTS
 from umiak.jit._tracing.sequences import pick
 from umiak.jit._tracing.snapshot import Snapshot
-from umiak.jit._tracing.stand_ins import Maybe
+from umiak.jit._tracing.stand_ins import Maybe, type_of
 from umiak.jit._tracing.statements import extend
 from umiak.jit._tracing.trace import current, is_variable, thread
 
@@ -104,7 +104,7 @@ def _method(method: Any) -> Any:
         return functools.partial(REPLACEMENTS[id(ops.split)], owner)
     if method.__name__ == "detach" and _is_state(owner):
         return functools.partial(Detached, owner)
-    is_extend = type(owner) is list and method.__name__ == "extend"
+    is_extend = type_of(owner) is list and method.__name__ == "extend"
     return functools.partial(extend, owner) if is_extend else method
 
 
@@ -133,7 +133,7 @@ class _Indexable:
 
 def indexable(value: Any) -> Any:
     """Returns what to take an item from, so that a sequence takes a variable for its index."""
-    if type(value) in (list, tuple, deque):
+    if type_of(value) in (list, tuple, deque):
         return _Indexable(lambda key: pick(list(value), key) if is_variable(key) else value[key])
     if isinstance(value, Tensor) and not _is_users(type(value).__getitem__):
         return _Indexable(lambda key: value[fetching.as_tensors(key)])

@@ -4,13 +4,13 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from umiak._core import DataType, Tensor, ops
+from umiak._core import DataType, Size, Tensor, ops
 from umiak.jit._number import Number, kind_of
 from umiak.jit._text import UnknownText
 from umiak.jit._tracing.blocks import branch
 from umiak.jit._tracing.reading import peek, read
 from umiak.jit._tracing.sequences import Counted, GrownList
-from umiak.jit._tracing.stand_ins import Maybe, unviewed
+from umiak.jit._tracing.stand_ins import Maybe, type_of, unviewed
 from umiak.jit._tracing.trace import Refusal, is_variable, require, thread
 
 Deferred = Callable[[], Any]
@@ -98,14 +98,14 @@ def _ordering(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
 
 def _are_sequences(left: Any, right: Any) -> bool:
     """Returns whether they are two lists or two tuples, of which a run decides a part."""
-    kind = type(unviewed(left))
-    if kind is not type(unviewed(right)) or kind not in (list, tuple):
+    kinds = {type(unviewed(left)), type(unviewed(right))}
+    if not kinds <= {list, tuple, Size} or kinds == {list, tuple}:
         return False
     return GrownList in (type(left), type(right)) or bool(_variables_in([left, right]))
 
 
 def _variables_in(nest: Any) -> list[Tensor]:
-    if type(nest) in (list, tuple):
+    if type_of(nest) in (list, tuple):
         return [variable for item in nest for variable in _variables_in(item)]
     return [nest] if is_variable(nest) else []
 
@@ -157,7 +157,7 @@ def _in(item: Any, container: Any) -> Any:
     if type(container) in (set, frozenset, dict):
         is_open = all(map(kind_of, _variables_in(item))) and bool(_variables_in(item))
     else:
-        is_open = type(container) in (list, tuple) and bool(_variables_in([item, container]))
+        is_open = type_of(container) in (list, tuple) and bool(_variables_in([item, container]))
     if is_open:
         found = False
         for candidate in container:

@@ -12,7 +12,15 @@ from umiak.jit._number import DTYPES, Number, exactly, kind_of, size_of
 from umiak.jit._tracing.columns import Column, Shape, Spec
 from umiak.jit._tracing.places import Attributes, Binding, Items, Namespace, Place, places_in
 from umiak.jit._tracing.snapshot import ATOMS
-from umiak.jit._tracing.stand_ins import UNBOUND, UNUSED, Conflict, Maybe, StandIn, unviewed
+from umiak.jit._tracing.stand_ins import (
+    UNBOUND,
+    UNUSED,
+    Conflict,
+    Maybe,
+    StandIn,
+    type_of,
+    unviewed,
+)
 
 
 class Sample:
@@ -28,7 +36,7 @@ class Sample:
         """Returns the items of a container, or else an object's by the kinds of its places."""
         if type(self.value) in (dict, Namespace):
             return dict(self.look(Items(self.value)))
-        if isinstance(self.value, tuple) or type(self.value) is list:
+        if isinstance(self.value, tuple) or type_of(self.value) is list:
             return dict(enumerate(self.items()))
         return {type(place): self.look(place) for place in places_in(self.value)}
 

@@ -12,7 +12,7 @@ from umiak.jit._number import DTYPES, Number, kind_of, may_be_int, may_be_negati
 from umiak.jit._tracing import forms
 from umiak.jit._tracing.forms import Conflicting, Form, Same, Sample
 from umiak.jit._tracing.places import Attributes, Binding, Items, Namespace, places_in
-from umiak.jit._tracing.stand_ins import UNBOUND, UNUSED, Conflict, Maybe, StandIn
+from umiak.jit._tracing.stand_ins import UNBOUND, UNUSED, Conflict, Maybe, StandIn, type_of
 
 
 @dataclass(frozen=True)
@@ -99,8 +99,8 @@ class Join:
 
     def _nest(self, name: str, samples: list[Sample]) -> Form:
         values = [sample.value for sample in samples]
-        kind = type(values[0])
-        if any(type(x) is not kind or not _has_parts(x) or id(x) in self.within for x in values):
+        kind = type_of(values[0])
+        if any(type_of(x) is not kind or not _has_parts(x) or id(x) in self.within for x in values):
             return self._conflict(name, samples)
         if self.is_item and not issubclass(kind, tuple):
             return Conflicting(

@@ -11,6 +11,7 @@ from umiak._core import Tensor, ops
 from umiak.jit._number import Number, exactly, kind_of, may_be_negative
 from umiak.jit._tracing.fetching import item
 from umiak.jit._tracing.replacements import REPLACEMENTS, Function, extreme, replaces
+from umiak.jit._tracing.stand_ins import type_of
 from umiak.jit._tracing.trace import Refusal, is_variable
 
 # Ops of the same names compute these. The first ones give nothing negative.
@@ -69,7 +70,7 @@ def _hypot(_: Any, *sides: Any) -> Any:
 
 
 def _has_unknown(value: Any) -> bool:
-    items = value if type(value) in (list, tuple) else [value]
+    items = value if type_of(value) in (list, tuple) else [value]
     return any(type(each) is Number for each in items)
 
 
@@ -116,7 +117,7 @@ _ON_LISTS: dict[Any, Function] = {
 def _numpy(function: Function, *args: Any, **kwargs: Any) -> Any:
     """NumPy itself tells whether the result is an integer, from numbers of the same kinds."""
     is_fold = function in _ON_LISTS and len(args) == 1
-    numbers = args[0] if is_fold and type(args[0]) in (list, tuple) else args
+    numbers = args[0] if is_fold and type_of(args[0]) in (list, tuple) else args
     is_known = is_fold or function in _ON_NUMBERS
     if not is_known or not all(map(kind_of, numbers)) or kwargs.keys() - {"dtype"}:
         raise Refusal(

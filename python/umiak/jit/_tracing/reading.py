@@ -13,7 +13,7 @@ from umiak.jit._text import UNKNOWN, UnknownText
 from umiak.jit._tracing.forms import Packed
 from umiak.jit._tracing.places import CONTAINERS
 from umiak.jit._tracing.sequences import GrownList, is_iterator
-from umiak.jit._tracing.stand_ins import UNBOUND, Conflict, Maybe, unviewed
+from umiak.jit._tracing.stand_ins import UNBOUND, Conflict, Maybe, type_of, unviewed
 from umiak.jit._tracing.trace import Refusal, Trace, current, is_variable, thread
 
 _GENERATORS = (random.Random, np.random.RandomState, np.random.Generator)
@@ -35,7 +35,7 @@ def peek(value: Any) -> Any:
     if thread.trace.outside and id(value) in thread.trace.outside[-1]:
         _require_repeatable(value)
     head = _first_in(value)
-    if type(head) is Packed and type(value) is list:
+    if type(head) is Packed and type_of(value) is list:
         return GrownList(value)
     if type(value) is Conflict or (type(head) is Conflict and len(value) == 1):
         (value if head is None else head).refuse()

@@ -24,7 +24,7 @@ from umiak.jit._tracing.sequences import (
     counted_range,
     pack,
 )
-from umiak.jit._tracing.stand_ins import UNBOUND, Maybe
+from umiak.jit._tracing.stand_ins import UNBOUND, Maybe, type_of
 from umiak.jit._tracing.statements import (
     BREAK,
     for_,
@@ -139,7 +139,7 @@ def _float(_: Any, value: Tensor) -> Number:
 
 
 def may_hold_variable(value: Any) -> bool:
-    if type(value) in (list, tuple):
+    if type_of(value) in (list, tuple):
         return any(map(is_variable, value))
     return _is_open(value) or type(value) in (GeneratorType, map)
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, NoReturn
 
 from umiak import _core
-from umiak._core import Tensor, ops
+from umiak._core import Size, Tensor, ops
 from umiak.jit._number import DTYPES, exactly, kind_of
 from umiak.jit._tracing.trace import Refusal, current, require
 
@@ -41,6 +41,11 @@ class ListView(StandIn):
 
     def parts(self) -> Iterable[Any]:
         return (self._items,)
+
+
+def type_of(value: Any) -> type:
+    """Returns its exact type, for which a shape counts as a list."""
+    return list if type(value) is Size else type(value)
 
 
 def unviewed(value: Any) -> Any:

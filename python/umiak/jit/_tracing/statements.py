@@ -10,7 +10,7 @@ from umiak.jit._tracing.blocks import branch, loop
 from umiak.jit._tracing.expressions import either, not_
 from umiak.jit._tracing.reading import peek
 from umiak.jit._tracing.sequences import Counted, GrownList, as_counted, counted, is_iterator
-from umiak.jit._tracing.stand_ins import UNUSED
+from umiak.jit._tracing.stand_ins import UNUSED, type_of
 from umiak.jit._tracing.trace import Refusal, current, user_line
 
 # The turns that a loop over Python's objects may take after a jump that only a run can tell.
@@ -147,7 +147,7 @@ def for_(iterable: Any, body: Block, orelse: Block | None) -> Exit | None:
     exit_ = _unroll(iterable, body) if sequence is None else _count(sequence, body, NEXT)
     if sequence is not None and is_iterator(iterable):
         _spend(iterable)
-    if type(iterable) is list and type(peek(iterable)) is GrownList:
+    if type_of(iterable) is list and type(peek(iterable)) is GrownList:
         raise Refusal("a list grows in some runs while it is looped over; loop over its positions")
     return _after_loop(exit_, orelse)
 
@@ -253,7 +253,7 @@ class _Addend:
         self._items = items
 
     def __radd__(self, other: Any) -> Any:
-        if type(other) is not list:
+        if type_of(other) is not list:
             return other + self._items
         extend(other, self._items)
         return other

@@ -119,6 +119,17 @@ Tensors write_topk(const Call& call) {
       {call.outputs[0], call.outputs[1]});
 }
 
+/// Paddle's kernel takes an infinite value, of either sign, to lie after all others.
+Tensor write_search(const Call& call) {
+  const auto finite = [](const Tensor& x) {
+    if (!is_floating(x.dtype())) return cast(x, DType::Int64);
+    const Tensor wide = cast(x, DType::Float64);
+    return where(isinf(wide), sign(wide) * std::numeric_limits<double>::max(), wide);
+  };
+  return emit("searchsorted", {finite(call.x()), finite(call.inputs[1])},
+              {{"out_int32", false}, {"right", call.flag("right")}}, call.out());
+}
+
 Tensors write_unique(const Call& call) {
   const Tensor& x = call.x();
   const int axis = call.integer("axis");
@@ -153,6 +164,7 @@ Rules reduction_rules() {
       {"cumsum cumprod", write_scan},
       {"argsort", write_sort},
       {"topk", write_topk},
+      {"searchsorted", write_search},
       {"unique", write_unique},
   };
 }

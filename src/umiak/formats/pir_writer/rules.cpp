@@ -12,7 +12,7 @@ const std::map<std::string_view, Rule>& table() {
     std::map<std::string_view, Rule> rules;
     for (const auto family : {arithmetic_rules, creation_rules, image_rules, indexing_rules,
                               network_rules, reduction_rules, shape_rules, geometric_rules,
-                              linalg_rules, loss_rules, spectral_rules}) {
+                              linalg_rules, loss_rules, special_rules, spectral_rules}) {
       for (const Rule& rule : family()) {
         for (const std::string_view type : rule.types.list()) rules.emplace(type, rule);
       }

@@ -79,6 +79,7 @@ Rules loss_rules();
 Rules network_rules();
 Rules reduction_rules();
 Rules shape_rules();
+Rules special_rules();
 Rules spectral_rules();
 
 /// Appends the PIR ops for a call, and returns its results. Throws the reason if it cannot.

@@ -7,6 +7,7 @@
 #include "umiak/ops/elementwise/complex.h"
 #include "umiak/ops/elementwise/elementwise.h"
 #include "umiak/ops/indexing/gather.h"
+#include "umiak/ops/shape/strided.h"
 
 namespace umiak::pir_writer {
 namespace {
@@ -82,6 +83,17 @@ Tensors write_unstack(const Call& call) {
   const Specs parts(call.outputs.begin(), call.outputs.end());
   const Settings settings{{"axis", call.integer("axis")}, {"num", call.integer("count")}};
   return unpack(emit_several("unstack", {call.x()}, settings, {parts})[0], parts);
+}
+
+/// Paddle has a kernel for it only in eager mode.
+Tensor write_windows(const Call& call) {
+  const int axis = call.integer("axis");
+  const int size = call.integer("size");
+  const int step = call.integer("step");
+  const Tensor count = floor_divide(scalar(size_of(call.x(), axis), DType::Int64) - size, step) + 1;
+  Index index(static_cast<size_t>(axis), Slice{});
+  index.emplace_back(window_positions(count_to(count), size, step));
+  return moveaxis(getitem(call.x(), index), {axis + 1}, {-1});
 }
 
 Tensor pad_with_number(const Tensor& x, const Dims& before, const Dims& after,
@@ -172,6 +184,7 @@ Rules shape_rules() {
        }},
       {"split", write_split},
       {"unstack", write_unstack},
+      {"tensor_unfold", write_windows},
       {"pad", write_pad},
   };
 }

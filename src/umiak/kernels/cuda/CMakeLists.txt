@@ -20,7 +20,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cu *.cpp)
 add_library(umiak_cuda MODULE ${sources})
 set_target_properties(umiak_cuda PROPERTIES CUDA_STANDARD 20 CUDA_VISIBILITY_PRESET hidden
                                             INSTALL_RPATH_USE_LINK_PATH ON)
-target_include_directories(umiak_cuda SYSTEM PRIVATE ${CUDNN_INCLUDE})
+target_include_directories(umiak_cuda SYSTEM PRIVATE ${CUDNN_INCLUDE} ${EIGEN_INCLUDE})
 # A call of host code from a kernel is only a warning to nvcc, and leaves the kernel broken.
 target_compile_options(
   umiak_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda --expt-relaxed-constexpr

@@ -1,5 +1,6 @@
 #include "umiak/kernels/cuda/alarm.h"
 #include "umiak/kernels/cuda/map.h"
+#include "umiak/kernels/cuda/special.h"
 #include "umiak/kernels/element_functions.h"
 
 namespace umiak::cuda {
@@ -167,6 +168,7 @@ void progression(const Scalar& start, const Scalar& step, const Array& out) {
 void install(ElementwiseKernels& table) {
   table.unary.function = unary;
   table.binary.function = binary;
+  table.special.function = special;
   table.where.function = where;
   table.progression.function = progression;
 }

@@ -5,6 +5,7 @@
 #include "umiak/kernels/cuda/fold.h"
 #include "umiak/kernels/cuda/map.h"
 #include "umiak/kernels/cuda/sorting.h"
+#include "umiak/kernels/samplers.h"
 
 namespace umiak::cuda {
 namespace {
@@ -72,6 +73,24 @@ void randint(RandomStream stream, int64_t low, int64_t high, const Array& out) {
     const uint64_t bits = bits_at(stream, batch, i % kRandomBatch);
     const uint64_t finer = range >> 32 == 0 ? 0 : bits_at(stream, batch + 1, i % kRandomBatch);
     to.store(static_cast<int64_t>(start + scale_bits(bits, finer, range)), i);
+  });
+}
+
+void gamma(RandomStream stream, const Array& concentrations, const Array& out) {
+  launch(out.size(),
+         [=, from = pointer<double>(concentrations), to = pointer<double>(out)] UMIAK_DEVICE(
+             int64_t i) { to[i] = Sampler(stream, i).gamma(from[i]); });
+}
+
+void poisson(RandomStream stream, const Array& rates, const Array& out) {
+  launch(out.size(), [=, from = pointer<double>(rates), to = pointer<double>(out)] UMIAK_DEVICE(
+                         int64_t i) { to[i] = Sampler(stream, i).poisson(from[i]); });
+}
+
+void binomial(RandomStream stream, const Array& counts, const Array& chances, const Array& out) {
+  launch(out.size(), [=, count = pointer<double>(counts), chance = pointer<double>(chances),
+                      to = pointer<double>(out)] UMIAK_DEVICE(int64_t i) {
+    to[i] = Sampler(stream, i).binomial(count[i], chance[i]);
   });
 }
 
@@ -155,6 +174,9 @@ void install(RandomKernels& table) {
   table.normal.function = normal;
   table.truncated_normal.function = truncated_normal;
   table.randint.function = randint;
+  table.gamma.function = gamma;
+  table.poisson.function = poisson;
+  table.binomial.function = binomial;
   table.randperm.function = randperm;
   table.multinomial.function = multinomial;
 }

@@ -1,4 +1,5 @@
 #include "umiak/kernels/cuda/fold.h"
+#include "umiak/kernels/cuda/running.h"
 #include "umiak/kernels/float_range.h"
 
 namespace umiak::cuda {
@@ -162,6 +163,8 @@ void install(ReductionKernels& table) {
   table.reduce.function = reduce;
   table.arg_reduce.function = arg_reduce;
   table.scan.function = scan;
+  table.arg_scan.function = arg_scan;
+  table.logcumsumexp.function = logcumsumexp;
 }
 
 }  // namespace umiak::cuda

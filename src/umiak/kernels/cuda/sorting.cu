@@ -57,6 +57,25 @@ RowGroups group_rows(const Array& given) {
   return groups;
 }
 
+template <class Key>
+void search_as(const Array& sorted, const Array& values, bool right, const Array& out) {
+  launch(out.size(),
+         [=, length = sorted.shape(1), width = out.shape(1), rows = Keys<Key>(sorted, false),
+          sought = Keys<Key>(values, false), to = pointer<int64_t>(out)] UMIAK_DEVICE(int64_t i) {
+           const int64_t start = i / width * length;
+           const Key key = sought[i];
+           to[i] = first_failing(0, length, [&](int64_t j) {
+             return right ? rows[start + j] <= key : rows[start + j] < key;
+           });
+         });
+}
+
+void searchsorted(const Array& sorted, const Array& values, bool right, const Array& out) {
+  (sorted.item_size() == 8 ? search_as<uint64_t>
+                           : search_as<uint32_t>)(kernels().contiguous(sorted),
+                                                  kernels().contiguous(values), right, out);
+}
+
 Array bincount(const Array& x, const Array* weights, int64_t min_length) {
   const Check check{"bincount"};
   const int64_t lowest = extreme_of(Reduction::Min, x);
@@ -77,6 +96,7 @@ void install(SortingKernels& table) {
   table.flat_nonzero.function = flat_nonzero;
   table.nonzero.function = nonzero;
   table.top_k.function = top_k;
+  table.searchsorted.function = searchsorted;
   table.group_rows.function = group_rows;
   table.bincount.function = bincount;
 }

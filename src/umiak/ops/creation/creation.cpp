@@ -4,6 +4,7 @@
 
 #include "umiak/dispatch/call.h"
 #include "umiak/ops/elementwise/elementwise.h"
+#include "umiak/ops/shape/diagonal.h"
 #include "umiak/ops/shape/shape.h"
 
 namespace umiak {
@@ -82,21 +83,6 @@ struct Linspace {
   }
 };
 
-/// The length of the diagonal that lies `offset` columns to the right of a matrix's main one.
-int64_t diagonal_length(const Shape& matrix, int64_t offset) {
-  if (matrix.contains(kUnknown)) return kUnknown;
-  const int64_t rows = matrix[0] + std::min<int64_t>(offset, 0);
-  const int64_t columns = matrix[1] - std::max<int64_t>(offset, 0);
-  return std::max<int64_t>(std::min(rows, columns), 0);
-}
-
-Array diagonal_of(const Array& matrix, int64_t offset) {
-  const int64_t length = diagonal_length(matrix.shape(), offset);
-  if (length == 0) return matrix.strided({0}, {1});
-  return matrix.strided({length}, {matrix.stride(0) + matrix.stride(1)},
-                        std::abs(offset) * matrix.stride(offset > 0 ? 1 : 0));
-}
-
 struct Eye {
   static constexpr std::string_view name = "eye";
   Spec spec;
@@ -114,7 +100,9 @@ struct TakeDiagonal {
   int64_t offset;
   UMIAK_FIELDS(offset)
 
-  Spec infer(const Tensor& x) const { return {{diagonal_length(x.shape(), offset)}, x.dtype()}; }
+  Spec infer(const Tensor& x) const {
+    return {{diagonal_length(x.shape(0), x.shape(1), offset)}, x.dtype()};
+  }
   void run(const Backend& on, const Array& x, const Array& out) const {
     on.copy(diagonal_of(x, offset), out);
   }

@@ -8,18 +8,11 @@
 #include "umiak/ops/elementwise/elementwise.h"
 #include "umiak/ops/reduction/reduced_axes.h"
 #include "umiak/ops/reduction/rescaling.h"
+#include "umiak/ops/reduction/scan.h"
 #include "umiak/ops/shape/shape.h"
 
 namespace umiak {
 namespace {
-
-/// `x` moved `distance` places along `axis`, towards its start if that is negative.
-Tensor shifted(const Tensor& x, int axis, int64_t distance, const Scalar& fill) {
-  const int64_t gap = std::min(std::abs(distance), x.shape(axis));
-  const Tensor filler = full_like(narrow(x, axis, 0, gap), fill);
-  const Tensor kept = narrow(x, axis, distance < 0 ? gap : 0, x.shape(axis) - gap);
-  return concat(distance < 0 ? Tensors{kept, filler} : Tensors{filler, kept}, axis);
-}
 
 /// The base of ops that run the `reduce` kernel.
 struct Reducing {
@@ -83,43 +76,6 @@ struct Mean : Reducing {
   }
 };
 
-struct Scan {
-  std::string_view name;
-  Reduction kind;
-  int axis;
-  bool reverse;
-  DType dtype;
-  UMIAK_FIELDS(name, kind, axis, reverse, dtype)
-
-  Spec infer(const Tensor& x) const { return {x.shape(), dtype}; }
-
-  void run(const Backend& on, const Array& x, const Array& out) const {
-    if (x.rank() == 0) return on.copy(x, out);
-    on.scan(kind, x, axis, reverse, out);
-  }
-
-  Keep keep_for(const Saved& /*saved*/) const {
-    return (Keep::input(0) | Keep::outputs()).when(kind == Reduction::Product);
-  }
-
-  Grads backward(const Tensor& grad, const Saved& saved) const {
-    if (grad.rank() == 0) return {grad};
-    if (kind == Reduction::Sum) return {call(Scan{name, kind, axis, !reverse, dtype}, grad)};
-
-    // The gradient at i is the product before i times t[i] = grad[i] + x[i + 1] t[i + 1]. Doubling
-    // the reach solves that without a division, so zeros need no care.
-    const int64_t onward = reverse ? -1 : 1;
-    const DType wide = compute_dtype(dtype);
-    Tensor factor = shifted(conj(cast(saved.input(0), wide)), axis, -onward, 0);
-    Tensor tail = cast(grad, wide);
-    for (int64_t reach = 1; reach < grad.shape(axis); reach *= 2) {
-      tail = tail + factor * shifted(tail, axis, -onward * reach, 0);
-      factor = factor * shifted(factor, axis, -onward * reach, 0);
-    }
-    return {tail * shifted(conj(cast(saved.output(), wide)), axis, onward, 1)};
-  }
-};
-
 struct Prod : Reducing {
   static constexpr std::string_view name = "prod";
   static constexpr Keep keep = Keep::input(0);
@@ -134,8 +90,7 @@ struct Prod : Reducing {
     for (const int64_t reduced : over.axes) {
       const auto axis = static_cast<int>(reduced);
       for (const bool reverse : {false, true}) {
-        const Tensor running = call(Scan{"cumprod", kind, axis, reverse, wide}, factors);
-        result = result * shifted(running, axis, reverse ? -1 : 1, 1);
+        result = result * exclusive_cumprod(factors, axis, reverse);
       }
       factors = prod(factors, {axis}, true);
     }
@@ -278,12 +233,6 @@ ReducedAxes over(std::string_view op, const Tensor& x, const Dims& axes, bool ke
 
 Dims listed(std::optional<int64_t> axis) { return axis ? Dims{*axis} : Dims{}; }
 
-Tensor scan(std::string_view op, Reduction kind, const Tensor& x, std::optional<int64_t> axis,
-            DType dtype) {
-  if (!axis) return call(Scan{op, kind, 0, false, dtype}, flatten(x));
-  return call(Scan{op, kind, line_axis({op}, *axis, x.rank()), false, dtype}, x);
-}
-
 }  // namespace
 
 Tensor sum(const Tensor& x, const Dims& axes, bool keepdim, std::optional<DType> dtype) {
@@ -355,15 +304,6 @@ Tensor variance(const Tensor& x, const Dims& axes, bool keepdim, double correcti
 
 Tensor standard_deviation(const Tensor& x, const Dims& axes, bool keepdim, double correction) {
   return call(Variance{"std", over("std", x, axes, keepdim), correction, true}, x);
-}
-
-Tensor cumsum(const Tensor& x, std::optional<int64_t> axis, std::optional<DType> dtype) {
-  if (dtype) return scan("cumsum", Reduction::Sum, cast(x, *dtype), axis, *dtype);
-  return scan("cumsum", Reduction::Sum, x, axis, is_inexact(x.dtype()) ? x.dtype() : DType::Int64);
-}
-
-Tensor cumprod(const Tensor& x, std::optional<int64_t> axis) {
-  return scan("cumprod", Reduction::Product, x, axis, x.dtype());
 }
 
 }  // namespace umiak

@@ -1,8 +1,20 @@
 #include "umiak/ops/computed/sizes.h"
 #include "umiak/ops/creation/random.h"
+#include "umiak/ops/creation/variates.h"
+#include "umiak/ops/shape/diagonal.h"
 #include "umiak/schema/operands.h"
 
 namespace umiak::schema {
+namespace {
+
+template <bool kLower>
+Tensor triangle(Op op) {
+  return triangle_indices(kLower, op.integer(kLower ? "rows" : "row"),
+                          op.integer(kLower ? "cols" : "col"), op.integer("offset"),
+                          op.dtype("dtype", DType::Int64));
+}
+
+}  // namespace
 
 Rows creation_rows() {
   return {
@@ -71,6 +83,13 @@ Rows creation_rows() {
        "(int n, DataType dtype, Place place) -> out",
        {.body = [](Op op) { return randperm(op.integer("n"), op.dtype("dtype", DType::Int64)); }}},
       {"bernoulli", "(Tensor x) -> out", {.body = [](Op op) { return bernoulli(op.dense("X")); }}},
+      {"binomial",
+       "(Tensor count, Tensor prob) -> out",
+       {.body = [](Op op) { return binomial(op.dense("Count"), op.dense("Prob")); }}},
+      {"poisson", "(Tensor x) -> out", {.body = [](Op op) { return poisson(op.dense("X")); }}},
+      {"standard_gamma",
+       "(Tensor x) -> out",
+       {.body = [](Op op) { return standard_gamma(op.dense("X")); }}},
       {"multinomial",
        "(Tensor x, Scalar num_samples, bool replacement) -> out",
        {.body =
@@ -84,6 +103,12 @@ Rows creation_rows() {
       {"triu",
        "(Tensor x, int diagonal) -> out",
        {.type = "tril_triu", .fixed = {{"lower", Scalar(false)}}}},
+      {"tril_indices",
+       "(int rows, int cols, int offset, DataType dtype, Place place) -> out",
+       {.body = triangle<true>}},
+      {"triu_indices",
+       "(int row, int col, int offset, DataType dtype, Place place) -> out",
+       {.body = triangle<false>}},
       {"uniform",
        "(IntArray shape, DataType dtype, Scalar min, Scalar max, int seed, Place place) -> out",
        {.type = "uniform_random", .computed = {{"shape", "ShapeTensor", "ShapeTensorList"}}}},

@@ -1,8 +1,18 @@
 #include "umiak/ops/elementwise/elementwise.h"
 
+#include "umiak/ops/elementwise/special.h"
 #include "umiak/schema/row.h"
 
 namespace umiak::schema {
+namespace {
+
+template <Special kFunction>
+Tensor special_of(Op op) {
+  if (kFunction < Special::GammaInc) return special(kFunction, op.dense("X"));
+  return special(kFunction, op.dense("X"), op.dense("Y"));
+}
+
+}  // namespace
 
 Rows elementwise_rows() {
   return {
@@ -18,6 +28,10 @@ Rows elementwise_rows() {
       {"polygamma",
        "(Tensor x, int n) -> out",
        {.body = [](Op op) { return polygamma(op.dense("X"), op.integer("n")); }}},
+      {"i0", "(Tensor x) -> out", {.body = special_of<Special::I0>}},
+      {"i0e", "(Tensor x) -> out", {.body = special_of<Special::I0e>}},
+      {"i1", "(Tensor x) -> out", {.body = special_of<Special::I1>}},
+      {"i1e", "(Tensor x) -> out", {.body = special_of<Special::I1e>}},
       {"logsigmoid", "(Tensor x) -> out", {}, {Precision::Widest, "log_sigmoid"}},
       {"tanh_shrink", "(Tensor x) -> out", {}, {Precision::Full, "tanhshrink"}},
       {"celu elu", "(Tensor x, float alpha) -> out"},
@@ -100,6 +114,9 @@ Rows elementwise_rows() {
       {"fmax", "(Tensor x, Tensor y) -> out", {.type = "elementwise_fmax"}},
       {"fmin", "(Tensor x, Tensor y) -> out", {.type = "elementwise_fmin"}},
       {"heaviside", "(Tensor x, Tensor y) -> out", {.type = "elementwise_heaviside"}},
+      {"copysign", "(Tensor x, Tensor y) -> out", {.body = special_of<Special::CopySign>}},
+      {"gammaincc", "(Tensor x, Tensor y) -> out", {.body = special_of<Special::GammaIncC>}},
+      {"nextafter", "(Tensor x, Tensor y) -> out", {.body = special_of<Special::NextAfter>}},
       {"add_n", "(Tensor[] inputs) -> out", {.type = "sum"}},
       {"allclose isclose",
        "(Tensor x, Tensor y, Scalar rtol, Scalar atol, bool equal_nan) -> out",

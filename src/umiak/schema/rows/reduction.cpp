@@ -1,6 +1,24 @@
+#include "umiak/ops/elementwise/elementwise.h"
+#include "umiak/ops/reduction/ranks.h"
+#include "umiak/ops/reduction/scan.h"
 #include "umiak/schema/row.h"
 
 namespace umiak::schema {
+namespace {
+
+template <Ranked (*Scan)(const Tensor&, std::optional<int64_t>, DType)>
+Tensors running_extremes(Op op) {
+  const auto [values, indices] =
+      Scan(op.dense("X"), op.integer("axis"), op.dtype("dtype", DType::Int64));
+  return {values, indices};
+}
+
+Tensor insertion_points(Op op) {
+  return cast(searchsorted(op.dense("SortedSequence"), op.dense("Values"), op.flag("right")),
+              op.flag("out_int32") ? DType::Int32 : DType::Int64);
+}
+
+}  // namespace
 
 Rows reduction_rows() {
   return {
@@ -57,6 +75,17 @@ Rows reduction_rows() {
        "(Tensor x, Scalar axis, bool flatten, bool exclusive, bool reverse) -> out",
        {},
        {Precision::Full}},
+      {"cummax",
+       "(Tensor x, int axis, DataType dtype) -> out, indices",
+       {.body = running_extremes<cummax>}},
+      {"cummin",
+       "(Tensor x, int axis, DataType dtype) -> out, indices",
+       {.body = running_extremes<cummin>}},
+      {"logcumsumexp",
+       "(Tensor x, int axis, bool flatten=false, bool exclusive=false, bool reverse=false) -> out"},
+      {"searchsorted",
+       "(Tensor sorted_sequence, Tensor values, bool out_int32, bool right) -> out",
+       {.body = insertion_points}},
       {"logsumexp",
        "(Tensor x, int[] axis, bool keepdim, bool reduce_all) -> out",
        {},

@@ -1,4 +1,6 @@
 #include "umiak/ops/shape/shape.h"
+#include "umiak/ops/shape/diagonal.h"
+#include "umiak/ops/shape/strided.h"
 #include "umiak/schema/row.h"
 
 namespace umiak::schema {
@@ -24,6 +26,34 @@ Rows shape_rows() {
       {"meshgrid",
        "(Tensor[] inputs) -> out[]",
        {.list_size = [](const Arguments& given) { return count_in(given, "X"); }}},
+      {"diag_embed",
+       "(Tensor input, int offset, int dim1, int dim2) -> out",
+       {.body =
+            [](Op op) {
+              return diag_embed(op.dense("Input"), op.integer("offset"), op.integer("dim1"),
+                                op.integer("dim2"));
+            }}},
+      {"fill_diagonal",
+       "(Tensor x, float value, int offset, bool wrap) -> out",
+       {.body =
+            [](Op op) {
+              return fill_diagonal(op.dense("X"), op.scalar("value"), op.integer("offset"),
+                                   op.flag("wrap"));
+            }}},
+      {"fill_diagonal_tensor",
+       "(Tensor x, Tensor y, int64 offset, int dim1, int dim2) -> out",
+       {.body =
+            [](Op op) {
+              return with_diagonal(op.dense("X"), op.dense("Y"), op.integer("offset"),
+                                   op.integer("dim1"), op.integer("dim2"));
+            }}},
+      {"tensor_unfold",
+       "(Tensor input, int64 axis, int64 size, int64 step) -> out",
+       {.body =
+            [](Op op) {
+              return sliding_windows(op.dense("Input"), op.integer("axis"), op.integer("size"),
+                                     op.integer("step"));
+            }}},
       {"flip", "(Tensor x, int[] axis) -> out"},
       {"reverse", "(Tensor x, IntArray axis) -> out"},
       {"unbind", "(Tensor input, int axis) -> out[]", {.list_size = slices_along_axis}},

@@ -10,6 +10,7 @@
 #include "umiak/kernels/cpu/backend.h"
 #include "umiak/kernels/cpu/creation/random_values.h"
 #include "umiak/kernels/cpu/shape/move.h"
+#include "umiak/kernels/samplers.h"
 
 namespace umiak::cpu {
 namespace {
@@ -85,6 +86,30 @@ void randint(RandomStream stream, int64_t low, int64_t high, const Array& out) {
     for (size_t i = 0; i < values.size(); ++i) {
       values[i] = start + scale_bits(values[i], finer[i], range);
     }
+  });
+}
+
+/// Sets each element to `draw(sampler, position)`.
+template <class Draw>
+void sample_each(RandomStream stream, const Array& out, const Draw& draw) {
+  parallel_for(out.size(), kRandomBatch, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) out.data<double>()[i] = draw(Sampler(stream, i), i);
+  });
+}
+
+void gamma(RandomStream stream, const Array& concentrations, const Array& out) {
+  const double* from = concentrations.data<double>();
+  sample_each(stream, out, [=](Sampler sampler, int64_t i) { return sampler.gamma(from[i]); });
+}
+
+void poisson(RandomStream stream, const Array& rates, const Array& out) {
+  const double* from = rates.data<double>();
+  sample_each(stream, out, [=](Sampler sampler, int64_t i) { return sampler.poisson(from[i]); });
+}
+
+void binomial(RandomStream stream, const Array& counts, const Array& chances, const Array& out) {
+  sample_each(stream, out, [&](Sampler sampler, int64_t i) {
+    return sampler.binomial(counts.data<double>()[i], chances.data<double>()[i]);
   });
 }
 
@@ -183,6 +208,9 @@ void install(RandomKernels& table) {
   table.normal.function = normal;
   table.truncated_normal.function = truncated_normal;
   table.randint.function = randint;
+  table.gamma.function = gamma;
+  table.poisson.function = poisson;
+  table.binomial.function = binomial;
   table.randperm.function = randperm;
   table.multinomial.function = multinomial;
 }

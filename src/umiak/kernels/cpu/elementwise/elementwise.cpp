@@ -5,6 +5,7 @@
 
 #include "umiak/core/parallel.h"
 #include "umiak/kernels/cpu/backend.h"
+#include "umiak/kernels/cpu/elementwise/special.h"
 #include "umiak/kernels/cpu/loops/map.h"
 #include "umiak/kernels/element_functions.h"
 
@@ -242,6 +243,7 @@ HWY_EXPORT(install_loops);
 void install(ElementwiseKernels& table) {
   HWY_DYNAMIC_DISPATCH(install_loops)(table);
   table.progression.function = progression;
+  table.special.function = special;
 }
 
 }  // namespace umiak::cpu

@@ -3,6 +3,7 @@
 #include "umiak/core/element.h"
 #include "umiak/core/parallel.h"
 #include "umiak/kernels/cpu/backend.h"
+#include "umiak/kernels/cpu/reduction/running.h"
 #include "umiak/kernels/float_range.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -314,7 +315,11 @@ namespace umiak::cpu {
 
 HWY_EXPORT(install_reductions);
 
-void install(ReductionKernels& table) { HWY_DYNAMIC_DISPATCH(install_reductions)(table); }
+void install(ReductionKernels& table) {
+  HWY_DYNAMIC_DISPATCH(install_reductions)(table);
+  table.arg_scan.function = arg_scan;
+  table.logcumsumexp.function = logcumsumexp;
+}
 
 }  // namespace umiak::cpu
 #endif

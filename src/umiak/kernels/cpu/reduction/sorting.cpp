@@ -14,6 +14,7 @@
 #include "umiak/kernels/cpu/indexing/nonzero.h"
 #include "umiak/kernels/cpu/loops/staged.h"
 #include "umiak/kernels/cpu/reduction/ranking.h"
+#include "umiak/kernels/cpu/reduction/search.h"
 #include "umiak/kernels/cpu/reduction/tally.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -306,6 +307,7 @@ HWY_EXPORT(install_sorting);
 void install(SortingKernels& table) {
   HWY_DYNAMIC_DISPATCH(install_sorting)(table);
   install_nonzero(table);
+  table.searchsorted.function = searchsorted;
 }
 
 }  // namespace umiak::cpu
