@@ -70,6 +70,7 @@ LAYERS = [
     one("Maxout", Args(2, -1), X(2, 1, 2, 4)),
     one("RReLU", Args(0.1, 0.7), X(2, 3), training=False),
     one("Softmax2D", Args(), X(2, 3, 1, 2)),
+    one("Unflatten", Args(1, [2, -1]), X(2, 6)),
     one("FeatureAlphaDropout", Args(0.3), X(2, 3, 2), random=True),
     one("LPPool1D", Args(2.0, 3, 2, 1, True, "NLC"), X(2, 6, 2)),
     one("LPPool2D", Args(2.0, 3, 2, 1, True, "NHWC"), X(2, 4, 4, 2)),

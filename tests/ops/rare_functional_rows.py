@@ -125,7 +125,12 @@ ROWS = [
         [(X(2, 2, 2, grad=False), 0.0, True, True), (X(2, 3), 0.3, False)],
         WIDE,
     ),
-    Row("functional.feature_alpha_dropout", unchanged, [(X(2, 2, 2), 0.3, False)], WIDE),
+    Row(
+        "functional.feature_alpha_dropout",
+        lambda x, p, training=True: x * (not training),
+        [(X(2, 2, 2), 1.0), (X(2, 2, 2), 0.3, False)],
+        WIDE,
+    ),
     Row(
         "functional.sequence_mask",
         sequence_mask,

@@ -93,3 +93,13 @@ def test_an_adaptive_softmax_has_one_distribution_and_trains_its_clusters():
     assert layer.predict(x).tolist() == logs.argmax(1).tolist()
     loss.backward()
     assert [p.grad is not None for p in layer.parameters()] == [True] * 5
+
+
+def test_functions_take_pytorchs_keywords():
+    x = umiak.to_tensor([[[1.0, 3.0]]])
+    assert F.hardshrink(input=x, lambd=2).tolist() == [[[0, 3]]]
+    assert F.adaptive_max_pool1d(x, 1, return_indices=True)[1].tolist() == [[[1]]]
+    assert F.pairwise_distance(x1=x, x2=x, p=1, eps=0.5).tolist() == [[1]]
+    assert float(F.cross_entropy(x[0] * 0, target=umiak.to_tensor([1]))) == pytest.approx(np.log(2))
+    folded = F.fold(x, output_size=[1, 3], kernel_size=1, stride=2, padding=0, dilation=1)
+    assert folded.tolist() == [[[[1, 0, 3]]]]

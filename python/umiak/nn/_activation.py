@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from umiak._composed.shapes import unflatten
 from umiak._core import Tensor, ops
 from umiak._parameters.initializer import Constant
 from umiak._parameters.parameter import AttrLike
@@ -75,7 +76,7 @@ class Unflatten(Layer):
         self.axis, self.shape, self.name = axis, shape, name
 
     def forward(self, input: Tensor) -> Tensor:
-        return input.unflatten(self.axis, self.shape)
+        return unflatten(input, self.axis, self.shape)
 
     def extra_repr(self) -> str:
         return f"axis={self.axis}, shape={self.shape}"

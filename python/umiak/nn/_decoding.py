@@ -4,11 +4,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from umiak._composed._sizes import size_of
 from umiak._core import DataType, Tensor, ops
 from umiak._graph.control_flow import while_loop
 from umiak._runtime.nests import leaves, map_nests
 from umiak.nn import functional as F
-from umiak.nn._functions.arguments import places, size_of, where, widened
+from umiak.nn._functions.arguments import places, where, widened
 
 # The log-probability of what must not be chosen.
 NEVER = -1e9

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+from umiak._composed import _sizes
 from umiak._core import Tensor, ops
 from umiak._graph.control_flow import while_loop
 from umiak._runtime.nests import map_nests
-from umiak.nn._functions import arguments
 
 Step: TypeAlias = Callable[[Any, Any, Any], tuple[Any, Any]]
 
@@ -15,7 +15,7 @@ def size_of(nest: Any, axis: int) -> Any:
     """Returns the first tensor's size on `axis`: an int, or a variable if a run must tell."""
     tensors: list[Tensor] = []
     map_nests(tensors.append, nest)
-    return arguments.size_of(tensors[0], axis)
+    return _sizes.size_of(tensors[0], axis)
 
 
 def unroll(

@@ -6,8 +6,9 @@ from typing import Any
 
 from umiak import nn
 from umiak._composed import op
+from umiak._composed._sizes import size_of
 from umiak._core import DataType, Tensor, ops
-from umiak.nn._functions.arguments import integers, places, require_all, require_shape, size_of
+from umiak.nn._functions.arguments import integers, places, require_all, require_shape
 from umiak.nn._unroll import unroll
 
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from umiak._composed import in_place, op
 from umiak._core import Tensor, functional, ops
-from umiak.nn._functions.arguments import where, widened
+from umiak.nn._functions.arguments import as_tensor, where, widened
 from umiak.nn._functions.operators import schema_op
 
 __all__ = [
@@ -62,10 +64,9 @@ def rrelu(
 
 
 @op
-def dropout1d(
-    input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False
-) -> Tensor:
+def dropout1d(input: Any, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
     """Returns `dropout` of whole channels of [samples, channels, length], or of one sample."""
+    input = as_tensor(input)
     if input.ndim not in (2, 3):
         raise RuntimeError(f"dropout1d: needs an input of rank 2 or 3, got shape {input.shape}")
     out = functional.dropout(

@@ -4,11 +4,17 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from umiak import _core
+from umiak._composed._sizes import size_of
 from umiak._core import DataType, Tensor, dtype_name, ops
 from umiak._parameters.parameter import HALVES
 
 # With three arguments, as here, its result is one tensor.
 where: Callable[..., Tensor] = ops.where
+
+
+def as_tensor(x: Any) -> Tensor:
+    """Returns a tensor itself, and an array as one. Paddle takes those in a few places."""
+    return x if isinstance(x, Tensor) else ops.to_tensor(x)
 
 
 def widened(caller: str, x: Tensor) -> Tensor:
@@ -52,12 +58,6 @@ def class_labels(caller: str, label: Tensor, count: Any) -> Tensor:
     label = integers(caller, "labels", label).flatten()
     require_all(caller, (label >= 0) & (label < count), "a label is out of range")
     return label
-
-
-def size_of(x: Tensor, axis: int) -> Any:
-    """Returns a size: an int, or a variable if a run must tell."""
-    size = x.shape[axis]
-    return size if size >= 0 else ops.shape(x)[axis]
 
 
 def places(x: Tensor, axis: int) -> Tensor:

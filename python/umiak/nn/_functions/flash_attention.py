@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from umiak._composed import op
+from umiak._composed._sizes import size_of
 from umiak._core import DataType, Tensor, ops
 from umiak._core.functional import scaled_dot_product_attention
 from umiak.nn._functions.arguments import (
@@ -18,7 +19,6 @@ from umiak.nn._functions.arguments import (
     places,
     require_all,
     require_shape,
-    size_of,
     where,
 )
 from umiak.nn._functions.masked_attention import Attention
@@ -48,7 +48,7 @@ def sdp_kernel(
     yield
 
 
-def _require_own_draws(caller: str, drops: bool, seed: Tensor | None, rng_name: str) -> None:
+def _require_own_draws(caller: str, drops: bool, seed: object, rng_name: str) -> None:
     if drops and (seed is not None or rng_name):
         raise NotImplementedError(f"{caller}: umiak has no fixed_seed_offset or rng_name")
 
@@ -68,7 +68,7 @@ def flash_attention(
     causal: bool = False,
     return_softmax: bool = False,
     *,
-    fixed_seed_offset: Tensor | None = None,
+    fixed_seed_offset: object = None,
     rng_name: str = "",
     training: bool = True,
     name: str | None = None,
@@ -89,7 +89,7 @@ def flash_attn_qkvpacked(
     causal: bool = False,
     return_softmax: bool = False,
     *,
-    fixed_seed_offset: Tensor | None = None,
+    fixed_seed_offset: object = None,
     rng_name: str = "",
     training: bool = True,
     name: str | None = None,
@@ -167,7 +167,7 @@ def flash_attn_unpadded(
     dropout: float = 0.0,
     causal: bool = False,
     return_softmax: bool = False,
-    fixed_seed_offset: Tensor | None = None,
+    fixed_seed_offset: object = None,
     rng_name: str = "",
     training: bool = True,
     name: str | None = None,
@@ -194,7 +194,7 @@ def flash_attn_varlen_qkvpacked(
     dropout: float = 0.0,
     causal: bool = False,
     return_softmax: bool = False,
-    fixed_seed_offset: Tensor | None = None,
+    fixed_seed_offset: object = None,
     rng_name: str = "",
     varlen_padded: bool = True,
     training: bool = True,
@@ -284,7 +284,7 @@ def flashmask_attention(
     window_size: list[int] | None = None,
     return_softmax_lse: bool = False,
     return_seed_offset: bool = False,
-    fixed_seed_offset: Tensor | None = None,
+    fixed_seed_offset: object = None,
     rng_name: str = "",
     training: bool = True,
     name: str | None = None,

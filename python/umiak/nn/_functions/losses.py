@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 from umiak._composed import op
 from umiak._core import Tensor, functional, ops
 from umiak.nn._functions.arguments import (
+    as_tensor,
     fits,
     integers,
     reduced,
@@ -22,7 +24,7 @@ __all__ = ["dice_loss", "gaussian_nll_loss", "npair_loss", "poisson_nll_loss"]
 @op
 def poisson_nll_loss(
     input: Tensor,
-    label: Tensor,
+    label: Any,
     log_input: bool = True,
     full: bool = False,
     epsilon: float = 1e-8,
@@ -33,7 +35,7 @@ def poisson_nll_loss(
 
     `full` adds Stirling's approximation of `log(label!)` for labels above 1.
     """
-    caller = "poisson_nll_loss"
+    caller, label = "poisson_nll_loss", as_tensor(label)
     if epsilon <= 0:
         raise ValueError(f"{caller}: epsilon must be positive, got {epsilon}")
     require_shape(caller, "label", label, input.shape)

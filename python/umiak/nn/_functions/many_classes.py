@@ -9,6 +9,7 @@ from typing import Any
 
 from umiak._collective.group import get_world_size
 from umiak._composed import op
+from umiak._composed._sizes import size_of
 from umiak._core import DataType, Tensor, functional, ops
 from umiak.nn._functions.arguments import (
     class_labels,
@@ -16,7 +17,6 @@ from umiak.nn._functions.arguments import (
     places,
     reduced,
     require_shape,
-    size_of,
     where,
     widened,
 )

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Any
 
 from umiak._composed import op
+from umiak._composed._sizes import size_of
 from umiak._core import DataType, Tensor, functional, ops
 from umiak.nn._functions.arguments import (
+    as_tensor,
     class_labels,
     integers,
     places,
     reduced,
     require_all,
     require_shape,
-    size_of,
     where,
     widened,
 )
@@ -33,10 +35,10 @@ __all__ = [
 
 @op
 def soft_margin_loss(
-    input: Tensor, label: Tensor, reduction: str = "mean", name: str | None = None
+    input: Any, label: Tensor, reduction: str = "mean", name: str | None = None
 ) -> Tensor:
     """Returns `log(1 + exp(-label * input))`, for labels of 1 and -1."""
-    caller = "soft_margin_loss"
+    caller, input = "soft_margin_loss", as_tensor(input)
     require_shape(caller, "label", label, input.shape)
     x = widened(caller, input)
     losses = -functional.log_sigmoid(x * label.astype(x.dtype))
@@ -46,18 +48,18 @@ def soft_margin_loss(
 @op
 def multi_label_soft_margin_loss(
     input: Tensor,
-    label: Tensor,
-    weight: Tensor | None = None,
+    label: Any,
+    weight: Any = None,
     reduction: str = "mean",
     name: str | None = None,
 ) -> Tensor:
     """Returns the mean over the last axis of the weighted cross-entropy of `sigmoid(input)`."""
-    caller = "multi_label_soft_margin_loss"
+    caller, label = "multi_label_soft_margin_loss", as_tensor(label)
     require_shape(caller, "label", label, input.shape)
     x = widened(caller, input)
     y = label.astype(x.dtype)
     losses = -(y * functional.log_sigmoid(x) + (1 - y) * functional.log_sigmoid(-x))
-    losses = losses if weight is None else losses * weight
+    losses = losses if weight is None else losses * as_tensor(weight)
     return reduced(caller, losses.mean(-1), reduction, input.dtype)
 
 

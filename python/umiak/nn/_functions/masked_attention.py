@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from umiak._composed import op
+from umiak._composed._sizes import size_of
 from umiak._core import DataType, Tensor, exact_softmax, functional, ops
 from umiak.nn._functions.arguments import (
     integers,
     places,
     require_all,
     require_shape,
-    size_of,
     where,
     widened,
 )

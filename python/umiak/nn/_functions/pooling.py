@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from umiak._composed import op
+from umiak._composed._sizes import size_of
 from umiak._core import DataType, Tensor, functional, ops
-from umiak.nn._functions.arguments import require_shape, size_of, where, widened
+from umiak.nn._functions.arguments import require_shape, where, widened
 
 __all__ = [
     "fractional_max_pool2d",
@@ -88,6 +89,7 @@ def lp_pool1d(
 
 
 def _per_axis(caller: str, given: Any, rank: int) -> list[int | None]:
+    given = given.tolist() if hasattr(given, "tolist") else given
     sizes = list(given) if isinstance(given, list | tuple) else [given] * rank
     if len(sizes) != rank:
         raise ValueError(f"{caller}: needs one size or {rank}, got {len(sizes)}")

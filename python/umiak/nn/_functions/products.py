@@ -5,8 +5,9 @@ from __future__ import annotations
 import math
 
 from umiak._composed import op
+from umiak._composed._sizes import size_of
 from umiak._core import DataType, Tensor, functional, linalg, ops
-from umiak.nn._functions.arguments import require_shape, size_of, widened
+from umiak.nn._functions.arguments import require_shape, widened
 
 __all__ = ["bilinear", "local_response_norm", "pairwise_distance", "rms_norm"]
 
