@@ -6,10 +6,21 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from umiak._composed import quantiles, shapes
-from umiak._core import Tensor, ops
+from umiak._core import Tensor, ops, sign_and_logdet
 from umiak._runtime.generator import Generator
 
-__all__ = ["equal", "max", "median", "min", "nanmedian", "seed", "sort", "split", "unique"]
+__all__ = [
+    "equal",
+    "max",
+    "median",
+    "min",
+    "nanmedian",
+    "seed",
+    "slogdet",
+    "sort",
+    "split",
+    "unique",
+]
 
 
 class Ranked(NamedTuple):
@@ -17,6 +28,13 @@ class Ranked(NamedTuple):
 
     values: Tensor
     indices: Tensor
+
+
+class SlogdetResult(NamedTuple):
+    """A determinant's sign, and the real logarithm of its size."""
+
+    sign: Tensor
+    logabsdet: Tensor
 
 
 MedianRetType = MinMaxRetType = SortRetType = Ranked
@@ -116,3 +134,8 @@ def equal(input: Tensor, other: Tensor) -> bool:
 def seed() -> int:
     """Restarts the random generator from a seed that the system chooses, and returns that."""
     return Generator().seed()
+
+
+def slogdet(x: Tensor, out: Any = None) -> SlogdetResult:
+    """Returns the two parts of `linalg.slogdet` apart."""
+    return SlogdetResult(*sign_and_logdet(x, out=out))  # type: ignore[call-arg]

@@ -5,7 +5,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 import umiak
 from tests.operands import leaf
 from umiak import linalg
-from umiak._composed.matrices import slogdet
 
 
 def drawn(*shape, dtype="float64"):
@@ -95,10 +94,20 @@ def test_a_determinant_is_right_if_it_fits():
 
 def test_the_logarithm_of_a_singular_matrix_has_a_gradient_that_spares_the_others():
     x = leaf([[[1, 2], [2, 4]], [[2, 0], [0, -4]]], "float32")
-    sign, logarithm = slogdet(x)
+    sign, logarithm = umiak.compat.slogdet(x)
     assert (sign.tolist(), logarithm.tolist()) == ([0, -1], [-np.inf, pytest.approx(np.log(8))])
     logarithm.sum().backward()
     assert_array_equal(x.grad[1], [[0.5, 0], [0, -0.25]])
+
+
+def test_the_sign_and_the_real_logarithm_go_to_out():
+    a, out = (
+        drawn(2, 3, 3, dtype="complex128"),
+        (umiak.empty([2], "complex128"), umiak.empty([2], "float64")),
+    )
+    assert umiak.compat.slogdet(umiak.to_tensor(a), out=out).logabsdet is out[1]
+    for got, wanted in zip(out, np.linalg.slogdet(a), strict=True):
+        assert_allclose(got, wanted, strict=True)
 
 
 def test_the_polar_factor_has_a_gradient_where_singular_values_are_equal():

@@ -14,9 +14,9 @@ Tensor triangle(int64_t rows, std::optional<int64_t> columns, int64_t offset, DT
 }
 
 const Family kStrided([](Api& api) {
-  api.method("diagonal(x, offset=0, axis1=0, axis2=1, name=None)",
-             "Returns a view of the diagonals in the plane of two axes, on a new last axis.",
-             diagonal);
+  api.add(kOps | kTensor | kLinalg, "diagonal(x, offset=0, axis1=0, axis2=1, name=None)",
+          "Returns a view of the diagonals in the plane of two axes, on a new last axis.",
+          diagonal);
   api.method("trace(x, offset=0, axis1=0, axis2=1, name=None)",
              "Returns the sums of the diagonals in the plane of two axes.", trace);
   api.method("diagonal_scatter(x, y, offset=0, axis1=0, axis2=1, name=None)",

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
-
-from umiak import _core
 from umiak._composed import op
-from umiak._composed.sizes import size_of
+from umiak._composed._sizes import size_of
 from umiak._core import Tensor, linalg, ops
 
 __all__ = [
@@ -138,13 +135,3 @@ def pca_lowrank(
     """Returns `svd_lowrank` of samples in rows, less their mean if `center`."""
     _check_matrices("pca_lowrank", x)
     return _randomized_svd("pca_lowrank", x - x.mean(-2, True) if center else x, q, niter)
-
-
-class SlogdetResult(NamedTuple):
-    sign: Tensor
-    logabsdet: Tensor
-
-
-def slogdet(x: Tensor, out: Any = None) -> SlogdetResult:
-    """Returns each determinant's sign, and the real logarithm of its size."""
-    return SlogdetResult(*_core.sign_and_logdet(x, out=out))  # type: ignore[call-arg]

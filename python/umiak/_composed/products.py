@@ -6,7 +6,7 @@ from string import ascii_letters
 from typing import Any
 
 from umiak._composed import in_place, op
-from umiak._composed.sizes import size_of
+from umiak._composed._sizes import size_of
 from umiak._core import Tensor, ops
 
 __all__ = ["addmm_", "baddbmm_", "ger", "inner", "pdist", "tensordot", "vander", "vecdot"]

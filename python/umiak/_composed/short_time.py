@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from umiak._composed import op
-from umiak._composed.sizes import size_of
+from umiak._composed._sizes import size_of
 from umiak._core import Tensor, fft, functional, ops, signal
 
 # Where the squared windows add up to less, they have lost the signal.

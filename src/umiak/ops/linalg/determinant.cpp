@@ -7,6 +7,7 @@
 #include "umiak/ops/linalg/svd.h"
 #include "umiak/ops/promotion.h"
 #include "umiak/ops/reduction/reduction.h"
+#include "umiak/ops/shape/diagonal.h"
 
 namespace umiak {
 namespace {
@@ -14,7 +15,7 @@ namespace {
 /// Numbers in double precision whose product is the determinant: the pivots, negated for each swap.
 Tensor signed_pivots(const Array& x) {
   const Tensors parts = lu(cast(Tensor(x), promote_types(x.dtype(), DType::Float64)));
-  const Tensor pivots = main_diagonals(parts[0]);
+  const Tensor pivots = diagonal(parts[0], 0, -2, -1);
   const Tensor unswapped = arange(1, x.shape().back() + 1, 1, DType::Int32);
   return where(equal(parts[1], unswapped), pivots, -pivots);
 }
@@ -34,12 +35,12 @@ Tensor conjugate_cofactors(const Tensor& x) {
   const Tensor& vh = parts[2];
   const Tensor same = eye(rows_of(x), rows_of(x), DType::Bool);
   const Tensor but_one = where(same, 1, as_row(parts[1]));
-  Tensor middle = diagonal_matrices(prod(but_one, {-1}));
+  Tensor middle = diag_embed(prod(but_one, {-1}));
   if (grad_enabled()) {
     const Tensor but_two = where(same, 0, prod(where(same, 1, as_row(but_one)), {-1}));
     const Tensor change = matmul(vh, matmul(adjoint(x - x.detach()), u));
     middle = middle - but_two * change +
-             diagonal_matrices(sum(but_two * as_row(main_diagonals(change)), {-1}));
+             diag_embed(sum(but_two * as_row(diagonal(change, 0, -2, -1)), {-1}));
   }
   const Tensor turn = conj(sign_and_logdet(u)[0] * sign_and_logdet(vh)[0]);
   return for_each_element(turn) * matmul(u, matmul(cast(middle, x.dtype()), vh));

@@ -4,6 +4,7 @@
 #include "umiak/ops/linalg/lu.h"
 #include "umiak/ops/linalg/matrices.h"
 #include "umiak/ops/promotion.h"
+#include "umiak/ops/shape/diagonal.h"
 
 namespace umiak {
 namespace {
@@ -34,7 +35,7 @@ struct Eigh {
     const Tensor v = saved.output(1);
     const Tensor turn = matmul(adjoint(v), grads[1]);
     const Tensor middle =
-        (turn - adjoint(turn)) * inverse_gaps(saved.output(0)) / 2 + diagonal_matrices(grads[0]);
+        (turn - adjoint(turn)) * inverse_gaps(saved.output(0)) / 2 + diag_embed(grads[0]);
     return {matmul(matmul(v, middle), adjoint(v))};
   }
 };
@@ -72,9 +73,9 @@ struct Eig {
     const Tensor v = saved.output(1);
     const Tensor vh = adjoint(v);
     // No change of x stretches a vector.
-    const Tensor stretch = real(main_diagonals(matmul(vh, grads[1])));
+    const Tensor stretch = real(diagonal(matmul(vh, grads[1]), 0, -2, -1));
     const Tensor turn = matmul(vh, grads[1] - v * as_row(stretch));
-    const Tensor middle = turn * conj(inverse_gaps(saved.output(0))) + diagonal_matrices(grads[0]);
+    const Tensor middle = turn * conj(inverse_gaps(saved.output(0))) + diag_embed(grads[0]);
     const Tensor grad = matmul(unchecked_inverse(vh), matmul(middle, vh));
     return {is_complex(saved.spec(0).dtype) ? grad : real(grad)};
   }

@@ -1,7 +1,6 @@
 #include "umiak/ops/linalg/matrices.h"
 
 #include "umiak/ops/creation/creation.h"
-#include "umiak/ops/reduction/reduction.h"
 #include "umiak/ops/widen.h"
 
 namespace umiak {
@@ -29,13 +28,6 @@ Spec solutions_for(const Check& check, const Tensor& a, const Tensor& b) {
 Tensor identity_like(const Tensor& x, std::optional<DType> dtype) {
   return triu(tril(ones_like(x, dtype)));
 }
-
-Tensor diagonal_matrices(const Tensor& diagonals, const Operand& other) {
-  const int64_t n = diagonals.shape().back();
-  return where(eye(n, n, DType::Bool), as_row(diagonals), other);
-}
-
-Tensor main_diagonals(const Tensor& x) { return sum(triu(tril(x)), {-1}); }
 
 Tensor hermitian_from_lower(const Tensor& x) {
   const Tensor below = tril(x, -1);

@@ -42,12 +42,6 @@ inline Tensor as_column(const Tensor& x) { return unsqueeze(x, {-1}); }
 /// Ones on the diagonal, in the shape of `x`.
 Tensor identity_like(const Tensor& x, std::optional<DType> dtype = {});
 
-/// The square matrices with these diagonals, and `other` elsewhere.
-Tensor diagonal_matrices(const Tensor& diagonals, const Operand& other = 0);
-
-/// The diagonals of square matrices.
-Tensor main_diagonals(const Tensor& x);
-
 /// The Hermitian matrices that have the lower triangles of `x`.
 Tensor hermitian_from_lower(const Tensor& x);
 
