@@ -7,6 +7,12 @@ that import and raise when they are called.
 
 from umiak._paths import distributed
 
+_DISTRIBUTION_MODULES = """
+    bernoulli beta binomial categorical cauchy chi2 continuous_bernoulli dirichlet distribution
+    exponential exponential_family gamma geometric gumbel independent kl laplace lkj_cholesky
+    lognormal multinomial multivariate_normal normal poisson student_t transformed_distribution
+    uniform
+"""
 _LAYER_MODULES = "activation common container conv distance loss pooling rnn vision"
 _FUNCTIONAL_MODULES = "activation common conv distance extension input loss norm pooling vision"
 _INITIALIZER_MODULES = (
@@ -42,6 +48,8 @@ SECOND_PATHS: dict[str, str] = {
     "common_ops_import": """
         static.framework framework base._checks LayerHelper=fluid.layer_helper.LayerHelper
     """,
+    **{f"distribution.{name}": "distribution" for name in _DISTRIBUTION_MODULES.split()},
+    "distribution.transform": "distribution Type=distribution._transform.Type",
     "fluid.backward": "append_backward=static.append_backward gradients=static.gradients",
     "fluid.dygraph.layers": "Layer=fluid._layer.Layer",
     "fluid.dygraph.learning_rate_scheduler": "fluid._decays",
