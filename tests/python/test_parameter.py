@@ -60,3 +60,9 @@ def test_a_copy_has_its_own_memory_and_the_same_settings(clone):
 def test_bad_arguments_are_refused(make, error):
     with pytest.raises(error):
         make()
+
+
+def test_a_class_in_place_of_an_initializer_is_refused_only_when_it_is_used():
+    attr = ParamAttr(initializer=umiak.nn.initializer.KaimingNormal)
+    with pytest.raises(TypeError, match="got the class"):
+        umiak.create_parameter([2], "float32", attr=attr)

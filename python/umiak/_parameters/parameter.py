@@ -42,6 +42,8 @@ class ParamAttr:
 
     def __post_init__(self) -> None:
         kinds = {"name": str, "initializer": Initializer, "regularizer": WeightDecayRegularizer}
+        if isinstance(self.initializer, type):  # Programs that never use the attribute do this.
+            del kinds["initializer"]
         for field, kind in kinds.items():
             if not isinstance(value := getattr(self, field), kind) and value is not None:
                 raise TypeError(f"ParamAttr: {field} must be {kind.__name__}, got {value!r}")
@@ -209,6 +211,8 @@ def new_parameter(
         or default_initializer
         or (XavierUniform() if dtype in FLOATS and not is_bias else Constant(0))
     )
+    if isinstance(initializer, type):
+        raise TypeError(f"create_parameter: needs an initializer, got the class {initializer}")
     sizes = [int(size) for size in shape]
     if any(size < 0 for size in sizes):
         raise ValueError(f"create_parameter: sizes must not be negative, got shape {sizes}")
