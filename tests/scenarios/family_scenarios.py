@@ -42,7 +42,7 @@ def family(name, arguments, others, value):
         seen += [p.mean, p.variance]
     for method in ("log_prob", "prob", "cdf", "icdf") if value else ():
         seen += [getattr(p, method)(umiak.to_tensor(value))] if hasattr(p, method) else []
-    return seen + ([p.kl_divergence(make(name, others))] if others else [])
+    return seen + ([umiak.distribution.kl_divergence(p, make(name, others))] if others else [])
 
 
 def correlations(method):

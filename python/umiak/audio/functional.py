@@ -82,10 +82,10 @@ def compute_fbank_matrix(
     filters = ops.minimum((hz - low) / (peak - low), (high - hz) / (high - peak)).clip(min=0)
     if norm == "slaney":
         filters = filters * 2 / (high - low)
-    elif isinstance(norm, str):
+    elif isinstance(norm, str) and not norm[:1].isdigit():
         raise ValueError(f"compute_fbank_matrix: norm must be 'slaney' or a number, got {norm!r}")
     elif norm is not None:
-        filters = functional.normalize(filters, norm, -1)
+        filters = functional.normalize(filters, float(norm), -1)
     return filters.astype(dtype)
 
 

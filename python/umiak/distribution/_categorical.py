@@ -17,6 +17,7 @@ from umiak.distribution._tensors import (
     draw_shape,
     parameters_of,
     tensor_of,
+    where,
     xlogy,
 )
 
@@ -69,9 +70,9 @@ def _between_categoricals(p: Categorical, q: Categorical) -> Tensor:
 
 def _expectation(logs: Tensor, values: Tensor) -> Tensor:
     """Weighs the last axis by `exp(logs)`. A category that -inf masks adds nothing, not NaN."""
-    finite: Tensor = ops.where(logs == -math.inf, ops.zeros_like(values), values)
+    finite = where(logs == -math.inf, ops.zeros_like(values), values)
     # However small a chance is, its product with infinity is not NaN.
-    chances: Tensor = ops.where(finite == math.inf, ops.ones_like(logs), logs.exp())
+    chances = where(finite == math.inf, ops.ones_like(logs), logs.exp())
     return (chances * finite).sum(-1, keepdim=True)
 
 

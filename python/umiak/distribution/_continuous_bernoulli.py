@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from umiak._core import Tensor, dtype_name, ops
+from umiak._core import Tensor, dtype_name
 from umiak._runtime.limits import finfo
 from umiak.distribution._distribution import (
     Distribution,
@@ -15,6 +15,7 @@ from umiak.distribution._tensors import (
     open_uniform,
     parameters_of,
     tensor_of,
+    where,
 )
 
 
@@ -67,8 +68,7 @@ class ContinuousBernoulli(Distribution):
         return self._choose(u + self._logit * u * (1 - u) / 2, exact).astype(self.dtype)
 
     def _choose(self, series: Tensor, exact: Tensor) -> Tensor:
-        chosen: Tensor = ops.where(self._is_flat, series, exact)
-        return chosen
+        return where(self._is_flat, series, exact)
 
     def _mean(self) -> Tensor:
         exact = -1 / (-self._steep).expm1() - 1 / self._steep

@@ -19,6 +19,7 @@ from umiak.distribution._tensors import (
     parameters_of,
     require,
     tensor_of,
+    where,
     xlog1m,
     xlogy,
 )
@@ -161,7 +162,7 @@ class Binomial(_Trials):
         steps = ops.arange(2 * reach.max() + 1, dtype="float64")
         counts = (middle - reach).clip(0) + steps.reshape([-1] + [1] * middle.ndim)
         is_impossible = (counts > self._count) | (self._log_mass(counts) == -math.inf)
-        counts = ops.where(is_impossible, middle, counts)
+        counts = where(is_impossible, middle, counts)
         return (
             (self._log_mass(counts).exp() * function(counts)).masked_fill(is_impossible, 0).sum(0)
         )
@@ -194,7 +195,7 @@ class Poisson(Distribution):
         summed = -(logs.exp() * logs.clip(-1e300)).sum(-1)
         tail = (1 / 12 + (1 / 24 + 19 / 360 / large) / large) / large
         series = (math.tau * math.e * large).log() / 2 - tail
-        return ops.where(is_large, series, summed).astype(self.dtype)
+        return where(is_large, series, summed).astype(self.dtype)
 
     def log_prob(self, value: Tensor) -> Tensor:
         logs = _log_poisson(tensor_of(value, "float64"), self.rate.astype("float64"))

@@ -17,6 +17,7 @@ from umiak.distribution._tensors import (
     parameters_of,
     require,
     tensor_of,
+    where,
     xlogy,
 )
 
@@ -42,7 +43,7 @@ def _slopes(concentration: Tensor, draws: Tensor) -> Tensor:
         return function(concentration + step, draws) - function(concentration - step, draws)
 
     # The smaller tail has the digits.
-    change = ops.where(draws < concentration, -rise(ops.gammainc), rise(ops.gammaincc))
+    change = where(draws < concentration, -rise(ops.gammainc), rise(ops.gammaincc))
     log_density = (concentration - 1) * draws.log() - draws - concentration.lgamma()
     return change / (2 * step) / log_density.exp()
 

@@ -18,6 +18,7 @@ from umiak.distribution._tensors import (
     parameters_of,
     require,
     tensor_of,
+    where,
 )
 
 _LOG_SQRT_TAU = math.log(math.tau) / 2
@@ -115,14 +116,14 @@ class Laplace(_LocationScale):
     def cdf(self, value: Tensor) -> Tensor:
         """Returns the chance of a draw below `value`."""
         score = self._score(value)
-        below: Tensor = ops.where(score < 0, score, -score).exp() / 2
-        return ops.where(score < 0, below, 1 - below)
+        below = where(score < 0, score, -score).exp() / 2
+        return where(score < 0, below, 1 - below)
 
     def icdf(self, value: Tensor) -> Tensor:
         """Returns the quantile of the chance `value`."""
         chance = tensor_of(value, self.dtype)
-        tail: Tensor = (2 * ops.where(chance < 0.5, chance, 1 - chance)).log()
-        return self.loc + self.scale * ops.where(chance < 0.5, tail, -tail)
+        tail: Tensor = (2 * where(chance < 0.5, chance, 1 - chance)).log()
+        return self.loc + self.scale * where(chance < 0.5, tail, -tail)
 
 
 class Cauchy(_LocationScale):

@@ -39,7 +39,8 @@ class MultivariateNormal(Distribution):
         loc, matrix = loc if loc.ndim else loc.reshape([1]), tensor_of(given[0], loc.dtype)
         if matrix.shape[-2:] != loc.shape[-1:] * 2:
             raise ValueError(f"MultivariateNormal: a matrix {matrix.shape} for a loc {loc.shape}")
-        self.loc, self.dtype = loc + ops.zeros_like(matrix[..., 0]), dtype_name(loc.dtype)
+        self.loc: Tensor = loc + ops.zeros_like(matrix[..., 0])
+        self.dtype = dtype_name(loc.dtype)
         matrices = matrix + ops.zeros_like(self.loc).unsqueeze(-1)
         self.covariance_matrix = None if covariance_matrix is None else matrices
         self.precision_matrix = None if precision_matrix is None else matrices
@@ -108,7 +109,7 @@ class LKJCholesky(Distribution):
         self.sample_method = sample_method
         super().__init__(self.concentration.shape, (self.dim, self.dim))
 
-    def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:  # type: ignore[override]
+    def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
         """Returns draws, whose rows are directions that lean away from the diagonal at random."""
         with no_grad():
             leans = Beta(*self._shapes()).sample(sample_shape).unsqueeze(-1)

@@ -1,11 +1,14 @@
 """Parameters as tensors, and the draws and terms that several families share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from umiak._core import Tensor, ops
 from umiak._graph.mode import mode_guard
 from umiak._runtime.limits import finfo
+
+# With both values it always returns one tensor.
+where: Callable[..., Tensor] = ops.where
 
 
 def tensor_of(value: Any, dtype: Any = None) -> Tensor:
@@ -48,12 +51,12 @@ def open_uniform(shape: Sequence[int], like: Tensor) -> Tensor:
 
 def xlogy(x: Tensor, y: Tensor) -> Tensor:
     """Returns `x * log(y)`, which is 0 where both are."""
-    return x * ops.where((x == 0) & (y == 0), ops.ones_like(y), y).log()
+    return x * where((x == 0) & (y == 0), ops.ones_like(y), y).log()
 
 
 def xlog1m(x: Tensor, y: Tensor) -> Tensor:
     """Returns `x * log(1 - y)`, which is 0 where `x` is 0 and `y` is 1."""
-    return x * ops.where((x == 0) & (y == 1), ops.zeros_like(y), -y).log1p()
+    return x * where((x == 0) & (y == 1), ops.zeros_like(y), -y).log1p()
 
 
 def sum_last(x: Tensor, count: int) -> Tensor:

@@ -26,7 +26,8 @@ class Range(Constraint):
         self._lower, self._upper = lower, upper
 
     def __call__(self, value: Tensor) -> Tensor:
-        return (value >= self._lower) & (value <= self._upper)
+        holds: Tensor = (value >= self._lower) & (value <= self._upper)
+        return holds
 
 
 class Positive(Constraint):
