@@ -29,6 +29,13 @@ ROWS = [
     Row("reshape:zero", lambda x, _: x.reshape(2, 6), [(X(2, 3, 2), [0, -1])]),
     Row("reshape_", np.reshape, RESHAPES, call=in_place("reshape_")),
     Row("view", np.reshape, RESHAPES, call=in_place("view")),
+    Row(
+        "view:keyword",
+        lambda x, shape_or_dtype: x.reshape(shape_or_dtype),
+        [Args(X(2, 3), shape_or_dtype=[6])],
+        ["float32"],
+        call=in_place("view"),
+    ),
     Row("squeeze", np.squeeze, SQUEEZES, ALL),
     Row("squeeze_", np.squeeze, SQUEEZES, call=in_place("squeeze_")),
     Row("unsqueeze", unsqueeze, UNSQUEEZES, ALL),
