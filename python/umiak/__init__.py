@@ -182,7 +182,6 @@ if TYPE_CHECKING:
     from umiak._composed.searching import *
     from umiak._composed.shapes import *
     from umiak._composed.summaries import *
-    from umiak._composed.twins import *
     from umiak._composed.windows import *
     from umiak._graph.mode import disable_static as disable_static
     from umiak._graph.mode import enable_static as enable_static

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from umiak import _paths
 from umiak._composed import quantiles, shapes
 from umiak._core import Tensor, ops, sign_and_logdet
 from umiak._runtime.generator import Generator
@@ -139,3 +140,6 @@ def seed() -> int:
 def slogdet(x: Tensor, out: Any = None) -> SlogdetResult:
     """Returns the two parts of `linalg.slogdet` apart."""
     return SlogdetResult(*sign_and_logdet(x, out=out))  # type: ignore[call-arg]
+
+
+_paths.serve(globals())

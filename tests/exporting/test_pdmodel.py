@@ -23,6 +23,7 @@ REFUSED = {
     "G.sample_neighbors": "graph_sample_neighbors",
     "G.reindex_graph": "reindex_graph",
     "polygamma": "polygamma",
+    "m.copysign": "copysign",
     "F.ctc_loss": "warpctc",
     "linalg.matrix_rank": "matrix_rank",
     "linalg.lstsq": "lstsq",

@@ -145,7 +145,7 @@ ROWS = [
     Row(
         "unfold",
         unfold,
-        [(X(5, 2), 0, 2, 3), (X(2, 5), -1, 3, 1)],
+        [(X(5, 2), 0, 2, 3), Unlike("gradient of overlapping", (X(2, 5), -1, 3, 1))],
         SOME,
     ),
     Row(

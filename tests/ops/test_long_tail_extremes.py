@@ -143,6 +143,10 @@ def test_too_few_values_or_positions_are_refused():
         x.take(to_tensor([-4]))
 
 
+def test_crop_takes_its_sizes_and_offsets_as_tensors():
+    assert paddle.crop(paddle.arange(5), to_tensor([2]), to_tensor([1])).tolist() == [1, 2]
+
+
 def test_twins_that_change_more_than_values():
     x = paddle.arange(6, dtype="int32").reshape([2, 3])
     assert paddle.where_(x > 1, x, -x) is x

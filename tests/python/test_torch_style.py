@@ -114,6 +114,7 @@ def test_casts_and_attributes(x):
 
 def test_a_tensor_takes_other_memory(x):
     y = paddle.zeros([1]).set_(x, [2], [2], 4)
+    assert y._is_shared_buffer_with(x[1])
     y[:] = 0
     assert x.tolist() == [[3, 0, 2], [0, 6, 5]]
     assert x.resize_([2, 2]).tolist() == [[3, 0], [2, 0]]

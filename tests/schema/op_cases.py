@@ -186,8 +186,8 @@ flat(V.distribute_fpn_proposals(boxes(s).flatten(0, 1), 1, 3, 2, 6, True, each(s
 # No export has these.
 EAGER_CASES = """
 C.view_dtype(k * 1, paddle.int32)
-C.tensor_unfold(m, 1, 3, 2)
 stepped(C.sgd_, m, RATE, m.cos(), None, False)
+C.tensor_unfold(m, 1, 3, 2)
 stepped(C.momentum_, m, m.cos(), m.sin(), RATE, None, 0.8, True, "l2_decay", 0.3, False, 1.0)
 stepped(C.momentum_, m, m.cos(), m.sin(), RATE, None, 0.8, False, "", 0.0, False, 1.0)
 stepped(C.adagrad_, m, m.cos(), m * m, RATE, None, 0.1, False)

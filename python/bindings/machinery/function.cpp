@@ -241,6 +241,8 @@ class Function {
       // A required parameter after the shape would be taken for one of its sizes.
       if (parameter.fallback == nullptr) spread_ = kNone;
       if (slot < positional_count_ && may_be_spread(parameter.text)) spread_ = slot;
+      // So would the offsets of `crop`, if they are a tensor.
+      if (parameter.text == "offsets") spread_ = kNone;
       takes_dtype_ = takes_dtype_ || parameter.text == "dtype";
       if (parameter.text == "name") {
         label_ = slot;

@@ -41,6 +41,11 @@ def is_same_shape(self: Tensor, y: Tensor) -> bool:
     return self.shape == y.shape
 
 
+def _is_shared_buffer_with(self: Tensor, other: Tensor) -> bool:
+    """Returns whether the two lie in one piece of memory."""
+    return self.data_ptr() - self.offset == other.data_ptr() - other.offset
+
+
 def requires_grad_(self: Tensor, requires_grad: bool = True) -> Tensor:
     """Sets whether gradients reach it, and returns it."""
     self.stop_gradient = not requires_grad
@@ -114,8 +119,8 @@ layout = property(lambda self: "NCHW", doc="Paddle's name for the plain order of
 grad_ = Tensor.grad
 requires_grad = property(
     lambda self: not self.stop_gradient,
-    requires_grad_,
-    doc="Whether gradients reach it.",  # type: ignore[arg-type]
+    lambda self, value: setattr(self, "stop_gradient", not value),
+    doc="Whether gradients reach it.",
 )
 num_shard = placements = process_mesh = property(
     lambda self: None, doc="None: umiak has no auto-parallel tensors."

@@ -57,7 +57,7 @@ def sinc(x: Tensor, name: str | None = None) -> Tensor:
     is_near = angle.abs() < 0.02
     far, square = ops.where(is_near, 1, angle), ops.where(is_near, angle, 0).square()
     series = 1 - square / 6 * (1 - square / 20 * (1 - square / 42))
-    return ops.where(is_near, series, far.sin() / far).astype(inexact_dtype(x))
+    return ops.where(is_near, series, far.sin() / far).astype(inexact_dtype(x))  # type: ignore[no-any-return]
 
 
 @op
@@ -81,7 +81,7 @@ def hypot(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     unit = ops.where(is_zero | largest.isinf(), 1, largest)
     squares = (a / unit).square() + (b / unit).square()
     length = ops.where(is_zero, 0, ops.where(is_zero, 1, squares).sqrt() * unit)
-    return ops.where(a.isinf() | b.isinf(), math.inf, length).astype(dtype)
+    return ops.where(a.isinf() | b.isinf(), math.inf, length).astype(dtype)  # type: ignore[no-any-return]
 
 
 @op
@@ -91,7 +91,7 @@ def logaddexp(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     high, low = ops.where(is_first, x, y), ops.where(is_first, y, x)
     high = high.astype(inexact_dtype(high))
     gap = (low - ops.where(high.isinf(), 0, high)).clip(max=0)
-    return high + gap.exp().log1p()
+    return high + gap.exp().log1p()  # type: ignore[no-any-return]
 
 
 @op
@@ -116,15 +116,13 @@ def nan_to_num(
 ) -> Tensor:
     """Returns `x` with numbers for NaN and the infinities, by default its dtype's limits."""
     if x.is_complex():
-        return ops.complex(
-            *(nan_to_num(part, nan, posinf, neginf) for part in (x.real(), x.imag()))
-        )
+        return nan_to_num(x.as_real(), nan, posinf, neginf).as_complex()
     if not x.is_floating_point():
         return x.clone()
     largest = finfo(x.dtype).max
     result = ops.where(x.isnan(), nan, x)
     result = ops.where(x == math.inf, largest if posinf is None else posinf, result)
-    return ops.where(x == -math.inf, -largest if neginf is None else neginf, result)
+    return ops.where(x == -math.inf, -largest if neginf is None else neginf, result)  # type: ignore[no-any-return]
 
 
 @op

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from umiak._composed import in_place, op
@@ -53,7 +54,7 @@ def shard_index(
     if not is_valid._is_symbol() and not is_valid.all():
         raise ValueError(f"shard_index: the ids must lie in [0, {index_num})")
     size = -(-index_num // nshards)
-    return ops.where(is_valid & (ids // size == shard_id), ids % size, ignore_value).astype(
+    return ops.where(is_valid & (ids // size == shard_id), ids % size, ignore_value).astype(  # type: ignore[no-any-return]
         input.dtype
     )
 
@@ -69,7 +70,7 @@ def masked_scatter(x: Tensor, mask: Tensor, value: Tensor, name: str | None = No
         raise ValueError(f"masked_scatter: needs {int(marks.sum())} values, got {value.size}")
     supply = ops.concat([ops.zeros([1], x.dtype), value.astype(x.dtype).flatten()])
     taken = supply.index_select(marks.cumsum(0) * marks)
-    return ops.where(mask, taken.view_as(x), x)
+    return ops.where(mask, taken.view_as(x), x)  # type: ignore[no-any-return]
 
 
 @op
@@ -119,11 +120,10 @@ def scatter_reduce(
 
 
 @op
-def cartesian_prod(x: list[Tensor], name: str | None = None) -> Tensor:
+def cartesian_prod(x: Sequence[Tensor], name: str | None = None) -> Tensor:
     """Returns a row for each way to take one element of each vector; for one vector, that."""
-    if len(x) == 1 and x[0].ndim == 1:
-        return x[0]
-    return ops.stack([grid.flatten() for grid in ops.meshgrid(x)], 1)
+    grids = ops.meshgrid(x)
+    return x[0] if len(grids) == 1 else ops.stack([grid.flatten() for grid in grids], 1)
 
 
 @op

@@ -42,7 +42,7 @@ class _Lines:
         """Returns a float64 point between the elements on both sides of a position."""
         low, high = (self.at(side).astype("float64") for side in (place.floor(), place.ceil()))
         mixed = low * (1 - weight) + high * weight
-        return ops.where((low == high) & (low.isinf() | (place == place.floor())), low, mixed)
+        return ops.where((low == high) & (low.isinf() | (place == place.floor())), low, mixed)  # type: ignore[no-any-return]
 
     def shaped(self, result: Tensor) -> Tensor:
         """Returns one value for each line, with the axes that are to be kept."""

@@ -63,7 +63,7 @@ def log_normal_(x: Tensor, mean: float = 1.0, std: float = 2.0, name: str | None
 @op
 def bernoulli_(x: Tensor, p: Tensor | float = 0.5, name: str | None = None) -> Tensor:
     """Fills `x` with ones at the probability `p` and otherwise zeros, and returns it."""
-    _require("bernoulli_", (p >= 0) & (p <= 1), "p must lie in [0, 1]")
+    _require("bernoulli_", isinstance(p, Tensor) or 0 <= p <= 1, "p must lie in [0, 1]")
     return x.copy_((_open_unit(x) < p).astype(x.dtype))
 
 

@@ -84,7 +84,7 @@ def renorm(x: Tensor, p: float, axis: int, max_norm: float) -> Tensor:
     norms = linalg.vector_norm(wide, p, others, keepdim=True) if others else wide.abs()
     exceeds = norms > max_norm
     scaled = ops.where(exceeds, wide / ops.where(exceeds, norms, 1) * max_norm, wide)
-    return scaled.astype(inexact_dtype(x))
+    return scaled.astype(inexact_dtype(x))  # type: ignore[no-any-return]
 
 
 renorm_ = in_place(renorm)

@@ -57,7 +57,7 @@ MEMBERS = {
     "_composed.attributes": """
         apply apply_ device get_device get_strides grad_ is_cuda is_same_shape itemsize layout
         num_shard placements process_mesh reconstruct_from_ requires_grad requires_grad_ resize_
-        set_ stride
+        set_ stride _is_shared_buffer_with
     """,
     "_composed.casts": """
         bfloat16 bool byte cdouble cfloat char complex64 complex128 double float float16 float32

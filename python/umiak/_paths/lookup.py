@@ -59,7 +59,7 @@ def resolve(module: str, name: str) -> object:
 def _renames(path: str) -> dict[str, str]:
     if path == "tensor":
         homes = long_tail.members() | long_tail.functions()
-        return {name: f"{home}.{name}" for name, home in homes.items()}
+        return {name: f"{home}.{name}" for name, home in homes.items() if name[0] != "_"}
     entries = SECOND_PATHS.get(path, "").split()
     return dict(entry.split("=") for entry in entries if "=" in entry)
 

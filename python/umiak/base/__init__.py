@@ -3,6 +3,7 @@
 from umiak import _paths
 from umiak._core import CPUPlace, CUDAPlace, LoDTensor, LoDTensorArray, Scope, XPUPlace
 from umiak._parameters.parameter import ParamAttr
+from umiak._runtime.flags import get_flags, set_flags
 from umiak.base import core, dygraph
 from umiak.device import is_compiled_with_cuda
 from umiak.static import (
@@ -38,11 +39,13 @@ __all__ = [
     "default_startup_program",
     "dygraph",
     "framework",
+    "get_flags",
     "global_scope",
     "gradients",
     "is_compiled_with_cuda",
     "program_guard",
     "scope_guard",
+    "set_flags",
     "unique_name",
 ]
 

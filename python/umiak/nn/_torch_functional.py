@@ -44,8 +44,8 @@ def scaled_dot_product_attention(
     enable_gqa: bool = False,
 ) -> Tensor:
     """Returns attention for tensors whose heads come before their positions."""
-    sides = (ops.swapaxes(side, -3, -2) for side in (query, key, value))
+    query, key, value = (ops.swapaxes(side, -3, -2) for side in (query, key, value))
     result = functional.scaled_dot_product_attention(
-        *sides, attn_mask, dropout_p, is_causal, scale=scale, enable_gqa=enable_gqa
+        query, key, value, attn_mask, dropout_p, is_causal, scale=scale, enable_gqa=enable_gqa
     )
     return ops.swapaxes(result, -3, -2)

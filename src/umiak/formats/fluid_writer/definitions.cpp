@@ -35,6 +35,8 @@ bool is_paddles(std::string_view type) {
       "temporal_shift tensor_array_to_tensor tile top_k_v2 trace transpose2 tril_triu "
       "trilinear_interp_v2 trunc unbind unfold uniform_random unique unpool unpool3d unsqueeze2 "
       "unstack where where_index write_to_array yolo_box "
+      // Diagonals, searches and scans.
+      "diag_embed fill_diagonal_tensor logcumsumexp poisson searchsorted "
       // Linear algebra and signals.
       "cholesky cholesky_solve determinant eig eigh eigvals kron matrix_power multi_dot "
       "overlap_add qr slogdeterminant svd triangular_solve";
