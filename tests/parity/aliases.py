@@ -85,6 +85,10 @@ UNLIKE = {
         "gradient of `unique`, `//` and of the value of `full`": (
             "paddle.unique(x); x.unique(); x // 1; paddle.full(x.shape, x, name)"
         ),
+        "gradient of `unique_consecutive` and `diag_embed`": (
+            "paddle.unique_consecutive(x); x.unique_consecutive(); paddle.diag_embed(x);"
+            "x.diag_embed()"
+        ),
         "keeps the old values after `Layer.to` has cast or moved": (
             'layer.to(dtype="float64"); layer.astype("float64");'
             'setattr(w, "data", new.astype("float64"))'

@@ -41,8 +41,8 @@ const Family kSpecial([](Api& api) {
              "Returns fractions of a magnitude in [0.5, 1), and the powers of two that make `x` of "
              "them. Zero and what is not finite stay as they are.",
              [](const Tensor& x) {
-               const Tensor exponent = special(Exponent, x.detach());
-               return Tuple{{special(Ldexp, x, -exponent), exponent}};
+               const Tensor exponent = special(Exponent, x);
+               return Tuple{{special(Ldexp, x, -exponent.detach()), exponent}};
              });
   api.method("logit(x, eps=None, name=None)",
              "Returns `log(x / (1 - x))`, with `x` held at least `eps` away from 0 and 1.",
