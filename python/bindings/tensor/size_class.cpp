@@ -27,6 +27,13 @@ nb::object from_list(const nb::object& list) {
   return size;
 }
 
+/// Quicker than the one that a class gets by default.
+void deallocate(PyObject* self) {
+  PyTypeObject* type = Py_TYPE(self);
+  PyList_Type.tp_dealloc(self);
+  Py_DECREF(type);
+}
+
 int initialize(PyObject* self, PyObject* args, PyObject* keywords) {
   if (PyList_Type.tp_init(self, args, keywords) < 0) return -1;
   for (Py_ssize_t i = 0; i < PyList_GET_SIZE(self); ++i) {
@@ -85,6 +92,7 @@ const Family kSizeClass([](Api& api) {
     return PyType_Slot{id, reinterpret_cast<void*>(pointer)};
   };
   std::array slots{slot(Py_tp_init, initialize),
+                   slot(Py_tp_dealloc, deallocate),
                    slot(Py_mp_subscript, subscript),
                    slot(Py_tp_richcompare, compare),
                    slot(Py_nb_add, add),
@@ -106,10 +114,17 @@ const Family kSizeClass([](Api& api) {
 }  // namespace
 
 nb::object size_list(const Shape& shape) {
-  const nb::object list = checked(PyList_New(shape.rank()));
-  for (int axis = 0; axis < shape.rank(); ++axis)
-    PyList_SET_ITEM(list.ptr(), axis, nb::int_(shape[axis]).release().ptr());
-  return from_list(list);
+  nb::object size = checked(PyType_GenericAlloc(size_type, 0));
+  auto* list = reinterpret_cast<PyListObject*>(size.ptr());
+  list->ob_item =
+      static_cast<PyObject**>(PyMem_Malloc(sizeof(PyObject*) * static_cast<size_t>(shape.rank())));
+  if (list->ob_item == nullptr) throw std::bad_alloc();
+  list->allocated = shape.rank();
+  for (const int64_t length : shape) {
+    PyObject* item = checked(PyLong_FromLongLong(length)).release().ptr();
+    list->ob_item[list->ob_base.ob_size++] = item;
+  }
+  return size;
 }
 
 }  // namespace umiak::python
