@@ -5,7 +5,6 @@ on first use.
 """
 
 from umiak._runtime import startup as _startup  # noqa: F401  # isort: skip
-import math as _math
 
 from umiak import _core, _paths, version  # noqa: F401
 from umiak._core import CPUPlace as CPUPlace
@@ -36,10 +35,9 @@ short, int, long = int16, int32, int64
 half, float, double = float16, float32, float64
 cfloat, cdouble = complex64, complex128
 
-e = _math.e
-inf = _math.inf
-nan = _math.nan
-pi = _math.pi
+# Importing `math` would take longer than the rest of this file.
+e, pi, inf = 2.718281828459045, 3.141592653589793, 1e999
+nan = (0.0).fromhex("nan")
 newaxis = None
 
 _SUBMODULES = (

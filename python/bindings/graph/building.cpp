@@ -1,5 +1,6 @@
 // Building a program by hand, from variables, Paddle's operators and blocks.
 
+#include "bindings/graph/operators.h"
 #include "bindings/graph/program.h"
 #include "bindings/graph/scope.h"
 #include "bindings/machinery/api.h"
@@ -37,7 +38,7 @@ Tensor declare(const ProgramHandle& program, const std::string& name,
 struct Arguments {
   Arguments(const std::string& type, nb::handle given_inputs, nb::handle given_outputs,
             nb::handle given_attributes)
-      : definition(find_operator(type)), check{definition.type} {
+      : definition(operator_named(type)), check{definition.type} {
     const auto known = [&](nb::handle key, const char* kind, const auto& takes) {
       std::string name = from_python<std::string>(key, {check.op, "a name"});
       check.value(takes(name), "has no ", kind, " '", name, "'");
@@ -233,14 +234,15 @@ const Family kBuilding([](Api& api) {
                                     ? ProgramSymbol::of({"Program"}, self).variable().lod_level
                                     : lod_level(self));
   });
-  api.internal(
-      "operator_slots(type)", "Returns the names of an operator's inputs, and of its outputs.",
-      [](const std::string& type) {
-        const auto listed = [](const Names& names) {
-          return std::vector<std::string>(names.list().begin(), names.list().end());
-        };
-        return std::vector{listed(find_operator(type).inputs), listed(find_operator(type).outputs)};
-      });
+  api.internal("operator_slots(type)",
+               "Returns the names of an operator's inputs, and of its outputs.",
+               [](const std::string& type) {
+                 const auto listed = [](const Names& names) {
+                   return std::vector<std::string>(names.list().begin(), names.list().end());
+                 };
+                 return std::vector{listed(operator_named(type).inputs),
+                                    listed(operator_named(type).outputs)};
+               });
   api.internal("append_operator(program, type, inputs, outputs, attrs, must_infer=False)",
                "Appends one of Paddle's operators to the open block.", append_operator);
   api.internal(

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "bindings/graph/eager_state.h"
 #include "bindings/graph/scope.h"
 #include "bindings/machinery/api.h"
 #include "bindings/machinery/gil.h"
@@ -29,6 +30,7 @@ void set_recorder(const std::optional<ProgramHandle>& program) {
   thread_local std::shared_ptr<Program> kept;
   kept = program ? program->shared : nullptr;
   mode().recorder = kept.get();
+  has_recorded = has_recorded || kept;
 }
 
 const Block& block_of(const ProgramHandle& program, int64_t index) {

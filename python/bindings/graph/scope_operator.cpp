@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "bindings/graph/operators.h"
 #include "bindings/graph/scope.h"
 #include "bindings/machinery/api.h"
-#include "umiak/schema/schema.h"
 
 namespace umiak::python {
 namespace {
@@ -22,7 +22,7 @@ std::vector<std::string> names_from(nb::handle value, const Argument& argument) 
 class Operator {
  public:
   Operator(nb::handle type, const nb::kwargs& keywords)
-      : definition_(&find_operator(from_python<std::string>(type, {"Operator", "type"}))) {
+      : definition_(&operator_named(from_python<std::string>(type, {"Operator", "type"}))) {
     for (const auto [key, value] : keywords) {
       const auto name = from_python<std::string>(key, {"Operator", "a keyword"});
       const Argument argument{definition_->type, name};
@@ -53,7 +53,6 @@ class Operator {
 };
 
 const Family kOperator([](Api& api) {
-  schema::register_operators();
   nb::class_<Operator>(api.module(), "ScopeOperator",
                        "An operator whose keywords are its slots of variables and its attributes.")
       .def(nb::init<nb::handle, const nb::kwargs&>(), nb::arg("type").none(), nb::arg("keywords"))

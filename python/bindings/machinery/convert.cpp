@@ -95,7 +95,7 @@ const Tensor* as_tensor(nb::handle value) {
   if (PyObject_TypeCheck(value.ptr(), tensor_type) == 0) return nullptr;
   Check{"Tensor"}.type(nb::inst_ready(value), "this object's __init__ has not run");
   const Tensor* const tensor = nb::inst_ptr<Tensor>(value);
-  if (mode().recorder != nullptr) note_eager_state(value, *tensor);
+  if (has_recorded && mode().recorder != nullptr) note_eager_state(value, *tensor);
   return tensor;
 }
 

@@ -11,8 +11,10 @@ namespace umiak::python {
 /// Makes a call from Python, and shows its results to the observer if there is one. The calls
 /// within it are not shown: a composition may well pass through an infinity.
 template <class Call>
-nb::object observed(std::string_view op, const Call& call) {
-  return observer.load(std::memory_order_relaxed) == nullptr ? call() : run_observed(op, call);
+[[gnu::always_inline]] inline nb::object observed(std::string_view op, const Call& call) {
+  if (observer.load(std::memory_order_relaxed) == nullptr) [[likely]]
+    return call();
+  return run_observed(op, call);
 }
 
 }  // namespace umiak::python

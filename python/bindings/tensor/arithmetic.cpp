@@ -86,23 +86,30 @@ Answer matrix_product(const Tensor& self, const Other& other) {
   return {kReflected ? matmul(matrix, self) : matmul(self, matrix)};
 }
 
-template <BinaryOp kOp>
-PyObject* number_slot(PyObject* left, PyObject* right) {
-  constexpr std::array<std::string_view, 4> kMethods{"__add__", "__sub__", "__mul__",
-                                                     "__truediv__"};
-  constexpr std::string_view kMethod = kMethods[static_cast<size_t>(kOp)];
-  const auto compute = [&] {
-    nb::object casts;
-    if (loaded_gpu != nullptr && is_autocasting()) {
-      casts = autocast(kMethod, std::array{&left, &right});
-    }
+nb::object arithmetic(BinaryOp op, PyObject* left, PyObject* right) {
+  static constexpr auto kMethods =
+      std::to_array<std::string_view>({"__add__", "__sub__", "__mul__", "__truediv__"});
+  const std::string_view method = kMethods[static_cast<size_t>(op)];
+  return observed(method, [&] {
+    const bool is_cast = loaded_gpu != nullptr && is_autocasting();
+    const nb::object casts = is_cast ? autocast(method, std::array{&left, &right}) : nb::object();
     // Text stands for a number, but `"0" * count` repeats it.
-    if (kOp == BinaryOp::Multiply && PyUnicode_Check(left)) return to_python(Answer{});
+    if (op == BinaryOp::Multiply && PyUnicode_Check(left)) return to_python(Answer{});
     const std::optional<Operand> x = as_operand(left);
     const std::optional<Operand> y = as_operand(right);
-    return to_python(x && y ? Answer{binary(kOp, *x, *y)} : Answer{});
-  };
-  return guarded([&] { return observed(kMethod, compute); });
+    return to_python(x && y ? Answer{binary(op, *x, *y)} : Answer{});
+  });
+}
+
+template <BinaryOp kOp>
+PyObject* number_slot(PyObject* left, PyObject* right) {
+  return guarded([&] {
+    const bool is_plain =
+        loaded_gpu == nullptr && observer.load(std::memory_order_relaxed) == nullptr;
+    const Tensor* x = is_plain ? as_tensor(left) : nullptr;
+    const Tensor* y = x != nullptr ? as_tensor(right) : nullptr;
+    return y != nullptr ? Convert<Tensor>::to(binary(kOp, *x, *y)) : arithmetic(kOp, left, right);
+  });
 }
 
 // As in Paddle there is no `__iadd__`: `x += y` binds the name to a new tensor.

@@ -1,5 +1,6 @@
 """Loads the compiled core, with OpenMP's settings and the default number of threads."""
 
+import gc
 import os
 
 from umiak._runtime.cpu_quota import cpu_quota
@@ -19,9 +20,13 @@ USABLE_CORES = min(len(_CORES), cpu_quota() or len(_CORES))
 _unset = "GOMP_SPINCOUNT" not in os.environ and "OMP_WAIT_POLICY" not in os.environ
 if _unset:
     os.environ["GOMP_SPINCOUNT"] = _SPIN_COUNT
+_collects = gc.isenabled()
+gc.disable()  # The core makes thousands of objects, and no garbage.
 try:
     from umiak._core import ops
 finally:
+    if _collects:
+        gc.enable()
     if _unset:
         del os.environ["GOMP_SPINCOUNT"]  # Other programs and libraries keep their own default.
 

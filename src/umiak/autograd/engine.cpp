@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <memory_resource>
 #include <unordered_set>
 
 #include "umiak/autograd/sink.h"
@@ -26,12 +27,22 @@ Tensor conform(Tensor gradient, const GradNode::Value& input) {
   return gradient.place() == input.place ? std::move(gradient) : to_place(gradient, input.place);
 }
 
+/// Memory for one pass's lists of nodes. With tiny ops, `malloc` is otherwise a quarter of the
+/// time.
+class Scratch : public std::pmr::monotonic_buffer_resource {
+ public:
+  Scratch() : monotonic_buffer_resource(kFirstBytes) {}
+
+ private:
+  static constexpr size_t kFirstBytes = 4096;
+};
+
 /// The nodes that the outputs depend on, oldest first.
-std::vector<GradNode*> nodes_behind(TensorList outputs) {
-  std::vector<GradNode*> nodes;
-  std::unordered_set<const GradNode*> seen{nullptr};
+std::pmr::vector<GradNode*> nodes_behind(TensorList outputs, Scratch& scratch) {
+  std::pmr::vector<GradNode*> nodes(&scratch);
+  std::pmr::unordered_set<const GradNode*> seen(&scratch);
   const auto reach = [&](const Edge& edge) {
-    if (seen.insert(edge.node.get()).second) nodes.push_back(edge.node.get());
+    if (edge.node && seen.insert(edge.node.get()).second) nodes.push_back(edge.node.get());
   };
   for (const Tensor& output : outputs) reach(output.edge());
   for (size_t next = 0; next < nodes.size();) {
@@ -51,7 +62,7 @@ class Request {
     }
     for (const Tensor& constant : constants) constants_.push_back(home_of(constant.edge()));
 
-    for (const GradNode* node : nodes_behind(outputs)) {
+    for (const GradNode* node : nodes_behind(outputs, scratch_)) {
       const auto is_wanted = [&](const GradNode::Value& input) { return wants(input.edge); };
       if (std::ranges::any_of(node->inputs(), is_wanted)) to_run_.insert(node);
     }
@@ -77,9 +88,10 @@ class Request {
   Tensors take_results() { return std::move(results_); }
 
  private:
-  std::multimap<std::pair<const GradNode*, size_t>, size_t> targets_;
+  Scratch scratch_;
+  std::pmr::multimap<std::pair<const GradNode*, size_t>, size_t> targets_{&scratch_};
   std::vector<Edge> constants_;
-  std::unordered_set<const GradNode*> to_run_;
+  std::pmr::unordered_set<const GradNode*> to_run_{&scratch_};
   Tensors results_;
 };
 
@@ -99,17 +111,18 @@ class Pass {
     if (request_ == nullptr && any_grad_is_watched) find_watched(outputs);
     for (size_t i = 0; i < outputs.size(); ++i)
       seed(outputs[i], seeds.empty() ? Tensor() : seeds[i]);
+    Grads grads;
     while (!pending_.empty()) {
       Pending next = std::move(pending_.extract(pending_.begin()).mapped());
       if (retains_unjoined(next)) continue;
-      Grads grads;
-      grads.reserve(next.sums.size());
+      grads.clear();
       for (GradSum& sum : next.sums) grads.push_back(std::move(total_of(sum)));
       settle(next.node, grads);
       if (request_ == nullptr ? !next.node->is_leaf() : request_->runs(*next.node)) {
         propagate(next.node, grads);
       }
     }
+    grads.clear();
     // Only now, so that a pass that fails leaves every `grad` as it was.
     for (auto& [edge, gradient] : retained_) {
       add_to_sink(edge.node->sink(edge.output), std::move(gradient));
@@ -124,12 +137,12 @@ class Pass {
 
   struct Pending {
     std::shared_ptr<GradNode> node;
-    std::vector<GradSum> sums;  // one for each output
+    std::pmr::vector<GradSum> sums;  // one for each output
   };
 
   /// A leaf is older than all ops, and would otherwise be complete only at the very end.
   void find_watched(TensorList outputs) {
-    for (const GradNode* node : nodes_behind(outputs)) {
+    for (const GradNode* node : nodes_behind(outputs, scratch_)) {
       for (const GradNode::Value& input : node->inputs()) {
         GradNode* source = input.edge.node.get();
         if (source != nullptr && source->is_leaf() && source->sink(0).watcher) {
@@ -160,8 +173,13 @@ class Pass {
       const auto& changed = static_cast<const LeafNode&>(*edge.node).changed;
       if (changed) gradient = follow_change(std::move(gradient), *changed);
     }
-    Pending& pending = pending_[turn_of(*edge.node)];
-    if (!pending.node) pending.node = edge.node;
+    const Turn turn = turn_of(*edge.node);
+    auto found = pending_.lower_bound(turn);
+    if (found == pending_.end() || found->first != turn) {
+      found = pending_.emplace_hint(found, turn,
+                                    Pending{edge.node, std::pmr::vector<GradSum>(&scratch_)});
+    }
+    Pending& pending = found->second;
     if (pending.sums.size() <= edge.output) pending.sums.resize(edge.output + 1);
     add_gradient(pending.sums[edge.output], std::move(gradient));
   }
@@ -245,7 +263,8 @@ class Pass {
   bool retain_graph_;
   Request* request_;
   std::map<const GradNode*, uint64_t> oldest_consumers_;
-  std::map<Turn, Pending, std::greater<>> pending_;
+  Scratch scratch_;
+  std::pmr::map<Turn, Pending, std::greater<>> pending_{&scratch_};
   std::vector<std::shared_ptr<const GradWatcher>> watchers_;
   std::vector<std::pair<Edge, Tensor>> retained_;
   std::vector<uint8_t> unwanted_;
