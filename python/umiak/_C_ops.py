@@ -1,10 +1,13 @@
 """Paddle 3's ops, with the arguments of its schema in their order."""
 
+import builtins
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from umiak._collective.group import get_world_size
 from umiak._core import Tensor, op_functions, ops
+from umiak._graph.operators import run_operator
+from umiak._runtime.grad_mode import no_grad
 
 _FUNCTIONS: dict[str, Callable[..., Any]] = op_functions()
 globals().update(_FUNCTIONS)
@@ -21,6 +24,37 @@ argmax, argmin = ops.argmax, ops.argmin
 def einsum(x: Sequence[Tensor], equation: str) -> tuple[Tensor, list[None], list[Tensor]]:
     """Returns the result, and for each operand the two things that Paddle's gradient reads."""
     return _FUNCTIONS["einsum"](x, equation)[0], [None] * len(x), list(x)
+
+
+def full(shape: Any, value: Any, dtype: Any, place: Any) -> Tensor:
+    """Returns a tensor of one value, which may be complex, or text such as "inf"."""
+    if isinstance(value, builtins.complex):
+        return ops.full(shape, value, dtype, device=place)
+    if isinstance(value, str):
+        value = int(value) if value.lstrip("-").isdecimal() else float(value)
+    out: Tensor = _FUNCTIONS["full"](shape, value, dtype, place)
+    return out
+
+
+def full_(output: Tensor, shape: Any, value: Any, dtype: Any, place: Any) -> Tensor:
+    """Gives `output` the value of `full`, and returns it."""
+    with no_grad():
+        ops.assign(full(shape, value, dtype, place), output)
+    return output
+
+
+def anchor_generator(
+    input: Tensor,
+    anchor_sizes: Sequence[float],
+    aspect_ratios: Sequence[float],
+    variances: Sequence[float],
+    stride: Sequence[float],
+    offset: float = 0.5,
+) -> tuple[Tensor, ...]:
+    """Returns the anchors at each cell of a feature map, and their variances."""
+    shapes = {"anchor_sizes": anchor_sizes, "aspect_ratios": aspect_ratios}
+    attrs = {**shapes, "variances": variances, "stride": stride, "offset": offset}
+    return tuple(run_operator("anchor_generator", {"Input": input}, attrs))
 
 
 def share_data(x: Tensor) -> Tensor:

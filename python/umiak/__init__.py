@@ -50,6 +50,7 @@ _SUBMODULES = (
     "callbacks",
     "common_ops_import",
     "compat",
+    "cuda",
     "dataset",
     "device",
     "distributed",
@@ -59,6 +60,8 @@ _SUBMODULES = (
     "framework",
     "functional",
     "geometric",
+    "hapi",
+    "hub",
     "incubate",
     "inference",
     "io",
@@ -76,6 +79,7 @@ _SUBMODULES = (
     "sparse",
     "special",
     "static",
+    "sysconfig",
     "tensor",
     "text",
     "utils",
@@ -85,19 +89,24 @@ _long_tail.add_members(Tensor)
 _HOMES = {
     **_long_tail.functions(),
     "DataParallel": "distributed._data_parallel",
+    "Event": "device",
     "Generator": "_runtime.generator",
     "LazyGuard": "_parameters.lazy",
     "MmapStorage": "tensor._mapped",
     "Model": "_model",
     "ParamAttr": "_parameters.parameter",
+    "Stream": "device",
     "adaptive_avg_pool1d": "nn.functional",
+    "async_save": "_pickles.background",
     "autocast": "amp",
     "batch": "reader",
     "check_shape": "base._checks",
+    "clear_async_save_task_queue": "_pickles.background",
     "conv1d": "nn.functional",
     "conv2d": "nn.functional",
     "conv3d": "nn.functional",
     "create_parameter": "_parameters.parameter",
+    "device_guard": "device",
     "disable_signal_handler": "framework",
     "disable_static": "_graph.mode",
     "enable_grad": "_runtime.grad_mode",
@@ -108,6 +117,8 @@ _HOMES = {
     "get_autocast_dtype": "amp",
     "get_autocast_gpu_dtype": "amp",
     "get_cuda_rng_state": "_runtime.generator",
+    "get_default_device": "device",
+    "get_device_module": "device",
     "get_flags": "_runtime.flags",
     "group_norm": "nn.functional",
     "iinfo": "_runtime.limits",
@@ -117,6 +128,8 @@ _HOMES = {
     "is_compiled_with_cinn": "device",
     "is_compiled_with_cuda": "device",
     "is_compiled_with_custom_device": "device",
+    "is_compiled_with_distribute": "device",
+    "is_compiled_with_ipu": "device",
     "is_compiled_with_rocm": "device",
     "is_compiled_with_xpu": "device",
     "layer_norm": "nn.functional",
@@ -124,6 +137,7 @@ _HOMES = {
     "no_grad": "_runtime.grad_mode",
     "save": "_pickles.serialization",
     "set_cuda_rng_state": "_runtime.generator",
+    "set_default_device": "device",
     "set_flags": "_runtime.flags",
     "set_grad_enabled": "_runtime.grad_mode",
     "set_printoptions": "tensor.to_string",
@@ -138,6 +152,7 @@ if TYPE_CHECKING:
     from umiak import base as base
     from umiak import callbacks as callbacks
     from umiak import compat as compat
+    from umiak import cuda as cuda
     from umiak import dataset as dataset
     from umiak import device as device
     from umiak import distributed as distributed
@@ -146,6 +161,7 @@ if TYPE_CHECKING:
     from umiak import fluid as fluid
     from umiak import framework as framework
     from umiak import geometric as geometric
+    from umiak import hub as hub
     from umiak import incubate as incubate
     from umiak import inference as inference
     from umiak import io as io
@@ -162,6 +178,7 @@ if TYPE_CHECKING:
     from umiak import signal as signal
     from umiak import sparse as sparse
     from umiak import static as static
+    from umiak import sysconfig as sysconfig
     from umiak import text as text
     from umiak import utils as utils
     from umiak import vision as vision
@@ -190,6 +207,8 @@ if TYPE_CHECKING:
     from umiak._parameters.lazy import LazyGuard as LazyGuard
     from umiak._parameters.parameter import ParamAttr as ParamAttr
     from umiak._parameters.parameter import create_parameter as create_parameter
+    from umiak._pickles.background import async_save as async_save
+    from umiak._pickles.background import clear_async_save_task_queue as clear_async_save_task_queue
     from umiak._pickles.serialization import load as load
     from umiak._pickles.serialization import save as save
     from umiak._runtime.flags import get_flags as get_flags
@@ -205,11 +224,19 @@ if TYPE_CHECKING:
     from umiak.amp import get_autocast_dtype as get_autocast_dtype
     from umiak.amp import get_autocast_gpu_dtype as get_autocast_gpu_dtype
     from umiak.amp import is_autocast_enabled as is_autocast_enabled
+    from umiak.device import Event as Event
+    from umiak.device import Stream as Stream
+    from umiak.device import device_guard as device_guard
+    from umiak.device import get_default_device as get_default_device
+    from umiak.device import get_device_module as get_device_module
     from umiak.device import is_compiled_with_cinn as is_compiled_with_cinn
     from umiak.device import is_compiled_with_cuda as is_compiled_with_cuda
     from umiak.device import is_compiled_with_custom_device as is_compiled_with_custom_device
+    from umiak.device import is_compiled_with_distribute as is_compiled_with_distribute
+    from umiak.device import is_compiled_with_ipu as is_compiled_with_ipu
     from umiak.device import is_compiled_with_rocm as is_compiled_with_rocm
     from umiak.device import is_compiled_with_xpu as is_compiled_with_xpu
+    from umiak.device import set_default_device as set_default_device
     from umiak.distributed._data_parallel import DataParallel as DataParallel
     from umiak.framework import disable_signal_handler as disable_signal_handler
     from umiak.reader import batch as batch

@@ -9,7 +9,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from umiak._runtime.arguments import require_count
+from umiak.distributed import get_rank
 from umiak.optimizer import lr
+from umiak.utils import try_import
 
 __all__ = [
     "Callback",
@@ -18,6 +20,8 @@ __all__ = [
     "ModelCheckpoint",
     "ProgBarLogger",
     "ReduceLROnPlateau",
+    "VisualDL",
+    "WandbCallback",
 ]
 
 _Logs: TypeAlias = Any  # A dict of the latest loss and metrics, or at some beginnings None.
@@ -313,3 +317,97 @@ class ReduceLROnPlateau(_Watcher):
                 self.cooldown_counter, self.wait = self.cooldown, 0
                 if self.verbose:
                     print(f"No better {self.monitor}; the rate is now {optimizer.get_lr()}")
+
+
+class _Dashboard(Callback):
+    """Has the first rank send the figures of each training batch and evaluation somewhere."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.epoch = self.train_step = 0
+        self._eval_metrics: list[str] = []
+
+    def _send(self, mode: str, figures: dict[str, float], step: int) -> None:
+        raise NotImplementedError
+
+    def _report(self, mode: str, names: list[str], logs: _Logs, step: int) -> None:
+        if get_rank() == 0:
+            self._send(
+                mode, {f"{mode}/{x}": float(np.ravel(logs[x])[0]) for x in names if x in logs}, step
+            )
+
+    def on_epoch_begin(self, epoch: int, logs: _Logs = None) -> None:
+        self.epoch = epoch
+
+    def on_train_batch_end(self, step: int, logs: _Logs = None) -> None:
+        self.train_step += 1
+        self._report("train", self.params["metrics"], logs, self.train_step)
+
+    def on_eval_begin(self, logs: _Logs = None) -> None:
+        self._eval_metrics = logs["metrics"]
+
+    def on_eval_end(self, logs: _Logs = None) -> None:
+        self._report("eval", self._eval_metrics, logs, self.epoch)
+
+
+class VisualDL(_Dashboard):
+    """Writes the loss and the metrics to `log_dir`, by the package `visualdl`."""
+
+    def __init__(self, log_dir: str) -> None:
+        super().__init__()
+        self.log_dir = log_dir
+        self.writer: Any = None
+        self._is_fitting = False
+
+    def _send(self, mode: str, figures: dict[str, float], step: int) -> None:
+        self.writer = self.writer or try_import("visualdl").LogWriter(self.log_dir)
+        for tag, value in figures.items():
+            self.writer.add_scalar(tag=tag, step=step, value=value)
+        if not self._is_fitting:
+            self.on_train_end()
+
+    def on_train_begin(self, logs: _Logs = None) -> None:
+        self._is_fitting = True
+
+    def on_train_end(self, logs: _Logs = None) -> None:
+        if self.writer is not None:
+            self.writer.close()
+        self.writer, self._is_fitting = None, False
+
+
+class WandbCallback(_Dashboard):
+    """Sends the loss and the metrics to Weights & Biases. The arguments go to `wandb.init`."""
+
+    def __init__(
+        self,
+        project: str | None = None,
+        entity: str | None = None,
+        name: str | None = None,
+        dir: str | None = None,
+        mode: str | None = None,
+        job_type: str | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__()
+        self.wandb = try_import("wandb")
+        whose = {"project": project, "entity": entity, "name": name}
+        self.wandb_args = {**whose, "dir": dir, "mode": mode, "job_type": job_type, **kwargs}
+        self._run: Any = None
+
+    @property
+    def run(self) -> Any:
+        """The first rank's run: the one under way, or else a new one."""
+        if self._run is None and get_rank() == 0:
+            self._run = self.wandb.run or self.wandb.init(**self.wandb_args)
+            for figures, axis in ("train/*", "train/step"), ("eval/*", "epoch"):
+                self._run.define_metric(axis)
+                self._run.define_metric(figures, step_metric=axis)
+        return self._run
+
+    def _send(self, mode: str, figures: dict[str, float], step: int) -> None:
+        self.run.log({"train/step" if mode == "train" else "epoch": step, **figures})
+
+    def on_train_end(self, logs: _Logs = None) -> None:
+        if self._run is not None:
+            self._run.finish()
+        self._run = None

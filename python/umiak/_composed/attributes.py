@@ -7,18 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from umiak._core import Tensor, ops
-
-
-class Device(str):
-    """A place under PyTorch's name for it, such as 'cpu' or 'cuda:0'."""
-
-    @property
-    def type(self) -> str:
-        return self.partition(":")[0]
-
-    @property
-    def index(self) -> int | None:  # type: ignore[override]
-        return int(self.partition(":")[2]) if ":" in self else None
+from umiak.device._names import Device
 
 
 def get_device(self: Tensor) -> int:

@@ -1,6 +1,7 @@
 """Branches and loops over nested lists, tuples and dicts of tensors."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from umiak import _core
@@ -94,3 +95,45 @@ def while_loop(
             return list(_refill(start, final))
         # The body took a size that it changes for a constant, so it is recorded again.
         state = [_core.loosen(x, last.shape) for x, last in zip(state, final, strict=True)]
+
+
+def first_that_holds(branch: Callable[..., Any], pairs: Sequence[Any], default: Any) -> Any:
+    """Returns `case`, made of that kind of `cond`."""
+    remaining = list(pairs)
+    if not remaining:
+        raise ValueError("case: needs at least one branch")
+    chosen = default or remaining.pop()[1]
+    for pred, function in reversed(remaining):
+        chosen = partial(branch, pred, function, chosen)
+    return chosen()
+
+
+def by_index(branch_fns: Any) -> list[tuple[int, Callable[[], Any]]]:
+    """Returns the branches of `switch_case` with their indices, in the order of those."""
+    items = branch_fns.items() if isinstance(branch_fns, Mapping) else branch_fns
+    pairs = [(n, item) if callable(item) else tuple(item) for n, item in enumerate(items)]
+    if len(dict(pairs)) != len(pairs):
+        raise ValueError("switch_case: two branches have the same index")
+    return sorted(dict(pairs).items())
+
+
+def case(
+    pred_fn_pairs: Sequence[tuple[Tensor, Callable[[], Any]]],
+    default: Callable[[], Any] | None = None,
+    name: str | None = None,
+) -> Any:
+    """Calls the first function whose condition holds, or else the default or the last."""
+    return first_that_holds(cond, pred_fn_pairs, default)
+
+
+def switch_case(
+    branch_index: Tensor,
+    branch_fns: Any,
+    default: Callable[[], Any] | None = None,
+    name: str | None = None,
+) -> Any:
+    """Returns the result of the function with that index, or of the default or the highest.
+
+    They are a list, a dict by index, or a list of pairs of an index and a function.
+    """
+    return case([(branch_index == n, function) for n, function in by_index(branch_fns)], default)

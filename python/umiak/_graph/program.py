@@ -297,6 +297,33 @@ class Program:
                         self._parameters[variable.name] = parameter
         return list(self._parameters.values())
 
+    def state_dict(self, mode: str = "all", scope: Any = None) -> dict[str, Any]:
+        """Returns a scope's values of its parameters ("param"), other state ("opt"), or "all"."""
+        if mode not in ("all", "param", "opt"):
+            raise ValueError(f"state_dict: mode must be all, param or opt, got {mode!r}")
+        if any(is_kept for *_, is_kept, _ in _core.eager_state_of(self._handle)):
+            raise ValueError("state_dict: no scope has eager layers' weights; use static.save")
+        scope = _or_global(scope)
+        parameters = {parameter.name for parameter in self.all_parameters()}
+        state = {}
+        for name in (x.name for x in self.list_vars() if x.persistable):
+            if mode in ("all", "param" if name in parameters else "opt"):
+                if (found := scope.find_var(name)) is None:
+                    raise ValueError(f"state_dict: {name} has no value; run the startup program")
+                state[name] = found.get_tensor()
+        return state
+
+    def set_state_dict(self, state_dict: Mapping[str, Any], scope: Any = None) -> None:
+        """Gives its variables in a scope the values of a `state_dict`: all or none."""
+        block, scope = self.global_block(), _or_global(scope)
+        values = {}
+        for name, given in state_dict.items():
+            value = values[name] = _core.LoDTensor()
+            value.set(given.__array__(), _core.as_place(_core.ops.get_device()))
+            require_fit("set_state_dict", block.var(name), value._dtype(), value.shape())
+        for name, value in values.items():
+            _core.set_cell(scope, name, value, _core.ops.get_device())
+
     def to_string(self, throw_on_error: bool = False, with_details: bool = False) -> str:
         """Returns its variables and operators as text, which is the same for any arguments."""
         return repr(self)
@@ -305,6 +332,23 @@ class Program:
         return "\n".join(map(repr, self.blocks))
 
 
+def _or_global(scope: Any) -> Any:
+    from umiak._graph.scope import global_scope  # That module needs this one.
+
+    return global_scope() if scope is None else scope
+
+
 def declared_shape(shape: Sequence[int | None]) -> list[int]:
     """Returns the shape with -1 for each None."""
     return [-1 if size is None else size for size in shape]
+
+
+def require_fit(caller: str, variable: Tensor, dtype: Any, shape: Sequence[int]) -> None:
+    """Raises unless a value of that dtype and shape is what the variable was declared with."""
+    sizes = zip(variable.shape, shape, strict=False)
+    fits = variable.ndim == len(shape) and all(want in (-1, got) for want, got in sizes)
+    if not fits or variable.dtype != dtype:
+        raise AssertionError(
+            f"{caller}: {variable.name} needs {variable.dtype} {list(variable.shape)}, "
+            f"got {dtype} {list(shape)}"
+        )

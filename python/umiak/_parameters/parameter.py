@@ -70,6 +70,7 @@ def _as_attr(attr: AttrLike) -> ParamAttr:
 class Parameter(Tensor):
     """A tensor that layers own and optimizers train. It shares the memory of `data`."""
 
+    is_parameter = True
     is_distributed = False  # Whether each rank of a tensor-parallel group has another part of it.
     # Under LazyGuard: what gives its first value from a shape and a dtype.
     _first_value: Callable[[Shape, DataType], Tensor] | None = None
@@ -84,6 +85,14 @@ class Parameter(Tensor):
         self.regularizer: WeightDecayRegularizer | None = None
         self.do_model_average = True
         self.need_clip = True
+
+    @classmethod
+    def from_tensor(cls, tensor: Tensor, **kwargs: Any) -> Parameter:
+        """Returns a parameter with a copy of the values, and the keywords as its attributes."""
+        parameter = cls(tensor.detach().clone())
+        for name, value in kwargs.items():
+            setattr(parameter, name, value)
+        return parameter
 
     @property
     def trainable(self) -> bool:

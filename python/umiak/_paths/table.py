@@ -22,6 +22,21 @@ _OLD_INITIALIZERS = "Constant MSRA Normal NumpyArray TruncatedNormal Uniform Xav
 _OPTIMIZER_MODULES = """
     adadelta adagrad adam adamax adamw asgd lamb momentum nadam optimizer radam rmsprop rprop sgd
 """
+_TENSOR_TYPES = " ".join(
+    f"{kind}Tensor={kind}Tensor"
+    for kind in (
+        "BFloat16",
+        "Bool",
+        "Byte",
+        "Char",
+        "Double",
+        "Float",
+        "Half",
+        "Int",
+        "Long",
+        "Short",
+    )
+)
 _TENSOR_MODULES = "attribute creation logic manipulation math ops random search stat"
 
 SECOND_PATHS: dict[str, str] = {
@@ -52,6 +67,8 @@ SECOND_PATHS: dict[str, str] = {
     "distribution.transform": "distribution Type=distribution._transform.Type",
     "compat.nn": "nn._torch_layers",
     "compat.nn.functional": "nn._torch_functional",
+    "cuda": _TENSOR_TYPES,
+    "device": _TENSOR_TYPES,
     "fluid.backward": "append_backward=static.append_backward gradients=static.gradients",
     "fluid.dygraph.layers": "Layer=fluid._layer.Layer",
     "fluid.dygraph.learning_rate_scheduler": "fluid._decays",
@@ -71,7 +88,13 @@ SECOND_PATHS: dict[str, str] = {
         broadcast_shapes=broadcast_shapes meshgrid=meshgrid split=compat.split
         unique_consecutive=unique_consecutive
     """,
-    "incubate.optimizer": "LBFGS=optimizer.LBFGS",
+    "hapi": "callbacks=callbacks hub=hub Model=Model flops=flops summary=summary",
+    "hapi.callbacks": "callbacks",
+    "hapi.dynamic_flops": "_model.flop_hooks flops=flops",
+    "hapi.hub": "hub",
+    "hapi.model": "Model=Model",
+    "hapi.model_summary": "summary=summary",
+    "hapi.static_flops": "Table=_model.flop_hooks.Table",
     "io.dataloader": "io",
     "io.dataloader.batch_sampler": "io",
     "io.dataloader.collate": "io",
@@ -114,18 +137,60 @@ ABSENT: dict[str, dict[str, str]] = {
         "8-bit floats": "float8_e4m3fn float8_e5m2",
         "unsigned integers of more than 8 bits": "uint16 uint32 uint64",
         "tensors of text or raw bytes": "pstring raw",
-        "other vendors' devices": "XPUPinnedPlace",
+        "other vendors' devices": "CustomPlace IPUPlace XPUPinnedPlace",
         "standing in for PyTorch": "disable_compat enable_compat use_compat_guard",
     },
     "amp.debugging": {"spreadsheets of two runs": "compare_accuracy"},
     "compat.nn": {"this form of attention; see nn.MultiHeadAttention": "MultiheadAttention"},
+    "cuda": {
+        "calls of the CUDA runtime": "check_error cudart mem_get_info",
+        "other libraries' streams": "get_stream_from_external",
+        "GPU memory that processes share": "ipc_collect",
+    },
+    "device": {
+        "other vendors' devices": "IPUPlace",
+        "other libraries' streams": "get_stream_from_external",
+        "GPU memory that processes share": "ipc_collect",
+    },
+    "device.cuda": {"an allocator of virtual memory": "vmm_compact"},
+    "incubate": {"inference by a decorator; use jit.save and a Predictor": "inference"},
     "incubate.multiprocessing": {"tensors in shared memory": "Event Process Queue"},
+    "incubate.nn": {"fused decoding with a cache": "FusedMultiTransformer"},
+    "incubate.nn.functional": {
+        "8-bit floats": """
+            fp8_gemm_blockwise fp8_quant_blockwise fused_act_dequant fused_stack_transpose_quant
+            fused_transpose_split_quant fused_transpose_wlch_split_quant
+            fused_weighted_swiglu_act_quant moe_gate_dispatch_and_quant
+        """,
+        "fused decoding with a cache": """
+            blha_get_max_len block_multihead_attention fused_multi_transformer
+            masked_multihead_attention
+        """,
+        "hand-called gradient kernels": """
+            cross_entropy_with_softmax_bwd_w_downcast embedding_grad_add_to_
+            fused_swiglu_weighted_bwd
+        """,
+        "ERNIE's kernels for routing to experts": """
+            build_src_rank_and_local_expert_id cal_aux_loss expand_modality_expert_id int_bincount
+            moe_combine moe_gate_dispatch moe_gate_dispatch_partial_nosoftmaxtopk
+            moe_gate_dispatch_permute
+        """,
+    },
     "linalg": {"8-bit floats": "fp8_fp8_half_gemm_fused"},
     "nn.quant": {"quantised weights": "weight_dequantize weight_only_linear weight_quantize"},
     "nn.quant.format": {"quantised training": "ConvertibleQuantedLayer"},
     "onnx": {"export to ONNX; run paddle2onnx on what jit.save writes": "export"},
     "profiler.utils": {"auto-parallel": "switch_job_schedule_profiler"},
+    "static": {
+        "other vendors' devices": """
+            IpuCompiledProgram IpuStrategy ipu_shard_guard set_ipu_shard xpu_places
+        """
+    },
     "static.amp": {"mixed precision in programs": "CustomOpLists AutoMixedPrecisionLists decorate"},
-    "utils.cpp_extension": {"custom operators": "CppExtension CUDAExtension load setup"},
+    "static.nn": {"the parameter server's tables": "sparse_embedding"},
+    "sysconfig": {"custom operators": "get_include"},
+    "utils.cpp_extension": {
+        "custom operators": "CppExtension CUDAExtension get_build_directory load setup"
+    },
     **distributed.ABSENT,
 }

@@ -73,3 +73,18 @@ def set_cuda_rng_state(state_list: list[list[int]]) -> None:
         raise ValueError(f"set_cuda_rng_state: needs {gpu_count()} states, one for each GPU")
     if state_list:
         ops.set_rng_state(state_list)
+
+
+def get_state(device: Any = None) -> list[int]:
+    """Returns the state of a device's generator."""
+    return Generator(device).get_state()
+
+
+def set_state(new_state: list[int], device: Any = None) -> None:
+    """Returns a device's generator to a state that it had."""
+    Generator(device).set_state(new_state)
+
+
+def manual_seed(seed: int) -> None:
+    """Restarts the generator that all devices share."""
+    ops.seed(seed)

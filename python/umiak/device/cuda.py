@@ -2,10 +2,13 @@
 
 from typing import Any, NamedTuple
 
-from umiak import _core
-from umiak._core import Place, ops
+from umiak import _core, _paths
+from umiak.device._streams import Event, Stream, current_stream, gpu_place, stream_guard
 
 __all__ = [
+    "Event",
+    "Stream",
+    "current_stream",
     "device_count",
     "empty_cache",
     "get_device_capability",
@@ -15,8 +18,10 @@ __all__ = [
     "max_memory_reserved",
     "memory_allocated",
     "memory_reserved",
+    "memory_summary",
     "reset_max_memory_allocated",
     "reset_max_memory_reserved",
+    "stream_guard",
     "synchronize",
 ]
 
@@ -31,15 +36,6 @@ class _Properties(NamedTuple):
     multi_processor_count: int
 
 
-def _gpu(device: Any) -> Place:
-    if device is None:
-        device = ops.get_device().replace("cpu", "gpu")
-    place: Place = _core.as_place(f"gpu:{device}" if isinstance(device, int) else device)
-    if not place.is_gpu_place():
-        raise ValueError(f"device.cuda: needs a GPU, got {device!r}")
-    return place
-
-
 def device_count() -> int:
     """Returns the number of GPUs that umiak can use."""
     return _core.gpu_count()
@@ -47,7 +43,7 @@ def device_count() -> int:
 
 def synchronize(device: Any = None) -> None:
     """Waits for a GPU's work, and raises the first error that its kernels met."""
-    _core.gpu_synchronize(_gpu(device))
+    _core.gpu_synchronize(gpu_place(device))
 
 
 def empty_cache() -> None:
@@ -58,37 +54,37 @@ def empty_cache() -> None:
 
 def memory_allocated(device: Any = None) -> int:
     """Returns the bytes that tensors and workspaces hold on a GPU."""
-    return int(_core.gpu_memory(_gpu(device))["allocated"])
+    return int(_core.gpu_memory(gpu_place(device))["allocated"])
 
 
 def max_memory_allocated(device: Any = None) -> int:
     """Returns the most bytes that tensors and workspaces have held on a GPU."""
-    return int(_core.gpu_memory(_gpu(device))["peak_allocated"])
+    return int(_core.gpu_memory(gpu_place(device))["peak_allocated"])
 
 
 def memory_reserved(device: Any = None) -> int:
     """Returns the bytes that umiak's allocator holds on a GPU, in use or not."""
-    return int(_core.gpu_memory(_gpu(device))["reserved"])
+    return int(_core.gpu_memory(gpu_place(device))["reserved"])
 
 
 def max_memory_reserved(device: Any = None) -> int:
     """Returns the most bytes that umiak's allocator has held on a GPU."""
-    return int(_core.gpu_memory(_gpu(device))["peak_reserved"])
+    return int(_core.gpu_memory(gpu_place(device))["peak_reserved"])
 
 
 def reset_max_memory_allocated(device: Any = None) -> None:
     """Starts `max_memory_allocated` anew."""
-    _core.gpu_reset_peak(_gpu(device), False)
+    _core.gpu_reset_peak(gpu_place(device), False)
 
 
 def reset_max_memory_reserved(device: Any = None) -> None:
     """Starts `max_memory_reserved` anew."""
-    _core.gpu_reset_peak(_gpu(device), True)
+    _core.gpu_reset_peak(gpu_place(device), True)
 
 
 def get_device_properties(device: Any = None) -> _Properties:
     """Returns a GPU's name, compute capability, memory and number of multiprocessors."""
-    return _Properties(**_core.gpu_properties(_gpu(device)))
+    return _Properties(**_core.gpu_properties(gpu_place(device)))
 
 
 def get_device_name(device: Any = None) -> str:
@@ -100,3 +96,12 @@ def get_device_capability(device: Any = None) -> tuple[int, int]:
     """Returns a GPU's compute capability."""
     properties = get_device_properties(device)
     return properties.major, properties.minor
+
+
+def memory_summary(device: Any = None) -> None:
+    """Prints the bytes that are allocated and reserved on a GPU, and their peaks."""
+    for kind, count in _core.gpu_memory(gpu_place(device)).items():
+        print(f"{kind:16}{count:>18,}")
+
+
+_paths.serve(globals())

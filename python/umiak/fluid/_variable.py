@@ -6,10 +6,10 @@ from typing import Any, TypeVar
 
 from umiak import _core
 from umiak._core import Tensor
+from umiak._graph import operators
 from umiak._graph.mode import default_main_program
 from umiak._graph.program import Block, Program, VariableKind, declared_shape
 from umiak._parameters import parameter
-from umiak.utils import unique_name
 
 Kind = TypeVar("Kind", bound=type[Tensor])
 
@@ -34,11 +34,8 @@ _END = 2**31 - 1
 
 
 def new_variable(stem: str, shape: Any = None, dtype: Any = "float32", **options: Any) -> Tensor:
-    """Returns a variable of the open block, named by the stem and the first free number."""
-    handle = default_main_program()._handle
-    while _core.find_variable(handle, name := unique_name.generate(stem)) is not None:
-        pass
-    return Symbol(_core.declare_variable(handle, name, shape, dtype, **options))
+    """Returns a new variable of the open block."""
+    return Symbol(operators.new_variable(stem, shape, dtype, **options))
 
 
 def new_feed(name: str, shape: Any, dtype: Any, lod_level: int, **options: Any) -> Tensor:

@@ -2,15 +2,25 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from umiak import _paths
 from umiak._core import Tensor, ops
+from umiak._graph.backward import gradients as gradients_in_program
 from umiak._runtime.grad_mode import enable_grad
 from umiak.autograd import _jacobian
 from umiak.autograd._jacobian import pull_back
 
-__all__ = ["Hessian", "Jacobian", "jvp", "vjp"]
+__all__ = [
+    "Hessian",
+    "Jacobian",
+    "disable_prim",
+    "enable_prim",
+    "forward_grad",
+    "grad",
+    "jvp",
+    "vjp",
+]
 
 Tensors: TypeAlias = Tensor | Sequence[Tensor]
 Function: TypeAlias = Callable[..., Tensors]
@@ -68,6 +78,33 @@ def jvp(func: Function, xs: Tensors, v: Tensors | None = None) -> tuple[Tensors,
         seeds = [_variable(ops.ones_like(y)) for y in outputs]
         gradients = pull_back(outputs, inputs, seeds)
     return ys, _like(ys, pull_back(gradients, seeds, tangents))
+
+
+def enable_prim() -> None:
+    """Has no effect. Paddle needs it for gradients of high order, which umiak always has."""
+
+
+def disable_prim() -> None:
+    """Has no effect either."""
+
+
+def _appended(outputs: list[Tensor], inputs: list[Tensor], seeds: Any) -> list[Tensor]:
+    found = gradients_in_program(outputs, inputs, seeds)
+    return [ops.zeros_like(x) if y is None else y for x, y in zip(inputs, found, strict=True)]
+
+
+def grad(outputs: Tensors, inputs: Tensors, grad_outputs: Tensors | None = None) -> Tensors:
+    """Returns a program's gradient for `inputs` when that of `outputs` is given, or ones."""
+    ys, xs = _listed("grad", "outputs", outputs), _listed("grad", "inputs", inputs)
+    return _like(inputs, _appended(ys, xs, _vectors("grad", grad_outputs, ys)))
+
+
+def forward_grad(outputs: Tensors, inputs: Tensors, grad_inputs: Tensors | None = None) -> Tensors:
+    """Returns the rate of change of a program's `outputs` as `inputs` move along those, or ones."""
+    ys, xs = _listed("forward_grad", "outputs", outputs), _listed("forward_grad", "inputs", inputs)
+    seeds = [_variable(ops.ones_like(y)) for y in ys]
+    tangents = _vectors("forward_grad", grad_inputs, xs)
+    return _like(outputs, _appended(_appended(ys, xs, seeds), seeds, tangents))
 
 
 def _flat_call(function: str, func: Function, xs: Tensors, is_batched: bool) -> list[Tensor]:

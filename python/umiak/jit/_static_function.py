@@ -17,6 +17,7 @@ from umiak._parameters.parameter import Parameter
 from umiak._runtime.nests import leaves
 from umiak.jit._arguments import Arguments, as_spec
 from umiak.jit._recording import Recording, record
+from umiak.jit._rewriting import rewritten_source
 from umiak.jit._tracing.callees import callee
 from umiak.nn._layer import Layer
 from umiak.static._input_spec import InputSpec
@@ -107,11 +108,28 @@ class StaticFunction:
     @property
     def concrete_program(self) -> ConcreteProgram:
         """What it computes for its `input_spec`, or else for inputs like those of its last call."""
-        owner, arguments = self.class_instance, self._arguments()
-        if arguments is None:
+        if (arguments := self._arguments()) is None:
             raise ValueError(
                 "to_static: there is no program yet; give an input_spec, or call the function once"
             )
+        return self._program_for(arguments)
+
+    def get_concrete_program(
+        self, /, *args: Any, **kwargs: Any
+    ) -> tuple[ConcreteProgram, StaticFunction]:
+        """Returns what it computes for inputs like these, or for its `input_spec`; and itself."""
+        if not (args or kwargs):
+            return self.concrete_program, self
+        return self._program_for(as_spec((args, kwargs))), self
+
+    @property
+    def code(self) -> str:
+        """Its source, with the control flow as it is rewritten for a program."""
+        function: Any = getattr(self.__wrapped__, "__func__", self.__wrapped__)
+        return rewritten_source(function)
+
+    def _program_for(self, arguments: Arguments) -> ConcreteProgram:
+        owner = self.class_instance
         use, key = self._uses.of(owner), repr((arguments, getattr(owner, "training", None)))
         if use.recording is None or use.recorded_for != key:
             use.recording = record(

@@ -15,6 +15,20 @@ from umiak.optimizer._optimizer import Decay, Group, Optimizer, Parameters, Rate
 LEAST_CURVATURE = 1e-10
 
 
+def two_loops(
+    gradient: Tensor, moves: list[tuple[Tensor, Tensor, float]], first: Callable[[Tensor], Tensor]
+) -> Tensor:
+    """Returns minus the gradient times an inverse Hessian: `first`, as those moves correct it."""
+    direction, shares = -gradient, []
+    for change, move, inverse in reversed(moves):
+        shares.append(move.dot(direction) * inverse)
+        direction = direction - change * shares[-1]
+    direction = first(direction)
+    for change, move, inverse in moves:
+        direction = direction + move * (shares.pop() - change.dot(direction) * inverse)
+    return direction
+
+
 @dataclass
 class _Memory:
     """What one step leaves for the next, under the keys of Paddle's `state_dict`."""
@@ -46,16 +60,9 @@ class _Memory:
             del history[: max(0, len(history) - most)]
 
     def direction(self, gradient: Tensor, rates: Tensor) -> Tensor:
-        """Returns minus the gradient times the estimated inverse Hessian, by the two loops."""
+        """Returns minus the gradient times the estimated inverse Hessian."""
         moves = list(zip(self.old_yk, self.old_sk, self.ro, strict=True))
-        direction, shares = -gradient, []
-        for change, move, inverse in reversed(moves):
-            shares.append(move.dot(direction) * inverse)
-            direction = direction - change * shares[-1]
-        direction = direction * (rates * self.H_diag)
-        for change, move, inverse in moves:
-            direction = direction + move * (shares.pop() - change.dot(direction) * inverse)
-        return direction
+        return two_loops(gradient, moves, (rates * self.H_diag).multiply)
 
 
 class _Objective:

@@ -41,7 +41,11 @@ def _cubic_minimum(a: Trial, b: Trial, low: float, high: float) -> float:
 
 
 def strong_wolfe(
-    evaluate: Callable[[float], Trial], start: Trial, step: float, resolution: float
+    evaluate: Callable[[float], Trial],
+    start: Trial,
+    step: float,
+    resolution: float,
+    most: int = MOST_TRIALS,
 ) -> Trial:
     """Returns a trial that meets the conditions, or failing that the best one.
 
@@ -59,7 +63,7 @@ def strong_wolfe(
     before, trial = start, evaluate(step)
     spent = 0
     while descends(trial) and (spent < 2 or trial.loss < before.loss):
-        if is_level(trial) or spent == MOST_TRIALS:
+        if is_level(trial) or spent == most:
             return trial
         if trial.slope >= 0:
             break
@@ -69,7 +73,7 @@ def strong_wolfe(
 
     best, other = (trial, before) if trial.loss < before.loss else (before, trial)
     was_crowded = False
-    for _ in range(spent, MOST_TRIALS):
+    for _ in range(spent, most):
         low, high = sorted((best.step, other.step))
         if high - low < resolution:
             break

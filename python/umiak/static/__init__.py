@@ -19,47 +19,72 @@ from umiak._parameters.parameter import create_parameter
 from umiak._runtime.arguments import as_list
 from umiak.metric import accuracy
 from umiak.static import framework, io, nn
+from umiak.static._averages import ExponentialMovingAverage
+from umiak.static._callbacks import Print, py_func
 from umiak.static._checkpoint import load, load_program_state, save, set_program_state
 from umiak.static._compiled import BuildStrategy, CompiledProgram
 from umiak.static._executor import Executor
 from umiak.static._inference_model import load_inference_model, save_inference_model
 from umiak.static._input_spec import InputSpec
-from umiak.static._state import auc, create_global_var
+from umiak.static._layers import WeightNormParamAttr
+from umiak.static._model_bytes import (
+    deserialize_persistables,
+    deserialize_program,
+    load_from_file,
+    normalize_program,
+    save_to_file,
+    serialize_persistables,
+    serialize_program,
+)
+from umiak.static._state import auc, create_global_var, ctr_metric_bundle
 from umiak.static._tensor_files import load_vars, save_vars
 
 __all__ = [
     "BuildStrategy",
     "CompiledProgram",
     "Executor",
+    "ExponentialMovingAverage",
     "InputSpec",
+    "Print",
     "Program",
     "Scope",
     "Variable",
+    "WeightNormParamAttr",
     "accuracy",
     "append_backward",
     "auc",
     "cpu_places",
     "create_global_var",
     "create_parameter",
+    "ctr_metric_bundle",
     "cuda_places",
     "data",
     "default_main_program",
     "default_startup_program",
+    "deserialize_persistables",
+    "deserialize_program",
+    "device_guard",
     "framework",
     "global_scope",
     "gradients",
     "io",
     "load",
+    "load_from_file",
     "load_inference_model",
     "load_program_state",
     "load_vars",
     "name_scope",
     "nn",
+    "normalize_program",
     "program_guard",
+    "py_func",
     "save",
     "save_inference_model",
+    "save_to_file",
     "save_vars",
     "scope_guard",
+    "serialize_persistables",
+    "serialize_program",
     "set_program_state",
     "setitem",
 ]
@@ -97,6 +122,14 @@ def cuda_places(device_ids: Sequence[int] | None = None) -> list[CUDAPlace]:
 @contextmanager
 def name_scope(prefix: str | None = None) -> Iterator[None]:
     """Labels a block for Paddle's drawings of programs. It changes no name and no result."""
+    yield
+
+
+@contextmanager
+def device_guard(device: str | None = None) -> Iterator[None]:
+    """Asks in Paddle for a block's ops to run on a device. Here all run on the executor's."""
+    if device is not None and device.partition(":")[0] not in ("cpu", "gpu"):
+        raise ValueError(f"device_guard: device must be 'cpu', 'gpu' or None, got {device!r}")
     yield
 
 

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from umiak._core import Tensor, ops
 from umiak._graph.mode import mode_guard
-from umiak._graph.program import Program
+from umiak._graph.program import Program, require_fit
 from umiak._graph.scope import global_scope
 from umiak._parameters.parameter import Parameter
 from umiak._pickles.pickler import dump, values_of
@@ -99,17 +99,6 @@ def set_program_state(program: Program, state_dict: Mapping[str, Any]) -> None:
     strangers = (name for name in state_dict if name not in variables)
     if unused := ", ".join(name for name in strangers if not name.startswith(_RATE)):
         warnings.warn(f"set_program_state: the program has no {unused}", stacklevel=2)
-
-
-def require_fit(caller: str, variable: Tensor, dtype: Any, shape: Sequence[int]) -> None:
-    """Raises unless a value of that dtype and shape is what the variable was declared with."""
-    sizes = zip(variable.shape, shape, strict=False)
-    fits = variable.ndim == len(shape) and all(want in (-1, got) for want, got in sizes)
-    if not fits or variable.dtype != dtype:
-        raise AssertionError(
-            f"{caller}: {variable.name} needs {variable.dtype} {list(variable.shape)}, "
-            f"got {dtype} {list(shape)}"
-        )
 
 
 def _names(variables: Iterable[Tensor | str]) -> list[str]:

@@ -1,10 +1,18 @@
 """Paddle's wrapper that asks for a program to be optimised. The executor plans every program."""
 
+import enum
+
 from umiak._graph.program import Program
 
 
 class BuildStrategy:
     """Takes Paddle's switches for fusing ops and reusing memory, none of which changes a result."""
+
+    class ReduceStrategy(enum.Enum):
+        """How Paddle's devices share the summing of gradients."""
+
+        AllReduce = 0
+        Reduce = 1
 
 
 class CompiledProgram:

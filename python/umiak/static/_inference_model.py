@@ -1,7 +1,7 @@
 """A static program as an exported model, and back."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 from umiak import _core
 from umiak._core import Tensor
@@ -20,6 +20,28 @@ from umiak.static._model_files import (
     write_exports,
     write_model,
 )
+
+Variables: TypeAlias = Tensor | Sequence[Tensor]
+
+
+def ends_of(
+    caller: str, program: Program | None, feed_vars: Variables, fetch_vars: Variables
+) -> tuple[Program, list[str], list[str]]:
+    """Returns a program's copy for testing, and the names of the feeds and the fetches there."""
+    program = default_main_program() if program is None else program
+    if not isinstance(program, Program):
+        raise TypeError(f"{caller}: needs a Program, got {type(program).__name__}")
+    twin = program.clone(for_test=True)
+
+    def names(argument: str, given: Any) -> list[str]:
+        if not all(isinstance(x, Tensor) and x._is_symbol() for x in as_list(given)):
+            raise ValueError(f"{caller}: {argument} must be variables of the program")
+        return [_core.resolve_variable(twin._handle, x).name for x in as_list(given)]
+
+    feeds, fetches = names("feed_vars", feed_vars), names("fetch_vars", fetch_vars)
+    if not fetches:
+        raise ValueError(f"{caller}: fetch_vars is empty")
+    return twin, feeds, fetches
 
 
 def save_inference_model(
@@ -41,21 +63,10 @@ def save_inference_model(
     """
     caller = "save_inference_model"
     prefix = checked_prefix(caller, path_prefix)
-    program = default_main_program() if program is None else program
-    if not isinstance(program, Program):
-        raise TypeError(f"{caller}: needs a Program, got {type(program).__name__}")
     if separate_parameters:
         raise NotImplementedError(f"{caller}: writes the parameters to one file")
-    handle, scope = program.clone(for_test=True)._handle, global_scope()
-
-    def names(argument: str, given: Any) -> list[str]:
-        if not all(isinstance(x, Tensor) and x._is_symbol() for x in as_list(given)):
-            raise ValueError(f"{caller}: {argument} must be variables of the program")
-        return [_core.resolve_variable(handle, x).name for x in as_list(given)]
-
-    feeds, fetches = names("feed_vars", feed_vars), names("fetch_vars", fetch_vars)
-    if not fetches:
-        raise ValueError(f"{caller}: fetch_vars is empty")
+    program, feeds, fetches = ends_of(caller, program, feed_vars, fetch_vars)
+    handle, scope = program._handle, global_scope()
     if not program._read_from_json and _core.has_only_named_operators(handle, fetches):
         source, stored = _core.write_model(caller, handle, feeds, fetches)
         streams = (_core.tensor_stream(caller, scope, name) for name in sorted(stored))

@@ -49,3 +49,20 @@ def auc(
         areas.append(area)
         state += [ops.assign(new_ups, ups), ops.assign(new_downs, downs)]
     return areas[1], areas[0], state
+
+
+def ctr_metric_bundle(
+    input: Tensor, label: Tensor, ins_tag_weight: Tensor | None = None
+) -> tuple[Tensor, ...]:
+    """Returns sums over all runs: of the squared and the absolute error, the predictions, their
+    sigmoids, the labels, and 1 for each sample."""
+    if ins_tag_weight is not None:
+        raise NotImplementedError("ctr_metric_bundle: umiak does not implement ins_tag_weight")
+    absolute, squared, *others = (create_global_var([1], 0, "float32", True) for _ in range(6))
+    totals = squared, absolute, *others
+    input, label = input.detach().astype("float32"), label.astype("float32")
+    error = input - label
+    terms = error.square(), error.abs(), input, input.sigmoid(), label, ops.ones_like(label)
+    for total, term in zip(totals, terms, strict=True):
+        ops.assign(total + term.sum(), total)
+    return totals

@@ -11,9 +11,8 @@ from umiak._core import Tensor
 from umiak._files import whole_file
 from umiak._files.whole_file import Saved
 from umiak._graph.mode import default_main_program, mode_guard
-from umiak._graph.program import Program
+from umiak._graph.program import Program, require_fit
 from umiak._graph.scope import global_scope
-from umiak.static._checkpoint import require_fit
 from umiak.static._eager_state import eager_state
 from umiak.static._executor import Executor
 

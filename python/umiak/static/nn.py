@@ -5,22 +5,73 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from umiak import _paths
 from umiak._core import Tensor, functional, ops
-from umiak._graph.control_flow import cond, while_loop
+from umiak._graph.control_flow import case, cond, switch_case, while_loop
 from umiak._parameters.initializer import Constant
 from umiak._parameters.parameter import AttrLike, new_parameter
 from umiak._runtime.arguments import as_list
 from umiak.nn._activation import activation_named
+from umiak.nn.functional import bilinear
+from umiak.static._callbacks import py_func, static_pylayer
+from umiak.static._convolutions import (
+    conv2d,
+    conv2d_transpose,
+    conv3d,
+    conv3d_transpose,
+    deform_conv2d,
+    row_conv,
+)
+from umiak.static._layers import Attr, activated, new_bias, new_weight
+from umiak.static._nce import nce
+from umiak.static._norms import batch_norm, group_norm, instance_norm, prelu, spectral_norm
+from umiak.static._sequences import (
+    sequence_conv,
+    sequence_expand,
+    sequence_first_step,
+    sequence_last_step,
+    sequence_pool,
+    sequence_softmax,
+)
 from umiak.utils import unique_name
 
-__all__ = ["cond", "embedding", "fc", "layer_norm", "while_loop"]
+__all__ = [
+    "batch_norm",
+    "bilinear_tensor_product",
+    "case",
+    "cond",
+    "conv2d",
+    "conv2d_transpose",
+    "conv3d",
+    "conv3d_transpose",
+    "deform_conv2d",
+    "embedding",
+    "fc",
+    "group_norm",
+    "instance_norm",
+    "layer_norm",
+    "nce",
+    "prelu",
+    "py_func",
+    "row_conv",
+    "sequence_conv",
+    "sequence_expand",
+    "sequence_first_step",
+    "sequence_last_step",
+    "sequence_pool",
+    "sequence_softmax",
+    "spectral_norm",
+    "static_pylayer",
+    "switch_case",
+    "while_loop",
+]
 
 
 def fc(
     x: Tensor | Sequence[Tensor],
     size: int,
     num_flatten_dims: int = 1,
-    weight_attr: AttrLike | Sequence[AttrLike] = None,
+    weight_attr: Attr | Sequence[Attr] = None,
     bias_attr: AttrLike = None,
     activation: str | None = None,
     name: str | None = None,
@@ -46,10 +97,8 @@ def fc(
             )
         flat.append(part if kept == part.ndim - 1 else ops.flatten(part, kept))
         shape = [math.prod(part.shape[kept:]), size]
-        weights.append(new_parameter(owner, shape, part.dtype, attr, False, None))
-    bias = None
-    if bias_attr is not False:
-        bias = new_parameter(owner, [size], inputs[0].dtype, bias_attr, True, None)
+        weights.append(new_weight(owner, shape, part.dtype, attr))
+    bias = new_bias(owner, [size], inputs[0].dtype, bias_attr)
 
     out = functional.linear(flat[0], weights[0], bias)
     for part, weight in zip(flat[1:], weights[1:], strict=True):
@@ -110,8 +159,29 @@ def layer_norm(
     return out if activate is None else _label(activate(out), f"{owner}.tmp_3")
 
 
+def bilinear_tensor_product(
+    x: Tensor,
+    y: Tensor,
+    size: int,
+    act: str | None = None,
+    name: str | None = None,
+    param_attr: Attr = None,
+    bias_attr: AttrLike = None,
+) -> Tensor:
+    """Returns `act(x @ weight[k] @ y + bias[k])` for each pair of rows, and each k below `size`."""
+    if x.ndim != 2 or y.ndim != 2:
+        raise ValueError(f"bilinear_tensor_product: needs matrices, got {x.shape} and {y.shape}")
+    owner = name or unique_name.generate("bilinear_tensor_product")
+    weight = new_weight(owner, [size, x.shape[1], y.shape[1]], x.dtype, param_attr)
+    bias = new_bias(owner, [1, size], x.dtype, bias_attr)
+    return activated("bilinear_tensor_product", bilinear(x, y, weight, bias), act)
+
+
 def _label(out: Tensor, name: str) -> Tensor:
     """Gives a result Paddle's name for it, unless a layer of the same name has used that."""
     with contextlib.suppress(ValueError):
         out.name = name
     return out
+
+
+_paths.serve(globals())

@@ -4,6 +4,7 @@ import itertools
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 __all__ = ["generate", "guard", "switch"]
 
@@ -28,11 +29,18 @@ def generate(key: str) -> str:
     return generator(key)
 
 
-def switch(new_generator: UniqueNameGenerator | None = None) -> UniqueNameGenerator:
-    """Installs a generator, by default a fresh one, and returns the one that it replaces."""
+def switch(
+    new_generator: Any = None, new_para_name_checker: set[str] | None = None
+) -> tuple[UniqueNameGenerator, set[str]]:
+    """Installs a generator, by default a fresh one. Returns the one before, and the names that its
+    parameters took; those two restore it, as a pair or apart."""
     global generator
+    if isinstance(new_generator, tuple):
+        return switch(*new_generator)
     previous, generator = generator, new_generator or UniqueNameGenerator()
-    return previous
+    if new_para_name_checker is not None:
+        generator._taken = new_para_name_checker
+    return previous, previous._taken
 
 
 @contextmanager

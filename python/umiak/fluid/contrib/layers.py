@@ -2,11 +2,13 @@
 
 from typing import Any
 
+from umiak import static
 from umiak._core import Tensor
-from umiak._graph.mode import default_main_program
+from umiak._graph.mode import default_main_program, mode_guard
 from umiak._parameters.parameter import AttrLike
 from umiak.fluid import layers
 from umiak.fluid._mode import beside
+from umiak.fluid._variable import Symbol
 from umiak.fluid.layers import index_sample
 from umiak.fluid.layers._cells import (
     Activation,
@@ -129,19 +131,5 @@ def shuffle_batch(x: Tensor, seed: int | Tensor | None = None) -> Tensor:
 def ctr_metric_bundle(input: Tensor, label: Tensor) -> tuple[Tensor, ...]:
     """Returns sums over all runs: of the squared and the absolute error, the predictions, their
     sigmoids, the labels, and 1 for each sample."""
-    absolute, squared, *others = (
-        layers.create_global_var([1], 0, "float32", True) for _ in range(6)
-    )
-    totals = squared, absolute, *others
-    error = input - label
-    terms = (
-        layers.square(error),
-        layers.abs(error),
-        input,
-        layers.sigmoid(input),
-        label,
-        layers.ones_like(label),
-    )
-    for total, term in zip(totals, terms, strict=True):
-        layers.assign(total + layers.reduce_sum(term), total)
-    return totals
+    with mode_guard(dynamic=False):
+        return tuple(map(Symbol, static.ctr_metric_bundle(Tensor(input), Tensor(label))))

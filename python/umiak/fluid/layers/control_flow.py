@@ -1,12 +1,12 @@
 """Blocks that run on a condition or in a loop, and the arrays of tensors that loops fill."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 from typing import Any
 
 from umiak import _core
 from umiak._core import Tensor
+from umiak._graph.control_flow import by_index, first_that_holds
 from umiak._graph.mode import default_main_program
 from umiak.fluid._mode import beside, in_dygraph_mode, is_recorded
 from umiak.fluid._variable import new_variable
@@ -120,11 +120,7 @@ def case(
     name: Name = None,
 ) -> Any:
     """Calls the first function whose condition holds, or else the default or the last."""
-    pairs = list(pred_fn_pairs)
-    chosen = default or pairs.pop()[1]
-    for pred, function in reversed(pairs):
-        chosen = partial(cond, pred, function, chosen)
-    return chosen()
+    return first_that_holds(cond, pred_fn_pairs, default)
 
 
 def switch_case(
@@ -134,8 +130,7 @@ def switch_case(
 
     They are a list, a dict by index, or a list of pairs of an index and a function.
     """
-    is_list = not isinstance(branch_fns, Mapping) and callable(branch_fns[0])
-    functions = sorted(dict(enumerate(branch_fns) if is_list else branch_fns).items())
+    functions = by_index(branch_fns)
     with beside(branch_index):
         tests = [
             equal(branch_index, fill_constant([1], branch_index.dtype, n)) for n, _ in functions

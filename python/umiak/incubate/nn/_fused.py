@@ -2,7 +2,7 @@
 
 from umiak._core import Tensor, ops
 from umiak._parameters.parameter import AttrLike
-from umiak.incubate.nn.functional import fused_linear
+from umiak.incubate.nn.functional import fused_dropout_add, fused_linear
 from umiak.nn._layer import Layer
 
 
@@ -26,3 +26,16 @@ class FusedLinear(Layer):
 
     def forward(self, input: Tensor) -> Tensor:
         return fused_linear(input, self.weight, self.bias, self.transpose_weight)
+
+
+class FusedDropoutAdd(Layer):
+    """Computes `dropout(x) + y`."""
+
+    def __init__(
+        self, p: float = 0.5, mode: str = "upscale_in_train", name: str | None = None
+    ) -> None:
+        super().__init__()
+        self.p, self.mode, self.name = p, mode, name
+
+    def forward(self, x: Tensor, y: Tensor) -> Tensor:
+        return fused_dropout_add(x, y, self.p, self.training, self.mode)

@@ -9,9 +9,11 @@ The pass knows nothing of tensors. `jit/_tracing` is the runtime, and finds out 
 are variables of a program.
 """
 
+import ast
 from types import CodeType, FunctionType, ModuleType
 
-from umiak.jit._rewriting.source import Sources
+from umiak.jit._rewriting.log import report
+from umiak.jit._rewriting.source import Definition, Sources
 from umiak.jit._rewriting.statements import rewrite_function
 
 
@@ -39,5 +41,19 @@ class Rewriter:
     def _code_for(self, function: FunctionType) -> CodeType | None:
         if (found := self._sources.definition_of(function)) is None:
             return None
-        is_in_class = "__class__" in function.__code__.co_freevars
-        return found.compile(rewrite_function(found.node, is_in_class), self._runtime)
+        node = _rewritten(found)
+        report(function.__qualname__, node)
+        return found.compile(node, self._runtime)
+
+
+def _rewritten(found: Definition) -> ast.FunctionDef:
+    return rewrite_function(found.node, "__class__" in found.original.co_freevars)
+
+
+def rewritten_source(function: FunctionType) -> str:
+    """Returns the text of a function after the pass."""
+    if (found := Sources().definition_of(function)) is None:
+        raise OSError(f"to_static: cannot find the source of {function.__qualname__}")
+    node = _rewritten(found)
+    node.name = function.__name__
+    return ast.unparse(ast.fix_missing_locations(node))
