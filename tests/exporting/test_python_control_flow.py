@@ -370,6 +370,17 @@ def test_marked_functions_and_ignored_modules_are_left_alone(exported, tmp_path,
             exported(function, [None, 6])
 
 
+def test_a_marked_function_still_decides_on_shapes(exported):
+    @jit.not_to_static
+    def residual(x, y):
+        return x + y if x.shape == y.shape else y
+
+    def model(x):
+        return residual(x, x[:2] * 2).sum(0)
+
+    agree(exported(model, [None, 6]), model)
+
+
 def test_source_that_was_edited_since_the_import_is_not_used(exported, tmp_path):
     path, scope = tmp_path / "edited.py", {}
     path.write_text("def scale(x):\n    return x * 3\n")

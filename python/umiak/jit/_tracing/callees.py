@@ -30,7 +30,7 @@ _CALLERS = {id(each) for each in (cond, while_loop, map, filter, functools.reduc
 
 
 def not_to_static(func: Callable[..., Any] | None = None) -> Any:
-    """Returns the function, whose control flow `jit.save` will leave as it is."""
+    """Returns the function, whose control flow `jit.save` will leave unless it reads a `shape`."""
     if func is None:
         return not_to_static
     vars(getattr(func, "__func__", func))["_is_left_alone"] = True
@@ -165,9 +165,9 @@ def _is_users(function: Any) -> bool:
 
 def _function(function: Any) -> Any:
     module = f"{function.__globals__.get('__name__')}."
-    if "_is_left_alone" in vars(function) or any(
-        module.startswith(f"{name}.") for name in _ignored_modules
-    ):
+    # The mark is a way to decide on sizes that Paddle shows as -1, which here are variables.
+    is_marked = "_is_left_alone" in vars(function) and "shape" not in function.__code__.co_names
+    if is_marked or any(module.startswith(f"{name}.") for name in _ignored_modules):
         return function
     return current().rewrite(function) if _is_users(function) else _rewrapped(function)
 

@@ -248,16 +248,16 @@ Tensor write_interpolate(const Call& call) {
   const Tensor& x = call.x();
   const std::string& mode = call.text("mode");
   Numbers sizes = image.numbers("sizes");
-  std::vector<double> factors;
-  for (const Scalar& factor : scalars_in(call.constant("factors")))
-    factors.push_back(factor.real());
+  Numbers factors = call.numbers("factors");
   if (factors.size() == 1) factors.resize(static_cast<size_t>(x.rank() - 2), factors[0]);
   if (mode == "area" || call.flag("recompute_factors")) {
-    for (int axis = image.first_axis(); const double factor : std::exchange(factors, {})) {
+    for (int axis = image.first_axis(); const Operand& factor : std::exchange(factors, {})) {
       const Operand size = size_of(x, axis++);
-      sizes.push_back(size.is_tensor()
-                          ? Operand(cast(scalar(size, DType::Float64) * factor, DType::Int64))
-                          : Operand(static_cast<int64_t>(size.scalar().real() * factor)));
+      sizes.push_back(
+          size.is_tensor() || factor.is_tensor()
+              ? Operand(cast(scalar(size, DType::Float64) * scalar(factor, DType::Float64),
+                             DType::Int64))
+              : Operand(static_cast<int64_t>(size.scalar().real() * factor.scalar().real())));
     }
   }
   if (mode == "area") return image.pool(sizes, "avg", true);
@@ -278,12 +278,21 @@ Tensor write_interpolate(const Call& call) {
     if (!sizes[i].is_tensor())
       stated[3 - sizes.size() + i] = static_cast<int32_t>(sizes[i].scalar().integer());
   }
+  std::vector<double> scale;
+  Tensors late_scale;
+  for (const Operand& factor : factors) {
+    if (std::ranges::any_of(factors, &Operand::is_tensor)) {
+      late_scale.push_back(argument(factor, DType::Float32));
+    } else {
+      scale.push_back(factor.scalar().real());
+    }
+  }
   const Inputs inputs{stays_line ? x : image.x(), Tensor(), is_late ? Input(late) : Tensor(),
-                      Tensor()};
+                      late_scale.empty() ? Tensor() : concat(late_scale, 0)};
   Settings settings{{"out_d", stated[0]},
                     {"out_h", stated[1]},
                     {"out_w", stated[2]},
-                    {"scale", factors},
+                    {"scale", scale},
                     {"interp_method", method},
                     {"align_corners", call.flag("align_corners")},
                     {"align_mode", call.flag("half_pixel") ? 0 : 1}};
