@@ -12,8 +12,11 @@ from pathlib import Path
 
 import numpy as np
 
+import umiak
 from tests.parity.exchange import exchange_findings
+from tests.parity.signatures import resolve
 from tests.processes import PATH_TO_TESTS, ROOT
+from umiak._paths.lookup import Absent
 
 PAGE = ROOT / "docs" / "compatibility.md"
 FIGURES = re.compile(r"(?<=<!-- scripts/compare -->\n).*(?=<!-- end -->)", re.S)
@@ -195,12 +198,30 @@ def unexercised_findings(ours, theirs, signatures, their_signatures):
             yield f"{path}: Paddle runs none of its samples"
 
 
-def figures(ours, theirs, signatures, their_signatures, loose):
-    lines = ["| Module | Public names in Paddle | In umiak |", "| --- | ---: | ---: |"]
+def is_implemented(path):
+    """Whether umiak has the name, and not only so that its import succeeds."""
+    home, _, name = path.rpartition(".")
+    found = getattr(resolve(umiak, home), name, Absent)
+    return not (isinstance(found, type) and issubclass(found, Absent))
+
+
+def coverage(their_signatures):
+    lines = [
+        "| Module | Public names in Paddle | In umiak | The rest |",
+        "| --- | ---: | ---: | --- |",
+    ]
+    public = present = 0
     for module, names in their_signatures.items():
-        names = {name for name in names if "." not in name}
+        names = sorted(name for name in names if "." not in name)
+        rest = [f"`{name}`" for name in names if not is_implemented(f"{module}.{name}")]
         title = f"paddle.{module}".rstrip(".")
-        lines.append(f"| `{title}` | {len(names)} | {len(names & set(signatures[module]))} |")
+        lines.append(f"| `{title}` | {len(names)} | {len(names) - len(rest)} | {', '.join(rest)} |")
+        public, present = public + len(names), present + len(names) - len(rest)
+    return [*lines, f"| all | {public} | {present} | |"]
+
+
+def figures(ours, theirs, their_signatures, loose):
+    lines = coverage(their_signatures)
     alias_cases = sum(case["path"] == "aliases" for case in ours.values())
     ours = {label: case for label, case in ours.items() if case["path"] != "aliases"}
     theirs = {label: theirs[label] for label in ours}
@@ -247,7 +268,7 @@ def main():
     if re.search(args.pattern, "checkpoints"):
         findings += exchange_findings({"umiak": sys.executable, "paddle": args.paddle_python})
     if not args.pattern:
-        current = FIGURES.sub(figures(ours, theirs, signatures, their_signatures, loose), page)
+        current = FIGURES.sub(figures(ours, theirs, their_signatures, loose), page)
         if args.write:
             PAGE.write_text(current, "utf-8")
         elif current != page:

@@ -2,38 +2,17 @@
 
 import contextlib
 import functools
+import importlib
 import inspect
 import numbers
 
-MODULES = (
-    "",
-    "Tensor",
-    "amp",
-    "audio.features",
-    "audio.functional",
-    "autograd",
-    "callbacks",
-    "distribution",
-    "fft",
-    "geometric",
-    "io",
-    "linalg",
-    "metric",
-    "nn",
-    "nn.functional",
-    "nn.initializer",
-    "nn.utils",
-    "optimizer",
-    "optimizer.lr",
-    "regularizer",
-    "signal",
-    "static",
-    "static.nn",
-    "vision.datasets",
-    "vision.models",
-    "vision.ops",
-    "vision.transforms",
-)
+MODULES = """
+    Tensor amp amp.debugging audio audio.backends audio.datasets audio.features audio.functional
+    autograd callbacks device device.cuda distribution fft geometric incubate incubate.nn io jit
+    linalg metric nn nn.functional nn.initializer nn.utils optimizer optimizer.lr regularizer signal
+    sparse sparse.nn sparse.nn.functional static static.nn text utils vision vision.datasets
+    vision.models vision.ops vision.transforms
+"""
 VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 
 
@@ -69,7 +48,9 @@ def describe(function):
 def public_signatures(library):
     """Returns the signatures by module and name. A layer's `forward` is under "Name.forward"."""
     found = {}
-    for path in MODULES:
+    for path in ("", *MODULES.split()):
+        with contextlib.suppress(ImportError):  # Paddle does not import all of them itself.
+            importlib.import_module(f"{library.__name__}.{path}")
         module = resolve(library, path)
         listed = getattr(module, "__all__", None) or dir(module or object)
         found[path] = {}
