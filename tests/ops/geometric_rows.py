@@ -56,8 +56,15 @@ def reindex_graph(x, neighbors, count, *buffers):
     return sources, np.arange(len(x), dtype=x.dtype).repeat(count), np.array(nodes)
 
 
+def reindex_heter_graph(x, neighbors, count, *buffers):
+    sources, _, nodes = reindex_graph(x, np.concatenate(neighbors), sum(count))
+    return sources, np.concatenate([np.arange(len(x)).repeat(own) for own in count]), nodes
+
+
 GRAPH = np.array([3, 2, 0, 3, 1, 0]), np.array([0, 2, 2, 5, 6])
 SAMPLED = np.array([5, 1, 2]), np.array([8, 9, 0, 1, 5, 6, 8]), np.int32([2, 3, 2])
+WEIGHTS = np.float32([1, 2, 3, 1, 2, 1])
+KINDS = SAMPLED[0], [SAMPLED[1], np.array([7, 2, 9])], [SAMPLED[2], np.int32([0, 2, 1])]
 SCRATCH = np.full(10, -1, "int32")
 TWICE = "gradient of equal extremes in `geometric`"
 
@@ -103,6 +110,21 @@ ROWS = [
             Args(*map(np.int32, GRAPH), np.int32([3, 0]), 2, perm_buffer=np.int32(range(6))),
             (*GRAPH, np.array([2, 2, 3]), 3, np.arange(6) * 10, True),
         ],
+        ["int64"],
+    ),
+    Row(
+        "geometric.weighted_sample_neighbors",
+        lambda row, colptr, _weights, *rest: sample_neighbors(row, colptr, *rest),
+        [
+            (*GRAPH, WEIGHTS, np.array([2, 1, 0])),
+            (*GRAPH, WEIGHTS, np.array([2, 2, 3]), 3, np.arange(6) * 10, True),
+        ],
+        ["int64"],
+    ),
+    Row(
+        "geometric.reindex_heter_graph",
+        reindex_heter_graph,
+        [KINDS, (*KINDS, SCRATCH, SCRATCH)],
         ["int64"],
     ),
     Row(

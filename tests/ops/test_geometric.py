@@ -92,3 +92,14 @@ def test_many_weighted_messages_equal_a_gather_and_a_scatter(width, pool, thread
 def test_a_message_between_unknown_nodes_is_refused(sources, targets):
     with pytest.raises((IndexError, ValueError), match="send_u_recv: .*out of range"):
         geometric.send_u_recv(umiak.ones([3, 2]), to_tensor(sources), to_tensor(targets))
+
+
+def test_neighbours_are_drawn_by_weight_and_without_repeats():
+    row, starts = umiak.arange(5), umiak.to_tensor([0, 1, 5])
+    weights, nodes = umiak.to_tensor([9.0, 1, 0, 3, 4]), umiak.ones([4000], "int64")
+    drawn, counts = umiak.geometric.weighted_sample_neighbors(row, starts, weights, nodes, 1)
+    assert counts.tolist() == [1] * 4000
+    shares = np.bincount(drawn.numpy(), minlength=5) / 4000
+    np.testing.assert_allclose(shares, [0, 1 / 8, 0, 3 / 8, 1 / 2], atol=0.04)
+    drawn, _ = umiak.geometric.weighted_sample_neighbors(row, starts, weights, nodes[:9], 3)
+    assert drawn.tolist() == [1, 3, 4] * 9

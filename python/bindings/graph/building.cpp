@@ -224,11 +224,12 @@ const Family kBuilding([](Api& api) {
       "variable_block(variable)", "Returns the block that it lies in.", [](const Tensor& variable) {
         return static_cast<int64_t>(ProgramSymbol::of({"Program"}, variable).variable().block);
       });
-  api.internal(
-      "is_variable_of(program, x)", "Returns whether `x` is one of the program's variables.",
-      [](const ProgramHandle& program, const Tensor& x) {
-        return x.is_symbol() && ProgramSymbol::of({"Program"}, x).program() == program.shared;
-      });
+  api.internal("is_variable_of(program, x)",
+               "Returns whether `x` is one of the program's variables.",
+               [](const ProgramHandle& program, const Tensor& x) {
+                 const auto* symbol = dynamic_cast<const ProgramSymbol*>(x.symbol().get());
+                 return symbol != nullptr && symbol->program() == program.shared;
+               });
   api.property("lod_level", "The number of levels in its LoD.", [](const Tensor& self) {
     return static_cast<int64_t>(self.is_symbol()
                                     ? ProgramSymbol::of({"Program"}, self).variable().lod_level

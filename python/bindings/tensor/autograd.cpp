@@ -1,6 +1,7 @@
 #include "bindings/machinery/api.h"
 #include "bindings/machinery/gil.h"
 #include "bindings/tensor/cycles.h"
+#include "bindings/tensor/memory.h"
 #include "bindings/tensor/numpy.h"
 #include "umiak/autograd/engine.h"
 #include "umiak/autograd/sink.h"
@@ -39,6 +40,21 @@ std::vector<std::optional<Tensor>> gradients(const Tensors& outputs, const Tenso
       grad(outputs, inputs, seeds_of(seeds),
            {retain_graph.value_or(create_graph), create_graph, allow_unused, constants});
   return {results.begin(), results.end()};
+}
+
+/// `gradients`, which sees the values of sparse tensors in their place.
+nb::object any_gradients(nb::handle outputs, nb::handle inputs, nb::handle seeds,
+                         std::optional<bool> retain_graph, bool create_graph, bool only_inputs,
+                         bool allow_unused, const std::optional<Tensors>& no_grad_vars) {
+  const auto from = from_python<Tensors>(outputs, {"grad", "outputs"});
+  const auto to = from_python<Tensors>(inputs, {"grad", "inputs"});
+  if (std::ranges::any_of(from, is_coo_or_csr) || std::ranges::any_of(to, is_coo_or_csr)) {
+    return nb::module_::import_("umiak.sparse._tensor")
+        .attr("grad")(outputs, inputs, seeds, to_python(retain_graph), create_graph, only_inputs,
+                      allow_unused, to_python(no_grad_vars));
+  }
+  return to_python(gradients(from, to, from_python<Seeds>(seeds, {"grad", "grad_outputs"}),
+                             retain_graph, create_graph, only_inputs, allow_unused, no_grad_vars));
 }
 
 nb::object register_hook(const Tensor& self, nb::handle hook) {
@@ -141,7 +157,7 @@ const Family kAutograd([](Api& api) {
       "grad(outputs, inputs, grad_outputs=None, retain_graph=None, create_graph=False, "
       "only_inputs=True, allow_unused=False, no_grad_vars=None)",
       "Returns the gradients of `outputs` with respect to `inputs`, and changes no `grad`.",
-      gradients);
+      any_gradients);
   api.internal("append_gradients(targets, inputs, target_gradients, no_grad_set)",
                "Appends a backward pass to a program, and returns the gradients' variables.",
                [](const Tensors& targets, const Tensors& inputs, const Seeds& seeds,

@@ -29,6 +29,22 @@ class Uninitialized final : public Symbol {
   Place place_;
 };
 
+/// All that C++ sees of a COO or CSR tensor, whose parts Python holds. It keeps every op out as
+/// `Uninitialized` does.
+class SparseShell final : public Symbol {
+ public:
+  const std::string& name() const override { fail(); }
+  Recorder& recorder() const override { fail(); }
+  bool is_leaf() const override { return true; }
+  void set_stop_gradient(bool /*stop*/) override { fail(); }
+
+  [[noreturn]] static void fail() {
+    throw Error(
+        ErrorKind::Type,
+        "needs a dense tensor, got a sparse one: use paddle.sparse, values() or to_dense()");
+  }
+};
+
 const Uninitialized* as_uninitialized(const Tensor& tensor) {
   return dynamic_cast<const Uninitialized*>(tensor.symbol().get());
 }
@@ -63,6 +79,10 @@ const Family kMemory([](Api& api) {
                [](const Shape& shape, DType dtype, Place place) {
                  return uninitialized({shape, dtype}, place, {}, true);
                });
+  api.internal("sparse_shell(shape, dtype)", "Returns a tensor that every op refuses as sparse.",
+               [](const Shape& shape, DType dtype) {
+                 return Tensor(std::make_shared<SparseShell>(), {shape, dtype}, true);
+               });
   api.internal("widen_grad(leaf)", "Has a leaf of 16 bits collect its gradient in float32.",
                widen_grad);
   api.member("_is_initialized(self)", "Returns whether it has memory.", is_initialized);
@@ -94,6 +114,10 @@ const Family kMemory([](Api& api) {
 }  // namespace
 
 bool is_initialized(const Tensor& tensor) { return as_uninitialized(tensor) == nullptr; }
+
+bool is_coo_or_csr(const Tensor& tensor) {
+  return dynamic_cast<const SparseShell*>(tensor.symbol().get()) != nullptr;
+}
 
 Place destination_of(const Tensor& tensor) {
   const Uninitialized* waiting = as_uninitialized(tensor);

@@ -12,4 +12,7 @@ bool is_initialized(const Tensor& tensor);
 /// Where it lies, or will once it has memory.
 Place destination_of(const Tensor& tensor);
 
+/// Whether it is one of `paddle.sparse`'s tensors.
+bool is_coo_or_csr(const Tensor& tensor);
+
 }  // namespace umiak::python

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from umiak._composed import op
 from umiak._composed._sizes import size_of
 from umiak._core import Tensor, linalg, ops
@@ -96,8 +98,15 @@ def ormqr(
     return q @ y if left else y @ q
 
 
-def _randomized_svd(function: str, x: Tensor, q: int | None, niter: int) -> tuple[Tensor, ...]:
-    """Halko, Martinsson and Tropp's subspace iteration."""
+def randomized_svd(
+    function: str,
+    x: Tensor,
+    q: int | None,
+    niter: int,
+    times: Callable[[Tensor], Tensor],
+    adjoint_times: Callable[[Tensor], Tensor],
+) -> tuple[Tensor, ...]:
+    """Halko, Martinsson and Tropp's subspace iteration, which needs only products with `x`."""
     sides = [size for size in x.shape[-2:] if size >= 0]
     count = min([6, *sides]) if q is None else q
     if not 0 <= niter <= _MOST_ROUNDS or count < 0 or any(count > side for side in sides):
@@ -105,11 +114,15 @@ def _randomized_svd(function: str, x: Tensor, q: int | None, niter: int) -> tupl
             f"{function}: needs a q from 0 to the shorter side and a niter up to {_MOST_ROUNDS}, "
             f"got {count} and {niter} for shape {x.shape}"
         )
-    basis = linalg.qr(x @ ops.randn([size_of(x, -1), count]).astype(x.dtype))[0]
+    basis = linalg.qr(times(ops.randn([size_of(x, -1), count]).astype(x.dtype)))[0]
     for _ in range(niter):
-        basis = linalg.qr(x @ linalg.qr(_adjoint(x) @ basis)[0])[0]
-    u, s, vh = linalg.svd(_adjoint(basis) @ x)
+        basis = linalg.qr(times(linalg.qr(adjoint_times(basis))[0]))[0]
+    u, s, vh = linalg.svd(_adjoint(adjoint_times(basis)))
     return basis @ u, s, _adjoint(vh)
+
+
+def _randomized_svd(function: str, x: Tensor, q: int | None, niter: int) -> tuple[Tensor, ...]:
+    return randomized_svd(function, x, q, niter, x.matmul, _adjoint(x).matmul)
 
 
 @op

@@ -74,6 +74,10 @@ MEMBERS = {
     "_core.ops": "add_n broadcast_shape broadcast_tensors concat is_tensor scatter_nd stack",
     "_parameters.parameter": "create_parameter",
     "base._variable": "block create_tensor type",
+    "sparse._members": """
+        coalesce cols crows dense_dim indices is_coalesced is_sparse is_sparse_coo is_sparse_csr nnz
+        sparse_dim to_sparse_coo to_sparse_csr values
+    """,
 }
 
 

@@ -37,6 +37,8 @@ _TENSOR_TYPES = " ".join(
         "Short",
     )
 )
+_SPARSE_FUNCTIONS = "activation conv pooling transformer"
+_SPARSE_LAYERS = "activation conv norm pooling"
 _TENSOR_MODULES = "attribute creation logic manipulation math ops random search stat"
 
 SECOND_PATHS: dict[str, str] = {
@@ -129,6 +131,10 @@ SECOND_PATHS: dict[str, str] = {
     "utils.dlpack": "from_dlpack=from_dlpack to_dlpack=to_dlpack",
     "utils": "utils.layers_utils require_version=fluid.framework.require_version",
     **{f"vision.models.mobilenetv{number}": "vision.models.mobilenet" for number in "123"},
+    **{
+        f"sparse.nn.functional.{name}": "sparse.nn.functional" for name in _SPARSE_FUNCTIONS.split()
+    },
+    **{f"sparse.nn.layer.{name}": "sparse.nn" for name in _SPARSE_LAYERS.split()},
     **distributed.SECOND_PATHS,
 }
 

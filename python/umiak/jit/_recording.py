@@ -55,7 +55,8 @@ def record(
     """Calls a function or layer with a variable for each InputSpec; for testing, in eval mode."""
     layers, loose = _state_of(function)
     parts = [part for layer in layers for part in layer.sublayers(include_self=True)]
-    named = loose | _tensors_of(layers)
+    # A sparse tensor's parts enter the program as constants.
+    named = {name: x for name, x in (loose | _tensors_of(layers)).items() if not x.is_sparse()}
     if any(tensor._is_symbol() for tensor in named.values()):
         raise ValueError(
             f"{caller}: the layer was made in static mode; use static.save_inference_model"

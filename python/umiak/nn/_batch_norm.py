@@ -227,6 +227,10 @@ class SyncBatchNorm(_BatchNormBase):
         return (y if self.bias is None else y + self.bias.reshape(shape)).astype(x.dtype)
 
     @classmethod
+    def _replacement_class(cls, layer: Layer) -> "type[SyncBatchNorm]":
+        return cls
+
+    @classmethod
     def convert_sync_batchnorm(cls, layer: Layer) -> Layer:
         """Returns `layer` with each `BatchNorm1D`, `2D` and `3D` in it replaced by this class.
 
@@ -234,7 +238,8 @@ class SyncBatchNorm(_BatchNormBase):
         """
         converted = layer
         if isinstance(layer, _BatchNormBase):
-            converted = cls(layer._num_features, layer._momentum, layer._epsilon)
+            kind = cls._replacement_class(layer)
+            converted = kind(layer._num_features, layer._momentum, layer._epsilon)
             kept = "training _dtype _name _data_format _use_global_stats _weight_attr _bias_attr"
             for field in (*kept.split(), "weight", "bias", "_mean", "_variance"):
                 setattr(converted, field, getattr(layer, field))

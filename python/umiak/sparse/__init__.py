@@ -1,8 +1,75 @@
-"""Sparse tensors in coordinate form (COO): building them, merging their entries and products."""
+"""Sparse tensors in coordinate (COO) and compressed sparse row (CSR) form, and their functions."""
 
 from umiak import _paths
-from umiak.sparse._coo import coalesce, matmul, sparse_coo_tensor, transpose
+from umiak.sparse._products import masked_matmul, matmul, mv, pca_lowrank
+from umiak.sparse.binary import add, divide, is_same_shape, mask_as, multiply, subtract
+from umiak.sparse.creation import sparse_coo_tensor, sparse_csr_tensor
+from umiak.sparse.multiary import addmm
+from umiak.sparse.unary import (
+    abs,
+    asin,
+    asinh,
+    atan,
+    atanh,
+    cast,
+    coalesce,
+    deg2rad,
+    expm1,
+    isnan,
+    log1p,
+    neg,
+    pow,
+    rad2deg,
+    reshape,
+    sin,
+    sinh,
+    slice,
+    sqrt,
+    square,
+    sum,
+    tan,
+    tanh,
+    transpose,
+)
 
-__all__ = ["coalesce", "matmul", "sparse_coo_tensor", "transpose"]
+__all__ = [
+    "abs",
+    "add",
+    "addmm",
+    "asin",
+    "asinh",
+    "atan",
+    "atanh",
+    "cast",
+    "coalesce",
+    "deg2rad",
+    "divide",
+    "expm1",
+    "is_same_shape",
+    "isnan",
+    "log1p",
+    "mask_as",
+    "masked_matmul",
+    "matmul",
+    "multiply",
+    "mv",
+    "neg",
+    "pca_lowrank",
+    "pow",
+    "rad2deg",
+    "reshape",
+    "sin",
+    "sinh",
+    "slice",
+    "sparse_coo_tensor",
+    "sparse_csr_tensor",
+    "sqrt",
+    "square",
+    "subtract",
+    "sum",
+    "tan",
+    "tanh",
+    "transpose",
+]
 
 _paths.serve(globals())

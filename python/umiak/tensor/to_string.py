@@ -55,14 +55,30 @@ def format_tensor(tensor: Tensor) -> str:
         f"Tensor(shape={list(tensor.shape)}, dtype={dtype_name(tensor.dtype)}, "
         f"place={tensor.place}, stop_gradient={tensor.stop_gradient},"
     )
+    return f"{head}\n{_INDENT}{_format_values(tensor, _INDENT)})"
+
+
+def format_parts(tensor: Tensor, parts: dict[str, Tensor]) -> str:
+    """Returns the text of a sparse tensor, which shows its indices and values."""
+    lines = [
+        f"Tensor(shape={list(tensor.shape)}, dtype={tensor.dtype}, place={tensor.place}, "
+        f"stop_gradient={tensor.stop_gradient}"
+    ]
+    for name, part in parts.items():
+        label = f"{_INDENT}{name}="
+        lines.append(label + _format_values(part, label))
+    return ", \n".join(lines) + ")"
+
+
+def _format_values(tensor: Tensor, prefix: str) -> str:
     with mode_guard(dynamic=True):
         values = tensor.detach().to_dense()
         if values.dtype == DataType.BFLOAT16:
             values = values.astype("float32")
-    return f"{head}\n{_INDENT}{_format_array(values.numpy())})"
+    return _format_array(values.numpy(), prefix)
 
 
-def _format_array(array: NDArray[Any]) -> str:
+def _format_array(array: NDArray[Any], prefix: str) -> str:
     shown: list[str] = []
 
     def measure(element: Any) -> str:
@@ -74,7 +90,7 @@ def _format_array(array: NDArray[Any]) -> str:
             array,
             max_line_width=_options.linewidth,
             separator=", ",
-            prefix=_INDENT,
+            prefix=prefix,
             formatter={"all": formatter},
             threshold=_options.threshold,
             edgeitems=_options.edgeitems,

@@ -32,7 +32,7 @@ class Change:
 
 
 def is_tensor(value: Any) -> bool:
-    return isinstance(value, Tensor) and not isinstance(value, Number)
+    return isinstance(value, Tensor) and not isinstance(value, Number) and not value.is_sparse()
 
 
 def changes_between(before: Snapshot, after: Snapshot) -> list[Change]:

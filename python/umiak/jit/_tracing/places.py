@@ -218,7 +218,7 @@ class Elements(Place):
 def places_in(value: Any) -> list[Place]:
     """Returns the places that an object itself has."""
     if isinstance(value, Tensor):
-        return [] if isinstance(value, Number) else [Binding(value)]
+        return [] if isinstance(value, Number) or value.is_sparse() else [Binding(value)]
     if isinstance(value, Layer):
         return [LayerAttributes(value)]
     if isinstance(value, np.ndarray):

@@ -1,4 +1,5 @@
 #include "umiak/kernels/cuda/runs.h"
+#include "umiak/kernels/cuda/sparse_products.h"
 
 namespace umiak::cuda {
 namespace {
@@ -52,6 +53,10 @@ SortedSlots sort_rows(const Array& rows, int64_t height) {
   });
 }
 
-void install(SparseKernels& table) { table.merge_rows.function = merge_rows; }
+void install(SparseKernels& table) {
+  table.merge_rows.function = merge_rows;
+  table.csr_matmul.function = csr_matmul;
+  table.sampled_matmul.function = sampled_matmul;
+}
 
 }  // namespace umiak::cuda

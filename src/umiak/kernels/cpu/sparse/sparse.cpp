@@ -4,6 +4,7 @@
 
 #include "umiak/core/parallel.h"
 #include "umiak/kernels/cpu/backend.h"
+#include "umiak/kernels/cpu/sparse/products.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "umiak/kernels/cpu/sparse/sparse.cpp"
@@ -59,7 +60,10 @@ namespace umiak::cpu {
 
 HWY_EXPORT(install_sparse);
 
-void install(SparseKernels& table) { HWY_DYNAMIC_DISPATCH(install_sparse)(table); }
+void install(SparseKernels& table) {
+  HWY_DYNAMIC_DISPATCH(install_sparse)(table);
+  install_products(table);
+}
 
 }  // namespace umiak::cpu
 #endif

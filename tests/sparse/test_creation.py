@@ -44,3 +44,25 @@ def test_transpose_moves_sparse_and_dense_axes_among_their_kind(rng):
 def test_bad_entries_are_refused(arguments, error, words):
     with pytest.raises(error, match=words):
         sparse.sparse_coo_tensor(*arguments)
+
+
+def test_a_stack_in_csr_form_finds_its_shape():
+    x = sparse.sparse_csr_tensor([0, 1, 2, 0, 0, 1], [1, 0, 2], [1, 2, 3])
+    assert x.to_dense().tolist() == [[[0, 1, 0], [2, 0, 0]], [[0, 0, 0], [0, 0, 3]]]
+    assert x.crows().tolist() == [0, 1, 2, 0, 0, 1]
+
+
+@pytest.mark.parametrize(
+    "arguments, words",
+    [
+        (([0, 2, 1], [0], [1.0], [2, 2]), "must rise"),
+        (([1, 2], [0], [1.0], [1, 2]), "must rise"),
+        (([0, 2], [0], [1.0], [1, 2]), "must rise"),
+        (([0, 1], [0], [1.0], [2, 2]), "one more of crows"),
+        (([0, 1], [2], [1.0], [1, 2]), r"need shape \[1, 3\]"),
+        (([0, 1], [0, 1], [1.0]), "a column for each value"),
+    ],
+)
+def test_bad_rows_are_refused(arguments, words):
+    with pytest.raises(ValueError, match=words):
+        sparse.sparse_csr_tensor(*arguments)
