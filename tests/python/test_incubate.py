@@ -160,3 +160,24 @@ def test_a_program_has_derivatives_in_both_directions():
     finally:
         umiak.disable_static()
     close(got, [[2, 8], [4, 6]])
+
+
+def test_reindexing_takes_several_kinds_of_edge():
+    nodes, neighbors = umiak.to_tensor([5, 6]), umiak.to_tensor([9, 5, 9, 7])
+    found = incubate.graph_reindex(nodes, neighbors, umiak.to_tensor([1, 1, 2, 0], "int32"))
+    assert [x.tolist() for x in found] == [[2, 0, 2, 3], [0, 1, 0, 0], [5, 6, 9, 7]]
+
+
+@pytest.mark.parametrize("form", ["step", "minimize"])
+def test_lookahead_works_under_a_scaler(form):
+    weight, inner = falling()
+    optimizer, scaler = incubate.LookAhead(inner, 0.5, 3), umiak.amp.GradScaler(weight.is_cuda)
+    for _ in range(3):
+        optimizer.clear_grad()
+        (loss := scaler.scale(weight.sum())).backward()
+        if form == "step":
+            scaler.step(optimizer)
+            scaler.update()
+        else:
+            scaler.minimize(optimizer, loss)
+    assert float(weight) == 8

@@ -160,6 +160,7 @@ ABSENT: dict[str, dict[str, str]] = {
     },
     "device.cuda": {"an allocator of virtual memory": "vmm_compact"},
     "incubate": {"inference by a decorator; use jit.save and a Predictor": "inference"},
+    "incubate.cc": {"the CINN compiler": "compile"},
     "incubate.multiprocessing": {"tensors in shared memory": "Event Process Queue"},
     "incubate.nn": {"fused decoding with a cache": "FusedMultiTransformer"},
     "incubate.nn.functional": {

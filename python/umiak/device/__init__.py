@@ -6,8 +6,8 @@ from types import ModuleType
 from typing import Any
 
 from umiak import _paths
-from umiak._core import XPUPlace, as_place, gpu_versions
-from umiak._core.ops import get_device, set_device
+from umiak._core import Tensor, XPUPlace, as_place, gpu_versions, ops
+from umiak._core.ops import set_device
 from umiak.device import cpu, cuda
 from umiak.device._names import Device
 from umiak.device._streams import (
@@ -83,6 +83,11 @@ __all__ = [
     "stream_guard",
     "synchronize",
 ]
+
+
+def get_device(input: Tensor | None = None) -> Any:
+    """Returns the default device's name; or the number of a tensor's GPU, or else -1."""
+    return ops.get_device() if input is None else input.get_device()
 
 
 def is_compiled_with_cuda() -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from umiak._composed._sizes import size_of
 from umiak._core import Tensor, geometric, ops
 
 
@@ -28,8 +29,16 @@ def graph_reindex(
     flag_buffer_hashtable: bool = False,
     name: str | None = None,
 ) -> tuple[Tensor, ...]:
-    """Returns `geometric.reindex_graph`. The buffers change no result."""
-    return geometric.reindex_graph(x, neighbors, count, value_buffer, index_buffer)
+    """Returns `geometric.reindex_graph`; `count` may go over the nodes once for each kind of edge.
+
+    The buffers change no result.
+    """
+    if count.shape == x.shape:
+        return geometric.reindex_graph(x, neighbors, count)
+    by_kind = count.reshape([-1, size_of(x, 0)])
+    sources, _, nodes = geometric.reindex_graph(x, neighbors, by_kind.sum(0).astype(count.dtype))
+    numbers = ops.ones_like(by_kind, x.dtype).cumsum(1).astype(x.dtype) - 1
+    return sources, numbers.flatten().repeat_interleave(count), nodes
 
 
 def graph_sample_neighbors(
