@@ -118,6 +118,7 @@ _HOMES = {
     "get_autocast_gpu_dtype": "amp",
     "get_cuda_rng_state": "_runtime.generator",
     "get_default_device": "device",
+    "get_device": "device",
     "get_device_module": "device",
     "get_flags": "_runtime.flags",
     "group_norm": "nn.functional",
@@ -243,6 +244,7 @@ if TYPE_CHECKING:
     from umiak.tensor.to_string import set_printoptions as set_printoptions
 else:
     del TYPE_CHECKING
+    del get_device  # noqa: F821  # That of `device` also takes a tensor.
 
     def __getattr__(name: str) -> object:
         from importlib import import_module

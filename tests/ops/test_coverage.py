@@ -15,7 +15,7 @@ WITHOUT_ROWS = {
     "autograd/test_engine.py": "grad is_grad_enabled",
     "bindings/test_tensor.py": """
         to_tensor tolist is_tensor is_floating_point is_integer is_complex from_dlpack to_dlpack
-        get_default_dtype set_default_dtype get_device set_device
+        get_default_dtype set_default_dtype set_device
     """,
     "ops/test_activation.py": "functional.gumbel_softmax",
     "ops/test_long_tail_extremes.py": "increment",

@@ -17,7 +17,7 @@ def test_devices_have_pytorchs_names():
     before = umiak.get_device()
     with umiak.device_guard("cpu"):
         assert umiak.get_default_device() == umiak.ones([1]).device == "cpu"
-        assert device.get_device(umiak.ones([1])) == -1
+        assert umiak.get_device(umiak.ones([1])) == -1
         assert umiak.get_device_module() is device.cpu
     assert umiak.get_device() == before
     assert umiak.get_device_module("cuda:0") is cuda
