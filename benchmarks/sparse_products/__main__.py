@@ -11,6 +11,7 @@ import sys
 import time
 import warnings
 from collections.abc import Callable
+from functools import cache
 from statistics import median
 from typing import Any, NamedTuple
 
@@ -47,18 +48,23 @@ CASES = [
 ]
 
 
-def operands(case: Case) -> list[np.ndarray]:
-    """Returns a square matrix's starts, columns and values, and a dense matrix."""
-    rng = np.random.default_rng(0)
-    nodes, degree = (FEW_NODES, LOW_DEGREE) if case.width == 0 else (NODES, DEGREE)
-    skew = 1 if case.graph == "uniform" else 3
+@cache
+def square_matrix(graph: str, nodes: int, degree: int) -> list[np.ndarray]:
+    """Returns its starts, columns and values."""
+    rng, skew = np.random.default_rng(0), 1 if graph == "uniform" else 3
     rows, columns = (
         rng.permutation(nodes)[(nodes * rng.random(nodes * degree) ** skew).astype("int64")]
         for _ in range(2)
     )
     rows, columns = np.divmod(np.unique(rows * nodes + columns), nodes)
-    values, dense = rng.random(rows.size, "float32"), rng.random((nodes, case.width), "float32")
-    return [np.searchsorted(rows, np.arange(nodes + 1)), columns, values, dense]
+    return [np.searchsorted(rows, np.arange(nodes + 1)), columns, rng.random(rows.size, "float32")]
+
+
+def operands(case: Case) -> list[np.ndarray]:
+    """Returns the sparse matrix's parts, and a dense matrix."""
+    nodes, degree = (FEW_NODES, LOW_DEGREE) if case.width == 0 else (NODES, DEGREE)
+    dense = np.random.default_rng(1).random((nodes, case.width), "float32")
+    return [*square_matrix(case.graph, nodes, degree), dense]
 
 
 def on_umiak(case: Case, *arrays: np.ndarray) -> Step | None:
