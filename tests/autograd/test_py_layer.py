@@ -146,3 +146,15 @@ def test_nothing_is_recorded_without_a_need():
     assert Exp.apply(umiak.ones([1])).stop_gradient
     with umiak.no_grad():
         assert Exp.apply(leaf([1.0])).stop_gradient
+
+
+def test_backward_may_leave_out_the_last_inputs_if_they_are_constant():
+    class Scaled(PyLayer):
+        forward = staticmethod(lambda ctx, x, factor: x * factor)
+        backward = staticmethod(lambda ctx, grad: grad * 3)
+
+    x = umiak.ones([1], requires_grad=True)
+    Scaled.apply(x, umiak.full([1], 3.0)).backward()
+    assert x.grad.tolist() == [3]
+    with pytest.raises(ValueError, match="each of the 2"):
+        Scaled.apply(x, x * 3).backward()

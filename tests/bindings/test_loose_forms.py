@@ -1,5 +1,7 @@
 """People write numbers, flags and lists in many forms. scripts/compare holds these to Paddle."""
 
+import copy
+
 import numpy as np
 import pytest
 
@@ -56,3 +58,19 @@ def test_float_labels_are_classes():
 @pytest.mark.cpu_only
 def test_every_odd_call_has_a_result():
     assert [source for source, run in odd_jobs() if not run()] == []
+
+
+def test_pytorchs_orders_and_keywords():
+    x, scale = umiak.arange(6.0).reshape([2, 3]), umiak.full([3], 2.0)
+    assert x.sum(1, True).tolist() == [[3], [12]]
+    assert x.sum(1, False, "float64").dtype == umiak.float64
+    assert x.tile(dims=[2, 1]).shape == [4, 3]
+    assert float(umiak.dot(input=scale, tensor=scale)) == 12
+    wanted = functional.group_norm(x, 1, 0.5, scale, -scale)
+    assert functional.group_norm(x, 1, scale, -scale, 0.5).tolist() == wanted.tolist()
+
+
+def test_topk_names_its_results():
+    top = umiak.to_tensor([1, 5, 3]).topk(1)
+    assert (top.values.tolist(), top.indices.tolist()) == ([5], [1])
+    assert [x.tolist() for x in copy.deepcopy(top)] == [[5], [1]]

@@ -55,6 +55,11 @@ ROWS = [
     Row("inverse", np.linalg.inv, SQUARES, INEXACT),
     Row("linalg.inv", np.linalg.inv, SQUARES[:1], INEXACT),
     Row("linalg.solve", solve, SYSTEMS, INEXACT),
+    Row(
+        "linalg.solve:vectors",
+        lambda x, y: np.linalg.solve(x, y[..., None])[..., 0],
+        [(Given([[[2, 1], [0, 1]], [[1, 0], [1, 3]]]), X(2, 2))],
+    ),
     Row("matmul", matmul, PRODUCTS, NUMBERS),
     Row("mm", np.matmul, [(X(2, 3), X(3, 4))], NUMBERS),
     Row("bmm", np.matmul, [(X(2, 2, 3), X(2, 3, 4))], NUMBERS),

@@ -269,3 +269,11 @@ def test_clip_refuses_bounds_that_leave_no_value_of_the_dtype(dtype, bounds):
     assert x.clip(-1000, 1000).tolist() == [1, 100]
     with pytest.raises(ValueError, match=f"no {dtype} lies within the bounds"):
         x.clip(*bounds)
+
+
+def test_a_test_in_place_leaves_a_mask_and_a_division_a_fraction():
+    x = paddle.to_tensor([1, 2])
+    assert x.greater_than_(paddle.to_tensor([0, 5])) is x
+    assert paddle.to_tensor([7, 8])[x].tolist() == [7]
+    assert paddle.to_tensor([0.0]).logical_not_().dtype == paddle.bool
+    assert paddle.to_tensor([1]).divide_(paddle.to_tensor([2])).tolist() == [0.5]

@@ -146,3 +146,10 @@ def test_a_teacher_gets_no_gradient_through_its_labels(loss):
     loss(student, teacher).backward()
     assert student.grad is not None
     assert teacher.grad is None
+
+
+@pytest.mark.parametrize("loss", [functional.kl_div, functional.log_loss])
+def test_a_teacher_gets_no_gradient(loss):
+    student, teacher = (to_tensor([[p]], stop_gradient=False) for p in (0.2, 0.7))
+    loss(student, teacher).backward()
+    assert student.grad is not None and teacher.grad is None

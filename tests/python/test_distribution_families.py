@@ -127,7 +127,7 @@ def test_the_edges_of_parameters_give_no_nan():
     np.testing.assert_allclose(shares.sum(-1), 1, 1e-6)
     assert d.Beta(1e-3, 1e-3).log_prob(d.Beta(1e-3, 1e-3).sample([100])).isfinite().all()
     assert d.Binomial(3, [0.0, 1]).entropy().tolist() == [0, 0]
-    assert float(d.Poisson(0.0).entropy()) == float(d.Poisson(0.0).log_prob(0.0)) == 0
+    assert d.Poisson(0.0).entropy().tolist() == d.Poisson(0.0).log_prob(0.0).tolist() == [0]
     assert float(d.Binomial(4, 0.5).kl_divergence(d.Binomial(3, 0.5))) == np.inf
     flat = d.ContinuousBernoulli(tensor([0.5, 0.5009, 0.5011]))
     np.testing.assert_allclose(flat.mean, [0.5, 0.5003, 0.500367], 1e-6)

@@ -1,10 +1,12 @@
 #include "umiak/ops/elementwise/elementwise.h"
 
 #include "bindings/machinery/api.h"
+#include "bindings/machinery/results.h"
 #include "umiak/ops/creation/creation.h"
 #include "umiak/ops/elementwise/in_place.h"
 #include "umiak/ops/indexing/index.h"
 #include "umiak/ops/indexing/nonzero.h"
+#include "umiak/ops/promotion.h"
 #include "umiak/ops/reduction/sorting.h"
 #include "umiak/ops/shape/copy.h"
 
@@ -101,6 +103,21 @@ std::string in_place_doc(const std::string& name) {
   return "Writes the result of `" + name + "` over `x`, and returns `x`.";
 }
 
+/// As `update_in_place`. But as in Paddle, the target of a test becomes a tensor of truths, and one
+/// of integers that is divided becomes floating.
+Tensor overwrite(const std::string& op, const Tensor& x, const Operand& y,
+                 FunctionRef<Tensor(const Tensor&, const Operand&)> function) {
+  const bool tests =
+      op.starts_with("logical") || op.find("equal") != std::string::npos || op.ends_with("than_");
+  if (!tests && (op != "divide_" || is_inexact(x.dtype())))
+    return update_in_place(op, x, y, function);
+  const Tensor result = function(x, y);
+  Check{op}.value(agree(result.shape(), x.shape()), "a result of shape ", result.shape(),
+                  " does not fit a tensor of shape ", x.shape());
+  const bool keeps_kind = kind_of(result.dtype()) == kind_of(x.dtype());
+  return store(op, x, keeps_kind ? cast(result, x.dtype()) : result);
+}
+
 int homes_of(UnaryOp op) {
   if (op == UnaryOp::Relu || op == UnaryOp::LogSigmoid) return kFunctional;
   return kOps | kTensor | (op == UnaryOp::Sigmoid || op == UnaryOp::Tanh ? kFunctional : 0);
@@ -118,7 +135,7 @@ void define_unary(Api& api, const Entry<UnaryOp>& entry) {
   if ((op >= UnaryOp::Conj && op <= UnaryOp::IsFinite) || op == UnaryOp::LogSigmoid) return;
   api.add(homes_of(op), name + "_(x, name=None)", in_place_doc(name),
           [op, label = name + "_"](const Tensor& x) {
-            return update_in_place(label, x, 0, [op](const Tensor& before, const Operand&) {
+            return overwrite(label, x, 0, [op](const Tensor& before, const Operand&) {
               return unary(op, before);
             });
           });
@@ -137,7 +154,7 @@ void define_binary(Api& api, const std::string& name, const std::string& more,
   api.method(
       name + "_" + parameters, in_place_doc(name),
       [body, label = name + "_"](const Tensor& x, const Operand& y, const Options&... options) {
-        return update_in_place(label, x, y, [&](const Tensor& before, const Operand& other) {
+        return overwrite(label, x, y, [&](const Tensor& before, const Operand& other) {
           return body(before, other, options...);
         });
       });

@@ -55,7 +55,8 @@ const Family kSystems([](Api& api) {
   api.add(kMethod, "solve(x, y, left=True, name=None)",
           "Returns the `z` with `x @ z == y`, or without `left` with `z @ x == y`.",
           [](const Tensor& x, const Tensor& y, bool left) {
-            return left ? solve(x, y) : transposed(solve(transposed(x), transposed(y)));
+            return left ? solve_vectors_or_matrices(x, y)
+                        : transposed(solve(transposed(x), transposed(y)));
           });
   api.linalg(
       "triangular_solve(x, y, upper=True, transpose=False, unitriangular=False, name=None)",

@@ -64,9 +64,19 @@ const Family kNormalization([](Api& api) {
       "group_norm(x, num_groups, epsilon=1e-05, weight=None, bias=None, data_format='NCHW', "
       "name=None)",
       "Returns each group of each sample's channels standardized, times `weight`, plus `bias`.",
-      [](const Tensor& x, int64_t groups, double epsilon, const Term& weight, const Term& bias,
+      [](const Tensor& x, int64_t groups, nb::handle epsilon, nb::handle weight, nb::handle bias,
          Channels channels) {
-        return group_norm(x, groups, affine(weight, bias), epsilon, channels);
+        // PyTorch has `epsilon` after the other two.
+        if (epsilon.is_none() ||
+            (as_tensor(epsilon) != nullptr && as_tensor(epsilon)->rank() > 0)) {
+          epsilon = std::exchange(bias, std::exchange(weight, epsilon));
+        }
+        const auto term = [](nb::handle value) {
+          return from_python<Term>(value, {"group_norm", "a weight or bias"});
+        };
+        const auto least = from_python<std::optional<double>>(epsilon, {"group_norm", "epsilon"});
+        return group_norm(x, groups, affine(term(weight), term(bias)), least.value_or(1e-5),
+                          channels);
       });
   api.functional(
       "instance_norm(x, running_mean=None, running_var=None, weight=None, bias=None, "

@@ -51,7 +51,14 @@ void define_position(Api& api, std::string_view name, const std::string& extreme
 const Family kReduction([](Api& api) {
   api.method("sum(x, axis=None, dtype=None, keepdim=False, name=None)",
              "Returns the sum along `axis`, or along all axes. bool and int32 give int64.",
-             [](const Tensor& x, const Axes& axes, MaybeDType dtype, bool keepdim) {
+             [](const Tensor& x, const Axes& axes, nb::handle third, nb::handle fourth) {
+               // PyTorch has `keepdim` before `dtype`.
+               if (PyBool_Check(third.ptr())) {
+                 third = std::exchange(fourth, third);
+                 if (PyBool_Check(third.ptr())) third = nb::none();
+               }
+               const auto dtype = from_python<MaybeDType>(third, {"sum", "dtype"});
+               const auto keepdim = from_python<bool>(fourth, {"sum", "keepdim"});
                return over("sum", "axes, keepdim, dtype", sum, x, axes, keepdim, dtype);
              });
   api.method("mean(x, axis=None, keepdim=False, name=None, *, dtype=None)",

@@ -10,6 +10,39 @@
 #include "umiak/ops/reduction/scan.h"
 
 namespace umiak::python {
+
+/// A tuple whose items are also its `values` and `indices`.
+struct TopK {
+  Tensors items;
+};
+
+template <>
+struct Convert<TopK> {
+  static std::string type() { return Convert<Tuple>::type(); }
+  static nb::object to(const TopK& result) {
+    static std::array<PyStructSequence_Field, 3> fields{{{"values"}, {"indices"}}};
+    static PyStructSequence_Desc description{"paddle.TopKRetType", nullptr, fields.data(), 2};
+    static PyTypeObject* const kType = [] {
+      PyTypeObject* type = PyStructSequence_NewType(&description);
+      // It is copied and saved as the plain tuple.
+      const nb::handle owner(reinterpret_cast<PyObject*>(type));
+      owner.attr("__reduce__") = nb::cpp_function(
+          [](nb::handle self) {
+            return nb::make_tuple(nb::handle(reinterpret_cast<PyObject*>(&PyTuple_Type)),
+                                  nb::make_tuple(nb::list(self)));
+          },
+          nb::is_method());
+      return type;
+    }();
+    nb::object pair = nb::steal(PyStructSequence_New(kType));
+    if (!pair.is_valid()) throw nb::python_error();
+    for (Py_ssize_t i = 0; const Tensor& item : result.items) {
+      PyStructSequence_SetItem(pair.ptr(), i++, to_python(item).release().ptr());
+    }
+    return pair;
+  }
+};
+
 namespace {
 
 using OneOrMany = std::variant<Tensor, Tuple>;
@@ -33,7 +66,7 @@ const Family kSorting([](Api& api) {
       "Returns the `k` largest or smallest elements along `axis`, the last by default, and their "
       "positions. They are always sorted. NaN is highest, and the first of equal elements wins.",
       [](const Tensor& x, const Integer& k, std::optional<int64_t> axis, bool largest,
-         bool /*sorted*/) { return Tuple{computed::topk(x, k, axis.value_or(-1), largest)}; });
+         bool /*sorted*/) { return TopK{computed::topk(x, k, axis.value_or(-1), largest)}; });
   api.method(
       "kthvalue(x, k, axis=None, keepdim=False, name=None)",
       "Returns the `k`th smallest element along `axis`, the last by default, and its position.",

@@ -5,7 +5,7 @@ from __future__ import annotations
 import enum
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, ClassVar
 
 from umiak import _core
@@ -232,6 +232,10 @@ class Program:
         if program is None:
             raise ValueError(f"the program of variable {variable.name!r} no longer exists")
         return program
+
+    def _optimized_guard(self, param_and_grads: object) -> AbstractContextManager[None]:
+        """Is what a subclass of an optimizer puts around its ops."""
+        return self._optimizing()
 
     @contextmanager
     def _optimizing(self) -> Iterator[None]:

@@ -18,8 +18,8 @@ class _Limits:
 class finfo(_Limits):
     """The limits of a floating dtype, or of the parts of a complex one."""
 
-    def __init__(self, dtype: Any) -> None:
-        name = dtype_name(as_dtype(dtype))
+    def __init__(self, dtype: Any = None, *, type: Any = None) -> None:
+        name = dtype_name(as_dtype(type if dtype is None else dtype))
         if name not in _FORMATS:
             raise ValueError(f"finfo: needs a floating or complex dtype, got {name}")
         fraction, exponent = _FORMATS[name]

@@ -11,6 +11,8 @@ from umiak.amp._casting import (
     get_autocast_gpu_dtype,
     is_autocast_enabled,
 )
+from umiak.amp._plan import black_list as black_list
+from umiak.amp._plan import white_list as white_list
 from umiak.amp._scaler import GradScaler
 from umiak.amp._support import is_bfloat16_supported, is_float16_supported
 

@@ -19,6 +19,8 @@ _COMPOSITIONS = {
     "untouched": "grad is_complex is_floating_point is_integer to_dlpack tolist view",
 }
 
+_IN_FLOAT32 = {"OD": [], "O1": ["always_full", "full", "normalization"], "O2": ["always_full"]}
+
 # Names in users' lists that are neither an op's nor its operator's.
 _OTHER_NAMES = {
     "flash_attn": ["scaled_dot_product_attention"],
@@ -63,11 +65,31 @@ def plan_for(
     if unknown := _functions(white | black) - _computing():
         warnings.warn(f"auto_cast: umiak has no operator {min(unknown)!r}", stacklevel=4)
     others = DataType.FLOAT32 if level == "OD" else None if promotes or level == "O1" else dtype
-    full = {"OD": [], "O1": ["always_full", "full", "normalization"], "O2": ["always_full"]}[level]
     return {
         **dict.fromkeys(_computing() - _of_precision("untouched", "normalization"), others),
         **dict.fromkeys(_of_precision("low"), dtype),
-        **dict.fromkeys(_of_precision(*full), DataType.FLOAT32),
+        **dict.fromkeys(_of_precision(*_IN_FLOAT32[level]), DataType.FLOAT32),
         **dict.fromkeys(_functions(white), dtype),
         **dict.fromkeys(_functions(black), DataType.FLOAT32),
     }
+
+
+def _lists(precisions: dict[str, list[str]]) -> dict[str, dict[str, set[str]]]:
+    rows = _core.op_precisions()
+    return {
+        dtype: {
+            level: {name for row in rows if row[2] in listed for name in row[:2]}
+            for level, listed in precisions.items()
+        }
+        for dtype in ("float16", "bfloat16")
+    }
+
+
+def white_list() -> dict[str, dict[str, set[str]]]:
+    """Returns the operators that run in 16 bits, by dtype and level. It is a copy."""
+    return _lists({level: ["low"] for level in _IN_FLOAT32})
+
+
+def black_list() -> dict[str, dict[str, set[str]]]:
+    """Returns the operators that run in float32, by dtype and level. It is a copy."""
+    return _lists(_IN_FLOAT32)

@@ -73,8 +73,9 @@ class _Rule:
         self, layer: type["PyLayer"], ctx: PyLayerContext, inputs: Sequence[Any], results: Any
     ) -> None:
         self._layer, self._ctx = layer, ctx
-        counts = (len([*_tensors_in([value])]) for value in inputs)
-        self._counts = [count for count in counts if count]
+        tensors = [found for value in inputs if (found := [*_tensors_in([value])])]
+        self._counts = [len(each) for each in tensors]
+        self._are_constant = [all(x.stop_gradient for x in each) for each in tensors]
         several = results if isinstance(results, list | tuple) else [results]
         self._results = [_map_tensors(_Place, part) for part in several if [*_tensors_in([part])]]
         self._saved = _map_tensors(_Place, ctx._saved)
@@ -98,6 +99,8 @@ class _Rule:
         parts = returned if isinstance(returned, list | tuple) else [returned]
         if len(self._counts) == 1 and len(parts) == self._counts[0] > 1:
             parts = [parts]
+        if all(self._are_constant[len(parts) :]):
+            parts = [*parts, *[None] * (len(self._counts) - len(parts))]
         flat: list[Tensor | None] = []
         for part, count in zip(parts, self._counts, strict=False):
             items = part if isinstance(part, list | tuple) else [part]

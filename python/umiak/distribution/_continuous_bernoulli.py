@@ -26,7 +26,9 @@ class ContinuousBernoulli(Distribution):
     """
 
     def __init__(self, probs: Any, lims: Sequence[float] = (0.499, 0.501)) -> None:
-        (chance,) = parameters_of("ContinuousBernoulli", probs)
+        (chance,) = parameters_of(
+            "ContinuousBernoulli", [probs] if isinstance(probs, float) else probs
+        )
         self.dtype, self.lims, epsilon = dtype_name(chance.dtype), lims, finfo(chance.dtype).eps
         chance = chance.clip(epsilon, 1 - epsilon)
         self.probs = chance  # type: ignore[assignment, method-assign]

@@ -172,7 +172,7 @@ class Poisson(Distribution):
     """The number of independent events, of which `rate` are expected."""
 
     def __init__(self, rate: Any) -> None:
-        (self.rate,) = parameters_of("Poisson", rate)
+        (self.rate,) = parameters_of("Poisson", [rate] if isinstance(rate, int | float) else rate)
         self.dtype = dtype_name(self.rate.dtype)
         super().__init__(self.rate.shape)
 

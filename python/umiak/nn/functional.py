@@ -2,6 +2,7 @@
 
 import sys as _sys
 
+from umiak._composed.diagonals import diag_embed as diag_embed
 from umiak._composed.products import pdist as pdist
 from umiak._core.functional import *
 from umiak.nn._functions import flash_attention as flash_attention

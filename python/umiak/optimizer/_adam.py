@@ -133,6 +133,7 @@ class AdamW(Adam):
             name=name,
         )
         self._lr_ratio, self._apply_decay_param_fun = lr_ratio, apply_decay_param_fun
+        self._params_name: set[str] = set()  # for subclasses
 
     def _regularizer(self, weight_decay: Any) -> None:
         if not isinstance(weight_decay, Real | Tensor):

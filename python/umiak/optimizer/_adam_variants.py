@@ -250,7 +250,10 @@ class RAdam(_Counting):
         # How many steps the second moment is a mean of: in the end, and now.
         most, bias = 2 / (1 - float(group["beta2"])) - 1, 1 - powers["beta2_pow"]
         span = most - 2 * store(state["rho"], step * powers["beta2_pow"] / bias)
-        damping = ops.sqrt(bias * (span - 4) * (span - 2) * most / ((most - 4) * (most - 2) * span))
+        long = span.clip(5)  # A shorter one is not used, and would make a NaN.
+        damping = ops.sqrt(
+            bias * (long - 4) * (long - 2) * most / abs((most - 4) * (most - 2) * long)
+        )
         scale = like(damping, grad) / (square.sqrt() + float(group["epsilon"]))
         scale = ops.where(span.reshape([]) > 5, scale, 1)
         return ops.multiply(mean / like(1 - powers["beta1_pow"], grad) * scale, rate)

@@ -9,13 +9,15 @@ from umiak._collective import programs
 from umiak._collective.sharding import groups_of
 from umiak._core import DataType, Tensor, ops
 from umiak._graph.backward import append_backward
-from umiak._graph.mode import in_dynamic_mode, mode_guard, program_guard
+from umiak._graph.mode import default_main_program, in_dynamic_mode, mode_guard, program_guard
 from umiak._graph.program import Program
 from umiak._parameters import optimizer_state
 from umiak._parameters.initializer import Assign, Constant, Initializer, Shape
 from umiak._parameters.optimizer_state import MASTER, SCHEDULE_KEY, State
 from umiak._parameters.parameter import HALVES, new_persistent
+from umiak._runtime.grad_mode import no_grad
 from umiak.nn.clip import ClipGradBase
+from umiak.optimizer._subclassing import Subclassing
 from umiak.optimizer.lr import LRScheduler
 from umiak.regularizer import L2Decay, WeightDecayRegularizer
 
@@ -28,7 +30,7 @@ Pairs: TypeAlias = list[tuple[Tensor, Tensor]]
 _UNSCALED = {"learning_rate": 1.0}
 
 
-class Optimizer:
+class Optimizer(Subclassing):
     """The base of the optimizers.
 
     `parameters` holds tensors, or groups: dicts with "params" and any settings that differ from the
@@ -99,6 +101,16 @@ class Optimizer:
         self._param_groups.append(group)
         for parameter in group["params"]:
             self._adopt(parameter)
+
+    def _change_setting(self, setting: str, value: Any) -> None:
+        """Changes it in the groups that have none of their own."""
+        groups = [g for g in self._param_groups if g[setting] is self._defaults[setting]]
+        for group in groups:
+            self._check(group | {setting: value})
+            if setting == "weight_decay":
+                group["regularizer"] = self._regularizer(value)
+        for settings in (self._defaults, *groups):
+            settings[setting] = value
 
     def _adopt(self, param: Tensor) -> None:
         """Tells those whom it concerns that this optimizer, or this copy of one, trains `param`."""
@@ -293,6 +305,8 @@ class Optimizer:
             pairs = clip(pairs, spread) if spread else clip(pairs)
         if self._of_others:
             pairs = [pair for pair in pairs if pair[0] not in self._of_others]
+        if self._has_own_step():
+            return self._apply_by_subclass(group, pairs, rate)
         group_factor = group.get("learning_rate")
         for param, grad in pairs:
             state = self._states.get(param)
@@ -311,6 +325,31 @@ class Optimizer:
                 self._update(param, grad, own_rate, state, group, l1=l1, l2=l2, master=master)
             if table := _table_of(param):
                 table.stepped(self)
+
+    def _apply_by_subclass(self, group: Group, pairs: Pairs, rate: Any) -> None:
+        block, self._stepping = default_main_program().global_block(), (group, rate)
+        # Those that decay weights by hand keep a step's factors here.
+        vars(self).get("_lr_to_coeff", {}).clear()
+        with no_grad():
+            self._start_states(group, [param for param, _ in pairs])
+            pairs = self.append_regularization_ops(pairs, group["regularizer"])
+            for param, grad in pairs:
+                if "learning_rate" in group:
+                    vars(param)["optimize_attr"] = {"learning_rate": group["learning_rate"]}
+                self._append_optimize_op(block, (param, grad))
+            self._finish_update(block, pairs)
+
+    def _start_states(self, group: Group, params: Iterable[Tensor]) -> None:
+        if new := [param for param in params if param not in self._states]:
+            self._states |= {param: self._new_state(param, group, {}) for param in new}
+            self._create_accumulators(default_main_program().global_block(), new)
+
+    def _step_one(self, param: Tensor, grad: Tensor) -> None:
+        state = self._states[param]
+        master = {"master": state[MASTER]} if MASTER in state else {}
+        self._update(param, grad, self._rate_of(param), state, self._stepping[0], **master)
+        if table := _table_of(param):
+            table.stepped(self)
 
     def _group_of(self, param: Tensor) -> Group:
         return next(g for g in self._param_groups if any(p is param for p in g["params"]))
@@ -408,6 +447,11 @@ class Optimizer:
         groups = {p: group for group in self._param_groups for p in group["params"]}
         slots = {slot for group in self._param_groups for slot in self._slots(group)}
         with mode_guard(dynamic=True):
+            # A subclass's own slots are known only once it has made them.
+            for group in self._param_groups if self._has_own_step() else ():
+                self._start_states(group, [p for p in group["params"] if not p.stop_gradient])
+            own = {slot for state in self._states.values() for slot in state} - slots - {MASTER}
+            slots |= own
             saved = optimizer_state.unflatten(state_dict, slots, list(groups))
         if not saved.keys().isdisjoint(self._of_others):
             saved = self._own_share(saved)
@@ -417,6 +461,10 @@ class Optimizer:
             else self._new_state(p, groups[p], state)
             for p, state in saved.items()
         }
+        for param, state in states.items() if self._has_own_step() else ():
+            state |= {
+                slot: saved[param][slot].to(param.place) for slot in own & saved[param].keys()
+            }
         if isinstance(self._learning_rate, LRScheduler) and SCHEDULE_KEY not in state_dict:
             raise ValueError(f"set_state_dict: the scheduler needs the key {SCHEDULE_KEY!r}")
         self._resume_schedule(state_dict)

@@ -76,8 +76,9 @@ void register_products() {
       {"bmm", "X Y", "Out", "", [](Op op) { return bmm(op.dense("X"), op.dense("Y")); }});
   register_operator(
       {"mv", "X Vec", "Out", "", [](Op op) { return mv(op.dense("X"), op.dense("Vec")); }});
-  register_operator(
-      {"solve", "X Y", "Out", "", [](Op op) { return solve(op.dense("X"), op.dense("Y")); }});
+  register_operator({"solve", "X Y", "Out", "", [](Op op) {
+                       return solve_vectors_or_matrices(op.dense("X"), op.dense("Y"));
+                     }});
   register_operator(
       {"inverse", "Input", "Output", "", [](Op op) { return inverse(op.dense("Input")); }});
 }

@@ -109,6 +109,11 @@ Tensor solve(const Tensor& a, const Tensor& b) {
   return squeeze(call(Solve{}, a, as_column(b)), {-1});
 }
 
+Tensor solve_vectors_or_matrices(const Tensor& a, const Tensor& b) {
+  const bool has_vectors = a.rank() > 2 && agree(b.shape(), a.shape().erase(a.rank() - 1));
+  return has_vectors ? squeeze(solve(a, unsqueeze(b, {-1})), {-1}) : solve(a, b);
+}
+
 Tensor inverse(const Tensor& x) { return call(Inverse{}, x); }
 
 Tensor triangular_solve(const Tensor& a, const Tensor& b, bool upper, bool transpose,

@@ -9,6 +9,9 @@ namespace umiak {
 /// The `x` with `a x = b`, where `b` may also be one vector. Throws if a matrix is singular.
 Tensor solve(const Tensor& a, const Tensor& b);
 
+/// As Paddle's: a `b` of the shape of `a` without its last axis holds a vector for each matrix.
+Tensor solve_vectors_or_matrices(const Tensor& a, const Tensor& b);
+
 /// The inverse of each matrix.
 Tensor inverse(const Tensor& x);
 

@@ -111,7 +111,7 @@ struct LabelSmooth {
 Tensor log_loss(const Tensor& input, const Tensor& label, double epsilon) {
   const Check check{"log_loss"};
   const Tensor x = widen(check, input);
-  const Tensor y = matched(check, input, label);
+  const Tensor y = matched(check, input, label.detach());
   return narrow_like((y - 1) * log(1 - x + epsilon) - y * log(x + epsilon), input);
 }
 
@@ -128,7 +128,7 @@ Tensor smooth_l1_loss(const Tensor& input, const Tensor& label, LossReduction re
 Tensor kl_div(const Tensor& input, const Tensor& label, LossReduction reduction, bool log_target) {
   const Check check{"kl_div"};
   const Tensor x = widen(check, input);
-  const Tensor y = matched(check, input, label);
+  const Tensor y = matched(check, input, label.detach());
   const Tensor absent = less_equal(y, log_target ? -std::numeric_limits<double>::infinity() : 0.0);
   const Tensor safe = where(absent, 1, y);
   const Tensor terms = log_target ? exp(safe) * (safe - x) : safe * (log(safe) - x);
