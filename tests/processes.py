@@ -1,5 +1,6 @@
 """Runs Python in a process of its own."""
 
+import contextlib
 import os
 import subprocess
 import sys
@@ -48,5 +49,6 @@ def survivors(pids, patience=20):
     while (left := list(filter(runs, pids))) and time.monotonic() < deadline:
         time.sleep(0.02)
     for pid in left:
-        os.kill(pid, 9)
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, 9)
     return left

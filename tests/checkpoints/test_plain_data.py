@@ -94,7 +94,7 @@ def test_a_memmap_and_a_matrix_load_as_arrays_do(protocol, tmp_path):
 
 
 def test_a_type_that_is_data_is_not_called():
-    for kind in b"builtins\nstr", b"builtins\nlist", b"numpy\nmemmap", b"numpy\nndarray":
+    for kind in b"builtins\nstr", b"builtins\ndict", b"numpy\nmemmap", b"numpy\nndarray":
         with pytest.raises(ValueError, match="it calls what is no function"):
             umiak.load(io.BytesIO(b"\x80\2c" + kind + b"\nK\1\x85R."))
 

@@ -95,7 +95,8 @@ def save(*_):
 def work():
     signal.signal(signal.SIGTERM, save)
     os.write(1, b"%d %d\\n" % (os.getpid(), os.getppid()))
-    time.sleep(600)
+    for _ in range(6000):  # Python sleeps through a signal that comes just before it.
+        time.sleep(0.1)
 
 if __name__ == "__main__":
     signal.signal(signal.SIGUSR1, lambda *_: sys.exit())

@@ -188,6 +188,7 @@ F.adaptive_avg_pool3d(v, 2), F.adaptive_max_pool1d(s, 3)
 [F.interpolate(x, [5, 13], mode=mode, align_corners=True) for mode in ("bilinear", "bicubic")]
 F.interpolate(x, [5, 13], mode="bilinear", align_mode=1)
 F.interpolate(x, scale_factor=paddle.to_tensor([0.5, 2.0]), mode="bilinear")
+F.interpolate(x, scale_factor=x.shape[0] / 2)
 F.interpolate(last(x), 7, data_format="NHWC")
 F.interpolate(x[..., ::2], x.shape[2:], mode="bilinear"), F.interpolate(x, [x.shape[2] // 2, 5])
 F.interpolate(x[..., ::2], paddle.shape(x)[2:]), F.interpolate(x, [x.shape[2] * 1.5, x.shape[3]])

@@ -211,7 +211,6 @@ def test_all_ops_that_cannot_be_written_are_listed_before_a_file_is_touched(expo
     "function",
     [
         lambda x: x[:: x.shape[0]],
-        lambda x: F.interpolate(x[None, None], scale_factor=x.shape[0] / 2),
         lambda x: x.argmax(x.shape[0]),
     ],
 )

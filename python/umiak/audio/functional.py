@@ -4,7 +4,8 @@ import math
 from typing import Any
 
 from umiak._composed.windows import get_window
-from umiak._core import Tensor, functional, ops
+from umiak._core import Tensor, ops
+from umiak._core.functional import normalize as _normalize
 
 __path__: list[str] = []  # For the paths below this one.
 __all__ = [
@@ -85,7 +86,7 @@ def compute_fbank_matrix(
     elif isinstance(norm, str) and not norm[:1].isdigit():
         raise ValueError(f"compute_fbank_matrix: norm must be 'slaney' or a number, got {norm!r}")
     elif norm is not None:
-        filters = functional.normalize(filters, float(norm), -1)
+        filters = _normalize(filters, float(norm), -1)
     return filters.astype(dtype)
 
 
