@@ -113,7 +113,7 @@ def set_stream(stream: Stream) -> Stream:
 
 
 @contextmanager
-def device_guard(device: Any) -> Iterator[None]:
+def device_guard(device: Any = None) -> Iterator[None]:
     """Makes a device the default inside the block. A number names a GPU; None changes nothing."""
     if device is None or (isinstance(device, int) and device < 0):
         yield

@@ -1,7 +1,7 @@
 """Dividing a weight by its largest singular value."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from umiak._core import Tensor, functional
@@ -15,14 +15,25 @@ def unit(vector: Tensor, epsilon: float) -> Tensor:
     return functional.normalize(vector, axis=0, epsilon=epsilon)
 
 
+def nearly_unit(vector: Tensor, epsilon: float) -> Tensor:
+    """Divides by the length plus `epsilon`, as Paddle's op does, and not its hook."""
+    return vector / (vector.norm() + epsilon)
+
+
 def power_iteration(
-    weight: Tensor, axis: int, u: Tensor, v: Tensor, iterations: int, epsilon: float
+    weight: Tensor,
+    axis: int,
+    u: Tensor,
+    v: Tensor,
+    iterations: int,
+    epsilon: float,
+    scaled: Callable[[Tensor, float], Tensor] = nearly_unit,
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Returns the divided weight, and better estimates of its first singular vectors."""
     matrix = weight.moveaxis(axis, 0).reshape([weight.shape[axis], -1])
     for _ in range(iterations):
-        v = unit(u @ matrix.detach(), epsilon)
-        u = unit(matrix.detach() @ v, epsilon)
+        v = scaled(u @ matrix.detach(), epsilon)
+        u = scaled(matrix.detach() @ v, epsilon)
     return weight / (u @ (matrix @ v)), u, v
 
 

@@ -58,7 +58,12 @@ def ctr_metric_bundle(
     sigmoids, the labels, and 1 for each sample."""
     if ins_tag_weight is not None:
         raise NotImplementedError("ctr_metric_bundle: umiak does not implement ins_tag_weight")
-    absolute, squared, *others = (create_global_var([1], 0, "float32", True) for _ in range(6))
+    return ctr_totals(input, label, [[1], [1], [1], [1, 1], [1], [1, 1]])
+
+
+def ctr_totals(input: Tensor, label: Tensor, shapes: list[list[int]]) -> tuple[Tensor, ...]:
+    """Keeps those sums in variables of these shapes, which differ between Paddle's versions."""
+    absolute, squared, *others = (create_global_var(x, 0, "float32", True) for x in shapes)
     totals = squared, absolute, *others
     input, label = input.detach().astype("float32"), label.astype("float32")
     error = input - label

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from umiak import static
 from umiak._core import Tensor
 from umiak._graph.mode import default_main_program, mode_guard
 from umiak._parameters.parameter import AttrLike
@@ -21,6 +20,7 @@ from umiak.fluid.layers._cells import (
     _swap_first_axes,
 )
 from umiak.fluid.layers._emit import apply
+from umiak.static._state import ctr_totals
 
 __all__ = [
     "BasicGRUUnit",
@@ -132,4 +132,4 @@ def ctr_metric_bundle(input: Tensor, label: Tensor) -> tuple[Tensor, ...]:
     """Returns sums over all runs: of the squared and the absolute error, the predictions, their
     sigmoids, the labels, and 1 for each sample."""
     with mode_guard(dynamic=False):
-        return tuple(map(Symbol, static.ctr_metric_bundle(Tensor(input), Tensor(label))))
+        return tuple(map(Symbol, ctr_totals(Tensor(input), Tensor(label), [[1]] * 6)))

@@ -139,7 +139,8 @@ def fused_multi_head_attention(
     """
     require_one_rank("fused_multi_head_attention", ring_id)
     if not transpose_qkv_wb:
-        num_heads, qkv_weight = qkv_weight.shape[1], qkv_weight.flatten(0, 2).t()
+        num_heads, width, features = qkv_weight.shape[1:]
+        qkv_weight = qkv_weight.reshape([3 * num_heads * width, features]).t()
     if x.ndim != 3 or num_heads < 1:
         raise ValueError(f"fused_multi_head_attention: needs num_heads and 3 axes, got {x.shape}")
     drop = partial(functional.dropout, training=training, mode=mode)

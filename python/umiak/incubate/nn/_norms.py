@@ -25,7 +25,7 @@ def _require_floats(caller: str, quant_scale: float, *scales: Tensor | None) -> 
 
 
 def _rows(x: Tensor, axis: int) -> Tensor:
-    rows = x.detach().reshape([-1, math.prod(x.shape[axis:])])
+    rows = x.reshape([-1, math.prod(x.shape[axis:])])
     return rows.astype("float32") if x.dtype in HALVES else rows
 
 

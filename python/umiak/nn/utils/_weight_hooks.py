@@ -75,7 +75,7 @@ class _SpectralNorm:
         iterations = self.iterations if layer.training else 0
         # The gradient rule keeps these, and the next call may write the buffers before it runs.
         u, v = left.clone(), right.clone()
-        weight, u, v = power_iteration(weight, self.axis, u, v, iterations, self.epsilon)
+        weight, u, v = power_iteration(weight, self.axis, u, v, iterations, self.epsilon, unit)
         if iterations:
             ops.assign(u, left)
             ops.assign(v, right)
