@@ -154,7 +154,7 @@ class Row:
 
     @property
     def path(self):
-        return self.op.replace("functional.", "nn.functional.")
+        return f"nn.{self.op}" if self.op.startswith("functional.") else self.op
 
     @property
     def function(self):

@@ -89,6 +89,8 @@ UNLIKE = {
             "paddle.unique_consecutive(x); x.unique_consecutive(); paddle.diag_embed(x);"
             "x.diag_embed()"
         ),
+        "a single column of `vander`": "paddle.vander(x); x.vander()",
+        "a tensor for the `n` of `rfftfreq`": "paddle.fft.rfftfreq(x)",
         "keeps the old values after `Layer.to` has cast or moved": (
             'layer.to(dtype="float64"); layer.astype("float64");'
             'setattr(w, "data", new.astype("float64"))'

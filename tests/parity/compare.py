@@ -27,8 +27,21 @@ GENERAL = {"out", "device", "requires_grad", "pin_memory"}
 # Arguments of which umiak refuses every value but the default.
 REFUSED = {"backend", "pivot", "use_lowprecision_moment"}
 REFUSED |= {"qv", "q_descale", "k_descale", "v_descale", "return_seed_offset"}
+# Arguments that only some paths refuse, or with which Paddle on a CPU fails or is random.
+REFUSED_IN = {
+    r"incubate\.nn": "nranks ring_id need_weights key value",
+    r"sparse\.nn": "data_format groups padding_mode return_mask",
+    r"sparse\.nn.*[sS]ubm": "stride",
+    r"static\.ctr_metric_bundle": "ins_tag_weight",
+    r"static\.nn\.sequence_conv": "filter_stride padding",
+    r"static\.nn\.nce": "sampler custom_dist",
+    "as_tensor": "pin_memory",
+}
 # Paddle has no CPU kernel for these, so only their rows' references hold them.
-ONLY_ON_GPU = re.compile(r"functional\.(flash|moe_|margin_cross_entropy|rms_norm|sparse_attention)")
+ONLY_ON_GPU = re.compile(
+    r"functional\.(flash|moe_|margin_cross_entropy|rms_norm|sparse_attention)"
+    r"|incubate\.(softmax_mask_fuse_upper|nn\.functional\.(fast_|fused_|variable_))"
+)
 # Names whose parameters differ, with the words that explain it on the page.
 OTHER_SIGNATURES = {
     path: words
@@ -45,6 +58,7 @@ OTHER_SIGNATURES = {
             Tensor.true_divide view_as_complex view_as_real Tensor.repeat Tensor.new_empty
             Tensor.new_full Tensor.new_ones Tensor.new_zeros
         """,
+        "A `TranslatedLayer` comes only from `jit.load`": "jit.TranslatedLayer",
         "`mode` of `median`": "median Tensor.median",
     }.items()
     for path in paths.split()
@@ -183,6 +197,9 @@ def unexercised_findings(ours, theirs, signatures, their_signatures):
             {name for key in (path, f"{path}.forward") for name, *_ in known.get(key) or ()}
             for known in (signatures, their_signatures)
         )
+        for pattern, refused in REFUSED_IN.items():
+            if re.match(pattern, path):
+                names.update(refused.split())
         missing = {
             n
             for n in (own & wanted) - names - REFUSED

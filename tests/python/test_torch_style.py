@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from importlib import import_module
 
 import numpy as np
 import pytest
@@ -142,3 +143,8 @@ def test_a_star_import_gives_paddles_names_and_no_modules():
     exec("from umiak import *", names)
     assert {"Model", "Size", "cat", "float32", "no_grad", "take", "zeros"} <= names.keys()
     assert not {"int", "io", "nn", "norm", "signal"} & names.keys()
+
+
+def test_the_first_weights_of_a_linear_layer_shrink_with_its_inputs():
+    layer = import_module("umiak.compat.nn").Linear(100, 4)
+    assert 0.09 < float(layer.weight.abs().max()) <= 0.1

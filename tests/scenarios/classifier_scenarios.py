@@ -33,6 +33,11 @@ RUNS = [
     ("SqueezeNet", 32, "1.1", 3, False),
 ]
 FAMILIES = "alexnet densenet161 googlenet inception_v3 mobilenet_v1 mobilenet_v2 shufflenet_v2_x2_0"
+VARIANTS = """
+    densenet121 densenet169 densenet201 densenet264 mobilenet_v3_large mobilenet_v3_small
+    shufflenet_v2_swish shufflenet_v2_x0_25 shufflenet_v2_x0_33 shufflenet_v2_x0_5
+    shufflenet_v2_x1_0 shufflenet_v2_x1_5 squeezenet1_0 squeezenet1_1 vgg11 vgg16 vgg19
+"""
 
 SCENARIOS = [
     *(
@@ -41,5 +46,6 @@ SCENARIOS = [
     ),
     Scenario("vision.models.VGG", small_vgg),
     Scenario("vision.models:layouts", lambda: [lazy_layout(name) for name in FAMILIES.split()]),
+    Scenario("vision.models:variants", lambda: [lazy_layout(name) for name in VARIANTS.split()]),
     Scenario("vision.models:vgg", partial(lazy_layout, "vgg13", batch_norm=True)),
 ]

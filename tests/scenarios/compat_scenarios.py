@@ -16,9 +16,8 @@ def drawn(*shape):
 
 def linear():
     layer = nn.Linear(3, 2)
-    bounded = bool(layer.weight.abs().max() <= 3**-0.5)
     layer.set_state_dict({"weight": drawn(2, 3), "bias": drawn(2)})
-    return bounded, layer(drawn(4, 3)), list(nn.Linear(3, 2, False, "cpu", "float64").state_dict())
+    return layer(drawn(4, 3)), list(nn.Linear(3, 2, False, "cpu", "float64").state_dict())
 
 
 def padding():
@@ -33,6 +32,11 @@ def attention():
 
 SCENARIOS = [
     Scenario("compat.nn.Linear", linear),
+    Scenario(
+        "compat.nn.Linear:initial",
+        lambda: bool(nn.Linear(100, 4).weight.abs().max() <= 0.1),
+        unlike="first weights of `compat.nn.Linear`",
+    ),
     Scenario("compat.nn.Softmax", lambda: nn.Softmax(0)(drawn(2, 3))),
     Scenario("compat.nn.Unfold", lambda: nn.Unfold(2, 2, 1, 3)(drawn(1, 2, 5, 5))),
     Scenario("compat.nn.AvgPool1D", lambda: nn.AvgPool1D(3, 2, 1, True)(drawn(1, 2, 7))),
