@@ -115,7 +115,7 @@ def relation(result, inputs, memory):
     for position, (x, span) in enumerate(zip(inputs, memory, strict=True)):
         if result is x:
             return f"input {position} itself"
-        if result.data_ptr() in span:
+        if not result.is_sparse() and result.data_ptr() in span:  # Those have no address.
             return f"a view of input {position}"
     return "a copy"
 
