@@ -32,6 +32,7 @@ RUNS = [
     ("SqueezeNet", 40, "1.0", 3),
     ("SqueezeNet", 32, "1.1", 3, False),
 ]
+BARE = {"DenseNet": {"layers": 169}, "MobileNetV2": {}, "MobileNetV3Large": {}, "ShuffleNetV2": {}}
 FAMILIES = "alexnet densenet161 googlenet inception_v3 mobilenet_v1 mobilenet_v2 shufflenet_v2_x2_0"
 VARIANTS = """
     densenet121 densenet169 densenet201 densenet264 mobilenet_v3_large mobilenet_v3_small
@@ -43,6 +44,13 @@ SCENARIOS = [
     *(
         Scenario(f"vision.models.{x[0]}:{i}", partial(run, *x), slack=20)
         for i, x in enumerate(RUNS)
+    ),
+    *(
+        Scenario(
+            f"vision.models.{name}:bare",
+            partial(lazy_layout, name, num_classes=0, with_pool=False, **more),
+        )
+        for name, more in BARE.items()
     ),
     Scenario("vision.models.VGG", small_vgg),
     Scenario("vision.models:layouts", lambda: [lazy_layout(name) for name in FAMILIES.split()]),

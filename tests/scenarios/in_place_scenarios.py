@@ -82,11 +82,7 @@ def quartiles(name):
 SCENARIOS = [
     *(Scenario(f"in_place:{name}", partial(floating, name)) for name in FLOATING),
     *(Scenario(f"in_place:{name}", partial(integral, name)) for name in INTEGRAL),
-    Scenario(
-        "in_place:less_",
-        lambda: written("less_", positive(3), positive(3)),
-        unlike="A comparison or logical op in place",
-    ),
+    Scenario("in_place:less_", lambda: written("less_", positive(3), positive(3))),
     Scenario("in_place:indexed", indexed),
     *(Scenario(f"variates:{name}", partial(quartiles, name)) for name in VARIATES),
 ]

@@ -17,6 +17,10 @@ nb::object converted(nb::handle value, const Argument& argument) {
 }
 
 nb::object checked_tensor(nb::handle value, const Argument& argument) {
+  // A function that writes would write to a copy of the array.
+  if (is_numpy_array(value) && !argument.function.ends_with('_')) {
+    return to_python(from_python<Operand>(value, argument).tensor());
+  }
   from_python<Tensor>(value, argument);
   return nb::borrow(value);
 }

@@ -1,4 +1,5 @@
 #include "bindings/machinery/api.h"
+#include "bindings/machinery/loose.h"
 #include "umiak/ops/creation/creation.h"
 #include "umiak/ops/indexing/scatter.h"
 #include "umiak/ops/linalg/determinant.h"
@@ -121,7 +122,9 @@ const Family kDecompositions([](Api& api) {
              "matrices that have the lower or upper triangles of `x`.",
              [](const Tensor& x, const std::string& triangle) { return Tuple{eigh(x, triangle)}; });
   api.add(kOps | kMethod, "eigvalsh(x, UPLO='L', name=None)", "Returns the eigenvalues of `eigh`.",
-          eigvalsh);
+          [](const Tensor& x, const std::string& triangle) {
+            return eigvalsh(x, upper_case(triangle));
+          });
   api.add(kMethod, "eig(x, name=None)",
           "Returns the complex eigenvalues, and the right eigenvectors as columns of length 1.",
           [](const Tensor& x) { return Tuple{eig(x)}; });
@@ -143,7 +146,8 @@ const Family kMatrixFunctions([](Api& api) {
       rank_of);
   api.add(kMethod, "matrix_power(x, n, name=None)", "Returns each matrix to an integer power.",
           matrix_power);
-  api.linalg("matrix_exp(x, name=None)", "Returns the exponential of each matrix.", matrix_exp);
+  api.linalg("matrix_exp(x, name=None)", "Returns the exponential of each matrix.",
+             [](const Data& x) { return matrix_exp(x); });
 });
 
 }  // namespace

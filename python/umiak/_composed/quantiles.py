@@ -104,7 +104,8 @@ def nanmedian(
     name: str | None = None,
 ) -> Any:
     """Returns the `median` of the elements that are not NaN. Without any, the position is -1."""
-    return _median("nanmedian", x, axis, keepdim, mode, inexact_dtype(x))
+    axes = getattr(axis, "tolist", lambda: axis)()
+    return _median("nanmedian", x, axes, keepdim, mode, inexact_dtype(x))
 
 
 def _quantile(

@@ -127,7 +127,7 @@ def narrow(input: Tensor, dim: int, start: int | Tensor, length: int | Tensor) -
         )
     if not 0 <= first <= end <= size:
         raise IndexError(f"narrow: {int(length)} positions from {int(start)} do not fit in {size}")
-    return input[on_axis(axis, slice(first, end))]
+    return input[on_axis(axis, slice(int(first), int(end)))]
 
 
 @functools.cache

@@ -55,6 +55,7 @@ SECOND_PATHS: dict[str, str] = {
         hessian=autograd.hessian jacobian=autograd.jacobian
     """,
     "autograd.py_layer": "autograd",
+    "base": "create_lod_tensor=fluid.data_feeder.create_lod_tensor",
     "base.data_feeder": "base._checks",
     "base.framework": """
         static.framework framework _stride_in_no_check_dy2st_diff=_runtime.switches.unchecked_views
