@@ -1,4 +1,6 @@
+import copy
 import importlib
+import pickle
 import pkgutil
 import re
 
@@ -15,7 +17,7 @@ import sys
 before = set(sys.modules)
 import umiak
 float((umiak.ones([2]) + 1)[0])
-print(sorted({"numpy", "typing", "inspect", "re", "umiak.nn"} & set(sys.modules) - before))
+print(sorted({"numpy", "enum", "typing", "inspect", "re", "umiak.nn"} & set(sys.modules) - before))
 """
     assert output(python("-c", source)) == "[]\n"
 
@@ -117,3 +119,8 @@ def test_limits_are_numpys(dtype):
     ours, theirs = vars(getattr(umiak, kind)(dtype)), getattr(np, kind)(dtype)
     assert ours.pop("dtype") == dtype
     assert ours == pytest.approx({name: float(getattr(theirs, name)) for name in ours}, 1e-3, 0)
+
+
+def test_a_dtype_stays_itself_when_copied_or_pickled():
+    assert copy.deepcopy(umiak.int8) is pickle.loads(pickle.dumps(umiak.int8)) is umiak.int8
+    assert umiak.dtype(umiak.int8.value) is umiak.dtype.__members__[umiak.int8.name] is umiak.int8

@@ -1,13 +1,15 @@
 #include "bindings/tensor/dtype.h"
 
-#include <algorithm>
-#include <cctype>
-
 #include "bindings/machinery/api.h"
 #include "bindings/machinery/loose.h"
 
 namespace umiak::python {
 namespace {
+
+/// Each dtype is one object, so that identity is equality.
+struct Member {
+  DType dtype;
+};
 
 std::array<nb::handle, kDTypeCount> members;
 
@@ -36,18 +38,28 @@ const Family kDTypes([](Api& api) {
 
 }  // namespace
 
+// It is no `nb::enum_`, as importing Python's `enum` would be a quarter of umiak's import.
 void define_dtypes(nb::module_& module) {
-  nb::enum_<DType> type(module, "DataType", "The type of a tensor's elements.");
+  nb::class_<Member> type(module, "DataType", "The type of a tensor's elements.");
+  const auto name_of = [](Member self) { return upper_case(std::string(dtype_name(self.dtype))); };
+  const nb::dict by_name;
   for (size_t i = 0; i < members.size(); ++i) {
-    const auto dtype = static_cast<DType>(i);
-    const std::string name = upper_case(std::string(dtype_name(dtype)));
-    type.value(name.c_str(), dtype);
-    members[i] = nb::object(type.attr(name.c_str())).release();
+    const Member member{static_cast<DType>(i)};
+    members[i] = nb::cast(member).release();
+    by_name[name_of(member).c_str()] = members[i];
+    type.attr(name_of(member).c_str()) = members[i];
   }
-  const auto text = [](DType dtype) {
-    return nb::str(("paddle." + std::string(dtype_name(dtype))).c_str());
+  type.attr("__members__") = by_name;
+  const auto text = [](Member self) {
+    return nb::str(("paddle." + std::string(dtype_name(self.dtype))).c_str());
   };
-  type.def("__str__", text).def("__repr__", text);
+  type.def(nb::new_([](size_t value) { return nb::borrow(members.at(value)); }))
+      .def("__str__", text)
+      .def("__repr__", text)
+      .def_prop_ro("name", [name_of](Member self) { return nb::str(name_of(self).c_str()); })
+      .def_prop_ro("value", [](Member self) { return static_cast<int>(self.dtype); })
+      .def("__reduce__",
+           [name_of](Member self) { return nb::str(("DataType." + name_of(self)).c_str()); });
 }
 
 DType Convert<DType>::from(nb::handle value, const Argument& argument) {

@@ -28,7 +28,10 @@ _NAME_TABLE = "StructuredToParameterName@@"
 _SLICE_TABLE = "UnpackBigParamInfor@@"
 # Protocols 2 and 3 cannot hold 4 GiB in one piece. Paddle cuts arrays at this size.
 _SLICE_BYTES = 2**30 - 1
-_DTYPES = {np.dtype(_core.dtype_name(x).replace("bfloat16", "uint16")): x for x in DataType}
+_DTYPES = {
+    np.dtype(_core.dtype_name(x).replace("bfloat16", "uint16")): x
+    for x in DataType.__members__.values()
+}
 
 
 def save(

@@ -25,7 +25,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from umiak._core import ArrayBytes, DataType, as_dtype, dtype_name
+from umiak._core import ArrayBytes, DataType, as_dtype
 from umiak._pickles import records
 
 NAMESPACES = (argparse.Namespace, SimpleNamespace, records.Record)
@@ -439,7 +439,7 @@ CONSTRUCTORS = {kind: _GLOBALS[name] for name, kind in _TYPES.items() if name in
 _GLOBALS |= _TYPES
 _GLOBALS |= {f"numpy.{kind.__name__}": kind for kind in np.sctypeDict.values()}
 _GLOBALS |= {"numpy.bool": np.bool_, "numpy.bool_": np.bool_}
-_GLOBALS |= {f"umiak._core.DataType.{dtype_name(each).upper()}": each for each in DataType}
+_GLOBALS |= {f"umiak._core.DataType.{name}": each for name, each in DataType.__members__.items()}
 
 # Other releases' names, and those of Python 2, which protocol 2 uses.
 _RENAMED = {

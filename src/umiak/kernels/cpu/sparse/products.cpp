@@ -117,8 +117,13 @@ class ColumnSum {
     const T* const column = rows.data;
     T* HWY_RESTRICT const terms = terms_.data();
     const int64_t count = end_ - begin_;
-#pragma GCC unroll 4
-    for (int64_t i = 0; i < count; ++i) terms[i] = values[i] * column[columns[i]];
+    int64_t i = 0;
+    // Blocks of a fixed length keep more loads under way.
+    for (; i + kStep <= count; i += kStep) {
+#pragma GCC unroll 32
+      for (int64_t k = 0; k < kStep; ++k) terms[i + k] = values[i + k] * column[columns[i + k]];
+    }
+    for (; i < count; ++i) terms[i] = values[i] * column[columns[i]];
   }
 
   std::array<T, kTerms + kStep> terms_{};
