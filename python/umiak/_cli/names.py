@@ -54,7 +54,9 @@ def class_of_result(name: str) -> str | None:
     """Returns the name of the class of what a call gives, if that is certain."""
     found = find(name)
     if isinstance(found, type):
-        is_open = hasattr(found, "__getattr__") and not issubclass(found, umiak.nn.Layer)
+        is_open = hasattr(found, "__getattr__") and not issubclass(
+            found, (umiak.nn.Layer, umiak.optimizer.Optimizer)
+        )
         return None if is_open or lack_behind(name) else name
     if hasattr(found, "_types") and not isinstance(found, ModuleType):
         return "paddle.Tensor" if found._types[-1] == Tensor.__name__ else None
