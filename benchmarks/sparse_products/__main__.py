@@ -152,7 +152,8 @@ def measure(library: str, case: Case) -> tuple[float, float]:
     )
     if step is None:
         return math.nan, math.nan
-    norm = float(np.linalg.norm(step().numpy().astype("float64")))
+    # Not by BLAS, whose threads would go on spinning beside the timed steps.
+    norm = math.sqrt(np.square(step().numpy(), dtype="float64").sum())
     times: list[float] = []
     while len(times) < STEPS and sum(times) < PATIENCE:
         started = time.perf_counter()
