@@ -145,7 +145,8 @@ def work():
     dist.init_parallel_env()
     signal.signal(signal.SIGTERM, save)
     os.write(1, b"%d\\n" % os.getpid())
-    time.sleep(600)
+    for _ in range(6000):
+        time.sleep(0.1)
 
 if __name__ == "__main__":
     dist._spawn._GRACE_SECONDS = 0
