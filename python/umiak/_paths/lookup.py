@@ -56,6 +56,7 @@ def resolve(module: str, name: str) -> object:
     )
 
 
+@cache
 def _renames(path: str) -> dict[str, str]:
     if path == "tensor":
         homes = long_tail.members() | long_tail.functions()

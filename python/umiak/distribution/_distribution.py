@@ -141,13 +141,16 @@ def kl_divergence(p: Distribution, q: Distribution) -> Tensor:
     for kinds in product(type(p).__mro__, type(q).__mro__):
         if kinds in _KL_RULES:
             return _KL_RULES[kinds](p, q)
+    raise _no_rule(p, q)
+
+
+def _no_rule(p: Distribution, q: Distribution) -> NotImplementedError:
     names = f"{type(p).__name__} and {type(q).__name__}"
-    raise NotImplementedError(f"kl_divergence: no rule is registered for {names}")
+    return NotImplementedError(f"kl_divergence: no rule is registered for {names}")
 
 
 @register_kl(ExponentialFamily, ExponentialFamily)
 def _within_a_family(p: ExponentialFamily, q: ExponentialFamily) -> Tensor:
     if type(p) is not type(q):
-        names = f"{type(p).__name__} and {type(q).__name__}"
-        raise NotImplementedError(f"kl_divergence: no rule is registered for {names}")
+        raise _no_rule(p, q)
     return q._log_normalizer(*q._natural_parameters) - p._tangent_at(q._natural_parameters)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from umiak._composed._sizes import sizes_of
 from umiak._core import Tensor, ops
 from umiak._graph.mode import mode_guard
 from umiak._runtime.limits import finfo
@@ -34,8 +35,7 @@ def draw_shape(shape: Sequence[int], like: Tensor) -> list[Any]:
     """Returns `shape`, and after it the sizes of `like`."""
     if not isinstance(shape, Iterable):
         raise TypeError(f"sample: shape must be a list of sizes, got {shape!r}")
-    known = enumerate(like.shape)
-    return [*shape, *(ops.shape(like)[axis] if size == -1 else size for axis, size in known)]
+    return [*shape, *sizes_of(like)]
 
 
 def require(owner: str, holds: Tensor, what: str) -> None:

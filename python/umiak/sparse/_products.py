@@ -3,6 +3,7 @@
 import math
 
 from umiak import _core
+from umiak._composed._sizes import size_of
 from umiak._composed.matrices import randomized_svd
 from umiak._core import Tensor, ops
 from umiak.sparse._pattern import Pattern, constant
@@ -58,7 +59,7 @@ def times_dense(pattern: Pattern, values: Tensor, y: Tensor, transposed: bool = 
         return _stacked(_core.csr_matmul(pattern.matrix, values, _rows(y), transposed), shape)
     targets, sources = _edges(pattern)[:: -1 if transposed else 1]
     terms = ops.gather(_rows(y), sources) * values.unsqueeze(1)
-    width = y.shape[-1] if y.shape[-1] >= 0 else ops.shape(y)[-1]
+    width = size_of(y, -1)
     return _stacked(ops.scatter_nd(targets.unsqueeze(1), terms, [math.prod(shape), width]), shape)
 
 
