@@ -1,4 +1,7 @@
-"""Checks that each model gives its expected outputs, by each road: `check_models.py FOLDER`."""
+"""Checks that each model gives its expected outputs, by each road.
+
+Usage: `check_models.py FOLDER [DEVICE]`.
+"""
 
 import sys
 from pathlib import Path
@@ -12,6 +15,8 @@ from umiak import fluid, inference, static
 def by_predictor(folder, optimize=True):
     config = inference.Config(folder)
     config.switch_ir_optim(optimize)
+    if umiak.get_device() != "cpu":
+        config.enable_use_gpu(100, 0)
     predictor = inference.create_predictor(config)
     return lambda x: predictor.run([umiak.to_tensor(x)])
 
@@ -56,6 +61,7 @@ def check(folder):
 
 if __name__ == "__main__":
     root = Path(sys.argv[1])
+    umiak.set_device(sys.argv[2] if sys.argv[2:] else "cpu")
     programs = [*root.glob("*/__model__"), *root.glob("*/*.pdiparams")]
     assert programs
     for program in sorted(programs):
