@@ -245,7 +245,6 @@ def test_ranks_match_one_process(job, ranks, function):
     job(ranks, function)
 
 
-@pytest.mark.cpu_only
 def test_gradients_leave_while_the_backward_pass_goes_on(job):
     job(2, on_ranks_overlap)
 

@@ -2,7 +2,8 @@
 file(GLOB portable CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/umiak/kernels/cuda/*.cu
      ${PROJECT_SOURCE_DIR}/src/umiak/kernels/cuda/*.cpp)
 set_source_files_properties(${portable} PROPERTIES LANGUAGE CXX)
-add_library(umiak_mock_gpu MODULE EXCLUDE_FROM_ALL mock_driver.cpp mock_libraries.cpp ${portable})
+file(GLOB mocks CONFIGURE_DEPENDS mock_*.cpp)
+add_library(umiak_mock_gpu MODULE EXCLUDE_FROM_ALL ${mocks} ${portable})
 target_include_directories(umiak_mock_gpu SYSTEM PRIVATE ${EIGEN_INCLUDE})
 target_compile_options(umiak_mock_gpu PRIVATE -O1 -fno-strict-aliasing)
-target_link_libraries(umiak_mock_gpu PRIVATE umiak umiak_flags)
+target_link_libraries(umiak_mock_gpu PRIVATE umiak umiak_flags boost_context)

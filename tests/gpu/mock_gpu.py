@@ -4,4 +4,6 @@ from pathlib import Path
 
 from umiak import _core
 
-_core.load_gpu(str(Path(__file__).parents[2] / "build/editable/tests/gpu/libumiak_mock_gpu.so"))
+LIBRARY = str(Path(__file__).parents[2] / "build/editable/tests/gpu/libumiak_mock_gpu.so")
+
+_core.load_gpu(LIBRARY)

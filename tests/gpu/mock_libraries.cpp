@@ -1,107 +1,150 @@
-// NVIDIA's libraries for the mock GPU, done by the CPU's kernels.
-
 #include <algorithm>
 #include <numeric>
 
+#include "mock.h"
 #include "umiak/core/host_vector.h"
 #include "umiak/kernels/cpu/linalg/lapack.h"
-#include "umiak/kernels/cuda/backend.h"
-#include "umiak/kernels/cuda/libraries.h"
 
-namespace umiak::cuda {
+namespace umiak::cuda::library {
 namespace {
 
-/// The same memory, for the CPU's kernels.
-Array seen(const Array& x) {
-  return {std::make_shared<Storage>(pointer(x), Place{}, x.storage()), pointer(x), x.spec(),
-          x.strides()};
-}
+using mock::cpu;
+using mock::later;
+using In = const Array&;
 
-const Backend& cpu() { return backend_for({}); }
+const Lapack& real() { return umiak::cpu::lapack(); }
 
 class MockLapack final : public Lapack {
-  void getrf(const Array& a, const Array& pivots, const Array& infos) const override {
-    real_.getrf(seen(a), seen(pivots), seen(infos));
+  void getrf(In a, In pivots, In infos) const override {
+    later([](auto... arrays) { real().getrf(arrays...); }, a, pivots, infos);
   }
-  void getrs(const Array& factors, const Array& pivots, const Array& b) const override {
-    real_.getrs(seen(factors), seen(pivots), seen(b));
+  void getrs(In factors, In pivots, In b) const override {
+    later([](auto... arrays) { real().getrs(arrays...); }, factors, pivots, b);
   }
-  void trsm(const Array& a, const Array& b, bool upper, bool unit_diagonal) const override {
-    real_.trsm(seen(a), seen(b), upper, unit_diagonal);
+  void trsm(In a, In b, bool upper, bool unit_diagonal) const override {
+    later([=](auto... arrays) { real().trsm(arrays..., upper, unit_diagonal); }, a, b);
   }
-  void geqrf(const Array& a, const Array& scales) const override {
-    real_.geqrf(seen(a), seen(scales));
+  void geqrf(In a, In scales) const override {
+    later([](auto... arrays) { real().geqrf(arrays...); }, a, scales);
   }
-  void orgqr(const Array& a, const Array& scales) const override {
-    real_.orgqr(seen(a), seen(scales));
+  void orgqr(In a, In scales) const override {
+    later([](auto... arrays) { real().orgqr(arrays...); }, a, scales);
   }
-  void potrf(const Array& a, const Array& infos) const override {
-    real_.potrf(seen(a), seen(infos));
+  void potrf(In a, In infos) const override {
+    later([](auto... arrays) { real().potrf(arrays...); }, a, infos);
   }
-  void gesvd(const Array& a, const Array* u, const Array& s, const Array* vh,
-             const Array& infos) const override {
-    if (u == nullptr) return real_.gesvd(seen(a), nullptr, seen(s), nullptr, seen(infos));
-    const Array left = seen(*u);
-    const Array right = seen(*vh);
-    real_.gesvd(seen(a), &left, seen(s), &right, seen(infos));
+  void gesvd(In a, const Array* u, In s, const Array* vh, In infos) const override {
+    const auto work = [](In matrices, In left, In values, In right, In statuses) {
+      const bool vectors = left.has_data();
+      real().gesvd(matrices, vectors ? &left : nullptr, values, vectors ? &right : nullptr,
+                   statuses);
+    };
+    later(work, a, u != nullptr ? *u : Array(), s, u != nullptr ? *vh : Array(), infos);
   }
-  void syevd(const Array& a, const Array& values, bool vectors, const Array& infos) const override {
-    real_.syevd(seen(a), seen(values), vectors, seen(infos));
+  void syevd(In a, In values, bool vectors, In infos) const override {
+    later([=](In x, In found, In statuses) { real().syevd(x, found, vectors, statuses); }, a,
+          values, infos);
   }
   const Backend& backend() const override { return kernels(); }
-  int64_t first_failure(const Array& infos) const override {
-    return real_.first_failure(seen(infos));
-  }
-
-  const Lapack& real_ = umiak::cpu::lapack();
+  int64_t first_failure(In infos) const override { return first_nonzero(download<int>(infos)); }
 };
+
+template <class Key>
+std::vector<int64_t> stable_order(int64_t count, const Key& key) {
+  std::vector<int64_t> order(static_cast<size_t>(count));
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, key);
+  return order;
+}
+
+Array as_described(const Matrices& x) {
+  const int64_t batch = x.array.stride(0);
+  return x.array.strided(x.array.shape(),
+                         x.transposed ? Dims{batch, 1, x.leading} : Dims{batch, x.leading, 1});
+}
+
+void multiply_onto(const Products& products, In start) {
+  const auto work = [](In a, In b, In given, In out) {
+    const Array before = given.has_data() ? cpu().copy_of(given) : given;
+    cpu().matmul(a, b, given.has_data() ? &before : nullptr, out);
+  };
+  later(work, as_described(products.a), as_described(products.b), start, products.out);
+}
 
 }  // namespace
 
-namespace library {
-
 Pairs sort(const Pairs& pairs, int bits) {
-  const Array keys = cpu().copy_of(seen(pairs.keys), DType::Int64);
-  const uint64_t mask = ~uint64_t{0} >> (64 - bits);
-  std::vector<int64_t> order(static_cast<size_t>(keys.size()));
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](int64_t i) { return keys.data<uint64_t>()[i] & mask; });
-  const Array index = host_vector(order);
-  const auto in_order = [&](const Array& x) {
-    Array out(x.spec(), here());
-    cpu().gather(seen(x), {"sort", 0, {&index, 1}}, seen(out));
-    cpu().fill(-1, seen(x));
-    return out;
+  const auto work = [=](In keys, In values, In sorted_keys, In sorted_values) {
+    const Array wide = cpu().copy_of(keys, DType::Int64);
+    const uint64_t mask = ~uint64_t{0} >> (64 - bits);
+    const Array order = host_vector(
+        stable_order(keys.size(), [&](int64_t i) { return wide.data<uint64_t>()[i] & mask; }));
+    for (const auto& [from, to] :
+         {std::pair{keys, sorted_keys}, std::pair{values, sorted_values}}) {
+      cpu().gather(from, {"sort", 0, {&order, 1}}, to);
+      cpu().fill(-1, from);
+    }
   };
-  return {in_order(pairs.keys), in_order(pairs.values)};
+  Pairs sorted{{pairs.keys.spec(), here()}, {pairs.values.spec(), here()}};
+  later(work, pairs.keys, pairs.values, sorted.keys, sorted.values);
+  return sorted;
 }
 
-void accumulate(const Array& counts) {
-  auto* sums = pointer<uint64_t>(counts);
-  std::partial_sum(sums, sums + counts.size(), sums);
-}
-
-void multiply(const Matrices& a, const Matrices& b, bool accumulate, const Array& out) {
-  const auto as_described = [](const Matrices& x) {
-    const int64_t batch = x.array.stride(0);
-    return seen(x.array).strided(
-        x.array.shape(), x.transposed ? Dims{batch, 1, x.leading} : Dims{batch, x.leading, 1});
+void order_lines(In keys) {
+  const auto work = [](In lines) {
+    for (int64_t row = 0; row < lines.shape(0); ++row) {
+      auto* line = lines.select(0, row).data<uint32_t>();
+      std::ranges::copy(stable_order(lines.shape(1), [&](int64_t i) { return line[i]; }), line);
+    }
   };
-  const Array before = cpu().copy_of(seen(out));
-  cpu().matmul(as_described(a), as_described(b), accumulate ? &before : nullptr, seen(out));
+  later(work, keys);
 }
 
-/// Declines three spatial axes, so that the way around the library is tested too.
-bool convolve(const Convolution& how, const std::array<Array, 3>& arrays) {
-  if (how.window.size.rank() == 3) return false;
-  cpu().convolve(how, {seen(arrays[0]), seen(arrays[1]), seen(arrays[2])}, nullptr);
+void accumulate(In counts) {
+  mock::enqueue([sums = pointer<uint64_t>(counts), size = counts.size()] {
+    std::partial_sum(sums, sums + size, sums);
+  });
+}
+
+void multiply(const Products& products, bool accumulate, bool /*tf32*/) {
+  multiply_onto(products, accumulate ? products.out : Array());
+}
+
+// Each of these declines some problems, so that the way around the library is tested too.
+
+bool multiply_with_bias(const Products& product, In bias, bool /*tf32*/) {
+  if (compute_dtype(bias.dtype()) != DType::Float32) return false;
+  return (multiply_onto(product, bias.strided({bias.size()}, {1})), true);
+}
+
+bool multiply_each(std::span<const Products> products, bool /*tf32*/) {
+  if (compute_dtype(products[0].out.dtype()) != DType::Float32) return false;
+  for (const Products& product : products) multiply_onto(product, Array());
   return true;
 }
 
-void transform(const Array& lines, bool inverse, const Array& out) {
-  if (!is_complex(lines.dtype())) return cpu().real_fft(seen(lines), false, 1, seen(out));
-  if (!is_complex(out.dtype())) return cpu().hermitian_fft(seen(lines), true, 1, seen(out));
-  cpu().fft(seen(lines), inverse, 1, seen(out));
+bool convolve(const Convolution& how, const std::array<Array, 3>& arrays, bool channels_last) {
+  if (how.window.size.rank() == 3) return false;
+  for (In x : arrays) {
+    Check{"cuDNN"}.value(is_aligned(x) && (channels_last ? is_channels_last(x) : x.is_contiguous()),
+                         "an array does not lie as it was described");
+  }
+  const auto work = [=](auto... seen) {
+    const std::array given{seen...};
+    const std::array dense{cpu().copy_of(seen)...};
+    cpu().convolve(how, dense, nullptr);
+    cpu().copy(dense[how.wanted], given[how.wanted]);
+  };
+  return (later(work, arrays[0], arrays[1], arrays[2]), true);
+}
+
+void transform(In given, bool inverse, In result) {
+  const auto work = [=](In lines, In out) {
+    if (!is_complex(lines.dtype())) return cpu().real_fft(lines, false, 1, out);
+    if (!is_complex(out.dtype())) return cpu().hermitian_fft(lines, true, 1, out);
+    cpu().fft(lines, inverse, 1, out);
+  };
+  later(work, given, result);
 }
 
 const Lapack& lapack() {
@@ -109,5 +152,4 @@ const Lapack& lapack() {
   return kLapack;
 }
 
-}  // namespace library
-}  // namespace umiak::cuda
+}  // namespace umiak::cuda::library

@@ -5,23 +5,30 @@ import importlib
 
 import numpy as np
 
+from tests.gpu.mock_gpu import LIBRARY
+from umiak import _core
 from umiak import distributed as dist
 
 TAG = 7000
 
 
 class MockNccl:
-    """Does each exchange by MPI."""
+    """Does each exchange by MPI, at once. Its results arrive only when their stream gets there."""
 
     def __init__(self):
         self.mpi = importlib.import_module("mpi4py.MPI")
-        self.groups, self.requests = [], []
+        self.groups, self.requests, self.arrivals = [], [], []
 
-    def memory(self, pointer, count, kind):
+    def read(self, pointer, count, kind, stream):
         dtype = np.dtype({0: "i1", 1: "u1", 2: "i4", 4: "i8", 7: "f4", 8: "f8"}[kind])
         assert pointer.value >> 62 == 1, "not the GPU's memory"
-        room = (ctypes.c_char * (count.value * dtype.itemsize)).from_address(pointer.value - 2**62)
-        return np.frombuffer(room, dtype)
+        _core.synchronize_stream(stream.value or 0)
+        data = ctypes.string_at(pointer.value - 2**62, count.value * dtype.itemsize)
+        return np.frombuffer(data, dtype).copy()
+
+    def write(self, values, pointer, stream):
+        upload = ctypes.CDLL(LIBRARY).umiak_mock_upload
+        upload(stream.value or 0, values.ctypes, pointer, ctypes.c_size_t(values.nbytes))
 
     def ncclGetUniqueId(self, ticket):
         ctypes.memset(ticket, dist.get_rank() + 1, 128)
@@ -50,20 +57,25 @@ class MockNccl:
     def ncclAllReduce(self, source, target, count, kind, op, ranks, stream):
         op = (self.mpi.SUM, self.mpi.PROD, self.mpi.MAX, self.mpi.MIN)[op]
         self.group(ranks).Allreduce(
-            self.memory(source, count, kind).copy(), self.memory(target, count, kind), op
+            self.mpi.IN_PLACE, values := self.read(source, count, kind, stream), op
         )
+        self.write(values, target, stream)
 
     def ncclBroadcast(self, source, target, count, kind, root, ranks, stream):
-        self.group(ranks).Bcast(self.memory(target, count, kind), root)
+        self.group(ranks).Bcast(values := self.read(source, count, kind, stream), root)
+        self.write(values, target, stream)
 
     def ncclSend(self, data, count, kind, peer, ranks, stream):
-        self.requests.append(self.group(ranks).Isend(self.memory(data, count, kind), peer))
+        self.requests.append(self.group(ranks).Isend(self.read(data, count, kind, stream), peer))
 
     def ncclRecv(self, data, count, kind, peer, ranks, stream):
-        self.requests.append(self.group(ranks).Irecv(self.memory(data, count, kind), peer))
+        self.arrivals.append((values := self.read(data, count, kind, stream), data, stream))
+        self.requests.append(self.group(ranks).Irecv(values, peer))
 
     def ncclGroupStart(self):
-        self.requests = []
+        self.requests, self.arrivals = [], []
 
     def ncclGroupEnd(self):
         self.mpi.Request.Waitall(self.requests)
+        for arrival in self.arrivals:
+            self.write(*arrival)

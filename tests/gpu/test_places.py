@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import umiak
+from tests.gpu.comparing import real_only
 from umiak import nn, static
 from umiak.io import DataLoader, TensorDataset
 from umiak.nn import functional as F
@@ -119,9 +120,14 @@ def test_dlpack_shares_gpu_memory():
     assert on_gpu(twin, umiak.from_dlpack(x, device="cpu")) == [True, False]
 
 
+def test_dlpack_copies_to_the_host_when_asked():
+    assert np.from_dlpack(umiak.ones([3]), device="cpu").tolist() == [1, 1, 1]
+    with pytest.raises(BufferError, match="only be copied"):
+        np.from_dlpack(umiak.ones([3]), device="cpu", copy=False)
+
+
+@real_only
 def test_dlpack_orders_the_work_of_pytorchs_streams():
-    if "mock" in umiak.device.cuda.get_device_name():
-        pytest.skip("needs a real GPU")
     torch = pytest.importorskip("torch")
     with torch.cuda.stream(torch.cuda.Stream()):
         ours = umiak.ones([4096, 4096]) @ umiak.ones([4096, 4096])

@@ -40,13 +40,14 @@ def test_a_stream_needs_a_gpu():
 def test_events_measure_the_time_between_them():
     start, end, stream = cuda.Event(True), cuda.Event(True), cuda.Stream()
     with cuda.stream(stream):
-        assert cuda.current_stream() is stream
+        assert cuda.current_stream() == stream
         start.record()
+        start.synchronize()
         time.sleep(0.01)
         stream.record_event(end)
-    assert cuda.current_stream() is not stream
-    assert end.query()
+    assert cuda.current_stream() != stream
     assert start.elapsed_time(end) >= 10
+    assert end.query()
     with pytest.raises(RuntimeError, match="enable_timing"):
         start.elapsed_time(stream.record_event())
     umiak.set_default_device(before := umiak.get_default_device())

@@ -3,7 +3,6 @@
 #include "umiak/core/gpu.h"
 
 #include "bindings/machinery/api.h"
-#include "bindings/machinery/gil.h"
 #include "umiak/kernels/backend.h"
 
 namespace umiak::python {
@@ -23,6 +22,7 @@ nb::dict properties_of(Place place) {
   const GpuProperties properties = gpu().properties(place.index);
   nb::dict named;
   named["name"] = to_python(properties.name);
+  named["uuid"] = to_python(properties.uuid);
   named["major"] = properties.major;
   named["minor"] = properties.minor;
   named["total_memory"] = properties.total_memory;
@@ -35,6 +35,8 @@ const Family kGpu([](Api& api) {
                [] { return int64_t{find_gpu() != nullptr ? gpu().device_count() : 0}; });
   api.internal("gpu_is_loaded()", "Returns whether anything has asked for a GPU and got one.",
                [] { return loaded_gpu != nullptr; });
+  api.internal("local_rank()", "Returns this process's number among its job's ranks on this host.",
+               [] { return int64_t{local_rank()}; });
   api.internal("load_gpu(path)", "Loads a GPU backend other than the installed one.",
                [](const std::string& path) { load_gpu(path); });
   api.internal("gpu_properties(place)", "Returns a GPU's name and sizes.", properties_of);
@@ -45,7 +47,6 @@ const Family kGpu([](Api& api) {
   api.internal("gpu_synchronize(place)", "Waits for the GPU, and raises what its kernels met.",
                [](Place place) {
                  gpu().claim(place);
-                 const Unlocked unlocked;
                  gpu().synchronize();
                });
   api.internal("gpu_memory(place)", "Returns the GPU allocator's byte counts.", [](Place place) {
@@ -59,6 +60,13 @@ const Family kGpu([](Api& api) {
                });
   api.internal("gpu_release_cache()", "Returns unused GPU memory to the driver.",
                [] { gpu().release_cache(); });
+  api.internal("allow_tf32(products, convolutions)", "Says where float32 may be rounded to TF32.",
+               [](bool products, bool convolutions) {
+                 gpu_settings.tf32_products = products;
+                 gpu_settings.tf32_convolutions = convolutions;
+               });
+  api.internal("has_hidden_layout(x)", "Returns whether a tensor lies channels-last unseen.",
+               [](const Tensor& x) { return x.has_hidden_layout(); });
   api.internal("missing_kernels(place)", "Returns the names of the kernels that a place lacks.",
                [](Place place) {
                  const std::vector<std::string_view> names = missing_kernels(backend_for(place));

@@ -186,8 +186,8 @@ class Function {
 
     std::vector<PyObject**> operands;
     for (const size_t position : operands_) operands.push_back(&slots[position]);
-    const PlaceGuard here(operands.empty() && results.device() ? results.device()
-                                                               : place_among(operands));
+    const std::optional<Place> among = place_among(operands);
+    const PlaceGuard here(among ? among : results.device());
     const nb::object casts = is_autocasting() ? autocast(name_, operands) : nb::object();
     return results.apply(invoke({slots.data(), count}));
   }

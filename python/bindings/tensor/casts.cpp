@@ -5,6 +5,7 @@
 #include "bindings/machinery/results.h"
 #include "bindings/tensor/memory.h"
 #include "umiak/autograd/sink.h"
+#include "umiak/core/gpu.h"
 #include "umiak/dispatch/mode.h"
 #include "umiak/ops/creation/creation.h"
 #include "umiak/ops/elementwise/complex.h"
@@ -83,7 +84,7 @@ const Family kConversion([](Api& api) {
   api.member("cuda(self, device_id=None, blocking=True)",
              "Returns it on a GPU: by default its own, or else the current one.",
              [](const Tensor& self, std::optional<int64_t> id, bool /*blocking*/) {
-               const Place own = self.place().is_gpu() ? self.place() : process_place();
+               const Place own = self.place().is_gpu() ? self.place() : own_gpu();
                const int64_t index = std::clamp<int64_t>(id.value_or(own.index), -1, INT16_MAX);
                const Place place{Device::Gpu, static_cast<int16_t>(index)};
                require_backend(place);

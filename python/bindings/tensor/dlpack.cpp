@@ -1,6 +1,8 @@
 #include "bindings/tensor/dlpack.h"
 
 #include "bindings/machinery/api.h"
+#include "umiak/core/gpu.h"
+#include "umiak/dispatch/mode.h"
 #include "umiak/kernels/backend.h"
 #include "umiak/ops/elementwise/elementwise.h"
 #include "umiak/ops/reduction/reduction.h"
@@ -27,8 +29,8 @@ nb::object exporter(const Tensor& tensor, bool copy = false) {
   return nb::cast(share_array<nb::array_api>(array, dtype_to_dlpack(array.dtype())));
 }
 
-/// DLPack's number for CUDA's default stream, which is the one that umiak uses.
-constexpr int kDefaultStream = 1;
+/// DLPack's number for CUDA's default stream. CUDA takes it as well as 0.
+constexpr intptr_t kDefaultStream = 1;
 
 /// The source's capsule, if it makes any. On a GPU, its own work is then ordered before umiak's.
 /// nanobind would ask too, but would get round a refusal by other means.
@@ -37,7 +39,7 @@ nb::object ready_for_use(nb::handle source) {
   nb::dict options;
   if (nb::hasattr(source, "__dlpack_device__") &&
       source.attr("__dlpack_device__")()[0].equal(nb::int_(nb::device::cuda::value))) {
-    options["stream"] = kDefaultStream;
+    options["stream"] = std::max(gpu().handle_of(gpu().current_stream()), kDefaultStream);
   }
   try {
     return source.attr("__dlpack__")(nb::arg("max_version") = nb::make_tuple(1, 0), **options);
@@ -64,11 +66,20 @@ void mark_as_copy(nb::handle capsule) {
 
 nb::object capsule_of(const Tensor& self, nb::handle stream, nb::handle max_version,
                       nb::handle device, std::optional<bool> copy) {
+  if (!self.place().is_cpu() && device.equal(nb::make_tuple(nb::device::cpu::value, 0))) {
+    if (!copy.value_or(true)) {
+      PyErr_SetString(PyExc_BufferError, "memory on a GPU can only be copied to the CPU");
+      throw nb::python_error();
+    }
+    const NoGrad no_grad;
+    return capsule_of(to_place(self, {}), nb::none(), max_version, device, true);
+  }
   const nb::object exported = exporter(self, copy.value_or(false));
-  if (self.place().is_gpu() && !stream.is_none()) {
+  if (self.place().is_gpu()) {
     // A stream of -1 asks for no ordering.
-    const auto theirs = from_python<int64_t>(stream, {"__dlpack__", "stream"});
-    if (theirs > kDefaultStream) gpu().hand_over(theirs);
+    const int64_t theirs =
+        stream.is_none() ? kDefaultStream : from_python<int64_t>(stream, {"__dlpack__", "stream"});
+    if (theirs >= 0) gpu().hand_over(theirs);
     stream = nb::none();
   }
   nb::object capsule =
@@ -96,7 +107,8 @@ Tensor from_dlpack(nb::handle given, std::optional<Place> device, std::optional<
     Argument{check.op, "dlpack"}.refuse(source, "an unused capsule or an object with __dlpack__");
   }
   const bool on_gpu = view.device_type() == nb::device::cuda::value;
-  check.value(on_gpu || view.device_type() == nb::device::cpu::value,
+  check.value(on_gpu || view.device_type() == nb::device::cpu::value ||
+                  view.device_type() == nb::device::cuda_host::value,
               "needs memory on the CPU or an NVIDIA GPU");
   const std::optional<DType> dtype = dtype_from_dlpack(view.dtype());
   if (!dtype)
@@ -133,8 +145,9 @@ const Family kDlpack([](Api& api) {
   api.function("from_dlpack(dlpack, *, device=None, copy=None)",
                "Returns a tensor on another library's memory; read-only memory is copied.",
                from_dlpack);
-  api.function("to_dlpack(x)", "Returns a DLPack capsule that shares the tensor's memory.",
-               [](const Tensor& x) { return exporter(x).attr("__dlpack__")(); });
+  api.function(
+      "to_dlpack(x)", "Returns a DLPack capsule that shares the tensor's memory.",
+      [](const Tensor& x) { return capsule_of(x, nb::none(), nb::none(), nb::none(), {}); });
   api.member("__dlpack__(self, *, stream=None, max_version=None, dl_device=None, copy=None)",
              "Returns a DLPack capsule.", capsule_of);
   api.member(

@@ -6,6 +6,7 @@
 #include "bindings/machinery/api.h"
 #include "bindings/machinery/loose.h"
 #include "umiak/core/allocator.h"
+#include "umiak/core/gpu.h"
 #include "umiak/core/parallel.h"
 #include "umiak/kernels/backend.h"
 #include "umiak/kernels/instruction_set.h"
@@ -35,7 +36,7 @@ std::optional<Place> parse_place(std::string_view name) {
   const std::string_view kind = name.substr(0, name.find(':'));
   if (kind != "gpu" && kind != "cuda" && kind != "xpu") return std::nullopt;
   Place place{kind == "xpu" ? Device::Xpu : Device::Gpu};
-  if (kind == name) return place;
+  if (kind == name) return place.is_gpu() ? own_gpu() : place;
   const std::string_view id = name.substr(kind.size() + 1);
   const auto [end, error] = std::from_chars(id.begin(), id.end(), place.index);
   if (error != std::errc{} || end != id.end() || place.index < 0) return std::nullopt;

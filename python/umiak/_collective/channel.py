@@ -2,15 +2,13 @@
 
 import gc
 import hashlib
-import os
-import socket
 import weakref
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from importlib import import_module
 from itertools import accumulate, pairwise
 from typing import Any, ClassVar
 
+from umiak import _core
 from umiak._collective import nccl as _nccl
 from umiak._collective.session import session
 from umiak._collective.transport import Mpi, Transport, byte_size
@@ -59,8 +57,8 @@ class Reduction:
     def __init__(self, channel: "Channel", tensor: Tensor, op: str) -> None:
         self._dtype, self._place = tensor.dtype, tensor.place
         wide = tensor.astype(_WIDER.get(tensor.dtype, tensor.dtype))
-        transport, self._work = channel.route(wide, _nccl.reduces(wide) and wide.size > 0)
-        self._requests = transport.all_reduce(self._work, op)
+        self._transport, self._work = channel.route(wide, _nccl.reduces(wide) and wide.size > 0)
+        self._requests = self._transport.all_reduce(self._work, op)
         self._under_way = channel.under_way
         self._under_way.add(self)
         channel.count(2 * byte_size(wide) * (channel.size - 1) // channel.size)
@@ -71,7 +69,7 @@ class Reduction:
 
     def result(self) -> Tensor:
         """Waits for it."""
-        session().mpi.Request.Waitall(self._requests)
+        self._transport.finish(self._requests)
         self._under_way.discard(self)
         return self._work.to(self._place, self._dtype)
 
@@ -90,6 +88,8 @@ class Channel:
         self.under_way: set[Reduction] = set()
         self._mpi = Mpi(communicator)
         self._lanes: list[tuple[Channel, weakref.ref[object]]] = []
+        self._nccl: _nccl.Nccl | None = None
+        self._is_lane = self._shares_gpus = False
         self._failure: Exception | None = None
 
     def __deepcopy__(self, memo: object) -> "Channel":
@@ -111,6 +111,7 @@ class Channel:
         else:
             name = f"{self.name}/{len(self._lanes)}"
             lane = Channel(self.communicator.Dup(), name, self.ranks, self.timeout)
+            lane._is_lane = True
         self._lanes.append((lane, weakref.ref(user)))
         return lane
 
@@ -123,8 +124,8 @@ class Channel:
         """Frees its communicators, and those of its lanes."""
         for lane, _ in self._lanes:
             lane.close()
-        if (nccl := vars(self).get("_nccl")) is not None:
-            nccl.close()
+        if self._nccl is not None:
+            self._nccl.close()
         _abandoned.extend(self.under_way)
         self.communicator.Free()
         self._failure = RuntimeError(f"distributed: {self.name} has been destroyed")
@@ -163,19 +164,19 @@ class Channel:
     def route(self, tensor: Tensor, nccl_can: bool = True) -> tuple[Transport, Tensor]:
         """Returns the transport for a tensor, and the tensor where that reaches it."""
         self.require_open()
-        if tensor.place.is_gpu_place() and nccl_can:
-            self._gpu = tensor.place.gpu_device_id()
-            if self._nccl is not None:
-                return self._nccl, tensor
+        if tensor.place.is_gpu_place() and nccl_can and (nccl := self.connect(tensor.place)):
+            return nccl, tensor
         return self._mpi, tensor.cpu()
 
-    @cached_property
-    def _nccl(self) -> Transport | None:
-        """None if ranks share a GPU, which NCCL refuses."""
-        own = socket.gethostname(), os.environ.get("CUDA_VISIBLE_DEVICES"), self._gpu
-        if len(set(self.objects(own))) < self.size:
-            return None
-        return _nccl.Nccl(self.objects(_nccl.new_ticket())[0], self.rank, self.size)
+    def connect(self, gpu: Any) -> Transport | None:
+        """Returns NCCL, unless ranks share a GPU, which it refuses. All ranks ask at once."""
+        if self._nccl is None and not self._shares_gpus:
+            cards = self.objects(_core.gpu_properties(gpu)["uuid"])
+            self._shares_gpus = len(set(cards)) < self.size
+            if not self._shares_gpus:
+                ticket = self.objects(_nccl.new_ticket())[0]
+                self._nccl = _nccl.Nccl(ticket, self.rank, self.size, self._is_lane)
+        return self._nccl
 
     def objects(self, value: Any) -> list[Any]:
         """Returns each rank's value, which is small and is pickled."""

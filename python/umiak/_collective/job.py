@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from umiak import _core
 
-# The variables for the rank, the size and the rank on this host, from MPICH, Open MPI and Slurm.
+# The variables for the rank and the size, from Open MPI, MPICH and Slurm.
 _LAUNCHERS = (
-    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK"),
-    ("PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID"),
-    ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_LOCALID"),
+    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
+    ("PMI_RANK", "PMI_SIZE"),
+    ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
 )
 
 
@@ -21,10 +21,9 @@ class Seat(NamedTuple):
 
 def seat() -> Seat:
     """Returns this process's rank, the job's size, and its rank among those on its host."""
-    for rank, size, local in _LAUNCHERS:
+    for rank, size in _LAUNCHERS:
         if rank in os.environ and size in os.environ:
-            on_host = os.environ.get(local) or os.environ.get("SLURM_LOCALID", "0")
-            return Seat(int(os.environ[rank]), int(os.environ[size]), int(on_host))
+            return Seat(int(os.environ[rank]), int(os.environ[size]), _core.local_rank())
     if (count := os.environ.get("PADDLE_TRAINERS_NUM", "1")) != "1":
         raise RuntimeError(
             f"distributed: this is one of {count} trainers that MPI did not start; use "

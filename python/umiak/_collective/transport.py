@@ -16,6 +16,9 @@ class Transport(Protocol):
     def all_reduce(self, tensor: Tensor, op: str) -> list[Any]:
         """Starts to reduce in place by "SUM", "PROD", "MAX" or "MIN". Returns any MPI requests."""
 
+    def finish(self, requests: list[Any]) -> None:
+        """Has what follows see the result of an all-reduce."""
+
     def broadcast(self, tensor: Tensor, root: int) -> None:
         """Overwrites the tensor with the root's."""
 
@@ -73,6 +76,9 @@ class Mpi:
             self._communicator.Iallreduce(self._mpi.IN_PLACE, piece, getattr(self._mpi, op))
             for piece in _pieces(tensor, _MPI_TYPES[dtype_name(tensor.dtype)])
         ]
+
+    def finish(self, requests: list[Any]) -> None:
+        self._mpi.Request.Waitall(requests)
 
     def broadcast(self, tensor: Tensor, root: int) -> None:
         for piece in _pieces(tensor):

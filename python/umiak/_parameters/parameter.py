@@ -179,7 +179,11 @@ def new_persistent(
         return declare_persistent(
             name, shape, dtype, lambda: initializer._first_value(shape, dtype)
         )
-    tensor = initializer._first_value(shape, dtype).detach().to(device=place)
+    # A number for the host is made there, where fetching it would wait for the GPU.
+    if type(initializer) is Constant and place == "cpu":
+        tensor = ops.full(shape, initializer._value, dtype, device=place)
+    else:
+        tensor = initializer._first_value(shape, dtype).detach().to(device=place)
     tensor.name = name
     tensor.persistable = True
     return tensor

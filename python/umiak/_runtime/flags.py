@@ -4,8 +4,11 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from umiak import _core
+
 _PIR = "FLAGS_enable_pir_api"
 _CHECK, _CHECK_LEVEL = "FLAGS_check_nan_inf", "FLAGS_check_nan_inf_level"
+_TF32 = "FLAGS_cublas_allow_tf32", "FLAGS_cudnn_allow_tf32"
 # Paddle's, for the flags that programs read before they set them.
 _DEFAULTS: dict[str, Any] = {
     "FLAGS_allocator_strategy": "auto_growth",
@@ -14,6 +17,8 @@ _DEFAULTS: dict[str, Any] = {
     "FLAGS_check_nan_inf": False,
     "FLAGS_check_nan_inf_level": 0,
     "FLAGS_conv_workspace_size_limit": 512,
+    "FLAGS_cublas_allow_tf32": False,
+    "FLAGS_cudnn_allow_tf32": True,
     "FLAGS_cudnn_batchnorm_spatial_persistent": False,
     "FLAGS_cudnn_deterministic": False,
     "FLAGS_cudnn_exhaustive_search": False,
@@ -50,12 +55,13 @@ def saves_pir() -> bool:
 
 
 def set_flags(flags: Mapping[str, Any]) -> None:
-    """Sets flags. Only the form of exports and the check for NaN depend on any."""
+    """Sets flags. Only the form of exports, the check for NaN and the use of TF32 depend on any."""
     if not isinstance(flags, Mapping):
         raise TypeError(f"set_flags: needs a dict, got {type(flags).__name__}")
     if strangers := [name for name in flags if not str(name).startswith("FLAGS_")]:
         raise ValueError(f"set_flags: {strangers[0]!r} does not begin with FLAGS_")
-    given = {name: _is_on(x, name) if name in (_PIR, _CHECK) else x for name, x in flags.items()}
+    switches = _PIR, _CHECK, *_TF32
+    given = {name: _is_on(x, name) if name in switches else x for name, x in flags.items()}
     if given.keys() & {_CHECK, _CHECK_LEVEL}:
         from umiak._runtime.numerics import Checker, DebugMode, check_with
 
@@ -63,6 +69,8 @@ def set_flags(flags: Mapping[str, Any]) -> None:
         checker = Checker(DebugMode(min(int(settings[_CHECK_LEVEL]), 3)))
         check_with(checker if settings[_CHECK] else None)
     _flags.update(given)
+    if given.keys() & set(_TF32):
+        _core.allow_tf32(*get_flags(_TF32).values())
 
 
 def get_flags(flags: str | Sequence[str]) -> dict[str, Any]:

@@ -33,10 +33,11 @@ finally:
 if not os.environ.get("OMP_NUM_THREADS") and ops.get_num_threads() > USABLE_CORES:
     ops.set_num_threads(USABLE_CORES)
 
-if _check := os.environ.get("FLAGS_check_nan_inf"):  # noqa: SIM112
+_ACTING_FLAGS = "FLAGS_check_nan_inf", "FLAGS_cublas_allow_tf32", "FLAGS_cudnn_allow_tf32"
+if _given := {x: os.environ[x] for x in _ACTING_FLAGS if os.environ.get(x)}:
     from umiak._runtime.flags import set_flags
 
-    set_flags({"FLAGS_check_nan_inf": _check})
+    set_flags(_given)
 
 
 def replace_process(command: list[str]) -> "NoReturn":

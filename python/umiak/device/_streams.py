@@ -1,6 +1,5 @@
-"""Streams and events. A GPU does all its work in one order, so every wait among them holds."""
+"""Streams and events."""
 
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -12,7 +11,7 @@ from umiak._core import Place, ops
 def gpu_place(device: Any) -> Place:
     """Returns the GPU that a number, a place or a name means; by default the current one."""
     if device is None:
-        device = ops.get_device().replace("cpu", "gpu")
+        device = "gpu"
     place: Place = _core.as_place(f"gpu:{device}" if isinstance(device, int) else device)
     if not place.is_gpu_place():
         raise ValueError(f"device.cuda: needs a GPU, got {device!r}")
@@ -20,24 +19,37 @@ def gpu_place(device: Any) -> Place:
 
 
 class Stream:
-    """A name for a GPU's one queue of work. `priority` has nothing to choose among."""
-
-    cuda_stream = raw_stream = 0  # CUDA's default stream.
+    """A queue of work on a GPU, which may run beside others. Priority 1 goes before 2."""
 
     def __init__(self, device: Any = None, priority: int = 2, stream_base: Any = None) -> None:
         if priority not in (1, 2):
             raise ValueError(f"Stream: priority must be 1 or 2, got {priority!r}")
-        self.device: Place = gpu_place(device) if stream_base is None else stream_base.device
+        self.device: Place = _claimed(device if stream_base is None else stream_base.device)
+        self._number: int = (
+            _core.next_stream(priority == 1) if stream_base is None else stream_base._number
+        )
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Stream) and other._number == self._number
+
+    def __hash__(self) -> int:
+        return self._number
 
     @property
     def stream_base(self) -> "Stream":
         """Itself."""
         return self
 
+    @property
+    def cuda_stream(self) -> int:
+        """Its `cudaStream_t`."""
+        return _core.stream_handle(self._number)
+
+    raw_stream = cuda_stream
+
     def wait_event(self, event: "Event") -> None:
         """Has later work wait for the event."""
-        if event.device != self.device:
-            event.synchronize()
+        event._event.hold_back(self._number)
 
     def wait_stream(self, stream: "Stream") -> None:
         """Has later work wait for what the other stream has been given."""
@@ -45,70 +57,72 @@ class Stream:
 
     def record_event(self, event: "Event | None" = None) -> "Event":
         """Returns the event, or a new one, recorded here."""
-        event = event or Event()
+        if event is None:
+            with device_guard(self.device):
+                event = Event()
         event.record(self)
         return event
 
     def synchronize(self) -> None:
         """Waits for its work."""
-        _core.gpu_synchronize(self.device)
+        _core.synchronize_stream(self._number)
 
     def query(self) -> bool:
-        """Returns True, once its work is done."""
-        self.synchronize()
-        return True
+        """Returns whether its work is done."""
+        return _core.stream_is_idle(self._number)
 
 
 class Event:
-    """A point in a GPU's work. With `enable_timing`, `record` waits for it and notes the time."""
+    """A point in a stream's work. With `enable_timing`, the GPU notes when it gets there."""
 
     def __init__(
         self, enable_timing: bool = False, blocking: bool = False, interprocess: bool = False
     ) -> None:
         if interprocess:
             raise NotImplementedError("Event: cannot be shared between processes")
-        self.device, self.enable_timing = gpu_place(None), enable_timing
-        self._is_pending = False
-        self._time: float | None = None
+        self.device, self.enable_timing = _claimed(None), enable_timing
+        self._event: Any = _core.GpuEvent.make(bool(enable_timing))
+        self._has_time = False
 
     def record(self, stream: Stream | None = None) -> None:
         """Marks the end of the work that a stream has been given so far."""
-        self.device, self._is_pending = (stream or current_stream()).device, True
-        if self.enable_timing:
-            self.synchronize()
-            self._time = time.perf_counter()
+        self._event.record((stream or current_stream(self.device))._number)
+        self._has_time = self.enable_timing
 
     def synchronize(self) -> None:
         """Waits for the work before it."""
-        if self._is_pending:
-            _core.gpu_synchronize(self.device)
-        self._is_pending = False
+        self._event.synchronize()
 
     def query(self) -> bool:
-        """Returns True, once the work before it is done."""
-        self.synchronize()
-        return True
+        """Returns whether the work before it is done."""
+        return bool(self._event.is_reached())
 
     def elapsed_time(self, end_event: "Event") -> float:
-        """Returns the milliseconds from this event to the other."""
-        if self._time is None or end_event._time is None:
+        """Waits for both events, and returns the milliseconds from this one to the other."""
+        if not (self._has_time and end_event._has_time):
             raise RuntimeError("elapsed_time: both events need enable_timing, and to be recorded")
-        return (end_event._time - self._time) * 1000
+        self.synchronize()
+        end_event.synchronize()
+        return float(self._event.milliseconds_to(end_event._event))
 
 
-_current: dict[Place, Stream] = {}
+def _claimed(device: Any) -> Place:
+    place = gpu_place(device)
+    _core.gpu_claim(place)
+    return place
 
 
 def current_stream(device: Any = None) -> Stream:
-    """Returns the stream that was last set for a GPU, or else its first."""
-    place = gpu_place(device)
-    return _current.setdefault(place, Stream(place))
+    """Returns the stream that takes this thread's work. At first that is CUDA's default one."""
+    stream = Stream.__new__(Stream)
+    stream.device, stream._number = _claimed(device), _core.current_stream()
+    return stream
 
 
 def set_stream(stream: Stream) -> Stream:
-    """Makes a stream the current one of its GPU, and returns the one before."""
+    """Has a stream take this thread's work, and returns the one before."""
     before = current_stream(stream.device)
-    _current[stream.device] = stream
+    _core.set_stream(stream._number)
     return before
 
 

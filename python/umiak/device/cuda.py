@@ -34,6 +34,7 @@ class _Properties(NamedTuple):
     minor: int
     total_memory: int
     multi_processor_count: int
+    uuid: str
 
 
 def device_count() -> int:

@@ -40,6 +40,8 @@ class Reducer:
         self._complete: dict[Tensor, Tensor] = {}
         self._started: list[Reduction] = []
         self._is_due = False
+        # Whether the lane is ready for these buckets. Getting it so waits for all ranks.
+        self._is_connected = False
         self.is_paused = False
         for param in self._params:
             taken = partial(_weakly(self._take), weakref.ref(param))
@@ -67,15 +69,14 @@ class Reducer:
         if not self._is_due and self._dense and self._kinds != self._present_kinds():
             self._fill_buckets()
         param, self._is_due = reference(), True
-        if param in self._dense and not param.place.is_gpu_place():
+        if param in self._dense:
             earlier = param.grad
             with no_grad():
                 self._complete[param] = (
                     grad if earlier is None else earlier.to_dense() + grad.to_dense()
                 )
         for bucket in self._buckets[len(self._started) :]:
-            # NCCL's work has one stream, on which all ranks must queue in one order.
-            if bucket[0].place.is_gpu_place() or not self._complete.keys() >= set(bucket):
+            if not self._is_connected or not self._complete.keys() >= set(bucket):
                 break
             self._start(bucket, [self._complete.pop(member) for member in bucket])
         for reduction in self._started:
@@ -92,6 +93,7 @@ class Reducer:
         self._is_due = False
         self._complete.clear()
         self._channel.agree("DataParallel averaging its gradients")
+        self._connect()
         for bucket in self._buckets[len(self._started) :]:
             self._start(bucket, [param.grad for param in bucket])
         for bucket, reduction in zip(self._buckets, self._started, strict=True):
@@ -117,6 +119,13 @@ class Reducer:
                 self._lane = self._channel.lane(self)
             self._dense |= found
             self._fill_buckets()
+            self._connect()
+
+    def _connect(self) -> None:
+        for bucket in self._buckets:
+            if bucket[0].place.is_gpu_place():
+                self._lane.connect(bucket[0].place)
+        self._is_connected = True
 
     def _present_kinds(self) -> list[tuple[object, object]]:
         return [_kind(param) for param in self._params]
@@ -124,6 +133,7 @@ class Reducer:
     def _fill_buckets(self) -> None:
         """The first layers' bucket goes last, with no work to hide behind, so it is small."""
         self._buckets, self._kinds, room = [], self._present_kinds(), 0.0
+        self._is_connected = not any(param.place.is_gpu_place() for param in self._dense)
         for param in (param for param in self._params if param in self._dense):
             mate = self._buckets[0][0] if self._buckets else None
             if room <= 0 or mate is None or _kind(mate) != _kind(param):

@@ -3,7 +3,8 @@
 from typing import Any, NamedTuple
 
 from umiak._core import Tensor, functional, ops
-from umiak._parameters.parameter import AttrLike
+from umiak._graph.mode import in_dynamic_mode
+from umiak._parameters.parameter import HALVES, AttrLike
 from umiak.nn._layer import Layer
 from umiak.nn._linear import Linear
 
@@ -27,6 +28,10 @@ def additive(mask: Tensor | None, dtype: Any) -> Tensor | None:
     if mask is None:
         return None
     return mask.astype(dtype) if mask.is_floating_point() else (mask.astype(dtype) - 1) * 1e9
+
+
+def _has_fused_kernels(x: Tensor) -> bool:
+    return x.dtype in HALVES and in_dynamic_mode() and x.place.is_gpu_place()
 
 
 class MultiHeadAttention(Layer):
@@ -91,13 +96,19 @@ class MultiHeadAttention(Layer):
         q, k, v, *caches = self._prepare_qkv(
             query, query if key is None else key, query if value is None else value, cache
         )
-        scores = ops.matmul(q * self.head_dim**-0.5, k, transpose_y=True)
-        if (mask := additive(attn_mask, scores.dtype)) is not None:
-            scores = scores + mask
-        weights = functional.softmax(scores)
-        if self.dropout:
-            weights = functional.dropout(weights, self.dropout, training=self.training)
-        out = self.out_proj(ops.matmul(weights, v).transpose([0, 2, 1, 3]).flatten(2))
+        mask = additive(attn_mask, q.dtype)
+        if not self.need_weights and _has_fused_kernels(q):
+            sides = (x.transpose([0, 2, 1, 3]) for x in (q, k, v))
+            heads = functional.scaled_dot_product_attention(
+                *sides, mask, self.dropout, training=self.training
+            )
+        else:
+            scores = ops.matmul(q * self.head_dim**-0.5, k, transpose_y=True)
+            weights = functional.softmax(scores if mask is None else scores + mask)
+            if self.dropout:
+                weights = functional.dropout(weights, self.dropout, training=self.training)
+            heads = ops.matmul(weights, v).transpose([0, 2, 1, 3])
+        out = self.out_proj(heads.flatten(2))
         extras = [weights, *caches] if self.need_weights else caches
         return (out, *extras) if extras else out
 

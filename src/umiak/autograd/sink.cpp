@@ -228,7 +228,7 @@ Tensor& total_of(GradSum& sum) {
 }
 
 bool is_private(const Tensor& gradient) {
-  return gradient.is_sole_owner() && gradient.array().is_contiguous();
+  return gradient.is_sole_owner() && gradient.laid_out().is_contiguous();
 }
 
 Tensor make_private(Tensor gradient) {

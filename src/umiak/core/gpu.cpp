@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <cstdlib>
 #include <filesystem>
 
 #include "umiak/core/error.h"
@@ -43,12 +44,25 @@ void load_gpu(const std::string& path) {
   void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   void* open = library != nullptr ? dlsym(library, "umiak_open_gpu") : nullptr;
   if (open == nullptr) kCheck.fail(ErrorKind::Value, kNoGpu, dlerror());
-  loaded_gpu = reinterpret_cast<Gpu* (*)()>(open)();
+  loaded_gpu = reinterpret_cast<Gpu* (*)(const GpuSettings*)>(open)(&gpu_settings);
 }
 
 Gpu* find_gpu() {
   if (loaded_gpu == nullptr) why_there_is_none();
   return loaded_gpu;
+}
+
+int local_rank() {
+  for (const char* name : {"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID"}) {
+    if (const char* value = std::getenv(name)) return std::stoi(value);
+  }
+  return 0;
+}
+
+Place own_gpu() {
+  if (process_place().is_gpu()) return process_place();
+  const int count = find_gpu() != nullptr ? gpu().device_count() : 1;
+  return {Device::Gpu, static_cast<int16_t>(local_rank() % count)};
 }
 
 Gpu& gpu() {

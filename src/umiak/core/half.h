@@ -56,9 +56,13 @@ struct BFloat16 {
   BFloat16() = default;
 
   UMIAK_PORTABLE explicit BFloat16(float value) {
+#ifdef __CUDA_ARCH__
+    asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+#else
     const auto all = std::bit_cast<uint32_t>(value);
     const uint32_t rounded = (all + 0x7FFFU + ((all >> 16) & 1U)) >> 16;
     bits = static_cast<uint16_t>((all & 0x7FFFFFFFU) > 0x7F800000U ? 0x7FC0U : rounded);
+#endif
   }
 
   UMIAK_PORTABLE operator float() const {

@@ -14,6 +14,9 @@ namespace umiak {
 
 class Snapshot;
 
+/// Some of a GPU's streams, with a bit for each.
+using StreamSet = uint64_t;
+
 /// The memory behind an array and all its views, with a count of the writes to it.
 class Storage {
  public:
@@ -35,8 +38,11 @@ class Storage {
   Storage& operator=(const Storage&) = delete;
 
   ~Storage() {
-    if (block_.base == nullptr) return;
-    place_.is_cpu() ? free_host(block_) : release_by_gpu();
+    if (!place_.is_cpu()) {
+      release_by_gpu();
+    } else if (block_.base != nullptr) {
+      free_host(block_);
+    }
   }
 
   std::byte* data() const { return data_; }
@@ -45,6 +51,16 @@ class Storage {
   /// Whether another library has the memory too, and may write to it unseen.
   bool is_external() const { return owner_ != nullptr || exported_; }
   void set_exported() { exported_ = true; }
+
+  /// Notes that a stream has work on this memory, which must not be used again before that is done.
+  void use_on(int stream) {
+    const StreamSet bit = StreamSet{1} << stream;
+    if ((streams_.load(std::memory_order_relaxed) & bit) == 0) streams_ |= bit;
+  }
+
+  /// See dispatch/layout.h.
+  bool hides_layout() const { return hides_layout_; }
+  void hide_layout() { hides_layout_ = true; }
 
   /// Whether some array must get a copy before anybody writes here.
   bool has_snapshots() const { return snapshots_.load(std::memory_order_relaxed) != nullptr; }
@@ -56,7 +72,7 @@ class Storage {
   friend class Snapshot;
 
   void allocate_by_gpu(size_t bytes);
-  void release_by_gpu() const noexcept;
+  void release_by_gpu() noexcept;
 
   /// Scalars and tiny tensors need no allocation of their own.
   alignas(16) std::array<std::byte, 64> small_;
@@ -66,8 +82,10 @@ class Storage {
   std::atomic<int64_t> version_ = 0;
   std::atomic<Snapshot*> snapshots_ = nullptr;  // the head of a list
   std::mutex snapshots_mutex_;
+  std::atomic<StreamSet> streams_ = 0;
   Place place_;
   bool exported_ = false;
+  bool hides_layout_ = false;
 };
 
 }  // namespace umiak

@@ -84,7 +84,7 @@ void check_writable(const Check& check, const Tensor& target) {
 Arrays data_of(TensorList tensors) {
   Arrays arrays;
   arrays.reserve(tensors.size());
-  for (const Tensor& tensor : tensors) arrays.push_back(tensor.array());
+  for (const Tensor& tensor : tensors) arrays.push_back(tensor.laid_out());
   return arrays;
 }
 

@@ -40,6 +40,7 @@
 //                                                             and all that the rule gives.
 //   static constexpr Keep keep;  or  Keep keep_for(const Saved&) const;    What the rule reads.
 //   static constexpr bool keeps_lod = true;                   Its rows are those of an input.
+//   static constexpr bool follows_layout = true;              Its `out` may be channels-last.
 //   Op for_test() const;                                      What a clone for testing runs.
 
 #include <array>
@@ -47,6 +48,7 @@
 #include <type_traits>
 
 #include "umiak/dispatch/grad_node.h"
+#include "umiak/dispatch/layout.h"
 #include "umiak/dispatch/mode.h"
 #include "umiak/dispatch/profile.h"
 #include "umiak/dispatch/recorder.h"
@@ -114,7 +116,7 @@ decltype(auto) unflatten(TensorList flat, size_t position) {
   }
 }
 
-inline const Array& data_of(const Tensor& tensor) { return tensor.array(); }
+inline const Array& data_of(const Tensor& tensor) { return tensor.laid_out(); }
 Arrays data_of(TensorList tensors);
 
 template <class Op>
@@ -209,11 +211,19 @@ template <class Op, class... Inputs>
 }
 
 template <class Op, class... Inputs>
+Tensor room_for_result(const Spec& spec, Place place, const Inputs&... inputs) {
+  if constexpr (requires { Op::follows_layout; }) {
+    if (place.is_gpu()) return Tensor(laid_out_like(spec, place, detail::flatten(inputs...)));
+  }
+  return {spec, place};
+}
+
+template <class Op, class... Inputs>
 Tensor compute(const Op& op, const Spec& spec, Place place, const Inputs&... inputs) {
   const Backend& on = backend_for(place);
   if constexpr (requires { &Op::run; }) {
-    Tensor out(spec, place);
-    op.run(on, data_of(inputs)..., out.array());
+    Tensor out = room_for_result<Op>(spec, place, inputs...);
+    op.run(on, data_of(inputs)..., out.laid_out());
     return out;
   } else if constexpr (requires { &Op::make; }) {
     return Tensor(op.make(on, data_of(inputs)...));

@@ -77,6 +77,7 @@ Tensor Tensor::detach() const {
     Recorder& recorder = mode().recorder != nullptr ? *mode().recorder : symbol()->recorder();
     return recorder.record({"share_data", {}, run}, {this, 1}, {&spec(), 1})[0];
   }
+  if (has_hidden_layout()) make_row_major();
   Tensor alias(state_->array);
   alias.state_->sparse = state_->sparse;
   alias.state_->lod = state_->lod;
@@ -113,6 +114,7 @@ void Tensor::separate_snapshots() const {
 
 void Tensor::rebind(const Tensor& other) const {
   other.follow_base();
+  if (other.has_hidden_layout()) other.make_row_major();
   State next = *other.state_;
   if (next.base == state_) {
     // It becomes a view of itself, and so stays the base of its other views.

@@ -60,9 +60,19 @@ class Tensor {
 
   /// The stored elements. Throws for a symbol.
   const Array& array() const {
+    if (has_hidden_layout()) make_row_major();
+    return laid_out();
+  }
+
+  /// The same for a kernel to read, in whatever layout they have. See layout.h.
+  const Array& laid_out() const {
     if (is_symbol()) has_no_value();
     return stored();
   }
+  bool has_hidden_layout() const {
+    return !state_->array.is_contiguous() && state_->array.storage()->hides_layout();
+  }
+
   const SelectedRows& sparse() const { return *state_->sparse; }
   const std::shared_ptr<Symbol>& symbol() const { return state_->symbol; }
 
@@ -154,6 +164,7 @@ class Tensor {
 
   const Array& stored() const { return is_sparse() ? state_->sparse->value : state_->array; }
   [[noreturn]] void has_no_value() const;
+  void make_row_major() const;
 
   void follow_base() const {
     if (state_->base && state_->recorded_writes != state_->base->recorded_writes) rebuild_edge();

@@ -1,5 +1,6 @@
 #include "umiak/inference/predictor.h"
 
+#include "umiak/core/gpu.h"
 #include "umiak/core/parallel.h"
 #include "umiak/core/subnormals.h"
 #include "umiak/core/thread_limit.h"
@@ -122,11 +123,15 @@ Tensors Predictor::run(TensorList inputs, const std::function<void()>& poll) {
   const FlushSubnormals flush;
   const Arena::Use memory(*arena_);
   const RunOptions options{loaded_->options.place, poll};
-  if (!loaded_->sizes.needs_watching(kCheck, inputs))
-    return umiak::run(loaded_->plan, *scope_, feeds, options);
-  Tensors results = umiak::run(loaded_->watching_plan, *scope_, feeds, options);
-  loaded_->sizes.check(kCheck, inputs, TensorList(results).subspan(loaded_->outputs.size()));
-  results.resize(loaded_->outputs.size());
+  const bool watches = loaded_->sizes.needs_watching(kCheck, inputs);
+  Tensors results =
+      umiak::run(watches ? loaded_->watching_plan : loaded_->plan, *scope_, feeds, options);
+  // A request's error belongs to it, whichever thread reads the results.
+  if (loaded_->options.place.is_gpu()) gpu().synchronize(gpu().current_stream());
+  if (watches) {
+    loaded_->sizes.check(kCheck, inputs, TensorList(results).subspan(loaded_->outputs.size()));
+    results.resize(loaded_->outputs.size());
+  }
   return results;
 }
 

@@ -23,7 +23,8 @@ struct Curve {
   double high = 0;
 };
 
-/// The arrays of one call share a shape and a dtype, which is float32 or float64.
+/// The arrays of one call share a shape and a dtype, which is float32 or float64, or on a GPU any
+/// floating one.
 struct ActivationKernels {
   Kernel<void(const Curve& curve, const Array& x, const Array& out)> activate{"activate"};
 

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "umiak/kernels/cpu/backend.h"
+#include "umiak/kernels/gpu_kernels.h"
 
 namespace umiak {
 namespace {

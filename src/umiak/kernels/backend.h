@@ -1,6 +1,5 @@
 #pragma once
 
-#include "umiak/core/gpu.h"
 #include "umiak/kernels/activation.h"
 #include "umiak/kernels/convolution.h"
 #include "umiak/kernels/copy.h"
@@ -41,9 +40,6 @@ struct Backend : ActivationKernels,
                  SoftmaxKernels,
                  SortingKernels,
                  SparseKernels {};
-
-/// What the CUDA library gives when it is loaded.
-struct GpuBackend : Gpu, Backend {};
 
 /// Throws if no backend for `place` is installed.
 const Backend& backend_for(Place place);

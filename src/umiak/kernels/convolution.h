@@ -18,6 +18,18 @@ struct Sliding {
   int64_t extent(int axis) const { return (size[axis] - 1) * dilation[axis] + 1; }
 };
 
+/// An uninitialised [batch, channels, ...] whose channels lie side by side in memory.
+inline Array channels_last_array(const Spec& spec, Place place) {
+  const int last = spec.shape.rank() - 1;
+  return Array({spec.shape.erase(1).insert(last, spec.shape[1]), spec.dtype}, place)
+      .move_axis(last, 1);
+}
+
+/// Whether an array's elements lie so, without gaps.
+inline bool is_channels_last(const Array& x) {
+  return x.move_axis(1, x.rank() - 1).is_contiguous();
+}
+
 struct Convolution {
   /// Its three arrays.
   enum Role : uint8_t { kInput, kWeight, kOutput };
@@ -31,7 +43,8 @@ struct Convolution {
 struct ConvolutionKernels {
   /// Writes the wanted one of input [n, c, ...], weight [o, c / groups, ...] and output [n, o,
   /// ...]. The output is the input's correlation with the weight, plus the `bias` [o] if that is
-  /// not null. Either of the others is its own gradient, given the output's.
+  /// not null. Either of the others is its own gradient, given the output's. On a GPU, the wanted
+  /// array may be channels-last.
   Kernel<void(const Convolution& how, const std::array<Array, 3>& arrays, const Array* bias)>
       convolve{"convolve"};
 

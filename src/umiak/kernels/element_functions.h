@@ -233,6 +233,7 @@ UMIAK_BINARY(Minimum, Real) { return x < y || is_nan(x) ? x : y; }
 UMIAK_BINARY(Fmax, Real) { return x > y || is_nan(y) ? x : y; }
 UMIAK_BINARY(Fmin, Real) { return x < y || is_nan(y) ? x : y; }
 UMIAK_BINARY(Heaviside, Real) { return x == 0 ? y : static_cast<T>(x > 0); }
+UMIAK_BINARY(ReluGrad, Real) { return y > 0 ? x : T{0}; }
 UMIAK_BINARY(Atan2, Float) { return math::atan2(x, y); }
 UMIAK_BINARY(Complex, Float) { return math::complex<T>(x, y); }
 UMIAK_BINARY(Equal, Any) { return x == y; }

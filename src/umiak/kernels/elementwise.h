@@ -21,7 +21,7 @@ enum class UnaryOp : uint8_t {
 
 enum class BinaryOp : uint8_t {
   Add, Subtract, Multiply, Divide, FloorDivide, Remainder, Polygamma, Pow,
-  Maximum, Minimum, Fmax, Fmin, Heaviside, Atan2, Complex,
+  Maximum, Minimum, Fmax, Fmin, Heaviside, ReluGrad, Atan2, Complex,
   Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual,
   LogicalAnd, LogicalOr, LogicalXor,
   BitwiseAnd, BitwiseOr, BitwiseXor, ShiftLeft, ShiftRight,

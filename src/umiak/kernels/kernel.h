@@ -14,7 +14,8 @@ struct Kernel;
 ///
 /// Unless its comment says otherwise, a kernel takes inputs of any strides and any size, zero
 /// included, and writes every element of a contiguous `out` that overlaps none of them. Shapes and
-/// dtypes have been checked by the op.
+/// dtypes have been checked by the op. On a GPU, the kernels of ops with `follows_layout` also
+/// write to an `out` that is channels-last.
 template <class Result, class... Args>
 struct Kernel<Result(Args...)> {
   std::string_view name;

@@ -19,6 +19,10 @@ struct MatmulKernels {
   Kernel<void(const Array& x, const Array& y, const Array* bias, const Array& out)> matmul{
       "matmul"};
 
+  /// The same for a recurrent layer's gates, which a GPU rounds as it does convolutions.
+  Kernel<void(const Array& x, const Array& y, const Array* bias, const Array& out)> gate_matmul{
+      "gate_matmul"};
+
   /// Products of any sizes, none of which reads what another writes.
   Kernel<void(std::span<const Product> products)> matmul_each{"matmul_each"};
 };

@@ -23,6 +23,7 @@ struct NormalizationGrads {
 /// The arrays of one call share a dtype, which is float32 or float64, and none is empty. Variances
 /// are biased, and are taken of deviations, so that a large mean costs them no precision. The mean
 /// of equal numbers is exact, and a precision is right even where its variance is out of range.
+/// On a GPU, `x`, `out` and their gradients may have 16 bits beside vectors of float32.
 struct NormalizationKernels {
   /// Standardizes each run of `weight.size()` elements, then applies the two vectors.
   Kernel<void(const Array& x, const Array& weight, const Array& bias, double epsilon,

@@ -39,7 +39,8 @@ struct Filter {
 struct PoolingKernels {
   /// The largest element in each box of [n, c, ...] that takes one interval for each of the one to
   /// three spatial axes, and its first row-major position in the channel, as int32. A NaN wins.
-  /// An empty box gives the lowest float32 and position -1.
+  /// An empty box gives the lowest float32 and position -1. On a GPU the values may have 16 bits,
+  /// and the two results may both be channels-last.
   Kernel<void(const Array& x, std::span<const Intervals> axes, const Array& out,
               const Array& positions)>
       max_pool{"max_pool"};

@@ -16,6 +16,12 @@ inline Tensor widen(const Check& check, const Tensor& x) {
   return cast(x, compute_dtype(x.dtype()));
 }
 
+/// The same for a kernel that on a GPU reads and writes 16 bits itself.
+inline Tensor widen_on_cpu(const Check& check, const Tensor& x) {
+  check_floating(check, x);
+  return !x.is_symbol() && x.place().is_gpu() ? x : widen(check, x);
+}
+
 inline void check_same_dtype(const Check& check, const Tensor& x, const Tensor& y) {
   check.value(x.dtype() == y.dtype(), "needs one dtype, got ", x.dtype(), " and ", y.dtype());
 }

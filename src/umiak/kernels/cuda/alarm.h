@@ -25,9 +25,16 @@ struct Fault {
 /// Room for one fault, in pinned memory, and a word on the GPU that its finder claims.
 struct FaultSlot {
   Fault* fault;
+  std::byte* word;
+  /// The word, as kernels reach it.
   int* claimed;
 };
+
+/// This thread's.
 FaultSlot fault_slot();
+
+/// Throws what the kernels of this thread, or of one that has ended, have met so far.
+void throw_fault();
 
 class Alarm {
  public:

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "umiak/kernels/backend.h"
 #include "umiak/kernels/cuda/driver.h"
+#include "umiak/kernels/gpu_kernels.h"
 
 namespace umiak::cuda {
 
@@ -11,6 +11,7 @@ void install(ConvolutionKernels& table);
 void install(CopyKernels& table);
 void install(ElementwiseKernels& table);
 void install(FftKernels& table);
+void install(GpuKernels& table);
 void install(IndexingKernels& table);
 void install(LinalgKernels& table);
 void install(MatmulKernels& table);
@@ -28,24 +29,35 @@ void install(SparseKernels& table);
 /// For kernels that are built on others.
 const Backend& kernels();
 
+const GpuSettings& settings();
+
 /// The GPU that this process computes on.
 Place here();
 
 /// Must follow every launch.
 void finish_launch();
 
-/// What a kernel reads the array by. Throws if that lies elsewhere, which would end the process's
-/// use of the GPU.
+/// What a kernel on the current stream reads the array by. Throws if that lies elsewhere, which
+/// would end the process's use of the GPU.
 template <class T = std::byte>
 T* pointer(const Array& x) {
   if (!x.place().is_gpu()) {
     Check{"gpu"}.fail(ErrorKind::Runtime, "a kernel was given an array on ", x.place());
   }
+  x.storage()->use_on(driver::current_stream);
   return reinterpret_cast<T*>(driver::address(x.data()));
 }
 
 /// Uninitialised and contiguous.
 inline Array fresh(const Shape& shape, DType dtype) { return {{shape, dtype}, here()}; }
+
+/// Whether it starts where the widest access, of 16 bytes, may.
+inline bool is_aligned(const Array& x) { return reinterpret_cast<uintptr_t>(x.data()) % 16 == 0; }
+
+/// `x` itself if it is contiguous and aligned, and otherwise a copy that is.
+inline Array dense_and_aligned(const Array& x) {
+  return x.is_contiguous() && is_aligned(x) ? x : kernels().copy_of(x);
+}
 
 /// Room for `count` values of any type.
 template <class T>

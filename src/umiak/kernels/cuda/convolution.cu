@@ -122,17 +122,42 @@ bool is_padded_alike(const Sliding& window, const Array& x, const Array& y) {
   return true;
 }
 
+Array room_in_layout(const Spec& spec, bool channels_last) {
+  return channels_last ? channels_last_array(spec, here()) : Array(spec, here());
+}
+
+/// Calls `convolve` with aligned arrays in that layout, which are copies where they must be.
+template <class Convolve>
+bool in_layout(bool channels_last, Convolution::Role wanted, const std::array<Array, 3>& given,
+               const Convolve& convolve) {
+  std::array<Array, 3> arrays = given;
+  for (Array& x : arrays) {
+    if ((channels_last ? is_channels_last(x) : x.is_contiguous()) && is_aligned(x)) continue;
+    const Array before = std::exchange(x, room_in_layout(x.spec(), channels_last));
+    if (&x != &arrays[wanted]) kernels().copy(before, x);
+  }
+  if (!convolve(arrays)) return false;
+  if (arrays[wanted].data() != given[wanted].data()) kernels().copy(arrays[wanted], given[wanted]);
+  return true;
+}
+
 /// Writes the padding out, where it differs between the ends.
-bool convolve_by_library(Convolution how, std::array<Array, 3> arrays) {
+bool convolve_by_library(Convolution how, std::array<Array, 3> arrays, bool channels_last) {
+  const auto convolve = [&] {
+    return in_layout(channels_last, how.wanted, arrays, [&](const std::array<Array, 3>& fit) {
+      return library::convolve(how, fit, channels_last);
+    });
+  };
   const Array x = arrays[kInput];
-  if (is_padded_alike(how.window, x, arrays[kOutput])) return library::convolve(how, arrays);
+  if (is_padded_alike(how.window, x, arrays[kOutput])) return convolve();
   Sliding& window = how.window;
   Shape shape = x.shape();
   for (int axis = 0; axis < window.size.rank(); ++axis) {
     shape[axis + 2] =
         (arrays[kOutput].shape(axis + 2) - 1) * window.stride[axis] + window.extent(axis);
   }
-  arrays[kInput] = kernels().zeros({shape, x.dtype()}, here());
+  arrays[kInput] = room_in_layout({shape, x.dtype()}, channels_last);
+  kernels().fill(0, arrays[kInput]);
   Array reached = x;
   Array inside = arrays[kInput];
   for (int axis = 0; axis < window.size.rank(); ++axis) {
@@ -142,7 +167,7 @@ bool convolve_by_library(Convolution how, std::array<Array, 3> arrays) {
     inside = inside.slice(axis + 2, before, length);
   }
   if (how.wanted != kInput) kernels().copy(reached, inside);
-  if (!library::convolve(how, arrays)) return false;
+  if (!convolve()) return false;
   if (how.wanted == kInput) {
     kernels().fill(0, x);
     kernels().copy(inside, reached);
@@ -154,11 +179,19 @@ void convolve(const Convolution& how, const std::array<Array, 3>& given, const A
   const Array& wanted = given[how.wanted];
   if (wanted.size() == 0) return;
   const Backend& on = kernels();
-  std::array<Array, 3> arrays;
-  std::ranges::transform(given, arrays.begin(), [&](const Array& x) { return on.contiguous(x); });
-  if (std::ranges::count(given, 0, &Array::size) > 0 || !convolve_by_library(how, arrays)) {
-    return (is_half(wanted.dtype()) ? convolve_widened : convolve_by_patches)(on, how, arrays,
-                                                                              bias);
+  const auto is_rearranged = [](const Array& x) {
+    return !x.is_contiguous() && is_channels_last(x);
+  };
+  const bool channels_last = is_rearranged(given[kInput]) || is_rearranged(given[kOutput]);
+  const bool is_done = std::ranges::count(given, 0, &Array::size) == 0 &&
+                       ((channels_last && convolve_by_library(how, given, true)) ||
+                        convolve_by_library(how, given, false));
+  if (!is_done) {
+    in_layout(false, how.wanted, given, [&](const std::array<Array, 3>& fit) {
+      (is_half(wanted.dtype()) ? convolve_widened : convolve_by_patches)(on, how, fit, bias);
+      return true;
+    });
+    return;
   }
   if (bias == nullptr) return;
   const Shape along_channels = Shape::filled(wanted.rank() - 1, 1).replace(0, bias->size());

@@ -98,6 +98,8 @@ class Elements {
 
   /// False for one that was given no array.
   constexpr bool exists() const { return data_ != nullptr; }
+  constexpr std::byte* data() const { return data_; }
+  constexpr DType dtype() const { return dtype_; }
 
   UMIAK_DEVICE T load(int64_t offset) const {
     if (dtype_ == kOwn) return reinterpret_cast<const T*>(data_)[offset];

@@ -107,11 +107,51 @@ inline Dims all_axes(int rank) {
   return axes;
 }
 
-/// Calls `finish(result, total)` with the combination of `term(offsets, position)` over each
-/// result's positions. Where results are few, several teams share one, and a second kernel
-/// combines their totals.
-template <class T, size_t N, class Op, class Term, class Finish>
-void fold(const Folding<N>& over, T identity, Op op, Term term, Finish finish) {
+/// Where results are few, `count` teams share each, and a second kernel joins their totals.
+template <class T, class Finish>
+struct Shares {
+  /// `room` must live until they are joined.
+  Shares(int64_t result_count, int64_t share_count, Finish finisher, Array& room)
+      : results(result_count), count(static_cast<int32_t>(share_count)), finish(finisher) {
+    if (count == 1) return;
+    room = room_for<T>(results * count);
+    totals = pointer<T>(room);
+  }
+
+  UMIAK_DEVICE void deliver(int64_t result, int64_t share, const T& total) const {
+    if (count == 1) return finish(result, total);
+    totals[result * count + share] = total;
+  }
+
+  template <class Op>
+  struct Join {
+    Shares shares;
+    T identity;
+    Op op;
+
+    UMIAK_DEVICE void operator()(int64_t result, Team team) const {
+      const T* own = shares.totals + result * shares.count;
+      const T total = team.fold(shares.count, identity, op, [&](int64_t i) { return own[i]; });
+      if (team.lane == 0) shares.finish(result, total);
+    }
+  };
+
+  template <class Op>
+  void join(T identity, Op op) const {
+    if (count > 1)
+      launch_teams(results, team_for(count, kReadAhead), Join<Op>{*this, identity, op});
+  }
+
+  int64_t results;
+  int32_t count;
+  T* totals = nullptr;
+  Finish finish;
+};
+
+/// Calls `finish(result, total)` with the combination of `term_for(result)(offsets, position)` over
+/// each result's positions.
+template <class T, size_t N, class Op, class TermFor, class Finish>
+void fold_each(const Folding<N>& over, T identity, Op op, TermFor term_for, Finish finish) {
   // A thread takes at least the first number of terms if that leaves a team to spare. More than the
   // second would cost a float32 sum its precision.
   constexpr int64_t kLeastTerms = 16;
@@ -120,34 +160,49 @@ void fold(const Folding<N>& over, T identity, Op op, Term term, Finish finish) {
   const int size = over.is_across() ? 1 : team_for(over.length, 2 * kReadAhead);
   const int64_t terms = divide_up(over.length, size);
   const int64_t for_load = terms < 4 * kLeastTerms ? 1 : kFullLoad / (over.results * size);
-  const int64_t shares =
-      std::max({int64_t{1}, std::min(for_load, terms / kLeastTerms), terms / kMostTerms});
+  Array room;
+  const Shares<T, Finish> shares(
+      over.results,
+      std::max({int64_t{1}, std::min(for_load, terms / kLeastTerms), terms / kMostTerms}), finish,
+      room);
 
-  const Array room = room_for<T>(shares > 1 ? over.results * shares : 0);
-  T* totals = pointer<T>(room);
   const Divisor results(over.results);
-  launch_teams(over.results * shares, size, [=] UMIAK_DEVICE(int64_t item, Team team) {
+  launch_teams(over.results * shares.count, size, [=] UMIAK_DEVICE(int64_t item, Team team) {
     const auto [share, result] = results.divide(item);
     const auto base = over.kept(result);
+    const auto term = term_for(result);
     const auto read = [&](int64_t position) {
       auto offsets = over.folded(position);
       UMIAK_UNROLL for (size_t i = 0; i < N; ++i) offsets[i] += base[i];
       return term(offsets, position);
     };
-    const T total = team.combine(fold_steps(share * team.size + team.lane, shares * team.size,
-                                            over.length, identity, op, read),
-                                 op);
-    if (team.lane != 0) return;
-    if (shares == 1) return finish(result, total);
-    totals[result * shares + share] = total;
+    const T total =
+        team.combine(fold_steps(share * team.size + team.lane, int64_t{shares.count} * team.size,
+                                over.length, identity, op, read),
+                     op);
+    if (team.lane == 0) shares.deliver(result, share, total);
   });
-  if (shares == 1) return;
-  launch_teams(
-      over.results, team_for(shares, kReadAhead), [=] UMIAK_DEVICE(int64_t result, Team team) {
-        const T total =
-            team.fold(shares, identity, op, [&](int64_t i) { return totals[result * shares + i]; });
-        if (team.lane == 0) finish(result, total);
-      });
+  shares.join(identity, op);
+}
+
+template <class Term>
+struct ForEveryResult {
+  Term term;
+
+  UMIAK_DEVICE auto operator()(int64_t /*result*/) const {
+    return [this](const auto&... arguments) { return term(arguments...); };
+  }
+};
+
+template <class Term>
+ForEveryResult<Term> for_every_result(Term term) {
+  return {term};
+}
+
+/// The same with one `term` for all results.
+template <class T, size_t N, class Op, class Term, class Finish>
+void fold(const Folding<N>& over, T identity, Op op, Term term, Finish finish) {
+  fold_each(over, identity, op, for_every_result(term), finish);
 }
 
 template <size_t N>

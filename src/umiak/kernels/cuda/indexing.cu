@@ -6,17 +6,6 @@
 namespace umiak::cuda {
 namespace {
 
-void send(const Array& x, const Selector& from, const Array* weights, const Selector& to,
-          const Array& target) {
-  const Array rows = fresh({from.shape()[0], x.shape(1)}, x.dtype());
-  gather(x, from, rows);
-  if (weights != nullptr) {
-    const Array column = weights->strided({weights->size(), 1}, {weights->stride(0), 1});
-    kernels().binary(BinaryOp::Multiply, x.dtype(), rows, column, rows);
-  }
-  scatter(target, to, rows, Combine::Add);
-}
-
 void masked_fill(const Array& target, const Array& mask, const Array& value) {
   kernels().where(mask, value.strided({}, {}), target, target);
 }

@@ -1,30 +1,20 @@
 #pragma once
 
 // The two ways to run a kernel's body: once for each item, or once for each member of each item's
-// team. Compiled without nvcc, the same bodies run on the host, in teams of one.
+// team.
 
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cstring>
-#include <utility>
 
 #include "umiak/kernels/cuda/backend.h"
+#include "umiak/kernels/cuda/threads.h"
 
 #ifdef __CUDACC__
-#define UMIAK_DEVICE __device__
-#define UMIAK_OUTLINED __device__ __noinline__
-#define UMIAK_UNROLL _Pragma("unroll")
-#else
-#define UMIAK_DEVICE
-#define UMIAK_OUTLINED
-#define UMIAK_UNROLL
+#include "umiak/kernels/cuda/nvidia/status.h"
 #endif
 
 namespace umiak::cuda {
-
-inline constexpr int kWarp = 32;
-inline constexpr int kBlock = 256;
 
 /// How many threads keep a large GPU busy. Results depend on it, so it is not asked of the card.
 inline constexpr int64_t kFullLoad = int64_t{1} << 18;
@@ -66,14 +56,32 @@ UMIAK_DEVICE T fold_steps(int64_t first, int64_t step, int64_t end, T identity, 
   return total;
 }
 
-/// Threads that work on one item together. Their number is a power of two.
+/// Threads that work on one item together. Their number is a power of two, and a team of several
+/// warps is a whole block.
 struct Team {
   int lane = 0;
   int size = 1;
 
-  /// Gives each member the combination of all their values. All must call it.
-  template <class T, class Op>
-  UMIAK_DEVICE T combine(T value, Op op) const;
+  /// Gives each member the combination of all their values or, if they stand in rows of `kColumns`,
+  /// of those in its column. All must call it.
+  template <int kColumns = 1, class T, class Op>
+  UMIAK_DEVICE T combine(T value, Op op) const {
+    const int width = size < kWarp ? size : kWarp;
+    if (width == kColumns) return value;
+    const unsigned members = ~0U >> (kWarp - width) << (thread_in_block() % kWarp & -width);
+    for (int distance = width / 2; distance >= kColumns; distance /= 2) {
+      value = op(value, shuffle_xor(members, value, distance));
+    }
+    if (size <= kWarp) return value;
+
+    T* of_warps = shared_memory<T, kBlock / kWarp * kColumns>() + lane % kColumns;
+    barrier();
+    if (lane % kWarp < kColumns) of_warps[lane / kWarp * kColumns] = value;
+    barrier();
+    value = of_warps[0];
+    for (int warp = 1; warp < size / kWarp; ++warp) value = op(value, of_warps[warp * kColumns]);
+    return value;
+  }
 
   /// The combination of `term(i)` for all i below `count`.
   template <class T, class Op, class Term>
@@ -83,38 +91,6 @@ struct Team {
 };
 
 #ifdef __CUDACC__
-
-template <class T, class Op>
-__device__ T Team::combine(T value, Op op) const {
-  constexpr int kWords = (sizeof(T) + 3) / 4;
-  const int width = size < kWarp ? size : kWarp;
-  const unsigned members = ~0U >> (kWarp - width) << (threadIdx.x % kWarp & -width);
-  for (int distance = width / 2; distance > 0; distance /= 2) {
-    unsigned words[kWords]{};
-    memcpy(words, &value, sizeof(T));
-    for (unsigned& word : words) word = __shfl_xor_sync(members, word, distance);
-    T other;
-    memcpy(&other, words, sizeof(T));
-    value = op(value, other);
-  }
-  if (size <= kWarp) return value;
-
-  // A team of several warps is a whole block.
-  __shared__ __align__(16) unsigned char room[kBlock / kWarp * sizeof(T)];
-  T* of_warps = reinterpret_cast<T*>(room);
-  __syncthreads();
-  if (lane % kWarp == 0) of_warps[lane / kWarp] = value;
-  __syncthreads();
-  value = of_warps[0];
-  for (int warp = 1; warp < size / kWarp; ++warp) value = op(value, of_warps[warp]);
-  return value;
-}
-
-/// Whether this thread was the first to ask since the word was zero.
-__device__ inline bool claim(int* word) { return atomicExch(word, 1) == 0; }
-
-/// Lets the host see this thread's writes so far before any later one.
-__device__ inline void publish() { __threadfence_system(); }
 
 template <class Body>
 __global__ __launch_bounds__(kBlock) void run_teams(int64_t count, int size_bits,
@@ -131,26 +107,31 @@ void launch_teams(int64_t count, int size, const Body& body) {
   const int threads = size > kWarp ? size : kBlock;
   const int64_t blocks = divide_up(count, threads / size);
   Check{"gpu"}.value(blocks <= INT32_MAX, "cannot run ", count, " items in one kernel");
-  driver::select();
-  run_teams<<<static_cast<unsigned>(blocks), threads>>>(
-      count, std::countr_zero(static_cast<unsigned>(size)), body);
+  const cudaStream_t stream = current_stream();
+  succeed([&] {
+    run_teams<<<static_cast<unsigned>(blocks), threads, 0, stream>>>(
+        count, std::countr_zero(static_cast<unsigned>(size)), body);
+    return cudaGetLastError();
+  });
   finish_launch();
 }
 
 #else
 
-template <class T, class Op>
-T Team::combine(T value, Op /*op*/) const {
-  return value;
-}
-
-inline bool claim(int* word) { return std::exchange(*word, 1) == 0; }
-inline void publish() {}
-
 /// Goes backwards, so that a body which counts on the order of items fails.
 template <class Body>
-void launch_teams(int64_t count, int /*size*/, const Body& body) {
-  for (int64_t item = count - 1; item >= 0; --item) body(item, Team{});
+void launch_teams(int64_t count, int size, const Body& body) {
+  if (count == 0) return;
+  mock::enqueue([=] {
+    for (int64_t item = count - 1; item >= 0; --item) {
+      if (size == 1) {
+        body(item, Team{});
+      } else {
+        mock::run_team(size > kWarp ? 0 : static_cast<int>(item * size % kBlock), size,
+                       [&](int lane) { body(item, Team{lane, size}); });
+      }
+    }
+  });
   finish_launch();
 }
 

@@ -33,12 +33,14 @@ void multiply_integers(const Array& a, const Array& b, bool accumulate, const Ar
 }
 
 /// Here the bias may be `out` itself.
-void matmul(const Array& x, const Array& y, const Array* bias, const Array& out) {
+void multiply(const Array& x, const Array& y, const Array* bias, const Array& out, bool tf32) {
   if (out.size() == 0) return;
   const Backend& on = kernels();
-  if (bias != nullptr && bias != &out) on.copy(*bias, out);
+  const auto spread_bias = [&] {
+    if (bias != nullptr && bias != &out) on.copy(*bias, out);
+  };
   const int64_t depth = x.shape().back();
-  if (depth == 0) return bias == nullptr ? on.fill(0, out) : void();
+  if (depth == 0) return bias == nullptr ? on.fill(0, out) : spread_bias();
 
   const int rank = out.rank();
   const int64_t columns = out.shape().back();
@@ -50,19 +52,46 @@ void matmul(const Array& x, const Array& y, const Array* bias, const Array& out)
       on.reshape(x.broadcast_to(out.shape().replace(rank - 1, depth)), {batch, rows, depth});
   const Array b = on.reshape(is_tall ? y : y.broadcast_to(out.shape().replace(rank - 2, depth)),
                              {batch, depth, columns});
-  const Array products = on.reshape(out, {batch, rows, columns});
-  if (!is_inexact(out.dtype())) return multiply_integers(a, b, bias != nullptr, products);
-  library::multiply(matrices_of(a), matrices_of(b), bias != nullptr, products);
+  const Array results = on.reshape(out, {batch, rows, columns});
+  if (!is_inexact(out.dtype())) {
+    spread_bias();
+    return multiply_integers(a, b, bias != nullptr, results);
+  }
+  const library::Products products{matrices_of(a), matrices_of(b), results};
+  const bool has_row_bias = bias != nullptr && bias != &out && batch == 1 && bias->rank() > 0 &&
+                            bias->size() == columns && bias->shape().back() == columns;
+  if (has_row_bias && library::multiply_with_bias(products, dense_and_aligned(*bias), tf32)) return;
+  spread_bias();
+  library::multiply(products, bias != nullptr, tf32);
+}
+
+void matmul(const Array& x, const Array& y, const Array* bias, const Array& out) {
+  multiply(x, y, bias, out, settings().tf32_products);
+}
+
+void gate_matmul(const Array& x, const Array& y, const Array* bias, const Array& out) {
+  multiply(x, y, bias, out, settings().tf32_convolutions);
 }
 
 void matmul_each(std::span<const Product> products) {
-  for (const Product& product : products) matmul(product.x, product.y, nullptr, product.out);
+  const auto as_batch = [](const Array& x) { return x.broadcast_to(x.shape().insert(0, 1)); };
+  std::vector<library::Products> group;
+  for (const auto& [x, y, out] : products) {
+    if (x.size() == 0 || y.size() == 0 || !is_inexact(out.dtype())) {
+      matmul(x, y, nullptr, out);
+    } else {
+      group.push_back({matrices_of(as_batch(x)), matrices_of(as_batch(y)), as_batch(out)});
+    }
+  }
+  if (group.size() > 1 && library::multiply_each(group, settings().tf32_products)) return;
+  for (const auto& product : group) library::multiply(product, false, settings().tf32_products);
 }
 
 }  // namespace
 
 void install(MatmulKernels& table) {
   table.matmul.function = matmul;
+  table.gate_matmul.function = gate_matmul;
   table.matmul_each.function = matmul_each;
 }
 

@@ -1,4 +1,4 @@
-#include "umiak/kernels/cuda/fold.h"
+#include "umiak/kernels/cuda/fold_elements.h"
 #include "umiak/kernels/cuda/map.h"
 #include "umiak/kernels/float_range.h"
 
@@ -82,14 +82,14 @@ void norms_as(const Shape& shape, const Dims& axes, const Array& x, const Array*
   const Difference<T> read{pointer<T>(x), y != nullptr ? pointer<T>(*y) : nullptr};
   if (p == 2) {
     using Range = FloatRange<T>;
-    fold(
-        over, AtScales<T>{}, Add(),
-        [=] UMIAK_DEVICE(Offsets<2> at, int64_t) {
-          const T v = read(at);
+    fold_elements<T, 2>(
+        shape, axes, {&x, y != nullptr ? y : &x}, AtScales<T>{}, Add(),
+        for_every_result([has_y = y != nullptr] UMIAK_DEVICE(const std::array<T, 2>& at) {
+          const T v = has_y ? at[0] - at[1] : at[0];
           const T shrunk = v * Range::kShrink;
           const T grown = v * Range::kGrow;
           return AtScales<T>{v * v, shrunk * shrunk, grown * grown};
-        },
+        }),
         [=] UMIAK_DEVICE(int64_t result, AtScales<T> sums) {
           to[result] = math::isinf(sums.plain)         ? math::sqrt(sums.shrunk) * Range::kGrow
                        : sums.plain < Range::kLeastSum ? math::sqrt(sums.grown) * Range::kShrink

@@ -191,18 +191,22 @@ void step_sparse(const Weights<T>& weights, const Update& update) {
   std::vector<Array> kept;
   const RunTotals<T> totals(runs, kernels().reshape(update.grad, {1, runs.count, width}),
                             {Combine::Add}, kept);
+  const auto step_row = [=] UMIAK_DEVICE(int64_t row, const RunPack& run) {
+    if (!runs.is_sound()) return;
+    weights.step({row * width + run.pack * kPack, 1, pack_size(run.pack, width)}, totals({}, run));
+  };
+  if (!update.every_row) {
+    return launch_runs(runs, 1, width, [=] UMIAK_DEVICE(const RunPack& run) {
+      step_row(runs.rows[run.begin], run);
+    });
+  }
   const Divisor packs(divide_up(width, kPack));
-  const bool every_row = update.every_row;
-  launch((every_row ? height : runs.count) * packs.value(), [=] UMIAK_DEVICE(int64_t item) {
-    const auto [number, pack] = packs.divide(item);
-    if (!runs.is_sound() || !(every_row || runs.starts(number))) return;
-    const int64_t row = every_row ? number : runs.rows[number];
+  launch(height * packs.value(), [=] UMIAK_DEVICE(int64_t item) {
+    const auto [row, pack] = packs.divide(item);
     const int64_t begin =
-        every_row ? first_failing(0, runs.count, [&](int64_t i) { return runs.rows[i] < row; })
-                  : number;
+        first_failing(0, runs.count, [&, row = row](int64_t i) { return runs.rows[i] < row; });
     const int64_t end = begin < runs.count && runs.rows[begin] == row ? runs.end_of(begin) : begin;
-    weights.step({row * width + pack * kPack, 1, pack_size(pack, width)},
-                 totals({}, 0, pack, begin, end));
+    step_row(row, {0, pack, begin, end});
   });
 }
 

@@ -127,7 +127,8 @@ void recur_as(Recurrence how, const Array& drive, const Array& weight, const Arr
   T* outs = pointer<T>(out);
   for (int64_t done = 0; done < count; ++done) {
     const int64_t t = how.reverse ? count - 1 - done : done;
-    kernels().matmul(state.select(0, 0), weight.move_axis(0, 1), nullptr, product.select(0, 0));
+    kernels().gate_matmul(state.select(0, 0), weight.move_axis(0, 1), nullptr,
+                          product.select(0, 0));
     launch(size, [=, traced = how.traced()] UMIAK_DEVICE(int64_t item) {
       const auto [n, unit] = units.divide(item);
       const bool is_live = t < length[n];
@@ -168,7 +169,7 @@ void recur_grad_as(Recurrence how, const Array& trace, const Array& weight, cons
         feedbacks.at(t, n, unit).clear(gates);
       }
     });
-    kernels().matmul(feedback.select(0, t), weight, &hidden, hidden);
+    kernels().gate_matmul(feedback.select(0, t), weight, &hidden, hidden);
   }
 }
 

@@ -1,4 +1,4 @@
-#include "umiak/kernels/cuda/fold.h"
+#include "umiak/kernels/cuda/fold_elements.h"
 #include "umiak/kernels/cuda/running.h"
 #include "umiak/kernels/float_range.h"
 
@@ -23,44 +23,46 @@ T identity_for(Combiner op, DType dtype) {
   });
 }
 
+int64_t length_of(const Array& x, const Dims& axes) {
+  int64_t length = 1;
+  for (const int64_t axis : axes) length *= x.shape(static_cast<int>(axis));
+  return length;
+}
+
 template <class T, class Op>
 void reduce_as(Op op, T identity, bool averages, const Array& x, const Dims& axes,
                const Array& out) {
   using Count = std::conditional_t<ComplexElement<T>, double, T>;
-  const Folding<1> over(x.shape(), axes, {&x});
-  const auto count = static_cast<Count>(std::max<int64_t>(over.length, std::is_integral_v<T>));
-  fold(
-      over, identity, op,
-      [from = Elements<T>(x)] UMIAK_DEVICE(Offsets<1> at, int64_t) { return from.load(at[0]); },
-      [=, to = Elements<T>(out)] UMIAK_DEVICE(int64_t result, T total) {
-        to.store(averages ? total / count : total, result);
-      });
+  const auto count =
+      static_cast<Count>(std::max<int64_t>(length_of(x, axes), std::is_integral_v<T>));
+  fold_elements<T, 1>(x.shape(), axes, {&x}, identity, op,
+                      for_every_result([] UMIAK_DEVICE(const std::array<T, 1>& v) { return v[0]; }),
+                      [=, to = Elements<T>(out)] UMIAK_DEVICE(int64_t result, T total) {
+                        to.store(averages ? total / count : total, result);
+                      });
 }
 
 /// A second sum, of shrunk terms, stands in where the first overflows.
 template <class T>
-void floating_mean(const Array& x, const Array& out, const Folding<1>& over) {
+void floating_mean(const Array& x, const Dims& axes, const Array& out) {
   using Range = FloatRange<T>;
-  const auto count = static_cast<T>(over.length);
-  fold(
-      over, Sums<T>{}, Add(),
-      [from = Elements<T>(x)] UMIAK_DEVICE(Offsets<1> at, int64_t) {
-        const T v = from.load(at[0]);
-        return Sums<T>{v, v * Range::kShrink};
-      },
-      [=, to = Elements<T>(out)] UMIAK_DEVICE(int64_t result, Sums<T> sums) {
-        to.store(
-            math::isfinite(sums.first) ? sums.first / count : sums.second / count * Range::kGrow,
-            result);
-      });
+  const auto count = static_cast<T>(length_of(x, axes));
+  fold_elements<T, 1>(x.shape(), axes, {&x}, Sums<T>{}, Add(),
+                      for_every_result([] UMIAK_DEVICE(const std::array<T, 1>& v) {
+                        return Sums<T>{v[0], v[0] * Range::kShrink};
+                      }),
+                      [=, to = Elements<T>(out)] UMIAK_DEVICE(int64_t result, Sums<T> sums) {
+                        to.store(math::isfinite(sums.first) ? sums.first / count
+                                                            : sums.second / count * Range::kGrow,
+                                 result);
+                      });
 }
 
 void reduce(Reduction kind, const Array& x, const Dims& axes, const Array& out) {
   const Combiner op = combiner_for(kind);
   const bool averages = kind == Reduction::Mean;
   if (averages && is_floating(x.dtype())) {
-    const Folding<1> over(x.shape(), axes, {&x});
-    return visit_real(x.dtype(), [&]<class T>() { floating_mean<T>(x, out, over); });
+    return visit_real(x.dtype(), [&]<class T>() { floating_mean<T>(x, axes, out); });
   }
   if (op.kind == Combine::Add && compute_dtype(x.dtype()) == DType::Float32) {
     return reduce_as(Add(), 0.0F, averages, x, axes, out);

@@ -42,31 +42,77 @@ struct SortedSlots {
   }
 };
 
-/// Sorts `count` slots, at least one, by `row_of(slot)`.
-template <class RowOf>
-SortedSlots sort_slots(int64_t count, int64_t height, RowOf row_of) {
-  const DType dtype = std::max(count, height) <= INT32_MAX ? DType::Int32 : DType::Int64;
+/// Sorts `count` entries, at least one, by their rows. `entry_of(i)` gives a row, and a slot that
+/// is below `slots`.
+template <class EntryOf>
+SortedSlots sort_entries(int64_t count, int64_t height, int64_t slots, EntryOf entry_of) {
+  const DType dtype = std::max({count, height, slots}) <= INT32_MAX ? DType::Int32 : DType::Int64;
   const SortedSlots unsorted{{fresh({count}, dtype), fresh({count}, dtype)}, height};
-  launch(count, [=, entries = unsorted.runs()] UMIAK_DEVICE(int64_t slot) {
-    const int64_t row = row_of(slot);
-    entries.rows.set(slot, row >= 0 && row < height ? row : height);
-    entries.slots.set(slot, slot);
+  launch(count, [=, entries = unsorted.runs()] UMIAK_DEVICE(int64_t i) {
+    const auto [row, slot] = entry_of(i);
+    entries.rows.set(i, row >= 0 && row < height ? row : height);
+    entries.slots.set(i, slot);
   });
   const auto bits = static_cast<int>(std::bit_width(static_cast<uint64_t>(height) | 1U));
   return {library::sort(unsorted.pairs, bits), height};
 }
 
+/// Sorts `count` slots by `row_of(slot)`.
+template <class RowOf>
+SortedSlots sort_slots(int64_t count, int64_t height, RowOf row_of) {
+  return sort_entries(count, height, count,
+                      [=] UMIAK_DEVICE(int64_t slot) { return Offsets<2>{row_of(slot), slot}; });
+}
+
 /// The same for a contiguous int64 vector of rows.
 SortedSlots sort_rows(const Array& rows, int64_t height);
+
+/// One pack of the entries [begin, end), in one of several matrices.
+struct RunPack {
+  int64_t outer;
+  int64_t pack;
+  int64_t begin;
+  int64_t end;
+};
+
+/// Calls `body(run_pack)` for each run of a good row. Were there a thread for each entry, most
+/// would end at once and leave their places idle. So one takes the runs that start among several
+/// entries.
+template <class Body>
+void launch_runs(const Runs& runs, int64_t outers, int64_t width, Body body) {
+  constexpr int64_t kMostEntries = 16;
+  const Divisor packs(divide_up(width, kPack));
+  const int64_t load = outers * runs.count * packs.value() / (2 * kFullLoad);
+  // Narrow rows are read best by neighbouring threads.
+  const int64_t span = packs.value() < 4 ? 1 : std::clamp<int64_t>(load, 1, kMostEntries);
+  const Divisor spans(divide_up(runs.count, span));
+  launch(outers * spans.value() * packs.value(), [=] UMIAK_DEVICE(int64_t item) {
+    const auto [row, pack] = packs.divide(item);
+    const auto [outer, number] = spans.divide(row);
+    int64_t entry = number * span;
+    const int64_t stop = std::min(entry + span, runs.count);
+    if (entry > 0 && runs.rows[entry - 1] == runs.rows[entry]) {
+      if (runs.rows[entry] == runs.rows[stop - 1]) return;
+      entry = runs.end_of(entry);
+    }
+    while (entry < stop && runs.rows[entry] < runs.height) {
+      const int64_t end = runs.end_of(entry);
+      body(RunPack{outer, pack, entry, end});
+      entry = end;
+    }
+  });
+}
 
 /// Combines the values of a run. So that a long one takes few steps, each block of 32 entries has
 /// the total of the run that it starts with, each block of 32 such blocks too, and so on.
 template <class T>
 class RunTotals {
  public:
-  /// `values` is [outer, slots, width], of T. `kept` must live until the last kernel is launched.
-  RunTotals(const Runs& runs, const Array& values, Combiner op, std::vector<Array>& kept)
-      : runs_(runs), op_(op), width_(values.shape(2)) {
+  /// `values` is [outer, slots, width], of T. If there are `factors`, each entry's multiplies its
+  /// values. `kept` must live until the last kernel is launched.
+  RunTotals(const Runs& runs, const Array& values, Combiner op, std::vector<Array>& kept,
+            const T* factors = nullptr)
+      : runs_(runs), op_(op), width_(values.shape(2)), factors_(factors) {
     levels_[0] = level_of(values);
     // The top level is read from end to end by a run that spans it.
     constexpr int64_t kMostOnTop = 8 << kFanBits;
@@ -81,9 +127,9 @@ class RunTotals {
     }
   }
 
-  /// `total` combined with one pack of the values of entries [begin, end), which end a run.
-  UMIAK_DEVICE Pack<T> operator()(Pack<T> total, int64_t outer, int64_t pack, int64_t begin,
-                                  int64_t end) const {
+  /// `total` combined with the values of entries that end a run.
+  UMIAK_DEVICE Pack<T> operator()(Pack<T> total, RunPack run) const {
+    auto [outer, pack, begin, end] = run;
     for (int level = 0; begin < end; ++level) {
       const int64_t block = int64_t{1} << (kFanBits * (level + 1));
       const int64_t stop = level == top_ ? end : std::min(end, (begin + block - 1) & -block);
@@ -149,6 +195,11 @@ class RunTotals {
       }
       UMIAK_UNROLL for (int i = 0; i < kReadAhead; ++i) {
         if (first + i >= last) break;
+        if constexpr (std::is_floating_point_v<T>) {
+          if (level == 0 && factors_ != nullptr) {
+            UMIAK_UNROLL for (int k = 0; k < kPack; ++k) values[i][k] *= factors_[first + i];
+          }
+        }
         UMIAK_UNROLL for (int k = 0; k < kPack; ++k) total[k] = op_(total[k], values[i][k]);
       }
     }
@@ -158,6 +209,7 @@ class RunTotals {
   Runs runs_;
   Combiner op_;
   int64_t width_;
+  const T* factors_;
   int top_ = 0;
   std::array<Level, kMostLevels> levels_;
 };

@@ -48,18 +48,43 @@ class Targets {
 };
 
 template <class T>
-void combine_runs(const Array& table, const Runs& runs, const Array& updates, Combine combine) {
+void combine_runs(const Array& table, const Runs& runs, const Array& updates, Combine combine,
+                  const T* factors = nullptr) {
   std::vector<Array> kept;
   const Array values = run_values<T>(updates, updates.shape());
-  const RunTotals<T> totals(runs, values, {combine}, kept);
+  const RunTotals<T> totals(runs, values, {combine}, kept, factors);
   const Targets targets(table, runs.count);
-  launch(targets.size(), [=, target = Elements<T>(table)] UMIAK_DEVICE(int64_t thread) {
-    const Targets::Item item = targets.item(thread);
-    if (!runs.starts(item.number) || !runs.is_sound()) return;
-    const Stretch at = targets.stretch(item, runs.rows[item.number]);
-    target.store(
-        totals(target.load(at), item.outer, item.pack, item.number, runs.end_of(item.number)), at);
-  });
+  launch_runs(runs, table.shape(0), table.shape().back(),
+              [=, target = Elements<T>(table)] UMIAK_DEVICE(const RunPack& run) {
+                if (!runs.is_sound()) return;
+                const Stretch at = targets.stretch({run.outer, 0, run.pack}, runs.rows[run.begin]);
+                target.store(totals(target.load(at), run), at);
+              });
+}
+
+/// The entries' slots are rows of `x`.
+template <class T>
+void send_as(const Array& x, const Locator& source, const Array* weights, const Locator& goal,
+             int64_t count, const Array& target) {
+  const bool is_weighted = weights != nullptr;
+  const SortedSlots sorted =
+      sort_entries(count, target.shape(0), x.shape(0), [=] UMIAK_DEVICE(int64_t edge) {
+        const int64_t row = source(edge);
+        return Offsets<2>{row == Locator::kNowhere ? row : goal(edge),
+                          is_weighted ? edge : std::max<int64_t>(row, 0)};
+      });
+  const Runs runs = sorted.runs();
+  const Array factors = fresh({is_weighted ? count : 0}, x.dtype());
+  if (is_weighted) {
+    launch(count, [=, from = pointer<T>(*weights), step = weights->stride(0),
+                   to = pointer<T>(factors)] UMIAK_DEVICE(int64_t entry) {
+      const int64_t edge = runs.slots[entry];
+      to[entry] = from[edge * step];
+      runs.slots.set(entry, std::max<int64_t>(source(edge), 0));
+    });
+  }
+  const auto as_batch = [](const Array& of) { return of.broadcast_to(of.shape().insert(0, 1)); };
+  combine_runs<T>(as_batch(target), runs, as_batch(x), Combine::Add, pointer<T>(factors));
 }
 
 /// Writes the update of the slot that `choose(number)` gives to the position that it gives.
@@ -106,6 +131,19 @@ void assign(const Array& table, const Array& updates, const Choose& choose) {
 }
 
 }  // namespace
+
+void send(const Array& x, const Selector& from, const Array* weights, const Selector& to,
+          const Array& target) {
+  const int64_t count = from.shape()[0];
+  if (count == 0 || x.size() == 0 || target.size() == 0) {
+    check_indices(x.shape(), from);
+    return check_indices(target.shape(), to);
+  }
+  std::vector<Array> kept;
+  const Locator source(x.shape(), from, kept);
+  const Locator goal(target.shape(), to, kept);
+  visit_real(x.dtype(), [&]<class T>() { send_as<T>(x, source, weights, goal, count, target); });
+}
 
 void scatter(const Array& target, const Selector& where, const Array& updates, Combine combine) {
   if (updates.size() == 0 || target.size() == 0) return check_indices(target.shape(), where);

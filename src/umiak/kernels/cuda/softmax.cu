@@ -8,7 +8,8 @@ namespace {
 /// A line's largest element, and the sum of the exponentials of the elements less that.
 template <class T>
 struct Exponentials {
-  UMIAK_DEVICE Exponentials(const Line& line, const T* x)
+  template <class AnyLine, class Held>
+  UMIAK_DEVICE Exponentials(const AnyLine& line, const Held& x)
       : shift(line.fold(
             -std::numeric_limits<T>::infinity(), [](T a, T b) { return math::fmax(a, b); },
             [](T v) { return v; }, x)),
@@ -28,9 +29,10 @@ template <class T>
 void softmax_as(const Array& input, int axis, SoftmaxForm form, const Array& result) {
   const T floor =
       form == SoftmaxForm::Floored ? -kWidestGap<T> : -std::numeric_limits<T>::infinity();
-  const T* x = pointer<T>(input);
-  T* out = pointer<T>(result);
-  launch_lines(result.shape(), axis, [=] UMIAK_DEVICE(int64_t /*number*/, const Line& line) {
+  const Elements<T> from(input);
+  const Elements<T> out(result);
+  launch_lines<T>(result.shape(), axis, [=] UMIAK_DEVICE(int64_t /*number*/, const auto& line) {
+    const auto x = line.hold(from);
     const Exponentials<T> all(line, x);
     if (form == SoftmaxForm::Logarithm) {
       const T log_total = math::log(all.total);
@@ -49,18 +51,19 @@ void softmax_as(const Array& input, int axis, SoftmaxForm form, const Array& res
 
 void softmax(const Array& x, int axis, SoftmaxForm form, const Array& out) {
   if (out.size() == 0) return;
-  visit_real(out.dtype(),
-             [&]<class T>() { softmax_as<T>(kernels().contiguous(x), axis, form, out); });
+  visit_real(out.dtype(), [&]<class T>() { softmax_as<T>(dense_and_aligned(x), axis, form, out); });
 }
 
 template <class T>
 void softmax_grad_as(const Array& results, const Array& grads, int axis, bool logarithm,
                      const Array& out) {
-  const T* y = pointer<T>(results);
-  const T* grad = pointer<T>(grads);
-  launch_lines(
+  const Elements<T> from(results);
+  const Elements<T> from_grads(grads);
+  launch_lines<T>(
       out.shape(), axis,
-      [=, to = pointer<T>(out)] UMIAK_DEVICE(int64_t /*number*/, const Line& line) {
+      [=, to = Elements<T>(out)] UMIAK_DEVICE(int64_t /*number*/, const auto& line) {
+        const auto y = line.hold(from);
+        const auto grad = line.hold(from_grads);
         const T total =
             line.fold(T{0}, Add(), [&](T v, T g) { return logarithm ? g : v * g; }, y, grad);
         line.map(
@@ -72,7 +75,7 @@ void softmax_grad_as(const Array& results, const Array& grads, int axis, bool lo
 void softmax_grad(const Array& y, const Array& grad, int axis, bool logarithm, const Array& out) {
   if (out.size() == 0) return;
   visit_real(out.dtype(), [&]<class T>() {
-    softmax_grad_as<T>(kernels().contiguous(y), kernels().contiguous(grad), axis, logarithm, out);
+    softmax_grad_as<T>(dense_and_aligned(y), dense_and_aligned(grad), axis, logarithm, out);
   });
 }
 
@@ -121,34 +124,39 @@ void class_indices(const Check& check, ErrorKind kind, const Array& given, int64
 template <class T>
 void compare(const Array& input, const Array& given, const Array* grad, int64_t ignored,
              const Array& result) {
-  const Array logits = kernels().contiguous(input);
+  const Array logits = dense_and_aligned(input);
   const Array dense = kernels().contiguous(given);
   const Array grads = grad != nullptr ? kernels().contiguous(*grad) : Array();
   const Labels labels("cross_entropy", ErrorKind::Index, dense, logits.shape().back(), ignored);
-  const T* x = pointer<T>(logits);
+  const Elements<T> from(logits);
   const T* scales = grad != nullptr ? pointer<T>(grads) : nullptr;
-  T* out = pointer<T>(result);
-  launch_lines(logits.shape(), logits.rank() - 1, [=] UMIAK_DEVICE(int64_t row, const Line& line) {
-    const int64_t label = labels[row];
-    if (label == Labels::kNone) {
-      if (scales != nullptr) return line.map(out, [] { return T{0}; });
-      if (line.leads()) out[row] = 0;
-      return;
-    }
-    const Exponentials<T> all(line, x);
-    if (scales == nullptr) {
-      const T shifted = x[line.offset(label)] - all.shift;
-      const T loss = math::log(all.total) - at_least(shifted, static_cast<T>(kLowestLogSoftmax));
-      if (line.leads()) out[row] = loss;
-      return;
-    }
-    const T scale = scales[row];
-    const T share = scale / all.total;
-    line.map(
-        out,
-        [&](T v, int64_t i) { return math::exp(v - all.shift) * share - (i == label ? scale : 0); },
-        x, Line::Positions());
-  });
+  const Elements<T> out(result);
+  launch_lines<T>(
+      logits.shape(), logits.rank() - 1, [=] UMIAK_DEVICE(int64_t row, const auto& line) {
+        const int64_t label = labels[row];
+        if (label == Labels::kNone) {
+          if (scales != nullptr) return line.map(out, [] { return T{0}; });
+          if (line.leads()) out.store(0, row);
+          return;
+        }
+        const auto x = line.hold(from);
+        const Exponentials<T> all(line, x);
+        if (scales == nullptr) {
+          const T shifted = from.load(line.offset(label)) - all.shift;
+          const T loss =
+              math::log(all.total) - at_least(shifted, static_cast<T>(kLowestLogSoftmax));
+          if (line.leads()) out.store(loss, row);
+          return;
+        }
+        const T scale = scales[row];
+        const T share = scale / all.total;
+        line.map(
+            out,
+            [&](T v, int64_t i) {
+              return math::exp(v - all.shift) * share - (i == label ? scale : 0);
+            },
+            x, Positions());
+      });
 }
 
 void cross_entropy(const Array& logits, const Array& labels, int64_t ignored, const Array& out) {

@@ -17,6 +17,16 @@ Array sorted_rows(const Array& x) {
   return order;
 }
 
+/// Ids seldom span 32 bits, and a sort takes a pass for every eight, over keys of twice the size.
+Array sorted_ids(const Array& x) {
+  const Array ids = x.select(1, 0);
+  const auto lowest = static_cast<uint64_t>(extreme_of(Reduction::Min, ids));
+  const uint64_t range = static_cast<uint64_t>(extreme_of(Reduction::Max, ids)) - lowest;
+  const auto bits = static_cast<int>(std::bit_width(range | 1U));
+  return reorder((bits <= 32 ? first_order<uint32_t> : first_order<uint64_t>)(x.size()), bits,
+                 [=, id = pointer<uint64_t>(x)] UMIAK_DEVICE(int64_t i) { return id[i] - lowest; });
+}
+
 /// Writes 1 for each sorted row that differs from the one before, and 0 for the others.
 template <class T>
 void mark_starts(const Array& x, const Integers& order, const Array& marks) {
@@ -35,7 +45,10 @@ RowGroups group_rows(const Array& given) {
   const auto vector = [](int64_t size) { return fresh({size}, DType::Int64); };
   if (count == 0) return {vector(0), vector(0), vector(0)};
   const Array x = kernels().contiguous(given);
-  const Array sorted = (x.item_size() == 8 ? sorted_rows<uint64_t> : sorted_rows<uint32_t>)(x);
+  const bool are_many_ids = x.dtype() == DType::Int64 && x.shape(1) == 1 && count >= kFullLoad / 8;
+  const Array sorted = (are_many_ids         ? sorted_ids
+                        : x.item_size() == 8 ? sorted_rows<uint64_t>
+                                             : sorted_rows<uint32_t>)(x);
   const Integers order(sorted);
   const Array numbers = vector(count);
   (is_floating(x.dtype()) ? mark_starts<double> : mark_starts<int64_t>)(x, order, numbers);

@@ -1,29 +1,26 @@
+#include "umiak/kernels/cuda/gpu_only.h"
 #include "umiak/kernels/cuda/runs.h"
 #include "umiak/kernels/cuda/sparse_products.h"
 
 namespace umiak::cuda {
 namespace {
 
-/// `numbers` has, for each entry, how many runs start there or before.
+/// Writes each run's row and sum to the slot `number[entry] - 1`, or without numbers to that of its
+/// first entry.
 template <class T>
-void write_merged(const Runs& runs, const Array& numbers, const Array& slots,
-                  const SelectedRows& merged) {
+void write_sums(const Runs& runs, const int64_t* number, const Array& slots,
+                const SelectedRows& merged) {
   const int64_t width = slots.size() / runs.count;
   std::vector<Array> kept;
   const Array values = run_values<T>(slots, {1, runs.count, width});
   const RunTotals<T> totals(runs, values, {Combine::Add}, kept);
-  const Divisor packs(divide_up(width, kPack));
-  const int64_t* number = pointer<int64_t>(numbers);
   auto* rows = pointer<int64_t>(merged.rows);
   const Elements<T> out(merged.value);
-  launch(runs.count * packs.value(), [=] UMIAK_DEVICE(int64_t item) {
-    const auto [entry, pack] = packs.divide(item);
-    if (!runs.starts(entry)) return;
-    const int64_t run = number[entry] - 1;
-    if (pack == 0) rows[run] = runs.rows[entry];
+  launch_runs(runs, 1, width, [=] UMIAK_DEVICE(const RunPack& run) {
+    const int64_t slot = number != nullptr ? number[run.begin] - 1 : run.begin;
+    if (run.pack == 0) rows[slot] = runs.rows[run.begin];
     if (width == 0) return;
-    out.store(totals({}, 0, pack, entry, runs.end_of(entry)),
-              {run * width + pack * kPack, 1, pack_size(pack, width)});
+    out.store(totals({}, run), {slot * width + run.pack * kPack, 1, pack_size(run.pack, width)});
   });
 }
 
@@ -41,11 +38,22 @@ SelectedRows merge_rows(const SelectedRows& x) {
 
   SelectedRows merged{fresh({distinct}, DType::Int64),
                       fresh(x.value.shape().replace(0, distinct), x.value.dtype()), x.height};
-  visit_real(x.value.dtype(), [&]<class T>() { write_merged<T>(runs, numbers, x.value, merged); });
+  visit_real(x.value.dtype(),
+             [&]<class T>() { write_sums<T>(runs, pointer<int64_t>(numbers), x.value, merged); });
   return merged;
 }
 
 }  // namespace
+
+SelectedRows pool_rows(const SelectedRows& x) {
+  if (x.rows.size() == 0) return x;
+  const SortedSlots sorted = sort_rows(x.rows, x.height);
+  SelectedRows pooled{kernels().copy_of(sorted.pairs.keys, DType::Int64),
+                      kernels().zeros(x.value.spec(), here()), x.height};
+  visit_real(x.value.dtype(),
+             [&]<class T>() { write_sums<T>(sorted.runs(), nullptr, x.value, pooled); });
+  return pooled;
+}
 
 SortedSlots sort_rows(const Array& rows, int64_t height) {
   return sort_slots(rows.size(), height, [row = pointer<int64_t>(rows)] UMIAK_DEVICE(int64_t slot) {

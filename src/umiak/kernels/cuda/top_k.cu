@@ -144,6 +144,19 @@ void hold_tournament(const Keys<Key>& keys, int64_t rows, int64_t length, int64_
   rank_entries(entries, rows, count, k, prizes);
 }
 
+/// Each row is sorted by one block, which reads and writes it once.
+void sort_short_rows(const Keys<uint32_t>& keys, int64_t rows, int64_t length, int64_t k,
+                     const Prizes& prizes) {
+  const Array lines = fresh({rows, length}, DType::Int32);
+  auto* words = pointer<uint32_t>(lines);
+  launch(lines.size(), [=] UMIAK_DEVICE(int64_t i) { words[i] = keys[i]; });
+  library::order_lines(lines);
+  launch(rows * k, [=, chosen = Divisor(k)] UMIAK_DEVICE(int64_t item) {
+    const auto [row, rank] = chosen.divide(item);
+    prizes(row, rank, words[row * length + rank]);
+  });
+}
+
 template <class Key>
 void sort_all(const Keys<Key>& keys, int64_t rows, int64_t length, int64_t k,
               const Prizes& prizes) {
@@ -165,8 +178,11 @@ void select(const Array& x, bool descending, const Array& values, const Array& p
   const int64_t length = x.shape().back();
   const int64_t k = values.shape().back();
   const int64_t finalists = std::min(length, k * kChildren);
-  const auto run =
-      finalists / kSortingCost <= length / finalists ? hold_tournament<Key> : sort_all<Key>;
+  auto run = sort_all<Key>;
+  if constexpr (sizeof(Key) == 4) {
+    if (length <= library::kLongestLine) run = sort_short_rows;
+  }
+  if (finalists / kSortingCost <= length / finalists) run = hold_tournament<Key>;
   run(Keys<Key>(x, descending), x.size() / length, length, k, Prizes(x, values, positions));
 }
 

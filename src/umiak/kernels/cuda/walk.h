@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "umiak/core/array.h"
+#include "umiak/kernels/cuda/threads.h"
 
 namespace umiak::cuda {
 
@@ -12,9 +13,10 @@ namespace umiak::cuda {
 /// below 2^31 are multiplied instead (Granlund and Montgomery, 1994).
 class Divisor {
  public:
+  template <class Index>
   struct Parts {
-    int64_t quotient;
-    int64_t remainder;
+    Index quotient;
+    Index remainder;
   };
 
   explicit Divisor(int64_t value = 1) : value_(std::max<int64_t>(value, 1)) {
@@ -27,11 +29,18 @@ class Divisor {
   constexpr int64_t value() const { return value_; }
 
   /// `x` is not negative.
-  constexpr Parts divide(int64_t x) const {
+  constexpr Parts<int64_t> divide(int64_t x) const {
     if ((x | value_) >> 31 != 0) return {x / value_, x % value_};
+    const auto [quotient, remainder] = divide(static_cast<int32_t>(x));
+    return {quotient, remainder};
+  }
+
+  /// For a divisor below 2^31.
+  constexpr Parts<int32_t> divide(int32_t x) const {
     const auto low = static_cast<uint32_t>(x);
-    const uint32_t quotient = (static_cast<uint32_t>(uint64_t{low} * magic_ >> 32) + low) >> shift_;
-    return {quotient, low - quotient * static_cast<uint32_t>(value_)};
+    const auto quotient =
+        static_cast<int32_t>((static_cast<uint32_t>(uint64_t{low} * magic_ >> 32) + low) >> shift_);
+    return {quotient, x - quotient * static_cast<int32_t>(value_)};
   }
 
  private:
@@ -91,9 +100,91 @@ struct Walk {
     return offsets;
   }
 
+  /// Whether the `i`th array's strides are multiples of `unit`, from the axis `first` outwards.
+  bool is_multiple(size_t i, int64_t unit, int first = 0) const {
+    return std::all_of(axes.begin() + first, axes.begin() + rank,
+                       [&](const Axis& axis) { return axis.strides[i] % unit == 0; });
+  }
+
+  /// No offset is further from zero.
+  int64_t reach() const {
+    int64_t most = 0;
+    for (const Axis& axis : std::span(axes.data(), static_cast<size_t>(rank))) {
+      const auto [least, greatest] = std::ranges::minmax(axis.strides);
+      most += (axis.size.value() - 1) * std::max(-least, greatest);
+    }
+    return most;
+  }
+
   int rank = 0;
   /// The innermost first.
   std::array<Axis, kMaxRank> axes;
 };
+
+/// Whether 32 bits hold so many positions, with room to count past their end, and such offsets.
+inline bool is_narrow(int64_t positions, int64_t reach) {
+  return positions <= INT32_MAX / 2 && reach <= INT32_MAX;
+}
+
+/// A walk in 32 bits, which takes a GPU a third of the instructions.
+template <size_t N>
+class NarrowWalk {
+ public:
+  using Offsets = std::array<int32_t, N>;
+
+  explicit NarrowWalk(const Walk<N>& wide) : rank_(wide.rank) {
+    // The outermost axis needs no division, and comes first.
+    for (int axis = 0; axis < rank_; ++axis) {
+      Axis& own = axes_[(axis + 1) % rank_];
+      own.size = wide.axes[axis].size;
+      std::ranges::copy(wide.axes[axis].strides, own.strides.begin());
+    }
+  }
+
+  UMIAK_DEVICE Offsets operator()(int32_t position) const {
+    Offsets offsets{};
+    UMIAK_ROLLED for (int axis = 1; axis < rank_; ++axis) {
+      const auto [outer, own] = axes_[axis].size.divide(position);
+      UMIAK_UNROLL for (size_t i = 0; i < N; ++i) offsets[i] += own * axes_[axis].strides[i];
+      position = outer;
+    }
+    UMIAK_UNROLL for (size_t i = 0; i < N; ++i) offsets[i] += position * axes_[0].strides[i];
+    return offsets;
+  }
+
+ private:
+  struct Axis {
+    Divisor size;
+    Offsets strides{};
+  };
+
+  int rank_;
+  std::array<Axis, kMaxRank> axes_;
+};
+
+/// The axes of `x` from the outermost in memory to the innermost.
+inline Dims memory_order(const Array& x) {
+  Dims order;
+  for (int axis = 0; axis < x.rank(); ++axis) order.push_back(axis);
+  if (x.is_contiguous()) return order;
+  std::ranges::stable_sort(order, std::greater(), [&](int64_t axis) {
+    return std::abs(x.stride(static_cast<int>(axis)));
+  });
+  return order;
+}
+
+/// A walk through `out` in the order of its memory, and through arrays that have these strides.
+template <size_t N>
+Walk<N> walk_through(const Array& out, std::array<Dims, N> strides) {
+  if (out.is_contiguous()) return {out.shape(), strides};
+  const Dims order = memory_order(out);
+  const auto in_order = [&](const Dims& dims) {
+    Dims ordered;
+    for (const int64_t axis : order) ordered.push_back(dims[static_cast<int>(axis)]);
+    return ordered;
+  };
+  for (Dims& steps : strides) steps = in_order(steps);
+  return {in_order(out.shape()), strides};
+}
 
 }  // namespace umiak::cuda

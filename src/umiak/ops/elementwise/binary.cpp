@@ -145,6 +145,7 @@ constexpr std::array<Definition, static_cast<size_t>(Count)> kDefinitions{{
        {kBoth, number_extreme_gradient<LessEqual, false>}}}},
     {Heaviside, "heaviside", kReals, Same,
      {kFlat, {kX, [](Grad g, At at) { return where(equal(at.x(), 0), g, 0); }}}},
+    {ReluGrad, "relu_grad", kReals, Same},  // Only where nothing is recorded.
     {Atan2, "atan2", kOrdered, Inexact,
      {{{kBoth, [](Grad g, At at) { return over_squared_radius(g * at.y(), at); }},
        {kBoth, [](Grad g, At at) { return over_squared_radius(-g * at.x(), at); }}}}},
@@ -178,6 +179,7 @@ static_assert(std::ranges::all_of(kDefinitions, [](const Definition& definition)
 
 struct Arithmetic {
   static constexpr bool keeps_lod = true;
+  static constexpr bool follows_layout = true;
   const Definition& definition;
   DType dtype;
   DType result;

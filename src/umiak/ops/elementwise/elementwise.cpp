@@ -16,6 +16,7 @@ namespace {
 struct Cast {
   static constexpr std::string_view name = "cast";
   static constexpr bool keeps_lod = true;
+  static constexpr bool follows_layout = true;
   DType dtype;
   UMIAK_FIELDS(dtype)
 
@@ -28,6 +29,7 @@ struct Cast {
 struct Where {
   static constexpr std::string_view name = "where";
   static constexpr bool keeps_lod = true;
+  static constexpr bool follows_layout = true;
   static constexpr Keep keep = Keep::input(0);
   DType dtype;
   std::optional<Scalar> x;
@@ -60,6 +62,7 @@ struct Where {
 struct Clip {
   static constexpr std::string_view name = "clip";
   static constexpr bool keeps_lod = true;
+  static constexpr bool follows_layout = true;
   static constexpr Keep keep = Keep::input(0);
   DType dtype;
   std::optional<Scalar> min;

@@ -42,6 +42,11 @@ constexpr Keep kOutput = Keep::outputs();
 
 Tensor flat_gradient(const Tensor& grad, const Tensor& /*read*/) { return zeros_like(grad); }
 
+Tensor relu_gradient(const Tensor& grad, const Tensor& y) {
+  if (grad_enabled() || mode().recorder != nullptr) return where(greater_than(y, 0), grad, 0);
+  return binary(BinaryOp::ReluGrad, grad, y);
+}
+
 /// Only the part of a change that turns a complex number moves its sign.
 Tensor sign_gradient(const Tensor& grad, const Tensor& x) {
   if (!is_complex(x.dtype())) return zeros_like(grad);
@@ -97,8 +102,7 @@ constexpr std::array<Definition, static_cast<size_t>(Count)> kDefinitions{{
     {Digamma, "digamma", kReals, Inexact, kInput, [](In g, In x) { return g * polygamma(x, 1); }},
     {Sigmoid, "sigmoid", kAll, Inexact, kOutput, [](In g, In y) { return g * y * (1 - y); }},
     {LogSigmoid, "logsigmoid", kReals, Inexact, kInput, [](In g, In x) { return g * sigmoid(-x); }},
-    {Relu, "relu", kReals, Same, kOutput,
-     [](In g, In y) { return where(greater_than(y, 0), g, 0); }},
+    {Relu, "relu", kReals, Same, kOutput, relu_gradient},
     {Floor, "floor", kReals, Same, kNothing, flat_gradient},
     {Ceil, "ceil", kReals, Same, kNothing, flat_gradient},
     {Round, "round", kReals, Same, kNothing, flat_gradient},
@@ -124,6 +128,7 @@ static_assert(std::ranges::all_of(kDefinitions, [](const Definition& definition)
 
 struct Unary {
   static constexpr bool keeps_lod = true;
+  static constexpr bool follows_layout = true;
   const Definition& definition;
   std::string_view name = definition.name;
   UMIAK_FIELDS(definition, name)

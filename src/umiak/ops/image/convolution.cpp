@@ -19,6 +19,8 @@ struct Convolve {
   static constexpr bool needs_values = true;
   Convolution how;
   Shape shape;
+  /// Whether the images are views of the user's channels-last ones.
+  bool channels_last;
 
   Role role_of(size_t input) const {
     return static_cast<Role>(input < how.wanted ? input : input + 1);
@@ -28,13 +30,23 @@ struct Convolve {
     return {shape, first.dtype()};
   }
 
-  void run(const Backend& on, const Array& first, const Array& second, const Arrays& bias,
-           const Array& out) const {
+  Array room_on(Place place, DType dtype) const {
+    // Tensor cores take eight channels at a time.
+    constexpr int64_t kChannelGroup = 8;
+    const Spec spec{shape, dtype};
+    if (!place.is_gpu() || how.wanted == kWeight) return {spec, place};
+    if (channels_last) return channels_last_array(spec, place);
+    const bool gains = is_half(dtype) && shape.rank() > 3 && shape[1] % kChannelGroup == 0;
+    return gains ? hidden_channels_last(spec, place) : Array(spec, place);
+  }
+
+  Array make(const Backend& on, const Array& first, const Array& second, const Arrays& bias) const {
     std::array<Array, 3> arrays;
     arrays[role_of(0)] = first;
     arrays[role_of(1)] = second;
-    arrays[how.wanted] = out;
+    arrays[how.wanted] = room_on(default_place(), first.dtype());
     on.convolve(how, arrays, bias.empty() ? nullptr : bias.data());
+    return arrays[how.wanted];
   }
 
   static Keep keep_for(const Saved& saved) {
@@ -45,12 +57,15 @@ struct Convolve {
     Grads grads(saved.input_count());
     for (const size_t input : {0, 1}) {
       if (!saved.wants(input)) continue;
-      const Convolve rule{{how.window, how.groups, role_of(input)}, saved.spec(input).shape};
+      const Convolve rule{
+          {how.window, how.groups, role_of(input)}, saved.spec(input).shape, channels_last};
       const Tensor other = saved.input(1 - input);
       grads[input] = role_of(1 - input) < how.wanted ? call(rule, other, grad, TensorList())
                                                      : call(rule, grad, other, TensorList());
     }
-    if (grads.size() > 2 && saved.wants(2)) grads[2] = sum(flatten(grad, 2), {0, 2});
+    if (grads.size() > 2 && saved.wants(2)) {
+      grads[2] = sum(grad, Dims{0, 2, 3, 4}.slice(0, grad.rank() - 1));
+    }
     return grads;
   }
 };
@@ -106,8 +121,8 @@ struct Conv : ConvBase {
     Tensors shifts;
     for (const Tensor& vector : bias)
       shifts.push_back(vector.rank() == 1 ? vector : flatten(vector));
-    const Tensor y = call(Convolve{{fit, groups, kOutput}, shape}, format.channels_first(x), weight,
-                          TensorList(shifts));
+    const Tensor y = call(Convolve{{fit, groups, kOutput}, shape, format.channels_last},
+                          format.channels_first(x), weight, TensorList(shifts));
     return format.restore(y);
   }
 };
@@ -142,8 +157,8 @@ struct ConvTranspose : ConvBase {
     }
     const Shape shape =
         (stated.empty() ? least : stated).splice(0, 0, {x.shape(0), all_groups(weight)});
-    Tensor y = call(Convolve{{fit, groups, kInput}, shape}, weight, format.channels_first(x),
-                    TensorList());
+    Tensor y = call(Convolve{{fit, groups, kInput}, shape, format.channels_last}, weight,
+                    format.channels_first(x), TensorList());
     for (const Tensor& vector : bias) {
       y = y + reshape(vector, shape_along(y, 1));
     }

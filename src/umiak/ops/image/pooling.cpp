@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "umiak/dispatch/call.h"
+#include "umiak/kernels/gpu_kernels.h"
 #include "umiak/ops/creation/creation.h"
 #include "umiak/ops/image/resample.h"
 #include "umiak/ops/indexing/scatter.h"
@@ -19,6 +20,8 @@ struct BoxMaxima {
   static constexpr bool needs_values = true;
   static constexpr Keep keep = Keep::outputs();
   std::vector<Intervals> axes;
+  /// Whether x is a view of the user's channels-last image.
+  bool channels_last;
 
   Specs infer(const Tensor& x) const {
     Check{name}.value(
@@ -29,12 +32,27 @@ struct BoxMaxima {
     return {{shape, x.dtype()}, {shape, DType::Int32}};
   }
 
-  void run(const Backend& on, const Array& x, const Arrays& outs) const {
+  Array room_like(const Array& x, const Spec& spec) const {
+    if (x.storage()->hides_layout()) return hidden_channels_last(spec, x.place());
+    if (x.place().is_gpu() && channels_last) return channels_last_array(spec, x.place());
+    return {spec, default_place()};
+  }
+
+  Arrays make(const Backend& on, const Array& x) const {
+    const Specs specs = infer(Tensor(x));
+    Arrays outs{room_like(x, specs[0]), room_like(x, specs[1])};
     on.max_pool(x, axes, outs[0], outs[1]);
+    return outs;
   }
 
   Grads backward(const Tensor& grad, const Saved& saved) const {
     const Shape& shape = saved.spec(0).shape;
+    if (grad.place().is_gpu() && !grad_enabled()) {
+      const Array places = saved.output(1).laid_out();
+      const Array out = room_like(places, saved.spec(0));
+      gpu_kernels().max_pool_grad(grad.laid_out(), places, axes, out);
+      return {Tensor(out)};
+    }
     const Tensor positions = flatten(saved.output(1), 2);
     Tensor values = flatten(grad, 2);
     const auto has_empty = [](const Intervals& axis) {
@@ -106,8 +124,8 @@ struct MaxPool : PoolBase {
   }
 
   Tensors expand(const Tensor& x) const {
-    const Tensors found =
-        call(BoxMaxima{pooling_boxes(x, *this)}, widen({name}, format.channels_first(x)));
+    const Tensors found = call(BoxMaxima{pooling_boxes(x, *this), format.channels_last},
+                               widen_on_cpu({name}, format.channels_first(x)));
     return {format.restore(cast(found[0], x.dtype())), format.restore(found[1])};
   }
 };

@@ -25,6 +25,7 @@ Tensor ImageFormat::channels_first(const Tensor& x) const {
 }
 
 Tensor ImageFormat::restore(const Tensor& x) const {
+  if (!channels_last && x.has_hidden_layout()) return x;
   return contiguous(channels_last ? moveaxis(x, {1}, {-1}) : x);
 }
 

@@ -104,6 +104,7 @@ Tensor slope_of(const Curve& curve, const Tensor& x) {
 struct ActivationKernel {
   static constexpr Keep keep = Keep::input(0);
   static constexpr bool keeps_lod = true;
+  static constexpr bool follows_layout = true;
   std::string_view name;
   Curve curve;
   UMIAK_FIELDS(name, curve)
@@ -115,15 +116,15 @@ struct ActivationKernel {
 
   Grads backward(const Tensor& grad, const Saved& saved) const {
     const Tensor x = saved.input(0);
-    if (grad_enabled()) return {grad * slope_of(curve, x)};
-    const Tensor out(x.spec(), x.place());
-    backend_for(x.place()).activate_grad(curve, x.array(), grad.array(), out.array());
-    return {out};
+    if (grad_enabled()) return {grad * slope_of(curve, widen(Check{name}, x))};
+    const Array out = laid_out_like(x);
+    backend_for(x.place()).activate_grad(curve, x.laid_out(), grad.laid_out(), out);
+    return {Tensor(out)};
   }
 };
 
 Tensor activate_by_kernel(std::string_view name, const Tensor& x, const Curve& curve) {
-  return cast(call(ActivationKernel{name, curve}, widen(Check{name}, x)), x.dtype());
+  return cast(call(ActivationKernel{name, curve}, widen_on_cpu(Check{name}, x)), x.dtype());
 }
 
 struct GumbelSoftmax {

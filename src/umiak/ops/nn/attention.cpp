@@ -4,12 +4,14 @@
 #include <limits>
 
 #include "umiak/dispatch/call.h"
+#include "umiak/kernels/gpu_kernels.h"
 #include "umiak/ops/creation/creation.h"
 #include "umiak/ops/elementwise/elementwise.h"
 #include "umiak/ops/indexing/gather.h"
 #include "umiak/ops/linalg/matmul.h"
 #include "umiak/ops/nn/dropout.h"
 #include "umiak/ops/nn/softmax.h"
+#include "umiak/ops/reduction/reduction.h"
 #include "umiak/ops/shape/copy.h"
 #include "umiak/ops/shape/shape.h"
 #include "umiak/ops/widen.h"
@@ -17,9 +19,97 @@
 namespace umiak {
 namespace {
 
+constexpr Check kCheck{"scaled_dot_product_attention"};
+constexpr double kUnseen = -std::numeric_limits<double>::infinity();
+
+/// As [batch, heads, positions, width] of at least 32 bits, with a head for each of the query's.
+Tensor by_head(const Tensor& x, const Tensor& query) {
+  const Tensor heads = swapaxes(widen(kCheck, x), 1, 2);
+  if (x.shape(2) == query.shape(2)) return heads;
+  return repeat_interleave(heads, query.shape(2) / x.shape(2), 1);
+}
+
+/// [batch, heads, queries, keys]
+Tensor weights_of(const Tensor& query, const Tensor& key, TensorList masks, double scale,
+                  bool causal) {
+  Tensor scores = matmul(by_head(query, query) * scale, by_head(key, query), false, true);
+  for (const Tensor& mask : masks) {
+    scores = mask.dtype() == DType::Bool ? where(mask, scores, kUnseen)
+                                         : scores + cast(mask, scores.dtype());
+  }
+  if (causal) {
+    scores = where(tril(ones({scores.shape().slice(2, 4), DType::Bool})), scores, kUnseen);
+  }
+  return exact_softmax(scores);
+}
+
+/// Gives the output and the log sums. The list holds the bias, if there is one.
+struct Attend {
+  static constexpr std::string_view name = "attend";
+  static constexpr bool needs_values = true;
+  static constexpr Keep keep = Keep::inputs() | Keep::outputs();
+  FusedAttention how;
+
+  static Specs infer(const Tensor& query, const Tensor& /*key*/, const Tensor& value,
+                     TensorList /*bias*/) {
+    return {{query.shape().replace(3, value.shape(3)), query.dtype()},
+            {{query.shape(0), query.shape(2), query.shape(1), 1}, DType::Float32}};
+  }
+
+  void run(const Backend& /*on*/, const Array& query, const Array& key, const Array& value,
+           const Arrays& bias, const Arrays& outs) const {
+    gpu_kernels().attend(how,
+                         {query, key, value, bias.empty() ? Array() : bias[0], outs[0], outs[1]});
+  }
+
+  Grads backward(const Tensor& grad, const Saved& saved) const {
+    if (grad_enabled()) return composed_backward(grad, saved);
+    const auto input = [&](size_t i) {
+      return i < saved.input_count() ? saved.input(i).array() : Array();
+    };
+    const auto room = [&](size_t i) { return Array(saved.spec(i), grad.place()); };
+    const AttentionGrads grads{room(0), room(1), room(2)};
+    gpu_kernels().attend_grad(
+        how,
+        {input(0), input(1), input(2), input(3), saved.output(0).array(), saved.output(1).array()},
+        grad.array(), grads);
+    return {Tensor(grads.query), Tensor(grads.key), Tensor(grads.value)};
+  }
+
+  Grads composed_backward(const Tensor& grad, const Saved& saved) const {
+    if (how.dropout != 0) {
+      kCheck.fail(ErrorKind::NotImplemented,
+                  "has no gradient of second order with dropout in 16 bits on a GPU; use float32");
+    }
+    const Tensor query = saved.input(0);
+    const Tensor key = saved.input(1);
+    const auto heads = [&](const Tensor& x) { return by_head(x, query); };
+    const auto over_sharers = [&](const Tensor& x) {
+      return swapaxes(sum(reshape(x, x.shape().splice(1, 2, {key.shape(2), -1})), {2}), 1, 2);
+    };
+    const Tensor weights = weights_of(query, key, saved.inputs_from(3), how.scale, how.causal);
+    const Tensor pulls = matmul(heads(grad), heads(saved.input(2)), false, true);
+    const Tensor scores = weights * (pulls - sum(pulls * weights, {3}, true)) * how.scale;
+    return {swapaxes(matmul(scores, heads(key)), 1, 2),
+            over_sharers(matmul(scores, heads(query), true)),
+            over_sharers(matmul(weights, heads(grad), true))};
+  }
+};
+
+/// The mask as `Attend` takes it. The gradient is computed from the log sums, in which a lower bias
+/// would swallow the scores of a query that sees no key.
+Tensor bias_of(const Tensor& mask, const Tensor& query, const Tensor& key) {
+  constexpr double kLowest = -0x1p15;
+  const Tensor bias =
+      mask.dtype() == DType::Bool ? where(mask, 0.0, kLowest) : maximum(mask, kLowest);
+  const Shape given = bias.shape().splice(0, 0, Shape::filled(4 - bias.rank(), 1));
+  return broadcast_view(reshape(cast(bias, query.dtype()), given),
+                        {given[0], given[1], query.shape(1), key.shape(1)});
+}
+
 /// The list holds the mask, if there is one.
 struct Attention {
-  static constexpr std::string_view name = "scaled_dot_product_attention";
+  static constexpr std::string_view name = kCheck.op;
   AttentionOptions options;
   UMIAK_FIELDS(options)
 
@@ -50,24 +140,30 @@ struct Attention {
 
   Tensor expand(const Tensor& query, const Tensor& key, const Tensor& value,
                 TensorList masks) const {
-    constexpr double kUnseen = -std::numeric_limits<double>::infinity();
-    const auto by_head = [&](const Tensor& x) {
-      const Tensor heads = swapaxes(widen(Check{name}, x), 1, 2);
-      return x.shape(2) == query.shape(2)
-                 ? heads
-                 : repeat_interleave(heads, query.shape(2) / x.shape(2), 1);
-    };
     const double scale = options.scale.value_or(1 / std::sqrt(static_cast<double>(query.shape(3))));
-    Tensor scores = matmul(by_head(query) * scale, by_head(key), false, true);
-    for (const Tensor& mask : masks) {
-      scores = mask.dtype() == DType::Bool ? where(mask, scores, kUnseen)
-                                           : scores + cast(mask, scores.dtype());
+    if (Tensor out = fused(query, key, value, masks, scale); out.defined()) return out;
+    const Tensor weights = dropout(weights_of(query, key, masks, scale, options.causal),
+                                   {options.dropout, {}, options.training});
+    return contiguous(cast(swapaxes(matmul(weights, by_head(value, query)), 1, 2), query.dtype()));
+  }
+
+  /// Undefined if there is no kernel for these inputs.
+  Tensor fused(const Tensor& query, const Tensor& key, const Tensor& value, TensorList masks,
+               double scale) const {
+    const auto is_trained = [](const Tensor& x) { return grad_enabled() && x.needs_gradient(); };
+    FusedAttention how{scale, options.causal, options.training ? options.dropout : 0};
+    if (query.is_symbol() || !query.place().is_gpu() || !is_half(query.dtype()) ||
+        !(how.dropout >= 0 && how.dropout < 1) || std::ranges::any_of(masks, is_trained)) {
+      return {};
     }
-    if (options.causal) {
-      scores = where(tril(ones({scores.shape().slice(2, 4), DType::Bool})), scores, kUnseen);
-    }
-    const Tensor weights = dropout(exact_softmax(scores), {options.dropout, {}, options.training});
-    return contiguous(cast(swapaxes(matmul(weights, by_head(value)), 1, 2), query.dtype()));
+    Tensors bias;
+    for (const Tensor& mask : masks) bias.push_back(bias_of(mask, query, key));
+    const AttentionArrays arrays{query.array(), key.array(), value.array(),
+                                 bias.empty() ? Array() : bias[0].array()};
+    const bool with_grad = is_trained(query) || is_trained(key) || is_trained(value);
+    if (!gpu_kernels().can_attend(how, arrays, with_grad)) return {};
+    if (how.dropout != 0) how.stream = reserve_random_stream();
+    return call(Attend{how}, query, key, value, TensorList(bias))[0];
   }
 };
 

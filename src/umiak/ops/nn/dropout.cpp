@@ -44,7 +44,10 @@ struct Dropout {
   }
 
   Tensor expand(const Tensor& x) const {
-    if (options.training) return cast(train(widen(Check{name}, x)), x.dtype());
+    if (options.training) {
+      const bool is_one_kernel = options.axes.empty() && options.mode != DropoutMode::Alpha;
+      return cast(train((is_one_kernel ? widen_on_cpu : widen)(Check{name}, x)), x.dtype());
+    }
     return options.mode == DropoutMode::Downscale ? x * (1 - options.p) : clone(x);
   }
 

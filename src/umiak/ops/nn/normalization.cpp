@@ -14,12 +14,13 @@
 namespace umiak {
 namespace {
 
-// The kernels' ops. They take one wide dtype and no empty input, and never appear in a program.
+// The kernels' ops. They take the kernels' dtypes and no empty input, and never appear in a
+// program.
 
 /// A standardization in public ops, for gradients that have gradients of their own.
 struct Standardized {
   Standardized(const Tensor& x, const Dims& over, double epsilon) : axes(over) {
-    const Tensor halves = half_deviations(x, axes);
+    const Tensor halves = half_deviations(cast(x, compute_dtype(x.dtype())), axes);
     const Tensor unit = maximum(magnitude_unit(halves, axes), std::sqrt(epsilon));
     const Tensor scaled = halves / unit;
     const Tensor gain = rsqrt(mean(square(scaled), axes, true) + epsilon / 4 / unit / unit);
@@ -37,8 +38,8 @@ struct Standardized {
   Tensor values;
 };
 
-NormalizationGrads allocate_grads(const Tensor& x, const Tensor& weight) {
-  return {{x.spec(), x.place()}, {weight.spec(), x.place()}, {weight.spec(), x.place()}};
+NormalizationGrads allocate_grads(const Array& x, const Tensor& weight) {
+  return {x, {weight.spec(), x.place()}, {weight.spec(), x.place()}};
 }
 
 Grads as_tensors(const NormalizationGrads& grads) {
@@ -68,9 +69,9 @@ struct NormalizeRows {
       Dims axes;
       for (int axis = -weight.rank(); axis < 0; ++axis) axes.push_back(axis);
       const Standardized rows(x, axes, epsilon);
-      return {rows.pull_back(grad * weight), grad * rows.values, grad};
+      return {rows.pull_back(grad * weight), grad * rows.values, cast(grad, weight.dtype())};
     }
-    const NormalizationGrads grads = allocate_grads(x, weight);
+    const NormalizationGrads grads = allocate_grads({x.spec(), x.place()}, weight);
     backend_for(x.place()).layer_norm_grad(x.array(), weight.array(), grad.array(), epsilon, grads);
     return as_tensors(grads);
   }
@@ -83,7 +84,9 @@ struct ChannelMoments {
   double epsilon;
   UMIAK_FIELDS(axis, epsilon)
 
-  Specs infer(const Tensor& x) const { return Specs(3, {{x.shape(axis)}, x.dtype()}); }
+  Specs infer(const Tensor& x) const {
+    return Specs(3, {{x.shape(axis)}, compute_dtype(x.dtype())});
+  }
   void run(const Backend& on, const Array& x, const Arrays& outs) const {
     on.channel_moments(x, axis, epsilon, outs[0], outs[1], outs[2]);
   }
@@ -92,6 +95,7 @@ struct ChannelMoments {
 struct NormalizeChannels {
   static constexpr std::string_view name = "normalize_channels";
   static constexpr Keep keep = Keep::input(0) | Keep::input(1) | Keep::inputs_from(3);
+  static constexpr bool follows_layout = true;
   int axis;
   double epsilon;
   /// Whether the mean and the precision are those of x. They come without a history in any case.
@@ -109,14 +113,14 @@ struct NormalizeChannels {
   }
 
   Grads backward(const Tensor& grad, const Saved& saved) const {
-    if (grad_enabled()) return composed_backward(grad, saved);
+    if (grad_enabled()) return composed_backward(widen(Check{name}, grad), saved);
     const Tensor x = saved.input(0);
     const Tensor weight = saved.input(1);
     const Backend& on = backend_for(x.place());
     const ChannelTerms terms{saved.input(3).array(), saved.input(4).array(),
                              on.contiguous(weight.array())};
-    const NormalizationGrads grads = allocate_grads(x, weight);
-    on.batch_norm_grad(x.array(), axis, terms, own_moments, grad.array(), grads);
+    const NormalizationGrads grads = allocate_grads(laid_out_like(x), weight);
+    on.batch_norm_grad(x.laid_out(), axis, terms, own_moments, grad.laid_out(), grads);
     return as_tensors(grads);
   }
 
@@ -199,9 +203,9 @@ struct LayerNorm {
   }
 
   Tensor expand(const Tensor& x, TensorList terms) const {
-    const Tensor wide = widen(Check{name}, x);
-    const auto [weight, bias] =
-        scaling.complete(terms, {x.shape().slice(x.rank() - shape.rank(), x.rank()), wide.dtype()});
+    const Tensor wide = widen_on_cpu(Check{name}, x);
+    const auto [weight, bias] = scaling.complete(
+        terms, {x.shape().slice(x.rank() - shape.rank(), x.rank()), compute_dtype(x.dtype())});
     if (x.size() == 0) return cast(wide * weight + bias, x.dtype());
     return cast(call(NormalizeRows{scaling.epsilon}, wide, weight, bias), x.dtype());
   }
@@ -275,11 +279,12 @@ struct BatchNorm {
     // One value a channel has no spread to measure, and would leave nothing but the bias.
     const bool own = statistics != Statistics::Running && x.size() > x.shape(axis);
     // Copies, since the running statistics may move before a gradient rule reads them.
-    const Tensors running{clone(mean.detach()), clone(variance.detach())};
+    const auto kept = [&](const Tensor& of) { return own ? of.detach() : clone(of.detach()); };
+    const Tensors running{kept(mean), kept(variance)};
     if (x.size() == 0) return {clone(x), running[0], running[1]};
 
-    const Tensor wide = widen(Check{name}, x);
-    const DType dtype = wide.dtype();
+    const Tensor wide = widen_on_cpu(Check{name}, x);
+    const DType dtype = compute_dtype(x.dtype());
     const Tensors used = own ? call(ChannelMoments{axis, scaling.epsilon}, wide) : running;
     const Tensor precision = own ? used[2] : rsqrt(cast(used[1], dtype) + scaling.epsilon);
     const auto [weight, bias] = scaling.complete(terms, {mean.shape(), dtype});
@@ -287,8 +292,8 @@ struct BatchNorm {
                             cast(used[0], dtype), precision);
     const auto next = [&](size_t which) {
       if (!own) return running[which];
-      const Tensor kept = momentum * widen(Check{name}, running[which]);
-      return cast(kept + (1 - momentum) * used[which], running[which].dtype());
+      const Tensor past = momentum * widen(Check{name}, running[which]);
+      return cast(past + (1 - momentum) * used[which], running[which].dtype());
     };
     return {cast(out, x.dtype()), next(0), next(1)};
   }

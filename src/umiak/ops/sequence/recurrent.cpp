@@ -39,39 +39,71 @@ struct RecurGrad {
   }
 };
 
-/// The part of a recurrence that must go step by step. Gives the outputs, the last state and the
-/// trace.
+/// `x @ y + bias` of matrices, outside the backward graph.
+Array gate_product(const Array& x, const Array& y, const Array* bias = nullptr) {
+  Array out({{x.shape(0), y.shape(1)}, x.dtype()}, default_place());
+  backend_for(out.place()).gate_matmul(x, y, bias, out);
+  return out;
+}
+
+/// A layer over [steps, batch, features]. Gives the outputs, the last state and the trace.
 struct Recur {
   static constexpr std::string_view name = "recur";
   static constexpr bool needs_values = true;
-  static constexpr Keep keep = Keep::input(1) | Keep::input(3) | Keep::outputs();
+  enum Input : uint8_t {
+    kX,
+    kInputWeight,
+    kHiddenWeight,
+    kInputBias,
+    kHiddenBias,
+    kLengths,
+    kState
+  };
+  static constexpr Keep keep = Keep::input(kX) | Keep::input(kInputWeight) |
+                               Keep::input(kHiddenWeight) | Keep::input(kLengths) | Keep::outputs();
   Recurrence how;
 
-  Specs infer(const Tensor& drive, const Tensor& weight, const Tensor& /*bias*/,
-              const Tensor& /*lengths*/, const Tensor& state) const {
-    const int64_t units = weight.shape(1);
-    return {{drive.shape().replace(2, units), drive.dtype()},
-            state.spec(),
-            {drive.shape().replace(2, units * how.traced()), drive.dtype()}};
+  Specs infer(TensorList inputs) const {
+    const auto [shape, dtype] = inputs[kX].spec();
+    const int64_t units = inputs[kHiddenWeight].shape(1);
+    return {{shape.replace(2, units), dtype},
+            inputs[kState].spec(),
+            {shape.replace(2, units * how.traced()), dtype}};
   }
 
-  void run(const Backend& on, const Array& drive, const Array& weight, const Array& bias,
-           const Array& lengths, const Array& state, const Arrays& outs) const {
-    on.copy(state, outs[1]);
-    on.recur(how, drive, weight, bias, lengths, outs[1], outs[0], outs[2]);
+  void run(const Backend& on, const Arrays& in, const Arrays& outs) const {
+    const Shape& shape = in[kX].shape();
+    const Array drive = gate_product(on.reshape(in[kX], {shape[0] * shape[1], shape[2]}),
+                                     in[kInputWeight].transposed(), &in[kInputBias]);
+    on.copy(in[kState], outs[1]);
+    on.recur(how, on.reshape(drive, shape.replace(2, drive.shape(1))), in[kHiddenWeight],
+             in[kHiddenBias], in[kLengths], outs[1], outs[0], outs[2]);
   }
 
   Grads backward(const Grads& grads, const Saved& saved) const {
     const Tensor trace = saved.output(2);
-    const Tensors found =
-        call(RecurGrad{how}, trace, saved.input(1), saved.input(3), grads[0], grads[1]);
+    const Tensors found = call(RecurGrad{how}, trace, saved.input(kHiddenWeight),
+                               saved.input(kLengths), grads[0], grads[1]);
+    const Tensor drive = flatten(found[1], 0, 1);
     const Tensor feedback = flatten(found.back(), 0, 1);
-    const Tensor hidden = narrow(flatten(trace, 0, 1), 1, 0, saved.spec(1).shape[1]);
-    return {found[1],
-            saved.wants(1) ? matmul(feedback, hidden, true) : Tensor(),
-            saved.wants(2) ? sum(feedback, {0}) : Tensor(),
-            {},
-            found[0]};
+    const Tensor hidden = narrow(flatten(trace, 0, 1), 1, 0, saved.spec(kHiddenWeight).shape[1]);
+    // Where the gradient has a history, it must lead to `RecurGrad`, which refuses a second order.
+    const auto product = [](const Tensor& x, const Tensor& y, bool transpose_x) {
+      if (grad_enabled()) return matmul(x, y, transpose_x);
+      return Tensor(gate_product(transpose_x ? x.array().transposed() : x.array(), y.array()));
+    };
+    Grads out(saved.input_count());
+    if (saved.wants(kX)) {
+      out[kX] = reshape(product(drive, saved.input(kInputWeight), false), saved.spec(kX).shape);
+    }
+    if (saved.wants(kInputWeight)) {
+      out[kInputWeight] = product(drive, flatten(saved.input(kX), 0, 1), true);
+    }
+    if (saved.wants(kHiddenWeight)) out[kHiddenWeight] = product(feedback, hidden, true);
+    if (saved.wants(kInputBias)) out[kInputBias] = sum(drive, {0});
+    if (saved.wants(kHiddenBias)) out[kHiddenBias] = sum(feedback, {0});
+    out[kState] = found[0];
+    return out;
   }
 };
 
@@ -128,13 +160,14 @@ struct Rnn : RnnOptions {
 
   Tensors expand(const Tensor& x, TensorList rest) const {
     const auto wide = [](const Tensor& tensor) { return widen(kCheck, tensor); };
-    const Tensor drive = linear(wide(exchanged(x)), swapaxes(wide(rest[0]), 0, 1), wide(rest[2]));
-    const int64_t batch = drive.shape(1);
-    const Tensor state = has_initial
-                             ? wide(stack(initial(rest), 0))
-                             : zeros({{cell.states(), batch, rest[1].shape(1)}, drive.dtype()});
-    const Tensors found = call(Recur{cell}, drive, wide(rest[1]), wide(rest[3]),
-                               lengths(rest, drive.shape(0), batch), state);
+    const Tensor steps = wide(exchanged(x));
+    const int64_t batch = steps.shape(1);
+    Tensors inputs{steps,         wide(rest[0]), wide(rest[1]),
+                   wide(rest[2]), wide(rest[3]), lengths(rest, steps.shape(0), batch)};
+    inputs.push_back(has_initial
+                         ? wide(stack(initial(rest), 0))
+                         : zeros({{cell.states(), batch, rest[1].shape(1)}, steps.dtype()}));
+    const Tensors found = call(Recur{cell}, TensorList(inputs));
     Tensors results = unstack(cast(found[1], x.dtype()), 0);
     results.insert(results.begin(), exchanged(cast(found[0], x.dtype())));
     return results;

@@ -121,7 +121,7 @@ struct ClipByValue {
 
   Tensor expand(const Tensor& grad) const {
     // Bounds that exclude zero reach the absent rows too.
-    const Tensor merged = min > 0 || max < 0 ? to_dense(grad) : merge_rows(grad);
+    const Tensor merged = min > 0 || max < 0 ? to_dense(grad) : pool_rows(grad);
     return with_rows_of(merged, clip(values_of(merged), min, max));
   }
 };
@@ -153,7 +153,7 @@ struct ClipByNorm {
     Tensors clipped;
     Tensors norms;
     for (const Tensor& grad : grads) {
-      clipped.push_back(merge_rows(grad));
+      clipped.push_back(pool_rows(grad));
       const Tensor values = cast(values_of(clipped.back()), compute_dtype(grad.dtype()));
       norms.push_back(norm_of(values));
     }

@@ -1,6 +1,7 @@
 #include "umiak/ops/sparse/sparse.h"
 
 #include "umiak/dispatch/call.h"
+#include "umiak/kernels/gpu_kernels.h"
 #include "umiak/ops/creation/creation.h"
 #include "umiak/ops/elementwise/elementwise.h"
 #include "umiak/ops/indexing/gather.h"
@@ -48,7 +49,10 @@ struct Embedding {
     const Shape& table = saved.spec(1).shape;
     Tensor rows = flatten(saved.input(0));
     Tensor values = reshape(grad, {rows.size(), table[1]});
-    if (options.padding_index) {
+    if (options.padding_index && grad.place().is_gpu()) {
+      // Leaving the slots out would have the host wait for their count.
+      values = where(unsqueeze(equal(rows, padding_row(table[0])), {1}), 0, values);
+    } else if (options.padding_index) {
       const Tensor slots = flat_nonzero(not_equal(rows, padding_row(table[0])));
       rows = gather(rows, slots);
       values = gather(values, slots);
@@ -113,6 +117,11 @@ void renorm_rows(const Tensor& table, const Tensor& ids, double max_norm, double
 }
 
 Tensor merge_rows(const Tensor& x) { return call(MergeRows{}, x); }
+
+Tensor pool_rows(const Tensor& x) {
+  if (!x.is_sparse() || !x.place().is_gpu() || !is_floating(x.dtype())) return merge_rows(x);
+  return Tensor(gpu_kernels().pool_rows(x.sparse()));
+}
 
 Tensor to_dense(const Tensor& x) { return call(ToDense{}, x); }
 

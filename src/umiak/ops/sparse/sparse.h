@@ -27,6 +27,9 @@ void renorm_rows(const Tensor& table, const Tensor& ids, double max_norm, double
 /// With distinct rows in rising order. A dense tensor is returned as it is.
 Tensor merge_rows(const Tensor& x);
 
+/// The same, except that on a GPU a row's other slots stay, as zeros, which spares a wait.
+Tensor pool_rows(const Tensor& x);
+
 /// The whole table. A dense tensor is returned as it is.
 Tensor to_dense(const Tensor& x);
 

@@ -309,6 +309,7 @@ void matmul_each(std::span<const Product> products) {
 
 void install_matmul(MatmulKernels& table) {
   table.matmul.function = matmul;
+  table.gate_matmul.function = matmul;
   table.matmul_each.function = matmul_each;
 }
 

@@ -1,10 +1,24 @@
 #pragma once
 
-#include "umiak/core/array.h"
+#include <cublas_v2.h>
 
-namespace umiak::cuda::library {
+#include "umiak/kernels/cuda/backend.h"
+#include "umiak/kernels/cuda/nvidia/plans.h"
+#include "umiak/kernels/cuda/nvidia/status.h"
 
-/// `Lapack::trsm`, which is cuBLAS's and not cuSOLVER's.
-void solve_triangles(const Array& a, const Array& b, bool upper, bool unit_diagonal);
+namespace umiak::cuda {
 
-}  // namespace umiak::cuda::library
+template <>
+void require(cublasStatus_t status);
+
+struct Cublas {
+  /// What NVIDIA advises for Hopper.
+  static constexpr size_t kWorkspace = size_t{32} << 20;
+
+  Cublas();
+
+  Array workspace = room_for<std::byte>(kWorkspace);
+  cublasHandle_t handle = nullptr;
+};
+
+}  // namespace umiak::cuda

@@ -1,23 +1,23 @@
 #include <cufftXt.h>
 
-#include <mutex>
-
 #include "umiak/kernels/cuda/backend.h"
 #include "umiak/kernels/cuda/libraries.h"
 #include "umiak/kernels/cuda/nvidia/plans.h"
 #include "umiak/kernels/cuda/nvidia/status.h"
 
-namespace umiak::cuda::library {
-namespace {
+namespace umiak::cuda {
 
-void succeed(cufftResult status) {
+template <>
+void require(cufftResult status) {
   if (status == CUFFT_SUCCESS) return;
-  Check{"cuFFT"}.fail(status == CUFFT_ALLOC_FAILED ? ErrorKind::Memory : ErrorKind::Runtime,
-                      "failed with status ", static_cast<int>(status));
+  throw_from("cuFFT", "failed with status " + std::to_string(static_cast<int>(status)));
 }
 
+namespace library {
+namespace {
+
 struct Handle {
-  Handle() { succeed(cufftCreate(&id)); }
+  Handle() { succeed(cufftCreate, &id); }
   Handle(const Handle&) = delete;
   Handle& operator=(const Handle&) = delete;
   ~Handle() { cufftDestroy(id); }
@@ -31,10 +31,11 @@ struct Plan {
   Plan(const Array& lines, const Array& out) {
     long long length = std::max(lines.shape(1), out.shape(1));
     const DType complex = is_complex(lines.dtype()) ? lines.dtype() : out.dtype();
-    succeed(cufftSetAutoAllocation(handle.id, 0));
-    succeed(cufftXtMakePlanMany(handle.id, 1, &length, nullptr, 1, lines.shape(1),
-                                data_type(lines.dtype()), nullptr, 1, out.shape(1),
-                                data_type(out.dtype()), lines.shape(0), &room, data_type(complex)));
+    succeed(cufftSetAutoAllocation, handle.id, 0);
+    succeed(cufftSetStream, handle.id, current_stream());
+    succeed(cufftXtMakePlanMany, handle.id, 1, &length, nullptr, 1, lines.shape(1),
+            data_type(lines.dtype()), nullptr, 1, out.shape(1), data_type(out.dtype()),
+            lines.shape(0), &room, data_type(complex));
   }
 
   Handle handle;
@@ -44,18 +45,16 @@ struct Plan {
 }  // namespace
 
 void transform(const Array& lines, bool inverse, const Array& out) {
-  static std::mutex mutex;
-  static auto* const plans = new Plans<Plan>;
-  const std::scoped_lock lock(mutex);
-  driver::select();
+  const Turn<Plans<Plan>> plans;
   const Plan& plan =
       plans->find({lines.shape(0), lines.shape(1), out.shape(1),
                    static_cast<int64_t>(lines.dtype()), static_cast<int64_t>(out.dtype())},
                   lines, out);
   const Array workspace = room_for<std::byte>(static_cast<int64_t>(plan.room) + 1);
-  succeed(cufftSetWorkArea(plan.handle.id, pointer(workspace)));
-  succeed(cufftXtExec(plan.handle.id, pointer(lines), pointer(out),
-                      inverse ? CUFFT_INVERSE : CUFFT_FORWARD));
+  succeed(cufftSetWorkArea, plan.handle.id, pointer(workspace));
+  succeed(cufftXtExec, plan.handle.id, pointer(lines), pointer(out),
+          inverse ? CUFFT_INVERSE : CUFFT_FORWARD);
 }
 
-}  // namespace umiak::cuda::library
+}  // namespace library
+}  // namespace umiak::cuda

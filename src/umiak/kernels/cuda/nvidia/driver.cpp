@@ -1,12 +1,17 @@
-// All work goes to CUDA's default stream, which other libraries order themselves against. Memory
-// comes from a stream-ordered pool that keeps what is freed.
+// The card and its memory, which comes from a stream-ordered pool that keeps what is freed.
 
 #include "umiak/kernels/cuda/driver.h"
 
 #include <cudnn.h>
 #include <pthread.h>
+#include <sys/mman.h>
 
 #include <algorithm>
+#include <iomanip>
+#include <map>
+#include <mutex>
+#include <sstream>
+#include <vector>
 
 #include "umiak/core/error.h"
 #include "umiak/kernels/cuda/nvidia/status.h"
@@ -35,12 +40,81 @@ std::byte* unless_exhausted(cudaError_t status, void* data) {
   return static_cast<std::byte*>(data);
 }
 
+void free_on(int stream, std::byte* data) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  cudaFreeAsync(data, reinterpret_cast<cudaStream_t>(driver::handle_of(stream)));
+}
+
+/// Freed blocks, for the next request of the same size on the same stream. Small kernels take no
+/// longer than the pool's two calls do.
+class SmallBlocks {
+ public:
+  static constexpr size_t kLargest = size_t{4} << 20;
+
+  static SmallBlocks& instance() {
+    static auto* const blocks = new SmallBlocks;
+    return *blocks;
+  }
+
+  std::byte* take(size_t bytes, int stream) {
+    const std::scoped_lock lock(mutex_);
+    const auto found = blocks_.find({bytes, stream});
+    if (found == blocks_.end() || found->second.empty()) return nullptr;
+    std::byte* data = found->second.back();
+    found->second.pop_back();
+    held_ -= bytes;
+    return data;
+  }
+
+  void keep(std::byte* data, size_t bytes, int stream) {
+    const std::scoped_lock lock(mutex_);
+    if (held_ > kMostHeld || blocks_.size() > kMostSizes) free_all();
+    blocks_[{bytes, stream}].push_back(data);
+    held_ += bytes;
+  }
+
+  void clear() {
+    const std::scoped_lock lock(mutex_);
+    free_all();
+  }
+
+ private:
+  static constexpr size_t kMostHeld = size_t{256} << 20;
+  static constexpr size_t kMostSizes = 4096;
+
+  void free_all() {
+    for (const auto& [kind, blocks] : std::exchange(blocks_, {})) {
+      for (std::byte* data : blocks) free_on(kind.second, data);
+    }
+    held_ = 0;
+  }
+
+  std::mutex mutex_;
+  std::map<std::pair<size_t, int>, std::vector<std::byte*>> blocks_;
+  size_t held_ = 0;
+};
+
 }  // namespace
 
+template <>
 void require(cudaError_t status) {
   if (status == cudaSuccess) return;
   cudaGetLastError();
-  Check{"CUDA"}.fail(ErrorKind::Runtime, cudaGetErrorString(status));
+  Check{"CUDA"}.fail(status == cudaErrorMemoryAllocation ? ErrorKind::Memory : ErrorKind::Runtime,
+                     cudaGetErrorString(status));
+}
+
+bool is_card_full() {
+  constexpr size_t kRoomForLibraries = size_t{1} << 30;
+  size_t free = 0;
+  size_t total = 0;
+  cudaGetLastError();
+  return cudaMemGetInfo(&free, &total) == cudaSuccess && free < kRoomForLibraries;
+}
+
+void throw_from(std::string_view library, std::string_view what) {
+  if (is_card_full()) Check{library}.fail(ErrorKind::Memory, "the GPU has no memory left: ", what);
+  Check{library}.fail(ErrorKind::Runtime, what);
 }
 
 namespace driver {
@@ -64,7 +138,14 @@ int device_count() {
 GpuProperties properties(int index) {
   cudaDeviceProp card{};
   require(cudaGetDeviceProperties(&card, index));
-  return {card.name, card.major, card.minor, static_cast<int64_t>(card.totalGlobalMem),
+  std::ostringstream uuid;
+  uuid << std::hex << std::setfill('0');
+  for (const char byte : card.uuid.bytes) uuid << std::setw(2) << int{static_cast<uint8_t>(byte)};
+  return {card.name,
+          uuid.str(),
+          card.major,
+          card.minor,
+          static_cast<int64_t>(card.totalGlobalMem),
           card.multiProcessorCount};
 }
 
@@ -72,7 +153,7 @@ GpuVersions versions() { return {CUDART_VERSION, static_cast<int>(cudnnGetVersio
 
 void open(int index) {
   device = index;
-  select();
+  require(cudaSetDevice(device));
   total_memory = static_cast<size_t>(properties(index).total_memory);
   cudaMemPoolProps where{};
   where.allocType = cudaMemAllocationTypePinned;
@@ -88,17 +169,22 @@ void select() {
     Check{"device"}.fail(ErrorKind::Runtime,
                          "a forked process, such as a DataLoader's worker, cannot use the GPU");
   }
-  if (has_several) require(cudaSetDevice(device));
+  // A new thread has no context. Among several cards, another library may have chosen its own.
+  thread_local bool has_context = false;
+  if (has_context && !has_several) return;
+  require(cudaSetDevice(device));
+  has_context = true;
 }
 
-void check_launch() { require(cudaGetLastError()); }
-
 std::byte* allocate(size_t bytes) {
-  select();
+  const cudaStream_t stream = cuda::current_stream();
+  if (bytes <= SmallBlocks::kLargest) {
+    if (std::byte* data = SmallBlocks::instance().take(bytes, current_stream)) return data;
+  }
   if (bytes > total_memory) return nullptr;
   const auto attempt = [&] {
     void* data = nullptr;
-    const cudaError_t status = cudaMallocFromPoolAsync(&data, bytes, pool, nullptr);
+    const cudaError_t status = cudaMallocFromPoolAsync(&data, bytes, pool, stream);
     return unless_exhausted(status, data);
   };
   if (std::byte* data = attempt()) return data;
@@ -106,63 +192,31 @@ std::byte* allocate(size_t bytes) {
   return attempt();
 }
 
-// These two may come after the runtime has shut down, when there is nothing left to free.
-
-void release(std::byte* data) noexcept {
+void release(std::byte* data, size_t bytes, int stream) {
   if (is_forked) return;
-  if (has_several) cudaSetDevice(device);
-  cudaFreeAsync(data, nullptr);
+  if (bytes > SmallBlocks::kLargest || stream == kFreeingStream) return free_on(stream, data);
+  SmallBlocks::instance().keep(data, bytes, stream);
 }
 
-void release_pinned(std::byte* data) noexcept {
-  if (!is_forked) cudaFreeHost(data);
-}
+// A forked child lacks what cudaHostAlloc gave. It shares these pages, so that no copy on write can
+// take them from under the GPU.
 
 std::byte* allocate_pinned(size_t bytes) {
   select();
-  void* data = nullptr;
+  void* data = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (data == MAP_FAILED) return nullptr;
   const cudaError_t status =
-      cudaHostAlloc(&data, bytes, cudaHostAllocPortable | cudaHostAllocMapped);
+      cudaHostRegister(data, bytes, cudaHostRegisterPortable | cudaHostRegisterMapped);
+  if (status != cudaSuccess) munmap(data, bytes);
   return unless_exhausted(status, data);
 }
 
+void release_pinned(std::byte* data, size_t bytes) {
+  if (!is_forked) cudaHostUnregister(data);
+  munmap(data, bytes);
+}
+
 std::byte* address(const std::byte* data) { return const_cast<std::byte*>(data); }
-
-void upload(const std::byte* from, std::byte* to, size_t bytes) {
-  select();
-  require(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, nullptr));
-  // Pageable memory has been staged by now, but pinned memory is read when its turn comes.
-  cudaPointerAttributes source{};
-  require(cudaPointerGetAttributes(&source, from));
-  if (source.type != cudaMemoryTypeUnregistered) wait();
-}
-
-void download(const std::byte* from, std::byte* to, size_t bytes) {
-  select();
-  require(cudaMemcpy(to, from, bytes, cudaMemcpyDeviceToHost));
-}
-
-void copy(const std::byte* from, std::byte* to, size_t bytes) {
-  select();
-  require(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, nullptr));
-}
-
-void wait() {
-  select();
-  require(cudaStreamSynchronize(nullptr));
-}
-
-void hand_over(intptr_t stream) {
-  select();
-  cudaEvent_t reached = nullptr;
-  require(cudaEventCreateWithFlags(&reached, cudaEventDisableTiming));
-  cudaEventRecord(reached, nullptr);
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): DLPack passes a stream as a number
-  const cudaError_t status =
-      cudaStreamWaitEvent(reinterpret_cast<cudaStream_t>(stream), reached, 0);
-  cudaEventDestroy(reached);
-  require(status);
-}
 
 int64_t reserved() { return pool_bytes(cudaMemPoolAttrReservedMemCurrent); }
 int64_t peak_reserved() { return std::max(pool_bytes(cudaMemPoolAttrReservedMemHigh), reserved()); }
@@ -173,7 +227,8 @@ void reset_peak_reserved() {
 }
 
 void release_cache() {
-  wait();
+  SmallBlocks::instance().clear();
+  wait_for_all();
   require(cudaMemPoolTrimTo(pool, 0));
 }
 

@@ -1,10 +1,8 @@
-#include <cudnn.h>
-
 #include <algorithm>
-#include <mutex>
 
 #include "umiak/kernels/cuda/backend.h"
 #include "umiak/kernels/cuda/libraries.h"
+#include "umiak/kernels/cuda/nvidia/cudnn.h"
 #include "umiak/kernels/cuda/nvidia/plans.h"
 
 namespace umiak::cuda::library {
@@ -12,16 +10,10 @@ namespace {
 
 using enum Convolution::Role;
 
-void succeed(cudnnStatus_t status) {
-  if (status != CUDNN_STATUS_SUCCESS) {
-    Check{"cuDNN"}.fail(ErrorKind::Runtime, cudnnGetErrorString(status));
-  }
-}
-
 template <class Handle>
 auto owned(cudnnStatus_t (*create)(Handle**), cudnnStatus_t (*destroy)(Handle*)) {
   Handle* handle = nullptr;
-  succeed(create(&handle));
+  succeed(create, &handle);
   return std::shared_ptr<Handle>(handle, destroy);
 }
 
@@ -38,31 +30,15 @@ std::vector<int> integers(const Dims& dims, int spatial, int filler) {
 }
 
 /// The descriptors of a convolution, and the algorithm that cuDNN expects to be the fastest of
-/// those that give the same bits each time. Float32 stays float32: TF32 would keep 10 of its 23
-/// bits.
+/// those that give the same bits each time.
 class Plan {
  public:
   static constexpr size_t kMostKept = 1024;
 
-  Plan(cudnnHandle_t handle, const Convolution& how, const std::array<Array, 3>& arrays)
+  Plan(cudnnHandle_t handle, const Convolution& how, const std::array<Array, 3>& arrays,
+       bool channels_last, bool tf32)
       : handle_(handle), wanted_(how.wanted) {
-    const DType dtype = arrays[kInput].dtype();
-    const int spatial = how.window.size.rank();
-    const int rank = std::max(spatial, 2) + 2;
-    for (const auto& [role, tensor] : {std::pair{kInput, x_.get()}, std::pair{kOutput, y_.get()}}) {
-      succeed(cudnnSetTensorNdDescriptorEx(tensor, CUDNN_TENSOR_NCHW, type_of(dtype), rank,
-                                           integers(arrays[role].shape(), spatial, 1).data()));
-    }
-    succeed(cudnnSetFilterNdDescriptor(w_.get(), type_of(dtype), CUDNN_TENSOR_NCHW, rank,
-                                       integers(arrays[kWeight].shape(), spatial, 1).data()));
-    succeed(cudnnSetConvolutionNdDescriptor(
-        window_.get(), rank - 2, integers(how.window.before, spatial, 0).data(),
-        integers(how.window.stride, spatial, 1).data(),
-        integers(how.window.dilation, spatial, 1).data(), CUDNN_CROSS_CORRELATION,
-        type_of(compute_dtype(dtype))));
-    succeed(cudnnSetConvolutionGroupCount(window_.get(), static_cast<int>(how.groups)));
-    succeed(cudnnSetConvolutionMathType(window_.get(),
-                                        is_half(dtype) ? CUDNN_TENSOR_OP_MATH : CUDNN_FMA_MATH));
+    if (!describe(how, arrays, channels_last ? CUDNN_TENSOR_NHWC : CUDNN_TENSOR_NCHW, tf32)) return;
     for (const Array& array : arrays) most_room_ += static_cast<size_t>(array.byte_size());
 
     if (wanted_ == kOutput) {
@@ -91,24 +67,53 @@ class Plan {
     void* x = pointer(arrays[kInput]);
     void* w = pointer(arrays[kWeight]);
     void* y = pointer(arrays[kOutput]);
-    if (wanted_ == kOutput) {
-      succeed(cudnnConvolutionForward(handle_, &one, x_.get(), x, w_.get(), w, window_.get(),
-                                      static_cast<cudnnConvolutionFwdAlgo_t>(algorithm_), room,
-                                      room_, &zero, y_.get(), y));
-    } else if (wanted_ == kInput) {
-      succeed(cudnnConvolutionBackwardData(handle_, &one, w_.get(), w, y_.get(), y, window_.get(),
-                                           static_cast<cudnnConvolutionBwdDataAlgo_t>(algorithm_),
-                                           room, room_, &zero, x_.get(), x));
-    } else {
-      succeed(
-          cudnnConvolutionBackwardFilter(handle_, &one, x_.get(), x, y_.get(), y, window_.get(),
-                                         static_cast<cudnnConvolutionBwdFilterAlgo_t>(algorithm_),
-                                         room, room_, &zero, w_.get(), w));
-    }
-    return true;
+    const cudnnStatus_t status = status_of([&] {
+      if (wanted_ == kOutput) {
+        return cudnnConvolutionForward(handle_, &one, x_.get(), x, w_.get(), w, window_.get(),
+                                       static_cast<cudnnConvolutionFwdAlgo_t>(algorithm_), room,
+                                       room_, &zero, y_.get(), y);
+      }
+      if (wanted_ == kInput) {
+        return cudnnConvolutionBackwardData(handle_, &one, w_.get(), w, y_.get(), y, window_.get(),
+                                            static_cast<cudnnConvolutionBwdDataAlgo_t>(algorithm_),
+                                            room, room_, &zero, x_.get(), x);
+      }
+      return cudnnConvolutionBackwardFilter(
+          handle_, &one, x_.get(), x, y_.get(), y, window_.get(),
+          static_cast<cudnnConvolutionBwdFilterAlgo_t>(algorithm_), room, room_, &zero, w_.get(),
+          w);
+    });
+    const int kind = CUDNN_STATUS_CATEGORY(status);
+    if (kind == CUDNN_STATUS_NOT_SUPPORTED || kind == CUDNN_STATUS_BAD_PARAM) return false;
+    return (require(status), true);
   }
 
  private:
+  /// Returns whether cuDNN takes the sizes.
+  bool describe(const Convolution& how, const std::array<Array, 3>& arrays,
+                cudnnTensorFormat_t format, bool tf32) {
+    const DType dtype = arrays[kInput].dtype();
+    const int spatial = how.window.size.rank();
+    const int rank = std::max(spatial, 2) + 2;
+    const auto sizes = [&](Convolution::Role role) {
+      return integers(arrays[role].shape(), spatial, 1);
+    };
+    const std::array statuses{
+        cudnnSetTensorNdDescriptorEx(x_.get(), format, type_of(dtype), rank, sizes(kInput).data()),
+        cudnnSetTensorNdDescriptorEx(y_.get(), format, type_of(dtype), rank, sizes(kOutput).data()),
+        cudnnSetFilterNdDescriptor(w_.get(), type_of(dtype), format, rank, sizes(kWeight).data()),
+        cudnnSetConvolutionNdDescriptor(window_.get(), rank - 2,
+                                        integers(how.window.before, spatial, 0).data(),
+                                        integers(how.window.stride, spatial, 1).data(),
+                                        integers(how.window.dilation, spatial, 1).data(),
+                                        CUDNN_CROSS_CORRELATION, type_of(compute_dtype(dtype))),
+        cudnnSetConvolutionGroupCount(window_.get(), static_cast<int>(how.groups)),
+        cudnnSetConvolutionMathType(window_.get(), is_half(dtype) ? CUDNN_TENSOR_OP_MATH
+                                                   : tf32         ? CUDNN_DEFAULT_MATH
+                                                                  : CUDNN_FMA_MATH)};
+    return std::ranges::count(statuses, CUDNN_STATUS_SUCCESS) == std::ssize(statuses);
+  }
+
   template <class Offer, class Rank, class Measure>
   void choose(Rank rank, Measure measure, auto* first, auto* second, auto* result) {
     std::array<Offer, 16> offers{};
@@ -118,8 +123,12 @@ class Plan {
       return;
     }
     for (const Offer& offer : std::span(offers.data(), static_cast<size_t>(count))) {
-      if (offer.status != CUDNN_STATUS_SUCCESS || offer.determinism != CUDNN_DETERMINISTIC)
+      // In each list, those after the first two go through transforms, which would spread a NaN
+      // beyond its windows, or write all patches out.
+      if (offer.status != CUDNN_STATUS_SUCCESS || offer.determinism != CUDNN_DETERMINISTIC ||
+          offer.algo > 1) {
         continue;
+      }
       const cudnnStatus_t status =
           measure(handle_, first, second, window_.get(), result, offer.algo, &room_);
       if (status != CUDNN_STATUS_SUCCESS || room_ > most_room_) continue;
@@ -144,36 +153,25 @@ class Plan {
   size_t most_room_ = size_t{128} << 20;
 };
 
-struct Cudnn {
-  Cudnn() { succeed(cudnnCreate(&handle)); }
-
-  cudnnHandle_t handle = nullptr;
+struct Planner : Cudnn {
   Plans<Plan> plans;
-  std::mutex mutex;
 };
 
 }  // namespace
 
-bool convolve(const Convolution& how, const std::array<Array, 3>& given) {
-  std::vector<int64_t> problem{how.wanted, how.groups, static_cast<int64_t>(given[kInput].dtype())};
-  for (const Dims& dims : {given[kInput].shape(), given[kWeight].shape(), how.window.stride,
+bool convolve(const Convolution& how, const std::array<Array, 3>& arrays, bool channels_last) {
+  const bool tf32 = settings().tf32_convolutions;
+  std::vector<int64_t> problem{how.wanted, how.groups, static_cast<int64_t>(arrays[kInput].dtype()),
+                               channels_last, tf32};
+  for (const Dims& dims : {arrays[kInput].shape(), arrays[kWeight].shape(), how.window.stride,
                            how.window.dilation, how.window.before}) {
     problem.insert(problem.end(), dims.begin(), dims.end());
   }
-  std::array<Array, 3> arrays = given;
-  for (Array& array : arrays) {
-    if (array.size() > INT32_MAX) return false;
-    // The fastest algorithms read 16 bytes at a time.
-    if (reinterpret_cast<uintptr_t>(array.data()) % 16 == 0) continue;
-    if (&array == &arrays[how.wanted]) return false;
-    array = kernels().copy_of(array);
-  }
-  if (std::ranges::max(problem) > INT32_MAX) return false;
-
-  driver::select();
-  static auto* const cudnn = new Cudnn;
-  const std::scoped_lock lock(cudnn->mutex);
-  return cudnn->plans.find(problem, cudnn->handle, how, arrays).run(arrays);
+  const int64_t largest = std::ranges::max(arrays, {}, &Array::size).size();
+  if (std::max(largest, std::ranges::max(problem)) > INT32_MAX) return false;
+  const Turn<Planner> planner;
+  return planner->plans.find(problem, planner->handle, how, arrays, channels_last, tf32)
+      .run(arrays);
 }
 
 }  // namespace umiak::cuda::library
