@@ -71,8 +71,8 @@ umiak_precompile(umiak)
 
 include(cmake/Package.cmake)
 
-find_program(CMAKE_CUDA_COMPILER nvcc PATHS /usr/local/cuda/bin)
-if(UMIAK_CUDA AND CMAKE_CUDA_COMPILER)
+include(cmake/Nvcc.cmake)
+if(UMIAK_HAS_NVCC)
   # Machine code for Ampere and Hopper, and PTX for later cards. CUDAARCHS chooses others.
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
     set(CMAKE_CUDA_ARCHITECTURES 80-real 90 CACHE STRING "")

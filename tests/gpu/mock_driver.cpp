@@ -174,7 +174,7 @@ std::byte* allocate_pinned(size_t bytes) {
   return data;
 }
 
-void release_pinned(std::byte* data, size_t /*bytes*/) {
+void release_pinned(std::byte* data) {
   const auto lock = locked();
   card().pinned.erase(data);
   std::free(data);

@@ -8,16 +8,20 @@ import numpy as np
 from tests.gpu.mock_gpu import LIBRARY
 from umiak import _core
 from umiak import distributed as dist
+from umiak._collective import nccl
 
 TAG = 7000
 
 
 class MockNccl:
-    """Does each exchange by MPI, at once. Its results arrive only when their stream gets there."""
+    """Does each exchange by MPI. Its results arrive only when their stream gets there."""
 
     def __init__(self):
         self.mpi = importlib.import_module("mpi4py.MPI")
-        self.groups, self.requests, self.arrivals = [], [], []
+        self.groups, self.requests, self.arrivals, self.reductions = [], [], [], []
+        # A reduction on a stream of its own must not hold the host up, as NCCL's would not.
+        finish = nccl.Nccl.finish
+        nccl.Nccl.finish = lambda *given: (self.complete_reductions(), finish(*given))
 
     def read(self, pointer, count, kind, stream):
         dtype = np.dtype({0: "i1", 1: "u1", 2: "i4", 4: "i8", 7: "f4", 8: "f8"}[kind])
@@ -56,10 +60,17 @@ class MockNccl:
 
     def ncclAllReduce(self, source, target, count, kind, op, ranks, stream):
         op = (self.mpi.SUM, self.mpi.PROD, self.mpi.MAX, self.mpi.MIN)[op]
-        self.group(ranks).Allreduce(
-            self.mpi.IN_PLACE, values := self.read(source, count, kind, stream), op
-        )
-        self.write(values, target, stream)
+        values = self.read(source, count, kind, stream)
+        request = self.group(ranks).Iallreduce(self.mpi.IN_PLACE, values, op)
+        self.reductions.append((request, values, target, stream))
+        if (stream.value or 0) == _core.current_stream():
+            self.complete_reductions()
+
+    def complete_reductions(self):
+        while self.reductions:
+            request, *arrival = self.reductions.pop(0)
+            request.Wait()
+            self.write(*arrival)
 
     def ncclBroadcast(self, source, target, count, kind, root, ranks, stream):
         self.group(ranks).Bcast(values := self.read(source, count, kind, stream), root)

@@ -19,7 +19,7 @@ def sides(queries=40, keys=72, shared_heads=4, width=16):
 
 @pytest.mark.parametrize("causal", [False, True])
 @pytest.mark.parametrize(
-    "sizes", [(128, 128, 4, 64), (40, 72, 2, 16), (37, 19, 1, 8), (1, 50, 4, 32), (9, 9, 4, 12)]
+    "sizes", [(128, 128, 4, 64), (40, 72, 2, 16), (37, 19, 1, 8), (1, 50, 4, 32), (20, 9, 4, 12)]
 )
 def test_attention_agrees_with_the_cpu(sizes, causal):
     agree(

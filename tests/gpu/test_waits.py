@@ -21,8 +21,8 @@ def images():
 
 
 def transformer():
-    model, x = nn.TransformerEncoderLayer(16, 2, 32), umiak.rand([2, 8, 16])
-    mask = umiak.ones([2, 1, 1, 8], "bool")
+    model, x = nn.TransformerEncoderLayer(16, 2, 32), umiak.rand([2, 16, 16])
+    mask = umiak.ones([2, 1, 1, 16], "bool")
     return model, lambda: model(x, mask).square().mean()
 
 

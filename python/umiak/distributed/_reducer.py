@@ -10,6 +10,7 @@ from typing import Any
 from umiak import _core
 from umiak._collective import gradients
 from umiak._collective.channel import Channel, Reduction
+from umiak._collective.session import session
 from umiak._collective.transport import byte_size
 from umiak._core import Tensor
 from umiak._parameters.parameter import grad_dtype
@@ -40,8 +41,10 @@ class Reducer:
         self._complete: dict[Tensor, Tensor] = {}
         self._started: list[Reduction] = []
         self._is_due = False
-        # Whether the lane is ready for these buckets. Getting it so waits for all ranks.
-        self._is_connected = False
+        # Whether buckets may leave during a pass, or None until the ranks have settled that.
+        self._overlaps: bool | None = False
+        # How many exchanges this rank had begun when the pass gave its first gradient.
+        self._exchanges_before = 0
         self.is_paused = False
         for param in self._params:
             taken = partial(_weakly(self._take), weakref.ref(param))
@@ -66,17 +69,19 @@ class Reducer:
     def _take(self, reference: Callable[[], Tensor], grad: Tensor) -> None:
         if self.is_paused:
             return
-        if not self._is_due and self._dense and self._kinds != self._present_kinds():
-            self._fill_buckets()
+        if not self._is_due:
+            self._exchanges_before = session().begun.total()
+            if self._dense and self._kinds != self._present_kinds():
+                self._fill_buckets()
         param, self._is_due = reference(), True
-        if param in self._dense:
+        if self._overlaps and param in self._dense:
             earlier = param.grad
             with no_grad():
                 self._complete[param] = (
                     grad if earlier is None else earlier.to_dense() + grad.to_dense()
                 )
         for bucket in self._buckets[len(self._started) :]:
-            if not self._is_connected or not self._complete.keys() >= set(bucket):
+            if not self._complete.keys() >= set(bucket):
                 break
             self._start(bucket, [self._complete.pop(member) for member in bucket])
         for reduction in self._started:
@@ -92,8 +97,9 @@ class Reducer:
             return
         self._is_due = False
         self._complete.clear()
+        had_exchanges = session().begun.total() > self._exchanges_before
         self._channel.agree("DataParallel averaging its gradients")
-        self._connect()
+        self._settle_overlap(had_exchanges)
         for bucket in self._buckets[len(self._started) :]:
             self._start(bucket, [param.grad for param in bucket])
         for bucket, reduction in zip(self._buckets, self._started, strict=True):
@@ -119,13 +125,16 @@ class Reducer:
                 self._lane = self._channel.lane(self)
             self._dense |= found
             self._fill_buckets()
-            self._connect()
+            self._settle_overlap(had_exchanges)
 
-    def _connect(self) -> None:
-        for bucket in self._buckets:
-            if bucket[0].place.is_gpu_place():
-                self._lane.connect(bucket[0].place)
-        self._is_connected = True
+    def _settle_overlap(self, had_exchanges: bool) -> None:
+        """NCCL needs all its exchanges in one order on all ranks. A bucket is complete at other
+        times on each, so on GPUs it leaves early only if the pass has no other exchanges."""
+        if self._overlaps is not None:
+            return
+        gpu = next(param.place for param in self._dense if param.place.is_gpu_place())
+        uses_nccl = self._lane.connect(gpu) is not None
+        self._overlaps = not (uses_nccl and any(self._lane.objects(had_exchanges)))
 
     def _present_kinds(self) -> list[tuple[object, object]]:
         return [_kind(param) for param in self._params]
@@ -133,7 +142,7 @@ class Reducer:
     def _fill_buckets(self) -> None:
         """The first layers' bucket goes last, with no work to hide behind, so it is small."""
         self._buckets, self._kinds, room = [], self._present_kinds(), 0.0
-        self._is_connected = not any(param.place.is_gpu_place() for param in self._dense)
+        self._overlaps = None if any(x.place.is_gpu_place() for x in self._dense) else True
         for param in (param for param in self._params if param in self._dense):
             mate = self._buckets[0][0] if self._buckets else None
             if room <= 0 or mate is None or _kind(mate) != _kind(param):

@@ -8,6 +8,8 @@ from umiak._parameters.parameter import HALVES, AttrLike
 from umiak.nn._layer import Layer
 from umiak.nn._linear import Linear
 
+_LEAST_FUSED_QUERIES = 16
+
 
 class Cache(NamedTuple):
     """The keys and values of the steps so far, as [batch, heads, steps, width]. Each call adds."""
@@ -30,8 +32,9 @@ def additive(mask: Tensor | None, dtype: Any) -> Tensor | None:
     return mask.astype(dtype) if mask.is_floating_point() else (mask.astype(dtype) - 1) * 1e9
 
 
-def _has_fused_kernels(x: Tensor) -> bool:
-    return x.dtype in HALVES and in_dynamic_mode() and x.place.is_gpu_place()
+def _has_fused_kernels(query: Tensor) -> bool:
+    is_on_gpu = query.dtype in HALVES and in_dynamic_mode() and query.place.is_gpu_place()
+    return is_on_gpu and query.shape[2] >= _LEAST_FUSED_QUERIES
 
 
 class MultiHeadAttention(Layer):

@@ -1,6 +1,6 @@
 # The CUDA backend: a library of its own, which the extension loads on first use.
 
-find_package(CUDAToolkit 12.0 REQUIRED)
+find_package(CUDAToolkit REQUIRED)
 
 # cuDNN is not part of the toolkit, nor its C++ front end of cuDNN. NVIDIA's wheels of them will do.
 find_package(Python COMPONENTS Interpreter QUIET)

@@ -107,7 +107,7 @@ class Cuda final : public GpuBackend {
   // These two fail only where the process has lost its GPU, and the memory with it.
 
   void release(std::byte* data, size_t bytes, Place place, StreamSet users) noexcept override try {
-    if (!place.is_gpu()) return driver::release_pinned(data, bytes);
+    if (!place.is_gpu()) return driver::release_pinned(data);
     allocated_ -= static_cast<int64_t>(bytes);
     driver::release(data, bytes, stream_behind(users));
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)

@@ -41,7 +41,7 @@ void release(std::byte* data, size_t bytes, int stream);
 
 /// Host memory that kernels can reach too. Null if there is not enough.
 std::byte* allocate_pinned(size_t bytes);
-void release_pinned(std::byte* data, size_t bytes);
+void release_pinned(std::byte* data);
 
 /// What a kernel reads allocated memory by. On a GPU that is `data` itself.
 std::byte* address(const std::byte* data);

@@ -14,8 +14,10 @@ AttentionArrays for_library(AttentionArrays arrays) {
 }
 
 bool can_attend(const FusedAttention& how, const AttentionArrays& arrays, bool with_grad) {
-  return arrays.query.size() > 0 && arrays.value.size() > 0 &&
-         library::can_attend(how, arrays, with_grad);
+  // cuDNN builds a plan for each shape, and decoding has a new one at every step.
+  constexpr int64_t kLeastQueries = 16;
+  return arrays.query.shape(1) >= kLeastQueries && arrays.query.size() > 0 &&
+         arrays.value.size() > 0 && library::can_attend(how, arrays, with_grad);
 }
 
 void attend(const FusedAttention& how, const AttentionArrays& arrays) {

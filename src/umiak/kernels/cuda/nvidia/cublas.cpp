@@ -158,7 +158,6 @@ bool multiply_with_bias(const Products& product, const Array& bias, bool tf32) {
 }
 
 bool multiply_each(std::span<const Products> products, bool tf32) {
-  if (std::getenv("X_NO_GROUPED")) return false;
   const DType dtype = products[0].out.dtype();
   if (compute_dtype(dtype) != DType::Float32) return false;
   const size_t count = products.size();

@@ -28,7 +28,7 @@ enum Port : uint8_t {
   kValueGrad
 };
 
-/// The graph of the forward or the backward pass, if cuDNN has kernels for it.
+/// The graph of the forward or the backward pass for one shape, if cuDNN has kernels for it.
 class Plan {
  public:
   static constexpr size_t kMostKept = 1024;
@@ -39,18 +39,8 @@ class Plan {
     graph_.set_io_data_type(is_brain ? fe::DataType_t::BFLOAT16 : fe::DataType_t::HALF)
         .set_intermediate_data_type(fe::DataType_t::FLOAT)
         .set_compute_data_type(fe::DataType_t::FLOAT);
-    if (std::getenv("X_CACHE")) {
-      static auto cache =
-          std::make_shared<std::map<std::string, std::shared_ptr<fe::KernelCache>>>();
-      auto& own = (*cache)[std::to_string(is_grad) + std::to_string(how.causal) +
-                           std::to_string(how.dropout) + std::to_string(arrays.bias.has_data())];
-      if (!own) own = std::make_shared<fe::KernelCache>();
-      graph_.set_dynamic_shape_enabled(true).set_kernel_cache(own);
-    }
     describe(how, arrays, is_grad);
     const fe::error_t status = graph_.build(handle, {fe::HeurMode_t::A});
-    if (std::getenv("X_WHY") && status.is_bad())
-      std::fprintf(stderr, "attention: %s\n", status.err_msg.c_str());
     exists_ = status.is_good();
     if (!exists_ && is_card_full()) throw_from("cuDNN", status.err_msg);
   }
@@ -112,8 +102,7 @@ class Plan {
     const auto [query_grad, key_grad, value_grad] = graph_.sdpa_backward(
         query, key, value, by_head(input(), kOut, outs), by_head(input(), kGrad, outs),
         dense(input(fe::DataType_t::FLOAT), kLogSums, sums),
-        with_options(fe::graph::SDPA_backward_attributes().set_deterministic_algorithm(
-            std::getenv("X_ANY_ORDER") == nullptr)));
+        with_options(fe::graph::SDPA_backward_attributes().set_deterministic_algorithm(true)));
     by_head(query_grad, kQueryGrad, queries)->set_output(true);
     by_head(key_grad, kKeyGrad, arrays.key.shape())->set_output(true);
     by_head(value_grad, kValueGrad, arrays.value.shape())->set_output(true);

@@ -4,7 +4,6 @@
 
 #include <cudnn.h>
 #include <pthread.h>
-#include <sys/mman.h>
 
 #include <algorithm>
 #include <iomanip>
@@ -41,6 +40,7 @@ std::byte* unless_exhausted(cudaError_t status, void* data) {
 }
 
 void free_on(int stream, std::byte* data) {
+  driver::select();
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
   cudaFreeAsync(data, reinterpret_cast<cudaStream_t>(driver::handle_of(stream)));
 }
@@ -198,22 +198,16 @@ void release(std::byte* data, size_t bytes, int stream) {
   SmallBlocks::instance().keep(data, bytes, stream);
 }
 
-// A forked child lacks what cudaHostAlloc gave. It shares these pages, so that no copy on write can
-// take them from under the GPU.
-
 std::byte* allocate_pinned(size_t bytes) {
   select();
-  void* data = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  if (data == MAP_FAILED) return nullptr;
+  void* data = nullptr;
   const cudaError_t status =
-      cudaHostRegister(data, bytes, cudaHostRegisterPortable | cudaHostRegisterMapped);
-  if (status != cudaSuccess) munmap(data, bytes);
+      cudaHostAlloc(&data, bytes, cudaHostAllocPortable | cudaHostAllocMapped);
   return unless_exhausted(status, data);
 }
 
-void release_pinned(std::byte* data, size_t bytes) {
-  if (!is_forked) cudaHostUnregister(data);
-  munmap(data, bytes);
+void release_pinned(std::byte* data) {
+  if (!is_forked) cudaFreeHost(data);
 }
 
 std::byte* address(const std::byte* data) { return const_cast<std::byte*>(data); }

@@ -59,7 +59,10 @@ cudaStream_t current_stream() { return stream_of(driver::current_stream); }
 
 namespace driver {
 
-intptr_t handle_of(int stream) { return reinterpret_cast<intptr_t>(stream_of(stream)); }
+/// That of the default stream may be asked for before a GPU is open.
+intptr_t handle_of(int stream) {
+  return stream == 0 ? 0 : reinterpret_cast<intptr_t>(stream_of(stream));
+}
 
 std::unique_ptr<GpuEvent> make_event(bool keeps_time) {
   return std::make_unique<Event>(keeps_time);
