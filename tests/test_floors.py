@@ -10,15 +10,16 @@ from tests.processes import ROOT
 FLOORS = {
     "umiak/core": 0,
     "umiak/kernels": 1,
-    "umiak/dispatch": 2,
-    "umiak/ops": 3,
-    "umiak/autograd": 4,
-    "umiak/graph": 5,
-    "umiak/named_ops": 6,
-    "umiak/schema": 7,
-    "umiak/formats": 8,
-    "umiak/inference": 8,
-    "bindings": 9,
+    "umiak/tables": 2,
+    "umiak/dispatch": 3,
+    "umiak/ops": 4,
+    "umiak/autograd": 5,
+    "umiak/graph": 6,
+    "umiak/named_ops": 7,
+    "umiak/schema": 8,
+    "umiak/formats": 9,
+    "umiak/inference": 9,
+    "bindings": 10,
 }
 FOLDERS = [*(ROOT / "src/umiak").iterdir(), ROOT / "python/bindings"]
 

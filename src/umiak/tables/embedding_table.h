@@ -1,0 +1,171 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "umiak/core/array.h"
+
+namespace umiak {
+
+/// Which ids make room in a full table: those unseen for longest, or those seen in fewest steps.
+enum class Eviction : uint8_t { Age, Frequency };
+
+/// A new row is `center + scale * x`, where x is uniform in [-1, 1) or else standard normal, and
+/// depends only on the seed and the id.
+struct FirstRows {
+  uint64_t seed = 0;
+  double scale = 0.01;
+  double center = 0;
+  bool is_normal = false;
+};
+
+struct TableSettings {
+  /// What a program calls it.
+  std::string name;
+  int64_t width = 1;
+  DType dtype = DType::Float32;
+  FirstRows first_rows;
+  /// The id that reads as zeros and never gets a row.
+  std::optional<int64_t> padding_id;
+  /// An id is a candidate, without a row, until training has seen it this often.
+  int64_t admit_after = 1;
+  /// The chance that a step takes notice of an id that has no row.
+  double admit_probability = 1;
+  /// An id is forgotten when this many steps pass without it.
+  std::optional<int64_t> max_age;
+  /// The most ids that have a row, and the most candidates.
+  std::optional<int64_t> capacity;
+  std::optional<int64_t> max_candidates;
+  Eviction eviction = Eviction::Age;
+  /// Unless it is empty, rows and state lie in nameless mapped files in this folder.
+  std::string directory;
+};
+
+/// An optimizer's values for each row.
+struct StateColumn {
+  int64_t width = 1;
+  DType dtype = DType::Float32;
+  /// What a new row's values are. Without one, they are a copy of the row.
+  std::optional<double> first = 0;
+};
+
+/// Some of a table's ids, in contiguous arrays on the host with one line for each.
+struct TableBlock {
+  /// The three are int64 vectors.
+  Array ids;
+  /// How often a candidate was seen, or in how many steps an id with a row was.
+  Array sightings;
+  /// The number of the step in which each was last seen.
+  Array seen;
+  /// [ids, width]. Candidates have neither rows nor state, and this then has no data.
+  Array rows;
+  std::map<std::string, Array> state;
+};
+
+/// A moment in a table's life. The table tracks its changes for as long as the mark lives.
+struct TableMark;
+
+/// Gives each 64-bit id a row and the optimizer's state for it. All lie on one place, with the
+/// index. Row 0 is zero, and stands for every id without a row. Any thread may call any method.
+class EmbeddingTable {
+ public:
+  explicit EmbeddingTable(TableSettings settings, Place place = {});
+  EmbeddingTable(const EmbeddingTable&) = delete;
+  EmbeddingTable& operator=(const EmbeddingTable&) = delete;
+  ~EmbeddingTable();
+
+  TableSettings settings() const;
+  Place place() const;
+
+  /// How many ids have a row, and how many wait for one.
+  int64_t size() const;
+  int64_t candidate_count() const;
+
+  /// How many optimizer steps it has taken.
+  int64_t steps() const;
+  void set_steps(int64_t steps);
+
+  // Training. None of these waits for a GPU. Ids and rows are contiguous int64 on the table's place.
+
+  /// The row of each id.
+  Array find(const Array& ids);
+
+  /// The same, and those that have a row count as seen.
+  Array touch(const Array& ids);
+
+  /// The same, after counting `counts[i]` sightings of `ids[i]`, or one if that has no data, and
+  /// giving rows to those that are due.
+  Array admit(const Array& ids, const Array& counts = {});
+
+  /// Counts a step that changed those rows or, if that has no data, all. Evicts by `max_age`.
+  void end_step(const Array& rows);
+
+  /// Rises whenever a step ends, or ids may have lost their rows.
+  int64_t generation() const;
+
+  /// [height, width], on the table's own memory. Some rows are spare. The height only falls when
+  /// the contents are replaced.
+  Array rows();
+
+  /// Takes a copy of rows of that shape, and moves to their place and dtype.
+  void set_rows(const Array& rows);
+
+  // The optimizer's state.
+
+  /// Gives every row its first values. Replaces a column of that name.
+  void add_state(const std::string& name, const StateColumn& column);
+  void drop_state(const std::string& name);
+  std::map<std::string, StateColumn> state_columns() const;
+
+  /// [height, the column's width], on the table's own memory.
+  Array state(const std::string& name);
+
+  // Blocks of ids.
+
+  enum class Part : uint8_t { Rows, Candidates };
+
+  /// A walk reads the positions below this, a range at a time.
+  int64_t extent(Part part) const;
+
+  /// The ids at `count` positions from `first`, which may be none, with the named state. With a
+  /// mark, only those that have changed since.
+  TableBlock read(Part part, int64_t first, int64_t count, const std::vector<std::string>& state,
+                  const TableMark* since = nullptr);
+
+  /// Adds or overwrites ids, of which none may come twice. Values are cast to the table's dtypes,
+  /// and a new id's state that the block lacks starts afresh. Without `sightings` and `seen`, they
+  /// count as seen now. Throws, and changes nothing, if they do not fit the capacity.
+  void insert(const TableBlock& block);
+
+  /// Forgets the ids and clears their rows and state. Returns how many had a row.
+  int64_t erase(const Array& ids);
+
+  std::shared_ptr<TableMark> mark();
+
+  /// The ids to erase from the table as it was at the mark, before inserting what `read` gives for
+  /// that mark. Nothing if the contents have been replaced since, so that only a whole walk will do.
+  std::optional<Array> erased_since(const TableMark& mark);
+
+  // The whole.
+
+  /// int64 [ids, 4]: each id, its row or else minus its sightings, when it was last seen, and in how
+  /// many steps.
+  Array entries();
+
+  /// Gives a new table those entries, whose last column may be absent, and their rows.
+  void restore(const Array& entries, const Array& rows);
+
+  /// Takes the contents and steps of a table of the same settings, which is left empty. Each id
+  /// keeps the state for which `other` has no column.
+  void replace(EmbeddingTable& other);
+
+ private:
+  struct Contents;
+
+  std::unique_ptr<Contents> contents_;
+};
+
+}  // namespace umiak
