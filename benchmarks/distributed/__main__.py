@@ -1,14 +1,11 @@
-"""Measures the growing table, two ranks against one, and gradient compression.
+"""Measures two ranks against one, and gradient compression.
 
-umiak run -m benchmarks.distributed [table] [ranks] [dgc]
+umiak run -m benchmarks.distributed [ranks] [dgc]
 """
 
 import json
-import math
 import subprocess
 import sys
-import time
-from collections.abc import Callable
 from itertools import cycle
 from pathlib import Path
 from statistics import median
@@ -18,76 +15,16 @@ import numpy as np
 
 import umiak
 from benchmarks.harness.libraries import ENVIRONMENT
-from benchmarks.harness.memory import resident
-from benchmarks.harness.report import rounded_down, rounded_up
-from benchmarks.steps.workloads import BATCH, BATCHES, FIELDS, MILLION, floats, uniform, zipf
+from benchmarks.harness.report import rounded_down
+from benchmarks.steps.workloads import BATCH, BATCHES, FIELDS, MILLION, floats, zipf
+from benchmarks.tables.steps import raw, seconds
 from umiak import distributed as dist
 from umiak import nn
 from umiak._collective.channel import Channel
 from umiak.distributed.fleet.meta_optimizers import DGCMomentumOptimizer
 from umiak.nn import functional as F
 
-ROWS, WIDTH, ROUNDS = 10 * MILLION, 16, 9
-
-
-def seconds(step: Callable[[], Any], count: int) -> float:
-    started = time.perf_counter()
-    for _ in range(count):
-        step()
-    return (time.perf_counter() - started) / count
-
-
-def held() -> int:
-    umiak._core.release_cache()
-    return resident()
-
-
-def raw(rows: Any) -> Any:
-    """Spreads row numbers over all 64 bits."""
-    return rows * -7_046_029_254_386_353_131
-
-
-def stepper(table: Any, optimizer: Any, batches: Any) -> Callable[[], None]:
-    inputs, seed = cycle(map(umiak.to_tensor, batches)), umiak.rand([BATCH, FIELDS, WIDTH])
-
-    def step() -> None:
-        table(next(inputs)).backward(seed)
-        optimizer.step()
-        optimizer.clear_grad(set_to_zero=False)
-
-    return step
-
-
-def table() -> None:
-    def lazy_adam(layer: Any) -> Any:
-        return umiak.optimizer.Adam(0.01, parameters=layer.parameters(), lazy_mode=True)
-
-    grown, chunk = nn.HashEmbedding(WIDTH), BATCH * FIELDS
-    optimizer, overheads = lazy_adam(grown), []
-    chunks = (
-        np.arange(start, start + chunk).reshape(BATCH, FIELDS) % ROWS
-        for start in range(0, ROWS, chunk)
-    )
-    seed, before = umiak.rand([BATCH, FIELDS, WIDTH]), held()
-    for ids in chunks:
-        grown(umiak.to_tensor(raw(ids))).backward(seed)
-        optimizer.step()
-        optimizer.clear_grad(set_to_zero=False)
-        if grown.num_embeddings > ROWS // 2:
-            overheads.append((held() - before) / grown.num_embeddings - 3 * WIDTH * 4)
-    print(
-        f"HashEmbedding of {grown.num_embeddings:,} ids: {math.ceil(overheads[-1])} resident "
-        f"bytes a row over values and state; at most {math.ceil(max(overheads))} since half that."
-    )
-    fixed = nn.Embedding(ROWS, WIDTH, sparse=True)
-    fixed_optimizer = lazy_adam(fixed)
-    for draw in (zipf, uniform):
-        ids = draw(np.random.default_rng(0), ROWS, BATCHES, BATCH, FIELDS)
-        steps = stepper(fixed, fixed_optimizer, ids), stepper(grown, optimizer, raw(ids))
-        rounds = [[seconds(step, 2 * BATCHES) for step in steps] for _ in range(ROUNDS)]
-        plain, hashed = map(median, zip(*rounds, strict=True))
-        ratio = rounded_up(hashed / plain)
-        print(f"  {draw.__name__} ids: {hashed * 1e3:.2f} ms, {plain * 1e3:.2f} fixed: {ratio}x")
+ROWS = 10 * MILLION
 
 
 def on_ranks(count: int, *call: Any) -> Any:
@@ -183,7 +120,7 @@ def main() -> None:
         if dist.get_rank() == 0:
             print(json.dumps(report))
         return
-    parts = {"table": table, "ranks": ranks, "dgc": dgc}
+    parts = {"ranks": ranks, "dgc": dgc}
     if not parts.keys() >= set(sys.argv[1:]):
         sys.exit(__doc__)
     for name in sys.argv[1:] or parts:

@@ -107,7 +107,7 @@ def test_an_old_id_is_forgotten_and_its_row_starts_afresh(rule):
             step(table, optimizer, ids)
         assert peek(table, [5, 1]).any(1).tolist() == [False, True]
         step(table, optimizer, [6, 1])
-        assert table.weight.shape == [3, 2]
+        assert table._table.core.find(to_tensor([6, 1])).max() == 2
         return peek(table, [6])
 
     np.testing.assert_array_equal(train(first=5), train(first=1))
@@ -138,8 +138,10 @@ def test_a_late_gradient_never_reaches_another_id():
     late, other = table(to_tensor([2, 3])).sum(), HashEmbedding(1)
     other(to_tensor([2, 3]))
     table.set_state_dict(other.state_dict())
-    with pytest.raises(RuntimeError, match="given another row"):
-        late.backward()
+    before = peek(table, [2, 3])
+    (late + table(to_tensor([3])).sum()).backward()
+    sgd.step()
+    assert_close(peek(table, [2, 3]) - before, np.float32([[-1], [-2]]))
 
 
 @pytest.mark.parametrize("own", [False, True])
@@ -504,8 +506,8 @@ def test_restored_weights_replace_their_master_weights():
 def test_state_dicts_of_the_first_release_resume(order):
     """Those hold every row, and the optimizer's has no ids."""
     table, optimizer = churned(5)
-    index, moments = table._table.index, optimizer._states[table.weight]
-    weights = {**table.state_dict(), "weight": table.weight.numpy(), "entries": index.entries()}
+    entries, moments = table._table.core.entries()[:, :3], table._table.state_of(optimizer)
+    weights = {**table.state_dict(), "weight": table.weight.numpy(), "entries": entries}
     moments = {f"{table.weight.name}_{slot}_0": x.numpy() for slot, x in moments.items()}
     churn(table, optimizer, range(5, 12))
     for owner, state in [(table, weights), (optimizer, moments)][::order]:

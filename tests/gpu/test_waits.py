@@ -13,6 +13,18 @@ def clicks(**options):
     return model, lambda: F.binary_cross_entropy_with_logits(model(ids), labels)
 
 
+def hashed(**options):
+    table, head = nn.HashEmbedding(8, padding_idx=0, **options), nn.Linear(8, 1)
+    lengths, weights = umiak.full([12], 4), umiak.rand([48])
+
+    def loss():
+        ids = umiak.randint(0, 200, [48])
+        bags = nn.Bags(ids, lengths, weights), nn.Bags(ids.reshape([12, 4]), mode="mean")
+        return head(table(ids)).mean() + head(sum(table(bags))).mean()
+
+    return nn.LayerList([table, head]), loss
+
+
 def images():
     layers = nn.Conv2D(3, 8, 3), nn.BatchNorm2D(8), nn.ReLU(), nn.MaxPool2D(2), nn.AvgPool2D(2)
     model = nn.Sequential(*layers, nn.AdaptiveAvgPool2D(1), nn.Flatten(), nn.Linear(8, 5))
@@ -40,6 +52,8 @@ MODELS = {
     "sparse": lambda: clicks(sparse=True),
     "sparse with padding": lambda: clicks(sparse=True, padding_idx=0),
     "dense with padding": lambda: clicks(padding_idx=0),
+    "growing table": hashed,
+    "bounded table": lambda: hashed(admit_after=2, max_age=2, capacity=9, evict_by="frequency"),
     "images": images,
     "transformer": transformer,
     "recurrence": recurrence,

@@ -10,37 +10,48 @@ namespace umiak::python {
 namespace {
 
 using MaybeTensor = std::optional<Tensor>;
+using MaybeSeed = std::optional<int64_t>;
 using MaybeScale = std::optional<Operand>;
 
 void step(const UpdateRule& rule, const Tensor& param, const Tensor& grad, const Operand& rate,
-          Tensors state, double l1, double l2, const MaybeScale& scale, const MaybeTensor& master) {
+          Tensors state, double l1, double l2, const MaybeScale& scale, const MaybeTensor& master,
+          MaybeSeed seed) {
   optimize({rule, param, grad, rate, std::move(state), scale.value_or(1), l1, l2,
-            master.value_or(Tensor())});
+            master.value_or(Tensor()), seed});
 }
 
 /// Ends a signature with the keywords that every rule takes.
 std::string with_shared(const std::string& start) {
-  return start + " l1=0, l2=0, grad_scale=None, master=None)";
+  return start + " l1=0, l2=0, grad_scale=None, master=None, rounding_seed=None)";
 }
 
 const Family kOptimizers([](Api& api) {
   api.internal(with_shared("sgd(param, grad, lr, *,"), "Takes a step of gradient descent.",
                [](const Tensor& param, const Tensor& grad, const Operand& rate, double l1,
-                  double l2, const MaybeScale& scale, const MaybeTensor& master) {
-                 step(Sgd{}, param, grad, rate, {}, l1, l2, scale, master);
+                  double l2, const MaybeScale& scale, const MaybeTensor& master, MaybeSeed seed) {
+                 step(Sgd{}, param, grad, rate, {}, l1, l2, scale, master, seed);
                });
   api.internal(with_shared("momentum(param, grad, lr, velocity, mu, nesterov, *,"),
                "Takes a step with momentum.",
                [](const Tensor& param, const Tensor& grad, const Operand& rate,
                   const Tensor& velocity, double mu, bool nesterov, double l1, double l2,
-                  const MaybeScale& scale, const MaybeTensor& master) {
-                 step(Momentum{mu, nesterov}, param, grad, rate, {velocity}, l1, l2, scale, master);
+                  const MaybeScale& scale, const MaybeTensor& master, MaybeSeed seed) {
+                 step(Momentum{mu, nesterov}, param, grad, rate, {velocity}, l1, l2, scale, master,
+                      seed);
+               });
+  api.internal(with_shared("adagrad(param, grad, lr, moment, epsilon, *,"),
+               "Takes an Adagrad step.",
+               [](const Tensor& param, const Tensor& grad, const Operand& rate,
+                  const Tensor& moment, double epsilon, double l1, double l2,
+                  const MaybeScale& scale, const MaybeTensor& master, MaybeSeed seed) {
+                 step(Adagrad{epsilon}, param, grad, rate, {moment}, l1, l2, scale, master, seed);
                });
   api.internal(
-      with_shared("adagrad(param, grad, lr, moment, epsilon, *,"), "Takes an Adagrad step.",
+      "row_wise_adagrad(param, grad, lr, moment, epsilon, *, l1=0, l2=0, rounding_seed=None)",
+      "Takes an Adagrad step with one moment for each row.",
       [](const Tensor& param, const Tensor& grad, const Operand& rate, const Tensor& moment,
-         double epsilon, double l1, double l2, const MaybeScale& scale, const MaybeTensor& master) {
-        step(Adagrad{epsilon}, param, grad, rate, {moment}, l1, l2, scale, master);
+         double epsilon, double l1, double l2, MaybeSeed seed) {
+        optimize_by_row({Adagrad{epsilon}, param, grad, rate, {moment}, 1, l1, l2, {}, seed});
       });
   api.internal(with_shared("rmsprop(param, grad, lr, mean_square, momentum_state, mean_grad, rho, "
                            "epsilon, momentum, *,"),
@@ -48,11 +59,11 @@ const Family kOptimizers([](Api& api) {
                [](const Tensor& param, const Tensor& grad, const Operand& rate,
                   const Tensor& mean_square, const Tensor& velocity, const MaybeTensor& mean_grad,
                   double rho, double epsilon, double momentum, double l1, double l2,
-                  const MaybeScale& scale, const MaybeTensor& master) {
+                  const MaybeScale& scale, const MaybeTensor& master, MaybeSeed seed) {
                  Tensors state{mean_square, velocity};
                  if (mean_grad) state.push_back(*mean_grad);
                  step(RmsProp{rho, epsilon, momentum, mean_grad.has_value()}, param, grad, rate,
-                      std::move(state), l1, l2, scale, master);
+                      std::move(state), l1, l2, scale, master, seed);
                });
   api.internal(
       with_shared(
@@ -63,11 +74,11 @@ const Family kOptimizers([](Api& api) {
          const Tensor& moment2, const Tensor& power1, const Tensor& power2, double beta1,
          double beta2, double epsilon, bool lazy, bool early_epsilon, double decay,
          const MaybeTensor& largest, double l1, double l2, const MaybeScale& scale,
-         const MaybeTensor& master) {
+         const MaybeTensor& master, MaybeSeed seed) {
         Tensors state{moment1, moment2, power1, power2};
         if (largest) state.insert(state.begin() + 2, *largest);
         step(Adam{beta1, beta2, epsilon, decay, largest.has_value(), lazy, early_epsilon}, param,
-             grad, rate, std::move(state), l1, l2, scale, master);
+             grad, rate, std::move(state), l1, l2, scale, master, seed);
       });
 
   api.internal("compress_gradient(grad, velocity, residual, mu, nesterov, k)",

@@ -74,6 +74,36 @@ class Reduction:
         return self._work.to(self._place, self._dtype)
 
 
+class Agreement:
+    """The ranks' descriptions of their next exchange, on their way to each other."""
+
+    def __init__(self, channel: "Channel", what: str) -> None:
+        channel.require_open()
+        self._channel, self._caller = channel, what.partition(" ")[0]
+        self.number, self._own = session().begin(channel.name), note_of(what)
+        self._notes = bytearray(_NOTE_BYTES * channel.size)
+        self._request = channel.communicator.Iallgather(self._own, self._notes)
+
+    def wait(self) -> None:
+        """Raises unless they are alike."""
+        channel, notes, ranks = self._channel, self._notes, self._channel.ranks
+        try:
+            session().wait(
+                self._caller, self._request, ranks, channel.name, self.number, channel.timeout
+            )
+        except (RuntimeError, TimeoutError) as error:
+            channel._failure = error
+            _abandoned.append(self)
+            raise
+        first = notes[:_NOTE_BYTES]
+        for position, rank in enumerate(ranks):
+            if (other := notes[position * _NOTE_BYTES :][:_NOTE_BYTES]) != first:
+                raise ValueError(
+                    f"{self._caller}: rank {ranks[0]} came to {text_of(first)}, "
+                    f"and rank {rank} to {text_of(other)}"
+                )
+
+
 class Channel:
     """Two or more ranks, which count from zero here. Every one calls the same methods in the same
     order, and `agree` before each run of them. Tensors are contiguous and have no history."""
@@ -85,7 +115,7 @@ class Channel:
         self.communicator, self.name, self.ranks, self.timeout = communicator, name, ranks, timeout
         self.rank, self.size = communicator.rank, communicator.size
         # MPI writes to their memory until they are complete, whoever has dropped them.
-        self.under_way: set[Reduction] = set()
+        self.under_way: set[object] = set()
         self._mpi = Mpi(communicator)
         self._lanes: list[tuple[Channel, weakref.ref[object]]] = []
         self._nccl: _nccl.Nccl | None = None
@@ -137,24 +167,7 @@ class Channel:
 
     def agree(self, what: str) -> None:
         """Returns once all ranks are here, and raises on all unless they describe it alike."""
-        self.require_open()
-        number, own = session().begin(self.name), note_of(what)
-        notes = bytearray(_NOTE_BYTES * self.size)
-        request = self.communicator.Iallgather(own, notes)
-        caller = what.partition(" ")[0]
-        try:
-            session().wait(caller, request, self.ranks, self.name, number, self.timeout)
-        except (RuntimeError, TimeoutError) as error:
-            self._failure = error
-            _abandoned.extend([request, own, notes])
-            raise
-        first = notes[:_NOTE_BYTES]
-        for position, rank in enumerate(self.ranks):
-            if (other := notes[position * _NOTE_BYTES :][:_NOTE_BYTES]) != first:
-                raise ValueError(
-                    f"{caller}: rank {self.ranks[0]} came to {text_of(first)}, "
-                    f"and rank {rank} to {text_of(other)}"
-                )
+        Agreement(self, what).wait()
 
     @staticmethod
     def count(size: int) -> None:
@@ -225,7 +238,7 @@ class Channel:
         """Sends each rank in turn so many of the rows, and returns theirs in order."""
         transport, work = self.route(rows.contiguous())
         out = ops.empty([sum(received), *rows.shape[1:]], rows.dtype, device=work.place)
-        outgoing, incoming = _runs(work, sent), _runs(out, received)
+        outgoing, incoming = runs_of(work, sent), runs_of(out, received)
         if self.rank in outgoing:
             incoming.pop(self.rank)[:] = outgoing.pop(self.rank)
         transport.exchange(outgoing, incoming)
@@ -233,7 +246,7 @@ class Channel:
         return out.to(rows.place)
 
 
-def _runs(rows: Tensor, lengths: Sequence[int]) -> dict[int, Tensor]:
-    """Returns views of so many rows in turn, by rank, without the empty ones."""
+def runs_of(rows: Tensor, lengths: Sequence[int], with_empty: bool = False) -> dict[int, Tensor]:
+    """Returns views of so many rows in turn, by rank."""
     runs = (rows[start:end] for start, end in pairwise(accumulate(lengths, initial=0)))
-    return {rank: run for rank, run in enumerate(runs) if run.size}
+    return {rank: run for rank, run in enumerate(runs) if with_empty or run.size}

@@ -26,6 +26,11 @@ def averaged(
 ) -> list[tuple[Tensor, Tensor]]:
     """Returns each parameter with a variable for the mean of its gradient over the ranks."""
     params, count = [param for param, _ in pairs], len(pairs)
+    if tables := [param.name for param in params if hasattr(param, "_table")]:
+        raise NotImplementedError(
+            f"minimize: cannot average the gradient of {tables[0]}, whose rows belong to other ids "
+            "on each rank; use fleet's parameter-server mode, or eager mode"
+        )
 
     def average(values: list[Tensor]) -> list[Tensor]:
         channel.agree(

@@ -87,7 +87,9 @@ def _fits(name: str, state: State, parameter: Tensor) -> bool:
     shape = next(x for slot, x in state.items() if slot not in (ROW_IDS, SHARD)).shape
     first_axis = 1 if ROW_IDS in state else 0  # A table's height changes.
     same_kind = _kind(name) == _kind(parameter.name)
-    return same_kind and shape[first_axis:] == parameter.shape[first_axis:]
+    own = parameter.shape[first_axis:]
+    # A row-wise moment has one column.
+    return same_kind and shape[first_axis:] in (own, [*own[:-1], 1] if len(shape) == 2 else own)
 
 
 def _kind(name: str) -> str:

@@ -43,7 +43,7 @@ class DataParallel(Layer):
         self._unsharded = [param for param in shared if hasattr(param, "_table")]
         for param in self._unsharded:
             _require_frozen(param)
-            entries = param._table().index.entries().numpy()
+            entries = param._table().core.entries().numpy()
             digest = hashlib.blake2b(entries.tobytes(), digest_size=8).hexdigest()
             channel.agree(f"DataParallel with a HashEmbedding of {len(entries)} ids, hash {digest}")
         buffers = [buffer for buffer in layers.buffers() if not getattr(buffer, "no_sync", False)]

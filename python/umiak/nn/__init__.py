@@ -133,6 +133,7 @@ from umiak.nn._sample_norm import (
     LocalResponseNorm,
 )
 from umiak.nn._spectral_norm import SpectralNorm
+from umiak.nn._table_features import Bags
 from umiak.nn._transformer import (
     Transformer,
     TransformerDecoder,
@@ -201,6 +202,7 @@ __all__ = [
     "AvgPool3D",
     "BCELoss",
     "BCEWithLogitsLoss",
+    "Bags",
     "BatchNorm",
     "BatchNorm1D",
     "BatchNorm2D",

@@ -1,101 +1,267 @@
-"""A table whose rows come and go with their ids, and the optimizer state that goes with them."""
+"""A table whose rows come and go with their ids, as its weight and its optimizers see it."""
 
 import copy
 import weakref
-from collections.abc import Callable, Iterator, Mapping
-from functools import partial
+from collections.abc import Mapping
+from itertools import count
 from typing import Any
 
 import numpy as np
 
 from umiak import _core
-from umiak._core import IdTable, Tensor, ops
-from umiak._parameters.optimizer_state import ROW_IDS, SHARD, State
+from umiak._collective.channel import Channel
+from umiak._core import EmbeddingTable, Tensor, ops
+from umiak._parameters.optimizer_state import MASTER, ROW_IDS, SHARD, State
 from umiak.nn import _table_state
 
-# A table of this size leaves its old memory in the allocator's cache, where nothing can use it.
-_WORTH_RETURNING = 16 << 20
+_numbers = count()
 
 
-class _TableReference(weakref.ref["GrowingTable"]):
-    """A weight's way to its table. An ordinary one would lead a copy to the original's."""
+class TableReference:
+    """A weight's way to its table, which it does not keep alive. A copy leads to the table's."""
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "_TableReference":
-        table = self()
-        return self if table is None else _TableReference(copy.deepcopy(table, memo))
+    def __init__(self, table: "GrowingTable | None" = None) -> None:
+        self.__setstate__([table])
+
+    def __call__(self) -> "GrowingTable | None":
+        return self._reference and self._reference()
+
+    def __getstate__(self) -> list[Any]:
+        return [self()]
+
+    def __setstate__(self, state: list[Any]) -> None:
+        self._reference = state[0] and weakref.ref(state[0])
 
 
 class GrowingTable:
-    """One process's rows. Row 0 is zero, and stands for every id without a row.
+    """One process's rows. The weight and the optimizers' state are views of the `core`'s memory.
 
-    An optimizer that has the weight among its parameters adds itself to `optimizers`, and calls
-    `stepped` after each step. `shard` is this rank and the number of ranks that share the ids.
+    An optimizer that has the weight among its parameters adds itself to `optimizers`, and puts each
+    step between `before_step` and `stepped`.
     """
 
-    def __init__(
-        self,
-        weight: Any,
-        seed: int,
-        scale: float,
-        admit_after: int,
-        max_age: int | None,
-        shard: list[int],
-    ) -> None:
-        self.weight, self.steps, self.shard = weight, 0, shard
-        self.index: Any = IdTable()
-        self.seed, self.scale, self.admit_after, self.max_age = seed, scale, admit_after, max_age
+    def __init__(self, weight: Any, settings: dict[str, Any], channel: Channel | None) -> None:
+        self.weight, self.settings, self.channel = weight, settings, channel
+        self._begin()
+        self._core = self._new_core(weight.dtype, weight.place)
+        self._lend()
+        weight._table = TableReference(self)
+
+    def _begin(self) -> None:
         self.optimizers: weakref.WeakSet[Any] = weakref.WeakSet()
         # What each was restored from, until its next step: the table may be restored after it.
         self.restored: weakref.WeakKeyDictionary[Any, State] = weakref.WeakKeyDictionary()
-        # Counts the times that ids have lost their rows, or got others.
-        self._generation = 0
-        # The memory behind each tensor of rows. Pages beyond its end are not touched.
-        self._reserves: dict[Tensor, Tensor] = {}
-        weight._table = _TableReference(self)
+        # What the names of each one's columns start with, and the names that the core has.
+        self._prefixes: weakref.WeakKeyDictionary[Any, str] = weakref.WeakKeyDictionary()
+        self._held: set[str] = set()
+        # The view that the weight was last given.
+        self._lent: Tensor | None = None
+        # Copies of optimizers, whose state is not in columns yet.
+        self.arrivals: list[Any] = []
+        # If the table was made for a program, a weak reference to its layer.
+        self.layer: Any = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        if self.channel is not None:
+            raise TypeError("HashEmbedding: cannot pickle a share of a table; use its `save`")
+        return self._state()
+
+    def _state(self) -> dict[str, Any]:
+        """A copy has no optimizers. One that is copied with it adds itself."""
+        core = self.core
+        kept = {name: vars(self)[name] for name in ("weight", "settings", "channel")}
+        return {**kept, "_contents": (core.entries(), core.steps)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """The weight may have yet to get its values, so the core is made when it is first used."""
+        vars(self).update(state)
+        self._begin()
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "GrowingTable":
-        """The copy has no optimizers. One that is copied with it adds itself."""
         twin = memo[id(self)] = GrowingTable.__new__(GrowingTable)
-        weight = copy.deepcopy(self.weight, memo)
-        settings = self.seed, self.scale, self.admit_after, self.max_age, self.shard
-        GrowingTable.__init__(twin, weight, *settings)
-        twin.index, twin.steps = IdTable(self.index.entries(), self.index.height()), self.steps
+        twin.__setstate__(copy.deepcopy(self._state(), memo))
         return twin
 
-    def rows_of(self, ids: Tensor, counts: Tensor | None, grows: bool) -> Tensor:
+    @property
+    def shard(self) -> list[int]:
+        """This rank, and the number of ranks that share the ids."""
+        return [0, 1] if self.channel is None else [self.channel.rank, self.channel.size]
+
+    @property
+    def seed(self) -> int:
+        """That of new rows."""
+        return int(self.settings["seed"])
+
+    @property
+    def steps(self) -> int:
+        """How many steps its optimizers have taken."""
+        return int(self.core.steps)
+
+    @property
+    def core(self) -> Any:
+        """The table itself, which follows a weight that was cast, moved or given other memory."""
+        if self.weight._is_symbol():  # It is being exported.
+            return self._core
+        if self._lent is None:
+            entries, steps = vars(self)["_contents"]
+            self._core = self._new_core(self.weight.dtype, self.weight.place)
+            self._core.restore(entries, self.weight)
+            self._core.steps = steps
+            del vars(self)["_contents"]
+            self._lend()
+        elif self.weight.data_ptr() != self._lent.data_ptr():
+            self._core.set_rows(self.weight)
+            self._lend()
+        while self.arrivals:
+            self.state_of(self.arrivals.pop())
+        return self._core
+
+    def _new_core(self, dtype: Any, place: Any) -> Any:
+        return EmbeddingTable.make({**self.settings, "name": self.weight.name}, dtype, place)
+
+    def _lend(self) -> None:
+        self._lent = self._core.rows()
+        _core.set_memory(self.weight, self._lent)
+
+    def refresh(self) -> None:
+        """Gives the weight the table's present height."""
+        self._lent = self.core.rows()
+        _core.set_memory(self.weight, self._lent)
+
+    def rows_of(self, ids: Tensor, grows: bool, counts: Tensor | None = None) -> Tensor:
         """Returns the ids' vectors, with a sparse gradient."""
-        ids = ids.cpu()
-        if grows:
-            rows, admitted = self.index.admit(ids, counts, self.admit_after, self.steps)
-            if admitted.size:
-                self._fill(rows.flatten()[admitted], ids.flatten()[admitted])
-        else:
-            rows = self.index.find(ids)
-        all_have_rows = (grows and self.admit_after == 1) or not rows.size or rows.min()
-        padding = None if all_have_rows else 0
-        vectors = _core.functional.embedding(rows, self.weight, padding, sparse=True)
-        if not vectors.stop_gradient:
-            own = ids.clone()  # The caller may fill its tensor again.
-            vectors.register_hook(
-                partial(_on_gradient, weakref.ref(self), self._generation, grows, own, rows)
-            )
+        vectors: Tensor = _core.table_lookup(self.core, ids, grows, self.weight, counts)
+        self._lend()
         return vectors
 
-    def stepped(self, optimizer: Any) -> None:
-        """Counts a step. Eight times in each `max_age`, it evicts the ids that are older."""
-        self.steps += 1
+    def sums_of(self, ids: Tensor, lengths: Tensor, weights: Tensor | None, grows: bool) -> Tensor:
+        """Returns the weighted sum of the vectors of each bag."""
+        sums: Tensor = _core.table_bags(self.core, ids, lengths, weights, grows, self.weight)
+        self._lend()
+        return sums
+
+    def erase(self, ids: Tensor) -> int:
+        """Forgets the ids, with any gradient that waits for them. Returns how many had rows."""
+        rows = self.core.find(ids).flatten()
+        erased = int(self.core.erase(ids))
+        if (grad := self.weight.grad) is not None and grad.is_selected_rows():
+            slots, values = _core.split_rows(grad)
+            kept = ops.to_tensor(~np.isin(slots.numpy(), rows.numpy()), place=values.place)
+            self.weight.grad = _core.join_rows(slots[kept], values[kept], len(self.weight))
+        elif grad is not None:
+            grad[rows] = 0
+        # State that waits for the table would put the ids in the optimizer's next state dict.
+        self.restored.clear()
+        return erased
+
+    # The optimizers' state
+
+    def columns(self, optimizer: Any) -> dict[str, str]:
+        """Returns the name of the column for each of the optimizer's slots that has rows."""
+        return {slot: self._name(optimizer, slot) for slot in _matrices(self.state_of(optimizer))}
+
+    def numbers(self, optimizer: Any) -> State:
+        """Returns the rest of its state."""
+        return {slot: x for slot, x in self.state_of(optimizer).items() if x.ndim != 2}
+
+    def state_of(self, optimizer: Any) -> State:
+        """Returns the optimizer's own state, whose matrices it first makes views of columns."""
+        self.refresh()
+        state: State = optimizer._states.get(self.weight, {})
+        for slot, x in _matrices(state).items():
+            if (name := self._name(optimizer, slot)) not in self._held:
+                self._add_column(self._core, optimizer, slot, x)
+                self._core.state(name)[: len(x)] = x.detach()
+                self._held.add(name)
+            _core.set_memory(x, self._core.state(name))
+        return state
+
+    def before_step(self, optimizer: Any) -> State:
+        """Returns the same, which starts now if there is none."""
+        if self.weight not in optimizer._states:
+            optimizer._states[self.weight] = self._first_state(optimizer, {})
+        return self.state_of(optimizer)
+
+    def stepped(self, optimizer: Any, grad: Tensor | None) -> None:
+        """Counts a step that moved the rows of that gradient or, without one, any."""
         self.restored.pop(optimizer, None)
-        if self.max_age is not None and self.steps % max(self.max_age // 8, 1) == 0:
-            size = self.index.size()
-            self.index.evict(self.steps - self.max_age)
-            self._generation += self.index.size() < size
+        self.core.end_step(grad)
+
+    def set_state(self, optimizer: Any, state: State) -> None:
+        """Gives the optimizer state for the present rows, or none."""
+        self._drop(self._prefix(optimizer))
+        optimizer._states.pop(self.weight, None)
+        if state:
+            optimizer._states[self.weight] = state
+            self.state_of(optimizer)
+
+    def _first_state(self, optimizer: Any, numbers: State) -> State:
+        """Returns state whose matrices have row 0 alone."""
+        group, like = optimizer._group_of(self.weight), self.weight.detach()[:1]
+        state: State = optimizer._new_state(self.weight, group, {}, like)
+        if numbers:
+            state = optimizer._new_state(self.weight, group, _matrices(state) | numbers, like)
+        return state
+
+    def _prefix(self, optimizer: Any) -> str:
+        if optimizer not in self._prefixes:
+            prefix = self._prefixes[optimizer] = f"{next(_numbers)}:"
+            weakref.finalize(optimizer, _drop_state, weakref.ref(self), prefix)
+        return self._prefixes[optimizer]
+
+    def _name(self, optimizer: Any, slot: str) -> str:
+        return self._prefix(optimizer) + slot
+
+    def _add_column(self, core: Any, optimizer: Any, slot: str, like: Tensor) -> None:
+        first = None if slot == MASTER else optimizer._first_value(self.weight, slot)
+        core.add_state(self._name(optimizer, slot), like.shape[1], like.dtype, first)
+
+    def _drop(self, prefix: str) -> None:
+        for name in [name for name in self._held if name.startswith(prefix)]:
+            self._held.remove(name)
+            self._core.drop_state(name)
+
+    # Replacing the contents
+
+    def blank(self) -> Any:
+        """Returns an empty core, to be filled and given to `replace`."""
+        return self._new_core(self.weight.dtype, self.weight.place)
+
+    def add_columns(self, staged: Any, optimizer: Any) -> dict[str, str]:
+        """Gives such a core a column for each of the optimizer's slots, and returns their names."""
+        matrices = _matrices(self._first_state(optimizer, {}))
+        for slot, x in matrices.items():
+            self._add_column(staged, optimizer, slot, x)
+        return {slot: self._name(optimizer, slot) for slot in matrices}
+
+    def replace(self, staged: Any, numbers: Mapping[Any, State]) -> None:
+        """Takes its contents. The optimizers that it has columns for come with their other state,
+        and each id keeps that of the rest."""
+        states = {o: self._first_state(o, given) for o, given in numbers.items()}
+        for optimizer in [o for o in self.optimizers if o not in states]:
+            self.state_of(optimizer)
+        self.core.replace(staged)
+        self.weight.clear_gradient(False)
+        self._lend()
+        for optimizer, state in states.items():
+            self.restored.pop(optimizer, None)
+            optimizer._states[self.weight] = state
+            self._held |= {self._name(optimizer, slot) for slot in _matrices(state)}
+        for optimizer in [o for o in self.optimizers if o not in states]:
+            if _table_state.can_fit(saved := self.restored.get(optimizer, {}), len(self.weight)):
+                self.set_state(optimizer, self.fitted_state(optimizer, saved))
+            else:
+                _table_state.follow_weights(self.state_of(optimizer), self.weight)
+
+    # State dicts
 
     def packed(self) -> tuple[Tensor, Tensor]:
-        """Returns the index's entries, renumbered as if evicted ids had left no gaps, and the
+        """Returns the core's entries, renumbered as if evicted ids had left no gaps, and the
         present number of each row that remains."""
-        entries = self.index.entries()
+        self.refresh()
+        entries = self._core.entries()
         numbers = entries.numpy()[:, 1]
-        is_kept = np.zeros(self.index.height(), bool)
+        is_kept = np.zeros(len(self.weight), bool)
         is_kept[0] = is_kept[numbers.clip(0)] = True
         renumbered = np.where(numbers > 0, np.cumsum(is_kept)[numbers.clip(0)] - 1, numbers)
         entries[:, 1] = ops.to_tensor(renumbered, place="cpu")
@@ -105,7 +271,7 @@ class GrowingTable:
         """Returns a copy of the optimizer's state, with the id of each row."""
         if ROW_IDS in (restored := self.restored.get(optimizer, {})):
             return dict(restored)
-        if not (state := optimizer._states.get(self.weight)):
+        if not (state := self.state_of(optimizer)):
             return {}
         entries, kept = self.packed()
         return {
@@ -118,80 +284,14 @@ class GrowingTable:
         """Returns the optimizer's state for the present rows, from what `saved_state` gave."""
         if SHARD in saved and saved[SHARD].tolist() not in (self.shard, [0, 1]):
             raise _table_state.wrong_shard(saved[SHARD].tolist(), self.shard)
-        return _table_state.fitted(optimizer, self.weight, saved, self.index, self.weight)
-
-    def _state_rows(self) -> Iterator[tuple[Tensor, float | None]]:
-        for optimizer in self.optimizers:
-            yield from optimizer._row_state(self.weight)
-
-    def _fill(self, rows: Tensor, ids: Tensor) -> None:
-        values = _core.first_rows(ids, self.weight.shape[1], self.seed) * self.scale
-        values = values.astype(self.weight.dtype)
-        tensors = {self.weight: None, **dict(self._state_rows())}
-        self._reserves = {tensor: self._extend(tensor) for tensor in tensors}
-        for tensor, start in tensors.items():
-            tensor.detach()[rows] = values if start is None else start
-
-    def _extend(self, tensor: Tensor) -> Tensor:
-        """Gives a tensor the table's height, and returns the memory behind it."""
-        height, reserve = self.index.height(), self._reserves.pop(tensor, None)
-        if (
-            reserve is not None
-            and reserve.data_ptr() == tensor.data_ptr()
-            and len(reserve) >= height
-        ):
-            _core.set_memory(tensor, reserve[:height])
-            return reserve
-        is_large = tensor.size * tensor.element_size() > _WORTH_RETURNING
-        reserve = ops.empty([height * 3 // 2, tensor.shape[1]], tensor.dtype, device=tensor.place)
-        reserve[: len(tensor)] = tensor.detach()
-        _core.set_memory(tensor, reserve[:height])
-        if is_large:
-            _core.release_cache()
-        return reserve
-
-    def replace(
-        self, index: IdTable, values: Tensor, steps: int, states: Mapping[Any, Any]
-    ) -> None:
-        """Takes other rows. An optimizer gets its entry in `states`, or else keeps each id's."""
-        states = dict(states)
-        for optimizer in self.optimizers:
-            if optimizer in states:
-                self.restored.pop(optimizer, None)
-                continue
-            saved = self.restored.get(optimizer, {})
-            if not _table_state.can_fit(saved, len(values)):
-                saved = self.saved_state(optimizer)
-            states[optimizer] = _table_state.fitted(optimizer, self.weight, saved, index, values)
-        self.index, self.steps, self._reserves = index, steps, {}
-        self._generation += 1
-        _core.set_memory(self.weight, values)
-        self.weight.clear_gradient(False)
-        for optimizer, state in states.items():
-            optimizer._states.pop(self.weight, None)
-            if state:
-                optimizer._states[self.weight] = state
+        self.refresh()
+        return _table_state.fitted(optimizer, self.weight, saved, self._core)
 
 
-def _on_gradient(
-    reference: Callable[[], GrowingTable | None],
-    generation: int,
-    was_counted: bool,
-    ids: Tensor,
-    rows: Tensor,
-    grad: Tensor,
-) -> Tensor | None:
-    """Counts a lookup that is trained as a sighting, and keeps its gradient from other ids."""
-    table = reference()
-    if table is None or (was_counted and generation == table._generation):
-        return None
-    present = table.index.touch(ids, table.steps)
-    if generation == table._generation:
-        return None
-    if ((present != rows) & (present > 0) & (rows > 0)).any():
-        raise RuntimeError(
-            "HashEmbedding: an id was given another row between its lookup and the backward pass"
-        )
-    is_kept = (present == rows)[..., None].to(grad.place)
-    kept: Tensor = ops.where(is_kept, grad, ops.zeros_like(grad))
-    return kept
+def _matrices(state: State) -> State:
+    return {slot: x for slot, x in state.items() if x.ndim == 2}
+
+
+def _drop_state(reference: "weakref.ref[GrowingTable]", prefix: str) -> None:
+    if (table := reference()) is not None:
+        table._drop(prefix)

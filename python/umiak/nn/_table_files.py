@@ -17,7 +17,7 @@ import numpy as np
 from umiak import _core
 from umiak._collective.channel import Channel
 from umiak._collective.job import seat
-from umiak._core import IdTable, Tensor, dtype_name, ops
+from umiak._core import ops
 from umiak._files import whole_file
 from umiak._pickles import serialization
 from umiak.nn import _table_state
@@ -30,16 +30,6 @@ _SHARD = re.compile(r"([0-9a-f]{16})-\d+\.pdshard")
 # For each living table, the folders that it has saved to or loaded from, with the mark that their
 # manifests had. A folder keeps its mark from one save of a table to the next.
 _marks: weakref.WeakKeyDictionary[GrowingTable, dict[str, str]] = weakref.WeakKeyDictionary()
-
-
-def checked_rows(values: Tensor, weight: Tensor) -> Tensor:
-    """Returns stored rows on the weight's place. Raises unless they are of its kind."""
-    if values.shape[1:] != weight.shape[1:] or values.dtype != weight.dtype:
-        raise ValueError(
-            f"HashEmbedding: its rows are {dtype_name(weight.dtype)}{weight.shape[1:]}, "
-            f"and those stored {dtype_name(values.dtype)}{values.shape[1:]}"
-        )
-    return values.to(weight.place)
 
 
 def _group_of(optimizer: Any, table: GrowingTable) -> Any:
@@ -201,9 +191,9 @@ def _remove(paths: Iterable[str]) -> None:
 
 
 def _shard(table: GrowingTable, optimizer: Any) -> dict[str, Any]:
-    state = {} if optimizer is None else optimizer._states.get(table.weight, {})
-    tensors = {"": table.weight.detach(), **state}
+    state = {} if optimizer is None else table.state_of(optimizer)
     entries, kept = table.packed()
+    tensors = {"": table.weight.detach(), **state}
     if len(kept) < len(table.weight):
         tensors = _table_state.rows_of(tensors, kept)
     values = tensors.pop("")
@@ -243,7 +233,8 @@ def _read(
             f"HashEmbedding.load: {folder} has format {manifest['format']}, from a later umiak"
         )
     rank, count = table.shard
-    group = None if optimizer is None else _group_of(optimizer, table)
+    if optimizer is not None:
+        _group_of(optimizer, table)
     entries, numbers = [], {}
     columns: list[dict[str, Any]] = []
     for source in [rank] if manifest["shards"] == count else range(manifest["shards"]):
@@ -270,9 +261,13 @@ def _read(
     tensors = {
         slot: ops.to_tensor(array, place="cpu") for slot, array in {**arrays, **numbers}.items()
     }
-    values = checked_rows(tensors.pop(""), table.weight)
-    states = {}
-    if optimizer is not None:
-        states[optimizer] = tensors and optimizer._new_state(table.weight, group, tensors, values)
-    index = IdTable(ops.to_tensor(joined, place="cpu"), len(values))
-    return index, values, int(manifest["steps"]), states
+    values = _table_state.checked_rows(tensors.pop(""), table.weight)
+    staged = table.blank()
+    staged.restore(ops.to_tensor(joined, place="cpu"), values)
+    staged.steps = int(manifest["steps"])
+    if optimizer is None:
+        return staged, {}
+    for slot, name in table.add_columns(staged, optimizer).items():
+        if slot in tensors:
+            staged.state(name)[:] = tensors.pop(slot)
+    return staged, {optimizer: tensors}

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from umiak._core import Tensor, ops
+from umiak._core import Tensor, dtype_name, ops
 from umiak._parameters.optimizer_state import MASTER, ROW_IDS, State
 
 
@@ -31,31 +31,46 @@ def can_fit(saved: State, height: int) -> bool:
     return ROW_IDS in saved or heights == {height}
 
 
-def fitted(optimizer: Any, weight: Tensor, saved: State, index: Any, values: Tensor) -> State:
-    """Returns the state for a table of `index` and `values`. An id that `saved` lacks starts
+def fitted(optimizer: Any, weight: Tensor, saved: State, core: Any) -> State:
+    """Returns the state for the core's rows, which the weight has. An id that `saved` lacks starts
     afresh. State without ids is taken row for row."""
     if not saved:
         return {}
     group = optimizer._group_of(weight)
     if ROW_IDS in saved:
-        rows, firsts = index.find(saved[ROW_IDS]), optimizer._slots(group)
-        saved, needed = dict(saved), [len(rows) + 1, weight.shape[1]]
+        rows, firsts = core.find(saved[ROW_IDS]), optimizer._slots(group)
+        saved, shape = dict(saved), [len(rows) + 1, weight.shape[1]]
         for slot in (saved.keys() & {*firsts, MASTER}) - set(optimizer._SCALAR_SLOTS):
+            needed, _ = optimizer._slot_spec(slot, shape, weight.dtype, group)
             if (old := saved[slot]).shape != needed:
                 raise ValueError(
                     f"set_state_dict: {weight.name}'s {slot} needs shape {needed}, got {old.shape}"
                 )
-            new = ops.full(values.shape, firsts.get(slot, 0.0), old.dtype, device="cpu")
+            new = ops.full([len(weight), needed[1]], firsts.get(slot, 0.0), old.dtype, device="cpu")
             new[rows] = old[1:].cpu()
             new[0] = old[0].cpu()
             saved[slot] = new
-    state: State = optimizer._new_state(weight, group, saved, values)
+    state: State = optimizer._new_state(weight, group, saved)
+    follow_weights(state, weight)
+    return state
+
+
+def follow_weights(state: State, weight: Tensor) -> None:
+    """Replaces master weights that do not round to the table's: they are another moment's."""
     if (master := state.get(MASTER)) is not None:
-        # Master weights that do not round to the table's are those of another moment.
-        values = values.detach().to(master.place)
+        values = weight.detach().to(master.place)
         agrees = master.astype(values.dtype) == values
         master.detach()[:] = ops.where(agrees, master, values.astype(master.dtype))
-    return state
+
+
+def checked_rows(values: Tensor, weight: Tensor) -> Tensor:
+    """Returns stored rows. Raises unless they are of the weight's kind."""
+    if values.shape[1:] != weight.shape[1:] or values.dtype != weight.dtype:
+        raise ValueError(
+            f"HashEmbedding: its rows are {dtype_name(weight.dtype)}{weight.shape[1:]}, "
+            f"and those stored {dtype_name(values.dtype)}{values.shape[1:]}"
+        )
+    return values
 
 
 def wrong_shard(saved: list[int], own: list[int]) -> ValueError:

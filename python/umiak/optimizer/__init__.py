@@ -4,7 +4,7 @@ from umiak import _paths
 from umiak.optimizer import lr
 from umiak.optimizer._adam import Adam, AdamW
 from umiak.optimizer._adam_variants import Adamax, Lamb, NAdam, RAdam
-from umiak.optimizer._descent import SGD, Adagrad, Momentum, RMSProp
+from umiak.optimizer._descent import SGD, Adagrad, Momentum, RMSProp, RowWiseAdagrad
 from umiak.optimizer._lbfgs import LBFGS
 from umiak.optimizer._optimizer import Optimizer
 from umiak.optimizer._rare_descents import ASGD, Adadelta, Rprop
@@ -24,6 +24,7 @@ __all__ = [
     "Optimizer",
     "RAdam",
     "RMSProp",
+    "RowWiseAdagrad",
     "Rprop",
     "lr",
 ]

@@ -73,6 +73,9 @@ class Adam(Optimizer):
             hasattr(param, "_table") or not self._penalizes_every_row(param, group)
         )
 
+    def _rests_absent_rows(self, param: Tensor, group: Group, has_penalty: bool) -> bool:
+        return self._is_lazy(param, group)
+
     def _update(
         self, param: Tensor, grad: Tensor, rate: float, state: State, group: Group, **shared: Any
     ) -> None:

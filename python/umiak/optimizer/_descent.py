@@ -3,7 +3,8 @@
 from typing import Any
 
 from umiak import _core
-from umiak._core import Tensor
+from umiak._core import DataType, Tensor
+from umiak._parameters.initializer import Shape
 from umiak._parameters.optimizer_state import State
 from umiak.nn.clip import ClipGradBase
 from umiak.optimizer._optimizer import Decay, Group, Optimizer, Parameters, Rate
@@ -29,6 +30,9 @@ class SGD(Optimizer):
             name,
             multi_precision=multi_precision,
         )
+
+    def _rests_absent_rows(self, param: Tensor, group: Group, has_penalty: bool) -> bool:
+        return not has_penalty
 
     def _update(
         self, param: Tensor, grad: Tensor, rate: float, state: State, group: Group, **shared: Any
@@ -112,10 +116,33 @@ class Adagrad(Optimizer):
     def _slots(self, group: Group) -> dict[str, float]:
         return {"moment": group["initial_accumulator_value"]}
 
+    def _rests_absent_rows(self, param: Tensor, group: Group, has_penalty: bool) -> bool:
+        return not has_penalty
+
     def _update(
         self, param: Tensor, grad: Tensor, rate: float, state: State, group: Group, **shared: Any
     ) -> None:
         _core.adagrad(param, grad, rate, state["moment"], group["epsilon"], **shared)
+
+
+class RowWiseAdagrad(Adagrad):
+    """Adagrad with one number of state for each row of a matrix: the sum of the means of its
+    squared gradients. A sparse step touches only the gradient's rows, weight decay included."""
+
+    def _slot_spec(
+        self, slot: str, shape: Shape, dtype: DataType, group: Group
+    ) -> tuple[Shape, DataType]:
+        if len(shape) != 2:
+            raise ValueError(f"RowWiseAdagrad: trains only matrices, got shape {list(shape)}")
+        return [shape[0], 1], dtype
+
+    def _rests_absent_rows(self, param: Tensor, group: Group, has_penalty: bool) -> bool:
+        return True
+
+    def _update(
+        self, param: Tensor, grad: Tensor, rate: float, state: State, group: Group, **shared: Any
+    ) -> None:
+        _core.row_wise_adagrad(param, grad, rate, state["moment"], group["epsilon"], **shared)
 
 
 class RMSProp(Optimizer):

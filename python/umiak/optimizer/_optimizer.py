@@ -2,9 +2,11 @@
 
 import warnings
 from collections.abc import Collection, Iterable, Mapping
+from functools import partial
 from numbers import Real
 from typing import Any, TypeAlias
 
+from umiak import _core
 from umiak._collective import programs
 from umiak._collective.sharding import groups_of
 from umiak._core import DataType, Tensor, ops
@@ -118,7 +120,9 @@ class Optimizer(Subclassing):
             table.optimizers.add(self)
 
     def __getstate__(self) -> dict[str, Any]:
-        tables = filter(None, map(_table_of, self._parameters()))
+        tables = list(filter(None, map(_table_of, self._parameters())))
+        for table in tables:
+            table.state_of(self)
         restored = [(table, table.restored[self]) for table in tables if self in table.restored]
         return {**vars(self), "_restored": restored}
 
@@ -126,6 +130,8 @@ class Optimizer(Subclassing):
         vars(self).update(state)
         for param in self._parameters():
             self._adopt(param)
+            if table := _table_of(param):
+                table.arrivals.append(self)
         for table, saved in vars(self).pop("_restored", ()):
             table.restored[self] = saved
 
@@ -163,6 +169,10 @@ class Optimizer(Subclassing):
     ) -> None:
         """Calls the kernel; `shared` holds the keywords that all of the kernels take."""
         raise NotImplementedError(f"{type(self).__name__} does not define an update")
+
+    def _rests_absent_rows(self, param: Tensor, group: Group, has_penalty: bool) -> bool:
+        """Returns whether a step leaves the rows that a sparse gradient lacks, and their state."""
+        return False
 
     def _require(self, group: Group, names: Iterable[str], below: float = float("inf")) -> None:
         for name in names:
@@ -309,35 +319,73 @@ class Optimizer(Subclassing):
             return self._apply_by_subclass(group, pairs, rate)
         group_factor = group.get("learning_rate")
         for param, grad in pairs:
-            state = self._states.get(param)
-            if state is None:
-                state = self._states[param] = self._new_state(param, group, {})
             factor = group_factor
             if factor is None:
                 factor = getattr(param, "optimize_attr", _UNSCALED)["learning_rate"]
             regularizer = getattr(param, "regularizer", None) or group["regularizer"]
             own_rate = rate if factor == 1 else rate * factor
-            if regularizer is None and MASTER not in state:
-                self._update(param, grad, own_rate, state, group)
-            else:
-                l1, l2 = regularizer._terms() if regularizer else (0.0, 0.0)
-                master = state.get(MASTER)
-                self._update(param, grad, own_rate, state, group, l1=l1, l2=l2, master=master)
+            shared = (
+                dict(zip(("l1", "l2"), regularizer._terms(), strict=True)) if regularizer else {}
+            )
             if table := _table_of(param):
-                table.stepped(self)
+                self._apply_to_table(table, grad, own_rate, group, shared)
+                continue
+            state = self._states.get(param)
+            if state is None:
+                state = self._states[param] = self._new_state(param, group, {})
+            if MASTER in state:
+                shared["master"] = state[MASTER]
+            self._update(param, grad, own_rate, state, group, **shared)
+
+    def _apply_to_table(
+        self, table: Any, grad: Tensor, rate: Any, group: Group, shared: dict[str, Any]
+    ) -> None:
+        """A table's rows and state are no program's variables, so a run takes an eager step."""
+        if grad._is_symbol():
+            table.optimizers.add(self)
+            inputs = [grad, rate] if isinstance(rate, Tensor) else [grad]
+            step = partial(self._run_table_step, table, rate, group, shared)
+            _core.record_callback("table_step", step, inputs, 0)
+            return
+        state, weight = table.before_step(self), table.weight
+        extra = {"master": state[MASTER]} if MASTER in state else {}
+        if weight.dtype in HALVES:
+            extra["rounding_seed"] = table.seed ^ (table.steps << 16)
+        self._update(weight, grad, rate, state, group, **shared, **extra)
+        is_local = self._rests_absent_rows(weight, group, any(shared.values()))
+        table.stepped(self, grad if is_local else None)
+
+    def _run_table_step(
+        self, table: Any, rate: Any, group: Group, shared: dict[str, Any], values: list[Tensor]
+    ) -> None:
+        grad, rate, *_ = *values, rate
+        table.refresh()
+        # A run that did not reach the table's lookups gives zeros, in its variable's shape.
+        if grad.is_selected_rows():
+            grad = _core.with_height(grad, len(table.weight))
+            self._apply_to_table(table, grad, rate, group, shared)
 
     def _apply_by_subclass(self, group: Group, pairs: Pairs, rate: Any) -> None:
         block, self._stepping = default_main_program().global_block(), (group, rate)
         # Those that decay weights by hand keep a step's factors here.
         vars(self).get("_lr_to_coeff", {}).clear()
+        tables = list(filter(None, (_table_of(param) for param, _ in pairs)))
+        if tables and any(grad._is_symbol() for _, grad in pairs):
+            raise NotImplementedError(
+                f"{type(self).__name__}: its own step cannot train a program's HashEmbedding"
+            )
         with no_grad():
             self._start_states(group, [param for param, _ in pairs])
+            for table in tables:
+                table.before_step(self)
             pairs = self.append_regularization_ops(pairs, group["regularizer"])
             for param, grad in pairs:
                 if "learning_rate" in group:
                     vars(param)["optimize_attr"] = {"learning_rate": group["learning_rate"]}
                 self._append_optimize_op(block, (param, grad))
             self._finish_update(block, pairs)
+        for table in tables:
+            table.stepped(self, None)
 
     def _start_states(self, group: Group, params: Iterable[Tensor]) -> None:
         if new := [param for param in params if param not in self._states]:
@@ -348,17 +396,13 @@ class Optimizer(Subclassing):
         state = self._states[param]
         master = {"master": state[MASTER]} if MASTER in state else {}
         self._update(param, grad, self._rate_of(param), state, self._stepping[0], **master)
-        if table := _table_of(param):
-            table.stepped(self)
 
     def _group_of(self, param: Tensor) -> Group:
-        return next(g for g in self._param_groups if any(p is param for p in g["params"]))
+        return next(g for g in self._param_groups if any(_eager(p) is param for p in g["params"]))
 
-    def _row_state(self, param: Tensor) -> list[tuple[Tensor, float | None]]:
-        """Returns the state that has the parameter's rows, each with its first value. That is None
-        for a copy of the parameter."""
-        first, state = self._slots(self._group_of(param)), self._states.get(param, {})
-        return [(x, first.get(slot)) for slot, x in state.items() if slot not in self._SCALAR_SLOTS]
+    def _first_value(self, param: Tensor, slot: str) -> float:
+        """Returns what a new row's state starts as."""
+        return float((self._own_slots() | self._slots(self._group_of(param)))[slot])
 
     def _state_name(self, param: Tensor, slot: str, has_master: bool) -> str:
         return optimizer_state.key_of(param, slot, has_master)
@@ -468,9 +512,10 @@ class Optimizer(Subclassing):
         if isinstance(self._learning_rate, LRScheduler) and SCHEDULE_KEY not in state_dict:
             raise ValueError(f"set_state_dict: the scheduler needs the key {SCHEDULE_KEY!r}")
         self._resume_schedule(state_dict)
-        self._states = states
+        self._states = {p: state for p, state in states.items() if not _table_of(p)}
         for param in groups:
             if table := _table_of(param):
+                table.set_state(self, states.get(param, {}))
                 table.restored[self] = saved.get(param, {})
 
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
@@ -515,6 +560,11 @@ def _table_of(param: Tensor) -> Any:
     """Returns the GrowingTable whose weight it is, or None."""
     reference = vars(param).get("_table")
     return reference and reference()
+
+
+def _eager(param: Tensor) -> Any:
+    """Returns the parameter or, for a program's HashEmbedding, the weight that has its rows."""
+    return table.weight if (table := _table_of(param)) else param
 
 
 def _with_gradients(parameters: Iterable[Tensor]) -> Pairs:

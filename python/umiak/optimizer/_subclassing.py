@@ -92,7 +92,13 @@ class Subclassing:
         key = optimizer_state.key_of(param, name, MASTER in state)
         shape, first = param.shape if shape is None else shape, Constant(float(fill_value))
         state[name] = new_persistent(key, shape, dtype or param.dtype, first, device or param.place)
+        self._own_slots()[name] = fill_value
         return state[name]
+
+    def _own_slots(self) -> dict[str, float]:
+        """Returns the first value of each of those tensors."""
+        slots: dict[str, float] = vars(self).setdefault("_accumulator_fills", {})
+        return slots
 
     def _get_accumulator(self, name: str, param: Tensor) -> Tensor:
         return self._states[param][name]

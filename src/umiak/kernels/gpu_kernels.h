@@ -7,6 +7,8 @@
 
 namespace umiak {
 
+struct TableKernels;
+
 /// Attention in 16 bits that never writes out its scores.
 struct FusedAttention {
   double scale = 1;
@@ -54,6 +56,8 @@ struct GpuKernels {
   /// As `merge_rows`, but all slots stay, so that the host need not wait for a count. A row's sum
   /// is in its first slot, and its others are zero.
   Kernel<SelectedRows(const SelectedRows& x)> pool_rows{"pool_rows"};
+
+  Kernel<const TableKernels&()> tables{"tables"};
 };
 
 /// What the CUDA library gives when it is loaded.

@@ -2,25 +2,14 @@
 
 #include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "umiak/core/array.h"
+#include "umiak/kernels/tables.h"
 
 namespace umiak {
-
-/// Which ids make room in a full table: those unseen for longest, or those seen in fewest steps.
-enum class Eviction : uint8_t { Age, Frequency };
-
-/// A new row is `center + scale * x`, where x is uniform in [-1, 1) or else standard normal, and
-/// depends only on the seed and the id.
-struct FirstRows {
-  uint64_t seed = 0;
-  double scale = 0.01;
-  double center = 0;
-  bool is_normal = false;
-};
 
 struct TableSettings {
   /// What a program calls it.
@@ -68,14 +57,19 @@ struct TableBlock {
 /// A moment in a table's life. The table tracks its changes for as long as the mark lives.
 struct TableMark;
 
+struct TableContents;
+
 /// Gives each 64-bit id a row and the optimizer's state for it. All lie on one place, with the
 /// index. Row 0 is zero, and stands for every id without a row. Any thread may call any method.
-class EmbeddingTable {
+class EmbeddingTable : public std::enable_shared_from_this<EmbeddingTable> {
  public:
   explicit EmbeddingTable(TableSettings settings, Place place = {});
   EmbeddingTable(const EmbeddingTable&) = delete;
   EmbeddingTable& operator=(const EmbeddingTable&) = delete;
   ~EmbeddingTable();
+
+  /// No other table of the process has the same.
+  int64_t serial() const { return serial_; }
 
   TableSettings settings() const;
   Place place() const;
@@ -88,7 +82,8 @@ class EmbeddingTable {
   int64_t steps() const;
   void set_steps(int64_t steps);
 
-  // Training. None of these waits for a GPU. Ids and rows are contiguous int64 on the table's place.
+  // Training. None of these waits for a GPU. Ids and rows are contiguous int64 on the table's
+  // place.
 
   /// The row of each id.
   Array find(const Array& ids);
@@ -103,7 +98,7 @@ class EmbeddingTable {
   /// Counts a step that changed those rows or, if that has no data, all. Evicts by `max_age`.
   void end_step(const Array& rows);
 
-  /// Rises whenever a step ends, or ids may have lost their rows.
+  /// Rises whenever a step ends, or an id that was seen in this step may have lost its row.
   int64_t generation() const;
 
   /// [height, width], on the table's own memory. Some rows are spare. The height only falls when
@@ -112,6 +107,9 @@ class EmbeddingTable {
 
   /// Takes a copy of rows of that shape, and moves to their place and dtype.
   void set_rows(const Array& rows);
+
+  /// Rows in a file stay on the host.
+  void move_to(Place place);
 
   // The optimizer's state.
 
@@ -146,13 +144,14 @@ class EmbeddingTable {
   std::shared_ptr<TableMark> mark();
 
   /// The ids to erase from the table as it was at the mark, before inserting what `read` gives for
-  /// that mark. Nothing if the contents have been replaced since, so that only a whole walk will do.
+  /// that mark. Nothing if the contents have been replaced since, so that only a whole walk will
+  /// do.
   std::optional<Array> erased_since(const TableMark& mark);
 
   // The whole.
 
-  /// int64 [ids, 4]: each id, its row or else minus its sightings, when it was last seen, and in how
-  /// many steps.
+  /// int64 [ids, 4]: each id, its row or else minus its sightings, when it was last seen, and in
+  /// how many steps.
   Array entries();
 
   /// Gives a new table those entries, whose last column may be absent, and their rows.
@@ -163,9 +162,9 @@ class EmbeddingTable {
   void replace(EmbeddingTable& other);
 
  private:
-  struct Contents;
-
-  std::unique_ptr<Contents> contents_;
+  int64_t serial_;
+  mutable std::mutex mutex_;
+  std::unique_ptr<TableContents> contents_;
 };
 
 }  // namespace umiak

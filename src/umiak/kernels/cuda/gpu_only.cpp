@@ -35,6 +35,7 @@ void install(GpuKernels& table) {
   table.attend_grad.function = attend_grad;
   table.max_pool_grad.function = max_pool_grad;
   table.pool_rows.function = pool_rows;
+  table.tables.function = tables;
 }
 
 }  // namespace umiak::cuda

@@ -1,7 +1,10 @@
 #include "umiak/kernels/cuda/runs.h"
+#include "umiak/kernels/cuda/tables.h"
 
 namespace umiak::cuda {
 namespace {
+
+using Rounding = std::optional<StochasticRounding>;
 
 /// A number that the host knows, or that a kernel has yet to read.
 template <class T>
@@ -130,8 +133,10 @@ class Rule {
 template <class T>
 class Weights {
  public:
-  explicit Weights(const Update& update)
+  Weights(const Update& update, Rounding rounding)
       : rule_(update),
+        rounds_(rounding.has_value()),
+        rounding_(rounding.value_or(StochasticRounding{})),
         scale_(update.grad_scale),
         l1_(static_cast<T>(update.l1)),
         l2_(static_cast<T>(update.l2)),
@@ -156,6 +161,11 @@ class Weights {
       if (state_[i] != nullptr) store_pack(state[i], state_[i], at);
     }
     if (master_ != nullptr) store_pack(w, master_, at);
+    if (rounds_) {
+      UMIAK_UNROLL for (int k = 0; k < kPack; ++k) {
+        w[k] = rounding_(static_cast<float>(w[k]), param_.dtype());
+      }
+    }
     param_.store(w, at);
   }
 
@@ -163,6 +173,8 @@ class Weights {
   static T* optional(const Array& x) { return x.has_data() ? pointer<T>(x) : nullptr; }
 
   Rule<T> rule_;
+  bool rounds_;
+  StochasticRounding rounding_;
   Number<T> scale_;
   T l1_;
   T l2_;
@@ -211,8 +223,8 @@ void step_sparse(const Weights<T>& weights, const Update& update) {
 }
 
 template <class T>
-void step(const Update& update) {
-  const Weights<T> weights(update);
+void step(const Update& update, Rounding rounding) {
+  const Weights<T> weights(update, rounding);
   const int64_t size = update.param.size();
   if (!update.rows.has_data()) return step_dense<T>(weights, size, pointer<T>(update.grad));
   if (update.rows.size() > 0) return step_sparse(weights, update);
@@ -227,9 +239,9 @@ void advance(const Array& power, double beta) {
       .store(power.data(), power.dtype());
 }
 
-void optimize(const Update& update) {
+void step_and_advance(const Update& update, Rounding rounding) {
   if (update.param.size() > 0) {
-    visit_real(update.param.dtype(), [&]<class T>() { step<T>(update); });
+    visit_real(update.param.dtype(), [&]<class T>() { step<T>(update, rounding); });
   }
   if (const auto* adam = std::get_if<Adam>(&update.rule)) {
     advance(update.powers[0], adam->beta1);
@@ -237,7 +249,13 @@ void optimize(const Update& update) {
   }
 }
 
+void optimize(const Update& update) { step_and_advance(update, std::nullopt); }
+
 }  // namespace
+
+void optimize_rounding(const Update& update, StochasticRounding rounding) {
+  step_and_advance(update, rounding);
+}
 
 void install(OptimizerKernels& table) { table.optimize.function = optimize; }
 

@@ -4,35 +4,10 @@
 #include <numeric>
 #include <vector>
 
-#include "umiak/core/generator.h"
 #include "umiak/core/host_vector.h"
-#include "umiak/core/id_hash.h"
-#include "umiak/core/parallel.h"
-#include "umiak/core/row_index.h"
+#include "umiak/core/id_index.h"
 
 namespace umiak::host {
-namespace {
-
-/// The values that are worth a thread.
-constexpr int64_t kGrain = 8192;
-
-}  // namespace
-
-Array first_rows(std::span<const int64_t> ids, int64_t width, uint64_t seed) {
-  Array rows({{std::ssize(ids), width}, DType::Float32}, Place{});
-  parallel_for(std::ssize(ids), grain_for(kGrain, width), [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; ++i) {
-      const RandomStream stream{seed, static_cast<uint64_t>(ids.data()[i])};
-      float* row = rows.data<float>() + i * width;
-      for (int64_t column = 0; column < width;) {
-        for (const uint32_t word : stream.block(static_cast<uint64_t>(column / 4))) {
-          if (column < width) row[column++] = static_cast<float>(word >> 8) * 0x1p-23F - 1;
-        }
-      }
-    }
-  });
-  return rows;
-}
 
 Array shards_of(std::span<const int64_t> ids, int64_t count) {
   Check{"shards_of"}.value(count >= 1 && count <= UINT32_MAX, "cannot have ", count, " shards");
@@ -50,9 +25,12 @@ Requests request_ids(std::span<const int64_t> ids, int64_t count) {
   const int64_t* shard = shards.data<int64_t>();
   // First the position at which each id first came, and later its line.
   auto* place = places.data<int64_t>();
-  RowIndex firsts;
-  firsts.extend(ids);
-  firsts.find(ids, place);
+  const IdIndex::List list{ids.data()};
+  IdIndex firsts;
+  firsts.reserve(size);
+  firsts.each(
+      size, [&](int64_t i) { return list[i]; },
+      [&](int64_t i) { place[i] = firsts.find_or_add(list[i], list, [&] { return i; }); });
 
   std::vector<int64_t> lengths(static_cast<size_t>(count));
   for (int64_t i = 0; i < size; ++i) lengths.data()[shard[i]] += place[i] == i ? 1 : 0;

@@ -8,10 +8,6 @@
 
 namespace umiak::host {
 
-/// float32 [ids, width]: for each id, uniform values in [-1, 1) that depend only on it and the
-/// seed.
-Array first_rows(std::span<const int64_t> ids, int64_t width, uint64_t seed);
-
 /// int64 [ids]: which of `count` shards each id belongs to.
 Array shards_of(std::span<const int64_t> ids, int64_t count);
 

@@ -1,9 +1,13 @@
 #include "umiak/ops/sparse/optimizer.h"
 
 #include "umiak/dispatch/call.h"
+#include "umiak/kernels/tables.h"
+#include "umiak/ops/creation/creation.h"
 #include "umiak/ops/elementwise/elementwise.h"
+#include "umiak/ops/indexing/gather.h"
 #include "umiak/ops/indexing/scatter.h"
 #include "umiak/ops/linalg/p_norm.h"
+#include "umiak/ops/reduction/reduction.h"
 #include "umiak/ops/reduction/rescaling.h"
 #include "umiak/ops/shape/shape.h"
 #include "umiak/ops/sparse/sparse.h"
@@ -38,8 +42,9 @@ struct Optimize {
   UpdateRule rule;
   double l1;
   double l2;
+  std::optional<int64_t> rounding_seed;
   std::string_view name = name_of(rule);
-  UMIAK_FIELDS(rule, l1, l2, name)
+  UMIAK_FIELDS(rule, l1, l2, rounding_seed, name)
 
   size_t master_position() const { return state_count(rule) + power_count(rule); }
 
@@ -102,12 +107,63 @@ struct Optimize {
     }
     if (grad.is_sparse()) update.rows = to_place(grad.sparse().rows, place);
     update.every_row = !rests_absent_rows(rule, l1 != 0 || l2 != 0);
-    on.optimize(update);
+    if (rounding_seed && is_half(param.dtype()) && !update.master.has_data()) {
+      table_kernels(place).optimize_rounding(update, {IndexEntry::tag_of(*rounding_seed)});
+    } else {
+      on.optimize(update);
+    }
 
     for (const auto& [tensor, array] : written) {
       if (!tensor->array().is_contiguous()) on.copy(*array, tensor->array());
       tensor->array().storage()->count_write();
     }
+  }
+};
+
+/// Scales each row of the gradient, and takes a step of plain descent on that.
+struct OptimizeByRow {
+  static constexpr std::string_view name = "row_wise_adagrad";
+  double epsilon;
+  double l1;
+  double l2;
+  std::optional<int64_t> rounding_seed;
+  UMIAK_FIELDS(epsilon, l1, l2, rounding_seed)
+
+  static void infer(const Tensor& param, const Tensor& grad, const Tensor& /*rate*/,
+                    const Tensor& moment) {
+    const Check check{name};
+    const Shape shape = grad.is_sparse() ? grad.sparse().dense_shape() : grad.shape();
+    check.value(param.rank() == 2 && agree(shape, param.shape()),
+                "needs a matrix and a gradient of its shape, got ", param.shape(), " and ", shape);
+    check.value(agree(moment.shape(), Shape{param.shape(0), 1}),
+                "needs a moment for each row, got shape ", moment.shape());
+  }
+
+  void expand(const Tensor& param, const Tensor& grad, const Tensor& rate,
+              const Tensor& moment) const {
+    const Place place = param.place();
+    const PlaceGuard here(place);
+    if (moment.place() != place) moment.rebind(to_place(moment, place));
+    const Addressing how{name};
+    const Tensor merged =
+        pool_rows(to_place(with_rows_of(grad, cast(values_of(grad), moment.dtype())), place));
+    const Tensors rows{merged.is_sparse() ? Tensor(merged.sparse().rows)
+                                          : arange(0, param.shape(0), 1, DType::Int64)};
+    Tensor values = values_of(merged);
+    if ((l1 != 0 || l2 != 0) && values.size() > 0) {
+      // A GPU leaves a row several slots, of which only the first has its sum.
+      const Tensor before = concat(Tensors{full({{1}, DType::Int64}, -1), rows[0]}, 0);
+      const Tensor is_repeat = equal(Tensor(before.array().slice(0, 0, rows[0].size())), rows[0]);
+      const Tensor weights = cast(gather_at(how, param, rows), moment.dtype());
+      values = values + where(unsqueeze(is_repeat, {1}), 0, weights * l2 + sign(weights) * l1);
+    }
+    scatter_at(how, moment, rows, mean(values * values, {1}, true), Combine::Add, Write::InPlace);
+    const Tensor scaled = values / (sqrt(gather_at(how, moment, rows)) + epsilon);
+    optimize({.rule = Sgd{},
+              .param = param,
+              .grad = with_rows_of(merged, scaled),
+              .learning_rate = rate,
+              .rounding_seed = rounding_seed});
   }
 };
 
@@ -170,7 +226,7 @@ struct ClipByNorm {
 }  // namespace
 
 void optimize(const Step& step) {
-  const Optimize op{step.rule, step.l1, step.l2};
+  const Optimize op{step.rule, step.l1, step.l2, step.rounding_seed};
   Check{op.name}.value(step.state.size() == op.master_position(), "needs ", op.master_position(),
                        " state tensors, got ", step.state.size());
   Tensors state = step.state;
@@ -179,6 +235,13 @@ void optimize(const Step& step) {
   const PlaceGuard numbers_on_host(Place{});
   call(op, step.param, step.grad, tensor_for(step.learning_rate, DType::Float64),
        tensor_for(step.grad_scale, DType::Float64), TensorList(state));
+}
+
+void optimize_by_row(const Step& step) {
+  const NoGrad no_grad;
+  const PlaceGuard numbers_on_host(Place{});
+  call(OptimizeByRow{std::get<Adagrad>(step.rule).epsilon, step.l1, step.l2, step.rounding_seed},
+       step.param, step.grad, tensor_for(step.learning_rate, DType::Float64), step.state.at(0));
 }
 
 Tensor clip_by_value(const Tensor& grad, double min, double max) {

@@ -26,11 +26,17 @@ struct Step {
   double l2 = 0;
   /// If defined, float32 weights that the rule updates and a 16-bit parameter is rounded from.
   Tensor master;
+  /// If set, a 16-bit parameter without those is rounded stochastically. Each step needs another.
+  std::optional<int64_t> rounding_seed;
 };
 
 /// Updates the parameter and its state in place. Lazy Adam touches only the rows of a sparse
 /// gradient, and so do SGD and Adagrad without an l1 or l2 term.
 void optimize(const Step& step);
+
+/// Adagrad with one moment for each row of a matrix: the sum of the means of its squared gradients.
+/// That is the step's state, and has one column. Only the rows of a sparse gradient are touched.
+void optimize_by_row(const Step& step);
 
 // Clipping merges SelectedRows first, since the bounds hold for the sum of a row's slots.
 

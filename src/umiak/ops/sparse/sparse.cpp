@@ -47,32 +47,15 @@ struct Embedding {
 
   Grads backward(const Tensor& grad, const Saved& saved) const {
     const Shape& table = saved.spec(1).shape;
-    Tensor rows = flatten(saved.input(0));
-    Tensor values = reshape(grad, {rows.size(), table[1]});
-    if (options.padding_index && grad.place().is_gpu()) {
-      // Leaving the slots out would have the host wait for their count.
-      values = where(unsqueeze(equal(rows, padding_row(table[0])), {1}), 0, values);
-    } else if (options.padding_index) {
-      const Tensor slots = flat_nonzero(not_equal(rows, padding_row(table[0])));
-      rows = gather(rows, slots);
-      values = gather(values, slots);
-    }
-    if (options.scale_grad_by_freq) {
-      const Tensor counts = sum_at(kTableRows, {table[0]}, {&rows, 1}, ones({{}, DType::Int64}));
-      values = values / unsqueeze(cast(gather(counts, rows), values.dtype()), {1});
-    }
-    // SelectedRows carry no history, so a gradient that will be differentiated is dense.
-    if (!options.sparse || grad_enabled())
-      return {{}, sum_at(kTableRows, table, {&rows, 1}, values)};
     // Another library may have changed the ids since the lookup, and an optimizer trusts its rows.
     // A lookup in a table without columns checks them and reads nothing.
-    if (saved.input(0).array().storage()->is_external()) {
-      gather_at(kTableRows, empty({{table[0], 0}}), {&rows, 1});
+    const Tensor ids = saved.input(0);
+    if (options.sparse && ids.array().storage()->is_external()) {
+      gather_at(kTableRows, empty({{table[0], 0}}), {&ids, 1});
     }
-    // The rows are a copy, since the caller may reuse its ids before the optimizer's step.
-    const Backend& on = backend_for(grad.place());
-    return {{},
-            Tensor(SelectedRows{on.copy_of(rows.array(), DType::Int64), values.array(), table[0]})};
+    EmbeddingOptions resolved = options;
+    if (options.padding_index) resolved.padding_index = padding_row(table[0]);
+    return {{}, embedding_grad(ids, grad, table, resolved)};
   }
 };
 
@@ -105,6 +88,31 @@ struct ToDense {
 
 Tensor embedding(const Tensor& ids, const Tensor& table, const EmbeddingOptions& options) {
   return call(Embedding{options}, ids, table);
+}
+
+Tensor embedding_grad(const Tensor& ids, const Tensor& grad, const Shape& table,
+                      const EmbeddingOptions& options) {
+  Tensor rows = flatten(ids);
+  Tensor values = reshape(grad, {rows.size(), table[1]});
+  if (options.padding_index && grad.place().is_gpu()) {
+    // Leaving the slots out would have the host wait for their count.
+    values = where(unsqueeze(equal(rows, *options.padding_index), {1}), 0, values);
+  } else if (options.padding_index) {
+    const Tensor slots = flat_nonzero(not_equal(rows, *options.padding_index));
+    if (slots.size() < rows.size()) {
+      rows = gather(rows, slots);
+      values = gather(values, slots);
+    }
+  }
+  if (options.scale_grad_by_freq) {
+    const Tensor counts = sum_at(kTableRows, {table[0]}, {&rows, 1}, ones({{}, DType::Int64}));
+    values = values / unsqueeze(cast(gather(counts, rows), values.dtype()), {1});
+  }
+  // SelectedRows carry no history, so a gradient that will be differentiated is dense.
+  if (!options.sparse || grad_enabled()) return sum_at(kTableRows, table, {&rows, 1}, values);
+  // The rows are a copy, since the caller may reuse its ids before the optimizer's step.
+  const Backend& on = backend_for(grad.place());
+  return Tensor(SelectedRows{on.copy_of(rows.array(), DType::Int64), values.array(), table[0]});
 }
 
 void renorm_rows(const Tensor& table, const Tensor& ids, double max_norm, double p) {

@@ -20,6 +20,10 @@ struct EmbeddingOptions {
 /// The rows of `table` that `ids` name, in the shape of `ids` plus the rows' width.
 Tensor embedding(const Tensor& ids, const Tensor& table, const EmbeddingOptions& options = {});
 
+/// The gradient of a table of that shape, given that of its lookup. The padding is not negative.
+Tensor embedding_grad(const Tensor& ids, const Tensor& grad, const Shape& table,
+                      const EmbeddingOptions& options);
+
 /// Scales down, in place, those rows of `table` that `ids` name and whose p-norm is over
 /// `max_norm`.
 void renorm_rows(const Tensor& table, const Tensor& ids, double max_norm, double p);

@@ -28,6 +28,10 @@ class Groups {
   const int64_t* starts() const { return starts_.data<int64_t>(); }
   int64_t start(int64_t group) const { return starts()[group]; }
 
+  /// The same two as int64 vectors, on the same memory.
+  Array slot_vector() const { return slots_.slice(0, 0, start(size_)); }
+  Array start_vector() const { return starts_.slice(0, 0, size_ + 1); }
+
  private:
   template <class Entry>
   void build(const Array& rows, int row_bits, int slot_bits, Share share);

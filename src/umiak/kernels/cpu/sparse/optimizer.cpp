@@ -5,6 +5,7 @@
 #include "umiak/core/parallel.h"
 #include "umiak/kernels/cpu/backend.h"
 #include "umiak/kernels/cpu/shape/move.h"
+#include "umiak/kernels/cpu/sparse/tables.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "umiak/kernels/cpu/sparse/optimizer.cpp"
@@ -21,6 +22,8 @@ constexpr int64_t kGrain = 16384;
 
 /// A 16-bit parameter is widened, updated and rounded this many elements at a time.
 constexpr int64_t kBlock = 1024;
+
+using Rounding = std::optional<StochasticRounding>;
 
 template <class T>
 using State = std::array<T*, 3>;
@@ -95,8 +98,9 @@ double number_in(const Array& x) { return Scalar::load(x.data(), x.dtype()).real
 template <class T, class Rule>
 class Weights {
  public:
-  Weights(const Update& update, const Rule& rule, double rate)
+  Weights(const Update& update, const Rule& rule, double rate, Rounding rounding)
       : rule_(rule),
+        rounding_(rounding),
         rate_(rate),
         scale_(number_in(update.grad_scale)),
         l1_(update.l1),
@@ -153,11 +157,17 @@ class Weights {
                   self.dtype_)({{.data = {wide, narrow}, .step = {1, 1}, .length = length}});
       }
       self.descend(weights, first, grad != nullptr ? grad + done : nullptr, length);
+      if (const Rounding round = self.rounding_) {
+        for (int64_t i = 0; i < length; ++i) {
+          weights[i] = (*round)(static_cast<float>(weights[i]), self.dtype_);
+        }
+      }
       mover_for(self.dtype_, precise)({{.data = {narrow, wide}, .step = {1, 1}, .length = length}});
     }
   }
 
   Rule rule_;
+  Rounding rounding_;
   double rate_;
   double scale_;
   double l1_;
@@ -172,9 +182,9 @@ class Weights {
 template <class T, class Rule>
 class Stepper {
  public:
-  Stepper(const Update& update, const Rule& rule, double rate)
+  Stepper(const Update& update, const Rule& rule, double rate, Rounding rounding)
       : update_(update),
-        weights_(update, rule, rate),
+        weights_(update, rule, rate, rounding),
         width_(update.rows.has_data() ? update.param.size() / update.param.shape(0) : 1) {}
 
   void run() const {
@@ -233,31 +243,38 @@ class Stepper {
 };
 
 template <class Rule>
-void step_with(const Update& update, const Rule& rule, double rate) {
+void step_with(const Update& update, const Rule& rule, double rate, Rounding rounding) {
   if (update.param.size() == 0) return;
   if (update.param.dtype() == DType::Float64)
-    return Stepper<double, Rule>(update, rule, rate).run();
-  Stepper<float, Rule>(update, rule, rate).run();
+    return Stepper<double, Rule>(update, rule, rate, rounding).run();
+  Stepper<float, Rule>(update, rule, rate, rounding).run();
 }
 
-void step_with(const Update& update, Adam rule, double rate) {
+void step_with(const Update& update, Adam rule, double rate, Rounding rounding) {
   const auto& [first, second] = update.powers;
   const CorrectedAdam<double> corrected(rule, rate, number_in(first), number_in(second));
   rule.epsilon = corrected.epsilon;
   rule.weight_decay = corrected.decay;
-  step_with<Adam>(update, rule, corrected.rate);
+  step_with<Adam>(update, rule, corrected.rate, rounding);
   copies().fill(number_in(first) * rule.beta1, first);
   copies().fill(number_in(second) * rule.beta2, second);
 }
 
-void optimize(const Update& update) {
-  std::visit([&](const auto& rule) { step_with(update, rule, number_in(update.learning_rate)); },
-             update.rule);
+void step_by_rule(const Update& update, Rounding rounding) {
+  const double rate = number_in(update.learning_rate);
+  std::visit([&](const auto& rule) { step_with(update, rule, rate, rounding); }, update.rule);
+}
+
+void optimize(const Update& update) { step_by_rule(update, std::nullopt); }
+
+void optimize_rounding(const Update& update, StochasticRounding rounding) {
+  step_by_rule(update, rounding);
 }
 
 }  // namespace
 
 void install_optimizer(OptimizerKernels& table) { table.optimize.function = optimize; }
+void install_rounding(TableKernels& table) { table.optimize_rounding.function = optimize_rounding; }
 
 }  // namespace umiak::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -266,8 +283,10 @@ HWY_AFTER_NAMESPACE();
 namespace umiak::cpu {
 
 HWY_EXPORT(install_optimizer);
+HWY_EXPORT(install_rounding);
 
 void install(OptimizerKernels& table) { HWY_DYNAMIC_DISPATCH(install_optimizer)(table); }
+void install_rounding(TableKernels& table) { HWY_DYNAMIC_DISPATCH(install_rounding)(table); }
 
 }  // namespace umiak::cpu
 #endif

@@ -1,0 +1,157 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstring>
+#include <memory>
+#include <span>
+
+#include "umiak/core/id_hash.h"
+#include "umiak/core/pages.h"
+
+namespace umiak {
+
+/// The ids that are worth a thread.
+inline constexpr int64_t kProbeGrain = 8192;
+
+/// Finds ids in a list that somebody else keeps, by open addressing with linear probing. It lies in
+/// host memory, takes 11 to 16 bytes an id, and grows a little with each id that it is given.
+class IdIndex {
+ public:
+  static constexpr int64_t kAbsent = -1;
+
+  /// The id of each row.
+  struct List {
+    const int64_t* first = nullptr;
+    int64_t stride = 1;
+
+    const int64_t& operator[](int64_t row) const { return first[row * stride]; }
+  };
+
+  int64_t size() const { return size_; }
+
+  /// Must come before so many ids are added.
+  void reserve(int64_t more);
+
+  void prefetch(int64_t id) const {
+    const IndexEntry* home = home_of(IndexEntry::tag_of(id));
+    __builtin_prefetch(home);
+    __builtin_prefetch(home + kWindow - 1);
+  }
+
+  int64_t find(int64_t id, List list) const { return search(id, list).row(); }
+
+  /// Returns the id's row. If it has none, it gets the one that `new_row()` gives.
+  template <class NewRow>
+  int64_t find_or_add(int64_t id, List list, NewRow new_row) {
+    IndexEntry& entry = search(id, list);
+    if (entry.is_free()) {
+      const int64_t row = new_row();
+      if (row == kAbsent) return row;
+      entry = IndexEntry::of(IndexEntry::tag_of(id), row);
+      ++size_;
+    }
+    return entry.row();
+  }
+
+  /// Takes in the rows of a plain list from `first` on. An id that repeats keeps its first row.
+  void extend(std::span<const int64_t> ids, int64_t first = 0);
+
+  /// The id must be there.
+  void erase(int64_t id, List list);
+
+  /// Calls `visit(i, row)` for each i in [begin, end), with that row of the list in the cache.
+  template <class Visit>
+  void find_each(const int64_t* ids, int64_t begin, int64_t end, List list, Visit visit) const {
+    // In a large table, both an id's entry and its row miss the caches. Each is fetched this many
+    // ids before it is read.
+    constexpr int64_t kLag = 16;
+    std::array<const IndexEntry*, 2 * kLag> homes;
+    std::array<uint32_t, 2 * kLag> tags;
+    std::array<int64_t, 2 * kLag> guesses;
+    const auto turn = [](int64_t i) { return static_cast<size_t>(i) % (2 * kLag); };
+    for (int64_t i = begin - 2 * kLag; i < end; ++i) {
+      if (i >= begin) {
+        const int64_t row = guesses[turn(i)];
+        visit(i, row != kAbsent && list[row] == ids[i] ? row : find(ids[i], list));
+      }
+      if (const int64_t near = i + kLag; near >= begin && near < end) {
+        const int64_t row = guesses[turn(near)] = guess(homes[turn(near)], tags[turn(near)]);
+        __builtin_prefetch(list.first + std::max<int64_t>(row, 0) * list.stride);
+      }
+      if (const int64_t far = i + 2 * kLag; far < end) {
+        const IndexEntry* home = homes[turn(far)] =
+            home_of(tags[turn(far)] = IndexEntry::tag_of(ids[far]));
+        __builtin_prefetch(home);
+        __builtin_prefetch(home + kWindow - 1);
+      }
+    }
+  }
+
+  /// Calls `visit(i)` for each i below `count`, with the entry for `id_at(i)` in the cache.
+  template <class IdAt, class Visit>
+  void each(int64_t count, IdAt id_at, Visit visit) const {
+    constexpr int64_t kAhead = 24;
+    for (int64_t i = -kAhead; i < count; ++i) {
+      if (i + kAhead < count) prefetch(id_at(i + kAhead));
+      if (i >= 0) visit(i);
+    }
+  }
+
+ private:
+  /// Nineteen ids in twenty lie within so many entries of their homes.
+  static constexpr int64_t kWindow = 8;
+
+  /// A search never wraps around: as many entries again follow the last home, nearly all unused.
+  struct Entries {
+    explicit Entries(int64_t count = 0);
+
+    IndexEntry* home_of(uint32_t tag) const { return first + IndexEntry::home_of(tag, homes); }
+
+    std::unique_ptr<Pages> pages;
+    IndexEntry* first;
+    int64_t homes;
+  };
+
+  const Entries& entries_for(uint32_t tag) const {
+    return IndexEntry::home_of(tag, old_.homes) < moved_ ? entries_ : old_;
+  }
+  IndexEntry* home_of(uint32_t tag) const { return entries_for(tag).home_of(tag); }
+
+  /// The entry that holds the id, or the free one where it belongs.
+  IndexEntry& search(int64_t id, List list) const {
+    const uint32_t tag = IndexEntry::tag_of(id);
+    IndexEntry* entry = home_of(tag);
+    while (!entry->is_free() && (entry->tag() != tag || list[entry->row()] != id)) ++entry;
+    return *entry;
+  }
+
+  /// The row of the window's entry with that tag, without a branch that could be mispredicted.
+  static int64_t guess(const IndexEntry* home, uint32_t tag) {
+    using Words = uint32_t __attribute__((vector_size(16)));
+    using Pair = uint64_t __attribute__((vector_size(16)));
+    Pair found{};
+    for (int64_t i = 0; i < kWindow; i += 2) {
+      Pair pair;
+      std::memcpy(&pair, home + i, sizeof(pair));
+      const Pair matches = std::bit_cast<Pair>(std::bit_cast<Words>(pair) == tag) >> 32 & pair;
+      // Of two with one tag, either will do, but not a mixture.
+      found =
+          std::bit_cast<Pair>(std::bit_cast<Words>(matches) == 0 ? std::bit_cast<Words>(found)
+                                                                 : std::bit_cast<Words>(matches));
+    }
+    return static_cast<int64_t>(std::max(found[0], found[1])) - 1;
+  }
+
+  /// Moves on by at least so many of the old entries.
+  void move_entries(int64_t count);
+
+  Entries entries_;
+  /// While it grows, the tags whose old homes are not below `moved_` are still here.
+  Entries old_;
+  int64_t moved_ = 1;
+  int64_t size_ = 0;
+};
+
+}  // namespace umiak

@@ -1,0 +1,81 @@
+#include "umiak/core/pages.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <system_error>
+
+#include "umiak/core/allocator.h"
+#include "umiak/core/error.h"
+
+namespace umiak {
+namespace {
+
+constexpr Check kCheck{"allocate"};
+constexpr size_t kHugePage = size_t{2} << 20;
+
+std::string reason(int code) { return std::generic_category().message(code); }
+
+int nameless_file(const std::string& directory) {
+  std::string path = directory + "/.umiak-rows-XXXXXX";
+  const int file = mkostemp(path.data(), O_CLOEXEC);
+  kCheck.value(file >= 0, "cannot make a file in ", directory, ": ", file < 0 ? reason(errno) : "");
+  unlink(path.c_str());
+  return file;
+}
+
+}  // namespace
+
+Pages::Pages(size_t size, const std::string& directory)
+    : directory_(directory),
+      file_(directory.empty() ? -1 : nameless_file(directory)),
+      size_(round_up(size, kHugePage)) {
+  const int kind = file_ < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED;
+  base_ = mmap(nullptr, size_ + kHugePage, PROT_NONE, kind, file_, 0);
+  if (base_ == MAP_FAILED) {
+    if (file_ >= 0) close(file_);
+    kCheck.fail(ErrorKind::Memory, "cannot reserve ", size, " bytes of address space");
+  }
+  data_ = static_cast<std::byte*>(base_);
+  if (file_ >= 0) {
+    madvise(data_, size_, MADV_RANDOM);
+    return;
+  }
+  const auto address = reinterpret_cast<uintptr_t>(base_);
+  data_ += round_up(address, kHugePage) - address;
+  if (size >= kHugePage) madvise(data_, size_, MADV_HUGEPAGE);
+}
+
+Pages::~Pages() {
+  munmap(base_, size_ + kHugePage);
+  if (file_ >= 0) close(file_);
+}
+
+void Pages::commit(size_t bytes) {
+  if (bytes <= committed_) return;
+  const size_t more = round_up(bytes, kHugePage) - committed_;
+  // A write to a page for which the disk has no block would kill the process.
+  const int failure =
+      file_ < 0 ? 0
+                : posix_fallocate(file_, static_cast<off_t>(committed_), static_cast<off_t>(more));
+  if (failure != 0) {
+    kCheck.fail(ErrorKind::Memory, "cannot keep ", bytes, " bytes in ", directory_, ": ",
+                reason(failure));
+  }
+  if (mprotect(data_ + committed_, more, PROT_READ | PROT_WRITE) != 0) {
+    kCheck.fail(ErrorKind::Memory, "cannot allocate ", bytes, " bytes of host memory");
+  }
+  committed_ += more;
+}
+
+void Pages::discard(size_t bytes) {
+  const size_t end = bytes / kHugePage * kHugePage;
+  if (end <= discarded_) return;
+  madvise(data_ + discarded_, end - discarded_, MADV_DONTNEED);
+  discarded_ = end;
+}
+
+}  // namespace umiak

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "umiak/kernels/tables.h"
+
+namespace umiak::cpu {
+
+std::unique_ptr<Roster> make_roster(const RosterSettings& settings, const Array& records);
+void install(TableKernels& table);
+void install_bags(TableKernels& table);
+void install_rounding(TableKernels& table);
+
+}  // namespace umiak::cpu

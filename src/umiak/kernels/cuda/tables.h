@@ -1,0 +1,10 @@
+#pragma once
+
+#include "umiak/kernels/tables.h"
+
+namespace umiak::cuda {
+
+std::unique_ptr<Roster> make_roster(const RosterSettings& settings, const Array& records);
+void optimize_rounding(const Update& update, StochasticRounding rounding);
+
+}  // namespace umiak::cuda

@@ -1,0 +1,68 @@
+#include "umiak/kernels/growing_array.h"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace umiak {
+namespace {
+
+/// Up to this size, a copy takes no longer than a page fault does.
+constexpr size_t kLargestCopied = size_t{1} << 20;
+
+/// What one array reserves of the 128 TiB that a process has, unless it needs more.
+constexpr size_t kMostInMemory = size_t{256} << 30;
+constexpr size_t kMostInAFile = size_t{2} << 40;
+
+size_t fair_share(bool is_in_a_file) {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) return 0;
+  const auto memory = static_cast<size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  return is_in_a_file ? kMostInAFile : std::min(memory, kMostInMemory);
+}
+
+size_t bytes_of(const Spec& spec) {
+  return static_cast<size_t>(element_count(spec.shape) * item_size(spec.dtype));
+}
+
+}  // namespace
+
+GrowingArray::GrowingArray(const CopyKernels& on, const Spec& largest, Place place,
+                           std::string directory)
+    : on_(&on),
+      most_(largest.shape[0]),
+      place_(place),
+      directory_(std::move(directory)),
+      room_({largest.shape.replace(0, 0), largest.dtype}, place) {}
+
+void GrowingArray::reserve(int64_t height) {
+  const int64_t had = room_.shape(0);
+  if (height <= had) return;
+  const int64_t ample = std::max(height, std::min(had + had / (pages_ ? 16 : 2), most_));
+  const Spec spec{room_.shape().replace(0, ample), dtype()};
+  const size_t bytes = bytes_of(spec);
+  if (pages_ && bytes <= pages_->size()) {
+    pages_->commit(bytes);
+    room_ = room_.strided(spec.shape, room_.strides());
+    return;
+  }
+  const bool is_mapped = place_.is_cpu() && (bytes > kLargestCopied || !directory_.empty());
+  const Array larger = is_mapped ? mapped(spec, bytes) : on_->zeros(spec, place_);
+  on_->copy(room_, larger.slice(0, 0, had));
+  room_ = larger;
+}
+
+Array GrowingArray::mapped(const Spec& spec, size_t bytes) {
+  const size_t share = std::max(fair_share(!directory_.empty()), 2 * bytes);
+  const size_t row = std::max<size_t>(bytes / static_cast<size_t>(spec.shape[0]), 1);
+  const size_t rows = std::min(share / row, static_cast<size_t>(most_));
+  auto pages = std::make_shared<Pages>(std::max(rows * row, bytes), directory_);
+  pages->commit(bytes);
+  pages_ = pages;
+  std::byte* data = pages->data();
+  return {std::make_shared<Storage>(data, place_, std::move(pages)), data, spec,
+          contiguous_strides(spec.shape)};
+}
+
+}  // namespace umiak

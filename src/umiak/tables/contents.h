@@ -1,0 +1,68 @@
+#pragma once
+
+// What lies behind an EmbeddingTable's lock.
+
+#include "umiak/kernels/backend.h"
+#include "umiak/kernels/growing_array.h"
+#include "umiak/tables/embedding_table.h"
+#include "umiak/tables/marks.h"
+
+namespace umiak {
+
+inline constexpr Check kTableCheck{"HashEmbedding"};
+
+struct TableContents {
+  struct Column {
+    StateColumn kind;
+    GrowingArray values;
+  };
+
+  /// An empty table.
+  TableContents(TableSettings given, Place wanted);
+
+  Roster& roster(EmbeddingTable::Part part) const {
+    return part == EmbeddingTable::Part::Rows ? *members : *candidates;
+  }
+  RosterSettings roster_settings(EmbeddingTable::Part part) const;
+  int64_t height() const { return members->height(); }
+  uint32_t now() const { return static_cast<uint32_t>(steps); }
+
+  GrowingArray new_array(int64_t width, DType dtype) const;
+  void add_column(const std::string& name, const StateColumn& kind);
+  Column& column(const std::string& name);
+
+  /// A copy on another place, with those rows.
+  std::unique_ptr<TableContents> moved(Place to, const Array& values);
+
+  /// Gives rows to the ids at those positions, as `Roster::add` does, with their first values.
+  /// Without `draws`, the caller writes the rows themselves.
+  IdRows add(const IdRows& batch, const Array& positions, bool draws);
+
+  /// Zeroes the rows and their state.
+  void clear(const Array& which);
+
+  /// Learns whether somebody has written to the rows through a tensor.
+  void notice_writes();
+
+  /// Takes the writes so far as known, and makes sure that row 0 is zero.
+  void accept_writes();
+
+  /// Must come before the table's own writes.
+  void prepare_write();
+
+  TableSettings settings;
+  Place place;
+  const Backend& on;
+  const TableKernels& kernels;
+  std::unique_ptr<Roster> members;
+  std::unique_ptr<Roster> candidates;
+  GrowingArray rows;
+  std::map<std::string, Column> columns;
+  Marks marks;
+  int64_t steps = 0;
+  int64_t generation = 0;
+  /// That of the rows' storage, after the last write that the table knows of.
+  int64_t version = 0;
+};
+
+}  // namespace umiak

@@ -1,0 +1,3 @@
+from tests.distributed.conftest import job, launch
+
+__all__ = ["job", "launch"]

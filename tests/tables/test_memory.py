@@ -1,0 +1,121 @@
+"""The ways to bound a table's memory."""
+
+import os
+import resource
+import signal
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import umiak
+from tests.tables.training import assert_close, ids_in, rows_in, step
+from umiak import nn, optimizer, to_tensor
+from umiak.nn import HashEmbedding
+
+
+def with_sgd(width=1, **options):
+    table = HashEmbedding(width, **options)
+    return table, optimizer.SGD(0.1, table.parameters())
+
+
+@pytest.mark.parametrize(("order", "kept"), [("age", [2, 3, 4]), ("frequency", [1, 3, 4])])
+def test_a_full_table_evicts_its_oldest_or_rarest(order, kept):
+    table, sgd = with_sgd(capacity=3, evict_by=order)
+    for ids in [1], [1], [1], [2] * 9, [3], [4, 4]:
+        step(table, sgd, ids)
+    assert (ids_in(table), len(table.weight)) == (kept, 4)
+    assert_close(rows_in(table, [4]), HashEmbedding(1)(to_tensor([4])).numpy() * 0.6 + 0.4)
+
+
+def test_the_ids_of_a_step_never_evict_each_other():
+    table, sgd = with_sgd(capacity=2, init_range=1)
+    step(table, sgd, [1, 2])
+    assert table(to_tensor([3, 4, 2, 5])).numpy().any(1).tolist() == [True, False, True, False]
+    with pytest.raises(ValueError, match="3 ids do not fit its capacity of 2"):
+        table.set_rows(to_tensor([2, 9]), umiak.ones([2, 1]))
+    assert ids_in(table) == [2, 3]
+
+
+def test_a_large_table_evicts_from_a_sample_and_keeps_its_popular_ids():
+    table, sgd = with_sgd(capacity=20_000, evict_by="frequency")
+    for turn in range(60):
+        step(table, sgd, np.r_[1000 + 500 * turn : 1500 + 500 * turn, : 1000 * (turn < 3)])
+    assert (table.num_embeddings, ids_in(table)[:1000]) == (20_000, list(range(1000)))
+
+
+def test_the_oldest_candidates_give_way():
+    table, sgd = with_sgd(admit_after=2, max_candidates=2)
+    for ids in [1], [2], [3], [2], [1]:
+        step(table, sgd, ids)
+    assert (ids_in(table), table._table.core.candidate_count()) == ([2], 2)
+
+
+@pytest.mark.parametrize("decay", [0, 0.1])
+@pytest.mark.parametrize("kind", ["hashed", "sparse", "dense"])
+def test_row_wise_adagrad_has_one_moment_for_each_row(kind, decay, rng):
+    rows, moments = rng.standard_normal((4, 3), "float32"), np.full((4, 1), 0.5)
+    if kind == "hashed":
+        table = HashEmbedding(3)
+        table.set_rows(umiak.arange(4), to_tensor(rows))
+    else:
+        table = nn.Embedding(4, 3, sparse=kind == "sparse")
+        table.weight.set_value(rows)
+    rule = optimizer.RowWiseAdagrad(
+        0.1, 1e-3, table.parameters(), decay, initial_accumulator_value=0.5
+    )
+    for ids in [2, 0, 2], [1, 2]:
+        step(table, rule, ids)
+        rule.set_state_dict(rule.state_dict())
+        counts = np.bincount(ids, minlength=4)[:, None]
+        grad = 2 * (rows - 1) * counts + decay * rows * ((counts > 0) | (kind == "dense"))
+        moments += np.square(grad).mean(1, keepdims=True)
+        rows = rows - 0.1 * grad / (np.sqrt(moments) + 1e-3)
+    assert_close(table(umiak.arange(4)), rows)
+    assert rule._states[table.weight]["moment"].shape[1:] == [1]
+
+
+@pytest.mark.parametrize("rule", [optimizer.SGD, optimizer.Adam, optimizer.RowWiseAdagrad])
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+def test_steps_too_small_for_16_bits_add_up_on_average(dtype, rule, rng):
+    def moved(dtype):
+        table = HashEmbedding(50, dtype=dtype, weight_attr=nn.initializer.Uniform(1.1, 1.9))
+        before = table(umiak.arange(801)).astype("float64").numpy()
+        small = rule(2e-4, parameters=table.parameters())
+        for grad in grads:
+            table(umiak.arange(800)).backward(to_tensor(grad, dtype))
+            small.step(), small.clear_grad()
+        return before - rows_in(table, range(801))
+
+    grads = rng.uniform(0.5, 1.5, (20, 800, 50))
+    rounded = moved(dtype)
+    assert rounded.mean() == pytest.approx(moved("float32").mean(), 0.05)
+    assert (rounded.min(), rounded[800].any()) == (0, False)
+
+
+def test_rows_in_a_file_train_alike_and_leave_nothing_behind(tmp_path):
+    tables = HashEmbedding(8, directory=tmp_path), HashEmbedding(8)
+    for table in tables:
+        adam = optimizer.Adam(0.1, parameters=table.parameters(), lazy_mode=True)
+        for end in 10, 100_000:
+            step(table, adam, range(end))
+        if table is tables[0]:
+            maps = Path("/proc/self/maps").read_text().splitlines()
+            files = {x.split()[4] for x in maps if str(tmp_path) in x}
+    assert_close(*(rows_in(table, range(0, 100_000, 7)) for table in tables))
+    assert (len(files), os.listdir(tmp_path)) == (3, [])
+
+
+def test_a_file_that_cannot_grow_raises_and_loses_nothing(tmp_path):
+    table = HashEmbedding(256, directory=tmp_path)
+    before = table(to_tensor([-1])).numpy()
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    handler = signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (4 << 20, limits[1]))
+    try:
+        with pytest.raises(MemoryError, match=f"cannot keep .* bytes in {tmp_path}"):
+            table(umiak.arange(10_000))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        signal.signal(signal.SIGXFSZ, handler)
+    assert (ids_in(table), table(to_tensor([-1])).tolist()) == ([-1], before.tolist())
