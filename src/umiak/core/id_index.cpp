@@ -16,7 +16,7 @@ constexpr int64_t kPace = 8;
 }  // namespace
 
 IdIndex::Entries::Entries(int64_t count) : homes(count) {
-  static std::array<IndexEntry, kWindow> none;
+  static std::array<IndexEntry, kLine> none;
   first = none.data();
   if (count == 0) return;
   pages = std::make_unique<Pages>(static_cast<size_t>(2 * count) * sizeof(IndexEntry));

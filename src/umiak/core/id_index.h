@@ -34,12 +34,6 @@ class IdIndex {
   /// Must come before so many ids are added.
   void reserve(int64_t more);
 
-  void prefetch(int64_t id) const {
-    const IndexEntry* home = home_of(IndexEntry::tag_of(id));
-    __builtin_prefetch(home);
-    __builtin_prefetch(home + kWindow - 1);
-  }
-
   int64_t find(int64_t id, List list) const { return search(id, list).row(); }
 
   /// Returns the id's row. If it has none, it gets the one that `new_row()` gives.
@@ -64,28 +58,37 @@ class IdIndex {
   /// Calls `visit(i, row)` for each i in [begin, end), with that row of the list in the cache.
   template <class Visit>
   void find_each(const int64_t* ids, int64_t begin, int64_t end, List list, Visit visit) const {
-    // In a large table, both an id's entry and its row miss the caches. Each is fetched this many
-    // ids before it is read.
+    // In a large table, an id's line of entries misses the caches, and so does its row, and now and
+    // then the next line. Each is fetched this many ids before it is read.
     constexpr int64_t kLag = 16;
-    std::array<const IndexEntry*, 2 * kLag> homes;
-    std::array<uint32_t, 2 * kLag> tags;
-    std::array<int64_t, 2 * kLag> guesses;
-    const auto turn = [](int64_t i) { return static_cast<size_t>(i) % (2 * kLag); };
-    for (int64_t i = begin - 2 * kLag; i < end; ++i) {
-      if (i >= begin) {
-        const int64_t row = guesses[turn(i)];
-        visit(i, row != kAbsent && list[row] == ids[i] ? row : find(ids[i], list));
+    struct Search {
+      const IndexEntry* line;
+      uint32_t tag;
+      int64_t row;
+    };
+    std::array<Search, 4 * kLag> searches;
+    const auto search_for = [&](int64_t i) -> Search& { return searches[i & (4 * kLag - 1)]; };
+    const auto is_listed = [&](int64_t i) { return i >= begin && i < end; };
+    for (int64_t i = begin - 3 * kLag; i < end; ++i) {
+      if (is_listed(i + 3 * kLag)) {
+        const uint32_t tag = IndexEntry::tag_of(ids[i + 3 * kLag]);
+        prefetch((search_for(i + 3 * kLag) = {home_of(tag), tag, kAbsent}).line);
       }
-      if (const int64_t near = i + kLag; near >= begin && near < end) {
-        const int64_t row = guesses[turn(near)] = guess(homes[turn(near)], tags[turn(near)]);
-        __builtin_prefetch(list.first + std::max<int64_t>(row, 0) * list.stride);
+      if (is_listed(i + 2 * kLag)) {
+        Search& next = search_for(i + 2 * kLag);
+        next.row = guess(next.line, next.tag);
+        if (next.row == kAbsent && !next.line[kLine - 1].is_free()) prefetch(next.line += kLine);
       }
-      if (const int64_t far = i + 2 * kLag; far < end) {
-        const IndexEntry* home = homes[turn(far)] =
-            home_of(tags[turn(far)] = IndexEntry::tag_of(ids[far]));
-        __builtin_prefetch(home);
-        __builtin_prefetch(home + kWindow - 1);
+      if (is_listed(i + kLag)) {
+        Search& next = search_for(i + kLag);
+        if (next.row == kAbsent) next.row = guess(next.line, next.tag);
+        if (next.row != kAbsent) prefetch(&list[next.row]);
       }
+      if (i < begin) continue;
+      const Search& own = search_for(i);
+      const bool is_known =
+          own.row == kAbsent ? own.line[kLine - 1].is_free() : list[own.row] == ids[i];
+      visit(i, is_known ? own.row : find(ids[i], list));
     }
   }
 
@@ -94,20 +97,26 @@ class IdIndex {
   void each(int64_t count, IdAt id_at, Visit visit) const {
     constexpr int64_t kAhead = 24;
     for (int64_t i = -kAhead; i < count; ++i) {
-      if (i + kAhead < count) prefetch(id_at(i + kAhead));
+      if (i + kAhead < count) prefetch(home_of(IndexEntry::tag_of(id_at(i + kAhead))));
       if (i >= 0) visit(i);
     }
   }
 
  private:
-  /// Nineteen ids in twenty lie within so many entries of their homes.
-  static constexpr int64_t kWindow = 8;
+  /// A search starts at the first of a cache line's entries, and nearly always ends in that line.
+  static constexpr int64_t kLine = 8;
+
+  [[gnu::always_inline]] static void prefetch(const void* address) {
+    __builtin_prefetch(address);
+    asm volatile("");  // GCC drops a function that does nothing but prefetch.
+  }
 
   /// A search never wraps around: as many entries again follow the last home, nearly all unused.
   struct Entries {
     explicit Entries(int64_t count = 0);
 
-    IndexEntry* home_of(uint32_t tag) const { return first + IndexEntry::home_of(tag, homes); }
+    int64_t offset_of(uint32_t tag) const { return IndexEntry::home_of(tag, homes) & -kLine; }
+    IndexEntry* home_of(uint32_t tag) const { return first + offset_of(tag); }
 
     std::unique_ptr<Pages> pages;
     IndexEntry* first;
@@ -115,7 +124,7 @@ class IdIndex {
   };
 
   const Entries& entries_for(uint32_t tag) const {
-    return IndexEntry::home_of(tag, old_.homes) < moved_ ? entries_ : old_;
+    return old_.offset_of(tag) < moved_ ? entries_ : old_;
   }
   IndexEntry* home_of(uint32_t tag) const { return entries_for(tag).home_of(tag); }
 
@@ -127,12 +136,12 @@ class IdIndex {
     return *entry;
   }
 
-  /// The row of the window's entry with that tag, without a branch that could be mispredicted.
+  /// The row of the line's entry with that tag, without a branch that could be mispredicted.
   static int64_t guess(const IndexEntry* home, uint32_t tag) {
     using Words = uint32_t __attribute__((vector_size(16)));
     using Pair = uint64_t __attribute__((vector_size(16)));
     Pair found{};
-    for (int64_t i = 0; i < kWindow; i += 2) {
+    for (int64_t i = 0; i < kLine; i += 2) {
       Pair pair;
       std::memcpy(&pair, home + i, sizeof(pair));
       const Pair matches = std::bit_cast<Pair>(std::bit_cast<Words>(pair) == tag) >> 32 & pair;

@@ -2,11 +2,14 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <cstdlib>
 #include <system_error>
+#include <utility>
+#include <vector>
 
 #include "umiak/core/allocator.h"
 #include "umiak/core/error.h"
@@ -69,6 +72,26 @@ void Pages::commit(size_t bytes) {
     kCheck.fail(ErrorKind::Memory, "cannot allocate ", bytes, " bytes of host memory");
   }
   committed_ += more;
+}
+
+void Pages::read_ahead(std::span<const int64_t> rows, size_t bytes) {
+  // Asking which pages are in memory takes a few nanoseconds for each, so it is left out until
+  // some have been seen not to be.
+  rusage usage{};
+  if (file_ < 0 || getrusage(RUSAGE_SELF, &usage) != 0) return;
+  if (std::exchange(faults_, usage.ru_majflt) == usage.ru_majflt && !was_short_) return;
+  const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+  std::vector<unsigned char> resident(committed_ / page);
+  was_short_ = false;
+  if (mincore(data_, committed_, resident.data()) != 0) return;
+  for (const int64_t row : rows) {
+    const size_t start = static_cast<size_t>(row) * bytes;
+    for (size_t at = start / page; at * page < start + bytes; ++at) {
+      if ((std::exchange(resident[at], 1) & 1) != 0) continue;
+      madvise(data_ + at * page, page, MADV_WILLNEED);
+      was_short_ = true;
+    }
+  }
 }
 
 void Pages::discard(size_t bytes) {

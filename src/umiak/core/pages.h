@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <span>
 #include <string>
 
 namespace umiak {
@@ -24,6 +26,10 @@ class Pages {
   /// Gives back the memory of the first `bytes`, which will not be read again.
   void discard(size_t bytes);
 
+  /// Has the disk start on those of the rows, of so many bytes, that it alone holds. Otherwise each
+  /// would be read when it is first touched, one after the other.
+  void read_ahead(std::span<const int64_t> rows, size_t bytes);
+
  private:
   std::string directory_;
   int file_ = -1;
@@ -32,6 +38,9 @@ class Pages {
   size_t size_;
   size_t committed_ = 0;
   size_t discarded_ = 0;
+  /// Whether the last `read_ahead` found any, and how often the process had waited for a disk then.
+  bool was_short_ = false;
+  int64_t faults_ = 0;
 };
 
 }  // namespace umiak

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "umiak/core/host_vector.h"
+
 namespace umiak {
 namespace {
 
@@ -51,6 +53,10 @@ void GrowingArray::reserve(int64_t height) {
   const Array larger = is_mapped ? mapped(spec, bytes) : on_->zeros(spec, place_);
   on_->copy(room_, larger.slice(0, 0, had));
   room_ = larger;
+}
+
+void GrowingArray::read_ahead(const Array& rows) const {
+  if (pages_) pages_->read_ahead(integers_of(rows), room_.stride(0) * room_.item_size());
 }
 
 Array GrowingArray::mapped(const Spec& spec, size_t bytes) {

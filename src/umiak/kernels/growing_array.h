@@ -23,6 +23,9 @@ class GrowingArray {
     return room_.slice(0, 0, height);
   }
 
+  /// See Pages.
+  void read_ahead(const Array& rows) const;
+
  private:
   Array mapped(const Spec& spec, size_t bytes);
 

@@ -38,12 +38,12 @@ struct FirstRows {
 };
 
 /// Rounds to one of the two nearest numbers of a 16-bit dtype, the nearer one the more often, so
-/// that small steps add up on average. The choice follows from the value and the key, and so does
-/// not depend on which row, rank or thread has the value.
+/// that small steps add up on average. The choice follows from the value, its column and the key,
+/// and so does not depend on which row, rank or thread has the value.
 struct StochasticRounding {
   uint32_t key = 0;
 
-  UMIAK_PORTABLE float operator()(float value, DType dtype) const {
+  UMIAK_PORTABLE float operator()(float value, uint32_t column, DType dtype) const {
     const auto bits = std::bit_cast<uint32_t>(value);
     const uint32_t digits = dtype == DType::Float16 ? 10 : 7;
     const uint32_t least = dtype == DType::Float16 ? 113 : 9;
@@ -51,7 +51,7 @@ struct StochasticRounding {
     const uint32_t spacing = (exponent > least ? exponent : least) - digits;
     const float units = value * std::bit_cast<float>((254 - spacing) << 23);
     const float below = math::floor(units);
-    uint32_t noise = (bits ^ key) * 0x9E3779B1U;
+    uint32_t noise = (bits ^ key) * 0x9E3779B1U + column * 0x7FEB352DU;
     noise = (noise ^ noise >> 16) * 0x85EBCA6BU;
     noise = (noise ^ noise >> 13) * 0xC2B2AE35U;
     const float draw = static_cast<float>(static_cast<int32_t>(noise >> 8)) * 0x1p-24F;
@@ -99,7 +99,7 @@ struct TableKernels {
   Kernel<SelectedRows(const Array& grad, const Bags& bags, int64_t height)> pool_bags_grad{
       "pool_bags_grad"};
 
-  /// As `optimize`, for a 16-bit parameter without master weights.
+  /// As `optimize`, for a 16-bit matrix without master weights.
   Kernel<void(const Update& update, StochasticRounding rounding)> optimize_rounding{
       "optimize_rounding"};
 };

@@ -220,8 +220,8 @@ std::shared_ptr<TableMark> EmbeddingTable::mark() {
 
 std::optional<Array> EmbeddingTable::erased_since(const TableMark& mark) {
   const std::scoped_lock lock(mutex_);
-  if (!contents_->marks.has(mark)) return std::nullopt;
   contents_->marks.collect_forgotten(*contents_);
+  if (!contents_->marks.has(mark)) return std::nullopt;
   return host_vector(mark.forgotten);
 }
 

@@ -80,7 +80,9 @@ int64_t EmbeddingTable::generation() const {
 
 Array EmbeddingTable::find(const Array& ids) {
   const std::scoped_lock lock(mutex_);
-  return contents_->members->find(ids, std::nullopt);
+  Array rows = contents_->members->find(ids, std::nullopt);
+  contents_->rows.read_ahead(rows);
+  return rows;
 }
 
 Array EmbeddingTable::touch(const Array& ids) {
@@ -92,6 +94,8 @@ Array EmbeddingTable::admit(const Array& ids, const Array& counts) {
   const std::scoped_lock lock(mutex_);
   TableContents& table = *contents_;
   const IdRows batch{ids, table.members->find(ids, table.now())};
+  table.rows.read_ahead(batch.rows);
+  for (const auto& [name, column] : table.columns) column.values.read_ahead(batch.rows);
   Array due = table.members->unknown(batch, notice_of(table));
   if (due.size() > 0 && table.settings.admit_after > 1) {
     // All sightings count before any id is admitted, so their order does not matter.

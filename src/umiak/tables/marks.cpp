@@ -64,6 +64,13 @@ void Marks::collect_forgotten(TableContents& table) {
       mark->forgotten.insert(mark->forgotten.end(), ids.begin(), ids.end());
     }
   }
+  // One that is never renewed would grow for ever, and the whole table is by now the smaller.
+  const int64_t most = table.height() + table.candidates->height() + kBlock;
+  for (const auto& mark : living()) {
+    if (std::ssize(mark->forgotten) <= most) continue;
+    *mark = {};
+    std::erase_if(marks_, [&](const auto& own) { return own.lock() == mark; });
+  }
 }
 
 std::vector<std::shared_ptr<TableMark>> Marks::living() const {

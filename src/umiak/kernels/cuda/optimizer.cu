@@ -136,6 +136,7 @@ class Weights {
   Weights(const Update& update, Rounding rounding)
       : rule_(update),
         rounds_(rounding.has_value()),
+        width_(rounding ? update.param.shape().back() : 1),
         rounding_(rounding.value_or(StochasticRounding{})),
         scale_(update.grad_scale),
         l1_(static_cast<T>(update.l1)),
@@ -163,7 +164,7 @@ class Weights {
     if (master_ != nullptr) store_pack(w, master_, at);
     if (rounds_) {
       UMIAK_UNROLL for (int k = 0; k < kPack; ++k) {
-        w[k] = rounding_(static_cast<float>(w[k]), param_.dtype());
+        w[k] = rounding_(static_cast<float>(w[k]), (at.offset + k) % width_, param_.dtype());
       }
     }
     param_.store(w, at);
@@ -174,6 +175,7 @@ class Weights {
 
   Rule<T> rule_;
   bool rounds_;
+  int64_t width_;
   StochasticRounding rounding_;
   Number<T> scale_;
   T l1_;

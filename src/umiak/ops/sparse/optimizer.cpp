@@ -107,7 +107,7 @@ struct Optimize {
     }
     if (grad.is_sparse()) update.rows = to_place(grad.sparse().rows, place);
     update.every_row = !rests_absent_rows(rule, l1 != 0 || l2 != 0);
-    if (rounding_seed && is_half(param.dtype()) && !update.master.has_data()) {
+    if (rounding_seed && is_half(param.dtype()) && param.rank() == 2 && !update.master.has_data()) {
       table_kernels(place).optimize_rounding(update, {IndexEntry::tag_of(*rounding_seed)});
     } else {
       on.optimize(update);

@@ -100,6 +100,7 @@ class Weights {
  public:
   Weights(const Update& update, const Rule& rule, double rate, Rounding rounding)
       : rule_(rule),
+        width_(rounding ? update.param.shape().back() : 1),
         rounding_(rounding),
         rate_(rate),
         scale_(number_in(update.grad_scale)),
@@ -157,16 +158,21 @@ class Weights {
                   self.dtype_)({{.data = {wide, narrow}, .step = {1, 1}, .length = length}});
       }
       self.descend(weights, first, grad != nullptr ? grad + done : nullptr, length);
-      if (const Rounding round = self.rounding_) {
-        for (int64_t i = 0; i < length; ++i) {
-          weights[i] = (*round)(static_cast<float>(weights[i]), self.dtype_);
-        }
-      }
+      if (self.rounding_) self.round(weights, first % self.width_, length);
       mover_for(self.dtype_, precise)({{.data = {narrow, wide}, .step = {1, 1}, .length = length}});
     }
   }
 
+  void round(T* weights, int64_t column, int64_t count) const {
+    for (int64_t i = 0; i < count; column = 0) {
+      for (const int64_t end = std::min(count, i + width_ - column); i < end; ++i, ++column) {
+        weights[i] = (*rounding_)(static_cast<float>(weights[i]), column, dtype_);
+      }
+    }
+  }
+
   Rule rule_;
+  int64_t width_;
   Rounding rounding_;
   double rate_;
   double scale_;
