@@ -94,8 +94,11 @@ def test_nothing_remains_of_a_forgotten_id(way):
     adam = adam_for(table)
     table.set_rows(to_tensor([777]), umiak.full([1, 2], 1e4))
     step(table, adam, [777, 1])
-    table.erase(to_tensor([777] if way == "erase" else [5]))
-    step(table, adam, [1, 2] if way == "capacity" else [1])
+    adam.set_state_dict(adam.state_dict())
+    if way == "erase":
+        table.erase(to_tensor([777]))
+    else:
+        step(table, adam, [1, 2])
     held = [table.weight, *table._table.state_of(adam).values()]
     saved = [*table.state_dict().values(), *adam.state_dict().values()]
     assert max(float(x.abs().max()) for x in held + saved) < 100
@@ -134,7 +137,8 @@ def test_the_table_follows_its_layer_to_another_dtype():
     assert_close(after[:2], before)
 
 
-def test_a_subclasss_accumulator_starts_at_its_own_value_in_new_rows():
+@pytest.mark.parametrize("way", ["state_dict", "folder"])
+def test_a_subclasss_accumulator_goes_with_its_id(way, tmp_path):
     class Counting(optimizer.SGD):
         def _create_accumulators(self, block, parameters):
             for param in parameters:
@@ -146,9 +150,17 @@ def test_a_subclasss_accumulator_starts_at_its_own_value_in_new_rows():
 
     table = HashEmbedding(1)
     counting = Counting(0.1, table.parameters())
-    for ids in [1], [1, 2]:
+    for ids in [0, 1], [1, 2]:
         step(table, counting, ids)
-    assert counting._get_accumulator("count", table.weight)[1:3].tolist() == [[12], [11]]
+    table.erase(to_tensor([0]))
+    if way == "folder":
+        table.save(tmp_path, counting)
+        table.load(tmp_path, counting)
+    else:
+        counting.set_state_dict(counting.state_dict())
+    step(table, counting, [3])
+    rows = table._table.core.find(to_tensor([1, 2, 3]))
+    assert counting._get_accumulator("count", table.weight)[rows].tolist() == [[12], [11], [11]]
 
 
 def test_an_optimizers_state_goes_with_it():

@@ -150,8 +150,8 @@ class GrowingTable:
             self.weight.grad = _core.join_rows(slots[kept], values[kept], len(self.weight))
         elif grad is not None:
             grad[rows] = 0
-        # State that waits for the table would put the ids in the optimizer's next state dict.
-        self.restored.clear()
+        for optimizer, saved in list(self.restored.items()):
+            self.restored[optimizer] = _table_state.without(saved, ids)
         return erased
 
     # The optimizers' state
@@ -201,6 +201,12 @@ class GrowingTable:
         state: State = optimizer._new_state(self.weight, group, {}, like)
         if numbers:
             state = optimizer._new_state(self.weight, group, _matrices(state) | numbers, like)
+        if optimizer._has_own_step():  # Its own slots are known only once it has made them.
+            optimizer._start_states(group, [self.weight])
+            for slot, x in optimizer._states[self.weight].items():
+                first = x.detach()[:1] if x.ndim == 2 else numbers.get(slot, x).to(x.place).clone()
+                first.name = x.name
+                state.setdefault(slot, first)
         return state
 
     def _prefix(self, optimizer: Any) -> str:

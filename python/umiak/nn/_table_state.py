@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from umiak._core import Tensor, dtype_name, ops
 from umiak._parameters.optimizer_state import MASTER, ROW_IDS, State
 
@@ -36,11 +38,12 @@ def fitted(optimizer: Any, weight: Tensor, saved: State, core: Any) -> State:
     afresh. State without ids is taken row for row."""
     if not saved:
         return {}
-    group = optimizer._group_of(weight)
+    group, own = optimizer._group_of(weight), optimizer._own_slots()
     if ROW_IDS in saved:
-        rows, firsts = core.find(saved[ROW_IDS]), optimizer._slots(group)
+        rows, firsts = core.find(saved[ROW_IDS]), own | optimizer._slots(group)
         saved, shape = dict(saved), [len(rows) + 1, weight.shape[1]]
-        for slot in (saved.keys() & {*firsts, MASTER}) - set(optimizer._SCALAR_SLOTS):
+        numbers = {*optimizer._SCALAR_SLOTS, *(s for s in own if s in saved and saved[s].ndim != 2)}
+        for slot in (saved.keys() & {*firsts, MASTER}) - numbers:
             needed, _ = optimizer._slot_spec(slot, shape, weight.dtype, group)
             if (old := saved[slot]).shape != needed:
                 raise ValueError(
@@ -52,7 +55,16 @@ def fitted(optimizer: Any, weight: Tensor, saved: State, core: Any) -> State:
             saved[slot] = new
     state: State = optimizer._new_state(weight, group, saved)
     follow_weights(state, weight)
-    return state
+    return state | {slot: saved[slot].to(weight.place) for slot in own.keys() & saved.keys()}
+
+
+def without(saved: State, ids: Tensor) -> State:
+    """Returns saved state without that of the ids, as far as it names its own."""
+    if ROW_IDS not in saved:
+        return saved
+    kept = np.flatnonzero(~np.isin(saved[ROW_IDS].numpy(), ids.numpy()))
+    rest = rows_of(saved, ops.to_tensor(np.r_[0, kept + 1], place="cpu"))
+    return rest | {ROW_IDS: rest[ROW_IDS][ops.to_tensor(kept, place="cpu")]}
 
 
 def follow_weights(state: State, weight: Tensor) -> None:

@@ -360,10 +360,11 @@ class Optimizer(Subclassing):
     ) -> None:
         grad, rate, *_ = *values, rate
         table.refresh()
-        # A run that did not reach the table's lookups gives zeros, in its variable's shape.
         if grad.is_selected_rows():
             grad = _core.with_height(grad, len(table.weight))
-            self._apply_to_table(table, grad, rate, group, shared)
+        elif len(grad) == 1:  # The run did not reach a lookup, and this is its variable's shape.
+            return
+        self._apply_to_table(table, grad, rate, group, shared)
 
     def _apply_by_subclass(self, group: Group, pairs: Pairs, rate: Any) -> None:
         block, self._stepping = default_main_program().global_block(), (group, rate)
@@ -506,9 +507,8 @@ class Optimizer(Subclassing):
             for p, state in saved.items()
         }
         for param, state in states.items() if self._has_own_step() else ():
-            state |= {
-                slot: saved[param][slot].to(param.place) for slot in own & saved[param].keys()
-            }
+            slots = own & saved[param].keys() - state.keys()
+            state |= {slot: saved[param][slot].to(param.place) for slot in slots}
         if isinstance(self._learning_rate, LRScheduler) and SCHEDULE_KEY not in state_dict:
             raise ValueError(f"set_state_dict: the scheduler needs the key {SCHEDULE_KEY!r}")
         self._resume_schedule(state_dict)
