@@ -256,5 +256,5 @@ def test_fleet_refuses_what_it_lacks():
         strategy.recompute = True
     with pytest.raises(NotImplementedError, match="does not implement pp_degree"):
         strategy.hybrid_configs = {"pp_degree": 2}
-    with pytest.raises(NotImplementedError, match="no parameter servers"):
-        fleet.init()
+    with pytest.raises(NotImplementedError, match="does not implement use_gpu_graph"):
+        strategy.a_sync_configs = {"use_gpu_graph": 1}

@@ -1,5 +1,5 @@
 # Without sanitizers the targets are only objects, which lets clang-tidy read them.
-foreach(reader program tensors)
+foreach(reader program slots tensors)
   if(UMIAK_SANITIZE)
     add_executable(fuzz_${reader} ${reader}.cpp)
     target_link_options(fuzz_${reader} PRIVATE -fsanitize=fuzzer -static-libsan)

@@ -26,6 +26,7 @@ READERS = {
     ".pdshard": "embedding",
     ".pdtable": "embedding",
     ".idx": "idx",
+    ".slots": "slots",
 }
 PLAIN_DATA = [
     argparse.Namespace(out=Path("run"), began=datetime.datetime(2020, 1, 2), dtype=np.float32),
@@ -40,6 +41,7 @@ def samples():
         yield from ((".pdparams", pickle.dumps(value, protocol)) for value in PLAIN_DATA)
     image = bytes([0, 0, 8, 3, 0, 0, 0, 1, 0, 0, 0, 2, 0, 0, 0, 2, 1, 2, 3, 4])
     yield from [(".idx", image), (".idx", gzip.compress(image))]
+    yield ".slots", b"\xef\xbb\xbf1 a 2 -7 18446744073709551615 2 0.5 1e-60\r\n\n1 b 0 2 +1 nan"
     for path in TESTS.glob("*/saved/*/*"):
         yield path.suffix or path.name, path.read_bytes()
     for path in TESTS.glob("importing/*.tar.xz"):

@@ -214,6 +214,9 @@ class Program:
         self._before_run: list[Callable[[], object]] = []
         self._rates: list[Callable[[], float]] = []  # One for each optimizer that trains it.
         self._sources: list[Callable[[], Mapping[str, Any]]] = []  # They add to each run's feed.
+        self._functions: list[Callable[..., Any]] = []  # See `_kept`.
+        self._lookups: list[Any] = []  # Those of `sparse_embedding`.
+        self._fleet_opt: dict[str, Any] = {}  # What `train_from_dataset` dumps, and where.
         self._read_from_json = False  # Its operators then have forms that only umiak knows.
         self._pruned: frozenset[str] = frozenset()  # The variables that `_prune` left unused.
         self.random_seed = 0  # If it is not 0, fluid's initializers and dropout use it.
@@ -232,6 +235,13 @@ class Program:
         if program is None:
             raise ValueError(f"the program of variable {variable.name!r} no longer exists")
         return program
+
+    def _kept(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """Returns what an operator may hold in place of a function that leads back to the program.
+        The collector cannot see a cycle that passes through an operator."""
+        self._functions.append(function)
+        proxy: Callable[..., Any] = weakref.proxy(function)
+        return proxy
 
     def _optimized_guard(self, param_and_grads: object) -> AbstractContextManager[None]:
         """Is what a subclass of an optimizer puts around its ops."""
@@ -252,6 +262,9 @@ class Program:
         twin._before_run += self._before_run
         twin._rates += self._rates
         twin._sources += self._sources
+        twin._functions += self._functions
+        twin._lookups += [x._replace(grows=x.grows and not for_test) for x in self._lookups]
+        twin._fleet_opt.update(self._fleet_opt or {})
         twin._read_from_json = self._read_from_json
         twin._pruned, twin.random_seed = self._pruned, self.random_seed
         return twin
@@ -263,6 +276,7 @@ class Program:
         needed = _core.prune_program(twin._handle, names)
         twin._pruned |= twin.global_block().vars.keys() - set(needed)
         twin._parameters = {k: v for k, v in twin._parameters.items() if k not in twin._pruned}
+        twin._lookups = [x for x in twin._lookups if x.rows not in twin._pruned]
         return twin
 
     @property

@@ -15,9 +15,26 @@ _MP_OPS = " ".join(
 )
 _LAYERS = f"{_SPLIT}.layers distributed._random"
 _RECOMPUTE = _names("distributed._recompute", "recompute recompute_sequential")
+_ENTRIES = _names("static._entries", "CountFilterEntry ProbabilityEntry ShowClickEntry")
+_GENERATORS = _names(
+    "distributed._datasets.generators",
+    "DataGenerator MultiSlotDataGenerator MultiSlotStringDataGenerator",
+)
+DATASETS = f"""
+    {_names("distributed._datasets.base", "DatasetBase QueueDataset")}
+    {_names("distributed._datasets.in_memory", "DatasetFactory InMemoryDataset")}
+"""
 
 SECOND_PATHS: dict[str, str] = {
     "distributed": _names("distributed._placements", "Replicate Shard"),
+    "distributed.entry_attr": _ENTRIES,
+    "distributed.fleet.data_generator": _GENERATORS,
+    "distributed.fleet.data_generator.data_generator": _GENERATORS,
+    "distributed.fleet.dataset": DATASETS,
+    "distributed.fleet.dataset.dataset": DATASETS,
+    "distributed.fleet.metrics.metric": "distributed.fleet.metrics",
+    "distributed.fleet.utils.fs": "distributed.fleet._local_fs",
+    "fluid.incubate.data_generator": _GENERATORS,
     "distributed.collective": f"{_MP_OPS} {_names('_collective.group', 'Group new_group')}",
     "distributed.communication": "distributed",
     "distributed.communication.group": """
@@ -39,7 +56,9 @@ SECOND_PATHS: dict[str, str] = {
     "distributed.fleet.model": "distributed.fleet._models",
     "distributed.fleet.recompute": _RECOMPUTE,
     "distributed.fleet.recompute.recompute": "distributed._recompute",
-    "distributed.fleet.utils": "recompute=distributed._recompute.recompute",
+    "distributed.fleet.utils": """
+        recompute=distributed._recompute.recompute LocalFS=distributed.fleet._local_fs.LocalFS
+    """,
     "distributed.fleet.utils.hybrid_parallel_util": "distributed.fleet._replicas",
     "distributed.fleet.utils.log_util": "distributed.fleet._log",
     "distributed.fleet.utils.mix_precision_utils": "distributed.fleet._master_grads",
@@ -56,6 +75,7 @@ SECOND_PATHS: dict[str, str] = {
 
 _AUTO, _PIPELINES = "auto-parallel", "pipeline parallelism"
 _STAGES = "sharding beyond stage 1"
+_HADOOP = "a client of Hadoop's file system; use a mounted folder"
 
 ABSENT: dict[str, dict[str, str]] = {
     "distributed": {
@@ -80,5 +100,7 @@ ABSENT: dict[str, dict[str, str]] = {
     },
     "distributed.fleet.meta_parallel.sharding.group_sharded_utils": {_STAGES: "GroupShardedScaler"},
     "distributed.fleet.model": {_PIPELINES: "PipelineParallel"},
+    "distributed.fleet.utils": {_HADOOP: "HDFSClient"},
+    "distributed.fleet.utils.fs": {_HADOOP: "AFSClient HDFSClient"},
     "distributed.sharding": {_STAGES: "group_sharded_parallel"},
 }

@@ -55,7 +55,12 @@ SECOND_PATHS: dict[str, str] = {
         hessian=autograd.hessian jacobian=autograd.jacobian
     """,
     "autograd.py_layer": "autograd",
-    "base": "create_lod_tensor=fluid.data_feeder.create_lod_tensor",
+    "base": f"create_lod_tensor=fluid.data_feeder.create_lod_tensor {distributed.DATASETS}",
+    "base.dataset": distributed.DATASETS,
+    "base.executor": """
+        Executor=static.Executor FetchHandler=static._dataset_loop.FetchHandler
+        global_scope=static.global_scope scope_guard=static.scope_guard
+    """,
     "base.data_feeder": "base._checks",
     "base.framework": """
         static.framework framework _stride_in_no_check_dy2st_diff=_runtime.switches.unchecked_views
@@ -72,6 +77,8 @@ SECOND_PATHS: dict[str, str] = {
     "compat.nn.functional": "nn._torch_functional",
     "cuda": _TENSOR_TYPES,
     "device": _TENSOR_TYPES,
+    "fluid": distributed.DATASETS,
+    "fluid.dataset": distributed.DATASETS,
     "fluid.backward": "append_backward=static.append_backward gradients=static.gradients",
     "fluid.dygraph.layers": "Layer=fluid._layer.Layer",
     "fluid.dygraph.learning_rate_scheduler": "fluid._decays",
@@ -127,6 +134,7 @@ SECOND_PATHS: dict[str, str] = {
     **{f"optimizer.{name}": "optimizer" for name in _OPTIMIZER_MODULES.split()},
     "optimizer.lbfgs": "LBFGS=optimizer.LBFGS",
     "special": "expm1=expm1 logsumexp=logsumexp softmax=softmax",
+    "static.nn": "continuous_value_model=static._sparse_embedding.continuous_value_model",
     **{f"tensor.{name}": "tensor" for name in _TENSOR_MODULES.split()},
     "tensor.linalg": "linalg tensor",
     "utils.dlpack": "from_dlpack=from_dlpack to_dlpack=to_dlpack",
@@ -195,7 +203,6 @@ ABSENT: dict[str, dict[str, str]] = {
         """
     },
     "static.amp": {"mixed precision in programs": "CustomOpLists AutoMixedPrecisionLists decorate"},
-    "static.nn": {"the parameter server's tables": "sparse_embedding"},
     "sysconfig": {"custom operators": "get_include"},
     "utils.cpp_extension": {
         "custom operators": "CppExtension CUDAExtension get_build_directory load setup"

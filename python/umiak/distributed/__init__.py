@@ -28,11 +28,19 @@ from umiak._collective.group import (
 )
 from umiak._collective.job import ParallelEnv
 from umiak._collective.messages import irecv, isend, recv, send
+from umiak.distributed._datasets.base import QueueDataset
+from umiak.distributed._datasets.in_memory import InMemoryDataset
 from umiak.distributed._spawn import spawn
+from umiak.static._entries import CountFilterEntry, ProbabilityEntry, ShowClickEntry
 
 __all__ = [
+    "CountFilterEntry",
+    "InMemoryDataset",
     "ParallelEnv",
+    "ProbabilityEntry",
+    "QueueDataset",
     "ReduceOp",
+    "ShowClickEntry",
     "all_gather",
     "all_gather_object",
     "all_reduce",

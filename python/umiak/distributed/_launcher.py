@@ -2,8 +2,10 @@
 
 import os
 import shutil
+import subprocess
 import sys
 import sysconfig
+import tempfile
 from collections.abc import Sequence
 
 from umiak._runtime.startup import USABLE_CORES
@@ -17,6 +19,19 @@ _OUTER_JOB = (
     *("OMPI_MCA_plm", "OMPI_MCA_ras", "PRTE_MCA_plm", "PRTE_MCA_ras"),
     *("PMI_", "PMIX_NAMESPACE", "PMIX_RANK", "PMIX_SERVER_"),
 )
+# The file in which a server notes the folder that it would load, and that folder for the workers.
+WARM_START_NOTE, WARM_START = "UMIAK_WARM_START_NOTE", "UMIAK_WARM_START"
+
+
+def ask_server(program: Sequence[str]) -> dict[str, str]:
+    """Runs a program in the role of a server as far as `run_server`, and returns what its workers
+    need in their environment. A folder to start from is named only in that role."""
+    with tempfile.NamedTemporaryFile() as note:
+        role = {"TRAINING_ROLE": "PSERVER", WARM_START_NOTE: note.name}
+        environment = _environment(1) | {"PADDLE_TRAINERS_NUM": "1"} | role
+        if status := subprocess.call([sys.executable, *program], env=environment):
+            raise RuntimeError(f"umiak: in the role of a server, {program[0]} ended with {status}")
+        return {WARM_START: os.fsdecode(note.read())}
 
 
 def job_command(

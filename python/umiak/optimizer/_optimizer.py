@@ -48,6 +48,8 @@ class Optimizer(Subclassing):
     _EXCHANGES_GRADIENTS = False
     # The parameters that other ranks update, and keep the state of.
     _of_others: Collection[Tensor] = frozenset()
+    # What the step that it last appended to a program reads its rate from.
+    _program_rate: Tensor | None = None
 
     def __init__(
         self,
@@ -265,7 +267,7 @@ class Optimizer(Subclassing):
 
         # The rate is a constant of the program, which each run first brings up to date.
         with mode_guard(dynamic=True):
-            rate = ops.to_tensor(0, DataType.FLOAT64, "cpu")
+            rate = self._program_rate = ops.to_tensor(0, DataType.FLOAT64, "cpu")
         program._before_run.append(lambda: rate.fill_(self.get_lr()))
         program._rates.append(self.get_lr)
         first = len(program.global_block().ops)
@@ -345,7 +347,7 @@ class Optimizer(Subclassing):
             table.optimizers.add(self)
             inputs = [grad, rate] if isinstance(rate, Tensor) else [grad]
             step = partial(self._run_table_step, table, rate, group, shared)
-            _core.record_callback("table_step", step, inputs, 0)
+            _core.record_callback("table_step", Program._of(grad)._kept(step), inputs, 0)
             return
         state, weight = table.before_step(self), table.weight
         extra = {"master": state[MASTER]} if MASTER in state else {}

@@ -108,6 +108,11 @@ def _names(variables: Iterable[Tensor | str]) -> list[str]:
 def _persistables(caller: str, program: Program) -> dict[str, Tensor]:
     if not isinstance(program, Program):
         raise TypeError(f"{caller}: needs a Program, got {type(program).__name__}")
+    if program._lookups:
+        raise NotImplementedError(
+            f"{caller}: the table of a sparse_embedding lies outside the scope; call fleet.init(), "
+            "and use fleet.save_persistables and fleet.load_model"
+        )
     in_scope = {variable.name: variable for variable in program.list_vars() if variable.persistable}
     return in_scope | eager_state(caller, program)
 

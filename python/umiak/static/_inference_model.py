@@ -20,6 +20,7 @@ from umiak.static._model_files import (
     write_exports,
     write_model,
 )
+from umiak.static._server_tables import without_exchanges
 
 Variables: TypeAlias = Tensor | Sequence[Tensor]
 
@@ -31,7 +32,7 @@ def ends_of(
     program = default_main_program() if program is None else program
     if not isinstance(program, Program):
         raise TypeError(f"{caller}: needs a Program, got {type(program).__name__}")
-    twin = program.clone(for_test=True)
+    twin = without_exchanges(program)
 
     def names(argument: str, given: Any) -> list[str]:
         if not all(isinstance(x, Tensor) and x._is_symbol() for x in as_list(given)):

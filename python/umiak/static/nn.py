@@ -33,6 +33,7 @@ from umiak.static._sequences import (
     sequence_pool,
     sequence_softmax,
 )
+from umiak.static._sparse_embedding import look_up, sparse_embedding
 from umiak.utils import unique_name
 
 __all__ = [
@@ -60,6 +61,7 @@ __all__ = [
     "sequence_last_step",
     "sequence_pool",
     "sequence_softmax",
+    "sparse_embedding",
     "spectral_norm",
     "static_pylayer",
     "switch_case",
@@ -118,9 +120,12 @@ def embedding(
     param_attr: AttrLike = None,
     dtype: Any = "float32",
 ) -> Tensor:
-    """Returns the rows that `input` names, of a new table of shape `size`."""
+    """Returns the rows that `input` names, of a new table of shape `size`.
+
+    With `is_distributed`, the table is that of a `sparse_embedding`.
+    """
     if is_distributed:
-        raise NotImplementedError("embedding: umiak does not implement is_distributed")
+        return look_up("embedding", input, False, size, padding_idx, param_attr, dtype)
     if len(size) != 2:
         raise ValueError(f"embedding: size must be (rows, width), got {size}")
     owner = unique_name.generate("embedding")

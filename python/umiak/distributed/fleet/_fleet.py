@@ -11,6 +11,8 @@ from umiak.distributed._dgc import DGCMomentumOptimizer
 from umiak.distributed._random import model_parallel_random_seed
 from umiak.distributed.fleet._models import ShardingParallel, TensorParallel
 from umiak.distributed.fleet._optimizers import HybridParallelOptimizer
+from umiak.distributed.fleet._servers.mode import ServerMode
+from umiak.distributed.fleet._servers.training import ServerOptimizer
 from umiak.distributed.fleet._strategy import DistributedStrategy
 from umiak.distributed.fleet.base import topology
 from umiak.distributed.fleet.base.role_maker import PaddleCloudRoleMaker
@@ -23,14 +25,16 @@ from umiak.nn._layer import Layer
 from umiak.optimizer import Momentum, Optimizer
 
 
-class Fleet:
+class Fleet(ServerMode):
     """A job. The functions of `fleet` are the methods of one of these."""
 
     # It is missing until `init`, which programs test for.
     _hcg: HybridCommunicateGroup
 
     def __init__(self) -> None:
+        super().__init__()
         self._user_defined_strategy = DistributedStrategy()
+        self._distributed: Any = None
 
     def init(
         self,
@@ -40,11 +44,14 @@ class Fleet:
         log_level: int | str = "INFO",
     ) -> "Fleet":
         """Joins the job, and makes its groups. umiak logs nothing here, at any `log_level`."""
-        if not (is_collective if role_maker is None else role_maker._is_collective):
-            raise NotImplementedError(
-                "fleet.init: umiak has no parameter servers; pass is_collective=True"
-            )
+        self._role_maker = role_maker or PaddleCloudRoleMaker(is_collective)
         strategy = strategy or DistributedStrategy()
+        if not self._role_maker._is_collective:
+            if max(strategy.hybrid_configs[f"{kind}_degree"] for kind in ("mp", "sharding")) > 1:
+                raise ValueError(
+                    "fleet.init: mp_degree and sharding_degree need is_collective=True"
+                )
+            self._join(self._role_maker)
         grid = CommunicateTopology(*strategy._grid(get_world_size()))
         self._hcg = topology._HYBRID_PARALLEL_GROUP = HybridCommunicateGroup(grid)
         self._user_defined_strategy = strategy
@@ -80,7 +87,13 @@ class Fleet:
         self, optimizer: Optimizer, strategy: DistributedStrategy | None = None
     ) -> Any:
         """Returns an optimizer for the strategy, whose `minimize` makes a program data parallel."""
-        strategy = strategy or self._user_defined_strategy
+        self._distributed = self._adapted(optimizer, strategy or self._user_defined_strategy)
+        return self._distributed
+
+    def _adapted(self, optimizer: Optimizer, strategy: DistributedStrategy) -> Any:
+        if not self._role_maker._is_collective and not in_dynamic_mode():
+            self._optimizer = ServerOptimizer(optimizer, strategy)
+            return self._optimizer
         if self._mode() != ParallelMode.DATA_PARALLEL:
             if strategy.dgc or not in_dynamic_mode():
                 raise NotImplementedError(
@@ -97,19 +110,20 @@ class Fleet:
         return scaler
 
     worker_index, worker_num = staticmethod(get_rank), staticmethod(get_world_size)
-    barrier_worker = staticmethod(barrier)
 
-    def is_first_worker(self) -> bool:
-        """Returns whether this is rank 0."""
-        return get_rank() == 0
+    def barrier_worker(self) -> None:
+        """Returns when all workers have come here."""
+        barrier() if self._role_maker._is_collective else self.util.barrier()
 
-    def is_worker(self) -> bool:
-        """Returns True: in collective mode every rank trains."""
-        return True
+    def all_reduce(self, input: Any, mode: str = "sum") -> Any:
+        """Returns the sum, max or min of all workers' arrays."""
+        return self.util.all_reduce(input, mode)
 
-    def is_server(self) -> bool:
-        """Returns False: in collective mode every rank trains."""
-        return False
+    def minimize(self, *arguments: Any, **keywords: Any) -> Any:
+        """Calls that of the last `distributed_optimizer`."""
+        if self._distributed is None:
+            raise RuntimeError("fleet.minimize: call fleet.distributed_optimizer first")
+        return self._distributed.minimize(*arguments, **keywords)
 
 
 def _compressing(optimizer: Optimizer, configs: dict[str, Any]) -> Optimizer:

@@ -13,6 +13,22 @@ AXES = {
     "mp": "model",
 }
 _DEGREES = ("dp_degree", "mp_degree", "sharding_degree")
+# These say how stale Paddle's workers may be, and tune its queues. Here no worker is stale.
+_A_SYNC = {
+    "k_steps": -1,
+    "max_merge_var_num": 1,
+    "send_queue_size": 16,
+    "independent_recv_thread": False,
+    "min_send_grad_num_before_recv": 1,
+    "thread_pool_size": 1,
+    "send_wait_times": 1,
+    "runtime_split_send_recv": False,
+    "launch_barrier": True,
+    "heter_worker_device_guard": "cpu",
+    "lr_decay_steps": 10,
+    "use_ps_gpu": 0,
+}
+_TRAINER_LISTS = "dump_fields dump_param stat_var_names local_sparse remote_sparse"
 
 
 class _Settings:
@@ -41,7 +57,8 @@ def _off(names: str) -> dict[str, bool]:
 class DistributedStrategy(_Settings):
     """How to train. Of Paddle's other strategies, any may be switched off and none on.
 
-    Assigning a dict to `hybrid_configs` changes the keys that it has.
+    Assigning a dict to `hybrid_configs`, `a_sync_configs` or `trainer_desc_configs` changes the
+    keys that it has. docs/tables.md has the settings of parameter-server mode.
     """
 
     def __init__(self) -> None:
@@ -60,6 +77,12 @@ class DistributedStrategy(_Settings):
         )
         degrees = {f"{kind}_degree": 1 for kind in AXES} | {"dp_degree": -1}
         super().__init__(
+            a_sync=True,
+            a_sync_configs=dict(_A_SYNC),
+            adam_d2sum=False,
+            fs_client_param={},
+            sparse_table_configs={},
+            trainer_desc_configs={"dump_fields_path": ""} | {x: [] for x in _TRAINER_LISTS.split()},
             dgc=False,
             dgc_configs={},
             find_unused_parameters=False,
@@ -75,6 +98,13 @@ class DistributedStrategy(_Settings):
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "hybrid_configs":
             self._set_hybrid(value)
+        elif name in ("a_sync_configs", "trainer_desc_configs"):
+            known = vars(self)[name]
+            if unknown := [key for key in value if key not in known and value[key]]:
+                raise NotImplementedError(
+                    f"DistributedStrategy: umiak does not implement {unknown[0]}"
+                )
+            known.update(value)
         elif name == "tensor_parallel_configs" and (others := set(value) - {"tensor_init_seed"}):
             raise NotImplementedError(
                 f"DistributedStrategy: umiak does not implement {min(others)}; set mp_degree"

@@ -20,6 +20,7 @@ from umiak.fluid.layers._cells import (
     _swap_first_axes,
 )
 from umiak.fluid.layers._emit import apply
+from umiak.static import nn
 from umiak.static._state import ctr_totals
 
 __all__ = [
@@ -29,6 +30,7 @@ __all__ = [
     "ctr_metric_bundle",
     "index_sample",
     "shuffle_batch",
+    "sparse_embedding",
 ]
 
 
@@ -133,3 +135,8 @@ def ctr_metric_bundle(input: Tensor, label: Tensor) -> tuple[Tensor, ...]:
     sigmoids, the labels, and 1 for each sample."""
     with mode_guard(dynamic=False):
         return tuple(map(Symbol, ctr_totals(Tensor(input), Tensor(label), [[1]] * 6)))
+
+
+def sparse_embedding(input: Tensor, *arguments: Any, **keywords: Any) -> Tensor:
+    """Returns what `static.nn.sparse_embedding` does, with fluid's operators."""
+    return Symbol(nn.sparse_embedding(input, *arguments, **keywords))

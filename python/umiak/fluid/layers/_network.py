@@ -8,9 +8,11 @@ from umiak._core import Tensor
 from umiak._graph.mode import default_main_program
 from umiak._parameters.parameter import AttrLike, ParamAttr
 from umiak.fluid._mode import dygraph, is_recorded
+from umiak.fluid._variable import Symbol
 from umiak.fluid.initializer import Constant
 from umiak.fluid.layer_helper import LayerHelper
 from umiak.fluid.layers._emit import Act, Name, apply, number
+from umiak.static._sparse_embedding import look_up
 
 __all__ = [
     "affine_channel",
@@ -73,7 +75,8 @@ def _embed(
     dtype: Any,
 ) -> Tensor:
     if is_distributed:
-        raise NotImplementedError("embedding: is_distributed needs a parameter server")
+        rows = look_up("embedding", ids, type == "lookup_table", size, padding_idx, attr, dtype)
+        return Symbol(rows)
     helper = LayerHelper("embedding", input=ids)
     table = helper.create_parameter(attr, size, dtype)
     return helper._apply(

@@ -52,6 +52,10 @@ class Writer {
     for (VariableId id = 0; id < values_.size(); ++id) {
       const Variable& variable = program_.variable(id);
       if (variable.is_list() && variable.block == 0) values_[id] = create_array(variable.spec);
+      // A feed that was declared again takes the same value.
+      if (variable.source == Variable::Source::Feed && !values_[id].defined()) {
+        values_[id] = values_[program_.find(variable.name).value_or(id)];
+      }
     }
     std::vector<State> states;
     for (const auto& [name, next] : updates) states.push_back(open_state(find(name), find(next)));

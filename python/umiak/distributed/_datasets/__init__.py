@@ -1,0 +1,1 @@
+"""Datasets of slot files, which `Executor.train_from_dataset` runs a program on."""

@@ -1,0 +1,1 @@
+"""What Paddle has parameter servers do, done by the workers themselves."""
