@@ -15,7 +15,7 @@ def clicks(**options):
 
 def hashed(**options):
     table, head = nn.HashEmbedding(8, padding_idx=0, **options), nn.Linear(8, 1)
-    lengths, weights = umiak.full([12], 4), umiak.rand([48])
+    lengths, weights = umiak.full([12], 4, "int64"), umiak.rand([48])
 
     def loss():
         ids = umiak.randint(0, 200, [48])

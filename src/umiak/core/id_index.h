@@ -58,37 +58,31 @@ class IdIndex {
   /// Calls `visit(i, row)` for each i in [begin, end), with that row of the list in the cache.
   template <class Visit>
   void find_each(const int64_t* ids, int64_t begin, int64_t end, List list, Visit visit) const {
-    // In a large table, an id's line of entries misses the caches, and so does its row, and now and
-    // then the next line. Each is fetched this many ids before it is read.
-    constexpr int64_t kLag = 16;
+    // In a large table, both an id's line of entries and its row miss the caches. Each is fetched
+    // this many ids before it is read; `benchmarks.tables` gains nothing from more.
+    constexpr int64_t kLag = 32;
     struct Search {
       const IndexEntry* line;
       uint32_t tag;
       int64_t row;
     };
-    std::array<Search, 4 * kLag> searches;
-    const auto search_for = [&](int64_t i) -> Search& { return searches[i & (4 * kLag - 1)]; };
-    const auto is_listed = [&](int64_t i) { return i >= begin && i < end; };
-    for (int64_t i = begin - 3 * kLag; i < end; ++i) {
-      if (is_listed(i + 3 * kLag)) {
-        const uint32_t tag = IndexEntry::tag_of(ids[i + 3 * kLag]);
-        prefetch((search_for(i + 3 * kLag) = {home_of(tag), tag, kAbsent}).line);
+    std::array<Search, 2 * kLag> searches;
+    const auto search_for = [&](int64_t i) -> Search& { return searches[i & (2 * kLag - 1)]; };
+    for (int64_t i = begin - 2 * kLag; i < end; ++i) {
+      if (i >= begin) {
+        const int64_t row = search_for(i).row;
+        visit(i, row != kAbsent && list[row] == ids[i] ? row : find(ids[i], list));
       }
-      if (is_listed(i + 2 * kLag)) {
-        Search& next = search_for(i + 2 * kLag);
+      if (const int64_t near = i + kLag; near >= begin && near < end) {
+        Search& next = search_for(near);
         next.row = guess(next.line, next.tag);
-        if (next.row == kAbsent && !next.line[kLine - 1].is_free()) prefetch(next.line += kLine);
+        prefetch(next.row == kAbsent ? static_cast<const void*>(next.line + kLine)
+                                     : &list[next.row]);
       }
-      if (is_listed(i + kLag)) {
-        Search& next = search_for(i + kLag);
-        if (next.row == kAbsent) next.row = guess(next.line, next.tag);
-        if (next.row != kAbsent) prefetch(&list[next.row]);
+      if (const int64_t far = i + 2 * kLag; far < end) {
+        const uint32_t tag = IndexEntry::tag_of(ids[far]);
+        prefetch((search_for(far) = {home_of(tag), tag, kAbsent}).line);
       }
-      if (i < begin) continue;
-      const Search& own = search_for(i);
-      const bool is_known =
-          own.row == kAbsent ? own.line[kLine - 1].is_free() : list[own.row] == ids[i];
-      visit(i, is_known ? own.row : find(ids[i], list));
     }
   }
 
