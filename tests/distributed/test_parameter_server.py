@@ -188,6 +188,17 @@ def test_a_configured_rule_takes_each_ids_mean_gradient(alone):
     assert_close(model.values(1, 2), [0.75, 0.75, 1.0])
 
 
+def test_lr_decay_steps_has_fleet_step_the_scheduler(alone):
+    strategy = fleet.DistributedStrategy()
+    strategy.a_sync_configs = {"lr_decay_steps": 2}
+    sgd = umiak.optimizer.SGD(umiak.optimizer.lr.ExponentialDecay(0.1, 0.5))
+    model = Model().start(alone.distributed_optimizer(sgd, strategy))
+    steps = [(rate, [[0, 1]]) for rate in (0.1, 0.1, 0.05)]
+    for _, samples in steps:
+        model.step(*samples)
+    assert_close(model.values(1), by_sgd(steps, [1]))
+
+
 def test_shrink_erases_ids_that_went_unseen_for_days(alone):
     model = Model().start(alone.distributed_optimizer(umiak.optimizer.SGD(0.0)))
     for id in 1, 2, 3:

@@ -13,7 +13,7 @@ AXES = {
     "mp": "model",
 }
 _DEGREES = ("dp_degree", "mp_degree", "sharding_degree")
-# These say how stale Paddle's workers may be, and tune its queues. Here no worker is stale.
+# But for `lr_decay_steps`, these tune Paddle's queues and how stale its workers may be.
 _A_SYNC = {
     "k_steps": -1,
     "max_merge_var_num": 1,
@@ -111,6 +111,11 @@ class DistributedStrategy(_Settings):
             )
         else:
             super().__setattr__(name, value)
+
+    def _decay_steps(self) -> int | None:
+        """Returns the batches between a scheduler's steps, if the program leaves those to fleet."""
+        steps = self.a_sync_configs["lr_decay_steps"]
+        return None if steps == _A_SYNC["lr_decay_steps"] else max(int(steps), 1)
 
     def _set_hybrid(self, configs: Mapping[str, Any]) -> None:
         for key, value in configs.items():

@@ -14,6 +14,7 @@ from umiak.distributed.fleet._servers.rules import Rule
 from umiak.distributed.fleet._strategy import DistributedStrategy
 from umiak.optimizer import Optimizer
 from umiak.optimizer._optimizer import Pairs
+from umiak.optimizer.lr import LRScheduler
 from umiak.static._executor import run_as_last
 from umiak.static._server_tables import Lookup
 
@@ -102,6 +103,7 @@ class _Step:
         name = f"optimizer {next(_numbers)}"
         self._meet = meetings.Service(name, meetings.Urgency.UPDATE, self._follow)
         self._sent: _Sent | None = None
+        self._decay_steps, self._batches = strategy._decay_steps(), 0
 
     def append(self, loss: Tensor, startup: Program | None, pairs: Pairs) -> None:
         program, optimizer = Program._of(loss), self._optimizer
@@ -160,8 +162,16 @@ class _Step:
             rule.step(own, _samples_of(own[0][0]) if own else 0, len(active), active[0])
         if self._optimizer._program_rate is not None:
             self._optimizer._program_rate.fill_(active[0])
+        self._count_batches(len(active))
         rate = [ops.full([1], active[0], "float32")] * self._has_rate
         return [*self._means(params, sent, len(active)), *rate]
+
+    def _count_batches(self, count: int) -> None:
+        scheduler = self._optimizer._learning_rate
+        if self._decay_steps and isinstance(scheduler, LRScheduler):
+            steps, self._batches = divmod(self._batches + count, self._decay_steps)
+            for _ in range(steps):
+                scheduler.step()
 
     def _means(self, params: list[Tensor], sent: _Sent | None, active: int) -> list[Tensor]:
         grads: Any = [None] * len(params) if sent is None else sent.dense
