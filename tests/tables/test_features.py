@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import umiak
-from tests.programs import fresh_programs
+from tests.programs import fresh_programs, started
 from tests.tables.training import assert_close, ids_in, rows_in
 from umiak import distributed as dist
-from umiak import nn, optimizer, static, to_tensor
+from umiak import fluid, nn, optimizer, static, to_tensor
 from umiak.nn import Bags, HashEmbedding
 
 IDS = np.array([[5, 0, 5], [0, 0, 0], [2**40, 7, 0], [7, 5, -3]])
@@ -143,6 +143,20 @@ def test_a_program_trains_a_table_as_eager_code_does(rule):
         executor.run(program.clone(for_test=True), feeds[0], [loss])
     assert ids_in(table) == ids_in(eager) == [-6, 10, 14, 2**41]
     assert_close(rows_in(table, IDS * 2), rows_in(eager, IDS * 2), 1e-4)
+
+
+def test_saving_a_programs_variables_never_drops_its_table(tmp_path):
+    with fresh_programs():
+        table = HashEmbedding(2)
+        nn.Linear(2, 1)(table(static.data("ids", [-1], "int64")))
+        program, executor = static.default_main_program(), started()
+        with pytest.raises(NotImplementedError, match="lies outside the scope"):
+            static.save(program, tmp_path / "all")
+        with pytest.raises(NotImplementedError, match="lies outside the scope"):
+            fluid.io.save_persistables(executor, tmp_path)
+        rest = [param for param in program.all_parameters() if param is not table.weight]
+        fluid.io.save_vars(executor, tmp_path, vars=rest)
+    assert len(list(tmp_path.iterdir())) == 2
 
 
 def test_a_program_only_reads_a_table_that_was_made_eagerly():

@@ -216,6 +216,7 @@ class Program:
         self._sources: list[Callable[[], Mapping[str, Any]]] = []  # They add to each run's feed.
         self._functions: list[Callable[..., Any]] = []  # See `_kept`.
         self._lookups: list[Any] = []  # Those of `sparse_embedding`.
+        self._omits_tables = False  # Whether its tables are saved apart, as fleet does it.
         self._fleet_opt: dict[str, Any] = {}  # What `train_from_dataset` dumps, and where.
         self._read_from_json = False  # Its operators then have forms that only umiak knows.
         self._pruned: frozenset[str] = frozenset()  # The variables that `_prune` left unused.

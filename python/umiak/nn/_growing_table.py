@@ -24,13 +24,14 @@ class TableReference:
         self.__setstate__([table])
 
     def __call__(self) -> "GrowingTable | None":
-        return self._reference and self._reference()
+        return None if self._reference is None else self._reference()
 
     def __getstate__(self) -> list[Any]:
         return [self()]
 
     def __setstate__(self, state: list[Any]) -> None:
-        self._reference = state[0] and weakref.ref(state[0])
+        table: GrowingTable | None = state[0]
+        self._reference = None if table is None else weakref.ref(table)
 
 
 class GrowingTable:

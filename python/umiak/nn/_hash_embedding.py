@@ -170,7 +170,7 @@ class HashEmbedding(Layer):
     def ids(self) -> Tensor:
         """Returns the ids that have a vector on this rank, on the host."""
         with mode_guard(dynamic=True):
-            entries = self._table.core.entries()
+            entries: Tensor = self._table.core.entries()
             return entries[:, 0][entries[:, 1] > 0]
 
     def get_rows(self, ids: Tensor) -> Tensor:

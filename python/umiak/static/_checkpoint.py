@@ -21,7 +21,7 @@ from umiak._pickles.serialization import (
     save_states,
     sliced,
 )
-from umiak.static._eager_state import eager_state
+from umiak.static._eager_state import eager_state, refuse_tables
 from umiak.static._executor import Executor
 
 Variables = Iterable[Tensor | str] | None
@@ -114,6 +114,8 @@ def _persistables(caller: str, program: Program) -> dict[str, Tensor]:
             "and use fleet.save_persistables and fleet.load_model"
         )
     in_scope = {variable.name: variable for variable in program.list_vars() if variable.persistable}
+    if not program._omits_tables:
+        refuse_tables(caller, program, in_scope)
     return in_scope | eager_state(caller, program)
 
 

@@ -3,6 +3,8 @@
 The program holds them as constants, and no scope has them.
 """
 
+from collections.abc import Container
+
 from umiak import _core
 from umiak._core import Tensor
 from umiak._graph.program import Program
@@ -29,3 +31,13 @@ def eager_state(caller: str, program: Program) -> dict[str, Tensor]:
         Tensor.__init__(tensor, memory)
         tensor.name, tensor.persistable = name, True
     return state
+
+
+def refuse_tables(caller: str, program: Program, names: Container[str]) -> None:
+    """Raises if one of the variables stands for a HashEmbedding, whose rows it does not hold."""
+    for param in program.all_parameters():
+        if hasattr(param, "_table") and param.name in names:
+            raise NotImplementedError(
+                f"{caller}: the table of {param.name} lies outside the scope; use its layer's save "
+                "and load, and for the other variables save_vars and load_vars"
+            )

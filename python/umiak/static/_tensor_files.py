@@ -13,7 +13,7 @@ from umiak._files.whole_file import Saved
 from umiak._graph.mode import default_main_program, mode_guard
 from umiak._graph.program import Program, require_fit
 from umiak._graph.scope import global_scope
-from umiak.static._eager_state import eager_state
+from umiak.static._eager_state import eager_state, refuse_tables
 from umiak.static._executor import Executor
 
 Folder: TypeAlias = str | os.PathLike[str]
@@ -118,7 +118,9 @@ def _chosen(
             raise TypeError(f"{caller}: needs a Program, got {type(program).__name__}")
         variables = [*program.list_vars(), *eager_state(caller, program).values()]
         given = filter(predicate or (lambda variable: True), variables)
-    return {variable.name: variable for variable in given}
+    chosen = {variable.name: variable for variable in given}
+    refuse_tables(caller, default_main_program() if program is None else program, chosen)
+    return chosen
 
 
 def _folder_of(dirname: Folder, filename: str | None) -> Folder:

@@ -129,7 +129,7 @@ def _shrink(program: Program, days: int | None) -> None:
 
 def _dense_part(program: Program) -> Program:
     twin = program.clone()
-    twin._lookups = []
+    twin._lookups, twin._omits_tables = [], True
     return twin
 
 
