@@ -11,6 +11,7 @@ find_file(POCKETFFT_HEADER NAMES pocketfft_hdronly.h pocketfft.hpp
 find_path(EIGEN_INCLUDE eigen3/unsupported/Eigen/SpecialFunctions)
 find_path(PROTOZERO_INCLUDE protozero/pbf_reader.hpp)
 find_path(JSON_INCLUDE nlohmann/json.hpp)
+find_path(XXHASH_INCLUDE xxhash.h)
 find_library(OPENBLAS_LIBRARY openblas)
 
 set(missing)
@@ -38,6 +39,9 @@ endif()
 if(NOT JSON_INCLUDE)
   list(APPEND missing nlohmann-json3-dev)
 endif()
+if(NOT XXHASH_INCLUDE)
+  list(APPEND missing libxxhash-dev)
+endif()
 if(missing)
   list(JOIN missing " " missing)
   message(FATAL_ERROR "umiak needs system packages that are not installed. On Debian or Ubuntu:\n"
@@ -48,7 +52,7 @@ endif()
 add_library(umiak_dependencies INTERFACE)
 target_include_directories(
   umiak_dependencies SYSTEM INTERFACE ${HWY_INCLUDE} ${DNNL_INCLUDE} ${PROTOZERO_INCLUDE}
-                                      ${JSON_INCLUDE} ${EIGEN_INCLUDE})
+                                      ${JSON_INCLUDE} ${EIGEN_INCLUDE} ${XXHASH_INCLUDE})
 target_link_libraries(umiak_dependencies INTERFACE OpenMP::OpenMP_CXX ${HWY_LIBRARY}
                                                    ${DNNL_LIBRARY} ${CMAKE_DL_LIBS})
 # SIMD code is compiled for AVX-512, AVX2 and the baseline; more targets would only slow the build.

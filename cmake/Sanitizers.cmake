@@ -7,5 +7,6 @@ add_link_options(${sanitizers})
 add_compile_definitions(UMIAK_SANITIZE _GLIBCXX_ASSERTIONS)
 
 # The fuzzers steer by what they reach of the readers.
-file(GLOB_RECURSE reader_sources src/umiak/formats/*.cpp src/umiak/graph/*.cpp src/umiak/named_ops/*.cpp src/umiak/schema/*.cpp)
+file(GLOB_RECURSE reader_sources src/umiak/formats/*.cpp src/umiak/graph/*.cpp src/umiak/named_ops/*.cpp src/umiak/schema/*.cpp
+     src/umiak/tables/*.cpp)
 set_source_files_properties(${reader_sources} PROPERTIES COMPILE_FLAGS -fsanitize=fuzzer-no-link)

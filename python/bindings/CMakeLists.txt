@@ -24,7 +24,7 @@ if(UMIAK_BUNDLE)
   # The licences of what the wheel holds, as Debian states them. libgomp1's covers all of GCC.
   set(licenses ${SKBUILD_METADATA_DIR}/licenses)
   foreach(package libdnnl-dev libgomp1 libhwy-dev libopenblas-dev libprotozero-dev
-                  libeigen3-dev nlohmann-json3-dev ocl-icd-libopencl1)
+                  libeigen3-dev libxxhash-dev nlohmann-json3-dev ocl-icd-libopencl1)
     install(FILES /usr/share/doc/${package}/copyright DESTINATION ${licenses}/${package})
   endforeach()
   # pocketfft's is the comment that opens its header.

@@ -13,6 +13,7 @@ import pytest
 
 import umiak
 from tests.distributed.rank import assert_close, share
+from tests.tables.table_files import ids_in
 from umiak import distributed as dist
 from umiak import nn, to_tensor
 from umiak.nn import HashEmbedding
@@ -408,6 +409,7 @@ def test_a_damaged_checkpoint_is_named_and_changes_nothing(tmp_path):
         table.load(tmp_path)
     with pytest.raises(ValueError, match="saved without an optimizer"):
         table.load(tmp_path, optimizer)
+    shutil.copytree(Path(__file__).parent / "saved/umiak-0.1", tmp_path, dirs_exist_ok=True)
     (shard,) = tmp_path.glob("*.pdshard")
     stored = {"values": np.zeros((2, 3), "float32"), "state": None}
     for entries, words in ([[5, 1, 0], [5, 1, 0]], "stored twice"), ([[5, 9, 0]], "damaged"):
@@ -519,11 +521,11 @@ def test_state_dicts_of_the_first_release_resume(order):
 def test_no_file_holds_evicted_rows(tmp_path):
     table, optimizer = churned(5)
     table.save(tmp_path, optimizer)
-    shard = umiak.load(str(next(tmp_path.glob("*.pdshard"))))
-    parts = shard, shard["state"], table.state_dict(), optimizer.state_dict()
+    assert ids_in(*tmp_path.glob("*.pdrows")) == sorted(table.ids().tolist())
+    parts = table.state_dict(), optimizer.state_dict()
     shapes = [getattr(x, "shape", []) for part in parts for x in part.values()]
     heights = [shape[0] for shape in shapes if shape[1:] == [2]]
-    assert heights == [table.num_embeddings + 1] * 6
+    assert heights == [table.num_embeddings + 1] * 3
     assert table.num_embeddings < len(table.weight) / 2
 
 

@@ -1,5 +1,5 @@
 # Without sanitizers the targets are only objects, which lets clang-tidy read them.
-foreach(reader program slots tensors)
+foreach(reader program slots table tensors)
   if(UMIAK_SANITIZE)
     add_executable(fuzz_${reader} ${reader}.cpp)
     target_link_options(fuzz_${reader} PRIVATE -fsanitize=fuzzer -static-libsan)

@@ -1,6 +1,7 @@
 """A HashEmbedding's checkpoint is refused, or gives a table that trains.
 
-An input stands in for each file in turn, of a checkpoint that is otherwise whole.
+An input stands in for each file in turn, of checkpoints that are otherwise whole: all files of
+format 1, and the manifest of format 2, whose others `table.cpp` tries.
 """
 
 import shutil
@@ -13,9 +14,12 @@ import atheris
 import umiak
 from umiak.nn import HashEmbedding
 
-SAVED = Path(__file__).parent.parent / "distributed" / "saved" / "umiak-0.1"
-FOLDER = Path(shutil.copytree(SAVED, tempfile.mkdtemp(dir="."), dirs_exist_ok=True))
-WHOLE = {path: path.read_bytes() for path in FOLDER.iterdir()}
+TESTS = Path(__file__).parent.parent
+FOLDERS = [
+    Path(shutil.copytree(TESTS / saved, tempfile.mkdtemp(dir="."), dirs_exist_ok=True))
+    for saved in ("distributed/saved/umiak-0.1", "tables/saved/format-2")
+]
+WHOLE = {x: x.read_bytes() for folder in FOLDERS for x in folder.iterdir() if x.suffix != ".pdrows"}
 
 
 def try_one(data):
@@ -24,7 +28,7 @@ def try_one(data):
         table = HashEmbedding(3)
         adam = umiak.optimizer.Adam(0.1, parameters=table.parameters(), lazy_mode=True)
         try:
-            table.load(FOLDER, adam)
+            table.load(path.parent, adam)
         except (ValueError, FileNotFoundError):
             continue
         finally:

@@ -5,6 +5,7 @@ import collections
 import datetime
 import gzip
 import pickle
+import re
 import sys
 import tarfile
 from pathlib import Path
@@ -25,6 +26,8 @@ READERS = {
     ".pdopt": "checkpoint",
     ".pdshard": "embedding",
     ".pdtable": "embedding",
+    ".rows": "table_checkpoint",
+    ".served": "served_table",
     ".idx": "idx",
     ".slots": "slots",
 }
@@ -42,8 +45,12 @@ def samples():
     image = bytes([0, 0, 8, 3, 0, 0, 0, 1, 0, 0, 0, 2, 0, 0, 0, 2, 1, 2, 3, 4])
     yield from [(".idx", image), (".idx", gzip.compress(image))]
     yield ".slots", b"\xef\xbb\xbf1 a 2 -7 18446744073709551615 2 0.5 1e-60\r\n\n1 b 0 2 +1 nan"
-    for path in TESTS.glob("*/saved/*/*"):
+    for path in filter(Path.is_file, TESTS.glob("*/saved/*/*")):
         yield path.suffix or path.name, path.read_bytes()
+    for path in TESTS.glob("tables/saved/**/*.pdrows"):
+        data = path.read_bytes()
+        kind = ".served" if path.parent.suffix == ".pdrows" else ".rows"
+        yield from [(kind, data), (kind, re.sub(rb'"base":"\w{16}"', b'"base":""', data))]
     for path in TESTS.glob("importing/*.tar.xz"):
         with tarfile.open(path) as archive:
             for member in filter(tarfile.TarInfo.isfile, archive):

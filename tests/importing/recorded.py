@@ -31,7 +31,7 @@ class Loaded:
     """An exported model, run by the executor as it was imported."""
 
     def __init__(self, path):
-        handle, self.feeds, self.fetches, parameters = _core.load_model(
+        handle, self.feeds, self.fetches, parameters, _ = _core.load_model(
             *_core.find_model(str(path))
         )
         self.program, self.scope = static.Program._around(handle), static.Scope()

@@ -1,3 +1,4 @@
+#include "bindings/files/tables.h"
 #include "bindings/graph/program.h"
 #include "bindings/graph/scope.h"
 #include "bindings/machinery/api.h"
@@ -71,7 +72,7 @@ nb::object load_files(const std::string& program, const std::string& parameters,
   nb::dict values;
   for (const auto& [name, value] : model.parameters) values[to_python(name)] = to_python(value);
   return nb::make_tuple(to_python(ProgramHandle{model.program}), to_python(model.feeds),
-                        to_python(model.fetches), values);
+                        to_python(model.fetches), values, handles_of(model.tables));
 }
 
 nb::object write_model(const std::string& subject, const ProgramHandle& program,
@@ -98,7 +99,7 @@ nb::object write_as_pir(const std::string& subject, const ProgramHandle& program
                                    as_scope(scope, {subject, "scope"}), named, updates);
   nb::dict values;
   for (const auto& [name, value] : files.parameters) values[to_python(name)] = to_python(value);
-  return nb::make_tuple(bytes_of(files.program), values);
+  return nb::make_tuple(bytes_of(files.program), values, to_python(files.tables));
 }
 
 /// Whether fluid's layers could have built it. Their branches and loops have no results.
@@ -165,7 +166,8 @@ const Family kFormats([](Api& api) {
                  return is_json_program(files_in(saved), file);
                });
   api.internal("load_model(program_file, parameters_file, saved=None)",
-               "Returns a program, the names of its feeds and fetches, and its parameters by name.",
+               "Returns a program, the names of its feeds and fetches, its parameters by name, "
+               "and its tables.",
                load_files);
   api.internal("write_model(subject, program, feeds, fetches)",
                "Returns the bytes of a model, and the names of the variables that go with it.",
@@ -173,7 +175,8 @@ const Family kFormats([](Api& api) {
   api.internal(
       "write_pir(subject, program, feeds, fetches, scope, labels=(), tensors=(), states=(), "
       "nexts=())",
-      "Returns the JSON of a model, and its parameters by name, in the order of their file.",
+      "Returns the JSON of a model, its parameters by name, in the order of their file, and the "
+      "serial numbers of its tables.",
       write_as_pir);
   api.internal("stream_of_tensor(x)", "Returns the bytes for a tensor.",
                [](const Tensor& x) { return bytes_of(tensor_stream(x)); });

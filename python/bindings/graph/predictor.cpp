@@ -71,6 +71,11 @@ const Family kPredictor([](Api& api) {
       .def("stage", stage)
       .def_static("copy_out", copy_out)
       .def("run", run)
+      .def("refresh",
+           [](const Predictor& self) {
+             const Unlocked unlocked;
+             return self.refresh();
+           })
       .def("trim_memory", &Predictor::trim_memory);
   api.internal(
       "load_predictor(program_file, parameters_file, place, threads, optimize)",

@@ -25,6 +25,8 @@ bool is_own_code(nb::handle frame) {
 }
 
 std::string find_origin() {
+  // A predictor reads a model anew without the GIL.
+  if (PyGILState_Check() == 0) return {};
   nb::object frame = nb::borrow(reinterpret_cast<PyObject*>(PyEval_GetFrame()));
   for (; frame.is_valid() && !frame.is_none(); frame = frame.attr("f_back")) {
     if (is_own_code(frame)) continue;

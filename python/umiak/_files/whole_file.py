@@ -160,6 +160,12 @@ def replace(path: str, write: Writer) -> None:
         _remove(draft)
 
 
+def create(path: str, write: Writer) -> None:
+    """Writes a new file in place, and syncs it. Nothing may lead a reader there before that."""
+    _write(path, write, like=path)
+    _sync(os.path.dirname(path))
+
+
 def replace_together(
     folder: str | os.PathLike[str],
     writers: Mapping[str, Writer],

@@ -119,6 +119,14 @@ class Predictor:
             handle._value = value
         return None
 
+    def refresh(self) -> bool:
+        """Takes up what has been exported to its path since, and returns whether there was any.
+
+        Its clones do too. Any thread may call it while they run: each run has one version, of
+        weights and tables alike. If it raises, the version before stays.
+        """
+        return bool(self._loaded.refresh())
+
     def try_shrink_memory(self) -> None:
         """Returns to the system the memory that it keeps for its runs."""
         self._loaded.trim_memory()

@@ -15,6 +15,7 @@ from umiak.jit._translated import TranslatedLayer
 from umiak.nn._layer import Layer
 from umiak.static._input_spec import InputSpec
 from umiak.static._model_files import FORWARD, Export, PathLike, checked_prefix, write_exports
+from umiak.static._model_tables import TableOptions
 
 CALLER = "jit.save"
 
@@ -26,6 +27,8 @@ class _Configs:
     skip_forward: bool = False
     combine_params: bool = False
     separate_parameters: bool = False
+    incremental: bool = False
+    table_dtype: Any = None
     # These change no result. Hooks always run, as in Paddle, no op has extra attributes, and all
     # inputs stay whether or not anything is pruned.
     with_hook: bool = False
@@ -44,6 +47,10 @@ def save(
     `input_spec` has an InputSpec or an example for each tensor that it takes, and other arguments
     as they are. A layer's further `to_static` methods go to `path`.METHOD.json and so on. With
     FLAGS_enable_pir_api off, a program is a .pdmodel.
+
+    The rows of HashEmbeddings go to the folder `path`.pdrows, as `table_dtype` if that is given,
+    which may be "int8". With `incremental`, only those are written that differ from the last
+    export's. If a table is sharded, all of its ranks call this.
     """
     if unknown := sorted(set(configs) - {field.name for field in fields(_Configs)}):
         raise ValueError(f"{CALLER}: there is no config {unknown[0]!r}")
@@ -57,6 +64,8 @@ def save(
     if isinstance(layer, TranslatedLayer):
         if options.output_spec or options.input_names_after_prune or options.skip_forward:
             raise NotImplementedError(f"{CALLER}: writes a loaded model only as a whole")
+        if options.incremental or options.table_dtype is not None:
+            raise NotImplementedError(f"{CALLER}: writes a loaded model's tables only as they are")
         return layer._save(prefix, input_spec)
 
     functions = _functions_of(layer, options.skip_forward)
@@ -65,7 +74,7 @@ def save(
     if list(functions) != [FORWARD] and options.combine_params:
         raise NotImplementedError(f"{CALLER}: writes a file of parameters for each method")
     methods = {name: _export(function, input_spec, options) for name, function in functions.items()}
-    write_exports(CALLER, prefix, methods)
+    write_exports(CALLER, prefix, methods, TableOptions(options.incremental, options.table_dtype))
 
 
 def _functions_of(layer: Callable[..., Any], skip_forward: bool) -> dict[str, Callable[..., Any]]:
@@ -93,7 +102,7 @@ def _export(
         kept = list(options.input_names_after_prune)
     if missing := [name for name in kept or () if name not in recording.feeds]:
         raise ValueError(f"{CALLER}: there is no input {missing[0]!r} among {recording.feeds}")
-    program, parameters = _core.write_pir(
+    program, parameters, tables = _core.write_pir(
         CALLER,
         recording.program.clone(for_test=True)._handle,
         [name for name in recording.feeds if kept is None or name in kept],
@@ -112,7 +121,7 @@ def _export(
             )
     if recording.refusal is not None:
         raise recording.refusal
-    return program, parameters
+    return program, parameters, tables
 
 
 def _arguments_for(

@@ -43,6 +43,7 @@ class _Method:
     info: bytes | None
     # The stored values that each call changes.
     state: list[str]
+    tables: list[_core.ServedTable]
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "_Method":
         return self
@@ -83,7 +84,15 @@ class TranslatedLayer(Layer):
                 first.setdefault(label, (value, keys[label]))
             sizes = _core.FixedSizes(model.handle, model.feeds)
             self._methods[name] = _Method(
-                program, model.feeds, model.fetches, keys, sizes, model.source, model.info, state
+                program,
+                model.feeds,
+                model.fetches,
+                keys,
+                sizes,
+                model.source,
+                model.info,
+                state,
+                model.tables,
             )
         self.eval()
 
@@ -150,7 +159,12 @@ class TranslatedLayer(Layer):
             note = note_in(method.source)
             is_certain = name == FORWARD or bool(note)
             methods[name] = Method(
-                method.source, streams, bool(note.get("baked_sizes")), is_certain, method.info
+                method.source,
+                streams,
+                bool(note.get("baked_sizes")),
+                is_certain,
+                method.info,
+                method.tables,
             )
         write_model("jit.save", prefix, methods)
 

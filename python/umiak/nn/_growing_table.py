@@ -15,6 +15,7 @@ from umiak._parameters.optimizer_state import MASTER, ROW_IDS, SHARD, State
 from umiak.nn import _table_state
 
 _numbers = count()
+_by_serial: "weakref.WeakValueDictionary[int, GrowingTable]" = weakref.WeakValueDictionary()
 
 
 class TableReference:
@@ -44,9 +45,16 @@ class GrowingTable:
     def __init__(self, weight: Any, settings: dict[str, Any], channel: Channel | None) -> None:
         self.weight, self.settings, self.channel = weight, settings, channel
         self._begin()
-        self._core = self._new_core(weight.dtype, weight.place)
+        self._make_core()
         self._lend()
         weight._table = TableReference(self)
+
+    @staticmethod
+    def with_serial(serial: int) -> "GrowingTable":
+        """Returns the table that a program's lookup means by that number."""
+        if (table := _by_serial.get(serial)) is None:
+            raise ValueError("HashEmbedding: a table that the program reads no longer exists")
+        return table
 
     def _begin(self) -> None:
         self.optimizers: weakref.WeakSet[Any] = weakref.WeakSet()
@@ -105,7 +113,7 @@ class GrowingTable:
             return self._core
         if self._lent is None:
             entries, steps = vars(self)["_contents"]
-            self._core = self._new_core(self.weight.dtype, self.weight.place)
+            self._make_core()
             self._core.restore(entries, self.weight)
             self._core.steps = steps
             del vars(self)["_contents"]
@@ -117,8 +125,9 @@ class GrowingTable:
             self.state_of(self.arrivals.pop())
         return self._core
 
-    def _new_core(self, dtype: Any, place: Any) -> Any:
-        return EmbeddingTable.make({**self.settings, "name": self.weight.name}, dtype, place)
+    def _make_core(self) -> None:
+        self._core = self.blank()
+        _by_serial[self._core.serial] = self
 
     def _lend(self) -> None:
         self._lent = self._core.rows()
@@ -232,7 +241,10 @@ class GrowingTable:
 
     def blank(self) -> Any:
         """Returns an empty core, to be filled and given to `replace`."""
-        return self._new_core(self.weight.dtype, self.weight.place)
+        weight = self.weight
+        return EmbeddingTable.make(
+            self.settings | {"name": weight.name}, weight.dtype, weight.place
+        )
 
     def add_columns(self, staged: Any, optimizer: Any) -> dict[str, str]:
         """Gives such a core a column for each of the optimizer's slots, and returns their names."""

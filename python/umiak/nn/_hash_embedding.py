@@ -218,18 +218,28 @@ class HashEmbedding(Layer):
 
     # Checkpoints
 
-    def save(self, path: str | os.PathLike[str], optimizer: Any = None, extra: Any = None) -> None:
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        optimizer: Any = None,
+        extra: Any = None,
+        *,
+        incremental: bool = False,
+    ) -> None:
         """Writes the table, `optimizer`'s schedule and its state for the table, and rank 0's
         `extra`, as one change.
 
         All ranks of its group call it, with a folder that all can reach. Raises FileExistsError if
-        that holds another table.
+        that holds another table. With `incremental` it adds only what has changed since the version
+        there, which this table must have saved or loaded.
         """
-        _table_files.save(os.fspath(path), self._table, self._channel, optimizer, extra)
+        with mode_guard(dynamic=True):
+            _table_files.save(os.fspath(path), self._table, optimizer, extra, incremental)
 
     def load(self, path: str | os.PathLike[str], optimizer: Any = None) -> Any:
-        """Reads what any number of ranks saved, and returns its `extra`."""
-        return _table_files.load(os.fspath(path), self._table, self._channel, optimizer)
+        """Reads what any number of ranks saved, in any floating dtype, and returns its `extra`."""
+        with mode_guard(dynamic=True):
+            return _table_files.load(os.fspath(path), self._table, optimizer)
 
     def extra_repr(self) -> str:
         return _table_settings.describe(self._table.settings)

@@ -1,273 +1,228 @@
-"""A HashEmbedding's checkpoint: a file for each rank, and a manifest that names the current ones.
+"""A HashEmbedding's checkpoint: files of rows, and a manifest that names their latest version.
 
-The manifest is replaced last, so a save that breaks off leaves the one before it whole. Rank 0
-holds the folder's lock for all, so that no save removes files that another is writing or reading.
+The manifest is replaced last. `_table_folder.py` has the protocol, and docs/tables.md the format.
 """
 
-import gc
 import os
-import re
 import weakref
-from collections.abc import Iterable, Mapping
-from contextlib import ExitStack, suppress
-from typing import Any
-
-import numpy as np
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, BinaryIO
 
 from umiak import _core
-from umiak._collective.channel import Channel
-from umiak._collective.job import seat
-from umiak._core import ops
+from umiak._core import Tensor, dtype_name
 from umiak._files import whole_file
 from umiak._pickles import serialization
-from umiak.nn import _table_state
+from umiak.nn import _table_format_1, _table_owners
 from umiak.nn._growing_table import GrowingTable
+from umiak.nn._table_folder import MOST_VERSIONS, Folder, new_stamp, shard_files
 
-_FORMAT = 1
+_FORMAT = 2
 _MANIFEST = "manifest.pdtable"
-_SHARD = re.compile(r"([0-9a-f]{16})-\d+\.pdshard")
 
-# For each living table, the folders that it has saved to or loaded from, with the mark that their
-# manifests had. A folder keeps its mark from one save of a table to the next.
-_marks: weakref.WeakKeyDictionary[GrowingTable, dict[str, str]] = weakref.WeakKeyDictionary()
+Manifest = Mapping[str, Any]
 
 
-def _group_of(optimizer: Any, table: GrowingTable) -> Any:
-    if optimizer not in table.optimizers:
+@dataclass
+class _Base:
+    """A version that a table has saved or loaded, and from which it tracks its changes."""
+
+    mark: _core.TableMark
+    dtype: str
+    columns: dict[str, str]
+    # Whether a delta was asked for. If not, the next save or load ends the tracking.
+    is_incremental: bool
+
+
+# By table and stamp. None stands for a version that only a whole save can follow.
+_bases: weakref.WeakKeyDictionary[GrowingTable, dict[str, _Base | None]] = (
+    weakref.WeakKeyDictionary()
+)
+
+
+def save(
+    path: str, table: GrowingTable, optimizer: Any, extra: Any, incremental: bool = False
+) -> None:
+    """Writes this rank's rows, and on rank 0 the manifest."""
+    folder, (rank, count) = Folder("HashEmbedding.save", path, table.channel), table.shard
+    _require_trainer(optimizer, table)
+    columns = {} if optimizer is None else table.columns(optimizer)
+    now = _Base(table.core.mark(), dtype_name(table.weight.dtype), columns, incremental)
+
+    manifest: dict[str, Any] = {}
+
+    def begin() -> tuple[str, str | None]:
+        old, stamp = _manifest_in(path), new_stamp()
+        manifest.update(
+            {
+                "format": _FORMAT,
+                "stamp": stamp,
+                "shards": count,
+                "steps": table.steps,
+                "extra": extra,
+                "dtype": now.dtype,
+                "state": None if optimizer is None else sorted(columns),
+                "numbers": {} if optimizer is None else table.numbers(optimizer),
+                "schedule": {} if optimizer is None else optimizer._schedule_state(),
+                **_table_owners.claim(path, old, table, stamp),
+            }
+        )
+        serialization.writer(folder.caller, manifest)  # Refuses `extra` before any row is written.
+        return stamp, _base_of_delta(folder, old, table) if incremental else None
+
+    def commit() -> None:
+        write = serialization.writer(folder.caller, manifest)
+        whole_file.replace(os.path.join(path, _MANIFEST), write)
+        _table_owners.note(path, manifest, table)
+
+    with folder.locked():
+        stamp, old = folder.gathered(folder.by_leader(begin))[0]
+        since = _mark_for(table, old, now)
+        if not all(folder.gathered(since is not None)):
+            since = None
+        version = stamp, "" if since is None else old, count
+
+        def write(stream: BinaryIO) -> None:
+            _core.write_table(stream.fileno(), table.core, columns, version, rank, since)
+
+        try:
+            folder.add(shard_files(stamp, table.shard, write), commit, lambda: _in_use(folder))
+        except BaseException:
+            _bases.setdefault(table, {})[stamp] = None  # It may have been committed even so.
+            raise
+    _remember(table, stamp, now, old)
+
+
+def load(path: str, table: GrowingTable, optimizer: Any) -> Any:
+    """Changes the table only once every rank has read its share."""
+    folder, staged = Folder("HashEmbedding.load", path, table.channel), table.blank()
+    _require_trainer(optimizer, table)
+
+    def read() -> tuple[Manifest, dict[str, Any], dict[Any, Any]]:
+        try:
+            manifest = _checked(path, serialization.load(os.path.join(path, _MANIFEST)))
+            staged.steps = int(manifest["steps"])
+            numbers = _fill(staged, folder, manifest, table, optimizer)
+            return manifest, dict(manifest.get("schedule", {})), numbers
+        except (AttributeError, LookupError, OverflowError, TypeError) as error:
+            raise ValueError(f"{folder.caller}: {path} is damaged: {error!r}") from None
+
+    with folder.locked(shared=True):
+        manifest, schedule, numbers = folder.everywhere(read)
+    if optimizer is not None:
+        optimizer._resume_schedule(schedule)
+    table.replace(staged, {} if optimizer is None else {optimizer: numbers})
+    _table_owners.note(path, manifest, table)
+    dtype = dtype_name(table.weight.dtype)
+    columns = {} if optimizer is None else table.columns(optimizer)
+    is_as_stored = manifest.get("dtype") == dtype and (
+        optimizer is None or manifest["state"] == sorted(columns)
+    )
+    base = _Base(table.core.mark(), dtype, columns, False) if is_as_stored else None
+    _remember(table, manifest["stamp"], base, None)
+    return manifest["extra"]
+
+
+def _require_trainer(optimizer: Any, table: GrowingTable) -> None:
+    if optimizer is not None and optimizer not in table.optimizers:
         raise ValueError("HashEmbedding: the optimizer does not train this table")
-    return optimizer._group_of(table.weight)
 
 
-def _everywhere(channel: Channel | None, what: str, work: Any) -> Any:
-    """Returns `work()`. If that raises on any rank, it raises on all."""
-    if channel is None:
-        return work()
-    try:
-        result, failure = work(), None
-    except Exception as error:
-        result, failure = None, error
-    channel.agree(what)
-    faults = channel.objects(failure and f"{type(failure).__name__}: {failure}")
-    if failure is not None:
-        raise failure
-    for rank, fault in zip(channel.ranks, faults, strict=True):
-        if fault:
-            raise RuntimeError(f"{what}: rank {rank} raised {fault}")
-    return result
+# The manifest
 
 
-def _kind(table: GrowingTable) -> dict[str, int]:
-    return {"embedding_dim": table.weight.shape[1], "seed": int(table.seed)}
+def _checked(path: str, manifest: Any) -> Manifest:
+    if manifest["format"] not in (1, _FORMAT):
+        raise ValueError(
+            f"HashEmbedding.load: {path} has format {manifest['format']}, from a later umiak"
+        )
+    if "extra" not in manifest or not isinstance(manifest["stamp"], str):
+        raise ValueError(f"HashEmbedding.load: {path} is damaged: its manifest is incomplete")
+    return dict(manifest)
 
 
-def _mark_of(manifest: Mapping[str, Any]) -> str:
-    return str(manifest.get("mark", manifest["stamp"]))
-
-
-def _is_in_use(mark: str, asker: GrowingTable) -> bool:
-    return any(mark in marks.values() for table, marks in _marks.items() if table is not asker)
-
-
-def _holders(table: GrowingTable, channel: Channel | None) -> list[int] | None:
-    """Returns the ranks whose table it is, if other ranks may have another of its kind."""
-    if channel is not None:
-        return list(channel.ranks) if channel.size < seat().size else None
-    may_differ = not table.weight.stop_gradient or getattr(table.weight, "no_sync", False)
-    return [seat().rank] if may_differ and seat().size > 1 else None
-
-
-def _manifest_in(folder: str) -> dict[str, Any] | None:
+def _manifest_in(path: str) -> Manifest | None:
     """Returns None if there is none that could be loaded."""
     try:
-        manifest = serialization.load(os.path.join(folder, _MANIFEST), return_numpy=True)
+        manifest = serialization.load(os.path.join(path, _MANIFEST), return_numpy=True)
     except (FileNotFoundError, ValueError):
         return None
     return manifest if isinstance(manifest, dict) and "stamp" in manifest else None
 
 
-def _claim(folder: str, table: GrowingTable, holders: list[int] | None) -> str | None:
-    """Returns the folder's mark if it is the table's. Raises if it is, or may be, another table's.
+def _in_use(folder: Folder) -> list[str]:
+    """Returns the versions that the folder's checkpoint is made of."""
+    manifest = _manifest_in(folder.path)
+    if manifest is not None:
+        stamp = str(manifest["stamp"])
+        return [stamp] if manifest.get("format") == 1 else folder.stamps_up_to(stamp)
+    if os.path.exists(os.path.join(folder.path, _MANIFEST)):
+        raise ValueError(f"{folder.caller}: {folder.path} has a damaged manifest")
+    return []
 
-    What a table of the same kind left, and no other here has saved or loaded, is an earlier run's.
-    """
-    if (manifest := _manifest_in(folder)) is None:
+
+# Deltas
+
+
+def _base_of_delta(folder: Folder, manifest: Manifest | None, table: GrowingTable) -> str | None:
+    """Returns the folder's version, unless it is time for a whole save. Raises if it is not one
+    that the table comes from."""
+    if manifest is None:
         return None
-    mark, kind, others = _mark_of(manifest), manifest.get("kind"), manifest.get("holders")
-    if holders and others and holders != others:
-        raise FileExistsError(
-            f"HashEmbedding.save: {folder} holds another table, that of the ranks {others}; this "
-            f"is that of {holders}, and needs a folder of its own"
-        )
-    if _marks.get(table, {}).get(os.path.realpath(folder)) == mark:
-        return mark
-    if kind is None:
-        raise FileExistsError(
-            f"HashEmbedding.save: {folder} may hold another table, as umiak 0.1 did not note whose "
-            "it is; load it first, save elsewhere, or remove it"
-        )
-    if _is_in_use(mark, table):
-        gc.collect()  # The other may have been dropped.
-    if kind != _kind(table) or _is_in_use(mark, table):
-        raise FileExistsError(
-            f"HashEmbedding.save: {folder} holds another table, of {kind}; give each table a "
-            "folder of its own, or remove that one"
-        )
-    return None
-
-
-def save(
-    folder: str, table: GrowingTable, channel: Channel | None, optimizer: Any, extra: Any
-) -> None:
-    """Writes this rank's rows, and on rank 0 the manifest."""
-    caller, (rank, count), stamp = "HashEmbedding.save", table.shard, os.urandom(8).hex()
-    if optimizer is not None:
-        _group_of(optimizer, table)
-    if channel is not None:
-        channel.agree(caller)
-        stamp = channel.objects(stamp)[0]
-    paths = [os.path.join(folder, f"{stamp}-{source}.pdshard") for source in range(count)]
-
-    def begin() -> tuple[str, whole_file.Writer] | None:
-        if rank > 0:
-            return None
-        os.makedirs(folder, exist_ok=True)
-        lock.enter_context(whole_file.locked(folder))
-        holders = _holders(table, channel)
-        manifest = {
-            "format": _FORMAT,
-            "stamp": stamp,
-            "shards": count,
-            "steps": table.steps,
-            "extra": extra,
-            "schedule": {} if optimizer is None else optimizer._schedule_state(),
-            "kind": _kind(table),
-            "mark": (mark := _claim(folder, table, holders) or stamp),
-            "holders": holders,
-        }
-        return mark, serialization.writer(caller, manifest)
-
-    def write() -> None:
-        serialization.save(_shard(table, optimizer), paths[rank])
-
-    def check() -> None:
-        if rank == 0 and (absent := [path for path in paths if not os.path.exists(path)]):
-            raise FileNotFoundError(
-                f"{caller}: rank 0 cannot see {absent[0]}; all ranks need one folder"
-            )
-
-    def commit() -> None:
-        if rank > 0:
-            return
-        mark, write_manifest = prepared
-        try:
-            whole_file.replace(os.path.join(folder, _MANIFEST), write_manifest)
-        except BaseException:
-            if (_manifest_in(folder) or {}).get("stamp") != stamp:
-                _remove(paths)
-            raise
-        _marks.setdefault(table, {})[os.path.realpath(folder)] = mark
-        shards = filter(None, map(_SHARD.fullmatch, os.listdir(folder)))
-        _remove(os.path.join(folder, shard[0]) for shard in shards if shard[1] != stamp)
-
-    with ExitStack() as lock:
-        prepared = _everywhere(channel, caller, begin)
-        try:
-            _everywhere(channel, caller, write)
-        except BaseException:
-            _remove([paths[rank]])  # Rank 0 cannot pass the check without this one.
-            raise
-        try:
-            _everywhere(channel, caller, check)
-        except Exception:
-            _remove([paths[rank]])
-            raise
-        _everywhere(channel, caller, commit)
-
-
-def _remove(paths: Iterable[str]) -> None:
-    for path in paths:
-        with suppress(OSError):
-            os.remove(path)
-
-
-def _shard(table: GrowingTable, optimizer: Any) -> dict[str, Any]:
-    state = {} if optimizer is None else table.state_of(optimizer)
-    entries, kept = table.packed()
-    tensors = {"": table.weight.detach(), **state}
-    if len(kept) < len(table.weight):
-        tensors = _table_state.rows_of(tensors, kept)
-    values = tensors.pop("")
-    return {"entries": entries, "values": values, "state": None if optimizer is None else tensors}
-
-
-def load(folder: str, table: GrowingTable, channel: Channel | None, optimizer: Any) -> Any:
-    """Changes the table only once every rank has read its share."""
-
-    def begin() -> None:
-        if table.shard[0] == 0:
-            lock.enter_context(whole_file.locked(folder, shared=True))
-
-    def read() -> tuple[Any, ...]:
-        try:
-            manifest = serialization.load(os.path.join(folder, _MANIFEST))
-            found = _read(folder, manifest, table, optimizer)
-            return manifest["extra"], _mark_of(manifest), dict(manifest.get("schedule", {})), *found
-        except (AttributeError, LookupError, OverflowError, TypeError) as error:
-            raise ValueError(f"HashEmbedding.load: {folder} is damaged: {error!r}") from None
-
-    with ExitStack() as lock:
-        _everywhere(channel, "HashEmbedding.load", begin)
-        extra, mark, schedule, *replacement = _everywhere(channel, "HashEmbedding.load", read)
-    if optimizer is not None:
-        optimizer._resume_schedule(schedule)
-    table.replace(*replacement)
-    _marks.setdefault(table, {})[os.path.realpath(folder)] = mark
-    return extra
-
-
-def _read(
-    folder: str, manifest: Mapping[str, Any], table: GrowingTable, optimizer: Any
-) -> tuple[Any, ...]:
-    if manifest["format"] != _FORMAT:
+    stamp = str(manifest["stamp"])
+    if stamp not in _bases.get(table, {}):
         raise ValueError(
-            f"HashEmbedding.load: {folder} has format {manifest['format']}, from a later umiak"
+            f"{folder.caller}: {folder.path} holds version {stamp}, which this table has neither "
+            "saved nor loaded, so a delta would be on the wrong base; load it, or save the whole"
         )
-    rank, count = table.shard
-    if optimizer is not None:
-        _group_of(optimizer, table)
-    entries, numbers = [], {}
-    columns: list[dict[str, Any]] = []
-    for source in [rank] if manifest["shards"] == count else range(manifest["shards"]):
-        if not _SHARD.fullmatch(name := f"{manifest['stamp']}-{source}.pdshard"):
-            raise ValueError(f"HashEmbedding.load: {folder} is damaged: it names {name!r}")
-        shard = serialization.load(os.path.join(folder, name), return_numpy=True)
-        if optimizer is not None and shard["state"] is None:
-            raise ValueError(f"HashEmbedding.load: {folder} was saved without an optimizer")
-        state: Mapping[str, Any] = {} if optimizer is None else shard["state"]
-        numbers = {slot: array for slot, array in state.items() if array.ndim < 2}
-        tables = {"": shard["values"], **{s: a for s, a in state.items() if s not in numbers}}
-        shards = _core.shards_of(ops.to_tensor(shard["entries"][:, 0], place="cpu"), count).numpy()
-        entries.append(own := shard["entries"][shards == rank])
-        kept = own[own[:, 1] > 0, 1]
-        rows = kept if columns else np.concatenate([[0], kept])
-        columns.append({slot: array[rows] for slot, array in tables.items()})
+    return stamp if len(_in_use(folder)) < MOST_VERSIONS else None
 
-    joined = np.concatenate(entries)
-    has_row = joined[:, 1] > 0
-    joined[has_row, 1] = np.arange(1, has_row.sum() + 1)
-    arrays = {
-        slot: np.concatenate([part.pop(slot) for part in columns]) for slot in list(columns[0])
-    }
-    tensors = {
-        slot: ops.to_tensor(array, place="cpu") for slot, array in {**arrays, **numbers}.items()
-    }
-    values = _table_state.checked_rows(tensors.pop(""), table.weight)
-    staged = table.blank()
-    staged.restore(ops.to_tensor(joined, place="cpu"), values)
-    staged.steps = int(manifest["steps"])
-    if optimizer is None:
-        return staged, {}
-    for slot, name in table.add_columns(staged, optimizer).items():
-        if slot in tensors:
-            staged.state(name)[:] = tensors.pop(slot)
-    return staged, {optimizer: tensors}
+
+def _mark_for(table: GrowingTable, stamp: str | None, now: _Base) -> _core.TableMark | None:
+    """Returns that version's mark, if a delta can lead from there to the table as it is."""
+    base = _bases.get(table, {}).get(stamp or "")
+    if base is None or (base.dtype, base.columns) != (now.dtype, now.columns):
+        return None
+    return None if table.core.erased_since(base.mark) is None else base.mark
+
+
+def _remember(table: GrowingTable, stamp: str, base: _Base | None, followed: str | None) -> None:
+    known = _bases.setdefault(table, {})
+    for other, old in known.items():
+        if old is not None and (other == followed or not old.is_incremental):
+            known[other] = None
+    known[stamp] = base
+
+
+# Rows
+
+
+def _fill(
+    staged: _core.EmbeddingTable,
+    folder: Folder,
+    manifest: Manifest,
+    table: GrowingTable,
+    optimizer: Any,
+) -> dict[str, Any]:
+    """Gives `staged` this rank's ids. Returns the optimizer's state that is not by row."""
+
+    def columns_for(slots: list[str] | None, numbers: Mapping[str, Any]) -> dict[str, str]:
+        if optimizer is None:
+            return {}
+        if slots is None:
+            raise ValueError(f"{folder.caller}: {folder.path} was saved without an optimizer")
+        stored, needed = {*slots, *numbers}, optimizer._slots(optimizer._group_of(table.weight))
+        if stored and (absent := needed.keys() - stored):
+            raise ValueError(
+                f"{folder.caller}: {folder.path} has no {min(absent)} for the optimizer"
+            )
+        if not all(isinstance(x, Tensor) and x.ndim < 2 for x in numbers.values()):
+            raise TypeError("the optimizer's state is not made of tensors")
+        return table.add_columns(staged, optimizer)
+
+    if manifest["format"] == 1:
+        return _table_format_1.read(folder.path, manifest, staged, table, columns_for)
+    numbers = dict(manifest["numbers"])
+    columns = columns_for(manifest["state"], numbers)
+    _core.read_table(os.fsencode(folder.path), manifest["stamp"], staged, columns, *table.shard)
+    return numbers

@@ -38,6 +38,8 @@ def normalize_program(
 def _export(caller: str, program: Program | None, *ends: Variables) -> Export:
     twin, feeds, fetches = ends_of(caller, program, *ends)
     export: Export = _core.write_pir(caller, twin._handle, feeds, fetches, global_scope())
+    if export[2]:
+        raise NotImplementedError(f"{caller}: the program has tables; use save_inference_model")
     return export
 
 

@@ -9,8 +9,9 @@ import json
 import os
 import pickle
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -20,17 +21,19 @@ from umiak._core import Tensor
 from umiak._files import whole_file
 from umiak._files.whole_file import Saved
 from umiak._runtime.flags import saves_pir
+from umiak.nn._growing_table import GrowingTable
+from umiak.static._model_tables import LIST_SUFFIX, Lists, Table, TableOptions, write_tables
 
 PathLike: TypeAlias = str | os.PathLike[str]
 # What `_core.write_pir` returns.
-Export: TypeAlias = tuple[bytes, dict[str, Tensor]]
+Export: TypeAlias = tuple[bytes, dict[str, Tensor], list[int]]
 
 FORWARD = "forward"
 # The tag of field 15, which `formats/description.cpp` looks for. The length follows in three bytes.
 _NOTE_TAG = b"z"
 _NOTE = re.compile(rb'(?s:z...)?\{"umiak":(\{[^{}]*\}),')
 _LONGEST_NOTE = 1 << 16
-_SUFFIXES = (".json", ".pdmodel", ".pdiparams", ".pdiparams.info")
+_SUFFIXES = (".json", ".pdmodel", ".pdiparams", ".pdiparams.info", LIST_SUFFIX)
 
 
 @dataclass
@@ -45,6 +48,7 @@ class Method:
     is_certain: bool = True
     # Paddle 2's notes on the parameters.
     info: bytes | None = None
+    tables: Sequence[Table] = ()
 
 
 @dataclass
@@ -57,6 +61,7 @@ class Loaded:
     values: dict[str, Tensor]
     source: bytes
     info: bytes | None
+    tables: list[_core.ServedTable]
 
 
 def checked_prefix(caller: str, path: PathLike) -> str:
@@ -90,11 +95,17 @@ def same_values(first: Tensor, second: Tensor) -> bool:
 # Writing
 
 
-def write_exports(caller: str, prefix: str, exports: Mapping[str, Export]) -> None:
+def write_exports(
+    caller: str, prefix: str, exports: Mapping[str, Export], options: TableOptions | None = None
+) -> None:
     """Writes a model's methods in the form that FLAGS_enable_pir_api asks for."""
     methods = {
-        name: Method(source, map(_core.stream_of_tensor, values.values()))
-        for name, (source, values) in exports.items()
+        name: Method(
+            source,
+            map(_core.stream_of_tensor, values.values()),
+            tables=list(map(GrowingTable.with_serial, serials)),
+        )
+        for name, (source, values, serials) in exports.items()
     }
     if not saves_pir():
         # Paddle looks for the parameters of all methods in the notes of one.
@@ -107,11 +118,24 @@ def write_exports(caller: str, prefix: str, exports: Mapping[str, Export]) -> No
         for name, method in methods.items():
             method.source = _with_note({}, _core.write_fluid(caller, method.source))
             method.info = pickle.dumps(info, protocol=2) if name == FORWARD else None
-    write_model(caller, prefix, methods)
+    write_model(caller, prefix, methods, options)
 
 
-def write_model(caller: str, prefix: str, methods: Mapping[str, Method]) -> None:
-    """Replaces the model at `prefix`, with all of its methods, as one change."""
+def write_model(
+    caller: str, prefix: str, methods: Mapping[str, Method], options: TableOptions | None = None
+) -> None:
+    """Replaces the model at `prefix`, with all of its methods and tables, as one change."""
+    write_tables(
+        caller,
+        prefix,
+        {name: method.tables for name, method in methods.items()},
+        options or TableOptions(),
+        lambda: whole_file.read_together(partial(_table_lists, prefix=prefix)),
+        partial(_replace_files, caller, prefix, methods),
+    )
+
+
+def _replace_files(caller: str, prefix: str, methods: Mapping[str, Method], lists: Lists) -> None:
     folder, stem = os.path.split(prefix)
     files: dict[str, whole_file.Writer] = {}
 
@@ -123,6 +147,8 @@ def write_model(caller: str, prefix: str, methods: Mapping[str, Method]) -> None
         add(f"{start}.pdiparams", method.parameters)
         if method.info is not None:
             add(f"{start}.pdiparams.info", [method.info])
+        if stamps := lists.get(name):
+            add(start + LIST_SUFFIX, [f"{stamp}\n".encode() for stamp in stamps])
         suffix = ".json" if is_json(method.source) else ".pdmodel"
         add(start + suffix, [_noted(name, method, [x for x in methods if x != FORWARD])])
 
@@ -209,6 +235,17 @@ def _siblings(saved: Saved, prefix: str) -> list[str]:
     ]
 
 
+def _table_lists(saved: Saved, prefix: str) -> Lists:
+    """Returns the stamps of the tables that each method of the model at `prefix` reads."""
+    names = [FORWARD, *(x for x in _siblings(saved, prefix) if _role(saved, prefix, x) == x)]
+    paths = {name: _prefix_of(prefix, name) + LIST_SUFFIX for name in names}
+    return {
+        name: saved.read(*os.path.split(path)).decode(errors="replace").split()
+        for name, path in paths.items()
+        if saved.has(path)
+    }
+
+
 def _is_method(saved: Saved, prefix: str, name: str) -> bool:
     """Returns whether a sibling is a method of the model at `prefix`."""
     main, role = _note_at(saved, prefix), _role(saved, prefix, name)
@@ -255,11 +292,11 @@ def read_methods(
 
 
 def _read(saved: Saved, program: str, parameters: str) -> Loaded:
-    handle, feeds, fetches, values = _core.load_model(program, parameters, saved.handle)
+    handle, feeds, fetches, values, tables = _core.load_model(program, parameters, saved.handle)
     source, notes = saved.read(*os.path.split(program)), f"{parameters}.info"
     has_info = parameters and not is_json(source) and saved.has(notes)
     info = saved.read(*os.path.split(notes)) if has_info else None
-    return Loaded(handle, feeds, fetches, values, source, info)
+    return Loaded(handle, feeds, fetches, values, source, info, tables)
 
 
 def _find(saved: Saved, path: str) -> tuple[str, str]:

@@ -1,6 +1,7 @@
 #include <set>
 
 #include "umiak/formats/model.h"
+#include "umiak/ops/sparse/served_lookup.h"
 #include "umiak/schema/schema.h"
 
 namespace umiak {
@@ -8,7 +9,7 @@ namespace {
 
 bool is_built_in(const std::string& type) {
   static const Names types = "feed fetch while conditional_block conditional_block_infer recurrent";
-  return types.contains(type);
+  return types.contains(type) || type == kTableLookup;
 }
 
 /// Whether an attribute asks for nothing: it is false or empty.
@@ -70,8 +71,9 @@ std::vector<std::string> numbered(const Check& check, const ProgramDescription& 
 
 class Importer {
  public:
-  Importer(const Check& check, const ProgramDescription& description)
-      : check_(check), description_(description), is_used_(description.size()) {}
+  Importer(const Check& check, const ProgramDescription& description,
+           const tables::ServedTables& tables)
+      : check_(check), description_(description), tables_(tables), is_used_(description.size()) {}
 
   Model run() {
     const BlockDescription& main = description_[0];
@@ -242,6 +244,23 @@ class Importer {
     program_->append(std::move(operation));
   }
 
+  void add_table_lookup(const OperatorDescription& op) {
+    const VariableIds ids = resolve(op.inputs, "Ids");
+    const VariableIds rows = resolve(op.outputs, "Out");
+    const auto found = op.attributes.find("table");
+    const auto* number =
+        found == op.attributes.end() ? nullptr : std::get_if<Scalar>(&found->second);
+    check_.value(number != nullptr && ids.size() == 1 && rows.size() == 1, "it has a damaged ",
+                 op.type);
+    const auto position = static_cast<size_t>(number->integer());
+    check_.value(position < tables_.size(), "it reads table ", *number, ", and came with ",
+                 tables_.size(), "; a model with tables is loaded from the files of its export");
+    const Operation::Call lookup = [table = tables_[position]](TensorList inputs) {
+      return Tensors{served_lookup(table, inputs[0])};
+    };
+    program_->append({"served_lookup", lookup, {{"X", ids}}, {{"Out", rows}}, {}, false});
+  }
+
   /// Before Paddle 3, a block writes to the variables outside it, and there are none.
   Slots<VariableId> results_of(const OperatorDescription& op) {
     if (!op.outputs.contains("Results")) return {};
@@ -265,6 +284,8 @@ class Importer {
           {"conditional_block", branch, {{"X", condition(op, "Cond")}}, results_of(op)});
     } else if (op.type == "recurrent") {
       add_scan(op);
+    } else if (op.type == kTableLookup) {
+      add_table_lookup(op);
     } else if (!is_built_in(op.type)) {
       add_named(op);
     }
@@ -272,6 +293,7 @@ class Importer {
 
   Check check_;
   const ProgramDescription& description_;
+  const tables::ServedTables& tables_;
   std::shared_ptr<Program> program_ = Program::create();
   std::set<std::string> feeds_;
   std::vector<Level> levels_;
@@ -299,13 +321,14 @@ std::vector<std::string> lacking_operators(const ProgramDescription& description
   return {lacking.begin(), lacking.end()};
 }
 
-Model import_model(const Check& check, const ProgramDescription& description) {
+Model import_model(const Check& check, const ProgramDescription& description,
+                   const tables::ServedTables& tables) {
   const std::vector<std::string> lacking = lacking_operators(description);
   std::string list;
   for (const std::string& type : lacking) list.append(list.empty() ? "" : ", ").append(type);
   if (!lacking.empty()) check.fail(ErrorKind::NotImplemented, "umiak lacks its operators ", list);
   try {
-    return Importer(check, description).run();
+    return Importer(check, description, tables).run();
   } catch (const Error& error) {
     // The program's own checks do not know the file.
     if (std::string_view(error.what()).starts_with(check.op)) throw;

@@ -7,6 +7,15 @@
 
 namespace umiak {
 
+namespace tables {
+class ServedTable;
+using ServedTables = std::vector<std::shared_ptr<const ServedTable>>;
+}  // namespace tables
+
+/// The one operator of umiak's own that a model may have. It takes Ids to Out, by the table whose
+/// position among the model's is its attribute `table`.
+inline constexpr std::string_view kTableLookup = "umiak_table_lookup";
+
 struct Model {
   std::shared_ptr<Program> program;
   std::vector<std::string> feeds;
@@ -21,7 +30,8 @@ std::vector<std::string> fetches_of(const Check& check, const ProgramDescription
 std::vector<std::string> lacking_operators(const ProgramDescription& description);
 
 /// Throws if the description is inconsistent, or lists the operators that umiak lacks.
-Model import_model(const Check& check, const ProgramDescription& description);
+Model import_model(const Check& check, const ProgramDescription& description,
+                   const tables::ServedTables& tables = {});
 
 /// Describes the operations that lead from the feeds to the fetches, which must be Paddle's own.
 ProgramDescription export_model(const Check& check, const Model& model);

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "umiak/formats/model.h"
 #include "umiak/formats/pir_program.h"
 #include "umiak/formats/releases.h"
 #include "umiak/schema/schema.h"
@@ -374,6 +375,12 @@ class Lowering {
     if (op.name == "pd_op.if") return add_branch(op);
     if (op.name == "pd_op.while") return add_loop(op);
     if (op.name == "pd_op.pylayer") return add_py_layer(op);
+    if (op.name == "custom_op." + std::string(kTableLookup)) {
+      return append({std::string(kTableLookup),
+                     {{"Ids", operands_of(op)}},
+                     {{"Out", define(only(op, op.results))}},
+                     op.attributes});
+    }
     if (op.name == "builtin.combine") return bind_shared(only(op, op.results), operands_of(op));
     if (op.name == "builtin.split" || op.name == "builtin.slice") {
       const NameList& parts = read(only(op, op.operands)).names;

@@ -246,9 +246,9 @@ std::vector<fs::path> SavedFiles::names(const fs::path& folder) {
   return {names.begin(), names.end()};
 }
 
-bool SavedFiles::are_unchanged() const {
+bool SavedFiles::are_current(const Versions& versions) {
   SavedFiles now;
-  return std::ranges::all_of(versions_, [&](const auto& entry) {
+  return std::ranges::all_of(versions, [&](const auto& entry) {
     return version_of(now.contents_of(entry.first.first, entry.first.second)) == entry.second;
   });
 }

@@ -54,8 +54,14 @@ class SavedFiles {
   /// The names of what a folder holds or is about to, sorted. Only `locate` tells which are files.
   std::vector<std::filesystem::path> names(const std::filesystem::path& folder);
 
-  /// Whether all that it has located is still as it was, and so belongs together.
-  bool are_unchanged() const;
+  /// What it found of each file that it has located, by folder and name.
+  using Versions =
+      std::multimap<std::pair<std::filesystem::path, std::filesystem::path>, std::string>;
+  const Versions& versions() const { return versions_; }
+
+  /// Whether all those files are still as they were, and so belong together.
+  static bool are_current(const Versions& versions);
+  bool are_unchanged() const { return are_current(versions_); }
 
   /// Lets savers go on.
   void release();
@@ -71,8 +77,7 @@ class SavedFiles {
   std::vector<int> descriptors_;
   /// By folder.
   std::map<std::filesystem::path, Changes> due_;
-  /// By folder and name.
-  std::multimap<std::pair<std::filesystem::path, std::filesystem::path>, std::string> versions_;
+  Versions versions_;
 };
 
 }  // namespace umiak

@@ -1,9 +1,11 @@
 #include "umiak/formats/saved_model.h"
 
 #include <fstream>
+#include <sstream>
 
 #include "umiak/formats/tensor_stream.h"
 #include "umiak/schema/schema.h"
+#include "umiak/tables/serving/served_table.h"
 
 namespace umiak {
 namespace {
@@ -82,15 +84,57 @@ void read_parameters(SavedFiles& saved, const fs::path& folder, const fs::path& 
   }
 }
 
+void read_all_parameters(SavedFiles& saved, const ModelFiles& files, SavedModel& model) {
+  Variables stored;
+  for (const Variable& variable : model.program->variables()) {
+    if (variable.source == Variable::Source::Scope) stored[variable.name] = &variable;
+  }
+  if (stored.empty()) return;
+  if (!files.parameters.empty()) {
+    return read_parameters(saved, files.parameters.parent_path(), files.parameters.filename(),
+                           stored, model);
+  }
+  const Check check{files.program.native()};
+  for (const auto& [name, variable] : stored) {
+    const fs::path file = name;
+    check.value(file.is_relative() && std::ranges::count(file, "..") == 0, "the file of '", name,
+                "' would lie outside the folder");
+    read_parameters(saved, files.program.parent_path(), file, {{name, variable}}, model);
+  }
+}
+
+/// Any other ending is part of the model's name: "m.best" does not take the parameters of "m".
+fs::path prefix_of(fs::path program) {
+  const bool has_suffix = program.extension() == ".json" || program.extension() == ".pdmodel";
+  return has_suffix ? program.replace_extension() : program;
+}
+
+bool reads_tables(const BlockDescription& block) {
+  return std::ranges::count(block.operators, kTableLookup, &OperatorDescription::type) > 0;
+}
+
+/// PREFIX.pdtables lists their stamps, and the folder PREFIX.pdrows has their files. A further
+/// method, PREFIX.METHOD, has a list of its own and shares that folder.
+tables::ServedTables read_tables(SavedFiles& saved, const fs::path& prefix,
+                                 const tables::ServedTables& earlier) {
+  std::istringstream list(read_program(saved, with_suffix(prefix, ".pdtables")));
+  const fs::path own = with_suffix(prefix, ".pdrows");
+  const fs::path shared = fs::path(prefix).replace_extension(".pdrows");
+  std::error_code ignored;
+  const bool is_method = !fs::exists(own, ignored) && fs::exists(shared, ignored);
+  tables::ServedTables found;
+  for (std::string stamp; list >> stamp;)
+    found.push_back(
+        std::make_shared<tables::ServedTable>(is_method ? shared : own, stamp, earlier));
+  return found;
+}
+
 ModelFiles beside(SavedFiles& saved, const fs::path& program) {
   if (program.filename() == "__model__") {
     const fs::path parameters = fs::path(program).replace_filename("__params__");
     return {program, saved.locate(parameters) ? parameters : fs::path()};
   }
-  // Any other ending is part of the model's name: "m.best" does not take the parameters of "m".
-  const bool has_suffix = program.extension() == ".json" || program.extension() == ".pdmodel";
-  return {program,
-          with_suffix(has_suffix ? fs::path(program).replace_extension() : program, ".pdiparams")};
+  return {program, with_suffix(prefix_of(program), ".pdiparams")};
 }
 
 }  // namespace
@@ -135,40 +179,32 @@ ProgramDescription read_description(const ModelFiles& files) {
   return parse_program({files.program.native()}, as_one(files.program, read));
 }
 
-SavedModel load_model(SavedFiles& saved, const ModelFiles& files) {
+SavedModel load_model(SavedFiles& saved, const ModelFiles& files,
+                      const tables::ServedTables& earlier) {
   schema::register_operators();
   const Check check{files.program.native()};
   const std::string source = read_program(saved, files.program);
-  SavedModel model{import_model(check, parse_program(check, source))};
+  const ProgramDescription description = parse_program(check, source);
+  const tables::ServedTables tables = std::ranges::any_of(description, reads_tables)
+                                          ? read_tables(saved, prefix_of(files.program), earlier)
+                                          : tables::ServedTables();
+  SavedModel model{import_model(check, description, tables), {}, tables};
   model.has_baked_sizes =
       source.substr(0, kLongestFieldHead + kBakedSizes.size()).find(kBakedSizes) !=
       std::string::npos;
-  Variables stored;
-  for (const Variable& variable : model.program->variables()) {
-    if (variable.source == Variable::Source::Scope) stored[variable.name] = &variable;
-  }
-  if (stored.empty()) return model;
-  if (!files.parameters.empty()) {
-    read_parameters(saved, files.parameters.parent_path(), files.parameters.filename(), stored,
-                    model);
-    return model;
-  }
-  for (const auto& [name, variable] : stored) {
-    const fs::path file = name;
-    check.value(file.is_relative() && std::ranges::count(file, "..") == 0, "the file of '", name,
-                "' would lie outside the folder");
-    read_parameters(saved, files.program.parent_path(), file, {{name, variable}}, model);
-  }
+  read_all_parameters(saved, files, model);
+  model.versions = saved.versions();
   return model;
 }
 
-SavedModel load_model(const ModelFiles& files) {
-  return as_one(files.program, [&](SavedFiles& saved) { return load_model(saved, files); });
+SavedModel load_model(const ModelFiles& files, const tables::ServedTables& earlier) {
+  return as_one(files.program,
+                [&](SavedFiles& saved) { return load_model(saved, files, earlier); });
 }
 
-SavedModel load_model_at(const fs::path& path) {
-  return as_one(path,
-                [&](SavedFiles& saved) { return load_model(saved, find_model(saved, path)); });
+SavedModel load_model_at(const fs::path& path, const tables::ServedTables& earlier) {
+  return as_one(
+      path, [&](SavedFiles& saved) { return load_model(saved, find_model(saved, path), earlier); });
 }
 
 }  // namespace umiak

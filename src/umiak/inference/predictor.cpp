@@ -34,6 +34,10 @@ Plan unchecked_plan(const Program& program, const std::vector<std::string>& fetc
   return plan;
 }
 
+bool are_alike(const Predictor::Port& a, const Predictor::Port& b) {
+  return a.name == b.name && a.spec.dtype == b.spec.dtype && a.spec.shape == b.spec.shape;
+}
+
 Tensor fitted(const Predictor::Port& port, const Tensor& x) {
   const DType dtype = port.spec.dtype;
   kCheck.value(x.defined() && !x.is_symbol(), "the input '", port.name, "' has no value");
@@ -60,12 +64,65 @@ struct Predictor::Loaded {
   std::vector<std::string> state;
 };
 
-std::shared_ptr<const Predictor::Loaded> Predictor::load(const std::function<SavedModel()>& read,
+/// What a predictor and its clones share: the way to read the model, and its latest version.
+class Predictor::Source {
+ public:
+  using Read = std::function<SavedModel(const tables::ServedTables& earlier)>;
+
+  Source(Read read, const PredictorOptions& options) : read_(std::move(read)), options_(options) {
+    kCheck.value(options.threads.value_or(1) >= 1, "needs at least one thread");
+    require_backend(options.place);
+    read_anew();
+    inputs = latest_->inputs;
+    outputs = latest_->outputs;
+  }
+
+  std::shared_ptr<const Loaded> latest() const {
+    const std::scoped_lock lock(swapping_);
+    return latest_;
+  }
+
+  bool refresh() {
+    const std::scoped_lock lock(refreshing_);
+    if (SavedFiles::are_current(versions_)) return false;
+    read_anew();
+    return true;
+  }
+
+  /// Every version has the same.
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+
+ private:
+  void read_anew() {
+    const ModeGuard eager({.grad_enabled = false});
+    SavedModel model = read_(tables_);
+    tables::ServedTables tables = model.tables;
+    SavedFiles::Versions versions = model.versions;
+    std::shared_ptr<const Loaded> loaded = load(std::move(model), options_);
+    kCheck.value(!latest_ || (std::ranges::equal(loaded->inputs, inputs, are_alike) &&
+                              std::ranges::equal(loaded->outputs, outputs, are_alike)),
+                 "the model now has other inputs or outputs, and needs a new predictor");
+    // The weights as they were read would otherwise wait there.
+    release_host_cache();
+    tables_ = std::move(tables);
+    versions_ = std::move(versions);
+    const std::scoped_lock lock(swapping_);
+    latest_.swap(loaded);
+  }
+
+  Read read_;
+  PredictorOptions options_;
+  /// A run waits only for the second.
+  std::mutex refreshing_;
+  mutable std::mutex swapping_;
+  tables::ServedTables tables_;
+  SavedFiles::Versions versions_;
+  std::shared_ptr<const Loaded> latest_;
+};
+
+std::shared_ptr<const Predictor::Loaded> Predictor::load(SavedModel model,
                                                          const PredictorOptions& options) {
-  kCheck.value(options.threads.value_or(1) >= 1, "needs at least one thread");
-  require_backend(options.place);
-  const ModeGuard eager({.grad_enabled = false});
-  SavedModel model = read();
   if (options.optimize) inference::optimize(model, options.place);
   const Program& program = *model.program;
   const FixedSizes sizes(model, model.has_baked_sizes);
@@ -87,32 +144,42 @@ std::shared_ptr<const Predictor::Loaded> Predictor::load(const std::function<Sav
       if (loaded.parameters.contains(name)) loaded.state.push_back(name);
     }
   }
-  // The weights as they were read would otherwise wait there.
-  release_host_cache();
   return std::make_shared<const Loaded>(std::move(loaded));
 }
 
 Predictor::Predictor(const ModelFiles& files, const PredictorOptions& options)
-    : Predictor(load([&] { return load_model(files); }, options)) {}
+    : Predictor(std::make_shared<Source>(
+          [files](const auto& earlier) { return load_model(files, earlier); }, options)) {}
 
 Predictor::Predictor(const std::filesystem::path& path, const PredictorOptions& options)
-    : Predictor(load([&] { return load_model_at(path); }, options)) {}
+    : Predictor(std::make_shared<Source>(
+          [path](const auto& earlier) { return load_model_at(path, earlier); }, options)) {}
 
-Predictor::Predictor(std::shared_ptr<const Loaded> loaded) : loaded_(std::move(loaded)) {
+Predictor::Predictor(std::shared_ptr<Source> source) : source_(std::move(source)) { catch_up(); }
+
+bool Predictor::refresh() const { return source_->refresh(); }
+
+void Predictor::catch_up() {
+  std::shared_ptr<const Loaded> latest = source_->latest();
+  if (latest == loaded_) return;
   const ModeGuard eager({.grad_enabled = false});
-  for (const auto& [name, value] : loaded_->parameters) {
-    const bool is_state = std::ranges::count(loaded_->state, name) > 0;
+  auto scope = std::make_unique<Scope>();
+  for (const auto& [name, value] : latest->parameters) {
+    const bool is_state = std::ranges::count(latest->state, name) > 0;
     const Tensor own =
         is_state ? with_rows_of(value, umiak::clone(values_of(value))) : value.detach();
     own.set_lod(value.lod());
-    scope_->var(name)->write(own);
+    scope->var(name)->write(own);
   }
+  scope_ = std::move(scope);
+  loaded_ = std::move(latest);
 }
 
-const std::vector<Predictor::Port>& Predictor::inputs() const { return loaded_->inputs; }
-const std::vector<Predictor::Port>& Predictor::outputs() const { return loaded_->outputs; }
+const std::vector<Predictor::Port>& Predictor::inputs() const { return source_->inputs; }
+const std::vector<Predictor::Port>& Predictor::outputs() const { return source_->outputs; }
 
 Tensors Predictor::run(TensorList inputs, const std::function<void()>& poll) {
+  catch_up();
   const std::vector<Port>& ports = loaded_->inputs;
   kCheck.value(inputs.size() == ports.size(), "the model has ", ports.size(), " inputs, got ",
                inputs.size());

@@ -30,7 +30,7 @@ class Predictor {
   explicit Predictor(const std::filesystem::path& path, const PredictorOptions& options = {});
 
   /// Shares the weights. A variable that the model itself writes starts afresh.
-  Predictor clone() const { return Predictor(loaded_); }
+  Predictor clone() const { return Predictor(source_); }
 
   const std::vector<Port>& inputs() const;
   const std::vector<Port>& outputs() const;
@@ -38,6 +38,11 @@ class Predictor {
   /// Takes a tensor for each input, and gives one for each output, in memory of its own. `poll` is
   /// called now and then between operators, and may throw to end the run.
   Tensors run(TensorList inputs, const std::function<void()>& poll = {});
+
+  /// Takes up what has been exported to its path since, for all of its clones too, and returns
+  /// whether there was anything. Any thread may call it at any time: each run has one version, of
+  /// weights and tables alike. If it throws, the version before stays.
+  bool refresh() const;
 
   /// Returns to the system the memory that it keeps for its runs.
   void trim_memory() { arena_->trim(); }
@@ -47,13 +52,15 @@ class Predictor {
 
  private:
   struct Loaded;
+  class Source;
 
-  explicit Predictor(std::shared_ptr<const Loaded> loaded);
-  static std::shared_ptr<const Loaded> load(const std::function<SavedModel()>& read,
-                                            const PredictorOptions& options);
+  explicit Predictor(std::shared_ptr<Source> source);
+  static std::shared_ptr<const Loaded> load(SavedModel model, const PredictorOptions& options);
+  void catch_up();
 
+  std::shared_ptr<Source> source_;
   std::shared_ptr<const Loaded> loaded_;
-  std::unique_ptr<Scope> scope_ = std::make_unique<Scope>();
+  std::unique_ptr<Scope> scope_;
   std::unique_ptr<Arena> arena_ = std::make_unique<Arena>();
 };
 

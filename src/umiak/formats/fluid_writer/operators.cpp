@@ -4,6 +4,7 @@
 
 #include "umiak/formats/fluid_writer/compositions.h"
 #include "umiak/formats/fluid_writer/definitions.h"
+#include "umiak/formats/model.h"
 #include "umiak/formats/pir_writer/rules.h"
 #include "umiak/schema/releases.h"
 #include "umiak/schema/schema.h"
@@ -226,7 +227,8 @@ void write_on_integers(Editor& editor, Op op) {
 }  // namespace
 
 void write_operator(Editor& editor, OperatorDescription op) {
-  if (op.type == "feed" || op.type == "fetch") return editor.append(std::move(op));
+  if (op.type == "feed" || op.type == "fetch" || op.type == kTableLookup)
+    return editor.append(std::move(op));
   if (const std::optional<std::string> result = compose(editor, op))
     return editor.copy(*result, result_of(op));
   if ((op.type == "flatten_contiguous_range" || op.type == "gather") &&

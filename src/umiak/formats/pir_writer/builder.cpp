@@ -38,6 +38,17 @@ void list_refusals(const Region& region, std::vector<std::string>& refusals) {
   }
 }
 
+/// Gives each lookup its table's position among `serials`, in place of the serial number.
+void number_tables(Region& region, std::vector<int64_t>& serials) {
+  for (Op& op : region.ops) {
+    for (Region& inner : op.regions) number_tables(inner, serials);
+    if (op.name != "table_lookup") continue;
+    auto& table = std::get<int64_t>(op.settings[0].second);
+    if (std::ranges::count(serials, table) == 0) serials.push_back(table);
+    table = std::ranges::find(serials, table) - serials.begin();
+  }
+}
+
 bool has_assertion(const Region& region) {
   return std::ranges::any_of(region.ops, [](const Op& op) { return op.name == "assert"; });
 }
@@ -166,7 +177,8 @@ Tensors Builder::refuse(std::string_view reason, TensorList inputs, std::span<co
                 {outputs.begin(), outputs.end()});
 }
 
-std::string Builder::finish(const Check& check, std::map<std::string, Tensor>& parameters) {
+std::string Builder::finish(const Check& check, std::map<std::string, Tensor>& parameters,
+                            std::vector<int64_t>& tables) {
   main_.ops.insert(main_.ops.begin(), parameters_.begin(), parameters_.end());
   prune(main_);
   std::vector<std::string> refusals;
@@ -186,6 +198,7 @@ std::string Builder::finish(const Check& check, std::map<std::string, Tensor>& p
   for (const Op& op : main_.ops) {
     if (op.name == "parameter") parameters[text_of(op)] = stored_.at(text_of(op));
   }
+  number_tables(main_, tables);
   return to_json(main_);
 }
 

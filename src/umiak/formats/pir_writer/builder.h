@@ -47,9 +47,10 @@ class Builder final : public Recorder {
   /// Stands for results that cannot be written. That is an error only if a fetch needs one.
   Tensors refuse(std::string_view reason, TensorList inputs, std::span<const Spec> outputs);
 
-  /// Returns the JSON, and in `parameters` the values that it needs. Throws, listing the refusals
-  /// that fetches need, if there are any.
-  std::string finish(const Check& check, std::map<std::string, Tensor>& parameters);
+  /// Returns the JSON, and the values and the tables that it needs, as PirFiles has them. Throws,
+  /// listing the refusals that fetches need, if there are any.
+  std::string finish(const Check& check, std::map<std::string, Tensor>& parameters,
+                     std::vector<int64_t>& tables);
 
  private:
   Tensor symbol(const Value& value);

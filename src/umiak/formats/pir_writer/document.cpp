@@ -83,6 +83,8 @@ Json parameter(const Op& op) {
 std::string qualified(const std::string& name) {
   if (name == "combine") return "0.combine";
   if (name == "unpack") return "0.split";
+  // The dialect of custom ops.
+  if (name == "table_lookup") return "3.umiak_table_lookup";
   return (name == "yield" ? "2." : "1.") + name;
 }
 

@@ -183,6 +183,13 @@ Tensor write_py_layer(const Call& call) {
                         {call.out()}, {forward})[0];
 }
 
+/// It holds the table's serial number, until `write_pir` knows which tables the model needs.
+Tensor write_table_lookup(const Call& call) {
+  const int64_t serial = std::get<Scalar>(call.constant("serial")).integer();
+  const NoGrad frozen;
+  return emit("table_lookup", {call.x()}, {{"table", serial}}, call.out());
+}
+
 }  // namespace
 
 Rules network_rules() {
@@ -194,6 +201,7 @@ Rules network_rules() {
       {"scaled_dot_product_attention", write_attention},
       {"rnn", write_rnn},
       {"pylayer", write_py_layer},
+      {"table_lookup", write_table_lookup},
   };
 }
 

@@ -76,7 +76,7 @@ class Writer {
       ++column;
     }
     PirFiles files;
-    files.program = builder_.finish(check_, files.parameters);
+    files.program = builder_.finish(check_, files.parameters, files.tables);
     return files;
   }
 

@@ -10,6 +10,9 @@ struct PirFiles {
   std::string program;
   /// In the order of their file.
   std::map<std::string, Tensor> parameters;
+  /// The serial numbers of the embedding tables that it reads, in the order in which it counts
+  /// them.
+  std::vector<int64_t> tables;
 };
 
 /// The part of a program, cloned for testing, that leads from the feeds to the fetches. Persistable

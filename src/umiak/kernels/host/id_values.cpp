@@ -12,9 +12,8 @@ namespace umiak::host {
 Array shards_of(std::span<const int64_t> ids, int64_t count) {
   Check{"shards_of"}.value(count >= 1 && count <= UINT32_MAX, "cannot have ", count, " shards");
   Array shards({{std::ssize(ids)}, DType::Int64}, Place{});
-  std::ranges::transform(ids, shards.data<int64_t>(), [&](int64_t id) {
-    return static_cast<uint32_t>(mix_id(id)) % static_cast<uint32_t>(count);
-  });
+  std::ranges::transform(ids, shards.data<int64_t>(),
+                         [&](int64_t id) { return shard_of(id, count); });
   return shards;
 }
 

@@ -5,10 +5,16 @@
 #include <span>
 
 #include "umiak/core/array.h"
+#include "umiak/core/id_hash.h"
 
 namespace umiak::host {
 
-/// int64 [ids]: which of `count` shards each id belongs to.
+/// Which of `count` shards an id belongs to. Stored tables rely on it.
+constexpr int64_t shard_of(int64_t id, int64_t count) {
+  return static_cast<uint32_t>(mix_id(id)) % static_cast<uint32_t>(count);
+}
+
+/// int64 [ids]: that of each.
 Array shards_of(std::span<const int64_t> ids, int64_t count);
 
 /// A batch of ids as their shards are asked for them.
