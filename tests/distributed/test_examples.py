@@ -35,3 +35,11 @@ def test_the_click_model_reads_files_as_people_save_them(launch, tmp_path):
     np.testing.assert_allclose(figures(launch(3, *script, "día 1.txt")), figures(clean), 1e-3)
     assert figures(launch(2, *script, "clean.txt", "--checkpoint", "model")) != figures(clean)
     assert "bad.txt:2: needs 40 fields" in python(*RUN, *script, "bad.txt", cwd=tmp_path).stderr
+
+
+def test_a_server_takes_up_each_days_delta(tmp_path):
+    done = python(*RUN, EXAMPLES / "daily_serving.py", "--folder", "run", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    scores = [float(x) for x in re.findall(r"AUC (\S+)", done.stdout)]
+    assert len(scores) == 3 and 0.7 < scores[0] < scores[-1]
+    assert len(list(tmp_path.glob("run/*/*.pdrows"))) == 2 * 4
