@@ -268,7 +268,7 @@ def on_ranks_unequal_batches():
 
         # The others go on to their exit, and serve the first from there.
         if fleet.is_first_worker():
-            fleet.save_persistables(None, "model")
+            fleet.save_inference_model(None, "model", ["other"], model.more)
             np.save("values", model.values(*IDS))
 
 
@@ -277,6 +277,10 @@ def test_workers_may_have_unequal_batches_and_one_may_save(job, alone):
     model = Model().start(umiak.optimizer.SGD(0.0))
     alone.load_model("model", 0)
     assert_close(model.values(*IDS), np.load("values.npy"))
+    feed, expected = {"other": np.array(IDS)[:, None]}, model.values(*IDS)[:-1]
+    with building():
+        program, _, fetches = static.load_inference_model("model/inference", model.executor)
+        assert_close(model.executor.run(program, feed, fetches)[0][:, 0].tolist(), expected)
 
 
 def on_ranks_datasets():
