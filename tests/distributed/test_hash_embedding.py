@@ -13,6 +13,7 @@ import pytest
 
 import umiak
 from tests.distributed.rank import assert_close, share
+from tests.tables.table_files import ids_in
 from umiak import distributed as dist
 from umiak import nn, to_tensor
 from umiak.nn import HashEmbedding
@@ -107,7 +108,7 @@ def test_an_old_id_is_forgotten_and_its_row_starts_afresh(rule):
             step(table, optimizer, ids)
         assert peek(table, [5, 1]).any(1).tolist() == [False, True]
         step(table, optimizer, [6, 1])
-        assert table.weight.shape == [3, 2]
+        assert table._table.core.find(to_tensor([6, 1])).max() == 2
         return peek(table, [6])
 
     np.testing.assert_array_equal(train(first=5), train(first=1))
@@ -138,8 +139,10 @@ def test_a_late_gradient_never_reaches_another_id():
     late, other = table(to_tensor([2, 3])).sum(), HashEmbedding(1)
     other(to_tensor([2, 3]))
     table.set_state_dict(other.state_dict())
-    with pytest.raises(RuntimeError, match="given another row"):
-        late.backward()
+    before = peek(table, [2, 3])
+    (late + table(to_tensor([3])).sum()).backward()
+    sgd.step()
+    assert_close(peek(table, [2, 3]) - before, np.float32([[-1], [-2]]))
 
 
 @pytest.mark.parametrize("own", [False, True])
@@ -406,6 +409,7 @@ def test_a_damaged_checkpoint_is_named_and_changes_nothing(tmp_path):
         table.load(tmp_path)
     with pytest.raises(ValueError, match="saved without an optimizer"):
         table.load(tmp_path, optimizer)
+    shutil.copytree(Path(__file__).parent / "saved/umiak-0.1", tmp_path, dirs_exist_ok=True)
     (shard,) = tmp_path.glob("*.pdshard")
     stored = {"values": np.zeros((2, 3), "float32"), "state": None}
     for entries, words in ([[5, 1, 0], [5, 1, 0]], "stored twice"), ([[5, 9, 0]], "damaged"):
@@ -504,8 +508,8 @@ def test_restored_weights_replace_their_master_weights():
 def test_state_dicts_of_the_first_release_resume(order):
     """Those hold every row, and the optimizer's has no ids."""
     table, optimizer = churned(5)
-    index, moments = table._table.index, optimizer._states[table.weight]
-    weights = {**table.state_dict(), "weight": table.weight.numpy(), "entries": index.entries()}
+    entries, moments = table._table.core.entries()[:, :3], table._table.state_of(optimizer)
+    weights = {**table.state_dict(), "weight": table.weight.numpy(), "entries": entries}
     moments = {f"{table.weight.name}_{slot}_0": x.numpy() for slot, x in moments.items()}
     churn(table, optimizer, range(5, 12))
     for owner, state in [(table, weights), (optimizer, moments)][::order]:
@@ -517,11 +521,11 @@ def test_state_dicts_of_the_first_release_resume(order):
 def test_no_file_holds_evicted_rows(tmp_path):
     table, optimizer = churned(5)
     table.save(tmp_path, optimizer)
-    shard = umiak.load(str(next(tmp_path.glob("*.pdshard"))))
-    parts = shard, shard["state"], table.state_dict(), optimizer.state_dict()
+    assert ids_in(*tmp_path.glob("*.pdrows")) == sorted(table.ids().tolist())
+    parts = table.state_dict(), optimizer.state_dict()
     shapes = [getattr(x, "shape", []) for part in parts for x in part.values()]
     heights = [shape[0] for shape in shapes if shape[1:] == [2]]
-    assert heights == [table.num_embeddings + 1] * 6
+    assert heights == [table.num_embeddings + 1] * 3
     assert table.num_embeddings < len(table.weight) / 2
 
 
