@@ -17,8 +17,17 @@ def test_a_sparse_gradient_has_one_slot_for_each_id():
     weight = table()
     embedding(T([[4, 1], [4, 0]]), weight, padding_idx=0, sparse=True).sum().backward()
     assert weight.grad.is_selected_rows()
-    assert weight.grad.rows() == [4, 1, 4]
+    # A GPU keeps the padding's slot, as zeros for a row that is there anyway.
+    assert weight.grad.rows() == ([4, 1, 4, 4] if weight.place.is_gpu_place() else [4, 1, 4])
     assert weight.grad.to_dense()[:, 0].tolist() == [0, 1, 0, 0, 2]
+
+
+def test_a_lazy_step_leaves_the_padding_row():
+    weight = table()
+    before = weight.numpy()
+    embedding(T([2, 1]), weight, padding_idx=2, sparse=True).sum().backward()
+    umiak.optimizer.AdamW(0.1, parameters=[weight], weight_decay=0.5, lazy_mode=True).step()
+    assert (weight.numpy() != before).any(1).tolist() == [False, True, False, False, False]
 
 
 @pytest.mark.parametrize(

@@ -101,9 +101,9 @@ class MultiHeadAttention(Layer):
         )
         mask = additive(attn_mask, q.dtype)
         if not self.need_weights and _has_fused_kernels(q):
-            sides = (x.transpose([0, 2, 1, 3]) for x in (q, k, v))
+            q, k, v = (x.transpose([0, 2, 1, 3]) for x in (q, k, v))
             heads = functional.scaled_dot_product_attention(
-                *sides, mask, self.dropout, training=self.training
+                q, k, v, mask, self.dropout, training=self.training
             )
         else:
             scores = ops.matmul(q * self.head_dim**-0.5, k, transpose_y=True)

@@ -8,6 +8,7 @@
 #include "umiak/ops/indexing/nonzero.h"
 #include "umiak/ops/indexing/scatter.h"
 #include "umiak/ops/linalg/p_norm.h"
+#include "umiak/ops/reduction/reduction.h"
 #include "umiak/ops/reduction/sorting.h"
 #include "umiak/ops/shape/shape.h"
 
@@ -55,7 +56,18 @@ struct Embedding {
     }
     EmbeddingOptions resolved = options;
     if (options.padding_index) resolved.padding_index = padding_row(table[0]);
-    return {{}, embedding_grad(ids, grad, table, resolved)};
+    const Tensor found = embedding_grad(ids, grad, table, resolved);
+    if (!found.is_sparse() || !found.place().is_gpu() || !options.padding_index ||
+        ids.size() == 0) {
+      return {{}, found};
+    }
+    // The padding's slots are zeros. They go to a row that is there anyway, if there is one, so
+    // that a lazy optimizer leaves the padding row alone as it does on the CPU.
+    const Tensor rows(found.sparse().rows);
+    const Tensor is_padding = equal(rows, *resolved.padding_index);
+    const Tensor other = max(where(is_padding, -1, rows));
+    const Tensor moved = where(logical_and(is_padding, greater_equal(other, 0)), other, rows);
+    return {{}, Tensor(SelectedRows{moved.array(), found.sparse().value, table[0]})};
   }
 };
 
