@@ -32,6 +32,15 @@ def test_overwriting_the_weight_leaves_unknown_ids_zero():
     assert rows_in(table, [4, 5]).tolist() == [[1], [0]]
 
 
+def test_a_lookup_that_grows_the_table_has_a_second_gradient():
+    table = HashEmbedding(1)
+    (grad,) = umiak.grad(
+        table(to_tensor([8, 9, 8])).square().sum(), table.weight, create_graph=True
+    )
+    grad.sum().backward()
+    assert table.weight.grad.to_dense()[:3].tolist() == [[0], [4], [2]]
+
+
 def test_an_initializer_gives_the_distribution_of_new_rows():
     def drawn(how):
         return HashEmbedding(7, weight_attr=how)(umiak.arange(4000)).numpy()

@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 
 import umiak
+from tests.programs import fresh_programs, started
 from tests.tables.training import assert_close, ids_in, rows_in, step
-from umiak import nn, optimizer, to_tensor
+from umiak import nn, optimizer, static, to_tensor
 from umiak.nn import HashEmbedding
 
 
@@ -73,6 +74,15 @@ def test_row_wise_adagrad_has_one_moment_for_each_row(kind, decay, rng):
         rows = rows - 0.1 * grad / (np.sqrt(moments) + 1e-3)
     assert_close(table(umiak.arange(4)), rows)
     assert rule._states[table.weight]["moment"].shape[1:] == [1]
+
+
+def test_row_wise_adagrad_trains_a_programs_embedding():
+    with fresh_programs():
+        table = nn.Embedding(3, 2, sparse=True, weight_attr=nn.initializer.Constant(0))
+        loss = (table(static.data("ids", [-1], "int64")) * to_tensor([1.0, 7.0])).sum()
+        optimizer.RowWiseAdagrad(1.0, 0).minimize(loss)
+        (rows,) = started().run(feed={"ids": np.array([2, 2])}, fetch_list=[table.weight])
+    assert_close(rows, [[0, 0], [0, 0], [-0.2, -1.4]])
 
 
 @pytest.mark.parametrize("rule", [optimizer.SGD, optimizer.Adam, optimizer.RowWiseAdagrad])

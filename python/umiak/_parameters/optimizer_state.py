@@ -85,11 +85,11 @@ def _owners(saved: Mapping[str, State], parameters: Sequence[Tensor]) -> list[Te
 
 def _fits(name: str, state: State, parameter: Tensor) -> bool:
     shape = next(x for slot, x in state.items() if slot not in (ROW_IDS, SHARD)).shape
-    first_axis = 1 if ROW_IDS in state else 0  # A table's height changes.
-    same_kind = _kind(name) == _kind(parameter.name)
-    own = parameter.shape[first_axis:]
-    # A row-wise moment has one column.
-    return same_kind and shape[first_axis:] in (own, [*own[:-1], 1] if len(shape) == 2 else own)
+    if ROW_IDS in state:  # A table's height changes, and a row-wise moment has one column.
+        same_shape = shape[1:] in (parameter.shape[1:], [1])
+    else:
+        same_shape = shape == parameter.shape
+    return same_shape and _kind(name) == _kind(parameter.name)
 
 
 def _kind(name: str) -> str:

@@ -16,7 +16,7 @@ namespace umiak {
 inline constexpr int64_t kProbeGrain = 8192;
 
 /// Finds ids in a list that somebody else keeps, by open addressing with linear probing. It lies in
-/// host memory, takes 11 to 16 bytes an id, and grows a little with each id that it is given.
+/// host memory, takes 11 to 19 bytes an id, and grows a little with each id that it is given.
 class IdIndex {
  public:
   static constexpr int64_t kAbsent = -1;

@@ -1,16 +1,19 @@
 #pragma once
 
+#include <memory>
+
 #include "umiak/core/function_ref.h"
-#include "umiak/core/row_index.h"
 #include "umiak/dispatch/tensor.h"
 
 namespace umiak {
 
 /// The row ids of SelectedRows that last, with what makes a lookup cost by its ids and never by the
-/// table. That is worked out on first use, and then only for the rows that were added since.
+/// table. That is worked out on first use, and then only for the rows that were added since. It has
+/// an EmbeddingTable's index and memory, around rows that a program may also set and share.
 class SparseTable {
  public:
   SparseTable();
+  ~SparseTable();
 
   /// They lie on the CPU, as do the slots below, wherever the values do.
   const Array& rows() const { return rows_; }
@@ -37,28 +40,12 @@ class SparseTable {
   Admitted admit(const Tensor& ids, const Array& values, FunctionRef<Tensor(int64_t)> draw);
 
  private:
-  /// Memory behind the end of an array, so that appending to it takes amortised constant time.
-  class Reserve {
-   public:
-    /// Returns `head` and then `tail` along the first axis.
-    Array append(const Array& head, const Array& tail);
-
-   private:
-    Array buffer_;
-    /// How much of the buffer others may be looking at.
-    int64_t used_ = 0;
-  };
+  struct Growth;
 
   Array find(const Array& ids);
 
   Array rows_;
-  RowIndex index_;
-  Reserve row_reserve_;
-  Reserve value_reserve_;
-  // The extremes of the first `bounded_` rows.
-  int64_t bounded_ = 0;
-  int64_t lowest_ = INT64_MAX;
-  int64_t highest_ = INT64_MIN;
+  std::unique_ptr<Growth> growth_;
 };
 
 }  // namespace umiak

@@ -117,8 +117,11 @@ struct InTable {
     return {shape.insert(shape.rank(), settings.width), settings.dtype};
   }
 
-  Tensor weight_in(TensorList rest) const {
-    return has_weight ? rest.back() : Tensor(Array({{0}, DType::Int64}, Place{}));
+  /// The rows, which may have grown past the weight, with the weight's way to its gradient.
+  Tensor as_weight(const Array& values, TensorList rest) const {
+    Tensor rows(values);
+    if (has_weight && rest.back().needs_gradient()) rows.set_edge(rest.back().edge());
+    return rows;
   }
 
   Found find(const Tensor& ids, TensorList rest, const Tensor& counts = {}) const {
@@ -151,7 +154,7 @@ struct TableLookup : InTable {
     Tensor out(spec_for(ids, ids.shape()), values.place());
     on.gather(values, {name, 0, {&rows, 1}}, out.array());
     out.set_lod(ids.rank() > 0 ? ids.lod() : nullptr);
-    attach_rule(out, RowsRule{found}, ids, weight_in(rest));
+    attach_rule(out, RowsRule{found}, ids, as_weight(values, rest));
     return out;
   }
 };
@@ -188,7 +191,7 @@ struct TableBags : InTable {
     const Array sums({{lengths.size(), values.shape(1)}, precise}, place);
     if (sums.size() > 0) table_kernels(place).pool_bags(values, bags, sums);
     Tensor out(on.contiguous(sums, values.dtype()));
-    attach_rule(out, BagsRule{found, bags}, ids, weight_in(rest),
+    attach_rule(out, BagsRule{found, bags}, ids, as_weight(values, rest),
                 is_weighted(rest) ? rest[0] : lengths);
     return out;
   }
