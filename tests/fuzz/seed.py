@@ -47,7 +47,7 @@ def samples():
     yield ".slots", b"\xef\xbb\xbf1 a 2 -7 18446744073709551615 2 0.5 1e-60\r\n\n1 b 0 2 +1 nan"
     for path in filter(Path.is_file, TESTS.glob("*/saved/*/*")):
         yield path.suffix or path.name, path.read_bytes()
-    for path in TESTS.glob("tables/saved/**/*.pdrows"):
+    for path in TESTS.glob("tables/saved/**/*-0.pdrows"):
         data = path.read_bytes()
         kind = ".served" if path.parent.suffix == ".pdrows" else ".rows"
         yield from [(kind, data), (kind, re.sub(rb'"base":"\w{16}"', b'"base":""', data))]

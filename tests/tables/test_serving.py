@@ -97,6 +97,23 @@ def test_methods_and_branches_share_the_tables_that_they_need(as_json, prefix, t
     assert [x.grad is not None for x in again.parameters() if x.trainable] == [True, True]
 
 
+class Pooled(nn.Layer):
+    def __init__(self):
+        super().__init__()
+        self.table = nn.HashEmbedding(3, padding_idx=0, init_range=1)
+
+    def forward(self, padded, flat, lengths):
+        weighted = nn.Bags(flat, lengths=lengths, weights=flat.astype("float32"))
+        return umiak.concat(self.table([nn.Bags(padded, mode="mean"), weighted, lengths]), 1)
+
+
+def test_bags_and_lists_of_features_are_served(prefix):
+    model, inputs = Pooled(), list(map(umiak.to_tensor, ([[1, 0], [2, 3]], [4, 5, 6], [3, 0])))
+    expected = model(*inputs)
+    jit.save(model, prefix, [static.InputSpec([None] * x.ndim, "int64") for x in inputs])
+    np.testing.assert_allclose(predictor_for(prefix).run(inputs)[0], expected, 1e-5, 1e-6)
+
+
 def test_a_static_program_exports_its_table(prefix):
     with fresh_programs():
         ids = static.data("ids", [None], "int64")

@@ -86,7 +86,7 @@ def write_tables(
             places, folder.gathered(folder.by_leader(plan))[0], strict=True
         ):
             if isinstance(table, ServedTable):
-                stamps[table] = table.stamp()
+                stamps[table] = str(table.stamp())
                 files |= _copies(folder, table)
             else:
                 stamps[table] = stamp
