@@ -86,3 +86,12 @@ def test_a_cycle_lives_while_only_a_running_pass_leads_to_it():
     losses[0].register_hook(collect)
     losses[0].backward()
     assert seen == [[1, 1]]
+
+
+def test_a_collection_may_start_in_code_without_builtins(monkeypatch):
+    x, unraisable = umiak.ones([1]), []
+    x.stop_gradient = False
+    x.register_hook(lambda grad: grad)
+    monkeypatch.setattr("sys.unraisablehook", unraisable.append)
+    eval("collect()", {"__builtins__": {}, "collect": gc.collect})
+    assert not unraisable

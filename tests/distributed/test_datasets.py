@@ -70,11 +70,12 @@ def numbered(ids):
     "files",
     [
         {"a": "\n".join(LINES)},
+        {"a": "\r".join(LINES) + "\r"},
         {"a": "\ufeff" + "\r\n\r\n".join(LINES).replace(" ", " \t") + "\r\n \n"},
         {"a": LINES[0], "empty": "", "b.gz": gzip.compress("\n".join(LINES[1:]).encode())},
         {"a": "".join(f"{line} 2 unused slot\n" for line in LINES)},
     ],
-    ids=["clean", "windows", "several", "further_slots"],
+    ids=["clean", "CR", "windows", "several", "further_slots"],
 )
 def test_files_as_they_are_saved_give_the_same_batches(kind, slots, files, command):
     assert batches(dataset(kind, slots, files, pipe_command=command), slots) == BATCHES
@@ -270,3 +271,11 @@ def test_a_generator_may_rework_each_batch(capsys):
     generator.set_batch(2)
     generator.run_from_memory()
     assert capsys.readouterr().out == "1 b\n1 a\n1 c\n"
+
+
+def test_a_moving_average_refuses_a_table_that_does_not_opt_out(slots):
+    static.nn.sparse_embedding(slots[0], [9, 2], param_attr=umiak.ParamAttr(do_model_average=False))
+    static.ExponentialMovingAverage()
+    static.nn.sparse_embedding(slots[0], [9, 2])
+    with pytest.raises(NotImplementedError, match="embedding table"):
+        static.ExponentialMovingAverage()

@@ -1,5 +1,7 @@
 """A GPU's index gives each id the row that the CPU's does, however late the host learns of it."""
 
+import threading
+
 import numpy as np
 import pytest
 
@@ -48,3 +50,19 @@ def test_the_hosts_bound_on_the_height_follows_the_true_one():
     for _ in range(30):
         table(ids).numpy()
     assert len(table.weight) <= 202
+
+
+def test_threads_that_wait_for_the_gpu_share_a_table():
+    table = umiak.nn.HashEmbedding(4)
+    table(umiak.arange(9))
+    sizes = []
+
+    def count():
+        sizes.extend(table.num_embeddings for _ in range(500))
+
+    threads = [threading.Thread(target=count) for _ in range(3)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert sizes == [9] * 1500

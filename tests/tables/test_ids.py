@@ -200,3 +200,29 @@ def test_an_optimizers_state_goes_with_it():
 def test_bad_settings_are_named(options, error, words):
     with pytest.raises(error, match=words):
         nn.HashEmbedding(2, **options)
+
+
+def test_a_row_that_does_not_fit_the_dtype_is_not_loaded(tmp_path):
+    table, narrow = HashEmbedding(2), HashEmbedding(2, dtype="float16")
+    table.set_rows(to_tensor([1]), to_tensor([[1e6, 1.0]]))
+    table.save(tmp_path)
+    with pytest.raises(ValueError, match="does not fit float16"):
+        narrow.load(tmp_path)
+    assert narrow.num_embeddings == 0
+
+
+def test_a_prefetched_batch_keeps_its_ids():
+    table, ids, lengths = HashEmbedding(2), to_tensor([1, 2]), to_tensor([2, 0])
+    batch = table.prefetch([ids, nn.Bags(ids, lengths)])
+    ids[0], lengths[:] = 3, 1
+    rows, sums = table(batch)
+    assert sorted(table.ids().tolist()) == [1, 2]
+    assert_close(sums, umiak.stack([rows.sum(0), rows[0] * 0]).numpy())
+
+
+def test_averages_of_weights_refuse_a_table():
+    table = HashEmbedding(2)
+    with pytest.raises(NotImplementedError, match="embedding table"):
+        umiak.incubate.LookAhead(optimizer.SGD(1.0, table.parameters()))
+    with pytest.raises(NotImplementedError, match="embedding table"):
+        umiak.incubate.ModelAverage(0.5, table.parameters())

@@ -289,7 +289,10 @@ const Family kTensorMembers([](Api& api) {
 
 nb::list live_tensors() {
   nb::list tensors;
-  for (const nb::handle object : nb::module_::import_("gc").attr("get_objects")()) {
+  // A collection may start in code that has no builtins to import with, such as a namedtuple's.
+  const nb::object gc = nb::steal(PyImport_ImportModuleLevel("gc", nullptr, nullptr, nullptr, 0));
+  if (!gc.is_valid()) throw nb::python_error();
+  for (const nb::handle object : gc.attr("get_objects")()) {
     if (nb::isinstance<Tensor>(object) && nb::inst_ready(object)) tensors.append(object);
   }
   return tensors;

@@ -109,12 +109,12 @@ class HashEmbedding(Layer):
             return _table_features.shaped_as(ids, list(map(self._record, items)))
         if isinstance(ids, Tensor) and self._channel is None:
             return self._table.rows_of(ids, self._grows(self._table.weight))
-        return self.start(ids)()
+        return self._start(Batch(ids), self._grows(self._table.weight))()
 
     def prefetch(self, ids: Any) -> Any:
         """Sends a later batch's ids to the ranks that hold them, and returns what to look up in
         their place. It reads no rows, so it changes no result."""
-        batch = Batch(ids)
+        batch = Batch(_table_features.copied(ids))
         if self._channel is not None:
             batch.request = Request(self._channel, batch.ids)
         return batch

@@ -68,6 +68,17 @@ def shaped_as(features: Any, results: Sequence[Tensor]) -> Any:
     return list(results) if isinstance(features, list) else results[0]
 
 
+def copied(features: Any) -> Any:
+    """Returns the features in new memory, so that the caller may fill its tensors again."""
+
+    def copy(x: Any) -> Any:
+        if isinstance(x, Bags):
+            return Bags(copy(x.ids), copy(x.lengths), copy(x.weights), x.mode)
+        return None if x is None else x.clone()
+
+    return shaped_as(features, list(map(copy, listed(features))))
+
+
 def lengths_of(feature: Tensor | Bags) -> Tensor:
     """Returns the size of each bag, in the shape of the bags. A plain id is a bag of one."""
     if not isinstance(feature, Bags):

@@ -29,7 +29,7 @@ std::string shown(std::string_view word) {
 
 /// Removes the first word from `text`, and returns it. It is empty if there is none.
 std::string_view take_word(std::string_view& text) {
-  const auto is_space = [](char c) { return c == ' ' || c == '\t' || c == '\r'; };
+  const auto is_space = [](char c) { return c == ' ' || c == '\t'; };
   const auto* const begin = std::ranges::find_if_not(text, is_space);
   const auto* const end = std::find_if(begin, text.end(), is_space);
   text = {end, text.end()};
@@ -130,6 +130,12 @@ std::vector<Sample> SlotParser::parse(std::string_view piece) {
 }
 
 void SlotParser::parse_line(std::string_view line, std::vector<Sample>& samples) {
+  // A carriage return ends a line too, with or without a line feed.
+  for (size_t end = 0; (end = line.find('\r')) != std::string_view::npos;) {
+    parse_line(line.substr(0, end), samples);
+    line.remove_prefix(end + 1);
+    if (!line.empty()) ++line_number_;
+  }
   // Files that were joined have a mark on later lines too.
   if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
   if (std::string_view rest = line; take_word(rest).empty()) return;

@@ -38,6 +38,20 @@ void check_values(const Array& x, int64_t count, int64_t width, std::string_view
                     x.shape());
 }
 
+/// Throws if a finite value would become infinite in `dtype`.
+void check_range(const Array& given, DType dtype, std::string_view name) {
+  if (given.dtype() == dtype) return;
+  const Backend& host = backend_for({});
+  const auto infinities = [&](const Array& x) {
+    const Array marks({x.shape(), DType::Bool}, Place{});
+    host.unary(UnaryOp::IsInf, x.dtype(), x, marks);
+    return std::count(marks.data<bool>(), marks.data<bool>() + marks.size(), true);
+  };
+  const Array values = to_place(given, {});
+  kTableCheck.value(infinities(host.copy_of(values, dtype)) == infinities(values),
+                    "a number among ", name, " does not fit ", dtype);
+}
+
 Usage usage_of(int64_t id, int64_t count, int64_t seen) {
   kTableCheck.value(count >= 0 && seen >= 0 && seen <= UINT32_MAX, "id ", id, " cannot have ",
                     count, " sightings and time ", seen);
@@ -109,13 +123,13 @@ void carry_column(TableContents& from, TableContents& to, const std::string& nam
 }  // namespace
 
 int64_t EmbeddingTable::extent(Part part) const {
-  const std::scoped_lock lock(mutex_);
+  const auto lock = table_lock(mutex_);
   return contents_->roster(part).height();
 }
 
 TableBlock EmbeddingTable::read(Part part, int64_t first, int64_t count,
                                 const std::vector<std::string>& state, const TableMark* since) {
-  const std::scoped_lock lock(mutex_);
+  const auto lock = table_lock(mutex_);
   TableContents& table = *contents_;
   kTableCheck.value(first >= 0 && count >= 0, "cannot read ", count, " positions from ", first);
   kTableCheck.value(since == nullptr || table.marks.has(*since),
@@ -151,7 +165,7 @@ TableBlock EmbeddingTable::read(Part part, int64_t first, int64_t count,
 }
 
 void EmbeddingTable::insert(const TableBlock& block) {
-  const std::scoped_lock lock(mutex_);
+  const auto lock = table_lock(mutex_);
   TableContents& table = *contents_;
   const Part part = block.rows.has_data() ? Part::Rows : Part::Candidates;
   Roster& roster = table.roster(part);
@@ -161,10 +175,14 @@ void EmbeddingTable::insert(const TableBlock& block) {
   require_distinct(listed);
   kTableCheck.value(std::ranges::find(listed, table.settings.padding_id) == listed.end(),
                     "the padding id cannot have a row");
-  if (part == Part::Rows) check_values(block.rows, count, table.settings.width, "the rows");
+  if (part == Part::Rows) {
+    check_values(block.rows, count, table.settings.width, "the rows");
+    check_range(block.rows, table.settings.dtype, "the rows");
+  }
   for (const auto& [name, values] : block.state) {
     kTableCheck.value(part == Part::Rows, "a candidate has no state");
     check_values(values, count, table.column(name).kind.width, name);
+    check_range(values, table.column(name).kind.dtype, name);
   }
   const std::vector<Usage> usages = usages_in(block, near);
   if (count == 0) return;
@@ -197,7 +215,7 @@ void EmbeddingTable::insert(const TableBlock& block) {
 }
 
 int64_t EmbeddingTable::erase(const Array& ids) {
-  const std::scoped_lock lock(mutex_);
+  const auto lock = table_lock(mutex_);
   TableContents& table = *contents_;
   const Array near = integers(ids, ids.size(), "ids");
   std::vector<int64_t> distinct(near.data<int64_t>(), near.data<int64_t>() + near.size());
@@ -213,20 +231,20 @@ int64_t EmbeddingTable::erase(const Array& ids) {
 }
 
 std::shared_ptr<TableMark> EmbeddingTable::mark() {
-  const std::scoped_lock lock(mutex_);
+  const auto lock = table_lock(mutex_);
   contents_->notice_writes();
   return contents_->marks.add(*contents_);
 }
 
 std::optional<Array> EmbeddingTable::erased_since(const TableMark& mark) {
-  const std::scoped_lock lock(mutex_);
+  const auto lock = table_lock(mutex_);
   contents_->marks.collect_forgotten(*contents_);
   if (!contents_->marks.has(mark)) return std::nullopt;
   return host_vector(mark.forgotten);
 }
 
 Array EmbeddingTable::entries() {
-  const std::scoped_lock lock(mutex_);
+  const auto lock = table_lock(mutex_);
   const TableContents& table = *contents_;
   Array out({{table.members->size() + table.candidates->size(), 4}, DType::Int64}, Place{});
   auto* next = out.data<std::array<int64_t, 4>>();
@@ -243,7 +261,7 @@ Array EmbeddingTable::entries() {
 }
 
 void EmbeddingTable::restore(const Array& entries, const Array& rows) {
-  const std::scoped_lock lock(mutex_);
+  const auto lock = table_lock(mutex_);
   const TableSettings& settings = contents_->settings;
   kTableCheck.value(is_integer(entries.dtype()) && entries.rank() == 2 &&
                         (entries.shape(1) == 3 || entries.shape(1) == 4) && rows.rank() == 2 &&
@@ -287,7 +305,9 @@ void EmbeddingTable::restore(const Array& entries, const Array& rows) {
 
 void EmbeddingTable::replace(EmbeddingTable& other) {
   kTableCheck.value(&other != this, "cannot take its own contents");
-  const std::scoped_lock lock(mutex_, other.mutex_);
+  const bool is_first = serial_ < other.serial_;
+  const auto lock = table_lock(is_first ? mutex_ : other.mutex_);
+  const auto next_lock = table_lock(is_first ? other.mutex_ : mutex_);
   TableContents& next = *other.contents_;
   kTableCheck.value(next.settings.width == contents_->settings.width,
                     "cannot take rows of another width");

@@ -2,6 +2,7 @@
 
 // What lies behind an EmbeddingTable's lock.
 
+#include "umiak/core/gpu.h"
 #include "umiak/kernels/backend.h"
 #include "umiak/kernels/growing_array.h"
 #include "umiak/tables/embedding_table.h"
@@ -10,6 +11,14 @@
 namespace umiak {
 
 inline constexpr Check kTableCheck{"HashEmbedding"};
+
+/// A thread that holds the lock may wait for a GPU, and needs Python's lock to go on afterwards. So
+/// one that has to wait for it does so as for a GPU, without Python's.
+inline std::unique_lock<std::mutex> table_lock(std::mutex& mutex) {
+  std::unique_lock lock(mutex, std::try_to_lock);
+  if (!lock) gpu_settings.run_wait([&] { lock.lock(); });
+  return lock;
+}
 
 struct TableContents {
   struct Column {

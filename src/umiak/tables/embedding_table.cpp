@@ -42,56 +42,56 @@ EmbeddingTable::EmbeddingTable(TableSettings settings, Place place) : serial_(ne
 EmbeddingTable::~EmbeddingTable() = default;
 
 TableSettings EmbeddingTable::settings() const {
-  const std::scoped_lock lock(mutex_);
+  const auto lock = table_lock(mutex_);
   return contents_->settings;
 }
 
 Place EmbeddingTable::place() const {
-  const std::scoped_lock lock(mutex_);
+  const auto lock = table_lock(mutex_);
   return contents_->place;
 }
 
 int64_t EmbeddingTable::size() const {
-  const std::scoped_lock lock(mutex_);
+  const auto lock = table_lock(mutex_);
   return contents_->members->size();
 }
 
 int64_t EmbeddingTable::candidate_count() const {
-  const std::scoped_lock lock(mutex_);
+  const auto lock = table_lock(mutex_);
   return contents_->candidates->size();
 }
 
 int64_t EmbeddingTable::steps() const {
-  const std::scoped_lock lock(mutex_);
+  const auto lock = table_lock(mutex_);
   return contents_->steps;
 }
 
 void EmbeddingTable::set_steps(int64_t steps) {
   kTableCheck.value(steps >= 0 && steps <= UINT32_MAX, "cannot have taken ", steps, " steps");
-  const std::scoped_lock lock(mutex_);
+  const auto lock = table_lock(mutex_);
   contents_->steps = steps;
   ++contents_->generation;
 }
 
 int64_t EmbeddingTable::generation() const {
-  const std::scoped_lock lock(mutex_);
+  const auto lock = table_lock(mutex_);
   return contents_->generation;
 }
 
 Array EmbeddingTable::find(const Array& ids) {
-  const std::scoped_lock lock(mutex_);
+  const auto lock = table_lock(mutex_);
   Array rows = contents_->members->find(ids, std::nullopt);
   contents_->rows.read_ahead(rows);
   return rows;
 }
 
 Array EmbeddingTable::touch(const Array& ids) {
-  const std::scoped_lock lock(mutex_);
+  const auto lock = table_lock(mutex_);
   return contents_->members->find(ids, contents_->now());
 }
 
 Array EmbeddingTable::admit(const Array& ids, const Array& counts) {
-  const std::scoped_lock lock(mutex_);
+  const auto lock = table_lock(mutex_);
   TableContents& table = *contents_;
   const IdRows batch{ids, table.members->find(ids, table.now())};
   table.rows.read_ahead(batch.rows);
@@ -108,7 +108,7 @@ Array EmbeddingTable::admit(const Array& ids, const Array& counts) {
 }
 
 void EmbeddingTable::end_step(const Array& rows) {
-  const std::scoped_lock lock(mutex_);
+  const auto lock = table_lock(mutex_);
   TableContents& table = *contents_;
   kTableCheck.value(table.steps < UINT32_MAX, "counts at most 2^32 - 1 steps");
   table.accept_writes();
@@ -129,13 +129,13 @@ void EmbeddingTable::end_step(const Array& rows) {
 }
 
 Array EmbeddingTable::rows() {
-  const std::scoped_lock lock(mutex_);
+  const auto lock = table_lock(mutex_);
   contents_->notice_writes();
   return contents_->rows.first(contents_->height());
 }
 
 void EmbeddingTable::set_rows(const Array& rows) {
-  const std::scoped_lock lock(mutex_);
+  const auto lock = table_lock(mutex_);
   const Shape shape{contents_->height(), contents_->settings.width};
   kTableCheck.value(rows.shape() == shape && is_floating(rows.dtype()),
                     "its weight must be floating and of shape ", shape, ", got ", rows.dtype(),
@@ -145,7 +145,7 @@ void EmbeddingTable::set_rows(const Array& rows) {
 }
 
 void EmbeddingTable::move_to(Place place) {
-  const std::scoped_lock lock(mutex_);
+  const auto lock = table_lock(mutex_);
   TableContents& table = *contents_;
   if (place.is_gpu() == table.place.is_gpu() || !table.settings.directory.empty()) return;
   table.notice_writes();
@@ -153,25 +153,25 @@ void EmbeddingTable::move_to(Place place) {
 }
 
 void EmbeddingTable::add_state(const std::string& name, const StateColumn& column) {
-  const std::scoped_lock lock(mutex_);
+  const auto lock = table_lock(mutex_);
   if (contents_->columns.contains(name)) contents_->marks.note_all_changed();
   contents_->add_column(name, column);
 }
 
 void EmbeddingTable::drop_state(const std::string& name) {
-  const std::scoped_lock lock(mutex_);
+  const auto lock = table_lock(mutex_);
   if (contents_->columns.erase(name) > 0) contents_->marks.note_all_changed();
 }
 
 std::map<std::string, StateColumn> EmbeddingTable::state_columns() const {
-  const std::scoped_lock lock(mutex_);
+  const auto lock = table_lock(mutex_);
   std::map<std::string, StateColumn> kinds;
   for (const auto& [name, column] : contents_->columns) kinds.emplace(name, column.kind);
   return kinds;
 }
 
 Array EmbeddingTable::state(const std::string& name) {
-  const std::scoped_lock lock(mutex_);
+  const auto lock = table_lock(mutex_);
   return contents_->column(name).values.first(contents_->height());
 }
 

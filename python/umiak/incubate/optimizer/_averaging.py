@@ -27,6 +27,8 @@ class LookAhead:
         if not isinstance(inner_optimizer, Optimizer) or not 0 <= alpha <= 1:
             raise ValueError(f"LookAhead: needs an Optimizer and an alpha in [0, 1], got {alpha}")
         require_count("LookAhead", "k", k, error=ValueError)
+        if any(hasattr(param, "_table") for param in inner_optimizer._parameters()):
+            raise NotImplementedError("LookAhead: give an embedding table an optimizer of its own")
         self.inner_optimizer, self.alpha, self.k = inner_optimizer, alpha, k
         self._slow: dict[Tensor, tuple[Tensor, Tensor]] = {}
 
