@@ -8,10 +8,14 @@ import umiak
 
 def pytest_addoption(parser):
     parser.addoption("--device", default="cpu", help="the device on which the tests compute")
+    parser.addoption("--fuse", action="store_true", help="fuses all ops, however small")
 
 
 def pytest_configure(config):
     umiak.set_device(config.getoption("device"))
+    if config.getoption("fuse"):
+        umiak._core.exchange_fusion_sizes(least=1, tile=4)
+        umiak._core.exchange_fusing(True)
 
 
 def pytest_ignore_collect(collection_path, config):

@@ -12,7 +12,15 @@ from statistics import median
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
-MODULES = {"umiak": "umiak", "Paddle": "paddle", "PyTorch": "torch", "JAX": "jax", "NumPy": "numpy"}
+COMPILED = "torch.compile"
+MODULES = {
+    "umiak": "umiak",
+    "Paddle": "paddle",
+    "PyTorch": "torch",
+    COMPILED: "torch",
+    "JAX": "jax",
+    "NumPy": "numpy",
+}
 REQUIREMENTS = {
     "paddle": ["paddlepaddle==3.3.1", "setuptools"],
     "serving": ["paddlepaddle==3.3.1", "setuptools", "paddle2onnx==1.3.1", "onnxruntime==1.32.0"],
@@ -63,12 +71,14 @@ class Library:
     device: str = "cpu"
     threads: int = THREADS
     pinned: bool = False  # whether each OpenMP thread keeps to one core
+    marked: bool = False  # whether its steps go through to_static or torch.compile
 
     @property
     def environment(self) -> dict[str, str]:
         hidden = {} if self.device == "gpu" else {"CUDA_VISIBLE_DEVICES": ""}
         binding = {"OMP_PROC_BIND": "true"} if self.pinned else {}
-        return {**ENVIRONMENT, "OMP_NUM_THREADS": str(self.threads), **hidden, **binding}
+        marks = {"BENCHMARK_MARKED": "1"} if self.marked else {}
+        return {**ENVIRONMENT, "OMP_NUM_THREADS": str(self.threads), **hidden, **binding, **marks}
 
     def command(self, module: str, *arguments: str) -> list[str]:
         launcher = ["-m", "umiak", "run"] if self.name == "umiak" else []
@@ -99,7 +109,7 @@ class Worker:
 
     def __init__(self, library: Library, name: str | None = None) -> None:
         self.name = name or library.name
-        self.peak_bytes: int | None = None
+        self.peak_bytes = 0
         module = "paddle" if library.name == "umiak" else MODULES[library.name]
         self._log = tempfile.TemporaryFile("w+")  # noqa: SIM115
         self._process: Any = subprocess.Popen(
@@ -149,7 +159,8 @@ def agree(
 ) -> bool:
     return len(digests) == len(references) and all(
         digest["shape"] == reference["shape"]
-        and abs(digest[key] - reference[key]) <= tolerance * reference["norm"]
+        and abs(digest[key] - reference[key])
+        <= reference.get("slack", tolerance * reference["norm"])
         for digest, reference in zip(digests, references, strict=True)
         for key in ("norm", "projection")
     )

@@ -14,3 +14,7 @@ def resident() -> int:
 
 def peak_resident() -> int:
     return _status("VmHWM")
+
+
+def reset_peak() -> None:
+    Path("/proc/self/clear_refs").write_text("5")

@@ -7,13 +7,13 @@ from statistics import geometric_mean
 # By device and group: the target for the geometric mean of its ratios, and the floor for each.
 TARGETS = {
     "cpu": {
-        "indexing": (2.5, 1.0),
-        "sparse": (3.5, 1.2),
-        "routing": (2.0, 1.2),
-        "dense": (1.0, 0.75),
+        "indexing": (4.0, 1.3),
+        "sparse": (4.5, 1.7),
+        "routing": (2.3, 1.4),
+        "dense": (1.3, 1.0),
         "models": (1.0, 1.0),
         "static": (2.0, 2.0),
-        "overhead": (1.3, 0.5),
+        "overhead": (1.8, 1.0),
     },
     "gpu": {
         "indexing": (1.2, 0.0),
@@ -26,14 +26,24 @@ EAGER = "umiak, eager"
 
 
 @dataclass
+class Fusion:
+    """umiak's unfused form of a marked or static step, and the memory that each form takes."""
+
+    eager_seconds: float
+    eager_bytes: int
+    fused_bytes: int
+    target: float
+
+
+@dataclass
 class Result:
     name: str
     group: str
     costs: dict[str, float]
     in_bytes: bool = False
     dissenters: list[str] = field(default_factory=list)
-    eager: float | None = None  # umiak's time for a static workload's eager twin
     peaks: dict[str, int] = field(default_factory=dict)  # bytes on a GPU
+    fusion: Fusion | None = None
 
     @property
     def ratio(self) -> float | None:
@@ -99,12 +109,20 @@ def markdown(
             table(["group", "workloads", "geometric mean", "target", "lowest", "floor"], rows)
         )
     rows = [
-        [r.name, with_unit(r.eager), r.cell("umiak"), against(r.eager / r.costs["umiak"], 1)]
+        [
+            r.name,
+            with_unit(fusion.eager_seconds),
+            r.cell("umiak"),
+            against(fusion.eager_seconds / r.costs["umiak"], fusion.target),
+            str(fusion.target),
+            f"{fusion.eager_bytes / 2**20:.0f}, {fusion.fused_bytes / 2**20:.0f}",
+        ]
         for r in results
-        if r.eager
+        if (fusion := r.fusion)
     ]
     if rows:
-        parts.append(table(["umiak alone", "eager", "static", "ratio"], rows))
+        head = ["umiak alone", "eager", "fused", "ratio", "target", "MiB of the two"]
+        parts.append(table(head, rows))
     return "\n\n".join(parts)
 
 

@@ -1,7 +1,8 @@
 """One library's process. It answers each line of input with one line of JSON.
 
 A workload's name prepares that workload, and gets a digest of its results. An empty line runs a
-round of it, and gets the seconds that a step took and, on a GPU, the most bytes held during it.
+round of it, and gets the seconds that a step took, and the most bytes held: all of them on a GPU,
+and otherwise the rise since the workload was prepared.
 """
 
 import gc
@@ -17,12 +18,16 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.harness import memory
 from benchmarks.steps.workloads import WORKLOADS, Array, Step
 from benchmarks.sweep.points import POINTS
 
 ROUND_SECONDS = 0.08
 SWEEP_ROUND_SECONDS = 0.015
-COMPARED_LOSSES = 20
+# Training amplifies rounding, so only a model's first losses compare. Its first gradients do too,
+# each to a share of its norm: rounding may flip a ReLU, which moves them by about 1%.
+COMPARED_LOSSES = 4
+GRADIENT_TOLERANCE = 0.05
 SAMPLE_SECONDS = 0.002  # quicker steps are timed in batches that last this long
 
 
@@ -35,10 +40,18 @@ def digest(array: Array) -> dict[str, Any]:
     return {"shape": array.shape, "norm": norm, "projection": float(rows @ (matrix @ columns))}
 
 
-def digests(step: Step, to_numpy: Callable[[Any], Array], group: str) -> list[dict[str, Any]]:
+def gradient_digests(gradients: list[Array]) -> list[dict[str, Any]]:
+    """A gradient that is zero but for rounding is measured against the largest."""
+    found = [digest(gradient.reshape(1, -1)) for gradient in gradients]
+    least = 1e-4 * max(each["norm"] for each in found)
+    return [{**each, "slack": GRADIENT_TOLERANCE * max(each["norm"], least)} for each in found]
+
+
+def digests(step: Any, to_numpy: Callable[[Any], Array], group: str) -> list[dict[str, Any]]:
     if group == "models":
-        return [digest(to_numpy(step())) for _ in range(COMPARED_LOSSES)]
-    if group in ("sparse", "static"):
+        gradients = gradient_digests(step.gradients())
+        return gradients + [digest(to_numpy(step())) for _ in range(COMPARED_LOSSES)]
+    if group in ("sparse", "static", "bags"):
         # A step's change is far smaller than the table, and the second's depends on the moments.
         before = to_numpy(step()).copy()
         before -= to_numpy(step())
@@ -83,7 +96,7 @@ def main() -> None:
         "sweep": f"sweep.on_{module}",
     }
     step: Any = None
-    length = ROUND_SECONDS
+    length, prepared = ROUND_SECONDS, 0
     for line in sys.stdin:
         answer: Any
         if name := line.strip():
@@ -97,8 +110,11 @@ def main() -> None:
             )
             step = getattr(home, workload.function)(*workload.inputs(np.random.default_rng(0)))
             answer = digests(step, library.to_numpy, workload.group)
+            getattr(library, "release_cache", lambda: None)()
+            memory.reset_peak()
+            prepared = memory.resident()
         elif gpu is None:
-            answer = time_round(step, lambda: None, length), None
+            answer = time_round(step, lambda: None, length), memory.peak_resident() - prepared
         else:
             gpu.reset_max_memory_allocated()
             answer = time_round(step, gpu.synchronize, length), gpu.max_memory_allocated()

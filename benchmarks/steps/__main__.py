@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 from timeit import repeat
@@ -13,6 +14,7 @@ from timeit import repeat
 import numpy as np
 
 from benchmarks.harness.libraries import (
+    COMPILED,
     MODULES,
     THREADS,
     Library,
@@ -21,7 +23,7 @@ from benchmarks.harness.libraries import (
     provide_environment,
     take_turns,
 )
-from benchmarks.harness.report import EAGER, TARGETS, Result, against_bandwidth, markdown
+from benchmarks.harness.report import EAGER, TARGETS, Fusion, Result, against_bandwidth, markdown
 from benchmarks.steps.workloads import TRAFFIC, WORKLOADS
 
 # The groups that not every library has.
@@ -29,20 +31,29 @@ ABLE = {
     "models": ("umiak", "Paddle"),
     "static": ("umiak", "Paddle"),
     "loop": ("umiak", "Paddle", "PyTorch"),
-    "dense": ("umiak", "Paddle", "PyTorch"),
+    "dense": ("umiak", "Paddle", "PyTorch", COMPILED),
+    "bags": ("umiak", "PyTorch"),
+    "graphs": ("umiak", "PyTorch", COMPILED),
 }
 
 
 def measure_steps(names: list[str], libraries: list[Library], rounds: int) -> Iterator[Result]:
+    on_cpu = libraries[0].device == "cpu"
     with ExitStack() as stack:
         everyone = [stack.enter_context(closing(Worker(library))) for library in libraries]
+        unmarked = [
+            stack.enter_context(closing(Worker(replace(library, marked=False), EAGER)))
+            for library in libraries
+            if library.name == "umiak" and on_cpu
+        ]
         for name in names:
-            jobs = dict.fromkeys(everyone, name)
-            if able := ABLE.get(WORKLOADS[name].group):
-                jobs = {w: name for w in everyone if w.name in able}
-            if twin := WORKLOADS[name].eager_twin:
-                for own in (library for library in libraries if library.name == "umiak"):
-                    jobs[stack.enter_context(closing(Worker(own, EAGER)))] = twin
+            workload = WORKLOADS[name]
+            able = set(ABLE.get(workload.group, MODULES))
+            if not workload.fusion_target:
+                able.discard(COMPILED)
+            jobs = {worker: name for worker in everyone if worker.name in able}
+            if workload.fusion_target:
+                jobs = {**dict.fromkeys(unmarked, workload.eager_twin or name), **jobs}
             if not (workers := list(jobs)):
                 continue
             print(name, file=sys.stderr)
@@ -52,13 +63,16 @@ def measure_steps(names: list[str], libraries: list[Library], rounds: int) -> It
             reference = digests[workers[-1].name]
             costs = take_turns(workers, rounds)
             dissenters = [library for library in digests if not agree(digests[library], reference)]
-            eager = costs.pop(EAGER, None)
-            peaks = {w.name: w.peak_bytes for w in workers if w.peak_bytes is not None}
-            yield Result(name, WORKLOADS[name].group, costs, False, dissenters, eager, peaks)
+            peaks = {worker.name: worker.peak_bytes for worker in workers}
+            result = Result(name, workload.group, costs, False, dissenters, {} if on_cpu else peaks)
+            if eager := costs.pop(EAGER, None):
+                result.fusion = Fusion(eager, peaks[EAGER], peaks["umiak"], workload.fusion_target)
+            yield result
 
 
 def measure_first_use(libraries: list[Library], rounds: int) -> Iterator[Result]:
     print("import", file=sys.stderr)
+    libraries = [library for library in libraries if library.name != COMPILED]
     runs = [{library.name: library.first_use() for library in libraries} for _ in range(rounds)]
     for position, quantity in enumerate(["time", "resident memory"]):
         costs = {name: median(run[name][position] for run in runs) for name in runs[0]}
@@ -73,9 +87,13 @@ def measure_bandwidth() -> float:
     return 2 * source.nbytes / median(seconds)
 
 
+def name_in_arguments(name: str) -> str:
+    return name if name == COMPILED else MODULES[name]
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
-    names = list(MODULES.values())
+    names = [name_in_arguments(name) for name in MODULES]
     parser.add_argument("--only", default="", metavar="PATTERN", help="matches names and groups")
     parser.add_argument("--libraries", nargs="+", choices=names, default=names)
     parser.add_argument(
@@ -114,9 +132,9 @@ def main() -> None:
     if not (names or first_use):
         sys.exit(f"no workload or group matches {args.only.pattern!r}")
     libraries = [
-        Library(name, interpreter(module, args), args.device)
+        Library(name, interpreter(module, args), args.device, marked=name in ("umiak", COMPILED))
         for name, module in MODULES.items()
-        if module in args.libraries
+        if name_in_arguments(name) in args.libraries
     ]
     versions = ", ".join(f"{library.name} {library.version()}" for library in libraries)
     results = [
@@ -128,7 +146,7 @@ def main() -> None:
     print(markdown(results, [library.name for library in libraries], TARGETS[args.device]))
     if args.device == "cpu" and "umiak" in args.libraries and TRAFFIC.keys() & names:
         print("\n" + against_bandwidth(results, TRAFFIC, measure_bandwidth()))
-    if wrong := [result.name for result in results if "umiak" in result.dissenters]:
+    if wrong := [result.name for result in results if {"umiak", EAGER} & {*result.dissenters}]:
         sys.exit(f"umiak's results differ from the reference's in: {'; '.join(wrong)}")
 
 

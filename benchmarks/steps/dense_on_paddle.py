@@ -7,7 +7,7 @@ import paddle
 import paddle.nn.functional as F
 from paddle import to_tensor as tensor
 
-from benchmarks.steps.on_paddle import parameter
+from benchmarks.steps.on_paddle import marked, parameter
 from benchmarks.steps.workloads import HEADS, MOMENTUM, RATE, Array, Step
 
 
@@ -28,6 +28,7 @@ def layer_norm(*arrays: Array) -> Step:
 
 def training(weights: list[Any], loss: Callable[[], Any]) -> Step:
     optimizer = paddle.optimizer.Momentum(RATE, MOMENTUM, weights)
+    loss = marked(loss)
 
     def step() -> Any:
         value = loss()

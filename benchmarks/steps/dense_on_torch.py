@@ -1,4 +1,4 @@
-"""The dense workloads in eager PyTorch."""
+"""The dense workloads in PyTorch."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 
-from benchmarks.steps.on_torch import leaf, tensor
+from benchmarks.steps.on_torch import leaf, marked, tensor
 from benchmarks.steps.workloads import HEADS, MOMENTUM, RATE, Array, Step
 
 
@@ -32,6 +32,7 @@ def weights_of(arrays: list[Array]) -> list[Any]:
 
 def training(weights: list[Any], loss: Callable[[], Any]) -> Step:
     optimizer = torch.optim.SGD(weights, RATE, MOMENTUM, fused=True)
+    loss = marked(loss)
 
     def step() -> Any:
         value = loss()

@@ -9,27 +9,41 @@ import paddle
 import paddle.nn.functional as F
 from paddle import nn, optimizer
 
+from benchmarks.steps.on_paddle import marked
 from benchmarks.steps.workloads import VOCABULARY, Array, Step, floats
 
 
-def _training(model: Any, trainer: Any, loss: Callable[..., Any], *batches: Array) -> Step:
-    """Vectors keep their initial values, which are constants everywhere but in an LSTM."""
-    rng = np.random.default_rng(0)
-    for name, weight in model.named_parameters():
-        if weight.ndim > 1 or "lstm" in name:
-            fan = max(weight.shape[0], int(np.prod(weight.shape[1:])))
-            weight.set_value(floats(rng, *weight.shape, scale=max(fan**-0.5, 0.02)))
-    inputs = cycle([list(map(paddle.to_tensor, batch)) for batch in zip(*batches, strict=True)])
+class Training:
+    """A step. Vectors keep their initial values, which are constants but in an LSTM."""
 
-    def step() -> Any:
-        x, labels = next(inputs)
-        value = loss(model(x), labels)
+    def __init__(self, model: Any, trainer: Any, loss: Callable[..., Any], *batches: Array) -> None:
+        rng = np.random.default_rng(0)
+        for name, weight in model.named_parameters():
+            if weight.ndim > 1 or "lstm" in name:
+                fan = max(weight.shape[0], int(np.prod(weight.shape[1:])))
+                weight.set_value(floats(rng, *weight.shape, scale=max(fan**-0.5, 0.02)))
+        self.model, self.trainer, self.loss = marked(model), trainer, loss
+        self.inputs = cycle([list(map(paddle.to_tensor, b)) for b in zip(*batches, strict=True)])
+
+    def backward(self) -> Any:
+        x, labels = next(self.inputs)
+        value = self.loss(self.model(x), labels)
         value.backward()
-        trainer.step()
-        trainer.clear_grad(set_to_zero=False)
         return value
 
-    return step
+    def __call__(self) -> Any:
+        value = self.backward()
+        self.trainer.step()
+        self.trainer.clear_grad(set_to_zero=False)
+        return value
+
+    def gradients(self) -> list[Array]:
+        """Returns the dense gradients for a batch, and takes no step."""
+        self.backward()
+        grads = [weight.grad for weight in self.model.parameters() if weight.grad is not None]
+        arrays = [grad.numpy() for grad in grads if not grad.is_selected_rows()]
+        self.trainer.clear_grad(set_to_zero=False)
+        return arrays
 
 
 class DeepFM(nn.Layer):
@@ -63,19 +77,19 @@ class Reader(nn.Layer):
 def deepfm_model(ids: Array, clicks: Array) -> Step:
     model = DeepFM(ids.shape[-1])
     trainer = optimizer.SGD(0.05, model.parameters())
-    return _training(model, trainer, F.binary_cross_entropy_with_logits, ids, clicks)
+    return Training(model, trainer, F.binary_cross_entropy_with_logits, ids, clicks)
 
 
 def resnet(images: Array, classes: Array) -> Step:
     model = paddle.vision.models.resnet18(num_classes=10)
     trainer = optimizer.Momentum(1e-4, 0.9, model.parameters())
-    return _training(model, trainer, F.cross_entropy, images, classes)
+    return Training(model, trainer, F.cross_entropy, images, classes)
 
 
 def _reading(tokens: Array, **body: Any) -> Step:
     model = Reader(**body)
     trainer = optimizer.Adam(1e-3, parameters=model.parameters())
-    return _training(model, trainer, F.cross_entropy, tokens[..., :-1], tokens[..., 1:])
+    return Training(model, trainer, F.cross_entropy, tokens[..., :-1], tokens[..., 1:])
 
 
 def lstm(tokens: Array) -> Step:

@@ -14,6 +14,8 @@ from benchmarks.steps.workloads import (
     ADAGRAD_EPSILON,
     BEAMS,
     EXPERTS,
+    HEADS,
+    IS_MARKED,
     RATE,
     TINY_LAYERS,
     Array,
@@ -27,6 +29,15 @@ def use_gpu() -> Any:
     """Returns the module that waits for the GPU and counts its memory."""
     paddle.set_device("gpu")
     return paddle.device.cuda
+
+
+def marked(function: Any) -> Any:
+    return paddle.jit.to_static(function) if IS_MARKED else function
+
+
+def release_cache() -> None:
+    if paddle.__name__ == "umiak":
+        paddle._core.release_cache()
 
 
 def to_numpy(result: Any) -> Any:
@@ -148,7 +159,7 @@ def skip_gram_loss(tables: list[Any], words: Any, targets: Any, signs: Any) -> A
 def eager_training(loss: Any, rule: str, arrays: list[Array], batches: list[Batch]) -> Step:
     weights = [parameter(array) for array in arrays]
     optimizer = make_optimizer(rule, weights)
-    inputs = cycle([list(map(tensor, batch)) for batch in batches])
+    inputs, loss = cycle([list(map(tensor, batch)) for batch in batches]), marked(loss)
 
     def step() -> Any:
         loss(weights, *next(inputs)).backward()
@@ -203,12 +214,53 @@ deepfm_program = partial(deepfm, train=static_training)
 skip_gram_program = partial(skip_gram, train=static_training)
 
 
+def pooled_bags(arrays: list[Array], ids: Array, upstream: Array) -> Step:
+    seed = tensor(upstream)
+
+    def loss(tables: list[Any], *fields: Any) -> Any:
+        pairs = zip(fields, tables, strict=True)
+        pooled = [F.embedding(bags, table, sparse=True).sum(1) for bags, table in pairs]
+        return (paddle.concat(pooled, 1) * seed).sum()
+
+    return eager_training(loss, "Adagrad", arrays, list(map(tuple, ids)))
+
+
+def graph_attention(arrays: list[Array], nodes: Array, *rest: Array) -> Step:
+    weights, x, (sources, targets, seed) = list(map(leaf, arrays)), leaf(nodes), map(tensor, rest)
+    zeros = paddle.zeros([len(nodes), HEADS])
+
+    @marked
+    def layer(projection: Any, left: Any, right: Any) -> Any:
+        h = (x @ projection).reshape([len(nodes), HEADS, -1])
+        scores = paddle.geometric.send_uv((h * left).sum(2), (h * right).sum(2), sources, targets)
+        shares = F.leaky_relu(scores, 0.2).exp()
+        shares = shares / paddle.gather(paddle.index_add(zeros, targets, 0, shares), targets)
+        return paddle.geometric.send_ue_recv(h, shares.unsqueeze(2), sources, targets, "mul")
+
+    def step() -> Any:
+        out = layer(*weights)
+        return out.flatten(1), *paddle.grad([out], [x, *weights], [seed])
+
+    return step
+
+
+def graph_sum(nodes: Array, *rest: Array) -> Step:
+    x, (sources, targets, seed) = leaf(nodes), map(tensor, rest)
+
+    def step() -> Any:
+        out = paddle.geometric.send_u_recv(x, sources, targets)
+        return out, *paddle.grad([out], [x], [seed])
+
+    return step
+
+
 def switch_layer(
     tokens: Array, gating: Array, upstream: Array, weights: list[Any], experts: Any
 ) -> Step:
     """`experts` takes the tokens in the order of their experts, and how many each has."""
     x, gate, seed = leaf(tokens), leaf(gating), tensor(upstream)
 
+    @marked
     def step() -> Any:
         chances, choices = F.softmax(x @ gate).topk(1)
         order = choices.flatten().argsort(stable=True)
@@ -249,6 +301,7 @@ def beam_step(*arrays: Array) -> Step:
     batch, _, words = logits.shape
     firsts = paddle.arange(batch).unsqueeze(1) * BEAMS
 
+    @marked
     def step() -> Any:
         best, places = (F.log_softmax(logits) + scores.unsqueeze(2)).flatten(1).topk(BEAMS)
         parents = (places // words + firsts).flatten()

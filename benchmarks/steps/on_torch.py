@@ -1,4 +1,4 @@
-"""The workloads in eager PyTorch."""
+"""The workloads in PyTorch. Sparse lookups and optimizers stay outside what is compiled."""
 
 from itertools import cycle
 from typing import Any
@@ -10,6 +10,8 @@ from benchmarks.steps.workloads import (
     ADAGRAD_EPSILON,
     BEAMS,
     EXPERTS,
+    HEADS,
+    IS_MARKED,
     RATE,
     TINY_LAYERS,
     Array,
@@ -24,6 +26,10 @@ def use_gpu() -> Any:
     _options["device"] = "cuda"
     torch.backends.cudnn.allow_tf32 = False  # Both libraries then compute in float32.
     return torch.cuda
+
+
+def marked(function: Any) -> Any:
+    return torch.compile(function) if IS_MARKED else function
 
 
 def tensor(array: Array, **options: Any) -> Any:
@@ -142,14 +148,16 @@ def deepfm(arrays: list[Array], ids: Array, clicks: Array) -> Step:
     labels, batches = tensor(clicks), cycle(map(tensor, ids))
     optimizer = make_optimizer("Adagrad", weights)
 
-    def step() -> Any:
-        batch = next(batches)
-        e = F.embedding(batch, factors, sparse=True)
-        first = F.embedding(batch, linear, sparse=True).sum(1)
+    @marked
+    def loss(e: Any, firsts: Any) -> Any:
         second = 0.5 * (e.sum(1).square() - e.square().sum(1)).sum(1, keepdim=True)
         hidden = torch.addmm(b2, torch.addmm(b1, e.flatten(1), w1).relu(), w2).relu()
-        logits = first + second + torch.addmm(b3, hidden, w3)
-        F.binary_cross_entropy_with_logits(logits, labels).backward()
+        logits = firsts.sum(1) + second + torch.addmm(b3, hidden, w3)
+        return F.binary_cross_entropy_with_logits(logits, labels)
+
+    def step() -> Any:
+        batch = next(batches)
+        loss(*(F.embedding(batch, table, sparse=True) for table in (factors, linear))).backward()
         optimizer.step()
         optimizer.zero_grad()
         return factors
@@ -163,17 +171,66 @@ def skip_gram(arrays: list[Array], word_ids: Array, target_ids: Array, sides: Ar
     batches = cycle(zip(map(tensor, word_ids), map(tensor, target_ids), strict=True))
     optimizer = make_optimizer("SGD", tables)
 
+    @marked
+    def loss(u: Any, v: Any) -> Any:
+        return -F.logsigmoid(torch.bmm(v, u.unsqueeze(2)).squeeze(2) * signs).sum()
+
     def step() -> Any:
         words, targets = next(batches)
         u = F.embedding(words, inputs, sparse=True)
-        v = F.embedding(targets, outputs, sparse=True)
-        scores = torch.bmm(v, u.unsqueeze(2)).squeeze(2)
-        (-F.logsigmoid(scores * signs).sum()).backward()
+        loss(u, F.embedding(targets, outputs, sparse=True)).backward()
         optimizer.step()
         optimizer.zero_grad()
         return inputs
 
     return step
+
+
+def pooled_bags(arrays: list[Array], ids: Array, upstream: Array) -> Step:
+    tables, seed, batches = list(map(leaf, arrays)), tensor(upstream), cycle(map(tensor, ids))
+    optimizer = make_optimizer("Adagrad", tables)
+
+    def step() -> Any:
+        pairs = zip(next(batches), tables, strict=True)
+        pooled = [F.embedding_bag(bags, table, mode="sum", sparse=True) for bags, table in pairs]
+        torch.cat(pooled, 1).backward(seed)
+        optimizer.step()
+        optimizer.zero_grad()
+        return tables[0]
+
+    return step
+
+
+def graph_attention(arrays: list[Array], nodes: Array, *rest: Array) -> Step:
+    weights, x, (sources, targets, seed) = list(map(leaf, arrays)), leaf(nodes), map(tensor, rest)
+
+    def received(messages: Any) -> Any:
+        return messages.new_zeros(len(nodes), *messages.shape[1:]).index_add_(0, targets, messages)
+
+    @marked
+    def layer(projection: Any, left: Any, right: Any) -> Any:
+        h = (x @ projection).view(len(nodes), HEADS, -1)
+        scores = (h * left).sum(2).index_select(0, sources)
+        shares = F.leaky_relu(scores + (h * right).sum(2).index_select(0, targets), 0.2).exp()
+        shares = shares / received(shares).index_select(0, targets)
+        return received(h.index_select(0, sources) * shares.unsqueeze(2))
+
+    def step() -> Any:
+        out = layer(*weights)
+        return out.flatten(1), *torch.autograd.grad(out, [x, *weights], seed)
+
+    return step
+
+
+def graph_sum(nodes: Array, *rest: Array) -> Step:
+    """By CSR products, with the graph sorted beforehand in both directions."""
+    x, (sources, targets, seed) = tensor(nodes), map(tensor, rest)
+    ones, shape = torch.ones(len(sources)), (len(nodes),) * 2
+    forward, backward = (
+        torch.sparse_coo_tensor(torch.stack(ends), ones, shape).coalesce().to_sparse_csr()
+        for ends in ((targets, sources), (sources, targets))
+    )
+    return lambda: (forward @ x, backward @ seed)
 
 
 def looped_experts(tokens: Array, gating: Array, ups: Array, downs: Array, upstream: Array) -> Step:
@@ -199,6 +256,7 @@ def beam_step(*arrays: Array) -> Step:
     batch, _, words = logits.shape
     firsts = torch.arange(batch, device=logits.device).unsqueeze(1) * BEAMS
 
+    @marked
     def step() -> Any:
         best, places = F.log_softmax(logits, -1).add_(scores.unsqueeze(2)).flatten(1).topk(BEAMS)
         parents = (places // words + firsts).flatten()

@@ -6,6 +6,7 @@ returns a step, which does the work once and returns its results. A sparse train
 table, and any other its loss.
 """
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -17,6 +18,8 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Step = Callable[[], Any]
 Rng = np.random.Generator
+
+IS_MARKED = "BENCHMARK_MARKED" in os.environ  # whether steps go through the library's compiler
 
 RATE = 0.01
 ADAGRAD_EPSILON = 1e-6
@@ -128,6 +131,25 @@ def skip_gram(rng: Rng) -> list[Any]:
     return [tables, words, targets, np.array([1, -1, -1, -1, -1, -1], "float32")]
 
 
+def pooled_bags(rng: Rng) -> list[Any]:
+    """A table for each field, whose bags of 20 ids are summed; trained with Adagrad."""
+    tables = [floats(rng, 100_000, 64, scale=0.05) for _ in range(FIELDS)]
+    return [tables, zipf(rng, 100_000, 2, FIELDS, 2048, 20), floats(rng, 2048, FIELDS * 64)]
+
+
+def graph_attention(rng: Rng) -> list[Any]:
+    """A GAT layer's projection and two attention vectors; nodes, edges, the result's gradient."""
+    nodes, width = 50_000, 64
+    weights = [floats(rng, width, width, scale=0.2), *floats(rng, 2, HEADS, width // HEADS)]
+    edges = uniform(rng, nodes, 2, MILLION)
+    return [weights, floats(rng, nodes, width), *edges, floats(rng, nodes, HEADS, width // HEADS)]
+
+
+def graph_sum(rng: Rng) -> list[Any]:
+    nodes = 200_000
+    return [floats(rng, nodes, 64), *uniform(rng, nodes, 2, 4 * MILLION), floats(rng, nodes, 64)]
+
+
 def deepfm_model(rng: Rng) -> list[Any]:
     ids = zipf(rng, VOCABULARY, BATCHES, 512, FIELDS)
     return [ids, (ids[..., :1] % 2).astype("float32")]
@@ -222,11 +244,17 @@ class Workload:
     group: str
     function: str
     inputs: Callable[[Rng], list[Any]]
+    # For a step that is marked or static, the least gain over its eager form.
+    fusion_target: float = 0
     eager_twin: str | None = None
 
 
 def _in(group: str, inputs: Callable[..., list[Any]], **options: Any) -> Workload:
     return Workload(group, inputs.__name__, partial(inputs, **options))
+
+
+def _marked(group: str, inputs: Callable[..., list[Any]], target: float = 0.97) -> Workload:
+    return Workload(group, inputs.__name__, inputs, target)
 
 
 _indexing, _sparse, _overhead = (partial(_in, g) for g in ("indexing", "sparse", "overhead"))
@@ -255,28 +283,33 @@ WORKLOADS = {
         for width in (16, 64)
         for rule in ("SGD", "Adagrad", "lazy Adam")
     },
-    "DeepFM step": _sparse(deepfm),
-    "skip-gram step": _sparse(skip_gram),
-    "switch experts and backward, 4096x128 over 32": _in("routing", switch_experts),
+    "DeepFM step": _marked("sparse", deepfm, 1.25),
+    "skip-gram step": _marked("sparse", skip_gram, 1.5),
+    "26 tables of 100000x64, 2048 bags of 20, Adagrad": _marked("bags", pooled_bags, 2.5),
+    "GAT layer and backward, 1M edges, 4 heads of 16": _marked("graphs", graph_attention, 2),
+    "64 features over 4M edges, and backward": _in("graphs", graph_sum),
+    "switch experts and backward, 4096x128 over 32": _marked("routing", switch_experts),
     "the same with a loop over the experts": Workload("loop", "looped_experts", switch_experts),
-    "beam-search step, 32x4x32000": _in("routing", beam_step),
+    "beam-search step, 32x4x32000": _marked("routing", beam_step),
     "matmul 1024": _in("dense", matmul),
     "softmax 4096x1024": _in("dense", softmax),
     "layer_norm 4096x1024": _in("dense", layer_norm),
-    "MLP step, 512x1024": _in("dense", mlp),
-    "small ResNet step, 32x3x32x32": _in("dense", small_resnet),
-    "transformer layer step, 16x128x256": _in("dense", transformer_layer),
-    "LSTM step, 32x64x256": _in("dense", lstm_layer),
+    "MLP step, 512x1024": _marked("dense", mlp),
+    "small ResNet step, 32x3x32x32": _marked("dense", small_resnet),
+    "transformer layer step, 16x128x256": _marked("dense", transformer_layer),
+    "LSTM step, 32x64x256": _marked("dense", lstm_layer),
     "add 4x4": _overhead(tiny_add),
     "x[0, 1] = 0.5": _overhead(tiny_assign),
     "13 tiny ops and backward": _overhead(tiny_backward),
-    "DeepFM, 512x26": _in("models", deepfm_model),
-    "ResNet-18, 16x3x64x64": _in("models", resnet),
-    "LSTM, 2x256 on 16x64 tokens": Workload("models", "lstm", sentences),
-    "transformer, 2x256 on 16x64 tokens": Workload("models", "transformer", sentences),
+    "DeepFM, 512x26": _marked("models", deepfm_model),
+    "ResNet-18, 16x3x64x64": _marked("models", resnet),
+    "LSTM, 2x256 on 16x64 tokens": Workload("models", "lstm", sentences, 0.97),
+    "transformer, 2x256 on 16x64 tokens": Workload("models", "transformer", sentences, 0.97),
     # Last, because they leave static mode on.
-    "DeepFM step, static": Workload("static", "deepfm_program", deepfm, "DeepFM step"),
-    "skip-gram step, static": Workload("static", "skip_gram_program", skip_gram, "skip-gram step"),
+    "DeepFM step, static": Workload("static", "deepfm_program", deepfm, 1, "DeepFM step"),
+    "skip-gram step, static": Workload(
+        "static", "skip_gram_program", skip_gram, 1, "skip-gram step"
+    ),
 }
 
 _SQUARE, _ROWS = 4 * SIDE * SIDE, 4 * 4096 * 1024

@@ -9,7 +9,7 @@ nb::tuple take_events() {
   const Profile profile = take_profile();
   nb::list events;
   for (const Event& event : profile.events) {
-    constexpr std::array kKinds{"op", "gradient", "operation"};
+    constexpr std::array kKinds{"op", "gradient", "operation", "fused"};
     events.append(nb::make_tuple(kKinds[static_cast<size_t>(event.kind)], event.name.c_str(),
                                  event.inputs.c_str(), event.thread, event.start, event.end));
   }

@@ -1,4 +1,4 @@
-"""`to_static`, which leaves code eager, and remembers its inputs so that it can be recorded."""
+"""`to_static`, which runs code as it is, with its ops fused, and can record it as a program."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from umiak._core import Tensor, is_recording
+from umiak._core import Tensor, enable_fusion, exchange_fusing, is_recording
 from umiak._graph.program import Program
 from umiak._parameters.parameter import Parameter
 from umiak._runtime.nests import leaves
@@ -79,7 +79,11 @@ class StaticFunction:
             is_unbound = self.class_instance is None and args and isinstance(args[0], Layer)
             owner, inputs = (args[0], args[1:]) if is_unbound else (self.class_instance, args)
             self._uses.of(owner).last_call = as_spec((inputs, kwargs))
-        return self.__wrapped__(*args, **kwargs)
+        was_fusing = exchange_fusing(True)
+        try:
+            return self.__wrapped__(*args, **kwargs)
+        finally:
+            exchange_fusing(was_fusing)
 
     def __get__(self, instance: object, owner: type | None = None) -> StaticFunction:
         if instance is None or not inspect.isfunction(self.__wrapped__):
@@ -188,7 +192,7 @@ def to_static(
     backend: str | None = None,
     full_graph: bool | None = None,
 ) -> Any:
-    """Returns the function or layer, which goes on running eagerly, with the same results.
+    """Returns the function or layer, whose Python runs as before, and whose ops fuse.
 
     `jit.save` then needs no `input_spec` if one is given here or the function has been called. The
     other arguments steer Paddle's conversion, and have no effect on the result.
@@ -207,7 +211,8 @@ def to_static(
 
 
 def enable_to_static(enable_to_static_bool: bool) -> None:
-    """Chooses in Paddle whether static functions run eagerly. Here they do so either way."""
+    """Turns fusion on or off, in static functions, programs and predictors."""
     if not isinstance(enable_to_static_bool, bool):
         kind = type(enable_to_static_bool).__name__
         raise TypeError(f"enable_to_static: needs a bool, got {kind}")
+    enable_fusion(enable_to_static_bool)

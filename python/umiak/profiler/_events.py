@@ -24,7 +24,7 @@ class TracerEventType(Enum):
 
 
 class Event(NamedTuple):
-    kind: str  # "op", "gradient", "operation", or the name of a TracerEventType
+    kind: str  # "op", "gradient", "operation", "fused", or the name of a TracerEventType
     name: str
     inputs: str
     thread: int

@@ -50,6 +50,7 @@ _PARTS = {
     "op": "ops",
     "gradient": "gradients",
     "operation": "programs",
+    "fused": "fused ops",
 }
 
 

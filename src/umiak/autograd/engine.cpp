@@ -215,16 +215,18 @@ class Pass {
 
   /// Has a node add to what its first input has received from others, where it can.
   bool adds_in_place(const GradNode& node, const Grads& grads, const Saved& saved) {
-    if (grad_enabled() || saved.input_count() == 0 || !saved.wants(0) || !grads[0].defined()) {
+    if (grad_enabled() || !node.reads_a_part() || !saved.wants(0) || !grads[0].defined()) {
       return false;
     }
     const Edge& edge = node.inputs()[0].edge;
     const auto found = pending_.find(turn_of(*edge.node));
     if (found == pending_.end() || found->second.sums.size() <= edge.output) return false;
     const Tensor& total = found->second.sums[edge.output].total;
-    return total.defined() && total.is_dense() && is_private(total) &&
-           total.place() == grads[0].place() && total.shape() == saved.spec(0).shape &&
-           total.dtype() == saved.spec(0).dtype && node.add_backward(grads[0], saved, total);
+    const bool fits = total.defined() && total.is_dense() && is_private(total) &&
+                      total.place() == grads[0].place() && total.shape() == saved.spec(0).shape &&
+                      total.dtype() == saved.spec(0).dtype;
+    if (fits) node.add_backward(grads[0], saved, total);
+    return fits;
   }
 
   void propagate(const std::shared_ptr<GradNode>& node, Grads& grads) {
@@ -241,6 +243,7 @@ class Pass {
       if (gradient.place().is_gpu()) place = gradient.place();
     }
     const PlaceGuard here(place);
+    const FusionGuard fusion(node->fuses);
     const Saved saved(node, unwanted_);
     Grads results = adds_in_place(*node, grads, saved) ? Grads() : node->backward(grads, saved);
     grads.clear();

@@ -35,17 +35,18 @@ DType grad_dtype(const Tensor& tensor) {
 }
 
 Shape dense_shape(const Tensor& gradient) {
-  return gradient.is_sparse() ? gradient.sparse().dense_shape() : gradient.shape();
+  return gradient.is_sparse() ? gradient.stored_rows().dense_shape() : gradient.shape();
 }
 
 /// Whether it is SelectedRows of a table that has this shape, or has since grown to it.
 bool has_rows_of(const Tensor& gradient, const Shape& table) {
-  return gradient.is_sparse() && !table.empty() && gradient.sparse().height <= table[0] &&
+  return gradient.is_sparse() && !table.empty() && gradient.stored_rows().height <= table[0] &&
          gradient.shape().replace(0, table[0]) == table;
 }
 
 /// SelectedRows that no write to another tensor can change.
 Tensor isolated(Tensor sparse) {
+  if (sparse.is_deferred()) return sparse.shared_until_written();
   if (is_private(sparse)) return sparse.detach();
   if (sparse.array().storage()->is_external()) return make_private(std::move(sparse)).detach();
   return sparse.shared_until_written();
@@ -98,7 +99,7 @@ Tensor grad_of(const Tensor& tensor) {
     const Spec spec{tensor.shape(), grad_dtype(tensor)};
     grad = Tensor(backend_for(tensor.place()).zeros(spec, tensor.place()));
   }
-  if (grad.defined() && grad.is_sparse() && grad.sparse().height < tensor.shape(0)) {
+  if (grad.defined() && grad.is_sparse() && grad.stored_rows().height < tensor.shape(0)) {
     // The table has grown since the lookup.
     Tensor taller(SelectedRows{grad.sparse().rows, grad.sparse().value, tensor.shape(0)});
     grad = {};
@@ -209,6 +210,8 @@ void add_gradient(GradSum& sum, Tensor gradient) {
     if (total_of(sum).is_sparse()) std::swap(total, gradient);
     total = make_private(std::move(total));
     add_rows(total, gradient);
+  } else if (total.is_deferred() || gradient.is_deferred()) {
+    total = total + gradient;
   } else {
     if (!is_private(total)) std::swap(total, gradient);
     if (is_private(total) && !grad_enabled()) {

@@ -45,6 +45,15 @@ class Array {
   const std::shared_ptr<Storage>& storage() const { return storage_; }
   bool has_data() const { return storage_ != nullptr; }
 
+  /// Whether it was made before its storage had values, and has no address yet. Kernels never get
+  /// such an array. It starts where its storage does, and covers all of that.
+  bool is_deferred() const { return data_ == nullptr && size_ > 0 && storage_ != nullptr; }
+
+  /// Gives a deferred array the address that its storage has by now.
+  void attach() {
+    if (is_deferred()) data_ = storage_->data();
+  }
+
   /// The element whose coordinates are all zero.
   template <class T = std::byte>
   T* data() const {

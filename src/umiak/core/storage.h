@@ -13,6 +13,7 @@
 namespace umiak {
 
 class Snapshot;
+struct Recipe;
 
 /// Some of a GPU's streams, with a bit for each.
 using StreamSet = uint64_t;
@@ -27,8 +28,11 @@ class Storage {
       return;
     }
     if (bytes > small_.size()) block_ = allocate_host(bytes);
-    data_ = block_.base != nullptr ? block_.data : small_.data();
+    data_.store(block_.base != nullptr ? block_.data : small_.data(), std::memory_order_relaxed);
   }
+
+  /// Deferred: it has no memory until `fulfil`. See dispatch/fusion/fusion.h.
+  explicit Storage(std::shared_ptr<Recipe> recipe) : recipe_(std::move(recipe)) {}
 
   /// Another library's memory, which lives as long as `owner`.
   Storage(std::byte* data, Place place, std::shared_ptr<void> owner)
@@ -45,8 +49,14 @@ class Storage {
     }
   }
 
-  std::byte* data() const { return data_; }
+  std::byte* data() const { return data_.load(std::memory_order_acquire); }
   Place place() const { return place_; }
+
+  /// Null once it has its values.
+  std::shared_ptr<Recipe> recipe();
+
+  /// Takes the memory of `computed` in place of its recipe, unless another thread was first.
+  void fulfil(Storage& computed);
 
   /// Whether another library has the memory too, and may write to it unseen.
   bool is_external() const { return owner_ != nullptr || exported_; }
@@ -76,12 +86,13 @@ class Storage {
 
   /// Scalars and tiny tensors need no allocation of their own.
   alignas(16) std::array<std::byte, 64> small_;
-  std::byte* data_ = nullptr;
+  std::atomic<std::byte*> data_ = nullptr;
   HostBlock block_;
   std::shared_ptr<void> owner_;
   std::atomic<int64_t> version_ = 0;
   std::atomic<Snapshot*> snapshots_ = nullptr;  // the head of a list
-  std::mutex snapshots_mutex_;
+  std::shared_ptr<Recipe> recipe_;
+  std::mutex mutex_;  // for the snapshots and the recipe
   std::atomic<StreamSet> streams_ = 0;
   Place place_;
   bool exported_ = false;

@@ -41,12 +41,17 @@
 //   static constexpr Keep keep;  or  Keep keep_for(const Saved&) const;    What the rule reads.
 //   static constexpr bool keeps_lod = true;                   Its rows are those of an input.
 //   static constexpr bool follows_layout = true;              Its `out` may be channels-last.
+//   static constexpr Fusion fusion;  or  Fusion fusion_for(inputs...) const;    How `run` divides.
+//   static constexpr bool views_all = true;                   Its view starts where x does and
+//                                                             covers it, so x may be deferred.
+//   static constexpr bool takes_deferred = true;              So may what `update` reads.
 //   Op for_test() const;                                      What a clone for testing runs.
 
 #include <array>
 #include <concepts>
 #include <type_traits>
 
+#include "umiak/dispatch/fusion/fusion.h"
 #include "umiak/dispatch/grad_node.h"
 #include "umiak/dispatch/layout.h"
 #include "umiak/dispatch/mode.h"
@@ -119,6 +124,16 @@ decltype(auto) unflatten(TensorList flat, size_t position) {
 inline const Array& data_of(const Tensor& tensor) { return tensor.laid_out(); }
 Arrays data_of(TensorList tensors);
 
+/// The same for an op's `update`.
+template <class Op, class Input>
+decltype(auto) operand_for(const Input& input) {
+  if constexpr (std::same_as<Input, Tensor> && requires { Op::takes_deferred; }) {
+    return input.stored();
+  } else {
+    return data_of(input);
+  }
+}
+
 template <class Op>
 concept Composite = requires { &Op::expand; };
 template <class Op>
@@ -140,9 +155,12 @@ class OpNode final : public GradNode {
     }
   }
 
-  bool add_backward(const Tensor& grad, const Saved& saved, const Tensor& total) const override {
-    if constexpr (requires { &Op::add_backward; }) op_.add_backward(grad, saved, total);
+  bool reads_a_part() const override {
     return requires { &Op::add_backward; };
+  }
+
+  void add_backward(const Tensor& grad, const Saved& saved, const Tensor& total) const override {
+    if constexpr (requires { &Op::add_backward; }) op_.add_backward(grad, saved, total);
   }
 
  private:
@@ -218,24 +236,65 @@ Tensor room_for_result(const Spec& spec, Place place, const Inputs&... inputs) {
   return {spec, place};
 }
 
+template <class Input>
+decltype(auto) tile_of(std::span<const Array> tiles, size_t position) {
+  if constexpr (std::same_as<Input, Tensor>) {
+    return tiles[position];
+  } else {
+    return Arrays(tiles.begin() + static_cast<ptrdiff_t>(position), tiles.end());
+  }
+}
+
+/// Has no data if the op is to run alone.
+template <class Op, class... Inputs, size_t... Positions>
+[[gnu::noinline]] Array fused(const Op& op, const Spec& spec, Flat flat,
+                              std::index_sequence<Positions...> /*positions*/,
+                              const Inputs&... inputs) {
+  const auto kernel = [op](const Backend& on, std::span<const Array> tiles, const Array& out) {
+    op.run(on, tile_of<Inputs>(tiles, Positions)..., out);
+  };
+  if constexpr (requires { Op::fusion; }) {
+    return fuse(op.name, Op::fusion, kernel, flat, spec);
+  } else {
+    return fuse(op.name, op.fusion_for(inputs...), kernel, flat, spec);
+  }
+}
+
+inline bool may_fuse(Flat inputs) {
+  bool may = FusionGuard::is_on();
+  for (const Tensor* input : inputs) may |= input->stored().is_deferred();
+  return may;
+}
+
 template <class Op, class... Inputs>
-Tensor compute(const Op& op, const Spec& spec, Place place, const Inputs&... inputs) {
+Tensor compute(const Op& op, const Spec& spec, Flat flat, Place place, const Inputs&... inputs) {
+  if constexpr (requires { Op::fusion; } || requires { &Op::fusion_for; }) {
+    if (may_fuse(flat) && is_worth_fusing(spec, flat)) {
+      Array out = fused(op, spec, flat, std::index_sequence_for<Inputs...>{}, inputs...);
+      if (out.has_data()) return Tensor(std::move(out));
+    }
+  }
   const Backend& on = backend_for(place);
   if constexpr (requires { &Op::run; }) {
+    // Kernels write where they please, unseen by the recipes that might read there.
+    const FusionGuard off(false);
     Tensor out = room_for_result<Op>(spec, place, inputs...);
     op.run(on, data_of(inputs)..., out.laid_out());
     return out;
   } else if constexpr (requires { &Op::make; }) {
+    const FusionGuard off(false);
     return Tensor(op.make(on, data_of(inputs)...));
   } else {
     return [&](const Tensor& x, const auto&... rest) {
       if constexpr (requires { &Op::view; }) {
-        Tensor out(op.view(on, x.array()));
-        if (out.array().storage() == x.array().storage()) out.set_view_of(x);
+        constexpr bool kViewsAll = requires { Op::views_all; };
+        Tensor out(op.view(on, kViewsAll && x.is_deferred() ? x.stored() : x.array()));
+        if (out.stored().storage() == x.stored().storage()) out.set_view_of(x);
         return out;
       } else {
+        const FusionGuard off(false);
         Tensor out(on.copy_of(x.array()));
-        op.update(on, out.array(), data_of(rest)...);
+        op.update(on, out.array(), operand_for<Op>(rest)...);
         return out;
       }
     }(inputs...);
@@ -243,7 +302,9 @@ Tensor compute(const Op& op, const Spec& spec, Place place, const Inputs&... inp
 }
 
 template <class Op, class... Inputs>
-Tensors compute(const Op& op, const Specs& specs, Place place, const Inputs&... inputs) {
+Tensors compute(const Op& op, const Specs& specs, Flat /*flat*/, Place place,
+                const Inputs&... inputs) {
+  const FusionGuard off(false);
   Arrays outs;
   if constexpr (requires { &Op::run; }) {
     for (const Spec& spec : specs) outs.emplace_back(spec, place);
@@ -266,7 +327,7 @@ auto evaluate(const Op& op, Flat flat, Place place, const Inputs&... inputs) {
     return op.expand(inputs...);
   } else {
     require_dense(op.name, flat);
-    auto out = compute(op, op.infer(inputs...), place, inputs...);
+    auto out = compute(op, op.infer(inputs...), flat, place, inputs...);
     if constexpr (Differentiable<Op>) {
       if (needs_node(flat)) {
         const std::shared_ptr<GradNode> node = make_node(op, inputs...);
@@ -338,7 +399,8 @@ void call_in_place(const Op& op, const Tensor& target, const Inputs&... inputs) 
   }
   const auto node = history.defined() ? detail::make_node(op, history, inputs...) : nullptr;
   target.prepare_write();
-  op.update(backend_for(place), target.array(), detail::data_of(inputs)...);
+  const FusionGuard off(false);
+  op.update(backend_for(place), target.array(), detail::operand_for<Op>(inputs)...);
   target.array().storage()->count_write();
   if (node) history.record_write({node});
 }

@@ -27,7 +27,7 @@ constinit thread_local Pack* packing = nullptr;
 
 void keep_value(GradNode::Value& value, const Tensor& tensor) {
   if (packing != nullptr) return keep_packed(value, tensor);
-  value.kept = std::make_unique<GradNode::Kept>(tensor.laid_out());
+  value.kept = std::make_unique<GradNode::Kept>(tensor.stored());
 }
 
 [[gnu::cold]] Array unpacked(const Check& check, const GradNode::Value& value) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "umiak/core/snapshot.h"
+#include "umiak/dispatch/fusion/fusion.h"
 #include "umiak/dispatch/tensor.h"
 
 namespace umiak {
@@ -116,12 +117,11 @@ class GradNode {
   /// and any place: the engine sums, casts and moves it.
   virtual Grads backward(Grads& grads, const Saved& saved) const = 0;
 
-  /// Adds the first input's gradient to `total`, and so spares a node that read only a part of that
-  /// input the zeros around the part. Any other returns false, and leaves the work to `backward`.
-  virtual bool add_backward(const Tensor& /*grad*/, const Saved& /*saved*/,
-                            const Tensor& /*total*/) const {
-    return false;
-  }
+  /// Whether it read only a part of its first input. It then has `add_backward`, which adds that
+  /// input's gradient to `total`, and so needs no zeros around the part.
+  virtual bool reads_a_part() const { return false; }
+  virtual void add_backward(const Tensor& /*grad*/, const Saved& /*saved*/,
+                            const Tensor& /*total*/) const {}
 
   /// Rises with the time of making, so that it orders every node after its inputs.
   uint64_t sequence() const { return sequence_; }
@@ -143,6 +143,9 @@ class GradNode {
   /// Whether it reads a view anew after a write to its base. Its second input is then the edge that
   /// the view had at first, which takes no gradient from it.
   bool renews_view = false;
+
+  /// Whether its op ran with fusion on, as its rule then does.
+  bool fuses = FusionGuard::is_on();
 
  private:
   uint64_t sequence_;

@@ -1,6 +1,6 @@
 #pragma once
 
-// A log of when ops, gradient rules and a program's operations ran, in all threads.
+// A log of when ops, gradient rules, a program's operations and fused regions ran, in all threads.
 
 #include <atomic>
 #include <memory>
@@ -13,7 +13,7 @@ namespace umiak {
 class Tensor;
 
 struct Event {
-  enum class Kind : uint8_t { Op, Gradient, Operation };
+  enum class Kind : uint8_t { Op, Gradient, Operation, Fused };
 
   Kind kind;
   std::string name;

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "umiak/core/snapshot.h"
+#include "umiak/dispatch/fusion/recipe.h"
 #include "umiak/dispatch/grad_node.h"
 #include "umiak/dispatch/mode.h"
 #include "umiak/dispatch/recorder.h"
@@ -48,6 +49,11 @@ NoValue::NoValue(const std::string& variable)
                                  "with static.nn.cond") {}
 
 void Tensor::has_no_value() const { throw NoValue(symbol()->name()); }
+
+void Tensor::evaluate() const {
+  evaluated(stored());
+  (is_sparse() ? state_->sparse->value : state_->array).attach();
+}
 
 Scalar Tensor::item() const {
   const Array& value = array();
@@ -100,7 +106,7 @@ Tensor Tensor::shared_until_written() const {
     SelectedRows sparse;
     Snapshot snapshot{sparse.value};
   };
-  const auto watched = std::make_shared<Watched>(sparse());
+  const auto watched = std::make_shared<Watched>(stored_rows());
   Tensor shared(state_->array);
   shared.state_->sparse = {watched, &watched->sparse};
   return shared;
@@ -108,8 +114,9 @@ Tensor Tensor::shared_until_written() const {
 
 void Tensor::separate_snapshots() const {
   const Backend& on = backend_for(place());
-  Snapshot::separate(*array().storage(),
-                     [&](const Array& kept) { return copy_in_order(on, kept); });
+  Storage& storage = *array().storage();
+  compute_readers(storage);
+  Snapshot::separate(storage, [&](const Array& kept) { return copy_in_order(on, kept); });
 }
 
 void Tensor::rebind(const Tensor& other) const {
@@ -209,7 +216,7 @@ void Tensor::rebuild_edge() const {
   if (is(whole) || !state_->follows_base || !whole.needs_gradient()) return;
   // A write through it gave it a new value, and its earlier edge may lie behind that.
   const bool is_new = std::exchange(state_->was_written, false);
-  Edge edge = edge_of_window(whole, state_->array, is_new ? Edge{} : state_->edge);
+  Edge edge = edge_of_window(whole, laid_out(), is_new ? Edge{} : state_->edge);
   is_new ? continue_history(std::move(edge)) : set_edge(std::move(edge));
 }
 

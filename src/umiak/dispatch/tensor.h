@@ -67,13 +67,23 @@ class Tensor {
   /// The same for a kernel to read, in whatever layout they have. See layout.h.
   const Array& laid_out() const {
     if (is_symbol()) has_no_value();
+    if (stored().is_deferred()) evaluate();
     return stored();
   }
   bool has_hidden_layout() const {
     return !state_->array.is_contiguous() && state_->array.storage()->hides_layout();
   }
 
-  const SelectedRows& sparse() const { return *state_->sparse; }
+  /// Whether fusion has yet to compute its elements. `array`, `laid_out` and `sparse` do that.
+  bool is_deferred() const {
+    return stored().is_deferred() && stored().storage()->data() == nullptr;
+  }
+
+  /// Its elements as they are, which may be deferred. A symbol's have no data.
+  const Array& stored() const { return is_sparse() ? state_->sparse->value : state_->array; }
+
+  const SelectedRows& sparse() const { return (laid_out(), stored_rows()); }
+  const SelectedRows& stored_rows() const { return *state_->sparse; }
   const std::shared_ptr<Symbol>& symbol() const { return state_->symbol; }
 
   /// The value of a tensor of one element.
@@ -162,7 +172,7 @@ class Tensor {
     bool has_hooks = false;
   };
 
-  const Array& stored() const { return is_sparse() ? state_->sparse->value : state_->array; }
+  void evaluate() const;
   [[noreturn]] void has_no_value() const;
   void make_row_major() const;
 

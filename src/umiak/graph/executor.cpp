@@ -6,6 +6,7 @@
 
 #include "umiak/autograd/engine.h"
 #include "umiak/autograd/sink.h"
+#include "umiak/dispatch/fusion/fusion.h"
 #include "umiak/dispatch/mode.h"
 #include "umiak/dispatch/observer.h"
 #include "umiak/dispatch/profile.h"
@@ -222,6 +223,7 @@ class Interpreter {
 Tensors run(const Plan& plan, Scope& scope, const Feeds& feeds, const RunOptions& options) {
   const ModeGuard eager({.grad_enabled = false});
   const PlaceGuard here(options.place);
+  const FusionGuard fusion(fusion_is_enabled);
   Frame frame(plan, scope, options.place, feeds, false);
   Interpreter(plan, frame, options).run(plan.main);
   return frame.commit();
@@ -229,6 +231,7 @@ Tensors run(const Plan& plan, Scope& scope, const Feeds& feeds, const RunOptions
 
 Tensors run_eagerly(const Plan& plan, const Feeds& inputs, const RunOptions& options) {
   const PlaceGuard here(options.place);
+  const FusionGuard fusion(fusion_is_enabled);
   Scope empty;
   Frame frame(plan, empty, options.place, inputs, true);
   Interpreter(plan, frame, options).run(plan.main);

@@ -147,7 +147,7 @@ void Frame::set_apart(VariableId id) {
   const long own_references = assigned_.contains(id) ? 1 : 2;  // the scope has the second
   if (storage.use_count() <= own_references) return;
   const auto shares = [&](const Tensor& other) {
-    return other.defined() && other.array().storage() == storage;
+    return other.defined() && other.stored().storage() == storage;
   };
   if (!tape_kept_ && std::ranges::count_if(values_, shares) == 1) return;
   const Tensor moved = clone(value.detach());

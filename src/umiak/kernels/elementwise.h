@@ -29,6 +29,12 @@ enum class BinaryOp : uint8_t {
 };
 // clang-format on
 
+/// Whether it takes far longer than an addition.
+constexpr bool is_costly(UnaryOp op) { return op >= UnaryOp::Exp && op <= UnaryOp::LogSigmoid; }
+constexpr bool is_costly(BinaryOp op) {
+  return (op >= BinaryOp::FloorDivide && op <= BinaryOp::Pow) || op == BinaryOp::Atan2;
+}
+
 /// The rarely used functions of one element or two. special.h lists them.
 enum class Special : uint8_t;
 

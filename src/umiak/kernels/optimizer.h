@@ -8,6 +8,8 @@
 
 namespace umiak {
 
+struct ComputedRows;
+
 // Each rule names the state that it takes, in order.
 
 struct Sgd {};
@@ -68,6 +70,8 @@ struct Update {
   Array grad;
   /// If it has data, `grad` is the value of SelectedRows with these rows, which lie in the table.
   Array rows;
+  /// If set, which it is only on the CPU, it gives that value, and `grad` has no data.
+  const ComputedRows* computed_grad = nullptr;
   /// Whether rows that a sparse gradient lacks are updated too, with a gradient of zero.
   bool every_row = false;
 };

@@ -185,12 +185,18 @@ struct Arithmetic {
   DType result;
   std::string_view name = definition.name;
   UMIAK_FIELDS(definition, dtype, result, name)
+
+  Fusion as_map() const {
+    return {is_costly(definition.op) ? Fusion::Form::CostlyMap : Fusion::Form::Map};
+  }
 };
 
 struct Binary : Arithmetic {
   Spec infer(const Tensor& x, const Tensor& y) const {
     return {broadcast_shapes(Check{name}, x.shape(), y.shape()), result};
   }
+
+  Fusion fusion_for(const Tensor& /*x*/, const Tensor& /*y*/) const { return as_map(); }
 
   void run(const Backend& on, const Array& x, const Array& y, const Array& out) const {
     on.binary(definition.op, dtype, x, y, out);
@@ -218,6 +224,7 @@ struct BinaryWithNumber : Arithmetic {
 
   const Rule& rule() const { return definition.rules[1 - number_side]; }
   Spec infer(const Tensor& x) const { return {x.shape(), result}; }
+  Fusion fusion_for(const Tensor& /*x*/) const { return as_map(); }
 
   void run(const Backend& on, const Array& x, const Array& out) const {
     if (number_side == 0) return on.binary(definition.op, dtype, number, x, out);

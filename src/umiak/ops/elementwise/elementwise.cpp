@@ -17,6 +17,7 @@ struct Cast {
   static constexpr std::string_view name = "cast";
   static constexpr bool keeps_lod = true;
   static constexpr bool follows_layout = true;
+  static constexpr Fusion fusion{Fusion::Form::Map};
   DType dtype;
   UMIAK_FIELDS(dtype)
 
@@ -30,6 +31,7 @@ struct Where {
   static constexpr std::string_view name = "where";
   static constexpr bool keeps_lod = true;
   static constexpr bool follows_layout = true;
+  static constexpr Fusion fusion{Fusion::Form::Map};
   static constexpr Keep keep = Keep::input(0);
   DType dtype;
   std::optional<Scalar> x;
@@ -63,6 +65,7 @@ struct Clip {
   static constexpr std::string_view name = "clip";
   static constexpr bool keeps_lod = true;
   static constexpr bool follows_layout = true;
+  static constexpr Fusion fusion{Fusion::Form::Map};
   static constexpr Keep keep = Keep::input(0);
   DType dtype;
   std::optional<Scalar> min;

@@ -145,6 +145,10 @@ struct Unary {
     return {x.shape(), to_real ? real_dtype(dtype) : dtype};
   }
 
+  Fusion fusion_for(const Tensor& /*x*/) const {
+    return {is_costly(definition.op) ? Fusion::Form::CostlyMap : Fusion::Form::Map};
+  }
+
   void run(const Backend& on, const Array& x, const Array& out) const {
     on.unary(definition.op, working_dtype(x.dtype()), x, out);
   }

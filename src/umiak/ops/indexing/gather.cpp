@@ -22,6 +22,11 @@ struct Gather {
     return {selected_shape(how, x.shape(), indices), x.dtype()};
   }
 
+  Fusion fusion_for(const Tensor& /*x*/, TensorList indices) const {
+    if (how.axis != 0 || how.along || indices.size() != 1) return {};
+    return {Fusion::Form::Lookup, indices[0].rank(), 0};
+  }
+
   void run(const Backend& on, const Array& x, const Arrays& indices, const Array& out) const {
     on.gather(x, selector(how, broadcast_indices(indices)), out);
   }

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "umiak/dispatch/call.h"
+#include "umiak/dispatch/fusion/tiles.h"
 #include "umiak/ops/creation/creation.h"
 #include "umiak/ops/elementwise/elementwise.h"
 #include "umiak/ops/indexing/gather.h"
@@ -21,6 +22,7 @@ namespace {
 enum class Fit : uint8_t { Broadcast, Exact };
 
 struct Scatter {
+  static constexpr bool takes_deferred = true;
   Addressing how;
   Combine combine;
   Fit fit = Fit::Broadcast;
@@ -46,9 +48,15 @@ struct Scatter {
     }
     indices = broadcast_indices(std::move(indices));
     const Selector where = selector(how, indices);
-    const Array source = updates.may_overlap(x) ? on.copy_of(updates) : updates;
-    on.scatter(x, where,
-               source.broadcast_to(x.shape().splice(how.axis, where.end_axis(), where.shape())),
+    const Shape shape = x.shape().splice(how.axis, where.end_axis(), where.shape());
+    if (updates.is_deferred() && updates.shape() == shape && where.end_axis() == 1 && !how.along &&
+        x.is_contiguous()) {
+      const DeferredRows deferred(name, updates, where.shape().rank());
+      if (const ComputedRows* rows = deferred.get())
+        return cpu::scatter_computed(x, where, *rows, combine);
+    }
+    const Array source = evaluated(updates);
+    on.scatter(x, where, (source.may_overlap(x) ? on.copy_of(source) : source).broadcast_to(shape),
                combine);
   }
 

@@ -31,6 +31,15 @@ int64_t rows_of(const Shape& matrices) { return matrices[matrices.rank() - 2]; }
 /// A batch of matrices as one tall matrix.
 Tensor stacked(const Tensor& x) { return x.rank() == 2 ? x : flatten(x, 0, -2); }
 
+/// `matmul` of matrices. Columns times rows are elementwise work, and fuse as that.
+Tensor product(const Tensor& x, const Tensor& y, bool transpose_x, bool transpose_y) {
+  const Shape columns = Side{true, transpose_x}.matrices(x.shape());
+  if (columns.back() != 1 || x.is_symbol() || y.is_symbol()) {
+    return matmul(x, y, transpose_x, transpose_y);
+  }
+  return reshape(x, columns) * reshape(y, Side{false, transpose_y}.matrices(y.shape()));
+}
+
 struct Matmul {
   static constexpr std::string_view name = "matmul";
   static constexpr bool keeps_lod = true;
@@ -72,6 +81,14 @@ struct Matmul {
               vectors ? on.reshape(out, products(x.shape(), y.shape())) : out);
   }
 
+  /// Batches of products with a vector on one side, which do little with each element.
+  Fusion fusion_for(const Tensor& x, const Tensor& y) const {
+    if (x.rank() < 3 || x.rank() != y.rank() || is_complex(x.dtype())) return {};
+    const Shape shape = products(x.shape(), y.shape());
+    if (rows_of(shape) > 1 && shape.back() > 1) return {};
+    return {Fusion::Form::Fold, x.rank() - 2};
+  }
+
   void run(const Backend& on, const Array& x, const Array& y, const Array& out) const {
     multiply(on, x, y, nullptr, out);
   }
@@ -92,7 +109,7 @@ struct Matmul {
     Grads grads(2);
     if (saved.wants(0)) {
       const Tensor y = conj(y_vector ? unsqueeze(saved.input(1), {1}) : saved.input(1));
-      grads[0] = flip_x ? matmul(y, g, flip_y, true) : matmul(g, y, false, !flip_y);
+      grads[0] = flip_x ? product(y, g, flip_y, true) : product(g, y, false, !flip_y);
     }
     if (saved.wants(1)) {
       const Tensor x = conj(x_vector ? unsqueeze(saved.input(0), {0}) : saved.input(0));
@@ -100,7 +117,7 @@ struct Matmul {
       const bool shared = y_shape.rank() <= 2 && !flip_x;
       const Tensor a = shared ? stacked(x) : x;
       const Tensor b = shared ? stacked(g) : g;
-      grads[1] = flip_y ? matmul(b, a, true, flip_x) : matmul(a, b, !flip_x, false);
+      grads[1] = flip_y ? product(b, a, true, flip_x) : product(a, b, !flip_x, false);
       if (y_vector) grads[1] = squeeze(grads[1], {-1});
     }
     return grads;

@@ -100,6 +100,25 @@ Tensor slope_of(const Curve& curve, const Tensor& x) {
   return where(less_than(abs(x), 3), x / 3 + 0.5, cast(greater_than(x, 0), x.dtype()));
 }
 
+Fusion fusion_of(const Curve& curve) {
+  const bool is_costly = curve.form <= Form::Silu;
+  return {is_costly ? Fusion::Form::CostlyMap : Fusion::Form::Map};
+}
+
+/// The gradient of the op below, where that has no gradient of its own.
+struct ActivationGrad {
+  static constexpr std::string_view name = "activation_grad";
+  static constexpr bool needs_values = true;
+  static constexpr bool follows_layout = true;
+  Curve curve;
+
+  static Spec infer(const Tensor& x, const Tensor& /*grad*/) { return x.spec(); }
+  Fusion fusion_for(const Tensor& /*x*/, const Tensor& /*grad*/) const { return fusion_of(curve); }
+  void run(const Backend& on, const Array& x, const Array& grad, const Array& out) const {
+    on.activate_grad(curve, x, grad, out);
+  }
+};
+
 /// An activation that has a kernel.
 struct ActivationKernel {
   static constexpr Keep keep = Keep::input(0);
@@ -110,6 +129,7 @@ struct ActivationKernel {
   UMIAK_FIELDS(name, curve)
 
   static Spec infer(const Tensor& x) { return x.spec(); }
+  Fusion fusion_for(const Tensor& /*x*/) const { return fusion_of(curve); }
   void run(const Backend& on, const Array& x, const Array& out) const {
     on.activate(curve, x, out);
   }
@@ -117,9 +137,7 @@ struct ActivationKernel {
   Grads backward(const Tensor& grad, const Saved& saved) const {
     const Tensor x = saved.input(0);
     if (grad_enabled()) return {grad * slope_of(curve, widen(Check{name}, x))};
-    const Array out = laid_out_like(x);
-    backend_for(x.place()).activate_grad(curve, x.laid_out(), grad.laid_out(), out);
-    return {Tensor(out)};
+    return {call(ActivationGrad{curve}, x, grad)};
   }
 };
 

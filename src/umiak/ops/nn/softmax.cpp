@@ -20,6 +20,7 @@ struct Softmax {
   UMIAK_FIELDS(name, axis, form)
 
   Spec infer(const Tensor& x) const { return x.spec(); }
+  Fusion fusion_for(const Tensor& /*x*/) const { return {Fusion::Form::Fold, axis}; }
 
   void run(const Backend& on, const Array& x, const Array& out) const {
     on.softmax(with_an_axis(x), axis, form, with_an_axis(out));

@@ -14,11 +14,24 @@
 namespace umiak {
 namespace {
 
+/// For a reduction over these rising axes. Only a sum can take the first ones in parts.
+Fusion fusion_over(Reduction kind, const Tensor& x, const Dims& axes, DType result) {
+  if (!x.stored().is_contiguous()) return {};  // Its order of terms depends on its whole layout.
+  int leading = 0;
+  while (leading < axes.rank() && axes[leading] == leading) ++leading;
+  if (leading == 0) return {Fusion::Form::Fold, axes.empty() ? 0 : static_cast<int>(axes[0])};
+  const bool adds =
+      kind == Reduction::Sum && (result == DType::Float32 || result == DType::Float64);
+  return {adds ? Fusion::Form::Total : Fusion::Form::None, leading};
+}
+
 /// The base of ops that run the `reduce` kernel.
 struct Reducing {
   Reduction kind;
   ReducedAxes over;
   UMIAK_FIELDS(kind, over)
+
+  Fusion fusion_for(const Tensor& x) const { return fusion_over(kind, x, over.axes, x.dtype()); }
 
   void run(const Backend& on, const Array& x, const Array& out) const {
     on.reduce(kind, x, over.axes, out);
@@ -31,6 +44,7 @@ struct Sum : Reducing {
   UMIAK_FIELDS_AFTER(Reducing, dtype)
 
   Spec infer(const Tensor& x) const { return {over.result(x.shape()), dtype}; }
+  Fusion fusion_for(const Tensor& x) const { return fusion_over(kind, x, over.axes, dtype); }
 
   Grads backward(const Tensor& grad, const Saved& saved) const {
     return {broadcast_view(over.aligned(grad), saved.spec(0).shape)};
@@ -47,13 +61,21 @@ struct SumToShape {
     return {shape, x.dtype()};
   }
 
-  void run(const Backend& on, const Array& x, const Array& out) const {
-    const int added = x.rank() - shape.rank();
+  Dims summed_axes(int rank) const {
+    const int added = rank - shape.rank();
     Dims axes;
-    for (int axis = 0; axis < x.rank(); ++axis) {
+    for (int axis = 0; axis < rank; ++axis) {
       if (axis < added || shape[axis - added] == 1) axes.push_back(axis);
     }
-    on.reduce(Reduction::Sum, x, axes, out);
+    return axes;
+  }
+
+  Fusion fusion_for(const Tensor& x) const {
+    return fusion_over(Reduction::Sum, x, summed_axes(x.rank()), x.dtype());
+  }
+
+  void run(const Backend& on, const Array& x, const Array& out) const {
+    on.reduce(Reduction::Sum, x, summed_axes(x.rank()), out);
   }
 
   Grads backward(const Tensor& grad, const Saved& saved) const {

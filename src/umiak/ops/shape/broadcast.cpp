@@ -15,6 +15,7 @@ Spec broadcast_spec(const Check& check, const Spec& x, const Shape& shape) {
 
 struct BroadcastView {
   static constexpr std::string_view name = "broadcast_to";
+  static constexpr bool views_all = true;
   Shape shape;
   UMIAK_FIELDS(shape)
 
@@ -27,6 +28,7 @@ struct BroadcastView {
 
 struct Expand {
   static constexpr std::string_view name = "expand";
+  static constexpr Fusion fusion{Fusion::Form::Map};
   static constexpr bool keeps_lod = true;
   Shape shape;
   UMIAK_FIELDS(shape)

@@ -11,10 +11,11 @@ namespace {
 template <class Rule>
 struct Reshaping : Rule {
   static constexpr bool keeps_lod = true;
+  static constexpr bool views_all = true;
 
   Spec infer(const Tensor& x) const { return {this->shape_for(x.shape()), x.dtype()}; }
   Array view(const Backend& on, const Array& x) const {
-    return on.reshape(x, this->shape_for(x.shape()));
+    return reshaped(on, x, this->shape_for(x.shape()));
   }
   static Grads backward(const Tensor& grad, const Saved& saved) {
     return {reshape(grad, saved.spec(0).shape)};
@@ -146,6 +147,7 @@ struct ViewDtype {
 
 struct Transpose {
   static constexpr std::string_view name = "transpose";
+  static constexpr bool views_all = true;
   Dims perm;
   UMIAK_FIELDS(perm)
 

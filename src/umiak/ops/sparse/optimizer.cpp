@@ -1,6 +1,7 @@
 #include "umiak/ops/sparse/optimizer.h"
 
 #include "umiak/dispatch/call.h"
+#include "umiak/dispatch/fusion/tiles.h"
 #include "umiak/kernels/tables.h"
 #include "umiak/ops/creation/creation.h"
 #include "umiak/ops/elementwise/elementwise.h"
@@ -54,7 +55,7 @@ struct Optimize {
     check.type(is_floating(param.dtype()) && is_floating(grad.dtype()),
                "needs a floating parameter and gradient, got ", param.dtype(), " and ",
                grad.dtype());
-    const Shape shape = grad.is_sparse() ? grad.sparse().dense_shape() : grad.shape();
+    const Shape shape = grad.is_sparse() ? grad.stored_rows().dense_shape() : grad.shape();
     check.value(agree(shape, param.shape()), "the parameter has shape ", param.shape(),
                 " and the gradient ", shape);
     check.value(agree(rate.size(), 1) && agree(scale.size(), 1),
@@ -89,7 +90,6 @@ struct Optimize {
     for (size_t i = 0; i < state_count(rule); ++i)
       written.emplace_back(&state[i], &update.state[i]);
     if (state.size() > master_position()) written.emplace_back(&state.back(), &update.master);
-    update.grad = on.contiguous(to_place(grad.array(), place), compute_dtype(param.dtype()));
     for (const auto& [tensor, array] : written) {
       Check{name}.type(tensor->is_dense(), "needs a dense parameter and dense state");
       // State follows a parameter that has moved.
@@ -97,7 +97,6 @@ struct Optimize {
       detail::check_writable(Check{name}, *tensor);
       tensor->prepare_write();
       *array = on.contiguous(tensor->array());
-      if (update.grad.may_overlap(*array)) update.grad = on.copy_of(update.grad);
     }
     for (size_t i = 0; i < power_count(rule); ++i) {
       const Tensor& power = state[state_count(rule) + i];
@@ -105,7 +104,17 @@ struct Optimize {
       power.prepare_write();
       update.powers[i] = power.array();
     }
-    if (grad.is_sparse()) update.rows = to_place(grad.sparse().rows, place);
+    if (grad.is_sparse()) update.rows = to_place(grad.stored_rows().rows, place);
+    const DType precise = compute_dtype(param.dtype());
+    const bool may_wait = grad.is_sparse() && grad.dtype() == precise && place.is_cpu();
+    const DeferredRows deferred(name, may_wait ? grad.stored() : Array(), 1);
+    update.computed_grad = deferred.get();
+    if (update.computed_grad == nullptr) {
+      update.grad = on.contiguous(to_place(grad.array(), place), precise);
+      for (const auto& [tensor, array] : written) {
+        if (update.grad.may_overlap(*array)) update.grad = on.copy_of(update.grad);
+      }
+    }
     update.every_row = !rests_absent_rows(rule, l1 != 0 || l2 != 0);
     if (rounding_seed && is_half(param.dtype()) && param.rank() == 2 && !update.master.has_data()) {
       table_kernels(place).optimize_rounding(update, {IndexEntry::tag_of(*rounding_seed)});
@@ -132,7 +141,7 @@ struct OptimizeByRow {
   static void infer(const Tensor& param, const Tensor& grad, const Tensor& /*rate*/,
                     const Tensor& moment) {
     const Check check{name};
-    const Shape shape = grad.is_sparse() ? grad.sparse().dense_shape() : grad.shape();
+    const Shape shape = grad.is_sparse() ? grad.stored_rows().dense_shape() : grad.shape();
     check.value(param.rank() == 2 && agree(shape, param.shape()),
                 "needs a matrix and a gradient of its shape, got ", param.shape(), " and ", shape);
     check.value(agree(moment.shape(), Shape{param.shape(0), 1}),

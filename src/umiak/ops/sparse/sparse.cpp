@@ -1,6 +1,7 @@
 #include "umiak/ops/sparse/sparse.h"
 
 #include "umiak/dispatch/call.h"
+#include "umiak/dispatch/fusion/tiles.h"
 #include "umiak/kernels/gpu_kernels.h"
 #include "umiak/ops/creation/creation.h"
 #include "umiak/ops/elementwise/elementwise.h"
@@ -39,11 +40,17 @@ struct Embedding {
     return {selected_shape(kTableRows, table.shape(), {&ids, 1}), table.dtype()};
   }
 
+  static Fusion fusion_for(const Tensor& ids, const Tensor& /*table*/) {
+    return {Fusion::Form::Lookup, ids.rank(), 1};
+  }
+
   void run(const Backend& on, const Array& ids, const Array& table, const Array& out) const {
     on.gather(table, selector(kTableRows, {&ids, 1}), out);
-    if (!options.padding_index) return;
-    const Tensor is_padding = unsqueeze(equal(Tensor(ids), padding_row(table.shape(0))), {-1});
-    on.masked_fill(out, is_padding.array(), on.zeros({{}, out.dtype()}, out.place()));
+    if (!options.padding_index || out.size() == 0) return;
+    const Array is_padding({ids.shape(), DType::Bool}, out.place());
+    on.binary(BinaryOp::Equal, DType::Int64, ids, Scalar(padding_row(table.shape(0))), is_padding);
+    on.masked_fill(out, on.reshape(is_padding, ids.shape().insert(ids.rank(), 1)),
+                   on.zeros({{}, out.dtype()}, out.place()));
   }
 
   Grads backward(const Tensor& grad, const Saved& saved) const {
@@ -79,6 +86,11 @@ struct MergeRows {
   static Tensor expand(const Tensor& x) {
     if (!x.is_sparse()) return x;
     Check{name}.type(is_floating(x.dtype()), "needs floating values, got ", x.dtype());
+    const auto& [rows, value, height] = x.stored_rows();
+    const DeferredRows deferred(name, value, 1);
+    if (const ComputedRows* values = deferred.get()) {
+      return Tensor(cpu::merge_computed(rows, *values, height));
+    }
     return Tensor(backend_for(x.place()).merge_rows(x.sparse()));
   }
 };
@@ -90,7 +102,7 @@ struct ToDense {
 
   static Tensor expand(const Tensor& x) {
     if (!x.is_sparse()) return x;
-    const Tensor dense = zeros({x.sparse().dense_shape(), x.dtype()});
+    const Tensor dense = zeros({x.stored_rows().dense_shape(), x.dtype()});
     add_rows(dense, x);
     return dense;
   }
@@ -124,7 +136,7 @@ Tensor embedding_grad(const Tensor& ids, const Tensor& grad, const Shape& table,
   if (!options.sparse || grad_enabled()) return sum_at(kTableRows, table, {&rows, 1}, values);
   // The rows are a copy, since the caller may reuse its ids before the optimizer's step.
   const Backend& on = backend_for(grad.place());
-  return Tensor(SelectedRows{on.copy_of(rows.array(), DType::Int64), values.array(), table[0]});
+  return Tensor(SelectedRows{on.copy_of(rows.array(), DType::Int64), values.stored(), table[0]});
 }
 
 void renorm_rows(const Tensor& table, const Tensor& ids, double max_norm, double p) {
@@ -160,15 +172,15 @@ Tensor concat_rows(TensorList parts) {
 void add_rows(const Tensor& dense, const Tensor& sparse) {
   const NoGrad no_grad;
   scatter_at({"SelectedRows", 0, ErrorKind::Value, false}, dense,
-             Tensors{Tensor(sparse.sparse().rows)}, values_of(sparse), Combine::Add,
+             Tensors{Tensor(sparse.stored_rows().rows)}, values_of(sparse), Combine::Add,
              Write::InPlace);
 }
 
-Tensor values_of(const Tensor& x) { return x.is_sparse() ? Tensor(x.array()) : x; }
+Tensor values_of(const Tensor& x) { return x.is_sparse() ? Tensor(x.stored()) : x; }
 
 Tensor with_rows_of(const Tensor& like, const Tensor& values) {
   if (!like.is_sparse()) return values;
-  return Tensor(SelectedRows{like.sparse().rows, values.array(), like.sparse().height});
+  return Tensor(SelectedRows{like.stored_rows().rows, values.array(), like.stored_rows().height});
 }
 
 }  // namespace umiak

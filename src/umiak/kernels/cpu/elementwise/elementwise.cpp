@@ -119,14 +119,7 @@ void vector_loop(const SpanInputs& inputs, void* result, int64_t length) {
   std::copy_n(last_x.begin(), length - i, out + i);
 }
 
-constexpr int64_t grain_of(UnaryOp op) {
-  return op >= UnaryOp::Exp && op <= UnaryOp::LogSigmoid ? kCostlyGrain : kCheapGrain;
-}
-
-constexpr int64_t grain_of(BinaryOp op) {
-  const bool costly = (op >= BinaryOp::FloorDivide && op <= BinaryOp::Pow) || op == BinaryOp::Atan2;
-  return costly ? kCostlyGrain : kCheapGrain;
-}
+constexpr int64_t grain_of(auto op) { return is_costly(op) ? kCostlyGrain : kCheapGrain; }
 
 /// Has no function if the op is not defined for T.
 template <auto kOp, class T>

@@ -1,11 +1,18 @@
+#include <numeric>
+#include <vector>
+
 #include "umiak/core/element.h"
 #include "umiak/core/parallel.h"
+#include "umiak/kernels/backend.h"
+#include "umiak/kernels/computed_rows.h"
 #include "umiak/kernels/cpu/backend.h"
 #include "umiak/kernels/cpu/indexing/along.h"
 #include "umiak/kernels/cpu/indexing/indexing.h"
 #include "umiak/kernels/cpu/indexing/traversal.h"
 #include "umiak/kernels/cpu/loops/share.h"
 #include "umiak/kernels/cpu/loops/staged.h"
+#include "umiak/kernels/cpu/sparse/products.h"
+#include "umiak/kernels/cpu/sparse/sorted_edges.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "umiak/kernels/cpu/indexing/scatter.cpp"
@@ -25,6 +32,9 @@ constexpr int kShareBlockBits = 9;
 
 /// Rows of up to so many elements that all get one value are copied from a row of that value.
 constexpr int64_t kLongestFill = 1 << 16;
+
+/// A graph that sends fewer elements is not worth sorting.
+constexpr int64_t kLeastSorted = 1 << 18;
 
 // An action combines one row into another, and says whether its rows may span cache lines.
 
@@ -230,11 +240,28 @@ void send_as(const Rows& from, const Array* weights, const Rows& to) {
   for_shares(to.count / grain, [&](Share share) { run(from, factors.data<T>(), to, share); });
 }
 
+/// The elements of a vector at the positions in `order`, or all of them if that has no data.
+Array in_order(const Array& x, const Array& order) {
+  if (!order.has_data()) return copies().contiguous(x);
+  Array out(x.spec(), Place{});
+  backend_for({}).gather(x, {"send", 0, {&order, 1}}, out);
+  return out;
+}
+
 void send(const Array& x, const Selector& from, const Array* weights, const Selector& to,
           const Array& target) {
   const Array dense = copies().contiguous(x);
   // The rows between the two exist only as a shape.
   const Array between = dense.strided({to.shape()[0], x.shape(1)}, {0, 1});
+  if (between.size() >= kLeastSorted && x.shape(1) >= kLanes<float> &&
+      to.shape()[0] >= target.shape(0)) {
+    const auto check = [&] { Traversal(dense, from, between), Traversal(target, to, between); };
+    if (const SortedEdges edges = sorted_edges(from, x.shape(0), to, target.shape(0), check)) {
+      const Array factors = weights != nullptr ? in_order(*weights, edges->order) : Array();
+      return add_product_in_order(edges->pattern, weights != nullptr ? &factors : nullptr, dense,
+                                  target);
+    }
+  }
   const Traversal sources(dense, from, between);
   const Traversal targets(target, to, between);
   if (between.size() == 0) return;
@@ -243,6 +270,42 @@ void send(const Array& x, const Selector& from, const Array* weights, const Sele
 }
 
 }  // namespace
+
+void scatter_in_batches(const Array& target, const Selector& where, const ComputedRows& updates,
+                        Combine combine) {
+  const Shape& shape = updates.spec.shape;
+  const Traversal traversal(target, where,
+                            {nullptr, nullptr, updates.spec, contiguous_strides(shape)});
+  const Rows& all = traversal.rows();
+  const RowScatter scatter_rows = scatter_for(all, target.dtype(), combine);
+  const int64_t row_bytes = all.width * target.item_size();
+  std::vector<uint32_t> in_order(static_cast<size_t>(updates.batch));
+  std::iota(in_order.begin(), in_order.end(), 0);
+
+  for_shares(all.count / grain_for(kGrainBytes, row_bytes), [&](Share share) {
+    const ComputedRows::Reader read = updates.open();
+    std::vector<int64_t> numbers;
+    std::vector<int64_t> positions;
+    const auto flush = [&] {
+      Rows rows = all;
+      rows.packed = const_cast<std::byte*>(read(numbers));
+      rows.positions = positions.data();
+      scatter_rows(rows, std::span(in_order).first(numbers.size()), row_bytes);
+      numbers.clear();
+      positions.clear();
+    };
+    Picker picker(share, all.scale, kShareBlockBits);
+    for (int64_t first = 0; first < all.count; first += Picker::kBatch) {
+      for (const uint32_t pick :
+           picker.pick(all.positions + first, std::min(Picker::kBatch, all.count - first))) {
+        numbers.push_back(first + pick);
+        positions.push_back(all.positions[first + pick]);
+        if (numbers.size() == in_order.size()) flush();
+      }
+    }
+    if (!numbers.empty()) flush();
+  });
+}
 
 void install_scatter_kernel(IndexingKernels& table) {
   table.scatter.function = scatter;
@@ -256,6 +319,12 @@ HWY_AFTER_NAMESPACE();
 namespace umiak::cpu {
 
 HWY_EXPORT(install_scatter_kernel);
+HWY_EXPORT(scatter_in_batches);
+
+void scatter_computed(const Array& target, const Selector& where, const ComputedRows& updates,
+                      Combine combine) {
+  HWY_DYNAMIC_DISPATCH(scatter_in_batches)(target, where, updates, combine);
+}
 
 void install_scatter(IndexingKernels& table) {
   HWY_DYNAMIC_DISPATCH(install_scatter_kernel)(table);

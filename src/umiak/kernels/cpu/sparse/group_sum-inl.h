@@ -10,6 +10,7 @@
 
 #include <vector>
 
+#include "umiak/kernels/computed_rows.h"
 #include "umiak/kernels/cpu/indexing/traversal.h"
 #include "umiak/kernels/cpu/simd/lanes-inl.h"
 #include "umiak/kernels/cpu/sparse/groups.h"
@@ -17,57 +18,91 @@
 HWY_BEFORE_NAMESPACE();
 namespace umiak::cpu::HWY_NAMESPACE {
 
-/// Sums groups one after the other, on one thread.
+/// Sums groups in rising order, on one thread.
 template <class T>
 class GroupSum {
  public:
-  /// `values` is contiguous, with a row of `width` for each slot.
-  GroupSum(const Groups& groups, const Array& values, int64_t width)
+  /// There is a row of `width` for each slot: in the contiguous `values`, or else `computed`.
+  GroupSum(const Groups& groups, const Array& values, const ComputedRows* computed, int64_t width)
       : starts_(groups.starts()),
         slots_(groups.slots()),
         values_(values.data<T>()),
         width_(width),
         ahead_(static_cast<size_t>(prefetch_distance(width * static_cast<int64_t>(sizeof(T))))),
-        total_(static_cast<size_t>(width)) {}
+        total_(static_cast<size_t>(width)) {
+    if (computed == nullptr) return;
+    read_ = computed->open();
+    batch_ = static_cast<size_t>(computed->batch);
+  }
 
   /// The group's sum, which lasts until the next call.
   HWY_INLINE const T* of(int64_t group) {
-    const auto begin = static_cast<size_t>(starts_[group]);
-    const auto end = static_cast<size_t>(starts_[group + 1]);
-    if (end - begin == 1) return (prefetch(begin), row(begin));
-
-    T* const total = total_.data();
-    for (size_t first = begin; first < end; first += kRun) {
-      const size_t last = std::min(first + kRun, end);
-      for (size_t i = first; i < last; ++i) prefetch(i);
-      for_vectors<T>(width_, [&](auto at) HWY_ATTR {
-        Vector<T> sum = at.load(row(first));
-        for (size_t i = first + 1; i < last; ++i) sum = hn::Add(sum, at.load(row(i)));
-        at.store(first == begin ? sum : hn::Add(at.load(total), sum), total);
-      });
+    if (batch_ > 0) {
+      return sum(
+          group,
+          [&](size_t first, size_t last) {
+            if (last > end_) compute_from(first);
+          },
+          [&](size_t i) { return values_ + static_cast<int64_t>(i - begin_) * width_; });
     }
-    return total;
+    return sum(
+        group,
+        [&](size_t first, size_t last) {
+          for (size_t i = first; i < last; ++i) prefetch(i);
+        },
+        [&](size_t i) { return stored_row(i); });
   }
 
  private:
   /// A long group is summed in runs of this many slots, which keeps both the sum in a register and
   /// its rounding error small.
-  static constexpr size_t kRun = 16;
+  static constexpr size_t kRun = ComputedRows::kLeastBatch;
 
-  HWY_INLINE const T* row(size_t i) const { return values_ + slots_[i] * width_; }
+  /// `prepare` gets each run of positions in `slots_` before `row` gets those.
+  template <class Prepare, class Row>
+  HWY_INLINE const T* sum(int64_t group, const Prepare& prepare, const Row& row) {
+    const auto begin = static_cast<size_t>(starts_[group]);
+    const auto end = static_cast<size_t>(starts_[group + 1]);
+    if (end - begin == 1) return (prepare(begin, end), row(begin));
+
+    T* const total = total_.data();
+    for (size_t first = begin; first < end; first += kRun) {
+      const size_t last = std::min(first + kRun, end);
+      prepare(first, last);
+      for_vectors<T>(width_, [&](auto at) HWY_ATTR {
+        Vector<T> run = at.load(row(first));
+        for (size_t i = first + 1; i < last; ++i) run = hn::Add(run, at.load(row(i)));
+        at.store(first == begin ? run : hn::Add(at.load(total), run), total);
+      });
+    }
+    return total;
+  }
+
+  HWY_INLINE const T* stored_row(size_t i) const { return values_ + slots_[i] * width_; }
 
   HWY_INLINE void prefetch(size_t i) const {
     if (i + ahead_ < slots_.size()) {
-      prefetch_row(row(i + ahead_), width_ * static_cast<int64_t>(sizeof(T)));
+      prefetch_row(stored_row(i + ahead_), width_ * static_cast<int64_t>(sizeof(T)));
     }
+  }
+
+  HWY_NOINLINE void compute_from(size_t first) {
+    begin_ = first;
+    end_ = std::min(first + batch_, slots_.size());
+    values_ = reinterpret_cast<const T*>(read_(slots_.subspan(begin_, end_ - begin_)));
   }
 
   const int64_t* starts_;
   std::span<const int64_t> slots_;
+  /// All the rows, or the computed ones of the positions from `begin_` up to `end_`.
   const T* values_;
   int64_t width_;
   size_t ahead_;
   std::vector<T> total_;
+  ComputedRows::Reader read_;
+  size_t batch_ = 0;
+  size_t begin_ = 0;
+  size_t end_ = 0;
 };
 
 }  // namespace umiak::cpu::HWY_NAMESPACE

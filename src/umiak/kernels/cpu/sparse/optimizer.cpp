@@ -209,7 +209,7 @@ class Stepper {
 
   HWY_FLATTEN void step_share(Share share) const {
     const Groups groups(update_.rows, update_.param.shape(0), share);
-    GroupSum<T> sums(groups, update_.grad, width_);
+    GroupSum<T> sums(groups, update_.grad, update_.computed_grad, width_);
     const int64_t* rows = groups.rows().data();
     // Local copies, which the stores cannot be feared to change.
     const Weights weights = weights_;
@@ -229,7 +229,7 @@ class Stepper {
   }
 
   void step_rows(const Groups& groups, int64_t begin, int64_t end) const {
-    GroupSum<T> sums(groups, update_.grad, width_);
+    GroupSum<T> sums(groups, update_.grad, update_.computed_grad, width_);
     const int64_t* rows = groups.rows().data();
     int64_t group = std::lower_bound(rows, rows + groups.size(), begin) - rows;
     for (; group < groups.size() && rows[group] < end; begin = rows[group++] + 1) {

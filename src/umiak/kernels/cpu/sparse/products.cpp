@@ -49,18 +49,26 @@ struct Run {
   T* out;
 };
 
+/// How a run's terms meet: apart from `out` and rounded once each, or added to it one by one, with
+/// or without their weights.
+enum class Terms : uint8_t { Fused, Weighted, Plain };
+
 /// Sums kCount vectors side by side, of which `at` is the first.
-template <int kCount, class T, class At>
+template <Terms kTerms, int kCount, class T, class At>
 HWY_INLINE void sum_tile(const NamedRows<T>& rows, const Run<T>& run, At at) {
   std::array<Vector<T>, kCount> sums;
-  sums.fill(splat(T{0}));
+#pragma GCC unroll 8
+  for (int k = 0; k < kCount; ++k) {
+    sums[k] = kTerms == Terms::Fused ? splat(T{0}) : at.load(run.out + k * kLanes<T>);
+  }
   for (int64_t entry = run.begin; entry < run.end; ++entry) {
     prefetch_row(rows.after(entry) + at.offset, kCount * sizeof(Vector<T>));
     const T* const row = rows.of(entry);
-    const Vector<T> value = splat(run.values[entry]);
+    const Vector<T> value = splat(kTerms == Terms::Plain ? T{1} : run.values[entry]);
 #pragma GCC unroll 8
     for (int k = 0; k < kCount; ++k) {
-      sums[k] = hn::MulAdd(value, at.load(row + k * kLanes<T>), sums[k]);
+      const Vector<T> term = at.load(row + k * kLanes<T>);
+      sums[k] = kTerms == Terms::Fused ? hn::MulAdd(value, term, sums[k]) : sums[k] + value * term;
     }
   }
 #pragma GCC unroll 8
@@ -71,16 +79,16 @@ HWY_INLINE void sum_tile(const NamedRows<T>& rows, const Run<T>& run, At at) {
 }
 
 /// Covers the columns from `offset` on with ever narrower tiles.
-template <int kCount, class T>
+template <Terms kTerms, int kCount, class T>
 HWY_INLINE void sum_tiles(const NamedRows<T>& rows, const Run<T>& run, int64_t offset) {
   for (; offset + kCount * kLanes<T> <= rows.width; offset += kCount * kLanes<T>) {
-    sum_tile<kCount>(rows, run, WholeVector<T>{offset});
+    sum_tile<kTerms, kCount>(rows, run, WholeVector<T>{offset});
   }
   if (offset == rows.width) return;
   if constexpr (kCount > 1) {
-    sum_tiles<kCount / 2>(rows, run, offset);
+    sum_tiles<kTerms, kCount / 2>(rows, run, offset);
   } else {
-    sum_tile<1>(rows, run, PartVector<T>{offset, rows.width - offset});
+    sum_tile<kTerms, 1>(rows, run, PartVector<T>{offset, rows.width - offset});
   }
 }
 
@@ -134,7 +142,7 @@ class ColumnSum {
 template <class T>
 struct TileSum {
   HWY_INLINE void operator()(const NamedRows<T>& rows, const Run<T>& run) const {
-    sum_tiles<kTile>(rows, run, 0);
+    sum_tiles<Terms::Fused, kTile>(rows, run, 0);
   }
 };
 
@@ -156,6 +164,26 @@ void multiply(const CsrPattern& pattern, const Array& values, const Array& dense
       } while (run.end < starts[row + 1]);
     }
   });
+}
+
+template <Terms kTerms, class T>
+void add_rows(const CsrPattern& pattern, const T* values, const Array& dense, const Array& out) {
+  host::for_row_ranges(pattern, dense.shape(1), [&](int64_t first, int64_t last) HWY_ATTR {
+    const NamedRows<T> rows(pattern, dense);
+    const int64_t* const starts = pattern.starts.data<int64_t>();
+    for (int64_t row = first; row < last; ++row) {
+      const Run<T> run{values, starts[row], starts[row + 1], false,
+                       out.data<T>() + row * rows.width};
+      if (run.begin < run.end) sum_tiles<kTerms, kTile>(rows, run, 0);
+    }
+  });
+}
+
+template <class T>
+void add_rows_as(const CsrPattern& pattern, const Array* values, const Array& dense,
+                 const Array& out) {
+  if (values == nullptr) return add_rows<Terms::Plain, T>(pattern, nullptr, dense, out);
+  add_rows<Terms::Weighted>(pattern, values->data<T>(), dense, out);
 }
 
 /// kVectors is the width in vectors, or 0 for any width.
@@ -216,6 +244,12 @@ void sampled_matmul(const CsrPattern& pattern, const Array& x, const Array& y, c
 
 }  // namespace
 
+void add_in_order(const CsrPattern& pattern, const Array* values, const Array& dense,
+                  const Array& out) {
+  (out.dtype() == DType::Float32 ? add_rows_as<float> : add_rows_as<double>)(pattern, values, dense,
+                                                                             out);
+}
+
 void install_products(SparseKernels& table) {
   table.csr_matmul.function = csr_matmul;
   table.sampled_matmul.function = sampled_matmul;
@@ -228,6 +262,12 @@ HWY_AFTER_NAMESPACE();
 namespace umiak::cpu {
 
 HWY_EXPORT(install_products);
+HWY_EXPORT(add_in_order);
+
+void add_product_in_order(const CsrPattern& pattern, const Array* values, const Array& dense,
+                          const Array& out) {
+  HWY_DYNAMIC_DISPATCH(add_in_order)(pattern, values, dense, out);
+}
 
 void install_products(SparseKernels& table) { HWY_DYNAMIC_DISPATCH(install_products)(table); }
 

@@ -1,0 +1,109 @@
+#include "umiak/dispatch/fusion/fusion.h"
+
+#include <algorithm>
+
+#include "umiak/dispatch/fusion/tiles.h"
+#include "umiak/dispatch/tensor.h"
+
+namespace umiak {
+namespace {
+
+using Form = Fusion::Form;
+
+/// Whether a kernel that sees all of `x` reads it better than tiles of rows can.
+bool runs_across_rows(const Array& x) {
+  int axis = x.rank() - 1;
+  while (axis >= 0 && x.shape(axis) == 1) --axis;
+  return axis > 0 && x.stride(axis) * x.item_size() >= int64_t{kAlignment};
+}
+
+bool runs_backwards(const Array& x) {
+  return std::ranges::any_of(x.strides(), [](int64_t stride) { return stride < 0; });
+}
+
+Array with_rank(const Array& x, int rank) {
+  const int added = rank - x.rank();
+  return x.strided(x.shape().splice(0, 0, Dims::filled(added, 1)),
+                   x.strides().splice(0, 0, Dims::filled(added, 0)));
+}
+
+/// Raises what the lookup would, by one in a table without columns.
+void check_indices(const Work& work, std::vector<Array> inputs) {
+  Array& table = inputs[work.how.table];
+  table = table.strided({table.shape(0), 0}, {0, 0});
+  const Shape& picks = inputs[1 - work.how.table].shape();
+  work.kernel(backend_for({}), inputs, {{picks.insert(picks.rank(), 0), table.dtype()}, Place{}});
+}
+
+/// Whether the result can wait. Errors cannot, and only integers have any.
+bool can_wait(const Spec& result) {
+  return element_count(result.shape) >= fusion_sizes.least &&
+         (is_floating(result.dtype) || result.dtype == DType::Bool);
+}
+
+/// Another library may write to its memory unseen. Returns whether the inputs are safe from that,
+/// once the small ones have been copied.
+bool secure(std::span<Array> inputs, const Spec& result) {
+  const auto is_external = [](const Array& x) { return x.storage()->is_external(); };
+  for (Array& input : inputs) {
+    if (is_external(input) && 4 * input.size() <= element_count(result.shape)) {
+      input = backend_for({}).copy_of(input);
+    }
+  }
+  return std::ranges::none_of(inputs, is_external);
+}
+
+Array fuse_arrays(Work work, std::vector<Array> inputs, const Spec& result) {
+  const Form form = work.how.form;
+  if (form == Form::None || std::ranges::any_of(inputs, runs_backwards)) return {};
+  if (form == Form::Lookup) {
+    for (Array& input : inputs) input = evaluated(std::move(input));
+    if (!can_wait(result) || !secure(inputs, result)) return {};
+    check_indices(work, inputs);
+    return defer(std::move(work), std::move(inputs), result);
+  }
+  if (form == Form::Map || form == Form::CostlyMap) {
+    if (std::ranges::any_of(inputs, runs_across_rows)) return {};
+    for (Array& input : inputs) input = with_rank(input, result.shape.rank());
+    if (can_wait(result) && secure(inputs, result)) {
+      return defer(std::move(work), std::move(inputs), result);
+    }
+  }
+  if (std::ranges::none_of(inputs, &Array::is_deferred)) return {};
+  Array out(result, Place{});
+  run_in_tiles(work, std::move(inputs), out);
+  return out;
+}
+
+}  // namespace
+
+bool is_worth_fusing(const Spec& result, std::span<const Tensor* const> inputs) {
+  const auto is_on_cpu = [](const Tensor* x) { return x->place().is_cpu(); };
+  return (std::ranges::any_of(inputs, &Tensor::is_deferred) ||
+          (FusionGuard::is_on() && can_wait(result))) &&
+         std::ranges::all_of(inputs, is_on_cpu);
+}
+
+Array fuse(std::string_view op, const Fusion& how, TileKernel kernel,
+           std::span<const Tensor* const> inputs, const Spec& result) {
+  std::vector<Array> arrays;
+  arrays.reserve(inputs.size());
+  for (const Tensor* input : inputs) arrays.emplace_back(input->stored()).attach();
+  return fuse_arrays({op, how, std::move(kernel)}, std::move(arrays), result);
+}
+
+Array reshaped(const Backend& on, const Array& x, const Shape& shape) {
+  if (std::optional<Array> view = x.reshape(shape)) return *std::move(view);
+  const auto kernel = [](const Backend& by, std::span<const Array> in, const Array& out) {
+    by.copy(in[0], out);
+  };
+  // The gradient of a sum reaches a lookup as a broadcast, which need never be written out.
+  Array copy;
+  if (x.is_deferred() || (FusionGuard::is_on() && x.place().is_cpu() && x.repeats_elements())) {
+    copy = fuse_arrays({"reshape", {Form::Map}, kernel}, {x}, x.spec());
+  }
+  if (!copy.has_data()) copy = on.copy_of(evaluated(x));
+  return copy.strided(shape, contiguous_strides(shape));
+}
+
+}  // namespace umiak

@@ -1,0 +1,93 @@
+#include "umiak/dispatch/fusion/recipe.h"
+
+#include "umiak/dispatch/fusion/tiles.h"
+
+namespace umiak {
+namespace {
+
+using Cost = Recipe::Cost;
+
+/// A chain ends here, so that its tiles fit the cache and it keeps little memory alive.
+constexpr int kMostOps = 16;
+constexpr int64_t kMostHeldPerByte = 4;
+
+/// The bytes behind an array that may be broadcast.
+int64_t distinct_bytes(const Array& x) {
+  int64_t bytes = x.item_size();
+  for (int axis = 0; axis < x.rank(); ++axis) bytes *= x.stride(axis) == 0 ? 1 : x.shape(axis);
+  return bytes;
+}
+
+/// Fills in what follows from the inputs.
+void appraise(Recipe& recipe, std::span<const Array> inputs, const Array& result) {
+  bool is_costly = recipe.work.how.form == Fusion::Form::CostlyMap;
+  int64_t read_bytes = 0;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const Array& input = inputs[i];
+    if (recipe.work.is_table(i)) {
+      // A narrow row costs a whole cache line.
+      read_bytes +=
+          input.byte_size() / input.shape(0) < int64_t{kAlignment} ? result.byte_size() : 0;
+    } else if (const std::shared_ptr<Recipe> before = input.storage()->recipe()) {
+      recipe.ops += before->ops;
+      recipe.held_bytes += before->held_bytes;
+      read_bytes += before->cost == Cost::Less ? 0 : distinct_bytes(input);
+      is_costly |= before->cost == Cost::More && input.size() == result.size();
+    } else {
+      recipe.held_bytes += distinct_bytes(input);
+      read_bytes += distinct_bytes(input);
+    }
+  }
+  if (2 * read_bytes <= result.byte_size()) recipe.cost = Cost::Less;
+  if (is_costly) recipe.cost = Cost::More;
+}
+
+}  // namespace
+
+std::vector<Array> Recipe::read_inputs() const {
+  std::vector<Array> arrays;
+  arrays.reserve(inputs.size());
+  for (const Input& input : inputs) arrays.emplace_back(input.snapshot.read()).attach();
+  return arrays;
+}
+
+Array defer(Work work, std::vector<Array> inputs, const Spec& result) {
+  const auto recipe = std::make_shared<Recipe>();
+  recipe->work = std::move(work);
+  recipe->spec = result;
+  Array out(std::make_shared<Storage>(recipe), nullptr, result, contiguous_strides(result.shape));
+  appraise(*recipe, inputs, out);
+  for (Array& input : inputs) recipe->inputs.emplace_back(std::move(input), out.storage());
+  // A mask counts as the floats that it comes from.
+  const int64_t bytes = out.size() * std::max(out.item_size(), item_size(DType::Float32));
+  const bool ends = recipe->ops >= kMostOps || recipe->held_bytes > kMostHeldPerByte * bytes;
+  return ends ? evaluated(std::move(out)) : out;
+}
+
+void compute(Storage& storage) {
+  const std::shared_ptr<Recipe> recipe = storage.recipe();
+  if (recipe == nullptr) return;
+  const Array out(recipe->spec, Place{});
+  run_in_tiles(recipe->work, recipe->read_inputs(), out);
+  storage.fulfil(*out.storage());
+}
+
+void compute_readers(Storage& storage) {
+  for (const std::shared_ptr<Storage>& reader : Snapshot::readers_of(storage)) {
+    const std::shared_ptr<Recipe> recipe = reader->recipe();
+    if (recipe == nullptr) continue;
+    const auto is_large = [&](const Array& input) {
+      return input.storage().get() == &storage &&
+             2 * input.size() > element_count(recipe->spec.shape);
+    };
+    if (std::ranges::any_of(recipe->read_inputs(), is_large)) compute(*reader);
+  }
+}
+
+Array evaluated(Array x) {
+  if (x.is_deferred()) compute(*x.storage());
+  x.attach();
+  return x;
+}
+
+}  // namespace umiak

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <atomic>
+#include <list>
+#include <vector>
+
+#include "umiak/core/snapshot.h"
+#include "umiak/dispatch/fusion/fusion.h"
+
+namespace umiak {
+
+/// In elements. Tests lower them, so that small tensors fuse too.
+struct FusionSizes {
+  /// A smaller value stays in the second-level cache anyway.
+  int64_t least = 1 << 16;
+  /// Enough to hide what a kernel's call costs, and few enough that a region's tiles stay there.
+  int64_t tile = 1 << 13;
+};
+
+inline FusionSizes fusion_sizes;
+
+/// An op, as far as fusion needs to know it.
+struct Work {
+  std::string_view op;
+  Fusion how;
+  TileKernel kernel;
+
+  bool is_table(size_t input) const {
+    return how.form == Fusion::Form::Lookup && input == how.table;
+  }
+};
+
+/// How to compute a deferred storage.
+struct Recipe {
+  /// How its values compare with storing them and reading them back.
+  enum class Cost : uint8_t {
+    /// They come from far fewer bytes, as rows of a table or a broadcast product do.
+    Less,
+    Same,
+    More,
+  };
+
+  struct Input {
+    Input(Array value, std::weak_ptr<Storage> reader)
+        : array(std::move(value)), snapshot(array, std::move(reader)) {}
+    Array array;
+    Snapshot snapshot;
+  };
+
+  /// Those that are no longer deferred have their addresses.
+  std::vector<Array> read_inputs() const;
+
+  Work work;
+  Spec spec;
+  std::list<Input> inputs;
+  Cost cost = Cost::Same;
+  /// Its op and the deferred ones behind it, and the bytes that those keep alive, tables aside.
+  int ops = 1;
+  int64_t held_bytes = 0;
+  /// How often it has been computed and not stored.
+  std::atomic<int> runs = 0;
+};
+
+/// Returns the deferred result of a Map or a Lookup. A Map's inputs have the result's rank.
+Array defer(Work work, std::vector<Array> inputs, const Spec& result);
+
+/// Gives the storage its values, if it is deferred.
+void compute(Storage& storage);
+
+/// Before a write to `storage`, computes the deferred values that read there, but for those that
+/// are far larger than a copy of what they read.
+void compute_readers(Storage& storage);
+
+}  // namespace umiak
