@@ -1,6 +1,7 @@
 """This process's resident memory, in bytes."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 
@@ -14,3 +15,11 @@ def resident() -> int:
 
 def peak_resident() -> int:
     return _status("VmHWM")
+
+
+def added_peak(work: Callable[[], object]) -> int:
+    """Returns how far `work` raises it at most."""
+    Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
+    before = resident()
+    work()
+    return peak_resident() - before

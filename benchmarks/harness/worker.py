@@ -1,7 +1,8 @@
 """One library's process. It answers each line of input with one line of JSON.
 
 A workload's name prepares that workload, and gets a digest of its results. An empty line runs a
-round of it, and gets the seconds that a step took and, on a GPU, the most bytes held during it.
+round of it, and gets the seconds that a step took and the most bytes that it held: on a GPU, or
+for the specialists beyond their inputs.
 """
 
 import gc
@@ -17,6 +18,8 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.harness.memory import added_peak
+from benchmarks.specialists.workloads import SPECIALISTS
 from benchmarks.steps.workloads import WORKLOADS, Array, Step
 from benchmarks.sweep.points import POINTS
 
@@ -80,25 +83,27 @@ def main() -> None:
     homes = {
         "models": "steps.models",
         "dense": f"steps.dense_on_{module}",
+        "specialists": f"specialists.on_{module}",
         "sweep": f"sweep.on_{module}",
     }
     step: Any = None
-    length = ROUND_SECONDS
+    length, peak = ROUND_SECONDS, None
     for line in sys.stdin:
         answer: Any
         if name := line.strip():
             step = None
             gc.collect()
             gc.freeze()  # or each collection would walk all of PyTorch again
-            workload = WORKLOADS.get(name) or POINTS[name].workload
+            workload = WORKLOADS.get(name) or SPECIALISTS.get(name) or POINTS[name].workload
             length = SWEEP_ROUND_SECONDS if name in POINTS else ROUND_SECONDS
             home = importlib.import_module(
                 "benchmarks." + homes.get(workload.group, f"steps.on_{module}")
             )
             step = getattr(home, workload.function)(*workload.inputs(np.random.default_rng(0)))
+            peak = added_peak(step) if name in SPECIALISTS else None
             answer = digests(step, library.to_numpy, workload.group)
         elif gpu is None:
-            answer = time_round(step, lambda: None, length), None
+            answer = time_round(step, lambda: None, length), peak
         else:
             gpu.reset_max_memory_allocated()
             answer = time_round(step, gpu.synchronize, length), gpu.max_memory_allocated()

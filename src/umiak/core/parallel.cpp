@@ -6,21 +6,21 @@
 #include <algorithm>
 #include <atomic>
 #include <exception>
+#include <mutex>
 #include <utility>
 
 #include "umiak/core/error.h"
 #include "umiak/core/subnormals.h"
 #include "umiak/core/thread_limit.h"
+#include "umiak/core/thread_pool.h"
 
 namespace umiak {
 namespace {
 
-constexpr int kMostThreads = 1024;
-
 std::atomic<int> configured_threads{omp_get_max_threads()};
 thread_local int thread_limit = kMostThreads;
 
-// libgomp's workers do not survive a fork, and a child that waits for them waits for ever.
+// Workers do not survive a fork, and a child that waits for libgomp's waits for ever.
 std::atomic<bool> forked{false};
 [[maybe_unused]] const int kForkHandler = pthread_atfork(nullptr, nullptr, [] { forked = true; });
 
@@ -40,30 +40,29 @@ void set_thread_count(int count) {
 }
 
 void detail::run_parallel(int64_t size, int64_t grain, FunctionRef<void(int64_t, int64_t)> body) {
-  const int threads = thread_count();
-  const int64_t ranges = std::min<int64_t>(threads, size / std::max<int64_t>(grain, 1));
+  const int64_t ranges = std::min<int64_t>(thread_count(), size / std::max<int64_t>(grain, 1));
   if (ranges <= 1) return body(0, size);
 
+  std::mutex failing;
   std::exception_ptr failure;
   int64_t failed_range = ranges;
   const auto start = [&](int64_t range) {
     return size / ranges * range + std::min(range, size % ranges);
   };
   const bool flushes = FlushSubnormals::is_on();
-  // Always the whole team: libgomp ends and restarts workers when its size changes.
-#pragma omp parallel for num_threads(threads) schedule(static, 1)
-  for (int64_t range = 0; range < ranges; ++range) {
+  run_tasks(static_cast<int>(ranges), [&](int range) {
     try {
+      const ThreadLimit alone(1);
       const FlushSubnormals flush(flushes);
       body(start(range), start(range + 1));
     } catch (...) {
-#pragma omp critical(umiak_failure)
+      const std::scoped_lock lock(failing);
       if (range < failed_range) {
         failed_range = range;
         failure = std::current_exception();
       }
     }
-  }
+  });
   if (failure) std::rethrow_exception(failure);
 }
 

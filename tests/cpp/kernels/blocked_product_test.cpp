@@ -3,7 +3,11 @@
 #include <gtest/gtest.h>
 
 #include <array>
+#include <span>
 #include <vector>
+
+#include "umiak/core/parallel.h"
+#include "umiak/kernels/cpu/linalg/blas.h"
 
 namespace umiak::cpu {
 namespace {
@@ -49,6 +53,37 @@ TEST(BlockedProduct, MultipliesEveryLayoutAndWritesNothingElse) {
       }
     }
   }
+}
+
+// With AVX2, no op reaches oneDNN's product.
+TEST(Gemm, ThreadsCoverTheOutputInAnyGrid) {
+  const int before = thread_count();
+  using Sizes = std::array<int64_t, 3>;
+  for (const auto [m, n, k] : {Sizes{201, 190, 170}, {7, 1001, 1000}, {20, 9, 40000}}) {
+    const std::vector<float> a = integers(m * k, 1);
+    const std::vector<float> b = integers(k * n, 2);
+    const auto bytes = [](auto& x) { return std::as_bytes(std::span(x)).data(); };
+    for (const bool turned : {false, true}) {
+      const Tile<float> tile =
+          turned ? Tile<float>{a.data(), b.data(), {}, m, n, k, 1, m, 1, k, n, true}
+                 : Tile<float>{a.data(), b.data(), {}, m, n, k, k, 1, n, 1, n, true};
+      const std::vector<float> expected = plain_product(tile, integers(m * n, 3));
+      for (const int threads : {1, 2, 3, 6}) {
+        set_thread_count(threads);
+        std::vector<float> out = integers(m * n, 3);
+        gemm({DType::Float32,
+              m,
+              n,
+              k,
+              {bytes(a), turned ? m : k, turned},
+              {bytes(b), turned ? k : n, turned},
+              reinterpret_cast<std::byte*>(out.data()),
+              true});
+        EXPECT_EQ(out, expected) << m << " by " << n << " by " << k << " on " << threads;
+      }
+    }
+  }
+  set_thread_count(before);
 }
 
 }  // namespace

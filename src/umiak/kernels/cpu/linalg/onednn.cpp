@@ -6,6 +6,7 @@
 #include <oneapi/dnnl/dnnl.hpp>
 
 #include "umiak/core/parallel.h"
+#include "umiak/core/thread_pool.h"
 
 namespace umiak::cpu {
 namespace {
@@ -177,10 +178,12 @@ const Prepared& prepare(const Convolution& how, const std::array<Array, 3>& arra
 
 }  // namespace
 
-OneDnnTeam::OneDnnTeam(bool is_alone) : before_(omp_get_max_threads()) {
-  omp_set_num_threads(is_alone ? 1 : thread_count());
+OneDnnTeam::OneDnnTeam() : before_(omp_get_max_threads()) { omp_set_num_threads(thread_count()); }
+
+OneDnnTeam::~OneDnnTeam() {
+  if (omp_get_max_threads() > 1) follow_openmp_team();
+  omp_set_num_threads(before_);
 }
-OneDnnTeam::~OneDnnTeam() { omp_set_num_threads(before_); }
 
 void onednn_convolve(const Convolution& how, const std::array<Array, 3>& arrays,
                      const Array* bias) {

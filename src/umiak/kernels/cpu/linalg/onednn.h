@@ -10,7 +10,7 @@ namespace umiak::cpu {
 /// thread's OpenMP setting, and in a forked child wait for workers that are gone.
 class OneDnnTeam {
  public:
-  explicit OneDnnTeam(bool is_alone = false);
+  OneDnnTeam();
   OneDnnTeam(const OneDnnTeam&) = delete;
   OneDnnTeam& operator=(const OneDnnTeam&) = delete;
   ~OneDnnTeam();
