@@ -26,6 +26,9 @@ class Case:
     inputs: tuple
     # Whether `build` returns a layer or function that goes through `to_static`.
     converts: bool = False
+    # For a case that exports itself: `build(prefix, specs)` does, and may return a layer, or the
+    # prefix of another model, which Paddle is to run in place of one that it cannot.
+    exports: bool = False
 
     def runs(self, label):
         random = np.random.RandomState(zlib.crc32(label.encode()))
@@ -68,11 +71,11 @@ def reals(*values):
     return np.array(values, "float32")
 
 
-def case(label, build, *inputs, only=None, converts=False):
+def case(label, build, *inputs, only=None, **kind):
     """`only` is the one major release that has what the case uses."""
     assert label not in CASES, label
     if only is None or RELEASE.startswith(str(only)):
-        CASES[label] = Case(build, inputs, converts)
+        CASES[label] = Case(build, inputs, **kind)
 
 
 def converted(*inputs, only=None):

@@ -23,16 +23,22 @@ ARCHIVE = Path(__file__).with_name(f"{RELEASE}.tar.xz")
 
 
 def export(case, prefix):
+    """Returns the layer, or the prefix of the model, that Paddle is to run."""
     paddle.seed(0)
+    specs = [static.InputSpec(*spec, f"x{n}") for n, spec in enumerate(case.specs())]
+    if case.exports:
+        paddle.disable_static()
+        runnable = case.build(prefix, specs)
+        paddle.enable_static()
+        return runnable or prefix
     if case.converts:
         paddle.disable_static()
-        specs = [static.InputSpec(*spec, f"x{n}") for n, spec in enumerate(case.specs())]
         subject = case.build()
         if isinstance(subject, paddle.nn.Layer):
             subject.eval()
         paddle.jit.save(paddle.jit.to_static(subject, specs, full_graph=True), prefix)
         paddle.enable_static()
-        return
+        return prefix
     paddle.enable_static()
     main, startup = static.Program(), static.Program()
     with static.program_guard(main, startup):
@@ -40,6 +46,7 @@ def export(case, prefix):
         outputs = paddle.utils.flatten(case.build(*inputs))
         static.Executor().run(startup)
         static.save_inference_model(prefix, inputs, outputs, static.Executor(), program=main)
+    return prefix
 
 
 def without_call_stacks(path):
@@ -55,19 +62,27 @@ def without_call_stacks(path):
     return program.SerializeToString()
 
 
+def results_of(runnable, inputs):
+    """Returns the inputs that it uses, and its outputs."""
+    if callable(runnable):
+        with paddle.base.dygraph.guard():
+            return inputs, [y.numpy() for y in runnable(*map(paddle.to_tensor, inputs))]
+    with static.scope_guard(static.Scope()):
+        executor = static.Executor()
+        program, feeds, fetches = static.load_inference_model(runnable, executor)
+        used = [inputs[int(name[1:])] for name in feeds]
+        copies = {name: array.copy() for name, array in zip(feeds, used, strict=True)}
+        return used, executor.run(program, copies, fetches, return_numpy=False)
+
+
 def record(label, folder):
     """Returns the contents of the case's files."""
     prefix = str(folder / label)
     with paddle.utils.unique_name.guard():
-        export(CASES[label], prefix)
+        runnable = export(CASES[label], prefix)
     arrays = {}
     for run, inputs in enumerate(CASES[label].runs(label)):
-        with static.scope_guard(static.Scope()):
-            executor = static.Executor()
-            program, feeds, fetches = static.load_inference_model(prefix, executor)
-            used = [inputs[int(name[1:])] for name in feeds]
-            copies = {name: array.copy() for name, array in zip(feeds, used, strict=True)}
-            outputs = executor.run(program, copies, fetches, return_numpy=False)
+        used, outputs = results_of(runnable, inputs)
         for side, values in (("input", used), ("output", outputs)):
             arrays |= {f"{run} {side} {n}": np.array(value) for n, value in enumerate(values)}
     np.savez(buffer := io.BytesIO(), **arrays)
@@ -91,7 +106,7 @@ def main(pattern=""):
             try:
                 # A case that crashes Paddle takes only its own process along.
                 with multiprocessing.get_context("fork").Pool(1) as pool:
-                    files |= pool.apply_async(record, (label, Path(folder))).get(15)
+                    files |= pool.apply_async(record, (label, Path(folder))).get(60)
             except Exception as error:
                 failures.append(f"{label}: {' '.join(repr(error).split())[-300:]}")
     with tarfile.open(ARCHIVE, "w:xz") as archive:

@@ -245,3 +245,14 @@ def test_a_list_that_stayed_empty_cannot_be_joined(models, release):
 def test_a_models_own_assertion_raises(models):
     with pytest.raises(ValueError, match="an assertion of the model failed"):
         Loaded(models / "3.3/assertion")(np.full([2, 3], 99, "float32"))
+
+
+def test_a_weight_with_too_few_scales_is_refused(models, tmp_path):
+    program, parameters = (f"quantized_weights.{kind}" for kind in ("pdmodel", "pdiparams"))
+    # The first int8 weight gets three output channels in place of six.
+    stored = (models / "2.6" / parameters).read_bytes()
+    sizes, others = b"\x15\x10\x06\x10\x03\x10\x03\x10\x03", b"\x15\x10\x03\x10\x06\x10\x03\x10\x03"
+    (tmp_path / parameters).write_bytes(stored.replace(sizes, others))
+    (tmp_path / program).write_bytes((models / "2.6" / program).read_bytes())
+    with pytest.raises(ValueError, match=r"the program has 6 scales for 'conv2d_0\.w_0'"):
+        _core.load_model(*_core.find_model(str(tmp_path)))

@@ -47,6 +47,9 @@ C.lu_solve(m.T, *C.lu(gram(m), True)[:2], "T"), *C.qr(s, "reduced")
 *map(abs, C.svd(s, False)), C.svdvals(s), *C.lstsq(gram(m)[:, :4], m.T, 1e-6, "gelsd")
 C.eigh(gram(m), "U")[0], C.eigvalsh(gram(m), "L", False)[0]
 C.eig(gram(m))[0].abs().sort(), C.eigvals(gram(m)).abs().sort()
+C.fake_quantize_dequantize_abs_max(m, 4, 0)
+C.fake_channel_wise_quantize_dequantize_abs_max(m, 8, 1, 1)
+C.fake_quantize_dequantize_moving_average_abs_max(m, RATE, None, None, 0.9, 5, True, 1)[0]
 C.matrix_rank(s, 1.0, False, False), C.matrix_rank_tol(s, W(1).abs(), False, False)
 C.matrix_rank_atol_rtol(gram(m), W(1).abs()[0], paddle.full([], 0.9), True)
 C.dist(m, m * m, 3.0), C.p_norm(m, 3.0, 1, 1e-12, True, False)

@@ -19,6 +19,9 @@ PADDLES = json.loads(RECORD.read_text())
 # Forms that only files have, and ops that other tests call.
 WITHOUT_CASE = """
     assert assign_out_ assign_value batch_norm_ rnn_ sync_batch_norm_
+    dequantize_linear dequantize_linear_ quantize_linear quantize_linear_
+    fake_quantize_dequantize_moving_average_abs_max_
+    moving_average_abs_max_scale moving_average_abs_max_scale_
 """
 
 

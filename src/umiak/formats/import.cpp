@@ -21,6 +21,16 @@ bool is_off(const Attribute& value) {
   return list != nullptr && list->empty();
 }
 
+/// Whether it is a note that a tool for quantising leaves on other operators, as `X0_threshold` is.
+bool is_note_of_range(std::string_view name) {
+  static const Names notes =
+      "with_quant_attr out_threshold skip_quant quantization_type activation_bits bit_length "
+      "quantize_weight_bits";
+  const size_t digit = name.find_last_of("0123456789");
+  return notes.contains(name) || (digit != name.npos && name.substr(digit + 1) == "_threshold") ||
+         name.ends_with("_quant_scale") || name.ends_with(".min") || name.ends_with(".max");
+}
+
 /// Whether the result is the same without an attribute that umiak's operator does not take.
 bool can_drop(std::string_view name, const Attribute& value) {
   // Labels, and settings for training, for memory and for Paddle's choice of kernels.
@@ -29,12 +39,13 @@ bool can_drop(std::string_view name, const Attribute& value) {
       "persistable origin_id name place place_type workspace_size_MB exhaustive_search use_addto "
       "use_onednn inplace grad_inplace im2col_step is_distributed remote_prefetch trainer_id slot "
       "height_sections entry entry_config table_class summarize x_data_format y_data_format "
-      "with_quant_attr out_threshold skip_quant diag_step diag_val startup_seed out_stride "
+      "diag_step diag_val startup_seed out_stride "
       // umiak's sorts are all stable.
       "stable "
       // These count only beside a flag or a name that asks for a fused activation.
       "fuse_alpha fuse_beta fuse_brelu_threshold";
-  if (notes.contains(name) || name.starts_with("@") || is_off(value)) return true;
+  if (notes.contains(name) || name.starts_with("@") || is_note_of_range(name) || is_off(value))
+    return true;
   if (const auto* text = std::get_if<std::string>(&value)) {
     return name.ends_with("dnn_data_type") ? *text == "float32"
                                            : name == "data_format" && *text == "AnyLayout";
@@ -224,6 +235,11 @@ class Importer {
       const std::vector<std::string> lists = inputs.extract("X").mapped();
       check_.value(lists.size() == 2, "its select_input needs two lists");
       inputs.insert({{"IfFalse", {lists[0]}}, {"IfTrue", {lists[1]}}});
+    }
+    // Saved for testing, this one reads the scales that training left in its output.
+    if (op.type == "fake_channel_wise_quantize_abs_max" && flag(op, "is_test") &&
+        op.outputs.contains("OutScale")) {
+      inputs["InScale"] = op.outputs.at("OutScale");
     }
     for (const auto& [slot, names] : inputs) {
       check_.value(definition.inputs.contains(slot) || definition.attributes.contains(slot),

@@ -3,6 +3,7 @@
 #include <fstream>
 #include <sstream>
 
+#include "umiak/formats/quantized_parameters.h"
 #include "umiak/formats/tensor_stream.h"
 #include "umiak/schema/schema.h"
 #include "umiak/tables/serving/served_table.h"
@@ -62,18 +63,20 @@ auto as_one(const fs::path& subject, const Read& read) {
 using Variables = std::map<std::string, const Variable*>;
 
 void read_parameters(SavedFiles& saved, const fs::path& folder, const fs::path& file,
-                     const Variables& variables, SavedModel& model) {
+                     const Variables& variables, const QuantizedParameters& quantized,
+                     SavedModel& model) {
   const fs::path path = folder / file;
   const Check check{path.native()};
   std::vector<bool> are_sparse;
   for (const auto& [name, variable] : variables) {
     are_sparse.push_back(variable->kind == Cell::Kind::Sparse);
   }
-  const Tensors values = read_tensor_streams(check, read_file(saved, folder, file), are_sparse);
+  Tensors values = read_tensor_streams(check, read_file(saved, folder, file), are_sparse);
   check.value(values.size() == variables.size(), "it holds ", values.size(),
               " tensors, and the program needs ", variables.size());
   for (auto value = values.begin(); const auto& [name, variable] : variables) {
     const Spec& spec = variable->spec;
+    *value = quantized.restored(check, name, spec, *value);
     // A table's height is whatever it has grown to.
     const bool is_table = value->is_sparse() && !spec.shape.empty();
     check.value(value->dtype() == spec.dtype &&
@@ -84,7 +87,8 @@ void read_parameters(SavedFiles& saved, const fs::path& folder, const fs::path& 
   }
 }
 
-void read_all_parameters(SavedFiles& saved, const ModelFiles& files, SavedModel& model) {
+void read_all_parameters(SavedFiles& saved, const ModelFiles& files,
+                         const QuantizedParameters& quantized, SavedModel& model) {
   Variables stored;
   for (const Variable& variable : model.program->variables()) {
     if (variable.source == Variable::Source::Scope) stored[variable.name] = &variable;
@@ -92,14 +96,14 @@ void read_all_parameters(SavedFiles& saved, const ModelFiles& files, SavedModel&
   if (stored.empty()) return;
   if (!files.parameters.empty()) {
     return read_parameters(saved, files.parameters.parent_path(), files.parameters.filename(),
-                           stored, model);
+                           stored, quantized, model);
   }
   const Check check{files.program.native()};
   for (const auto& [name, variable] : stored) {
     const fs::path file = name;
     check.value(file.is_relative() && std::ranges::count(file, "..") == 0, "the file of '", name,
                 "' would lie outside the folder");
-    read_parameters(saved, files.program.parent_path(), file, {{name, variable}}, model);
+    read_parameters(saved, files.program.parent_path(), file, {{name, variable}}, quantized, model);
   }
 }
 
@@ -184,7 +188,8 @@ SavedModel load_model(SavedFiles& saved, const ModelFiles& files,
   schema::register_operators();
   const Check check{files.program.native()};
   const std::string source = read_program(saved, files.program);
-  const ProgramDescription description = parse_program(check, source);
+  ProgramDescription description = parse_program(check, source);
+  const QuantizedParameters quantized(description);
   const tables::ServedTables tables = std::ranges::any_of(description, reads_tables)
                                           ? read_tables(saved, prefix_of(files.program), earlier)
                                           : tables::ServedTables();
@@ -192,7 +197,7 @@ SavedModel load_model(SavedFiles& saved, const ModelFiles& files,
   model.has_baked_sizes =
       source.substr(0, kLongestFieldHead + kBakedSizes.size()).find(kBakedSizes) !=
       std::string::npos;
-  read_all_parameters(saved, files, model);
+  read_all_parameters(saved, files, quantized, model);
   model.versions = saved.versions();
   return model;
 }

@@ -6,6 +6,7 @@
 
 #include "umiak/core/generator.h"
 #include "umiak/named_ops/adapter.h"
+#include "umiak/named_ops/quantization.h"
 #include "umiak/ops/elementwise/elementwise.h"
 #include "umiak/ops/elementwise/special.h"
 #include "umiak/ops/nn/dropout.h"
@@ -37,10 +38,9 @@ Tensor round_elements(Op op) {
   const Tensor x = op.dense("X");
   const int64_t decimals = op.integer("decimals", 0);
   if (op.flag("ties_to_even", false)) return round(x, decimals);
-  const auto outward = [](const Tensor& y) { return trunc(y) + trunc((y - trunc(y)) * 2); };
   const double unit = std::pow(10, decimals);
   const Tensor scaled = decimals == 0 ? x : x * unit;
-  const Tensor rounded = decimals == 0 ? outward(x) : outward(scaled) / unit;
+  const Tensor rounded = decimals == 0 ? round_outward(x) : round_outward(scaled) / unit;
   // An infinity, or a value too large to scale, has no digits to drop.
   return where(isfinite(scaled), rounded, x.detach());
 }

@@ -18,6 +18,7 @@ void register_metrics();
 void register_normalization();
 void register_optimizers();
 void register_products();
+void register_quantization();
 void register_recurrent();
 void register_reduction();
 void register_regions();

@@ -24,6 +24,7 @@ void register_builtin_operators() {
     operators::register_normalization();
     operators::register_optimizers();
     operators::register_products();
+    operators::register_quantization();
     operators::register_recurrent();
     operators::register_reduction();
     operators::register_regions();

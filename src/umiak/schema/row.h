@@ -86,6 +86,7 @@ Rows linalg_rows();
 Rows list_rows();
 Rows nn_rows();
 Rows optimizer_rows();
+Rows quantization_rows();
 Rows reduction_rows();
 Rows shape_rows();
 Rows spectral_rows();

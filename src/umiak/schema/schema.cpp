@@ -107,9 +107,9 @@ void adapt(const Check& check, const Adapter& adapter, Schema& schema) {
 
 std::vector<Schema> read_rows() {
   static const std::array kFamilies{
-      creation_rows(),  detection_rows(), elementwise_rows(), image_rows(),     indexing_rows(),
-      linalg_rows(),    list_rows(),      nn_rows(),          reduction_rows(), shape_rows(),
-      geometric_rows(), optimizer_rows(), spectral_rows()};
+      creation_rows(),  detection_rows(), elementwise_rows(), image_rows(),       indexing_rows(),
+      linalg_rows(),    list_rows(),      nn_rows(),          reduction_rows(),   shape_rows(),
+      geometric_rows(), optimizer_rows(), spectral_rows(),    quantization_rows()};
   register_builtin_operators();
   std::vector<Schema> schemas;
   for (const Rows& family : kFamilies) {
