@@ -15,7 +15,10 @@ ROOT = Path(__file__).resolve().parents[2]
 MODULES = {"umiak": "umiak", "Paddle": "paddle", "PyTorch": "torch", "JAX": "jax", "NumPy": "numpy"}
 REQUIREMENTS = {
     "paddle": ["paddlepaddle==3.3.1", "setuptools"],
-    "serving": ["paddlepaddle==3.3.1", "setuptools", "paddle2onnx==1.3.1", "onnxruntime==1.32.0"],
+    "serving": [
+        *("paddlepaddle==3.3.1", "setuptools"),
+        *("paddle2onnx==1.3.1", "onnxruntime==1.32.0", "openvino==2026.5.1"),
+    ],
     "chart": ["matplotlib"],
     "peers": ["torch==2.16.0", "jax==0.10.2", "numpy==2.4.6"],
 }

@@ -1,6 +1,7 @@
-"""Exported models against Paddle with oneDNN and ONNX Runtime. It takes `FOLDER [PATTERN]`.
+"""Exported models against their peers, and quantised. It takes `FOLDER [PATTERN]`.
 
-FOLDER has a folder for each of MODELS, with `inference.pdmodel` and `inference.pdiparams`.
+FOLDER has a folder for any of MODELS, with `inference.pdmodel` and `inference.pdiparams`. PATTERN
+chooses among `peers MODEL`, `int8 MODEL` and `soak`.
 """
 
 import json
@@ -11,7 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from statistics import geometric_mean, median
 
@@ -32,21 +33,31 @@ MODELS = {
 ROUNDS, SECONDS, SOAK = 9, 0.4, 2000
 
 Model = Callable[[np.ndarray], np.ndarray]
+# A library, its interpreter, and the folder of its model.
+Runner = tuple[str, str, Path]
 
 
-def load(library: str, folder: Path, onnx: str = "") -> Model:
+def load(library: str, folder: Path) -> Model:
+    files = str(folder / "inference.pdmodel"), str(folder / "inference.pdiparams")
+    if library == "openvino":
+        # Importing it would otherwise report its use.
+        sys.modules["openvino_telemetry"] = None
+        import openvino
+
+        settings = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": THREADS}
+        request = openvino.Core().compile_model(files[0], "CPU", settings).create_infer_request()
+        return lambda x: request.infer([x], share_inputs=True)[0]
+
     if library == "onnxruntime":
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = THREADS
-        session = onnxruntime.InferenceSession(onnx, options)
+        session = onnxruntime.InferenceSession(folder / "model.onnx", options)
         return lambda x: session.run(None, {"x": x})[0]
 
     inference = __import__(f"{library}.inference").inference
-    config = inference.Config(
-        str(folder / "inference.pdmodel"), str(folder / "inference.pdiparams")
-    )
+    config = inference.Config(*files)
     config.enable_mkldnn()
     config.set_cpu_math_library_num_threads(THREADS)
     predictor = inference.create_predictor(config)
@@ -59,13 +70,12 @@ def load(library: str, folder: Path, onnx: str = "") -> Model:
     return run
 
 
-def serve(library: str, folder: Path, scratch: Path) -> None:
+def serve(library: str, folder: Path, scratch: Path, number: str) -> None:
     """For each line of input, prints the median seconds of a round and the peak memory."""
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
-    model = load(library, folder, str(scratch / "model.onnx"))
-    x = np.random.default_rng(0).uniform(-1, 1, MODELS[folder.name]).astype("float32")
-    np.save(scratch / library, model(x))
+    model, x = load(library, folder), np.load(scratch / "x.npy")
+    np.save(scratch / number, model(x))
     for _ in sys.stdin:
         times: list[float] = []
         while sum(times) < SECONDS or len(times) < 3:
@@ -75,17 +85,13 @@ def serve(library: str, folder: Path, scratch: Path) -> None:
         print(json.dumps([median(times), peak_resident() / 2**20]), file=answers, flush=True)
 
 
-def compare(folder: Path, pythons: dict[str, str], scratch: Path) -> list[list[float]]:
-    """Returns each library's seconds and mebibytes. They take turns, and are stopped between."""
-    converter = Path(pythons["paddle"]).with_name("paddle2onnx")
-    files = "--model_filename", "inference.pdmodel", "--params_filename", "inference.pdiparams"
-    command = [converter, "--model_dir", folder, *files, "--save_file", scratch / "model.onnx"]
-    subprocess.run(command, check=True, capture_output=True)
+def compare(runners: list[Runner], scratch: Path) -> tuple[list[float], list[float]]:
+    """Returns each one's seconds and mebibytes. They take turns, and are stopped between."""
     workers, rounds = [], []
     with open(scratch / "log", "w") as log:
         try:
-            for library, python in pythons.items():
-                command = [python, __file__, "--serve", library, folder, scratch]
+            for number, (library, python, folder) in enumerate(runners):
+                command = [python, __file__, "--serve", library, folder, scratch, str(number)]
                 pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": log}
                 workers.append(subprocess.Popen(command, env=ENVIRONMENT, text=True, **pipes))
             for _ in range(ROUNDS + 1):
@@ -93,10 +99,8 @@ def compare(folder: Path, pythons: dict[str, str], scratch: Path) -> list[list[f
         finally:
             for worker in workers:
                 worker.kill()
-    ours, *others = (np.load(scratch / f"{library}.npy") for library in pythons)
-    for theirs in others:
-        np.testing.assert_allclose(ours, theirs, rtol=0, atol=2e-4)
-    return [[median(t for t, _ in turns), turns[-1][1]] for turns in zip(*rounds[1:], strict=True)]
+    times = [median(t for t, _ in turns) for turns in zip(*rounds[1:], strict=True)]
+    return times, [peak for _, peak in rounds[-1]]
 
 
 def take_turn(worker: subprocess.Popen, scratch: Path) -> list[float]:
@@ -118,28 +122,61 @@ def soak(root: Path) -> None:
             print(f"after {count} pairs of inputs: {resident() / 2**20:.1f} MiB")
 
 
-def main(root: Path, pattern: str = "") -> None:
-    peers = provide_environment("serving")
-    pythons = {"umiak": sys.executable, "paddle": peers, "onnxruntime": peers}
+def against_peers(folder: Path, peers: str, scratch: Path) -> tuple[list[float], list[float]]:
+    files = "--model_filename", "inference.pdmodel", "--params_filename", "inference.pdiparams"
+    converter = Path(peers).with_name("paddle2onnx")
+    command = [converter, "--model_dir", folder, *files, "--save_file", scratch / "model.onnx"]
+    subprocess.run(command, check=True, capture_output=True)
+    others = ("paddle", peers, folder), ("onnxruntime", peers, scratch), ("openvino", peers, folder)
+    measured = compare([("umiak", sys.executable, folder), *others], scratch)
+    ours, *theirs = (np.load(scratch / f"{number}.npy") for number in range(4))
+    for result in theirs:
+        np.testing.assert_allclose(ours, result, rtol=0, atol=2e-4)
+    return measured
+
+
+def against_floats(folder: Path, peers: str, scratch: Path) -> tuple[list[float], list[float]]:
+    quantized, script = scratch / "int8", Path(__file__).with_name("quantize.py")
+    command = [peers, script, folder, scratch / "x.npy", quantized, scratch / "paddle.npy"]
+    subprocess.run(command, check=True, capture_output=True, env=ENVIRONMENT)
+    measured = compare([("umiak", sys.executable, each) for each in (quantized, folder)], scratch)
+    ours, floats, paddles = (np.load(scratch / f"{name}.npy") for name in ("0", "1", "paddle"))
+    # A tie that rounds the other way moves what follows it, but less than quantising does.
+    assert np.linalg.norm(ours - paddles) <= np.linalg.norm(floats - paddles) + 1e-4
+    return measured
+
+
+def report(measure: Callable, head: list[str], folders: Iterable[Path]) -> None:
     rows, ratios = [], []
-    for name in filter(re.compile(pattern).search, MODELS):
+    for folder in filter(Path.exists, folders):
+        shape = MODELS[folder.name]
         with tempfile.TemporaryDirectory() as scratch:
-            times, peaks = zip(*compare(root / name, pythons, Path(scratch)), strict=True)
+            x = np.random.default_rng(0).uniform(-1, 1, shape).astype("float32")
+            np.save(Path(scratch, "x.npy"), x)
+            times, peaks = measure(folder, provide_environment("serving"), Path(scratch))
         ratios.append([theirs / times[0] for theirs in times[1:]])
-        cells = [name, "x".join(map(str, MODELS[name])), f"{times[0] * 1e3:.2f} ms"]
+        cells = [folder.name, "x".join(map(str, shape)), f"{times[0] * 1e3:.2f} ms"]
         rows.append([*cells, *map(rounded_down, ratios[-1]), ", ".join(f"{p:.0f}" for p in peaks)])
     if ratios:
         means = (rounded_down(geometric_mean(column)) for column in zip(*ratios, strict=True))
-        head = ["model", "input", "umiak", "Paddle", "ONNX Runtime", "peak MiB of the three"]
-        print(table(head, [*rows, ["geometric mean", "", "", *means, ""]]))
+        rows.append(["geometric mean", "", "", *means, ""])
+        print(table(["model", "input", *head, "peak MiB of each"], rows))
+
+
+def main(root: Path, pattern: str = "") -> None:
+    def chosen(part: str) -> Iterable[Path]:
+        return (root / name for name in MODELS if re.search(pattern, f"{part} {name}"))
+
+    report(against_peers, ["umiak", "Paddle", "ONNX Runtime", "OpenVINO"], chosen("peers"))
+    report(against_floats, ["umiak, int8", "umiak, float32"], chosen("int8"))
     if re.search(pattern, "soak"):
         soak(root)
 
 
 if __name__ == "__main__":
     match sys.argv[1:]:
-        case ["--serve", library, folder, scratch]:
-            serve(library, Path(folder), Path(scratch))
+        case ["--serve", library, folder, scratch, number]:
+            serve(library, Path(folder), Path(scratch), number)
         case [root, *pattern] if len(pattern) < 2:
             main(Path(root), *pattern)
         case _:
