@@ -75,7 +75,7 @@ def test_a_convolution_of_any_geometry(export, seed):
         assert sum(compare(folder, shape).values()) == 1
 
 
-@pytest.mark.parametrize("channels", [16, 19, 72])
+@pytest.mark.parametrize("channels", [16, 19, 72, 130])
 @pytest.mark.parametrize("padding", [0, 1, [2, 0, 1, 4]])
 def test_a_convolution_by_winograds_tiles(export, channels, padding):
     def build(x):
@@ -237,3 +237,21 @@ def test_a_large_broadcast_is_left_to_the_run(export, side, is_folded):
         return [x + layers.elementwise_mul(column, row)]
 
     assert ("elementwise_mul" not in compare(export(build, x=[1]), [1])) == is_folded
+
+
+@pytest.mark.parametrize("channels", [8, 19])
+@pytest.mark.parametrize(("factor", "resizings"), [(2, 0), (4, 0), (3, 3)])
+def test_a_pyramid_enlarges_as_it_adds_and_joins(export, channels, factor, resizings):
+    def network(large, small):
+        large, small = (layers.conv2d(x, channels, 1) for x in (large, small))
+        first, second, third = (
+            layers.resize_nearest(small, scale=factor, align_corners=False) for _ in range(3)
+        )
+        gated = layers.sigmoid(large)
+        return [layers.concat([layers.tanh(large) + first, second, third + gated], 1), gated]
+
+    folder = export(network, large=image(3), small=image(3))
+    # With a batch of one, the sums broadcast.
+    for batch in 2, 1:
+        steps = compare(folder, [batch, 3, 3 * factor, 5 * factor], [2, 3, 3, 5])
+        assert steps.get("nearest_interp", 0) == resizings

@@ -1,7 +1,7 @@
 """Where a model lies, and how it is to run."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from enum import Enum
 from typing import Any, NoReturn, TypeAlias
 
@@ -49,6 +49,7 @@ class Config:
         self._place: CPUPlace | CUDAPlace = CPUPlace()
         self._threads: int | None = None
         self._optimize = True
+        self._asks_for_int8 = False
         match paths:
             case [Config() as other]:
                 vars(self).update(vars(other))
@@ -129,6 +130,17 @@ class Config:
         """Returns whether it is."""
         return self._optimize
 
+    def enable_onednn_int8(self, *args: Set[str], **op_types: Set[str]) -> None:
+        """Asks for what the CPU does anyway: to multiply in int8 wherever the model is quantised.
+        That is exact, so naming only some operators changes no result."""
+        self._asks_for_int8 = True
+
+    def onednn_int8_enabled(self) -> bool:
+        """Returns whether that was asked for."""
+        return self._asks_for_int8
+
+    enable_mkldnn_int8, mkldnn_int8_enabled = enable_onednn_int8, onednn_int8_enabled
+
     def summary(self) -> str:
         """Returns the settings as text."""
         return (
@@ -148,7 +160,6 @@ class Config:
     enable_tensorrt_engine = set_trt_dynamic_shape_info = _refused("TensorRT")
     enable_tuned_tensorrt_dynamic_shape = collect_shape_range_info = _refused("TensorRT")
     enable_mkldnn_bfloat16 = enable_onednn_bfloat16 = _refused("conversion to bfloat16")
-    enable_mkldnn_int8 = enable_onednn_int8 = _refused("quantised models")
     enable_xpu = enable_ipu = enable_custom_device = _refused("backend for that device")
     set_model_buffer = _refused("loading from memory")
 

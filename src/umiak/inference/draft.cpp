@@ -49,6 +49,15 @@ bool Draft::is_assigned_once(VariableId id) const {
          (readers(id).empty() || readers(id)[0] > writers[0]);
 }
 
+bool Draft::is_unread(VariableId id) const {
+  // The main block's readers include those of all other blocks.
+  return (block_ == 0 || is_private(id)) && !uses_of(id).escapes && readers(id).empty();
+}
+
+std::optional<size_t> Draft::writer(VariableId id) const {
+  return is_assigned_once(id) ? std::optional(uses_of(id).writers[0]) : std::nullopt;
+}
+
 std::optional<size_t> Draft::only_reader(VariableId id) const {
   if (!is_private(id) || readers(id).size() != 1) return std::nullopt;
   return readers(id)[0];
@@ -62,6 +71,41 @@ bool Draft::is_written_between(VariableId id, size_t first, size_t last) const {
   const std::vector<size_t>& writers = uses_of(id).writers;
   const auto next = std::ranges::upper_bound(writers, first);
   return next != writers.end() && *next < last;
+}
+
+bool Draft::is_named(size_t position) const {
+  return at(position) != nullptr && std::holds_alternative<Operation::Named>(at(position)->action);
+}
+
+void Draft::substitute(size_t position, Slots<VariableId> Operation::* side, VariableId from,
+                       VariableId to) {
+  Operation changed = *at(position);
+  for (auto& [slot, ids] : changed.*side) std::ranges::replace(ids, from, to);
+  replace(position, std::move(changed));
+}
+
+bool Draft::forward(VariableId x, VariableId copy, size_t position) {
+  const auto can_read = [&](size_t reader) {
+    return is_named(reader) && !is_written_between(x, position, reader + 1);
+  };
+  if (!is_private(copy) || !std::ranges::all_of(readers(copy), can_read)) return false;
+  for (const size_t reader : readers(copy)) substitute(reader, &Operation::inputs, copy, x);
+  return true;
+}
+
+void Draft::rename_until_rewritten(VariableId id, size_t position) {
+  const std::vector<size_t>& writers = uses_of(id).writers;
+  const auto next = std::ranges::upper_bound(writers, position);
+  if (next == writers.end() || at(*next)->type != at(position)->type) return;
+  const std::span own(std::ranges::upper_bound(readers(id), position),
+                      std::ranges::upper_bound(readers(id), *next));
+  if (!std::ranges::all_of(own, std::bind_front(&Draft::is_named, this))) return;
+  VariableId fresh{};
+  program_.within_block(block_, [&] {
+    fresh = program_.declare({.name = program_.fresh_name("renamed"), .spec = variable(id).spec});
+  });
+  substitute(position, &Operation::outputs, id, fresh);
+  for (const size_t reader : own) substitute(reader, &Operation::inputs, id, fresh);
 }
 
 void Draft::replace(size_t position, Operation operation) {

@@ -23,6 +23,14 @@ class Draft {
   /// The same, but null too unless it is one of Paddle's operators and of one of these types.
   const Operation* named(size_t position, const Names& types) const;
 
+  /// Null unless there is a position, and it has a call of that type.
+  template <class Call>
+  const Call* call_at(std::optional<size_t> position) const {
+    const Operation* operation = position ? at(*position) : nullptr;
+    const auto* call = operation ? std::get_if<Operation::Call>(&operation->action) : nullptr;
+    return call ? call->template target<Call>() : nullptr;
+  }
+
   const Variable& variable(VariableId id) const { return program_.variable(id); }
 
   /// Undefined unless it is a constant.
@@ -35,6 +43,12 @@ class Draft {
   /// Whether, besides, only this block's operations see that value.
   bool is_private(VariableId id) const { return is_assigned_once(id) && !uses_of(id).escapes; }
 
+  /// Whether nothing ever reads it.
+  bool is_unread(VariableId id) const;
+
+  /// The position of the one operation that writes it, if it is assigned once.
+  std::optional<size_t> writer(VariableId id) const;
+
   /// The positions of the operations that read it, in order, once for each time that they do.
   const std::vector<size_t>& readers(VariableId id) const { return uses_of(id).readers; }
 
@@ -44,6 +58,14 @@ class Draft {
 
   /// Null unless it is a sum of two, whose attribute `axis` has no effect on the declared ranks.
   const Operation* plain_sum(size_t position) const;
+
+  /// For a `copy` that is written at `position`: has its readers read `x` instead, if they all can,
+  /// and returns whether so.
+  bool forward(VariableId x, VariableId copy, size_t position);
+
+  /// Gives the value that is written at `position` a variable of its own, if another operator of
+  /// that type next writes over it and only operators read it.
+  void rename_until_rewritten(VariableId id, size_t position);
 
   void remove(size_t position) { operations_[position] = nullptr; }
   void replace(size_t position, Operation operation);
@@ -62,6 +84,10 @@ class Draft {
 
   /// Every variable of the block's operations has them.
   const Uses& uses_of(VariableId id) const { return uses_.at(id); }
+
+  bool is_named(size_t position) const;
+  void substitute(size_t position, Slots<VariableId> Operation::* side, VariableId from,
+                  VariableId to);
 
   Program& program_;
   size_t block_;

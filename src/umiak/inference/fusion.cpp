@@ -125,6 +125,22 @@ class Chain {
         result_(result),
         links_{position} {}
 
+  /// Takes in the rounding that gives its input, if its weights are levels too.
+  void join_rounding() {
+    const std::optional<Rounded> input = rounded_for(draft_, inputs_[0], links_[0]);
+    if (!input || product_.weight.size() / product_.channels() > packed::kMostLevels) return;
+    const auto [source, rounding] = *input;
+    const std::optional<WeightLevels> weight = as_levels(product_.weight, product_.channel_axis());
+    if (!weight) return;
+    product_.weight = weight->levels;
+    product_.quantizer = rounding.quantizer;
+    for (size_t i = 0; i < weight->steps.size(); ++i)
+      product_.map.gain[i] *= weight->steps[i] * rounding.step;
+    if (draft_.only_reader(inputs_[0]) && draft_.only_reader(source))
+      giver_ = draft_.writer(source);
+    inputs_[0] = source;
+  }
+
   void grow() try {
     while (const std::optional<size_t> next = draft_.only_reader(result_)) {
       const Operation* operation = draft_.at(*next);
@@ -146,7 +162,11 @@ class Chain {
 
   /// The call stands where the last link did, since a residual may be computed just before that.
   void commit() {
+    const std::optional<Operation> giving =
+        giver_ ? giving_levels(draft_, *giver_, *product_.quantizer) : std::nullopt;
+    product_.takes_levels = giving.has_value();
     const Operation::Call call = product_.compile();
+    if (giving) draft_.replace(*giver_, *giving);
     for (const size_t link : links_) draft_.remove(link);
     draft_.replace(links_.back(), std::string(product_.options.op), call, inputs_, {result_});
   }
@@ -160,8 +180,8 @@ class Chain {
     if (product_.kind != Kind::Matrix) return {1, channels, 1, 1};
     if (product_.row_axes)
       return Shape::filled(*product_.row_axes, 1).insert(*product_.row_axes, channels);
-    const bool counts_axes =
-        operation.inputs.size() > 2 || attributes_of(operation).integer("axis", -1) != -1;
+    const bool counts_axes = operation.inputs.size() > 2 || operation.inputs.contains("Scales") ||
+                             attributes_of(operation).integer("axis", -1) != -1;
     const int rank = counts_axes ? std::max(draft_.variable(result_).spec.shape.rank(), 1) : 1;
     return Shape::filled(rank - 1, 1).insert(rank - 1, channels);
   }
@@ -171,7 +191,7 @@ class Chain {
   std::optional<ChannelMap> as_map(size_t position) const {
     static const Names kLinear =
         "affine_channel assign batch_norm dropout elementwise_add elementwise_div elementwise_mul "
-        "elementwise_sub scale";
+        "elementwise_sub fake_channel_wise_dequantize_max_abs fake_dequantize_max_abs scale";
     const Operation* operation = draft_.named(position, kLinear);
     if (operation == nullptr) return std::nullopt;
     const std::string& type = operation->type;
@@ -258,6 +278,8 @@ class Chain {
   VariableIds inputs_;
   VariableId result_;
   std::vector<size_t> links_;
+  /// The position of an operation whose result nothing needs but as this one's levels.
+  std::optional<size_t> giver_;
 };
 
 void fuse(Draft& draft, size_t position) {
@@ -272,6 +294,7 @@ void fuse(Draft& draft, size_t position) {
   if (!product || !x || !result) return;
   product->options.op = std::get<Operation::Named>(operation->action)->type;
   Chain chain(draft, position, *std::move(product), *x, *result);
+  chain.join_rounding();
   chain.grow();
   chain.commit();
 }

@@ -74,9 +74,6 @@ struct Turned {
 
   /// Undefined unless a kernel of its own serves these inputs.
   Tensor by_kernel(TensorList inputs) const {
-    const auto is_plain_image = [](const Tensor& x) {
-      return has_channels_last(x) && !x.lod() && x.size() > 0;
-    };
     if (!std::ranges::all_of(inputs, is_plain_image)) return {};
     if (plain.type == "pool2d" && inputs.size() == 1) return pool(inputs[0]);
     if (plain.type == "elementwise_mul" && inputs.size() == 2) return gate(inputs[0], inputs[1]);

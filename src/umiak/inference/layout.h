@@ -16,4 +16,9 @@ inline bool has_channels_last(const Tensor& x) {
          pixels_of(x.array()).is_contiguous();
 }
 
+/// Whether the packed kernels can take it as it is.
+inline bool is_plain_image(const Tensor& x) {
+  return has_channels_last(x) && !x.lod() && x.size() > 0;
+}
+
 }  // namespace umiak::inference

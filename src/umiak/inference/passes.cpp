@@ -2,6 +2,7 @@
 
 #include "umiak/dispatch/mode.h"
 #include "umiak/graph/dataflow.h"
+#include "umiak/inference/quantizers.h"
 
 namespace umiak::inference {
 namespace {
@@ -45,7 +46,7 @@ void trim(Draft& draft, size_t position) {
     if (slot == (*definition)->outputs.list()[0] || ids.size() != 1) return false;
     const bool rewrites_itself = is_frozen && slot.ends_with("Out") &&
                                  one_of(trimmed.inputs, slot.substr(0, slot.size() - 3)) == ids[0];
-    return rewrites_itself || (draft.is_private(ids[0]) && draft.readers(ids[0]).empty());
+    return rewrites_itself || draft.is_unread(ids[0]);
   });
   draft.replace(position, std::move(trimmed));
 }
@@ -54,7 +55,11 @@ void fold(Draft& draft, size_t position) {
   static const Names kPure =
       "assign assign_value cast concat elementwise_add elementwise_div elementwise_mul "
       "elementwise_pow elementwise_sub fill_constant flatten2 flatten_contiguous_range reshape "
-      "reshape2 rsqrt scale shape slice split sqrt squeeze2 stack transpose transpose2 unsqueeze2";
+      "reshape2 rsqrt scale shape slice split sqrt squeeze2 stack transpose transpose2 unsqueeze2 "
+      "dequantize_abs_max dequantize_linear fake_channel_wise_dequantize_max_abs "
+      "fake_channel_wise_quantize_abs_max fake_channel_wise_quantize_dequantize_abs_max "
+      "fake_dequantize_max_abs fake_quantize_abs_max fake_quantize_dequantize_abs_max "
+      "fake_quantize_dequantize_moving_average_abs_max quantize_linear";
   const Operation* operation = draft.named(position, kPure);
   if (operation == nullptr) return;
   if (operation->type == "fill_constant" && !is_small_filling(*operation)) return;
@@ -89,12 +94,11 @@ void trim_outputs(Draft& draft) { try_each(draft, trim); }
 void fold_constants(Draft& draft) { try_each(draft, fold); }
 
 void drop_unread(Draft& draft) {
-  const auto is_unread = [&](VariableId id) {
-    return draft.is_private(id) && draft.readers(id).empty();
-  };
   for (size_t position = 0; position < draft.size(); ++position) {
     const Operation& operation = *draft.at(position);
-    if (operation.type == kConstant && std::ranges::all_of(all_of(operation.outputs), is_unread)) {
+    if ((operation.type == kConstant || operation.type == kRounding) &&
+        std::ranges::all_of(all_of(operation.outputs),
+                            std::bind_front(&Draft::is_unread, &draft))) {
       draft.remove(position);
     }
   }
@@ -117,6 +121,8 @@ void optimize(SavedModel& model, Place place) {
   };
 
   run(trim_outputs);
+  run(rename_levels);
+  run(skip_observers);
   const std::vector<bool> is_written = touched(program, writes_of);
   for (const auto& [name, value] : model.parameters) {
     const VariableId id = id_of(program, name);
@@ -124,7 +130,11 @@ void optimize(SavedModel& model, Place place) {
   }
   run(fold_constants);
   if (!place.is_gpu()) {
+    run(join_quantizers);
+    run(drop_unread);
     run(fuse_products);
+    run(drop_unread);
+    run(join_enlargings);
     run(keep_channels_last);
   }
   run(drop_unread);

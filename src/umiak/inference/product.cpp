@@ -35,17 +35,24 @@ Method method_for(const Product& product) {
   const bool pays = std::min(inputs, outputs) >= 16 && inputs * outputs <= 256 * 256;
   const bool fits =
       windows.size == Dims{3, 3} && windows.stride == Dims{1, 1} && windows.dilation == Dims{1, 1};
-  return pays && fits ? Method::Winograd : Method::Patches;
+  // In pairs, levels are less than twice as quick as floats.
+  const bool has_better = product.quantizer && packed::has_vnni();
+  return pays && fits && !has_better ? Method::Winograd : Method::Patches;
 }
 
 packed::Weights packed_weights(const Product& product, Method method) {
   const Shape& shape = product.weight.shape();
-  const int axis = product.kind == Kind::Convolution ? 0 : 1;
+  const int axis = product.channel_axis();
   const Tensor gains =
       reshape(Tensor(floats(product.map.gain)), Shape::filled(shape.rank(), 1).replace(axis, -1));
-  const Tensor weight = product.weight * gains;
+  const bool stays_whole =
+      product.quantizer && method != Method::Depthwise && method != Method::Winograd;
+  const Tensor weight = stays_whole ? product.weight : product.weight * gains;
   const auto pack = [&](const Tensor& matrices, int64_t repeats = 1) {
-    return packed::pack(cpu().contiguous(matrices.array()), floats(product.map.shift, repeats));
+    const Array given = cpu().contiguous(matrices.array());
+    const Array bias = floats(product.map.shift, repeats);
+    return stays_whole ? packed::pack_levels(given, floats(product.map.gain, repeats), bias)
+                       : packed::pack(given, bias);
   };
   if (method == Method::Matrix) return pack(unsqueeze(weight, {0}));
   if (method == Method::Spread) {
@@ -65,7 +72,8 @@ packed::Weights packed_weights(const Product& product, Method method) {
 }
 
 Array contiguous_pixels(const Array& image) {
-  if (image.shape(1) != 3 || !image.is_contiguous()) return cpu().contiguous(pixels_of(image));
+  if (image.shape(1) != 3 || !image.is_contiguous() || image.dtype() != DType::Float32)
+    return cpu().contiguous(pixels_of(image));
   Array pixels(pixels_of(image).spec(), Place{});
   packed::interleave(image, pixels);
   return pixels;
@@ -86,7 +94,8 @@ class Compiled {
 
   Tensors operator()(TensorList inputs) const {
     const Tensor& x = inputs[0];
-    check_.type(x.is_dense() && x.dtype() == DType::Float32,
+    const bool is_levels = product_.takes_levels && x.dtype() == DType::Int8;
+    check_.type(x.is_dense() && (x.dtype() == DType::Float32 || is_levels),
                 "needs float32, as its weight is, got ", x.dtype());
     const Tensor out = inputs.size() == 1 ? compute(x, product_.finish, {}) : add(x, inputs[1]);
     for (const Tensor& input : inputs) {
@@ -94,6 +103,8 @@ class Compiled {
     }
     return {out};
   }
+
+  void give_levels(const packed::Quantizer& quantizer) { product_.finish.quantizer = quantizer; }
 
  private:
   Tensor add(const Tensor& x, const Tensor& residual) const {
@@ -103,11 +114,13 @@ class Compiled {
     }
     check_.value(!product_.has_one_rank || residual.rank() == shape.rank(),
                  "the model declares one rank for the terms ", shape, " and ", residual.shape());
-    if (product_.finish.adds_last) return compute(x, product_.finish, {}) + residual;
+    packed::Finish finish = product_.finish;
+    finish.quantizer.reset();
+    if (finish.adds_last) return compute(x, finish, {}) + residual;
     const Tensor sum = compute(x, {}, {}) + residual;
     check_.type(sum.dtype() == DType::Float32, "cannot add ", residual.dtype(), " to its result");
     const Array out = cpu().contiguous(sum.array());
-    packed::apply(product_.finish, out);
+    packed::apply(finish, out);
     return Tensor(out);
   }
 
@@ -132,16 +145,25 @@ class Compiled {
         spreads ? windows.reach(check_, sizes) : windows.counts(check_, sizes));
   }
 
+  Array as_multiplied(const Array& x) const {
+    if (!product_.quantizer || x.dtype() == DType::Int8) return x;
+    Array levels({x.shape(), DType::Int8}, Place{});
+    packed::quantize(*product_.quantizer, x, levels);
+    return levels;
+  }
+
   Tensor compute(const Tensor& x, const packed::Finish& finish, const Tensor& residual) const {
     const bool is_matrix = product_.kind == Kind::Matrix;
     const auto laid_out = [&](const Tensor& tensor) {
       return is_matrix ? cpu().contiguous(tensor.array()) : contiguous_pixels(tensor.array());
     };
     const Shape shape = result_shape(x);
-    const Array out({is_matrix ? shape : shape.erase(1).insert(3, channels_)}, Place{});
+    const Array out({is_matrix ? shape : shape.erase(1).insert(3, channels_),
+                     finish.quantizer ? DType::Int8 : DType::Float32},
+                    Place{});
     Tensor result(is_matrix ? out : image_of(out));
     if (out.size() == 0) return result;
-    const Array input = laid_out(x);
+    const Array input = as_multiplied(laid_out(x));
     const Array added = residual.defined() ? laid_out(residual) : Array();
     const Array* extra = residual.defined() ? &added : nullptr;
     if (is_matrix) {
@@ -172,5 +194,16 @@ class Compiled {
 }  // namespace
 
 Operation::Call Product::compile() const { return Compiled(*this); }
+
+std::optional<Operation> giving_levels(const Draft& draft, size_t position,
+                                       const packed::Quantizer& quantizer) {
+  const auto* product = draft.call_at<Compiled>(position);
+  if (product == nullptr) return std::nullopt;
+  Compiled changed = *product;
+  changed.give_levels(quantizer);
+  Operation operation = *draft.at(position);
+  operation.action = changed;
+  return operation;
+}
 
 }  // namespace umiak::inference

@@ -3,7 +3,7 @@
 // A convolution or a matrix product with constant weights, and all that has been joined to it.
 
 #include "umiak/graph/program.h"
-#include "umiak/kernels/packed.h"
+#include "umiak/inference/quantizers.h"
 #include "umiak/ops/image/convolution.h"
 
 namespace umiak::inference {
@@ -29,11 +29,20 @@ struct Product {
   bool has_one_rank = false;
   ChannelMap map;
   packed::Finish finish;
+  /// If it has one, that gives its input, and the weight is levels too.
+  std::optional<packed::Quantizer> quantizer;
+  /// Whether the operation before it may have applied that already.
+  bool takes_levels = false;
 
-  int64_t channels() const { return kind == Kind::Convolution ? weight.shape(0) : weight.shape(1); }
+  int channel_axis() const { return kind == Kind::Convolution ? 0 : 1; }
+  int64_t channels() const { return weight.shape(channel_axis()); }
 
   /// Packs the weights, and returns the call. Its inputs are `x` and perhaps a residual.
   Operation::Call compile() const;
 };
+
+/// If a compiled product is at that position, one that gives the levels of its result where it can.
+std::optional<Operation> giving_levels(const Draft& draft, size_t position,
+                                       const packed::Quantizer& quantizer);
 
 }  // namespace umiak::inference

@@ -20,24 +20,25 @@ constexpr int64_t kTile = 8;
 
 /// One row of a depthwise convolution's result, with those of the window's rows that meet the
 /// image.
+template <class T>
 struct Line {
-  const float* x;
+  const T* x;
   const float* bias;
   const float* weights;
-  float* out;
   int64_t rows, fresh_rows, row_pitch, channels, width, count;
   /// The window along the line.
   int64_t taps, stride, dilation, before;
 };
 
 /// A tile from pixel `first` on. Each input is loaded once for all the windows that have it.
-template <int64_t kTaps, int64_t kStride, bool kAtEdge, class At>
-HWY_INLINE void slide_tile(const Line& line, int64_t first, At at) {
+template <int64_t kTaps, int64_t kStride, bool kAtEdge, class T, class At>
+HWY_INLINE void slide_tile(const Line<T>& line, int64_t first, At at, float* out) {
   const int64_t left = first * kStride - line.before;
   // The processor does not foresee these strides. Only the lowest rows are new to the cache.
-  for (int64_t row = std::max<int64_t>(line.rows - line.fresh_rows, 0); row < line.rows; ++row) {
-    const float* next = line.x + row * line.row_pitch + at.offset +
-                        (left + (kTile - 1) * kStride + kTaps) * line.channels;
+  for (int64_t row = std::max<int64_t>(line.rows - line.fresh_rows, 0);
+       std::same_as<T, float> && row < line.rows; ++row) {
+    const T* next = line.x + row * line.row_pitch + at.offset +
+                    (left + (kTile - 1) * kStride + kTaps) * line.channels;
 #pragma GCC unroll 16
     for (int64_t i = 0; i < kTile * kStride; ++i) __builtin_prefetch(next + i * line.channels);
   }
@@ -53,7 +54,7 @@ HWY_INLINE void slide_tile(const Line& line, int64_t first, At at) {
 #pragma GCC unroll 32
     for (int64_t i = 0; i < (kTile - 1) * kStride + kTaps; ++i, offset += line.channels) {
       if (kAtEdge && static_cast<uint64_t>(left + i) >= static_cast<uint64_t>(line.width)) continue;
-      const Vector<float> x = at.load(line.x + offset);
+      const Vector<float> x = load_floats(at, line.x + offset);
 #pragma GCC unroll 8
       for (int64_t pixel = 0; pixel < kTile; ++pixel) {
         const int64_t tap = i - pixel * kStride;
@@ -65,26 +66,28 @@ HWY_INLINE void slide_tile(const Line& line, int64_t first, At at) {
 #pragma GCC unroll 8
   for (int64_t pixel = 0; pixel < kTile; ++pixel) {
     if (kAtEdge && first + pixel >= line.count) break;
-    at.store(sums.data()[pixel], line.out + (first + pixel) * line.channels);
-    __builtin_prefetch(line.out + (first + kTile + pixel) * line.channels + at.offset);
+    at.store(sums.data()[pixel], out + pixel * line.channels);
+    __builtin_prefetch(out + (kTile + pixel) * line.channels + at.offset);
   }
 }
 
-template <int64_t kTaps, int64_t kStride>
-HWY_FLATTEN void slide(const Line line, int64_t begin, int64_t end) {
-  for (int64_t first = begin; first < end; first += kTile) {
+/// `out` is for the pixels from `begin` on.
+template <class T, int64_t kTaps, int64_t kStride>
+HWY_FLATTEN void slide(const Line<T> line, int64_t begin, int64_t end, float* out) {
+  for (int64_t first = begin; first < end; first += kTile, out += kTile * line.channels) {
     const int64_t left = first * kStride - line.before;
     const bool is_inside = left >= 0 && left + (kTile - 1) * kStride + kTaps <= line.width;
     for_vectors<float>(line.channels, [&]<class At>(At at) HWY_ATTR {
       if constexpr (std::same_as<At, WholeVector<float>>) {
-        if (is_inside) return slide_tile<kTaps, kStride, false>(line, first, at);
+        if (is_inside) return slide_tile<kTaps, kStride, false>(line, first, at, out);
       }
-      slide_tile<kTaps, kStride, true>(line, first, at);
+      slide_tile<kTaps, kStride, true>(line, first, at, out);
     });
   }
 }
 
-HWY_FLATTEN void slide_any(const Line line, int64_t begin, int64_t end) {
+template <class T>
+HWY_FLATTEN void slide_any(const Line<T> line, int64_t begin, int64_t end, float* out) {
   for (int64_t pixel = begin; pixel < end; ++pixel) {
     for_vectors<float>(line.channels, [&](auto at) HWY_ATTR {
       Vector<float> sum = at.load(line.bias);
@@ -92,33 +95,35 @@ HWY_FLATTEN void slide_any(const Line line, int64_t begin, int64_t end) {
         for (int64_t tap = 0; tap < line.taps; ++tap) {
           const int64_t column = pixel * line.stride - line.before + tap * line.dilation;
           if (column < 0 || column >= line.width) continue;
-          sum = hn::MulAdd(at.load(line.x + row * line.row_pitch + column * line.channels),
+          sum = hn::MulAdd(load_floats(at, line.x + row * line.row_pitch + column * line.channels),
                            at.load(line.weights + (row * line.taps + tap) * line.channels), sum);
         }
       }
-      at.store(sum, line.out + pixel * line.channels);
+      at.store(sum, out + (pixel - begin) * line.channels);
     });
   }
 }
 
+template <class T>
 auto slider_for(const Sliding& window) {
   const int64_t taps = window.size[1];
   const int64_t stride = window.stride[1];
-  if (window.dilation[1] > 1 || stride > 2 || (taps != 3 && taps != 5)) return slide_any;
-  if (taps == 3) return stride == 1 ? slide<3, 1> : slide<3, 2>;
-  return stride == 1 ? slide<5, 1> : slide<5, 2>;
+  if (window.dilation[1] > 1 || stride > 2 || (taps != 3 && taps != 5)) return slide_any<T>;
+  if (taps == 3) return stride == 1 ? slide<T, 3, 1> : slide<T, 3, 2>;
+  return stride == 1 ? slide<T, 5, 1> : slide<T, 5, 2>;
 }
 
-void convolve_depthwise(const Array& x, const Sliding& window, const Array& weights,
-                        const packed::Finish& finish, const Array* residual, const Array& out) {
+template <class T>
+void slide_lines(const Array& x, const Sliding& window, const Array& weights,
+                 const Results& results) {
+  const Array& out = results.out;
   const int64_t channels = x.shape(3);
   const int64_t pitch = x.shape(2) * channels;
   const int64_t count = out.shape(2);
   const int64_t gap = window.dilation[0];
   // So many results are finished before they leave the first cache.
   const int64_t piece = kTile * std::max<int64_t>(256 / channels, 1);
-  const float* added = residual != nullptr ? residual->data<float>() : nullptr;
-  const auto slider = slider_for(window);
+  const auto slider = slider_for<T>(window);
   const auto convolve_lines = [&](int64_t begin, int64_t end) HWY_ATTR {
     for (int64_t index = begin; index < end; ++index) {
       const int64_t top = index % out.shape(1) * window.stride[0] - window.before[0];
@@ -126,11 +131,10 @@ void convolve_depthwise(const Array& x, const Sliding& window, const Array& weig
         return std::clamp<int64_t>((y - top + gap - 1) / gap, 0, window.size[0]);
       };
       const int64_t skipped = rows_above(0);
-      const Line line{
-          x.data<float>() + (index / out.shape(1) * x.shape(1) + top + skipped * gap) * pitch,
+      const Line<T> line{
+          x.data<T>() + (index / out.shape(1) * x.shape(1) + top + skipped * gap) * pitch,
           weights.data<float>(),
           weights.data<float>() + (1 + skipped * window.size[1]) * channels,
-          out.data<float>() + index * count * channels,
           rows_above(x.shape(1)) - skipped,
           window.stride[0],
           gap * pitch,
@@ -143,14 +147,21 @@ void convolve_depthwise(const Array& x, const Sliding& window, const Array& weig
           window.before[1]};
       for (int64_t first = 0; first < count; first += piece) {
         const int64_t size = std::min(piece, count - first);
-        slider(line, first, first + size);
-        finish_run(finish, added, out.data<float>(), (index * count + first) * channels,
-                   size * channels);
+        const int64_t offset = (index * count + first) * channels;
+        float* sums = results.room(offset, size * channels);
+        slider(line, first, first + size, sums);
+        results.complete(sums, offset, size * channels);
       }
     }
   };
   parallel_for(out.shape(0) * out.shape(1), grain_for(kGrain, count * weights.size()),
                convolve_lines);
+}
+
+void convolve_depthwise(const Array& x, const Sliding& window, const Array& weights,
+                        const packed::Finish& finish, const Array* residual, const Array& out) {
+  with_element_of(
+      x, [&]<class T>(T) HWY_ATTR { slide_lines<T>(x, window, weights, {finish, residual, out}); });
 }
 
 void interleave(const Array& planes, const Array& out) {

@@ -8,6 +8,9 @@
 #define UMIAK_KERNELS_CPU_FINISH_INL_H
 #endif
 
+#include <vector>
+
+#include "umiak/kernels/cpu/packed/levels-inl.h"
 #include "umiak/kernels/cpu/simd/curves-inl.h"
 #include "umiak/kernels/packed.h"
 
@@ -47,11 +50,9 @@ HWY_INLINE void finish_along(const packed::Finish& finish, const float* residual
   });
 }
 
-/// `residual` is null, or is read from `offset` on, as `out` is.
+/// All but the quantizer, in place. `residual` may be null.
 inline HWY_FLATTEN void finish_run(const packed::Finish& finish, const float* residual, float* out,
-                                   int64_t offset, int64_t count) {
-  out += offset;
-  if (residual != nullptr) residual += offset;
+                                   int64_t count) {
   if (!finish.curve) {
     if (residual == nullptr && finish.gain == 1 && finish.shift == 0) return;
     return finish_with(finish, residual, out, count, [](Vector<float> x) HWY_ATTR { return x; });
@@ -71,6 +72,44 @@ inline HWY_FLATTEN void finish_run(const packed::Finish& finish, const float* re
       return finish_along<Form::HardSwish>(finish, residual, out, count);
   }
 }
+
+/// This thread's room for one purpose, with a vector to spare.
+template <class T, class Purpose>
+T* scratch(int64_t count) {
+  thread_local std::vector<T> room;
+  room.resize(std::max(room.size(), static_cast<size_t>(count + kLanes<T>)));
+  return room.data();
+}
+
+/// Where a product puts a run of its sums, and how they then become results.
+struct Results {
+  const packed::Finish& finish;
+  const Array* residual;
+  const Array& out;
+
+  float* room(int64_t offset, int64_t count) const {
+    return finish.quantizer ? scratch<float, Results>(count) : out.data<float>() + offset;
+  }
+
+  void complete(float* sums, int64_t offset, int64_t count) const {
+    const float* added = residual != nullptr ? residual->data<float>() + offset : nullptr;
+    if (!finish.quantizer) return finish_run(finish, added, sums, count);
+    packed::Quantizer quantizer = *finish.quantizer;
+    if (finish.curve && finish.curve->form == Form::HardTanh && added == nullptr &&
+        finish.gain == 1 && finish.shift == 0) {
+      // The quantizer's own bounds do its work.
+      const auto scaled = [&](double bound) {
+        return std::clamp(static_cast<float>(bound) * quantizer.factor, quantizer.low,
+                          quantizer.high);
+      };
+      quantizer = {quantizer.factor, scaled(finish.curve->low), scaled(finish.curve->high),
+                   quantizer.ties_to_even};
+    } else {
+      finish_run(finish, added, sums, count);
+    }
+    quantize_run(quantizer, sums, count, out.data<int8_t>() + offset);
+  }
+};
 
 }  // namespace umiak::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
