@@ -24,7 +24,8 @@ WHOLE = {x: x.read_bytes() for folder in FOLDERS for x in folder.iterdir() if x.
 
 def try_one(data):
     for path, whole in WHOLE.items():
-        path.write_bytes(data)
+        # Without its checksum, a manifest of format 2 would get no further.
+        path.write_bytes(data + umiak._core.checksum(data) * (path.parent == FOLDERS[1]))
         table = HashEmbedding(3)
         adam = umiak.optimizer.Adam(0.1, parameters=table.parameters(), lazy_mode=True)
         try:

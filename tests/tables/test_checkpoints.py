@@ -157,6 +157,19 @@ def test_damage_anywhere_is_named_and_changes_nothing(tmp_path):
     assert training.contents() == before
 
 
+def test_a_damaged_manifest_is_refused(tmp_path):
+    training = Training().step([1]).save(tmp_path, extra="day 1")
+    manifest = tmp_path / "manifest.pdtable"
+    whole = manifest.read_bytes()
+    for position in [*range(0, len(whole), 5), whole.index(b"day 1") + 4, len(whole) - 1]:
+        for damage in lambda at: flip(manifest, at), lambda at: manifest.write_bytes(whole[:at]):
+            damage(position)
+            with pytest.raises(ValueError, match="manifest.pdtable"):
+                training.load(tmp_path)
+            manifest.write_bytes(whole)
+    assert training.load(tmp_path).extra == "day 1"
+
+
 def test_what_does_not_fit_is_named(tmp_path):
     Training().step([1, 2, 3]).save(tmp_path)
     with pytest.raises(ValueError, match="has no moment for the optimizer"):

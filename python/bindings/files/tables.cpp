@@ -7,6 +7,7 @@
 #include "bindings/machinery/api.h"
 #include "bindings/machinery/gil.h"
 #include "bindings/ops/embedding_table.h"
+#include "umiak/kernels/backend.h"
 #include "umiak/tables/files/checkpoint.h"
 #include "umiak/tables/serving/export.h"
 
@@ -47,11 +48,13 @@ void raising_os_errors(const Write& write) {
 // The writers keep the GIL, so that no other thread's step comes between two blocks.
 
 void save(int64_t descriptor, nb::handle table, nb::handle state, nb::handle version, int64_t shard,
-          nb::handle since) {
+          nb::handle since, const std::optional<Tensor>& rows) {
+  const Array wanted = rows ? on_host(rows->array(), DType::Bool) : Array();
+  const TableFilter filter{since.is_none() ? nullptr : nb::cast<MarkHandle&>(since).mark.get(),
+                           {wanted.data<bool>(), rows ? static_cast<size_t>(wanted.size()) : 0}};
   raising_os_errors([&] {
     write_checkpoint(static_cast<int>(descriptor), nb::cast<EmbeddingTable&>(table),
-                     names_in(state), version_in(version), shard,
-                     since.is_none() ? nullptr : nb::cast<MarkHandle&>(since).mark.get());
+                     names_in(state), version_in(version), shard, filter);
   });
 }
 
@@ -112,13 +115,21 @@ const Family kTableFiles([](Api& api) {
              return nb::make_tuple(to_python(dtype), to_python(stored), width);
            })
       .def("files", files_of, "Returns each file's bytes by name. They last only as long as this.");
-  api.internal("write_table(descriptor, table, state, version, shard, since)",
-               "Writes a checkpoint's file. A version is its stamp, its base and its shards.",
+  api.internal("write_table(descriptor, table, state, version, shard, since, rows)",
+               "Writes a checkpoint's file. A version is its stamp, its base and its shards. "
+               "Unless `rows` is None, it says of each row whether to write it.",
                save);
   api.internal("write_served_table(descriptor, table, stored, version, shard, base)",
                "Writes an exported table's file.", serve);
   api.internal("read_table(folder, stamp, table, state, shard, shards)",
                "Gives an empty table its share of a checkpoint.", load);
+  api.internal("checksum(data)", "Returns the XXH3 of bytes, as a table's files store it.",
+               [](nb::handle data) {
+                 const auto bytes = nb::cast<nb::bytes>(data);
+                 const uint64_t sum =
+                     checksum_of(std::as_bytes(std::span(bytes.c_str(), bytes.size())));
+                 return nb::object(nb::bytes(&sum, sizeof sum));
+               });
   api.internal("table_stamps(folder, stamp)",
                "Returns the stamps of the versions that make up one, the oldest first.",
                stamps_up_to);

@@ -82,7 +82,7 @@ nb::object read(Table& self, bool candidates, int64_t first, int64_t count,
                 const std::vector<std::string>& names, const MarkHandle* since) {
   const TableMark* mark = since != nullptr ? since->mark.get() : nullptr;
   const TableBlock block =
-      unlocked([&] { return self.read(part_for(candidates), first, count, names, mark); });
+      unlocked([&] { return self.read(part_for(candidates), first, count, names, {mark}); });
   nb::dict state;
   for (const auto& [name, values] : block.state) state[name.c_str()] = tensor_of(values);
   return nb::make_tuple(tensor_of(block.ids), tensor_of(block.sightings), tensor_of(block.seen),
@@ -122,6 +122,7 @@ void define_table(nb::module_& module) {
       .def("find", find)
       .def("end_step", end_step, nb::arg("grad").none())
       .def("rows", [](Table& self) { return tensor_of(self.rows()); })
+      .def("row_ids", [](Table& self) { return tensor_of(self.row_ids()); })
       .def("set_rows",
            [](Table& self, nb::handle given) {
              const Array rows = array_from(given, "rows");

@@ -7,6 +7,8 @@ import os
 import weakref
 from collections.abc import Mapping
 from dataclasses import dataclass
+from io import BytesIO
+from operator import methodcaller
 from typing import Any, BinaryIO
 
 from umiak import _core
@@ -19,6 +21,7 @@ from umiak.nn._table_folder import MOST_VERSIONS, Folder, new_stamp, shard_files
 
 _FORMAT = 2
 _MANIFEST = "manifest.pdtable"
+_CHECKSUM_BYTES = 8
 
 Manifest = Mapping[str, Any]
 
@@ -41,9 +44,14 @@ _bases: weakref.WeakKeyDictionary[GrowingTable, dict[str, _Base | None]] = (
 
 
 def save(
-    path: str, table: GrowingTable, optimizer: Any, extra: Any, incremental: bool = False
+    path: str,
+    table: GrowingTable,
+    optimizer: Any,
+    extra: Any,
+    incremental: bool = False,
+    rows: Tensor | None = None,
 ) -> None:
-    """Writes this rank's rows, and on rank 0 the manifest."""
+    """Writes this rank's rows, or those for which `rows` is true, and on rank 0 the manifest."""
     folder, (rank, count) = Folder("HashEmbedding.save", path, table.channel), table.shard
     _require_trainer(optimizer, table)
     columns = {} if optimizer is None else table.columns(optimizer)
@@ -71,8 +79,7 @@ def save(
         return stamp, _base_of_delta(folder, old, table) if incremental else None
 
     def commit() -> None:
-        write = serialization.writer(folder.caller, manifest)
-        whole_file.replace(os.path.join(path, _MANIFEST), write)
+        _write_manifest(folder, manifest)
         _table_owners.note(path, manifest, table)
 
     with folder.locked():
@@ -83,14 +90,14 @@ def save(
         version = stamp, "" if since is None else old, count
 
         def write(stream: BinaryIO) -> None:
-            _core.write_table(stream.fileno(), table.core, columns, version, rank, since)
+            _core.write_table(stream.fileno(), table.core, columns, version, rank, since, rows)
 
         try:
             folder.add(shard_files(stamp, table.shard, write), commit, lambda: _in_use(folder))
         except BaseException:
             _bases.setdefault(table, {})[stamp] = None  # It may have been committed even so.
             raise
-    _remember(table, stamp, now, old)
+    _remember(table, stamp, now if rows is None else None, old)
 
 
 def load(path: str, table: GrowingTable, optimizer: Any) -> Any:
@@ -100,7 +107,7 @@ def load(path: str, table: GrowingTable, optimizer: Any) -> Any:
 
     def read() -> tuple[Manifest, dict[str, Any], dict[Any, Any]]:
         try:
-            manifest = _checked(path, serialization.load(os.path.join(path, _MANIFEST)))
+            manifest = _checked(path, _read_manifest(path))
             staged.steps = int(manifest["steps"])
             numbers = _fill(staged, folder, manifest, table, optimizer)
             return manifest, dict(manifest.get("schedule", {})), numbers
@@ -131,6 +138,24 @@ def _require_trainer(optimizer: Any, table: GrowingTable) -> None:
 # The manifest
 
 
+def _write_manifest(folder: Folder, manifest: Manifest) -> None:
+    serialization.writer(folder.caller, manifest)(stream := BytesIO())
+    parts = [data := stream.getvalue(), _core.checksum(data)]
+    whole_file.replace(os.path.join(folder.path, _MANIFEST), methodcaller("writelines", parts))
+
+
+def _read_manifest(path: str, return_numpy: bool = False) -> Any:
+    name = os.path.join(path, _MANIFEST)
+    manifest = serialization.load(name, return_numpy=return_numpy)
+    with open(name, "rb") as stream:
+        data = stream.read()
+    is_whole = _core.checksum(data[:-_CHECKSUM_BYTES]) == data[-_CHECKSUM_BYTES:]
+    # Format 1 has no checksum.
+    if not is_whole and (not isinstance(manifest, dict) or manifest.get("format") != 1):
+        raise ValueError(f"HashEmbedding.load: {name} is damaged: its checksum does not match")
+    return manifest
+
+
 def _checked(path: str, manifest: Any) -> Manifest:
     if manifest["format"] not in (1, _FORMAT):
         raise ValueError(
@@ -144,8 +169,8 @@ def _checked(path: str, manifest: Any) -> Manifest:
 def _manifest_in(path: str) -> Manifest | None:
     """Returns None if there is none that could be loaded."""
     try:
-        manifest = serialization.load(os.path.join(path, _MANIFEST), return_numpy=True)
-    except (FileNotFoundError, ValueError):
+        manifest = _read_manifest(path, return_numpy=True)
+    except ValueError:
         return None
     return manifest if isinstance(manifest, dict) and "stamp" in manifest else None
 

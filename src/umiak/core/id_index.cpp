@@ -44,9 +44,7 @@ void IdIndex::move_entries(int64_t count) {
   for (; moved_ < stop || !old_.first[moved_].is_free(); ++moved_) {
     const IndexEntry entry = old_.first[moved_];
     if (entry.is_free()) continue;
-    IndexEntry* place = entries_.home_of(entry.tag());
-    while (!place->is_free()) ++place;
-    *place = entry;
+    search(entries_.home_of(entry.tag()), entry.tag(), [](int64_t) { return false; }) = entry;
   }
   if (moved_ < old_.homes) {
     old_.pages->discard(static_cast<size_t>(moved_) * sizeof(IndexEntry));

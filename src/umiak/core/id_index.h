@@ -55,34 +55,13 @@ class IdIndex {
   /// The id must be there.
   void erase(int64_t id, List list);
 
-  /// Calls `visit(i, row)` for each i in [begin, end), with that row of the list in the cache.
+  /// Calls `visit(i, row)` for each i in [begin, end), in any order, with that row of the list in
+  /// the cache.
   template <class Visit>
   void find_each(const int64_t* ids, int64_t begin, int64_t end, List list, Visit visit) const {
-    // In a large table, both an id's line of entries and its row miss the caches. Each is fetched
-    // this many ids before it is read; `benchmarks.tables` gains nothing from more.
-    constexpr int64_t kLag = 32;
-    struct Search {
-      const IndexEntry* line;
-      uint32_t tag;
-      int64_t row;
-    };
-    std::array<Search, 2 * kLag> searches;
-    const auto search_for = [&](int64_t i) -> Search& { return searches[i & (2 * kLag - 1)]; };
-    for (int64_t i = begin - 2 * kLag; i < end; ++i) {
-      if (i >= begin) {
-        const int64_t row = search_for(i).row;
-        visit(i, row != kAbsent && list[row] == ids[i] ? row : find(ids[i], list));
-      }
-      if (const int64_t near = i + kLag; near >= begin && near < end) {
-        Search& next = search_for(near);
-        next.row = guess(next.line, next.tag);
-        prefetch(next.row == kAbsent ? static_cast<const void*>(next.line + kLine)
-                                     : &list[next.row]);
-      }
-      if (const int64_t far = i + 2 * kLag; far < end) {
-        const uint32_t tag = IndexEntry::tag_of(ids[far]);
-        prefetch((search_for(far) = {home_of(tag), tag, kAbsent}).line);
-      }
+    for (int64_t first = begin; first < end; first += kBatch) {
+      find_batch({ids + first, ids + std::min(first + kBatch, end)}, list,
+                 [=](int64_t i, int64_t row) { visit(first + i, row); });
     }
   }
 
@@ -99,6 +78,11 @@ class IdIndex {
  private:
   /// A search starts at the first of a cache line's entries, and nearly always ends in that line.
   static constexpr int64_t kLine = 8;
+
+  /// `find_each` takes so many ids at a time, and fetches a line or a row `kLag` ids before it
+  /// reads that. `benchmarks.tables` gains nothing from more of either.
+  static constexpr int64_t kBatch = 2048;
+  static constexpr int64_t kLag = 48;
 
   [[gnu::always_inline]] static void prefetch(const void* address) {
     __builtin_prefetch(address);
@@ -122,29 +106,80 @@ class IdIndex {
   }
   IndexEntry* home_of(uint32_t tag) const { return entries_for(tag).home_of(tag); }
 
+  /// A bit for each of a line's entries that has the tag or is free. It takes no branch, since
+  /// where a search ends cannot be predicted.
+  static uint32_t stops_in(const IndexEntry* line, uint32_t tag) {
+    using Words = uint32_t __attribute__((vector_size(16)));
+    Words bits{};
+    for (uint32_t i = 0; i < kLine; i += 2) {
+      Words pair;
+      std::memcpy(&pair, line + i, sizeof(pair));
+      bits |= std::bit_cast<Words>(pair == Words{0, tag, 0, tag}) & Words{1, 1, 2, 2} << i;
+    }
+    const auto [low, high] = std::bit_cast<std::array<uint64_t, 2>>(bits);
+    return static_cast<uint32_t>((low | high) | (low | high) >> 32);
+  }
+
+  /// The first entry for a tag that is free, or whose row `is_wanted`.
+  template <class Wanted>
+  static IndexEntry& search(IndexEntry* line, uint32_t tag, Wanted is_wanted) {
+    for (;; line += kLine) {
+      for (uint32_t stops = stops_in(line, tag); stops != 0; stops &= stops - 1) {
+        IndexEntry& entry = line[std::countr_zero(stops)];
+        if (entry.is_free() || is_wanted(entry.row())) return entry;
+      }
+    }
+  }
+
   /// The entry that holds the id, or the free one where it belongs.
   IndexEntry& search(int64_t id, List list) const {
     const uint32_t tag = IndexEntry::tag_of(id);
-    IndexEntry* entry = home_of(tag);
-    while (!entry->is_free() && (entry->tag() != tag || list[entry->row()] != id)) ++entry;
-    return *entry;
+    return search(home_of(tag), tag, [&](int64_t row) { return list[row] == id; });
   }
 
-  /// The row of the line's entry with that tag, without a branch that could be mispredicted.
-  static int64_t guess(const IndexEntry* home, uint32_t tag) {
-    using Words = uint32_t __attribute__((vector_size(16)));
-    using Pair = uint64_t __attribute__((vector_size(16)));
-    Pair found{};
-    for (int64_t i = 0; i < kLine; i += 2) {
-      Pair pair;
-      std::memcpy(&pair, home + i, sizeof(pair));
-      const Pair matches = std::bit_cast<Pair>(std::bit_cast<Words>(pair) == tag) >> 32 & pair;
-      // Of two with one tag, either will do, but not a mixture.
-      found =
-          std::bit_cast<Pair>(std::bit_cast<Words>(matches) == 0 ? std::bit_cast<Words>(found)
-                                                                 : std::bit_cast<Words>(matches));
+  /// In a large table, both an id's line and its row miss the caches. A mispredicted branch would
+  /// cancel the fetches behind it, so the main loop only guesses each row, and checks the guess.
+  template <class Visit>
+  void find_batch(std::span<const int64_t> batch, List list, Visit visit) const {
+    const int64_t* const ids = batch.data();
+    const int64_t count = std::ssize(batch);
+    struct Search {
+      const IndexEntry* line;
+      uint32_t tag;
+      int32_t row;
+    };
+    std::array<Search, kBatch> searches;
+    for (int64_t i = 0; i < count; ++i) {
+      const uint32_t tag = IndexEntry::tag_of(ids[i]);
+      searches[i] = {home_of(tag), tag, 0};
     }
-    return static_cast<int64_t>(std::max(found[0], found[1])) - 1;
+    // A line fills from its start, so a free entry is no guess: the id is absent.
+    const auto guess = [&](Search& search) {
+      const uint32_t stops = stops_in(search.line, search.tag) | 1U << (kLine - 1);
+      search.row = static_cast<int32_t>(search.line[std::countr_zero(stops)].row());
+    };
+    const auto fetch_row = [&](int64_t i) {
+      prefetch(list.first + std::max(searches[i].row, 0) * list.stride);
+    };
+    // A prefetch that waited for its guess would hold up those behind it.
+    constexpr int64_t kGuessed = kLag + 8;
+    std::array<int32_t, kBatch> missed;
+    size_t misses = 0;
+    for (int64_t i = -kLag - kGuessed; i < count; ++i) {
+      const auto has = [&](int64_t lead) { return i + lead >= 0 && i + lead < count; };
+      if (has(kGuessed + kLag)) prefetch(searches[i + kGuessed + kLag].line);
+      if (has(kGuessed)) guess(searches[i + kGuessed]);
+      if (has(kLag)) fetch_row(i + kLag);
+      if (i < 0) continue;
+      if (const int64_t row = searches[i].row; row == kAbsent || list[row] == ids[i]) {
+        visit(i, row);
+      } else {
+        missed[misses++] = static_cast<int32_t>(i);
+        prefetch(searches[i].line += kLine);
+      }
+    }
+    for (const int64_t i : std::span(missed).first(misses)) guess(searches[i]), fetch_row(i);
+    for (const int64_t i : std::span(missed).first(misses)) visit(i, find(ids[i], list));
   }
 
   /// Moves on by at least so many of the old entries.

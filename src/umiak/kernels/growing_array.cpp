@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "umiak/core/host_vector.h"
+#include "umiak/core/parallel.h"
 
 namespace umiak {
 namespace {
@@ -53,6 +54,18 @@ void GrowingArray::reserve(int64_t height) {
   const Array larger = is_mapped ? mapped(spec, bytes) : on_->zeros(spec, place_);
   on_->copy(room_, larger.slice(0, 0, had));
   room_ = larger;
+}
+
+void GrowingArray::populate(int64_t first, int64_t height) {
+  constexpr int64_t kPage = 4096;
+  constexpr int64_t kGrain = 2048;
+  reserve(height);
+  if (!pages_ || !directory_.empty()) return;
+  const int64_t row = room_.stride(0) * room_.item_size();
+  std::byte* const start = room_.data() + first * row;
+  parallel_for((height - first) * row / kPage, kGrain, [&](int64_t begin, int64_t end) {
+    for (int64_t page = begin; page < end; ++page) start[page * kPage] = {};
+  });
 }
 
 void GrowingArray::read_ahead(const Array& rows) const {

@@ -23,6 +23,9 @@ class GrowingArray {
     return room_.slice(0, 0, height);
   }
 
+  /// Has all threads fault in the memory for the rows from `first` to `height`, which are unused.
+  void populate(int64_t first, int64_t height);
+
   /// See Pages.
   void read_ahead(const Array& rows) const;
 

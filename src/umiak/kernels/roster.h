@@ -124,6 +124,9 @@ class Roster {
   /// How many ids have a row. It waits for a GPU.
   virtual int64_t size() = 0;
 
+  /// Says that so many ids are about to be added, which may spare the index its growth.
+  virtual void expect(int64_t /*count*/) {}
+
   /// int64 [height, 2]: an IdRecord for each row. Usage may be written, except for being live.
   virtual Array records() = 0;
 

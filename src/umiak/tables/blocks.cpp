@@ -128,7 +128,8 @@ int64_t EmbeddingTable::extent(Part part) const {
 }
 
 TableBlock EmbeddingTable::read(Part part, int64_t first, int64_t count,
-                                const std::vector<std::string>& state, const TableMark* since) {
+                                const std::vector<std::string>& state, const TableFilter& filter) {
+  const TableMark* since = filter.since;
   const auto lock = table_lock(mutex_);
   TableContents& table = *contents_;
   kTableCheck.value(first >= 0 && count >= 0, "cannot read ", count, " positions from ", first);
@@ -139,8 +140,12 @@ TableBlock EmbeddingTable::read(Part part, int64_t first, int64_t count,
   first = std::min(first, all.shape(0));
   const Array near = to_place(all.slice(0, first, std::min(count, all.shape(0) - first)), {});
   const IdRecord* records = near.data<IdRecord>();
+  const bool is_masked = part == Part::Rows && !filter.rows.empty();
+  kTableCheck.value(!is_masked || std::ssize(filter.rows) == all.shape(0),
+                    "needs to know of each row whether it is wanted");
   std::vector<int64_t> rows;
   for (int64_t i = 0; i < near.shape(0); ++i) {
+    if (is_masked && !filter.rows.data()[first + i]) continue;
     const Usage usage = records[i].usage;
     if (usage.has(Usage::kLive) && (since == nullptr || since->has_changed(part, first + i, usage)))
       rows.push_back(first + i);
@@ -162,6 +167,19 @@ TableBlock EmbeddingTable::read(Part part, int64_t first, int64_t count,
   block.rows = values_in(table.rows);
   for (const std::string& name : state) block.state[name] = values_in(table.column(name).values);
   return block;
+}
+
+void EmbeddingTable::expect(int64_t count) {
+  const auto lock = table_lock(mutex_);
+  TableContents& table = *contents_;
+  const int64_t height = table.height();
+  count = std::min(count, table.roster_settings(Part::Rows).most_rows() + 1 - height);
+  if (count <= 0) return;
+  table.prepare_write();
+  table.members->expect(count);
+  table.rows.populate(height, height + count);
+  for (auto& [name, column] : table.columns) column.values.populate(height, height + count);
+  table.accept_writes();
 }
 
 void EmbeddingTable::insert(const TableBlock& block) {
@@ -199,7 +217,7 @@ void EmbeddingTable::insert(const TableBlock& block) {
                       "an id that has a row cannot be a candidate");
     roster.add(batch, every, table.now());
   } else {
-    table.add(batch, every, false);
+    table.add(batch, every, block);
     const Array values = table.rows.first(table.height());
     put(table, values, batch.rows, block.rows);
     for (auto& [name, column] : table.columns) {

@@ -74,7 +74,7 @@ std::unique_ptr<TableContents> TableContents::moved(Place to, const Array& value
   return twin;
 }
 
-IdRows TableContents::add(const IdRows& batch, const Array& positions, bool draws) {
+IdRows TableContents::add(const IdRows& batch, const Array& positions, const TableBlock& given) {
   // Memory is the one thing that may fail, so it comes before the ids have rows.
   const int64_t wanted = height() + positions.size();
   const int64_t most = roster_settings(Part::Rows).most_rows() + 1;
@@ -86,8 +86,9 @@ IdRows TableContents::add(const IdRows& batch, const Array& positions, bool draw
 
   IdRows fresh = members->add(batch, positions, now());
   const Array values = rows.first(height());
-  if (draws) kernels.draw_rows(values, fresh, settings.first_rows);
+  if (!given.rows.has_data()) kernels.draw_rows(values, fresh, settings.first_rows);
   for (auto& [name, own] : columns) {
+    if (given.state.contains(name)) continue;
     if (own.kind.first) {
       kernels.fill_rows(own.values.first(height()), fresh.rows, *own.kind.first);
     } else {

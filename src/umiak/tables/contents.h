@@ -44,8 +44,8 @@ struct TableContents {
   std::unique_ptr<TableContents> moved(Place to, const Array& values);
 
   /// Gives rows to the ids at those positions, as `Roster::add` does, with their first values.
-  /// Without `draws`, the caller writes the rows themselves.
-  IdRows add(const IdRows& batch, const Array& positions, bool draws);
+  /// The caller writes the rows themselves, and the state, that `given` has.
+  IdRows add(const IdRows& batch, const Array& positions, const TableBlock& given = {});
 
   /// Zeroes the rows and their state.
   void clear(const Array& which);

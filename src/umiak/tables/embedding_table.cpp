@@ -103,7 +103,7 @@ Array EmbeddingTable::admit(const Array& ids, const Array& counts) {
     table.candidates->add({ids, slots}, due, table.now());
     due = table.candidates->count(slots, due, counts, table.settings.admit_after);
   }
-  if (due.size() > 0) table.add(batch, due, true);
+  if (due.size() > 0) table.add(batch, due);
   return batch.rows;
 }
 
@@ -132,6 +132,11 @@ Array EmbeddingTable::rows() {
   const auto lock = table_lock(mutex_);
   contents_->notice_writes();
   return contents_->rows.first(contents_->height());
+}
+
+Array EmbeddingTable::row_ids() {
+  const auto lock = table_lock(mutex_);
+  return contents_->members->records().select(1, 0);
 }
 
 void EmbeddingTable::set_rows(const Array& rows) {

@@ -57,6 +57,14 @@ struct TableBlock {
 /// A moment in a table's life. The table tracks its changes for as long as the mark lives.
 struct TableMark;
 
+/// Which ids a walk reads.
+struct TableFilter {
+  /// Those that have changed since.
+  const TableMark* since = nullptr;
+  /// Unless it is empty, whether each row is wanted. It does not apply to candidates.
+  std::span<const bool> rows;
+};
+
 struct TableContents;
 
 /// Gives each 64-bit id a row and the optimizer's state for it. All lie on one place, with the
@@ -105,6 +113,9 @@ class EmbeddingTable : public std::enable_shared_from_this<EmbeddingTable> {
   /// the contents are replaced.
   Array rows();
 
+  /// int64 [height]: a strided view of each row's id, which is 0 for a spare row.
+  Array row_ids();
+
   /// Takes a copy of rows of that shape, and moves to their place and dtype.
   void set_rows(const Array& rows);
 
@@ -129,9 +140,12 @@ class EmbeddingTable : public std::enable_shared_from_this<EmbeddingTable> {
   int64_t extent(Part part) const;
 
   /// The ids at `count` positions from `first`, which may be none, with the named state. With a
-  /// mark, only those that have changed since.
+  /// filter, only those that pass it.
   TableBlock read(Part part, int64_t first, int64_t count, const std::vector<std::string>& state,
-                  const TableMark* since = nullptr);
+                  const TableFilter& filter = {});
+
+  /// Says that about so many new ids will be inserted with their rows.
+  void expect(int64_t count);
 
   /// Adds or overwrites ids, of which none may come twice. Values are cast to the table's dtypes,
   /// and a new id's state that the block lacks starts afresh. Without `sightings` and `seen`, they

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include "umiak/core/host_vector.h"
@@ -37,14 +38,13 @@ Requests request_ids(std::span<const int64_t> ids, int64_t count) {
   std::exclusive_scan(lengths.begin(), lengths.end(), next.begin(), int64_t{0});
   const Array lines({{next.back() + lengths.back(), 2}, DType::Int64}, Place{});
   auto* line = lines.data<std::array<int64_t, 2>>();
+  std::fill_n(line, lines.shape(0), std::array<int64_t, 2>{});
+  // Whether an id is a repeat cannot be predicted, so nothing branches on that.
   for (int64_t i = 0; i < size; ++i) {
-    if (place[i] == i) {
-      place[i] = next.data()[shard[i]]++;
-      line[place[i]] = {ids.data()[i], 1};
-    } else {
-      place[i] = place[place[i]];
-      ++line[place[i]][1];
-    }
+    const int64_t first = std::exchange(place[i], next.data()[shard[i]]);
+    next.data()[shard[i]] += first == i ? 1 : 0;
+    place[i] = place[first];
+    line[place[i]] = {ids.data()[i], line[place[i]][1] + 1};
   }
   return {lines, places, host_vector(lengths)};
 }

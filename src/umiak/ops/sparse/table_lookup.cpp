@@ -1,5 +1,6 @@
 #include "umiak/ops/sparse/table_lookup.h"
 
+#include "umiak/core/host_vector.h"
 #include "umiak/dispatch/call.h"
 #include "umiak/ops/creation/creation.h"
 #include "umiak/ops/elementwise/elementwise.h"
@@ -44,9 +45,13 @@ struct RowsRule {
 
   Grads backward(const Tensor& grad, const Saved& saved) const {
     const Tensor rows(found.trained_rows(saved.input(0)));
-    return {{},
-            embedding_grad(rows, to_place(grad, rows.place()), found.table->rows().shape(),
-                           {.padding_index = 0, .sparse = true})};
+    EmbeddingOptions options{.sparse = true};
+    // In most steps every id has a row, and a look for that is quicker than leaving none out.
+    if (rows.place().is_gpu() || std::ranges::count(integers_of(rows.array()), 0) > 0)
+      options.padding_index = 0;
+    return {
+        {},
+        embedding_grad(rows, to_place(grad, rows.place()), found.table->rows().shape(), options)};
   }
 };
 

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <future>
+#include <numeric>
 
+#include "umiak/core/thread_limit.h"
 #include "umiak/tables/files/file_writer.h"
 
 namespace umiak::tables {
@@ -19,7 +21,7 @@ const std::vector<Field> kEntry{{"id"}, {"sightings"}, {"seen"}};
 constexpr int64_t kBlocksAhead = 8;
 
 void write_part(FileWriter& file, EmbeddingTable& table, Part part, const StateNames& state,
-                const TableMark* since) {
+                const TableFilter& filter) {
   std::vector<Field> fields = kEntry;
   std::vector<std::string> names;
   if (part == Part::Rows) {
@@ -34,7 +36,7 @@ void write_part(FileWriter& file, EmbeddingTable& table, Part part, const StateN
   const int64_t step = std::max<int64_t>(kPieceBytes / Section{{}, fields}.record_size(), 1);
   file.begin(part == Part::Rows ? "rows" : "candidates", fields, kPieceBytes);
   for (int64_t first = 0, end = table.extent(part); first < end; first += step) {
-    const TableBlock block = table.read(part, first, std::min(step, end - first), names, since);
+    const TableBlock block = table.read(part, first, std::min(step, end - first), names, filter);
     if (block.ids.size() == 0) continue;
     std::vector<Array> columns{block.ids, block.sightings, block.seen};
     if (part == Part::Rows) columns.push_back(block.rows);
@@ -70,6 +72,10 @@ class Reader {
       const StateColumn column = table_.state_columns().at(state_.at(field.name));
       require_fit(field, field.name + " is", column.dtype, column.width);
     }
+    if (const Version& version = file_.description().version; version.base.empty()) {
+      const int64_t sharers = shard_.count / std::gcd(shard_.count, version.shards);
+      table_.expect(rows.count / sharers);
+    }
     for (const Located* section : {&rows, &candidates})
       each_block(*section, [&](const TableBlock& block) { table_.insert(block); });
   }
@@ -83,9 +89,10 @@ class Reader {
                         "]");
   }
 
-  /// Another thread reads and checks the next blocks meanwhile.
+  /// Another thread reads and checks the next blocks meanwhile. A block is too small for more.
   template <class Take>
   void each_block(const Located& section, const Take& take) const {
+    const ThreadLimit limit(1);
     const int64_t end = section.block_count();
     const auto read_from = [&](int64_t first) {
       std::vector<TableBlock> blocks;
@@ -145,17 +152,17 @@ class Reader {
 }  // namespace
 
 void write_checkpoint(int descriptor, EmbeddingTable& table, const StateNames& state,
-                      const Version& version, int64_t shard, const TableMark* since) {
+                      const Version& version, int64_t shard, const TableFilter& filter) {
   const int64_t generation = table.generation();
   FileWriter file(descriptor, version, shard, table.settings().dtype);
   file.begin("erased", {kEntry[0]}, kPieceBytes);
-  if (since != nullptr) {
-    const std::optional<Array> erased = table.erased_since(*since);
+  if (filter.since != nullptr) {
+    const std::optional<Array> erased = table.erased_since(*filter.since);
     kSave.value(erased.has_value(), "the table was replaced meanwhile");
     file.append(std::array{erased.value_or(Array())});
   }
-  write_part(file, table, Part::Rows, state, since);
-  write_part(file, table, Part::Candidates, state, since);
+  write_part(file, table, Part::Rows, state, filter);
+  write_part(file, table, Part::Candidates, state, filter);
   kSave.value(table.generation() == generation, "another thread changed the table meanwhile");
   file.finish();
 }

@@ -34,6 +34,11 @@ class HostRoster final : public Roster {
 
   int64_t height() const override { return height_; }
   int64_t size() override { return height_ - 1 - std::ssize(spare_); }
+  void expect(int64_t count) override {
+    index_.reserve(count);
+    memory_.populate(height_, height_ + count);
+    reserve(height_);
+  }
   Array records() override { return memory_.first(height_); }
 
   Array find(const Array& ids, std::optional<uint32_t> now) override {
@@ -53,8 +58,9 @@ class HostRoster final : public Roster {
   Array unknown(const IdRows& found, const Notice& notice) override {
     std::vector<int64_t> positions;
     const auto* rows = found.rows.data<int64_t>();
-    for (int64_t i = 0, count = found.rows.size(); i < count; ++i) {
-      if (rows[i] == 0 && notice(found.ids.data<int64_t>()[i])) positions.push_back(i);
+    const auto* end = rows + found.rows.size();
+    for (const auto* row = rows; (row = std::find(row, end, 0)) != end; ++row) {
+      if (notice(found.ids.data<int64_t>()[row - rows])) positions.push_back(row - rows);
     }
     return host_vector(positions);
   }
