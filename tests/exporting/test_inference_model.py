@@ -38,6 +38,14 @@ def test_a_training_program_is_saved_as_it_runs_for_testing(prefix):
     np.testing.assert_allclose(run_saved(prefix, inner[::-1], X * 0), expected[::-1], 1e-5, 1e-6)
 
 
+def test_a_loss_that_is_not_fetched_needs_no_label(prefix):
+    x, label = static.data("x", [None, 3]), static.data("label", [None, 3])
+    y = umiak.nn.functional.sigmoid(x)
+    umiak.nn.functional.log_loss(y, label)
+    static.save_inference_model(prefix, x, y, started())
+    np.testing.assert_allclose(run_saved(prefix, X), 1 / (1 + np.exp(-X)), 1e-5)
+
+
 def test_a_size_that_a_loop_changes_is_not_written_as_a_constant(prefix):
     x = static.data("x", [2, 3])
 

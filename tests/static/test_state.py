@@ -63,3 +63,20 @@ def test_an_input_spec_describes_a_batch():
     assert (spec.shape, spec.dtype) == ((-1, 2), umiak.int64)
     with pytest.raises(ValueError, match="a size must be None or a count"):
         static.InputSpec([-2])
+
+
+@pytest.mark.cpu_only
+def test_an_exported_auc_goes_on_counting(tmp_path, rng):
+    x, y = static.data("x", [None, 2]), static.data("y", [None, 1], "int64")
+    areas = list(static.auc(x, y, num_thresholds=8, slide_steps=2)[:2])
+    batches = [(rng.random((n, 2), "float32"), rng.integers(-1, 2, (n, 1))) for n in range(20, 25)]
+    executor = started()
+    executor.run(feed=dict(zip("xy", batches[0], strict=True)))
+    static.save_inference_model(tmp_path / "model", [x, y], areas, executor)
+    predictor = umiak.inference.create_predictor(umiak.inference.Config(tmp_path / "model"))
+    for scores, labels in batches[1:]:
+        expected = executor.run(feed={"x": scores, "y": labels}, fetch_list=areas)
+        got = predictor.run([umiak.Tensor(scores), umiak.Tensor(labels)])
+        np.testing.assert_allclose([area.numpy() for area in got], expected)
+    with pytest.raises(ValueError, match="bincount"):
+        predictor.run([umiak.Tensor(scores + 1), umiak.Tensor(labels)])

@@ -44,7 +44,8 @@ void append_callback(const ProgramHandle& program, const std::string& type, nb::
   program->append({type,
                    calling(check, function),
                    {{"X", program->resolve(check, inputs)}},
-                   {{"Out", program->resolve(check, outputs)}}});
+                   {{"Out", program->resolve(check, outputs)}},
+                   {{"calls_python", Scalar(true)}}});
 }
 
 const Family kCallback([](Api& api) {

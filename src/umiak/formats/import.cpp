@@ -1,6 +1,7 @@
 #include <set>
 
 #include "umiak/formats/model.h"
+#include "umiak/graph/operator_context.h"
 #include "umiak/ops/sparse/served_lookup.h"
 #include "umiak/schema/schema.h"
 
@@ -9,7 +10,12 @@ namespace {
 
 bool is_built_in(const std::string& type) {
   static const Names types = "feed fetch while conditional_block conditional_block_infer recurrent";
-  return types.contains(type) || type == kTableLookup;
+  return types.contains(type) || type == kTableLookup || type == kInheritLod;
+}
+
+/// The type of the operator that does the work.
+std::string unwrapped(const std::string& type) {
+  return type.starts_with(kRaggedOperator) ? type.substr(type.find(':') + 1) : type;
 }
 
 /// Whether an attribute asks for nothing: it is false or empty.
@@ -222,7 +228,7 @@ class Importer {
   /// Paddle's operators take a list of tensors in the slots for a tensor. Here those are others.
   std::string type_for(const OperatorDescription& op) {
     static const Names polymorphic = "assign select_input slice";
-    if (!polymorphic.contains(op.type)) return op.type;
+    if (!polymorphic.contains(op.type)) return unwrapped(op.type);
     const VariableIds given = resolve(op.inputs, op.type == "slice" ? "Input" : "X");
     return !given.empty() && program_->variable(given[0]).is_list() ? op.type + "_array" : op.type;
   }
@@ -261,7 +267,7 @@ class Importer {
   }
 
   void add_table_lookup(const OperatorDescription& op) {
-    const VariableIds ids = resolve(op.inputs, "Ids");
+    const VariableIds ids = resolve(op.inputs, "X");
     const VariableIds rows = resolve(op.outputs, "Out");
     const auto found = op.attributes.find("table");
     const auto* number =
@@ -275,6 +281,21 @@ class Importer {
       return Tensors{served_lookup(table, inputs[0])};
     };
     program_->append({"served_lookup", lookup, {{"X", ids}}, {{"Out", rows}}, {}, false});
+  }
+
+  void add_inherit_lod(const OperatorDescription& op) {
+    const VariableIds given = resolve(op.inputs, "X");
+    const VariableIds out = resolve(op.outputs, "Out");
+    check_.value(!given.empty() && out.size() == 1, "it has a damaged ", op.type);
+    const Operation::Call inherit = [](TensorList inputs) {
+      const Tensor x = distinct(inputs[0]);
+      const auto source = std::ranges::find_if(inputs, [&](const Tensor& other) {
+        return other.lod() && other.rank() > 0 && x.rank() > 0 && other.shape(0) == x.shape(0);
+      });
+      if (source != inputs.end()) x.set_lod(source->lod());
+      return Tensors{x};
+    };
+    program_->append({"inherit_lod", inherit, {{"X", given}}, {{"Out", out}}});
   }
 
   /// Before Paddle 3, a block writes to the variables outside it, and there are none.
@@ -302,6 +323,8 @@ class Importer {
       add_scan(op);
     } else if (op.type == kTableLookup) {
       add_table_lookup(op);
+    } else if (op.type == kInheritLod) {
+      add_inherit_lod(op);
     } else if (!is_built_in(op.type)) {
       add_named(op);
     }
@@ -331,7 +354,7 @@ std::vector<std::string> lacking_operators(const ProgramDescription& description
   std::set<std::string> lacking;
   for (const BlockDescription& block : description) {
     for (const OperatorDescription& op : block.operators) {
-      if (!is_built_in(op.type) && !has_operator(op.type)) lacking.insert(op.type);
+      if (!is_built_in(op.type) && !has_operator(unwrapped(op.type))) lacking.insert(op.type);
     }
   }
   return {lacking.begin(), lacking.end()};

@@ -12,9 +12,21 @@ class ServedTable;
 using ServedTables = std::vector<std::shared_ptr<const ServedTable>>;
 }  // namespace tables
 
-/// The one operator of umiak's own that a model may have. It takes Ids to Out, by the table whose
-/// position among the model's is its attribute `table`.
+// The ops of umiak's own that a model may have.
+
+/// It takes ids to their rows, by the table whose position among the model's is its attribute
+/// `table`.
 inline constexpr std::string_view kTableLookup = "umiak_table_lookup";
+
+/// A named operator on ragged batches, which PIR lacks. The attribute "@type" has its type, and
+/// "@inputs" and "@outputs" the slot of each operand and result, with spaces between. In a
+/// description, its type follows this name and a colon, so that no release's flags reach it.
+inline constexpr std::string_view kRaggedOperator = "umiak_ragged_operator";
+
+/// It gives its first operand the LoD of the first that has one, and as many rows.
+inline constexpr std::string_view kInheritLod = "umiak_inherit_lod";
+
+inline bool is_own_operator(std::string_view type) { return type.starts_with("umiak_"); }
 
 struct Model {
   std::shared_ptr<Program> program;

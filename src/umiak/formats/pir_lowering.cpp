@@ -1,6 +1,7 @@
 // From Paddle 3's ops on values to operators on variables.
 
 #include <set>
+#include <sstream>
 
 #include "umiak/formats/model.h"
 #include "umiak/formats/pir_program.h"
@@ -301,6 +302,30 @@ class Lowering {
     append(std::move(kept));
   }
 
+  void add_ragged(const Op& op) {
+    OperatorDescription out{.attributes = op.attributes};
+    const auto take_text = [&](const char* name) {
+      const auto* text = find_attribute<std::string>(op, name);
+      require(op, text != nullptr);
+      out.attributes.erase(name);
+      return *text;
+    };
+    const auto fill = [&](Slots<std::string>& slots, const char* listed, const NameList& names) {
+      std::istringstream words(take_text(listed));
+      for (const std::string& name : names) {
+        std::string slot;
+        require(op, static_cast<bool>(words >> slot));
+        slots[slot].push_back(name);
+      }
+    };
+    out.type = std::string(kRaggedOperator) + ':' + take_text("@type");
+    fill(out.inputs, "@inputs", operands_of(op));
+    NameList results;
+    for (const Value& result : op.results) results.push_back(only(op, define(result)));
+    fill(out.outputs, "@outputs", results);
+    append(std::move(out));
+  }
+
   /// A number or a list of them is an attribute if it is constant.
   static void take_operand(const Parameter& parameter, const Binding& given,
                            OperatorDescription& out) {
@@ -375,12 +400,14 @@ class Lowering {
     if (op.name == "pd_op.if") return add_branch(op);
     if (op.name == "pd_op.while") return add_loop(op);
     if (op.name == "pd_op.pylayer") return add_py_layer(op);
-    if (op.name == "custom_op." + std::string(kTableLookup)) {
-      return append({std::string(kTableLookup),
-                     {{"Ids", operands_of(op)}},
+    for (const std::string_view own : {kTableLookup, kInheritLod}) {
+      if (op.name != "custom_op." + std::string(own)) continue;
+      return append({std::string(own),
+                     {{"X", operands_of(op)}},
                      {{"Out", define(only(op, op.results))}},
                      op.attributes});
     }
+    if (op.name == "custom_op." + std::string(kRaggedOperator)) return add_ragged(op);
     if (op.name == "builtin.combine") return bind_shared(only(op, op.results), operands_of(op));
     if (op.name == "builtin.split" || op.name == "builtin.slice") {
       const NameList& parts = read(only(op, op.operands)).names;

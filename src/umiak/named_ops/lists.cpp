@@ -134,7 +134,7 @@ Tensor from_steps(Op op) {
 
 Tensor reorder(Op op) {
   const Tensor x = op.dense("X");
-  if (op.is_rehearsal()) return x;
+  if (op.is_rehearsal()) return stand_in(x.spec(), lod_level(x));
   const Positions lengths = ranked_lengths(op);
   op.check.value(entry_count(x) == std::ssize(lengths), "got ", entry_count(x), " entries for ",
                  lengths.size(), " sequences");

@@ -101,12 +101,15 @@ Tensors match_chunks(Op op) {
     }
   }
   const int64_t correct = std::ssize(right);
-  return {number(share(correct, guessed)),
-          number(share(correct, labelled)),
-          number(share(2 * correct, guessed + labelled)),
-          count(guessed),
-          count(labelled),
-          count(correct)};
+  Tensors results{number(share(correct, guessed)),
+                  number(share(correct, labelled)),
+                  number(share(2 * correct, guessed + labelled)),
+                  count(guessed),
+                  count(labelled),
+                  count(correct)};
+  // An export must not take these for the results.
+  for (Tensor& result : results) result = op.is_rehearsal() ? stand_in(result.spec()) : result;
+  return results;
 }
 
 }  // namespace

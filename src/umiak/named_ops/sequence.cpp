@@ -32,7 +32,8 @@ Tensor pool(Op op) {
 
 template <Tensor (*Function)(const Tensor&)>
 Tensor keeping_shape(Op op) {
-  return op.is_rehearsal() ? op.dense("X") : Function(op.dense("X"));
+  const Tensor x = op.dense("X");
+  return op.is_rehearsal() ? stand_in(x.spec(), lod_level(x)) : Function(x);
 }
 
 Tensor convolve(Op op) {
@@ -87,7 +88,7 @@ Tensor join(Op op) { return sequence_concat(op.inputs("X")); }
 /// Adds each sequence's updates to its own row of X, at the columns that its ids name.
 Tensor add_to_rows(Op op) {
   const Tensor x = op.dense("X");
-  if (op.is_rehearsal()) return x;
+  if (op.is_rehearsal()) return stand_in(x.spec(), lod_level(x));
   const Tensor ids = op.dense("Ids");
   const Tensor rows = integer_vector(owners_of(sequences_of(op.check, ids)));
   return scatter_at({.op = "sequence_scatter", .wraps = false}, x, Tensors{rows, flatten(ids)},

@@ -227,7 +227,7 @@ void write_on_integers(Editor& editor, Op op) {
 }  // namespace
 
 void write_operator(Editor& editor, OperatorDescription op) {
-  if (op.type == "feed" || op.type == "fetch" || op.type == kTableLookup)
+  if (op.type == "feed" || op.type == "fetch" || is_own_operator(op.type))
     return editor.append(std::move(op));
   if (const std::optional<std::string> result = compose(editor, op))
     return editor.copy(*result, result_of(op));

@@ -63,7 +63,15 @@ Tensors Builder::record(DeferredCall call, TensorList inputs, std::span<const Sp
   Call lowered{call.type, attributes, symbols, outputs};
   for (size_t i = operands; const auto& [name, position] : call.computed)
     lowered.computed.push_back({name, position, inputs[i++]});
-  return lower(lowered);
+  const size_t first = open_->ops.size();
+  Tensors results = lower(lowered);
+  for (Op& op : std::span(open_->ops).subspan(first)) {
+    if (op.name != "assert") continue;
+    for (const Tensor& result : results) {
+      if (result.defined() && result.is_symbol()) op.guarded.push_back(id_of(result));
+    }
+  }
+  return results;
 }
 
 Tensor Builder::symbol_for(const Tensor& x) {

@@ -84,7 +84,8 @@ std::string qualified(const std::string& name) {
   if (name == "combine") return "0.combine";
   if (name == "unpack") return "0.split";
   // The dialect of custom ops.
-  if (name == "table_lookup") return "3.umiak_table_lookup";
+  if (name == "table_lookup" || name == "ragged_operator" || name == "inherit_lod")
+    return "3.umiak_" + name;
   return (name == "yield" ? "2." : "1.") + name;
 }
 

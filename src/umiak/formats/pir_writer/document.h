@@ -46,6 +46,8 @@ struct Op {
   Settings settings;
   std::vector<Value> results;
   std::vector<Region> regions;
+  /// If it is an assertion that checks an op's inputs: that op's results, without which it goes.
+  std::vector<ValueId> guarded;
 };
 
 /// Leaves out what no fetch and no assertion depends on: ops, but for the program's inputs, and

@@ -6,6 +6,7 @@
 #include "umiak/ops/creation/creation.h"
 #include "umiak/ops/elementwise/elementwise.h"
 #include "umiak/ops/indexing/gather.h"
+#include "umiak/ops/nn/auc.h"
 #include "umiak/ops/nn/softmax.h"
 #include "umiak/ops/reduction/reduction.h"
 #include "umiak/ops/shape/shape.h"
@@ -124,6 +125,10 @@ Tensor write_warpctc(const Call& call) {
   return cast(results[0], call.out().dtype);
 }
 
+Tensors write_auc(const Call& call) {
+  return auc_by_parts(call.inputs, call.integer("buckets"), call.integer("window"));
+}
+
 }  // namespace
 
 Rules loss_rules() {
@@ -131,6 +136,7 @@ Rules loss_rules() {
       {"cross_entropy", write_cross_entropy},
       {"nll_loss", write_nll_loss},
       {"warpctc", write_warpctc},
+      {"auc", write_auc},
       {"batch_mean", write_batch_mean},
       {"matched_label", write_matched_label},
       {"sigmoid_cross_entropy_with_logits",

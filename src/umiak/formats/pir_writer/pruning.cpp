@@ -10,7 +10,7 @@ namespace umiak::pir_writer {
 namespace {
 
 bool has_effect(const Op& op) {
-  return op.name == "data" || op.name == "fetch" || op.name == "assert";
+  return op.name == "data" || op.name == "fetch" || (op.name == "assert" && op.guarded.empty());
 }
 
 /// A loop's operands and those of its yield begin with its condition.
@@ -45,6 +45,7 @@ class Liveness {
 
   bool stays(const Op& op) const {
     return std::ranges::any_of(op.results, [&](const Value& value) { return is_used(value); }) ||
+           std::ranges::any_of(op.guarded, [&](ValueId id) { return used_.contains(id); }) ||
            has_effect(op) || writes_used_array(op) ||
            (op.name == "assign_out_" && used_.contains(op.operands[1]));
   }

@@ -4,6 +4,7 @@
 
 #include "umiak/formats/pir_writer/by_schema.h"
 #include "umiak/formats/pir_writer/padding.h"
+#include "umiak/formats/pir_writer/ragged.h"
 #include "umiak/formats/pir_writer/sizes.h"
 #include "umiak/formats/pir_writer/tensor_arrays.h"
 #include "umiak/graph/dataflow.h"
@@ -48,6 +49,7 @@ class Writer {
       check_.value(fed_.insert(id).second, "the input '", name, "' is listed twice");
       values_[id] =
           builder_.feed(name, program_.variable(id).spec, program_.variable(id).stop_gradient);
+      if (program_.variable(id).lod_level > 0) ragged_.add_source(values_[id]);
     }
     for (VariableId id = 0; id < values_.size(); ++id) {
       const Variable& variable = program_.variable(id);
@@ -150,7 +152,9 @@ class Writer {
                              ? "it has no dense value in the scope; has the startup program run?"
                          : variable.source == Variable::Source::Feed ? "it is not among the inputs"
                                                                      : "only training computes it";
-    return builder_.refuse(reason, {}, {&variable.spec, 1})[0];
+    const Tensor refusal = builder_.refuse(reason, {}, {&variable.spec, 1})[0];
+    if (variable.lod_level > 0) ragged_.add_source(refusal);
+    return refusal;
   }
 
   Tensors get(const VariableIds& ids) {
@@ -208,8 +212,10 @@ class Writer {
       for (size_t i = 0; i < ids.size(); ++i) {
         // What computed a variable that is now fed has no say, but a write to it has.
         if (fed_.contains(ids[i]) &&
-            std::ranges::count(reads_of(program_, *operation), ids[i]) == 0)
+            std::ranges::count(reads_of(program_, *operation), ids[i]) == 0) {
+          if (ragged_.may_be_ragged(results[i])) ragged_.add_source(values_[ids[i]]);
           continue;
+        }
         const Variable& variable = program_.variable(ids[i]);
         const bool stops = variable.stop_gradient_set && variable.stop_gradient;
         values_[ids[i]] = stops ? results[i].detach() : results[i];
@@ -257,11 +263,12 @@ class Writer {
     try {
       const auto* call = std::get_if<Operation::Call>(&operation.action);
       if (operation.type == "select_input") return write_choice(inputs);
-      if (std::holds_alternative<Operation::Named>(operation.action))
-        return write_named(operation, inputs);
-      require(call != nullptr && !operation.attributes.contains("calls_python"),
+      const bool is_named = std::holds_alternative<Operation::Named>(operation.action);
+      require(is_named || (call != nullptr && !operation.attributes.contains("calls_python")),
               "umiak has no PIR form for it");
-      return (*call)(inputs);
+      const Tensors results = is_named ? write_named(operation, inputs) : (*call)(inputs);
+      ragged_.pass(inputs, results);
+      return results;
     } catch (const Error& error) {
       return builder_.refuse(error.what(), inputs, specs);
     }
@@ -275,10 +282,13 @@ class Writer {
   }
 
   Tensors write_named(const Operation& operation, TensorList all) {
+    // Only fluid's operators declare the LoD of their results.
+    bool is_ragged =
+        std::ranges::any_of(all, [&](const Tensor& x) { return ragged_.may_be_ragged(x); });
     const auto checked = [&](VariableId id) -> const Variable& {
       const Variable& variable = program_.variable(id);
-      require(variable.kind == Cell::Kind::Dense && variable.lod_level == 0,
-              "PIR has no LoD, SelectedRows or fluid's lists");
+      require(variable.kind == Cell::Kind::Dense, "PIR has no SelectedRows or fluid's lists");
+      is_ragged = is_ragged || variable.lod_level > 0;
       return variable;
     };
     Slots<Tensor> inputs;
@@ -289,7 +299,8 @@ class Writer {
     for (const auto& [slot, ids] : operation.outputs) {
       for (const VariableId id : ids) outputs[slot].push_back(checked(id).spec);
     }
-    return write_operator(operation, inputs, outputs);
+    return is_ragged ? ragged_.write(operation, inputs, outputs)
+                     : write_operator(operation, inputs, outputs);
   }
 
   /// A block's results, and then the new values of the outer variables `written`, which keep their
@@ -391,6 +402,7 @@ class Writer {
   const Scope& scope_;
   const NamedTensors& names_;
   Builder builder_;
+  RaggedWriter ragged_;
   Tensors values_;
   std::set<VariableId> fed_;
   /// The parameter for each constant: by its entry in `names_`, or else by its variable.

@@ -7,7 +7,6 @@
 #include "umiak/ops/reduction/bincount.h"
 #include "umiak/ops/reduction/reduction.h"
 #include "umiak/ops/reduction/sorting.h"
-#include "umiak/ops/shape/copy.h"
 #include "umiak/ops/shape/shape.h"
 
 namespace umiak {
@@ -20,6 +19,9 @@ Tensor area_of(const Tensor& positive_counts, const Tensor& negative_counts) {
   const Tensor ordered = sum(positives * (cumsum(negatives) - negatives / 2));
   return ordered / maximum(sum(positives) * sum(negatives), 1);
 }
+
+Tensor scores_in(const Tensor& predictions) { return getitem(predictions, {Slice{}, int64_t{-1}}); }
+Tensor is_score(const Tensor& x) { return equal(clip(x, 0, 1), x); }
 
 struct UpdateAuc {
   static constexpr std::string_view name = "auc";
@@ -45,41 +47,46 @@ struct UpdateAuc {
     return {{{}, DType::Float64}, positives.spec(), negatives.spec()};
   }
 
-  /// Adds a batch's counts, and returns the part of `counts` that holds the totals.
-  Tensor add_batch(const Tensor& counts, const Tensor& batch) const {
-    const Tensor flat = reshape(counts, {-1});
-    const auto row = [&](int64_t which) { return narrow(flat, 0, which * buckets, buckets); };
-    assign(row(window), row(window) + batch);
-    if (window > 0) {
-      const Tensor steps = narrow(flat, 0, flat.size() - 1, 1);
-      const Tensor oldest = row(remainder(steps, window).item().integer());
-      assign(row(window), row(window) - oldest);
-      assign(oldest, batch);
-      assign(steps, steps + 1);
-    }
-    return row(window);
-  }
-
   Tensors expand(const Tensor& predictions, const Tensor& labels, const Tensor& positives,
                  const Tensor& negatives) const {
     const NoGrad untracked;
-    const Tensor scores = getitem(predictions, {Slice{}, int64_t{-1}});
-    Check{name}.value(all(equal(clip(scores, 0, 1), scores)).item().integer() != 0,
+    Check{name}.value(all(is_score(scores_in(predictions))).item().integer() != 0,
                       "needs predictions in [0, 1]");
-    const Tensor bucket =
-        cast(cast(scores, compute_dtype(scores.dtype())) * (buckets - 1), DType::Int64);
-    const auto count = [&](const Tensor& chosen) {
-      return bincount(getitem(bucket, {reshape(chosen, {-1})}), {}, buckets);
-    };
-    const Tensor ups = clone(positives);
-    const Tensor downs = clone(negatives);
-    return {area_of(add_batch(ups, count(greater_than(labels, 0))),
-                    add_batch(downs, count(equal(labels, 0)))),
-            ups, downs};
+    return auc_by_parts(Tensors{predictions, labels, positives, negatives}, buckets, window);
   }
 };
 
+/// Returns the counts after a batch with those, and the totals among them.
+std::pair<Tensor, Tensor> with_batch(const Tensor& counts, const Tensor& batch, int64_t window) {
+  if (window == 0) {
+    const Tensor totals = reshape(counts, {-1}) + batch;
+    return {reshape(totals, counts.shape()), totals};
+  }
+  const Tensor flat = reshape(counts, {-1});
+  const Tensor steps = narrow(flat, 0, flat.size() - 1, 1);
+  const Tensor is_oldest = equal(arange(0, window, 1, DType::Int64), remainder(steps, window));
+  const Tensor rows = where(unsqueeze(is_oldest, {1}), batch,
+                            reshape(narrow(flat, 0, 0, window * batch.size()), {window, -1}));
+  const Tensor totals = sum(rows, {0});
+  return {reshape(concat(Tensors{reshape(rows, {-1}), totals, steps + 1}, 0), counts.shape()),
+          totals};
+}
+
 }  // namespace
+
+Tensors auc_by_parts(TensorList inputs, int64_t buckets, int64_t window) {
+  const NoGrad untracked;
+  const Tensor scores = cast(scores_in(inputs[0]), compute_dtype(inputs[0].dtype()));
+  const Tensor labels = reshape(inputs[1], {-1});
+  const Tensor bucket = cast(where(is_score(scores), scores * (buckets - 1), -1), DType::Int64);
+  const auto add = [&](const Tensor& counts, const Tensor& chosen) {
+    const Tensor batch = bincount(where(chosen, bucket, buckets), {}, buckets + 1);
+    return with_batch(counts, narrow(reshape(batch, {buckets + 1}), 0, 0, buckets), window);
+  };
+  const auto [ups, positives] = add(inputs[2], greater_than(labels, 0));
+  const auto [downs, negatives] = add(inputs[3], equal(labels, 0));
+  return {area_of(positives, negatives), ups, downs};
+}
 
 Auc update_auc(const Tensor& predictions, const Tensor& labels, const Tensor& positives,
                const Tensor& negatives, int64_t buckets, int64_t window) {

@@ -19,4 +19,8 @@ struct Auc {
 Auc update_auc(const Tensor& predictions, const Tensor& labels, const Tensor& positives,
                const Tensor& negatives, int64_t buckets, int64_t window);
 
+/// The same as other ops, of those four inputs, for an export. A score outside [0, 1] makes
+/// `bincount` throw.
+Tensors auc_by_parts(TensorList inputs, int64_t buckets, int64_t window);
+
 }  // namespace umiak
