@@ -24,9 +24,11 @@ def test_the_examples_train_and_predict(tmp_path):
 
     assert float(output_of(build / "train").split()[-1]) > 0.95
 
-    layer = umiak.nn.Sequential(umiak.nn.Linear(3, 4), umiak.nn.Tanh())
-    umiak.jit.save(layer, str(tmp_path / "model"), [umiak.static.InputSpec([None, 3])])
-    label, numbers = output_of(build / "predict", tmp_path / "model", "2").split(":")
-    assert label.endswith("[2, 4]")
-    expected = layer(umiak.ones([2, 3])).numpy().ravel()
-    np.testing.assert_allclose(np.array(numbers.split(), float), expected, atol=1e-5)
+    table, ones = umiak.nn.HashEmbedding(3, init_range=1), umiak.ones([2, 3])
+    for first, x in ([], ones), ([table], ones[:, 0].astype("int64")):
+        layer = umiak.nn.Sequential(*first, umiak.nn.Linear(3, 4), umiak.nn.Tanh())
+        expected, spec = layer(x).numpy().ravel(), [None, *x.shape[1:]]
+        umiak.jit.save(layer, str(tmp_path / "model"), [umiak.static.InputSpec(spec, x.dtype)])
+        label, numbers = output_of(build / "predict", tmp_path / "model", "2").split(":")
+        assert label.endswith("[2, 4]")
+        np.testing.assert_allclose(np.array(numbers.split(), float), expected, atol=1e-5)

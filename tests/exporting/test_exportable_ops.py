@@ -19,6 +19,7 @@ WITHOUT_FORM = {
     "one_hot": "Paddle's op needs the number of classes",
     "rnnt_loss": "umiak has no row for Paddle's op, which only training needs",
     "set_value": "it writes complex numbers, which only some of the rules take",
+    "table_bags": "it is for training, and a HashEmbedding exports its bags as lookups and sums",
 }
 
 

@@ -32,6 +32,7 @@ result     The result's dtype: a name, or a function of the tested dtype's name;
            reference's dtype, and an inexact one the precision under test (float32 for integers).
 order      The highest order of gradient to test: 2 by default, 0 for none.
 slack      Multiplies the tolerances, for an op that is ill-conditioned at its samples.
+in_paddle  False for an op of umiak's own, which is not compared with Paddle.
 """
 
 import importlib
@@ -147,6 +148,7 @@ class Row:
     result: str | Callable | tuple | None = None
     order: int = 2
     slack: float = 1
+    in_paddle: bool = True
 
     @property
     def op(self):

@@ -100,7 +100,7 @@ def observe_initial_weights(row, use):
 
 def jobs():
     """Yields each case's label, the path of what it tests, its notes and a function to run it."""
-    for row in all_rows():
+    for row in (row for row in all_rows() if row.in_paddle):
         dtypes = [dtype for dtype in COMPARED if dtype in row.dtypes]
         dtypes += ["complex64"] * ("complex64" in row.dtypes and row.op in COMPLEX_OPS)
         for dtype in dtypes or [max(row.dtypes, key=["int64", "complex64"].count)]:
