@@ -19,6 +19,7 @@ REQUIREMENTS = {
         *("paddlepaddle==3.3.1", "setuptools"),
         *("paddle2onnx==1.3.1", "onnxruntime==1.32.0", "openvino==2026.5.1"),
     ],
+    "fbgemm": ["fbgemm-gpu-cpu==1.9.0", "torch==2.14.0", "numpy==2.4.6"],
     "chart": ["matplotlib"],
     "peers": ["torch==2.16.0", "jax==0.10.2", "numpy==2.4.6"],
 }

@@ -2,9 +2,10 @@
 
 import argparse
 
+from benchmarks.tables.bags import bags
 from benchmarks.tables.mapped import mapped
 from benchmarks.tables.ranks import ranks
-from benchmarks.tables.steps import bags, growth
+from benchmarks.tables.steps import growth
 
 PARTS = {part.__name__: part for part in (growth, bags, mapped, ranks)}
 

@@ -1,4 +1,4 @@
-"""A step on a growing table against one on a fixed table, and pooled bags against rows."""
+"""A step on a growing table against one on a fixed table."""
 
 import math
 import time
@@ -11,7 +11,7 @@ import numpy as np
 
 import umiak
 from benchmarks.harness.memory import resident
-from benchmarks.harness.report import rounded_down, rounded_up, with_unit
+from benchmarks.harness.report import rounded_up, with_unit
 from benchmarks.steps.workloads import BATCH, BATCHES, FIELDS, uniform, zipf
 from umiak import nn, optimizer
 
@@ -89,21 +89,3 @@ def growth(size: int) -> None:
             f"  {draw.__name__} ids: {with_unit(hashed)}, and {with_unit(plain)} on a fixed table: "
             f"{rounded_up(hashed / plain)}x (aim: at most 1.3)"
         )
-
-
-def bags(size: int) -> None:
-    """26 features of 2,048 bags of 20 Zipf ids, by 64: sum, backward and Adagrad."""
-    height, count, length, width = size // 200, 2048, 20, 64
-    ids = zipf(np.random.default_rng(0), height, BATCHES, FIELDS, count, length)
-    ids += np.arange(FIELDS)[:, None, None] * height
-    table, fixed = nn.HashEmbedding(width), nn.Embedding(FIELDS * height, width, sparse=True)
-    seed = umiak.rand([FIELDS, count, width])
-    rules = [optimizer.Adagrad(0.01, parameters=x.parameters()) for x in (table, fixed)]
-    pooled, by_rows = medians(
-        stepper(lambda x: table(nn.Bags(x)), rules[0], tensors(raw(ids)), seed),
-        stepper(lambda x: fixed(x).sum(2), rules[1], tensors(ids), seed),
-    )
-    print(
-        f"Bags from {FIELDS} x {height:,} ids: {with_unit(pooled)}, and {with_unit(by_rows)} by "
-        f"the rows of a fixed table: {rounded_down(by_rows / pooled)}x as fast."
-    )
