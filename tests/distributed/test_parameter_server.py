@@ -177,15 +177,13 @@ def test_a_table_steps_only_the_rows_of_the_batch(alone):
     assert_close(model.values(1)[0], 0.75)
 
 
-def test_a_configured_rule_takes_each_ids_mean_gradient(alone):
-    strategy, prefix = fleet.DistributedStrategy(), "table_parameters.table.accessor"
-    config = {"embedx_sgd_param.name": "SparseNaiveSGDRule", "embedx_threshold": 10}
-    config["embedx_sgd_param.naive.learning_rate"] = 0.25
-    strategy.sparse_table_configs = {"table": {f"{prefix}.{k}": v for k, v in config.items()}}
-    with pytest.warns(UserWarning, match="trains without accessor.embedx_threshold$"):
-        model = Model().start(alone.distributed_optimizer(umiak.optimizer.SGD(0.0), strategy))
-    model.step([0, 1], [0, 1], [0, 2])
-    assert_close(model.values(1, 2), [0.75, 0.75, 1.0])
+def test_a_table_has_the_rate_and_the_decay_of_its_attributes(alone):
+    attr = umiak.ParamAttr("table", Constant(1), 2.0, umiak.regularizer.L2Decay(0.5))
+    rows = static.nn.sparse_embedding(static.data("ids", [1, 1], "int64"), [9, 1], param_attr=attr)
+    alone.distributed_optimizer(umiak.optimizer.SGD(0.25)).minimize(rows.sum())
+    static.Executor().run(static.default_startup_program())
+    got = [static.Executor().run(None, {"ids": np.array([[7]])}, [rows])[0] for _ in range(2)]
+    assert_close(np.ravel(got).tolist(), [1, 0.25])
 
 
 def test_lr_decay_steps_has_fleet_step_the_scheduler(alone):
@@ -216,7 +214,7 @@ def test_a_failed_save_leaves_the_last_one(alone, monkeypatch):
     model.step([1, 3])
     expected, files = model.values(1, 2, 3), sorted(os.listdir("model"))
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(umiak.nn.HashEmbedding, "save", lambda *_: 1 / 0)
+        patch.setattr(umiak._core, "write_table", lambda *_: 1 / 0)
         alone.save_persistables(None, "model")
     assert sorted(os.listdir("model")) == files
     alone.load_model("model", 0)
@@ -234,13 +232,44 @@ def test_an_export_takes_feeds_that_were_declared_again(alone):
     assert static.Executor().run(program, {"x": [[3]]}, fetches)[0] == 6
 
 
-def test_a_model_that_no_predictor_takes_is_saved_for_fleet(alone):
-    model = Model().start(alone.distributed_optimizer(umiak.optimizer.SGD(0.25)))
-    with pytest.warns(UserWarning, match="but none for a predictor.*LoD"):
-        alone.save_inference_model(None, "model", ["ids", "other"], model.out)
-    model.step([0, 7])
-    alone.load_inference_model("model", 0)
-    assert_close(model.values(7), [0.0, 1.0])
+def served(prefix, feed):
+    predictor = umiak.inference.create_predictor(umiak.inference.Config(prefix))
+    for name, value in feed.items():
+        handle = predictor.get_input_handle(name)
+        handle.copy_from_cpu(np.array(value))
+        handle.set_lod(value.lod() if hasattr(value, "lod") else [])
+    predictor.run()
+    return [predictor.get_output_handle(x).copy_to_cpu() for x in predictor.get_output_names()]
+
+
+@pytest.mark.parametrize("is_pir", [True, False])
+def test_ragged_batches_beside_a_table_are_served(alone, is_pir, request):
+    umiak.set_flags({"FLAGS_enable_pir_api": is_pir})
+    request.addfinalizer(lambda: umiak.set_flags({"FLAGS_enable_pir_api": True}))
+    model = Model()
+    mixed = static.nn.fc(model.scale * model.rows.tanh(), 3) + 1
+    scores = static.nn.sequence_softmax(static.nn.fc(mixed, 1)) * mixed
+    targets = [model.out, static.nn.sequence_pool(scores, "max", pad_value=0.5)]
+    test = static.default_main_program().clone(for_test=True)
+    model.start(alone.distributed_optimizer(umiak.optimizer.SGD(0.1))).step([3, 7, 7], [0, BIG])
+    alone.save_inference_model(None, "model", ["ids", "other"], targets)
+    feed = model.feed([[7, 3, BIG, 8], [3], [0, 7, 0]])
+    expected = model.executor.run(test, feed, [x.name for x in targets])
+    for got, wanted in zip(served("model/inference", feed), expected, strict=True):
+        assert_close(got, wanted)
+
+
+def test_an_undeclared_ragged_batch_is_not_exported_as_a_plain_one(alone):
+    x = static.data("x", [None, 1], "float32")
+    with pytest.raises(NotImplementedError, match="cannot write sequence_softmax"):
+        alone.save_inference_model(None, "model", ["x"], static.nn.sequence_softmax(x * 2))
+
+
+def test_what_no_predictor_could_run_is_refused(alone):
+    x = static.data("x", [1], "float32")
+    out = static.py_func(np.negative, x, static.create_global_var([1], 0, "float32"))
+    with pytest.raises(NotImplementedError, match="cannot write py_func"):
+        alone.save_inference_model(None, "model", ["x"], out)
 
 
 def test_metrics_of_one_worker():
@@ -281,6 +310,22 @@ def test_workers_may_have_unequal_batches_and_one_may_save(job, alone):
     with building():
         program, _, fetches = static.load_inference_model("model/inference", model.executor)
         assert_close(model.executor.run(program, feed, fetches)[0][:, 0].tolist(), expected)
+
+
+def on_ranks_count_filter():
+    fleet.init()
+    with building():
+        ids = [static.data(name, [1, 1], "int64") for name in "ab"]
+        attr, entry = umiak.ParamAttr("table", Constant(1)), dist.CountFilterEntry(2)
+        rows = [static.nn.sparse_embedding(x, [9, 1], entry=entry, param_attr=attr) for x in ids]
+        fleet.distributed_optimizer(umiak.optimizer.SGD(0.0)).minimize(sum(rows).sum())
+        static.Executor().run(static.default_startup_program())
+        feed = dict.fromkeys("ab", np.array([[fleet.worker_index()]]))
+        assert np.ravel(static.Executor().run(None, feed, rows)).tolist() == [0, 1]
+
+
+def test_a_later_call_gives_an_earlier_one_no_row_on_several_workers(job):
+    job(2, on_ranks_count_filter)
 
 
 def on_ranks_datasets():

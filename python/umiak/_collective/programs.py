@@ -10,6 +10,7 @@ from umiak._collective.collectives import copy_from_first
 from umiak._core import Tensor, ops
 from umiak._graph.mode import default_startup_program, program_guard
 from umiak._graph.program import Program
+from umiak._parameters.parameter import table_of
 
 
 def share_first_values(channel: Channel, program: Program, startup: Program | None) -> None:
@@ -26,7 +27,7 @@ def averaged(
 ) -> list[tuple[Tensor, Tensor]]:
     """Returns each parameter with a variable for the mean of its gradient over the ranks."""
     params, count = [param for param, _ in pairs], len(pairs)
-    if tables := [param.name for param in params if hasattr(param, "_table")]:
+    if tables := [param.name for param in params if table_of(param)]:
         raise NotImplementedError(
             f"minimize: cannot average the gradient of {tables[0]}, whose rows belong to other ids "
             "on each rank; use fleet's parameter-server mode, or eager mode"

@@ -67,6 +67,12 @@ def _as_attr(attr: AttrLike) -> ParamAttr:
     raise TypeError(f"create_parameter: attr must be a ParamAttr or one of its parts, got {attr!r}")
 
 
+def table_of(param: Tensor) -> Any:
+    """Returns the GrowingTable whose weight it is, or stands for in a program, or else None."""
+    reference = vars(param).get("_table")
+    return reference and reference()
+
+
 class Parameter(Tensor):
     """A tensor that layers own and optimizers train. It shares the memory of `data`."""
 

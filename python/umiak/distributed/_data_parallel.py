@@ -8,6 +8,7 @@ from typing import Any
 from umiak._collective.collectives import copy_from_first
 from umiak._collective.group import Group, resolve
 from umiak._core import Tensor
+from umiak._parameters.parameter import table_of
 from umiak.distributed._reducer import Reducer
 from umiak.nn._layer import Layer
 
@@ -40,10 +41,10 @@ class DataParallel(Layer):
         if (channel := self.group._channel) is None:
             return
         shared = [p for p in layers.parameters() if not getattr(p, "no_sync", False)]
-        self._unsharded = [param for param in shared if hasattr(param, "_table")]
+        self._unsharded = [param for param in shared if table_of(param)]
         for param in self._unsharded:
             _require_frozen(param)
-            entries = param._table().core.entries().numpy()
+            entries = table_of(param).core.entries().numpy()
             digest = hashlib.blake2b(entries.tobytes(), digest_size=8).hexdigest()
             channel.agree(f"DataParallel with a HashEmbedding of {len(entries)} ids, hash {digest}")
         buffers = [buffer for buffer in layers.buffers() if not getattr(buffer, "no_sync", False)]

@@ -11,6 +11,7 @@ from umiak._collective.collectives import store
 from umiak._collective.group import init_parallel_env
 from umiak._core import DataType, Tensor, ops
 from umiak._parameters.optimizer_state import State
+from umiak._parameters.parameter import table_of
 from umiak._runtime.grad_mode import no_grad
 from umiak.nn.clip import ClipGradByNorm
 from umiak.optimizer._optimizer import Decay, Group, Optimizer, Pairs, Parameters, Rate
@@ -76,7 +77,7 @@ class DGCMomentumOptimizer(Optimizer):
         super().__init__(learning_rate, parameter_list, regularization, grad_clip, name, **settings)
 
     def _adopt(self, param: Tensor) -> None:
-        if hasattr(param, "_spread_over") or hasattr(param, "_table"):
+        if hasattr(param, "_spread_over") or table_of(param):
             raise ValueError(
                 f"{type(self).__name__}: {param.name} is spread or grows; give it another optimizer"
             )

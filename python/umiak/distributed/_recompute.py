@@ -17,6 +17,7 @@ import numpy as np
 from umiak import _core
 from umiak._core import Tensor, ops
 from umiak._graph.mode import in_dynamic_mode
+from umiak._parameters.parameter import table_of
 from umiak._runtime.grad_mode import enable_grad
 from umiak._runtime.precision import present_precision, use_precision
 from umiak.autograd import PyLayer
@@ -160,7 +161,7 @@ class _Replay:
 
     def _keep(self, tensors: Iterable[Tensor | None]) -> None:
         for x in tensors:
-            if hasattr(x, "_table"):
+            if x is not None and table_of(x):
                 raise NotImplementedError(
                     "recompute: a HashEmbedding would count its ids twice; look them up outside"
                 )

@@ -133,6 +133,11 @@ class GrowingTable:
         self._lent = self._core.rows()
         _core.set_memory(self.weight, self._lent)
 
+    def follow(self, variable: Tensor) -> None:
+        """Has the weight train as the variable would that stands for it in a program."""
+        for name in "optimize_attr", "regularizer", "do_model_average":
+            setattr(self.weight, name, getattr(variable, name))
+
     def refresh(self) -> None:
         """Gives the weight the table's present height."""
         self._lent = self.core.rows()

@@ -84,6 +84,7 @@ class HashEmbedding(Layer):
         if in_program:
             # The variable only carries gradients. Through it, the program keeps the layer.
             self._table.layer = weakref.ref(self)
+            self._table.follow(self.weight)
             vars(self.weight).update(_table=weight._table, _layer=self)
         if self._channel is not None:
             self._channel.agree(f"HashEmbedding({self.extra_repr()})")

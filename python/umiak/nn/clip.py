@@ -8,6 +8,7 @@ from umiak._collective.differentiable import sum_over
 from umiak._collective.gradients import scaled
 from umiak._collective.sharding import groups_of, owners_of, split_over
 from umiak._core import Tensor, ops
+from umiak._parameters.parameter import table_of
 
 __all__ = ["ClipGradByGlobalNorm", "ClipGradByNorm", "ClipGradByValue"]
 
@@ -73,7 +74,7 @@ class ClipGradByNorm(_ClipNorm):
         return [_core.clip_by_norm(grad, self.clip_norm) for grad in grads]
 
     def _clip_over(self, groups: Any, pairs: list[tuple[Tensor, Tensor]]) -> list[Tensor]:
-        if any(hasattr(param, "_table") for param, _ in pairs):
+        if any(table_of(param) for param, _ in pairs):
             raise NotImplementedError("ClipGradByNorm: a sharded table needs ClipGradByGlobalNorm")
         return [self._clip_whole(param, grad) for param, grad in pairs]
 

@@ -7,6 +7,7 @@ from typing import Any
 from umiak import _core
 from umiak._core import Tensor
 from umiak._parameters.optimizer_state import State
+from umiak._parameters.parameter import table_of
 from umiak.nn.clip import ClipGradBase
 from umiak.optimizer._optimizer import Decay, Group, Optimizer, Parameters, Rate
 
@@ -70,7 +71,7 @@ class Adam(Optimizer):
 
     def _is_lazy(self, param: Tensor, group: Group) -> bool:
         return bool(group["lazy_mode"]) and (
-            hasattr(param, "_table") or not self._penalizes_every_row(param, group)
+            table_of(param) is not None or not self._penalizes_every_row(param, group)
         )
 
     def _rests_absent_rows(self, param: Tensor, group: Group, has_penalty: bool) -> bool:

@@ -6,9 +6,10 @@ from typing import Any
 
 from umiak._core import DataType, Tensor, linalg, ops
 from umiak._parameters.optimizer_state import MASTER, State, key_of
+from umiak._parameters.parameter import table_of
 from umiak.nn.clip import ClipGradBase
 from umiak.optimizer._composed import ComposedOptimizer, average_in, like, store
-from umiak.optimizer._optimizer import Decay, Group, Parameters, Rate, _table_of
+from umiak.optimizer._optimizer import Decay, Group, Parameters, Rate
 
 # Of float32. A power below it has underflowed, and gives only a lower bound on its exponent.
 _LEAST_NORMAL = 2.0**-126
@@ -146,7 +147,7 @@ class _Counting(_TwoBetas):
         """Returns the state under Paddle's keys and in its shapes, and the scheduler's state."""
         flat = super().state_dict()
         for param, state in self._states.items():
-            if not (state["step"]._is_symbol() or _table_of(param)):
+            if not (state["step"]._is_symbol() or table_of(param)):
                 for slot in set(self._SCALAR_SLOTS) - {"step"}:
                     spread = state[slot].reshape([]).expand(param.shape)
                     flat[key_of(param, slot, MASTER in state)] = spread

@@ -16,7 +16,7 @@ from umiak._graph.program import Program
 from umiak._parameters import optimizer_state
 from umiak._parameters.initializer import Assign, Constant, Initializer, Shape
 from umiak._parameters.optimizer_state import MASTER, SCHEDULE_KEY, State
-from umiak._parameters.parameter import HALVES, new_persistent
+from umiak._parameters.parameter import HALVES, new_persistent, table_of
 from umiak._runtime.grad_mode import no_grad
 from umiak.nn.clip import ClipGradBase
 from umiak.optimizer._subclassing import Subclassing
@@ -118,11 +118,11 @@ class Optimizer(Subclassing):
 
     def _adopt(self, param: Tensor) -> None:
         """Tells those whom it concerns that this optimizer, or this copy of one, trains `param`."""
-        if table := _table_of(param):
+        if table := table_of(param):
             table.optimizers.add(self)
 
     def __getstate__(self) -> dict[str, Any]:
-        tables = list(filter(None, map(_table_of, self._parameters())))
+        tables = list(filter(None, map(table_of, self._parameters())))
         for table in tables:
             table.state_of(self)
         restored = [(table, table.restored[self]) for table in tables if self in table.restored]
@@ -132,7 +132,7 @@ class Optimizer(Subclassing):
         vars(self).update(state)
         for param in self._parameters():
             self._adopt(param)
-            if table := _table_of(param):
+            if table := table_of(param):
                 table.arrivals.append(self)
         for table, saved in vars(self).pop("_restored", ()):
             table.restored[self] = saved
@@ -317,78 +317,77 @@ class Optimizer(Subclassing):
             pairs = clip(pairs, spread) if spread else clip(pairs)
         if self._of_others:
             pairs = [pair for pair in pairs if pair[0] not in self._of_others]
-        if self._has_own_step():
-            return self._apply_by_subclass(group, pairs, rate)
-        group_factor = group.get("learning_rate")
+        self._apply_clipped(group, pairs, rate)
+
+    def _apply_clipped(self, group: Group, pairs: Pairs, rate: Any) -> None:
+        tables = [(param, grad, table) for param, grad in pairs if (table := table_of(param))]
+        if tables and tables[0][1]._is_symbol():
+            for param, grad, _ in tables:
+                self._append_table_step(group, param, grad, rate)
+            pairs, tables = [pair for pair in pairs if not table_of(pair[0])], []
+        for *_, table in tables:
+            table.before_step(self)
+        if is_derived := self._has_own_step():
+            self._apply_by_subclass(group, pairs, rate)
+        else:
+            self._apply_by_rule(group, pairs, rate, bool(tables))
+        for param, grad, table in tables:
+            regularizer = getattr(param, "regularizer", None) or group["regularizer"]
+            has_penalty = regularizer is not None and any(regularizer._terms())
+            is_local = not is_derived and self._rests_absent_rows(param, group, has_penalty)
+            table.stepped(self, grad if is_local else None)
+
+    def _apply_by_rule(self, group: Group, pairs: Pairs, rate: Any, has_tables: bool) -> None:
+        group_factor, group_regularizer = group.get("learning_rate"), group["regularizer"]
         for param, grad in pairs:
             factor = group_factor
             if factor is None:
                 factor = getattr(param, "optimize_attr", _UNSCALED)["learning_rate"]
-            regularizer = getattr(param, "regularizer", None) or group["regularizer"]
             own_rate = rate if factor == 1 else rate * factor
-            shared = (
-                dict(zip(("l1", "l2"), regularizer._terms(), strict=True)) if regularizer else {}
-            )
-            if table := _table_of(param):
-                self._apply_to_table(table, grad, own_rate, group, shared)
-                continue
+            regularizer = getattr(param, "regularizer", None) or group_regularizer
             state = self._states.get(param)
             if state is None:
                 state = self._states[param] = self._new_state(param, group, {})
-            if MASTER in state:
-                shared["master"] = state[MASTER]
-            self._update(param, grad, own_rate, state, group, **shared)
+            if regularizer or MASTER in state or has_tables:
+                shared = _keywords(param, state, regularizer)
+                self._update(param, grad, own_rate, state, group, **shared)
+            else:
+                self._update(param, grad, own_rate, state, group)
 
-    def _apply_to_table(
-        self, table: Any, grad: Tensor, rate: Any, group: Group, shared: dict[str, Any]
-    ) -> None:
+    def _append_table_step(self, group: Group, param: Tensor, grad: Tensor, rate: Any) -> None:
         """A table's rows and state are no program's variables, so a run takes an eager step."""
-        if grad._is_symbol():
-            table.optimizers.add(self)
-            inputs = [grad, rate] if isinstance(rate, Tensor) else [grad]
-            step = partial(self._run_table_step, table, rate, group, shared)
-            _core.record_callback("table_step", Program._of(grad)._kept(step), inputs, 0)
-            return
-        state, weight = table.before_step(self), table.weight
-        extra = {"master": state[MASTER]} if MASTER in state else {}
-        if weight.dtype in HALVES:
-            extra["rounding_seed"] = table.seed ^ (table.steps << 16)
-        self._update(weight, grad, rate, state, group, **shared, **extra)
-        is_local = self._rests_absent_rows(weight, group, any(shared.values()))
-        table.stepped(self, grad if is_local else None)
+        if self._has_own_step():
+            raise NotImplementedError(
+                f"{type(self).__name__}: its own step cannot train a program's HashEmbedding"
+            )
+        table = table_of(param)
+        table.optimizers.add(self)
+        table.follow(param)
+        inputs = [grad, rate] if isinstance(rate, Tensor) else [grad]
+        step = partial(self._run_table_step, table, rate, group)
+        _core.record_callback("table_step", Program._of(grad)._kept(step), inputs, 0)
 
-    def _run_table_step(
-        self, table: Any, rate: Any, group: Group, shared: dict[str, Any], values: list[Tensor]
-    ) -> None:
+    def _run_table_step(self, table: Any, rate: Any, group: Group, values: list[Tensor]) -> None:
         grad, rate, *_ = *values, rate
         table.refresh()
         if grad.is_selected_rows():
             grad = _core.with_height(grad, len(table.weight))
         elif len(grad) == 1:  # The run did not reach a lookup, and this is its variable's shape.
             return
-        self._apply_to_table(table, grad, rate, group, shared)
+        self._apply_clipped(group, [(table.weight, grad)], rate)
 
     def _apply_by_subclass(self, group: Group, pairs: Pairs, rate: Any) -> None:
         block, self._stepping = default_main_program().global_block(), (group, rate)
         # Those that decay weights by hand keep a step's factors here.
         vars(self).get("_lr_to_coeff", {}).clear()
-        tables = list(filter(None, (_table_of(param) for param, _ in pairs)))
-        if tables and any(grad._is_symbol() for _, grad in pairs):
-            raise NotImplementedError(
-                f"{type(self).__name__}: its own step cannot train a program's HashEmbedding"
-            )
         with no_grad():
             self._start_states(group, [param for param, _ in pairs])
-            for table in tables:
-                table.before_step(self)
             pairs = self.append_regularization_ops(pairs, group["regularizer"])
             for param, grad in pairs:
                 if "learning_rate" in group:
                     vars(param)["optimize_attr"] = {"learning_rate": group["learning_rate"]}
                 self._append_optimize_op(block, (param, grad))
             self._finish_update(block, pairs)
-        for table in tables:
-            table.stepped(self, None)
 
     def _start_states(self, group: Group, params: Iterable[Tensor]) -> None:
         if new := [param for param in params if param not in self._states]:
@@ -396,9 +395,8 @@ class Optimizer(Subclassing):
             self._create_accumulators(default_main_program().global_block(), new)
 
     def _step_one(self, param: Tensor, grad: Tensor) -> None:
-        state = self._states[param]
-        master = {"master": state[MASTER]} if MASTER in state else {}
-        self._update(param, grad, self._rate_of(param), state, self._stepping[0], **master)
+        state, group = self._states[param], self._stepping[0]
+        self._update(param, grad, self._rate_of(param), state, group, **_keywords(param, state))
 
     def _group_of(self, param: Tensor) -> Group:
         return next(g for g in self._param_groups if any(_eager(p) is param for p in g["params"]))
@@ -480,7 +478,7 @@ class Optimizer(Subclassing):
         For a `HashEmbedding`, whose rows pass from id to id, they are copies.
         """
         states = {
-            p: table.saved_state(self) if (table := _table_of(p)) else self._states.get(p, {})
+            p: table.saved_state(self) if (table := table_of(p)) else self._states.get(p, {})
             for p in self._parameters()
         }
         return optimizer_state.flatten(states) | self._schedule_state()
@@ -504,7 +502,7 @@ class Optimizer(Subclassing):
             saved = self._own_share(saved)
         states = {
             p: table.fitted_state(self, state)
-            if (table := _table_of(p))
+            if (table := table_of(p))
             else self._new_state(p, groups[p], state)
             for p, state in saved.items()
         }
@@ -514,9 +512,9 @@ class Optimizer(Subclassing):
         if isinstance(self._learning_rate, LRScheduler) and SCHEDULE_KEY not in state_dict:
             raise ValueError(f"set_state_dict: the scheduler needs the key {SCHEDULE_KEY!r}")
         self._resume_schedule(state_dict)
-        self._states = {p: state for p, state in states.items() if not _table_of(p)}
+        self._states = {p: state for p, state in states.items() if not table_of(p)}
         for param in groups:
-            if table := _table_of(param):
+            if table := table_of(param):
                 table.set_state(self, states.get(param, {}))
                 table.restored[self] = saved.get(param, {})
 
@@ -558,15 +556,23 @@ class _Copy(Initializer):
         return self._param.astype(dtype)
 
 
-def _table_of(param: Tensor) -> Any:
-    """Returns the GrowingTable whose weight it is, or None."""
-    reference = vars(param).get("_table")
-    return reference and reference()
+def _keywords(
+    param: Tensor, state: State, regularizer: WeightDecayRegularizer | None = None
+) -> dict[str, Any]:
+    """Returns those that all of the kernels take, as far as the parameter needs them."""
+    shared: dict[str, Any] = {}
+    if regularizer is not None:
+        shared["l1"], shared["l2"] = regularizer._terms()
+    if MASTER in state:
+        shared["master"] = state[MASTER]
+    elif (table := table_of(param)) and param.dtype in HALVES:
+        shared["rounding_seed"] = table.seed ^ (table.steps << 16)
+    return shared
 
 
 def _eager(param: Tensor) -> Any:
     """Returns the parameter or, for a program's HashEmbedding, the weight that has its rows."""
-    return table.weight if (table := _table_of(param)) else param
+    return table.weight if (table := table_of(param)) else param
 
 
 def _with_gradients(parameters: Iterable[Tensor]) -> Pairs:

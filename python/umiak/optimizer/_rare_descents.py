@@ -6,10 +6,11 @@ from typing import Any
 from umiak._core import DataType, Tensor, ops
 from umiak._parameters.initializer import Shape
 from umiak._parameters.optimizer_state import State
+from umiak._parameters.parameter import table_of
 from umiak._runtime.arguments import require_count
 from umiak.nn.clip import ClipGradBase
 from umiak.optimizer._composed import ComposedOptimizer, average_in, like, store
-from umiak.optimizer._optimizer import Decay, Group, Parameters, Rate, _table_of
+from umiak.optimizer._optimizer import Decay, Group, Parameters, Rate
 from umiak.optimizer.lr import LRScheduler
 
 
@@ -73,7 +74,7 @@ class ASGD(ComposedOptimizer):
 
     def _check(self, group: Group) -> None:
         require_count("ASGD", "batch_num", group["batch_num"], error=ValueError)
-        if any(map(_table_of, group["params"])):
+        if any(map(table_of, group["params"])):
             raise NotImplementedError("ASGD: cannot keep the past gradients of a HashEmbedding")
 
     def _slots(self, group: Group) -> dict[str, float]:

@@ -9,18 +9,15 @@ from umiak._core import DataType, Tensor, ops
 from umiak._graph.mode import default_main_program, in_dynamic_mode, mode_guard
 from umiak._graph.scope import global_scope
 from umiak._parameters.initializer import Constant
-from umiak._parameters.parameter import HALVES, new_persistent
+from umiak._parameters.parameter import HALVES, new_persistent, table_of
 from umiak.static._executor import Executor
+from umiak.static._server_tables import tables_of
 from umiak.utils import unique_name
 
 _SUMS = "sum_1", "sum_2", "sum_3"
 _COUNTS = "num_accumulates", "old_num_accumulates", "num_updates"
 # The newest sum moves into the second after this many steps, before its digits run out.
 _STEPS_IN_ONE_SUM = 16384
-_NO_TABLES = (
-    "{} is an embedding table, whose rows pass from id to id and cannot be averaged; give it an "
-    "optimizer of its own, or ParamAttr(do_model_average=False)"
-)
 
 
 def _value(x: Tensor) -> Tensor:
@@ -36,10 +33,17 @@ def _set(x: Tensor, value: Tensor) -> None:
         x.set_value(value)
 
 
+def refuse_tables(params: Iterable[Tensor]) -> None:
+    """Raises if one of them cannot be averaged."""
+    for param in filter(table_of, params):
+        raise NotImplementedError(
+            f"{param.name} is an embedding table, whose rows pass from id to id and cannot be "
+            "averaged; give it an optimizer of its own, or ParamAttr(do_model_average=False)"
+        )
+
+
 def zeros_for(param: Tensor, slot: str, shape: Any = None, dtype: Any = None) -> Tensor:
     """Returns lasting state for a parameter: by default of its shape, and at least float32."""
-    if hasattr(param, "_table"):
-        raise NotImplementedError(_NO_TABLES.format(param.name))
     return new_persistent(
         unique_name.generate(f"{param.name}_{slot}"),
         param.shape if shape is None else shape,
@@ -51,10 +55,6 @@ def zeros_for(param: Tensor, slot: str, shape: Any = None, dtype: Any = None) ->
 
 class _Averages:
     def __init__(self) -> None:
-        # A table that the workers share is not among the program's parameters.
-        for lookup in () if in_dynamic_mode() else default_main_program()._lookups:
-            if lookup.table.attr.do_model_average is not False:
-                raise NotImplementedError(_NO_TABLES.format(lookup.table.name))
         self._states: list[tuple[Tensor, list[Tensor]]] = []
         self._backup: list[tuple[Tensor, Tensor]] = []
 
@@ -84,7 +84,11 @@ class _Averages:
 
 
 def _averaged(params: Iterable[Tensor]) -> list[Tensor]:
-    return [x for x in params if getattr(x, "do_model_average", True) is not False]
+    # A table that the workers share is not among the program's parameters.
+    shared = [] if in_dynamic_mode() else [x.weight for x in tables_of(default_main_program())]
+    chosen = [x for x in (*params, *shared) if getattr(x, "do_model_average", True) is not False]
+    refuse_tables(chosen)
+    return chosen
 
 
 class ExponentialMovingAverage(_Averages):

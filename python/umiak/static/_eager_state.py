@@ -8,7 +8,7 @@ from collections.abc import Container
 from umiak import _core
 from umiak._core import Tensor
 from umiak._graph.program import Program
-from umiak._parameters.parameter import Parameter
+from umiak._parameters.parameter import Parameter, table_of
 
 
 def eager_state(caller: str, program: Program) -> dict[str, Tensor]:
@@ -36,7 +36,7 @@ def eager_state(caller: str, program: Program) -> dict[str, Tensor]:
 def refuse_tables(caller: str, program: Program, names: Container[str]) -> None:
     """Raises if one of the variables stands for a HashEmbedding, whose rows it does not hold."""
     for param in program.all_parameters():
-        if hasattr(param, "_table") and param.name in names:
+        if table_of(param) and param.name in names:
             raise NotImplementedError(
                 f"{caller}: the table of {param.name} lies outside the scope; use its layer's save "
                 "and load, and for the other variables save_vars and load_vars"

@@ -11,6 +11,10 @@ class EntryAttr:
         """Returns the keywords of `HashEmbedding` that have its effect."""
         return {}
 
+    def _variables(self) -> tuple[str, ...]:
+        """Returns the names of those that hold each sample's shows and clicks, if there are any."""
+        return ()
+
 
 @dataclass(frozen=True)
 class CountFilterEntry(EntryAttr):
@@ -42,7 +46,7 @@ class ProbabilityEntry(EntryAttr):
 
 @dataclass(frozen=True)
 class ShowClickEntry(EntryAttr):
-    """Every id gets a row. The variables give the scores by which Paddle's `shrink` drops ids."""
+    """Every id gets a row. The variables give each sample's shows and clicks to an accessor."""
 
     show_name: str
     click_name: str
@@ -50,3 +54,6 @@ class ShowClickEntry(EntryAttr):
     def __post_init__(self) -> None:
         if not isinstance(self.show_name, str) or not isinstance(self.click_name, str):
             raise ValueError("ShowClickEntry: needs the names of two variables")
+
+    def _variables(self) -> tuple[str, ...]:
+        return self.show_name, self.click_name

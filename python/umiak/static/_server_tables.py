@@ -7,6 +7,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from umiak import _core
 from umiak._collective import meetings
 from umiak._collective.group import init_parallel_env
@@ -31,6 +33,8 @@ class Lookup(NamedTuple):
     ids: str
     rows: str
     grows: bool
+    # Those of its `ShowClickEntry`.
+    counts: tuple[str, ...]
     # Whether `fleet` has had the program send its gradient.
     is_sent: bool = False
 
@@ -58,6 +62,10 @@ class ServerTable:
             self._pull = meetings.Service(f"table {self.name}", meetings.Urgency.LOOKUP, self._find)
         else:
             self.shard = make(**settings, weight_attr=attr)
+        # How the initializer starts a row.
+        self.first_rows = {
+            x: self.shard._table.settings[x] for x in ("center", "scale", "is_normal")
+        }
         # For each lookup of the present run: whether it grows, and its rows if they came early.
         self._run: dict[str, tuple[bool, Tensor | None]] = {}
 
@@ -80,7 +88,13 @@ class ServerTable:
             startup.global_block().append_op("fill_constant", {}, {"Out": weight}, attrs)
 
     def append_lookup(
-        self, program: Program, given: Tensor, drops_last_axis: bool, name: str, grows: bool
+        self,
+        program: Program,
+        given: Tensor,
+        drops_last_axis: bool,
+        name: str,
+        grows: bool,
+        counts: tuple[str, ...],
     ) -> Tensor:
         """Returns a variable for the ids' rows."""
         ids = given
@@ -96,7 +110,7 @@ class ServerTable:
             overwrite = program._kept(partial(self._rows_in_run, rows.name))
             _core.append_callback(program._handle, _PULL, overwrite, [ids, rows], [rows])
             rows.stop_gradient = self.weight.stop_gradient
-        program._lookups.append(Lookup(self, given.name, rows.name, grows))
+        program._lookups.append(Lookup(self, given.name, rows.name, grows, counts))
         return rows
 
     def _clear(self, _: object) -> None:
@@ -108,19 +122,34 @@ class ServerTable:
             table.replace(blank, {optimizer: {} for optimizer in optimizers})
         self.days = []
 
+    def start_rows(self, as_zeros: bool) -> None:
+        """Has new rows be zeros, or else what the initializer gives."""
+        table = self.shard._table
+        wanted = {**self.first_rows, "center": 0.0, "scale": 0.0} if as_zeros else self.first_rows
+        if not wanted.items() <= table.settings.items():
+            table.settings.update(wanted)
+            table.refresh()
+            staged = table.blank()
+            staged.restore(table.core.entries(), table.weight)
+            staged.steps = table.steps
+            table.replace(staged, {})
+
+    def unseen_days(self, entries: Any) -> Any:
+        """Returns, for a NumPy array of the shard's entries, the whole days since each was seen."""
+        return len(self.days) - np.searchsorted(self.days, entries[:, 2], "right")
+
     def end_day(self, days_kept: int) -> None:
         """Erases the shard's ids that were seen neither today nor in so many days before."""
         core = self.shard._table.core
-        if len(self.days) > days_kept:
-            entries = core.entries()
-            core.erase(entries[:, 0][entries[:, 2] < self.days[-1 - days_kept]])
+        entries = core.entries().numpy()
+        core.erase(ops.to_tensor(entries[self.unseen_days(entries) > days_kept, 0], place="cpu"))
         self.days.append(core.steps)
 
-    def accumulate(self, ids: Tensor | None, grads: Tensor | None) -> None:
+    def accumulate(self, ids: Tensor, grads: Tensor) -> None:
         """Adds the gradients of the ids' rows to the weight's. All workers call it together."""
         with enable_grad():
             rows = self._lookup(ids, grows=False)
-            rows.backward(ops.zeros_like(rows) if grads is None else grads.to(rows.place))
+            rows.backward(grads.to(rows.place))
 
     def _lookup(self, ids: Tensor | None, grows: bool) -> Tensor:
         self.shard.training = grows
@@ -143,6 +172,9 @@ class ServerTable:
 
     def _begin_run(self, lookups: Sequence[Lookup], feed: Mapping[str, Any]) -> None:
         self._run = {lookup.rows: (lookup.grows, None) for lookup in lookups}
+        # Sightings in a later call must not give an earlier one the row.
+        if self.settings.get("admit_after", 1) > 1:
+            return
         for grows in (True, False):
             if fed := [x for x in lookups if x.grows == grows and x.ids in feed]:
                 ids = [flat_ids(feed[x.ids]).cpu() for x in fed]

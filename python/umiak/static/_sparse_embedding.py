@@ -43,9 +43,9 @@ def sparse_embedding(
     if not isinstance(entry, EntryAttr | None):
         raise ValueError(f"sparse_embedding: entry must be one of the entry rules, got {entry!r}")
     settings: dict[str, Any] = {"directory": "."} if table_class == "SSDSparseTable" else {}
-    settings |= entry._settings() if entry else {}
-    table = size, padding_idx, param_attr, dtype
-    return look_up("sparse_embedding", input, True, *table, is_test, settings)
+    table, entry = (size, padding_idx, param_attr, dtype), entry or EntryAttr()
+    settings |= entry._settings()
+    return look_up("sparse_embedding", input, True, *table, is_test, settings, entry._variables())
 
 
 def look_up(
@@ -58,6 +58,7 @@ def look_up(
     dtype: Any,
     is_test: bool = False,
     settings: dict[str, Any] | None = None,
+    counts: tuple[str, ...] = (),
 ) -> Tensor:
     """Returns each id's row on a last axis, from the table that `param_attr` names."""
     if in_dynamic_mode() or not ids._is_symbol():
@@ -85,12 +86,12 @@ def look_up(
         table = _tables[name] = ServerTable(replace(attr, name=name), kind)
     if table not in used:
         table.append_start(startup)
-    return table.append_lookup(main, ids, drops_last_axis, f"{owner}.tmp_0", not is_test)
+    return table.append_lookup(main, ids, drops_last_axis, f"{owner}.tmp_0", not is_test, counts)
 
 
 def continuous_value_model(input: Tensor, cvm: Tensor, use_cvm: bool = True) -> Tensor:
     """Returns rows without their first two columns, where Paddle counts shows and clicks."""
     if use_cvm:
-        raise NotImplementedError("continuous_value_model: umiak's tables count no shows or clicks")
+        raise NotImplementedError("continuous_value_model: umiak's rows hold no shows or clicks")
     attrs = {"axes": [1], "starts": [2], "ends": [input.shape[1]]}
     return run_operator("slice", {"Input": input}, attrs)[0]

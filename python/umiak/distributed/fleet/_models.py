@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from umiak._parameters.parameter import table_of
 from umiak.distributed.fleet import _replicas
 from umiak.distributed.fleet._strategy import DistributedStrategy
 from umiak.distributed.fleet.base.topology import HybridCommunicateGroup
@@ -21,7 +22,7 @@ class ShardingParallel(Layer):
     ) -> None:
         super().__init__(f"{layers.full_name()}_meta_parallel_base")
         for param in layers.parameters():
-            if hasattr(param, "_table") or hasattr(param, "_spread_over"):
+            if table_of(param) or hasattr(param, "_spread_over"):
                 raise NotImplementedError(
                     f"{type(self).__name__}: {param.name} is a HashEmbedding's or a spread "
                     "expert's, which need DataParallel"

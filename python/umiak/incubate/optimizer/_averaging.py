@@ -11,7 +11,7 @@ from umiak._parameters.optimizer_state import MASTER
 from umiak._runtime.arguments import require_count
 from umiak._runtime.grad_mode import no_grad
 from umiak.optimizer._optimizer import Optimizer, Pairs
-from umiak.static._averages import WindowAverage, zeros_for
+from umiak.static._averages import WindowAverage, refuse_tables, zeros_for
 
 
 class LookAhead:
@@ -27,8 +27,7 @@ class LookAhead:
         if not isinstance(inner_optimizer, Optimizer) or not 0 <= alpha <= 1:
             raise ValueError(f"LookAhead: needs an Optimizer and an alpha in [0, 1], got {alpha}")
         require_count("LookAhead", "k", k, error=ValueError)
-        if any(hasattr(param, "_table") for param in inner_optimizer._parameters()):
-            raise NotImplementedError("LookAhead: give an embedding table an optimizer of its own")
+        refuse_tables(inner_optimizer._parameters())
         self.inner_optimizer, self.alpha, self.k = inner_optimizer, alpha, k
         self._slow: dict[Tensor, tuple[Tensor, Tensor]] = {}
 
@@ -39,6 +38,7 @@ class LookAhead:
 
     def _state_of(self, param: Tensor) -> tuple[Tensor, Tensor]:
         if param not in self._slow:
+            refuse_tables([param])
             steps = zeros_for(param, "lookahead_step", [], DataType.INT64)
             self._slow[param] = zeros_for(param, "slow"), steps
         return self._slow[param]

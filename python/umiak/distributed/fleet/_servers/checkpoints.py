@@ -7,8 +7,6 @@ import json
 import os
 import re
 import shutil
-import textwrap
-import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -20,8 +18,11 @@ from umiak._collective.group import get_rank
 from umiak._collective.meetings import Urgency
 from umiak._core import Tensor
 from umiak._files import whole_file
+from umiak._graph.mode import mode_guard
 from umiak._graph.program import Program
 from umiak._runtime.arguments import as_list
+from umiak.distributed.fleet._servers.accessor import Accessor
+from umiak.nn import _table_files
 from umiak.static._server_tables import ServerTable, tables_of
 
 _POINTER = "checkpoint.json"
@@ -48,18 +49,30 @@ def names_of(variables: Tensor | str | Sequence[Tensor | str]) -> tuple[str, ...
 
 
 def _save(
-    program: Program, folder: str, feeds: tuple[str, ...] = (), fetches: tuple[str, ...] = ()
+    program: Program,
+    folder: str,
+    mode: int,
+    feeds: tuple[str, ...] = (),
+    fetches: tuple[str, ...] = (),
 ) -> None:
     name = _of_first(lambda: f"save-{os.urandom(8).hex()}")
     draft = os.path.join(folder, name)
+    with mode_guard(dynamic=True):
+        chosen = {x.table: x.rows_for(mode) for x in _accessors_of(program)}
     try:
         _of_first(lambda: static.save(_dense_part(program), os.path.join(draft, "dense")))
         for table in tables_of(program):
-            table.shard.save(_folder_of(draft, table), _optimizer_of(table), table.days)
+            contents = table.shard._table, _optimizer_of(table), table.days
+            with mode_guard(dynamic=True):
+                _table_files.save(_folder_of(draft, table), *contents, rows=chosen.get(table))
     except Exception:
         shutil.rmtree(draft, ignore_errors=True)
         raise
     _of_first(partial(_commit, folder, name))
+    with mode_guard(dynamic=True):
+        for table, rows in chosen.items():
+            if rows is not None:
+                table.optimizer.note_saved(rows)
     if fetches:
         _export(program, os.path.join(folder, "inference"), feeds, fetches)
 
@@ -67,18 +80,10 @@ def _save(
 def _export(program: Program, prefix: str, feeds: Sequence[str], fetches: Sequence[str]) -> None:
     inputs, outputs = ([program.global_block().var(x) for x in names] for names in (feeds, fetches))
     export = partial(static.save_inference_model, prefix, inputs, outputs, static.Executor())
-    try:
-        if tables_of(program):
-            export(program=program)
-        else:
-            _of_first(partial(export, program=program))
-    except NotImplementedError as error:
-        # Trainers name targets that no predictor is meant for, and load the folder through fleet.
-        warnings.warn(
-            f"fleet: saved the model for fleet.load_inference_model, but none for a predictor: "
-            f"{textwrap.shorten(str(error), 300)}",
-            stacklevel=6,
-        )
+    if tables_of(program):
+        export(program=program)
+    else:
+        _of_first(partial(export, program=program))
 
 
 def _commit(folder: str, name: str) -> None:
@@ -123,8 +128,15 @@ def _load(program: Program, folder: str) -> None:
 
 
 def _shrink(program: Program, days: int | None) -> None:
-    for table in tables_of(program):
-        table.end_day(table.days_kept if days is None else days)
+    with mode_guard(dynamic=True):
+        for accessor in _accessors_of(program):
+            accessor.end_day()
+        for table in tables_of(program):
+            table.end_day(table.days_kept if days is None else days)
+
+
+def _accessors_of(program: Program) -> list[Accessor]:
+    return [x.optimizer for x in tables_of(program) if isinstance(x.optimizer, Accessor)]
 
 
 def _dense_part(program: Program) -> Program:

@@ -24,7 +24,7 @@ Variables = Tensor | str | Sequence[Tensor | str]
 
 
 class ServerMode:
-    """The workers do the servers' work. Every `mode` of a save writes all that a load needs."""
+    """The workers do the servers' work. A save's `mode` matters only to an accessor."""
 
     def __init__(self) -> None:
         self.util = UtilBase()
@@ -121,7 +121,7 @@ class ServerMode:
     ) -> None:
         """Saves parameters, tables and the optimizer's state as one change."""
         folder = local_path("fleet.save_persistables", dirname)
-        self._store("save_persistables").save(self._program(main_program), folder)
+        self._store("save_persistables").save(self._program(main_program), folder, mode)
 
     def save_inference_model(
         self,
@@ -136,13 +136,13 @@ class ServerMode:
         """Saves the same, and exports a model with the prefix `dirname`/inference."""
         folder = local_path("fleet.save_inference_model", dirname)
         ends = names_of(feeded_var_names), names_of(target_vars)
-        self._store("save_inference_model").save(self._program(main_program), folder, *ends)
+        self._store("save_inference_model").save(self._program(main_program), folder, mode, *ends)
 
     def save(
         self, dirname: Path, feed: Variables = (), fetch: Variables = (), mode: int = 0
     ) -> None:
         """`save_inference_model`, or without `fetch` `save_persistables`."""
-        self.save_inference_model(None, dirname, feed, fetch)
+        self.save_inference_model(None, dirname, feed, fetch, mode=mode)
 
     def load_model(self, path: Path, mode: int = 0) -> None:
         """Gives all workers what any number of them saved."""
@@ -152,7 +152,7 @@ class ServerMode:
 
     def shrink(self, threshold: int | None = None) -> None:
         """Ends a day, and erases the ids that went unseen for more than so many days: by default,
-        the table's `delete_after_unseen_days`, or 30."""
+        the table's `delete_after_unseen_days`, or 30. An accessor also erases by score."""
         if threshold is not None:
             threshold = require_count("fleet.shrink", "threshold", threshold, 0, ValueError)
         self._store("shrink").shrink(self._program(), threshold)

@@ -1,68 +1,56 @@
-"""How a table's rows are updated: by a rule in `sparse_table_configs`, or as other parameters."""
+"""How a table's rows are updated: by an accessor, or as other parameters are."""
 
 import copy
-import math
-import warnings
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from umiak import _core
 from umiak._core import Tensor, ops
-from umiak.optimizer import SGD, Adagrad, Adam, Optimizer
-from umiak.static._server_tables import ServerTable
+from umiak.distributed.fleet._servers import accessor_settings
+from umiak.distributed.fleet._servers.accessor import Accessor
+from umiak.optimizer import Optimizer
+from umiak.static._server_tables import ServerTable, flat_ids
 
-_RULE = "accessor.embedx_sgd_param"
-# These choose Paddle's classes and layout, and change no result.
-_LAYOUT = (
-    "table_class",
-    "shard_num",
-    "accessor.accessor_class",
-    "accessor.fea_dim",
-    "accessor.embedx_dim",
-)
-_DAYS = "accessor.ctr_accessor_param.delete_after_unseen_days"
+
+class Push(NamedTuple):
+    """One lookup's part in a step. By default a sample has one show and no click."""
+
+    ids: Tensor
+    grad: Tensor
+    shows: Tensor | None = None
+    clicks: Tensor | None = None
 
 
 class Rule:
-    """One table's optimizer. `config` has keys such as "table_parameters.NAME.accessor.fea_dim"."""
+    """One table's optimizer. `config` is its entry in `sparse_table_configs`."""
 
     def __init__(self, table: ServerTable, optimizer: Optimizer, config: Mapping[str, Any]) -> None:
-        self.table = table
-        unread = {key.split(".", 2)[-1]: value for key, value in config.items()}
-        table.days_kept = int(unread.pop(_DAYS, table.days_kept))
-        # The first column has a rule of its own in Paddle, which is nearly always the same.
-        for key in [key for key in unread if key.startswith("accessor.embed_sgd_param.")]:
-            if unread[key] == unread.setdefault(key.replace("embed_", "embedx_"), unread[key]):
-                del unread[key]
-        self._is_configured = f"{_RULE}.name" in unread
-        self._optimizer = table.optimizer = (
-            _configured(table.weight, unread)
-            if self._is_configured
-            else _twin(optimizer, table.weight)
+        parsed = accessor_settings.parse(
+            table.name, table.weight.shape[1], config, optimizer.get_lr() if config else 0.0
         )
-        if ignored := sorted(unread.keys() - set(_LAYOUT)):
-            warnings.warn(
-                f"sparse_table_configs: {table.name!r} trains without {', '.join(ignored)}",
-                stacklevel=2,
-            )
+        self.table, self.has_accessor = table, bool(parsed.rules)
+        table.days_kept = parsed.days_kept
+        table.start_rows(as_zeros=self.has_accessor)
+        self._optimizer = table.optimizer = (
+            Accessor(table, parsed) if self.has_accessor else _twin(optimizer, table.weight)
+        )
 
-    def step(
-        self, own: list[tuple[Tensor, Tensor]], samples: int, workers: int, rate: float
-    ) -> None:
-        """Applies this rank's (ids, gradient) of each lookup, with those of the other workers."""
-        ids = grads = None
-        if own:
-            ids = ops.concat([ids.reshape([-1]).astype("int64") for ids, _ in own])
-            grads = ops.concat([x.reshape([-1, x.shape[-1]]) for _, x in own])
-            if self._is_configured:
-                # Paddle's rates are meant for the mean gradient of the samples that have the id.
-                _, places, counts = ops.unique(ids, return_inverse=True, return_counts=True)
-                grads = grads * (samples / counts[places].astype(grads.dtype))[:, None]
-            elif workers > 1:
-                grads = grads / workers
-        self.table.accumulate(ids, grads)
+    def step(self, own: Sequence[Push], workers: int, rate: float) -> None:
+        """Applies this rank's pushes, with those of the other workers."""
         weight, optimizer = self.table.weight, self._optimizer
+        ids = ops.concat([flat_ids(x.ids) for x in own]) if own else ops.zeros([0], "int64")
+        nothing = [ops.zeros([0, weight.shape[1]], weight.dtype)]
+        grads = ops.concat([x.grad.reshape([-1, weight.shape[1]]) for x in own] or nothing)
+        if isinstance(optimizer, Accessor):
+            dtype = "float64" if weight.element_size() == 8 else "float32"
+            counts = ops.to_tensor(_counts_of(own), dtype, grads.place)
+            # Paddle's rates are meant for the sum of the samples' losses.
+            grads = grads.astype(dtype) * (len(_lengths_in(own[0].ids)) if own else 1)
+            return optimizer.push(ids, ops.concat([grads, counts], 1))
+        self.table.accumulate(ids, grads / workers if workers > 1 else grads)
         if weight.grad is not None:
-            rate = optimizer.get_lr() if self._is_configured else rate
             optimizer._apply(optimizer._param_groups[0], [(weight, weight.grad)], rate)
         weight.clear_gradient(False)
 
@@ -77,19 +65,27 @@ def _twin(optimizer: Optimizer, weight: Tensor) -> Optimizer:
     return twin
 
 
-def _configured(weight: Tensor, unread: dict[str, Any]) -> Optimizer:
-    def take(key: str, default: float) -> float:
-        return float(unread.pop(f"{_RULE}.{key}", default))
+def _lengths_in(ids: Tensor) -> Any:
+    """Returns how many of the ids each sample has."""
+    ends = np.arange(len(ids) + 1)
+    for level in reversed(_core.as_lod_tensor(ids).lod()):
+        ends = ends[level]
+    return np.diff(ends) * int(np.prod(ids.shape[1:]))
 
-    name = unread.pop(f"{_RULE}.name")
-    if name == "SparseNaiveSGDRule":
-        return SGD(take("naive.learning_rate", 0.05), [weight])
-    if name in ("SparseAdaGradSGDRule", "StdAdaGradSGDRule"):
-        start = take("adagrad.initial_g2sum", 3)
-        rate = take("adagrad.learning_rate", 0.05) * math.sqrt(start)
-        return Adagrad(rate, parameters=[weight], initial_accumulator_value=start)
-    if name in ("SparseAdamSGDRule", "SparseSharedAdamSGDRule"):
-        betas = take("adam.beta1_decay_rate", 0.9), take("adam.beta2_decay_rate", 0.999)
-        rate, epsilon = take("adam.learning_rate", 0.001), take("adam.ada_epsilon", 1e-8)
-        return Adam(rate, *betas, epsilon, [weight], lazy_mode=True)
-    raise NotImplementedError(f"sparse_table_configs: umiak does not implement {name}")
+
+def _counts_of(pushes: Sequence[Push]) -> Any:
+    """Returns the shows and the clicks of each id's sample."""
+    lines = [np.zeros([0, 2])]
+    for ids, _, *given in pushes:
+        lengths = _lengths_in(ids)
+        counts = np.tile([1.0, 0.0], [len(lengths), 1])
+        for column, x in enumerate(given):
+            if x is not None and x.size != len(lengths):
+                raise ValueError(
+                    f"ShowClickEntry: needs a number for each of {len(lengths)} samples, "
+                    f"got shape {x.shape}"
+                )
+            if x is not None:
+                counts[:, column] = x.numpy().ravel()
+        lines.append(counts.repeat(lengths, 0))
+    return np.concatenate(lines)

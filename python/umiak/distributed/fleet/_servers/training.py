@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from itertools import count
+from itertools import chain, count, islice
 from typing import Any, NamedTuple
 
 from umiak import _core
@@ -10,7 +10,7 @@ from umiak._collective import gradients, meetings, programs
 from umiak._core import Tensor, ops
 from umiak._graph.mode import mode_guard, program_guard
 from umiak._graph.program import Program
-from umiak.distributed.fleet._servers.rules import Rule
+from umiak.distributed.fleet._servers.rules import Push, Rule
 from umiak.distributed.fleet._strategy import DistributedStrategy
 from umiak.optimizer import Optimizer
 from umiak.optimizer._optimizer import Pairs
@@ -76,8 +76,7 @@ class ServerOptimizer:
 class _Sent(NamedTuple):
     rate: float
     dense: list[Tensor]
-    # The ids and the gradient of each lookup.
-    sparse: list[tuple[Tensor, Tensor]]
+    sparse: list[Push]
 
 
 class _Step:
@@ -94,12 +93,17 @@ class _Step:
         self._optimizer, self._channel = optimizer, meetings.workers()
         self._tables = [lookup.table for lookup, _ in pushed]
         block, configs = program.global_block(), strategy.sparse_table_configs
-        self._sparse = [x for lookup, grad in pushed for x in (block.var(lookup.ids), grad)]
         with mode_guard(dynamic=True):
             self._rules = [
                 Rule(table, optimizer, configs.get(table.name, {}))
                 for table in dict.fromkeys(self._tables)
             ]
+        counting = {rule.table for rule in self._rules if rule.has_accessor}
+        # The variables of each lookup's push.
+        self._sparse = [
+            [block.var(x.ids), grad, *map(block.var, x.counts if x.table in counting else ())]
+            for x, grad in pushed
+        ]
         name = f"optimizer {next(_numbers)}"
         self._meet = meetings.Service(name, meetings.Urgency.UPDATE, self._follow)
         self._sent: _Sent | None = None
@@ -113,7 +117,7 @@ class _Step:
         rate = [schedule] if isinstance(schedule, Tensor) else []
         self._has_rate, self._count = bool(rate), len(pairs)
         with program._optimizing():
-            sent = [*(grad for _, grad in pairs), *self._sparse, *rate]
+            sent = [*(grad for _, grad in pairs), *chain(*self._sparse), *rate]
             _core.append_callback(handle, "send", program._kept(self._send), sent, [])
             self._first = len(program.global_block().ops)
             means = [
@@ -139,9 +143,8 @@ class _Step:
 
     def _send(self, values: list[Tensor]) -> None:
         rate = float(values.pop()) if self._has_rate else self._optimizer.get_lr()
-        dense, rest = values[: self._count], values[self._count :]
-        sent = _Sent(rate, dense, list(zip(rest[::2], rest[1::2], strict=True)))
-        self._meet(sent)
+        dense, rest = values[: self._count], iter(values[self._count :])
+        self._meet(_Sent(rate, dense, [Push(*islice(rest, len(x))) for x in self._sparse]))
 
     def _follow(self, own: _Sent | None) -> None:
         self._sent = own
@@ -158,8 +161,8 @@ class _Step:
         active = [rate for rate in rates if rate is not None]
         for rule in self._rules:
             pushed = zip(self._tables, sent.sparse, strict=True) if sent else ()
-            own = [pair for table, pair in pushed if table is rule.table]
-            rule.step(own, _samples_of(own[0][0]) if own else 0, len(active), active[0])
+            own = [push for table, push in pushed if table is rule.table]
+            rule.step(own, len(active), active[0])
         if self._optimizer._program_rate is not None:
             self._optimizer._program_rate.fill_(active[0])
         self._count_batches(len(active))
@@ -181,8 +184,3 @@ class _Step:
                 pairs = zip(grads, params, strict=True)
                 grads = [gradients.scaled(g, channel.size / active, p) for g, p in pairs]
         return list(grads)
-
-
-def _samples_of(ids: Tensor) -> int:
-    lod = _core.as_lod_tensor(ids).lod()
-    return len(lod[0]) - 1 if lod else len(ids)
