@@ -255,3 +255,12 @@ def test_a_pyramid_enlarges_as_it_adds_and_joins(export, channels, factor, resiz
     for batch in 2, 1:
         steps = compare(folder, [batch, 3, 3 * factor, 5 * factor], [2, 3, 3, 5])
         assert steps.get("nearest_interp", 0) == resizings
+
+
+@pytest.mark.parametrize("sizes", [[1, 1], [5, 13], [190, 230]])
+def test_the_mean_of_a_depthwise_convolution(export, sizes):
+    def network(x):
+        y = layers.conv2d(x, 19, 3, padding=1, groups=19, act="hard_swish")
+        return [y, layers.pool2d(y, pool_type="avg", global_pooling=True)]
+
+    compare(export(network, x=image(19)), [2, 19, *sizes])

@@ -97,8 +97,15 @@ struct Turned {
 
   Tensor pool(const Tensor& x) const {
     const OperatorContext op = attributes_of(plain);
-    if (op.text("pooling_type", "max") != "max") return {};
-    const std::vector<Intervals> boxes = pooling_boxes(x, operators::pool_options(op, 2));
+    const std::string type = op.text("pooling_type", "max");
+    const PoolOptions options = operators::pool_options(op, 2);
+    if (type == "avg" && options.adaptive == Dims{1, 1}) {
+      const Array means({{x.shape(0), x.shape(1), 1, 1}}, Place{});
+      packed::average(pixels_of(x.array()), means);
+      return Tensor(means);
+    }
+    if (type != "max") return {};
+    const std::vector<Intervals> boxes = pooling_boxes(x, options);
     const Array out({{x.shape(0), std::ssize(boxes[0]), std::ssize(boxes[1]), x.shape(1)}},
                     Place{});
     packed::max_pool(pixels_of(x.array()), boxes[0], boxes[1], out);

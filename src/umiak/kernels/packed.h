@@ -98,6 +98,9 @@ void interleave(const Array& planes, const Array& out);
 /// The maxima of the boxes that take one interval of each. A NaN wins.
 void max_pool(const Array& x, const Intervals& rows, const Intervals& columns, const Array& out);
 
+/// The mean of each image's pixels.
+void average(const Array& x, const Array& out);
+
 /// `x` times `gates` [batch, channels]. `out` may be `x`.
 void gate(const Array& x, const Array& gates, const Array& out);
 

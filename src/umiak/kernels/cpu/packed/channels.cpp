@@ -15,6 +15,8 @@ namespace {
 
 /// Elements read for which a thread is worth starting.
 constexpr int64_t kGrain = 1 << 15;
+/// An image up to this size is still in a cache, and prefetching it costs a tenth of the time.
+constexpr int64_t kCachedBytes = 3 << 20;
 /// The pixels whose sums are in registers together.
 constexpr int64_t kTile = 8;
 
@@ -35,8 +37,7 @@ template <int64_t kTaps, int64_t kStride, bool kAtEdge, class T, class At>
 HWY_INLINE void slide_tile(const Line<T>& line, int64_t first, At at, float* out) {
   const int64_t left = first * kStride - line.before;
   // The processor does not foresee these strides. Only the lowest rows are new to the cache.
-  for (int64_t row = std::max<int64_t>(line.rows - line.fresh_rows, 0);
-       std::same_as<T, float> && row < line.rows; ++row) {
+  for (int64_t row = std::max<int64_t>(line.rows - line.fresh_rows, 0); row < line.rows; ++row) {
     const T* next = line.x + row * line.row_pitch + at.offset +
                     (left + (kTile - 1) * kStride + kTaps) * line.channels;
 #pragma GCC unroll 16
@@ -67,7 +68,7 @@ HWY_INLINE void slide_tile(const Line<T>& line, int64_t first, At at, float* out
   for (int64_t pixel = 0; pixel < kTile; ++pixel) {
     if (kAtEdge && first + pixel >= line.count) break;
     at.store(sums.data()[pixel], out + pixel * line.channels);
-    __builtin_prefetch(out + (kTile + pixel) * line.channels + at.offset);
+    if (line.fresh_rows > 0) __builtin_prefetch(out + (kTile + pixel) * line.channels + at.offset);
   }
 }
 
@@ -123,6 +124,7 @@ void slide_lines(const Array& x, const Sliding& window, const Array& weights,
   const int64_t gap = window.dilation[0];
   // So many results are finished before they leave the first cache.
   const int64_t piece = kTile * std::max<int64_t>(256 / channels, 1);
+  const bool prefetches = std::same_as<T, float> && x.byte_size() > kCachedBytes;
   const auto slider = slider_for<T>(window);
   const auto convolve_lines = [&](int64_t begin, int64_t end) HWY_ATTR {
     for (int64_t index = begin; index < end; ++index) {
@@ -136,7 +138,7 @@ void slide_lines(const Array& x, const Sliding& window, const Array& weights,
           weights.data<float>(),
           weights.data<float>() + (1 + skipped * window.size[1]) * channels,
           rows_above(x.shape(1)) - skipped,
-          window.stride[0],
+          prefetches ? window.stride[0] : 0,
           gap * pitch,
           channels,
           x.shape(2),
@@ -207,6 +209,34 @@ void max_pool(const Array& x, const Intervals& rows, const Intervals& columns, c
   parallel_for(out.shape(0) * out.shape(1), grain_for(kGrain, 2 * pitch), pool_lines);
 }
 
+void average(const Array& x, const Array& out) {
+  // Stretches of pixels are summed apart, which keeps a long sum accurate and suits any threads.
+  constexpr int64_t kStretch = 64;
+  const int64_t channels = x.shape(3);
+  const int64_t area = x.shape(1) * x.shape(2);
+  const int64_t stretches = (area + kStretch - 1) / kStretch;
+  const Array sums({{x.shape(0) * stretches, channels}}, Place{});
+  const auto add_up = [channels](const float* from, int64_t count, float factor,
+                                 float* to) HWY_ATTR {
+    for_vectors<float>(channels, [&](auto at) HWY_ATTR {
+      const auto pixel = [&](int64_t i) HWY_ATTR { return at.load(from + i * channels); };
+      at.store(fold_vectors<Adding, float>(count, pixel) * splat(factor), to);
+    });
+  };
+  parallel_for(sums.shape(0), grain_for(kGrain, kStretch * channels),
+               [&](int64_t begin, int64_t end) HWY_ATTR {
+                 for (int64_t i = begin; i < end; ++i) {
+                   const int64_t first = i % stretches * kStretch;
+                   add_up(x.data<float>() + (i / stretches * area + first) * channels,
+                          std::min(kStretch, area - first), 1, sums.data<float>() + i * channels);
+                 }
+               });
+  for (int64_t image = 0; image < x.shape(0); ++image) {
+    add_up(sums.data<float>() + image * stretches * channels, stretches,
+           1 / static_cast<float>(area), out.data<float>() + image * channels);
+  }
+}
+
 void gate(const Array& x, const Array& gates, const Array& out) {
   const int64_t channels = x.shape(3);
   const int64_t pitch = x.shape(2) * channels;
@@ -235,6 +265,7 @@ namespace umiak::cpu {
 HWY_EXPORT(convolve_depthwise);
 HWY_EXPORT(interleave);
 HWY_EXPORT(max_pool);
+HWY_EXPORT(average);
 HWY_EXPORT(gate);
 
 }  // namespace umiak::cpu
@@ -255,6 +286,8 @@ void interleave(const Array& planes, const Array& out) {
 void max_pool(const Array& x, const Intervals& rows, const Intervals& columns, const Array& out) {
   HWY_DYNAMIC_DISPATCH(max_pool)(x, rows, columns, out);
 }
+
+void average(const Array& x, const Array& out) { HWY_DYNAMIC_DISPATCH(average)(x, out); }
 
 void gate(const Array& x, const Array& gates, const Array& out) {
   HWY_DYNAMIC_DISPATCH(gate)(x, gates, out);

@@ -40,8 +40,10 @@ HWY_INLINE void finish_along(const packed::Finish& finish, const float* residual
   finish_with(finish, residual, out, count, [&](Vector<float> x) HWY_ATTR {
     // These two follow most convolutions, and must cost less than the shallowest of those.
     if constexpr (kForm == Form::HardSwish) {
-      const Vector<float> line = hn::MulAdd(x, splat(1.F / 6), splat(0.5F));
-      return x * hn::Min(hn::Max(line, splat(0.F)), splat(1.F));
+      // Floats from 0 to 1 have the order of their bits, and integers leave the multipliers free.
+      const auto bits = [](Vector<float> y) HWY_ATTR { return hn::BitCast(Tag<int32_t>(), y); };
+      const auto line = bits(hn::MulAdd(x, splat(1.F / 6), splat(0.5F)));
+      return x * hn::BitCast(Tag<float>(), hn::Min(hn::Max(line, splat(0)), bits(splat(1.F))));
     } else if constexpr (kForm == Form::HardTanh && HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2) {
       return hn::Min(high, hn::Max(low, x));  // a NaN in the second place is kept
     } else {
