@@ -1,6 +1,7 @@
 """This process's resident memory, in bytes."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 
@@ -16,5 +17,9 @@ def peak_resident() -> int:
     return _status("VmHWM")
 
 
-def reset_peak() -> None:
-    Path("/proc/self/clear_refs").write_text("5")
+def added_peak(work: Callable[[], object]) -> int:
+    """Returns how far `work` raises it at most."""
+    Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
+    before = resident()
+    work()
+    return peak_resident() - before

@@ -1,6 +1,7 @@
 #include <set>
 
 #include "umiak/formats/model.h"
+#include "umiak/graph/operator_context.h"
 #include "umiak/ops/sparse/served_lookup.h"
 #include "umiak/schema/schema.h"
 
@@ -9,7 +10,12 @@ namespace {
 
 bool is_built_in(const std::string& type) {
   static const Names types = "feed fetch while conditional_block conditional_block_infer recurrent";
-  return types.contains(type) || type == kTableLookup;
+  return types.contains(type) || type == kTableLookup || type == kInheritLod;
+}
+
+/// The type of the operator that does the work.
+std::string unwrapped(const std::string& type) {
+  return type.starts_with(kRaggedOperator) ? type.substr(type.find(':') + 1) : type;
 }
 
 /// Whether an attribute asks for nothing: it is false or empty.
@@ -21,6 +27,16 @@ bool is_off(const Attribute& value) {
   return list != nullptr && list->empty();
 }
 
+/// Whether it is a note that a tool for quantising leaves on other operators, as `X0_threshold` is.
+bool is_note_of_range(std::string_view name) {
+  static const Names notes =
+      "with_quant_attr out_threshold skip_quant quantization_type activation_bits bit_length "
+      "quantize_weight_bits";
+  const size_t digit = name.find_last_of("0123456789");
+  return notes.contains(name) || (digit != name.npos && name.substr(digit + 1) == "_threshold") ||
+         name.ends_with("_quant_scale") || name.ends_with(".min") || name.ends_with(".max");
+}
+
 /// Whether the result is the same without an attribute that umiak's operator does not take.
 bool can_drop(std::string_view name, const Attribute& value) {
   // Labels, and settings for training, for memory and for Paddle's choice of kernels.
@@ -29,12 +45,13 @@ bool can_drop(std::string_view name, const Attribute& value) {
       "persistable origin_id name place place_type workspace_size_MB exhaustive_search use_addto "
       "use_onednn inplace grad_inplace im2col_step is_distributed remote_prefetch trainer_id slot "
       "height_sections entry entry_config table_class summarize x_data_format y_data_format "
-      "with_quant_attr out_threshold skip_quant diag_step diag_val startup_seed out_stride "
+      "diag_step diag_val startup_seed out_stride "
       // umiak's sorts are all stable.
       "stable "
       // These count only beside a flag or a name that asks for a fused activation.
       "fuse_alpha fuse_beta fuse_brelu_threshold";
-  if (notes.contains(name) || name.starts_with("@") || is_off(value)) return true;
+  if (notes.contains(name) || name.starts_with("@") || is_note_of_range(name) || is_off(value))
+    return true;
   if (const auto* text = std::get_if<std::string>(&value)) {
     return name.ends_with("dnn_data_type") ? *text == "float32"
                                            : name == "data_format" && *text == "AnyLayout";
@@ -211,7 +228,7 @@ class Importer {
   /// Paddle's operators take a list of tensors in the slots for a tensor. Here those are others.
   std::string type_for(const OperatorDescription& op) {
     static const Names polymorphic = "assign select_input slice";
-    if (!polymorphic.contains(op.type)) return op.type;
+    if (!polymorphic.contains(op.type)) return unwrapped(op.type);
     const VariableIds given = resolve(op.inputs, op.type == "slice" ? "Input" : "X");
     return !given.empty() && program_->variable(given[0]).is_list() ? op.type + "_array" : op.type;
   }
@@ -224,6 +241,11 @@ class Importer {
       const std::vector<std::string> lists = inputs.extract("X").mapped();
       check_.value(lists.size() == 2, "its select_input needs two lists");
       inputs.insert({{"IfFalse", {lists[0]}}, {"IfTrue", {lists[1]}}});
+    }
+    // Saved for testing, this one reads the scales that training left in its output.
+    if (op.type == "fake_channel_wise_quantize_abs_max" && flag(op, "is_test") &&
+        op.outputs.contains("OutScale")) {
+      inputs["InScale"] = op.outputs.at("OutScale");
     }
     for (const auto& [slot, names] : inputs) {
       check_.value(definition.inputs.contains(slot) || definition.attributes.contains(slot),
@@ -245,7 +267,7 @@ class Importer {
   }
 
   void add_table_lookup(const OperatorDescription& op) {
-    const VariableIds ids = resolve(op.inputs, "Ids");
+    const VariableIds ids = resolve(op.inputs, "X");
     const VariableIds rows = resolve(op.outputs, "Out");
     const auto found = op.attributes.find("table");
     const auto* number =
@@ -259,6 +281,21 @@ class Importer {
       return Tensors{served_lookup(table, inputs[0])};
     };
     program_->append({"served_lookup", lookup, {{"X", ids}}, {{"Out", rows}}, {}, false});
+  }
+
+  void add_inherit_lod(const OperatorDescription& op) {
+    const VariableIds given = resolve(op.inputs, "X");
+    const VariableIds out = resolve(op.outputs, "Out");
+    check_.value(!given.empty() && out.size() == 1, "it has a damaged ", op.type);
+    const Operation::Call inherit = [](TensorList inputs) {
+      const Tensor x = distinct(inputs[0]);
+      const auto source = std::ranges::find_if(inputs, [&](const Tensor& other) {
+        return other.lod() && other.rank() > 0 && x.rank() > 0 && other.shape(0) == x.shape(0);
+      });
+      if (source != inputs.end()) x.set_lod(source->lod());
+      return Tensors{x};
+    };
+    program_->append({"inherit_lod", inherit, {{"X", given}}, {{"Out", out}}});
   }
 
   /// Before Paddle 3, a block writes to the variables outside it, and there are none.
@@ -286,6 +323,8 @@ class Importer {
       add_scan(op);
     } else if (op.type == kTableLookup) {
       add_table_lookup(op);
+    } else if (op.type == kInheritLod) {
+      add_inherit_lod(op);
     } else if (!is_built_in(op.type)) {
       add_named(op);
     }
@@ -315,7 +354,7 @@ std::vector<std::string> lacking_operators(const ProgramDescription& description
   std::set<std::string> lacking;
   for (const BlockDescription& block : description) {
     for (const OperatorDescription& op : block.operators) {
-      if (!is_built_in(op.type) && !has_operator(op.type)) lacking.insert(op.type);
+      if (!is_built_in(op.type) && !has_operator(unwrapped(op.type))) lacking.insert(op.type);
     }
   }
   return {lacking.begin(), lacking.end()};
