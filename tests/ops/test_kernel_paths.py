@@ -66,7 +66,7 @@ def test_the_last_index_of_many_is_checked():
 @views
 @pytest.mark.parametrize("dtype", ["float32", "float64", "int64"])
 def test_short_rows_with_ties_are_ranked_stably(rng, view, dtype):
-    for length in (1, 2, 3, 7, 8, 9, 31, 32, 33, 63, 64, 65):
+    for length in (1, 2, 3, 4, 5, 7, 8, 9, 31, 32, 33, 63, 64, 65):
         x = whole_numbers(rng, 20, length, dtype=dtype)
         rising, falling = x.argsort(1, kind="stable"), (-x).argsort(1, kind="stable")
         assert_array_equal(view(x).argsort(1, stable=True).numpy(), rising)
@@ -105,6 +105,18 @@ def test_halves_are_reduced_in_float32(rng, view, dtype, shape):
         assert_array_equal(own.sum(axis).numpy(), encode(x.sum(axis), dtype))
         assert_array_equal(decode(own.min(axis).numpy()), x.min(axis))
         assert_array_equal(own.argmax(axis).numpy(), x.argmax(axis))
+
+
+@views
+@pytest.mark.parametrize(
+    ("dtype", "size"), [("float16", 1e3), ("bfloat16", 1), ("bfloat16", 1e30), ("bfloat16", 1e-30)]
+)
+@pytest.mark.parametrize("shape", [(300, 1), (300, 67), (2, 40001)])
+def test_norms_of_halves_are_taken_in_float32(rng, view, dtype, size, shape):
+    x = encode(whole_numbers(rng, *shape) * size / max(shape) ** 0.5, dtype)
+    for axis, p in ((0, 2), (1, 2), (1, 3), (1, 0)):
+        expected = np.linalg.norm(decode(x).astype("float64"), p, axis)
+        assert_allclose(decode(view(x).norm(p, axis).numpy()), expected, 2**-8)
 
 
 def test_float16_converts_as_numpy_does(rng):

@@ -46,7 +46,7 @@ struct PNorm {
   ReducedAxes over;
   UMIAK_FIELDS(p, over)
 
-  Spec infer(const Tensor& x) const { return {over.result(x.shape()), x.dtype()}; }
+  Spec infer(const Tensor& x) const { return {over.result(x.shape()), compute_dtype(x.dtype())}; }
 
   void run(const Backend& on, const Array& x, const Array& out) const {
     on.p_norm(x, over.axes, p, out);
@@ -192,7 +192,9 @@ Tensor vector_norm(const Tensor& x, double p, const Dims& axes, bool keepdim) {
   const Check check{"norm"};
   const PNorm op{checked_order(check, p), {check, axes, x.rank(), keepdim}};
   if (is_complex(x.dtype())) return call(op, abs(x));
-  return cast(call(op, widen(check, x)), x.dtype());
+  // The CPU's kernel reads 16 bits itself, though not for the gradient.
+  const bool stays_narrow = is_half(x.dtype()) && is_at_hand(x) && !x.needs_gradient();
+  return cast(call(op, stays_narrow ? x : widen(check, x)), x.dtype());
 }
 
 Tensor matrix_norm(const Tensor& x, double p, const Dims& axes, bool keepdim) {

@@ -104,8 +104,30 @@ void p_norm_as(const Array& x, const Dims& axes, double p, const Array& out) {
   });
 }
 
+/// Reads 16-bit floats where they lie. Returns false if a sum of their squares is out of range.
+template <class Stored>
+bool two_norm_of_halves(const Array& x, const Dims& axes, const Array& out) {
+  fold_axes({fold_panel<Adding, float, SecondPower<float>, Stored>, fold_panel<Adding, float>}, x,
+            axes, out);
+  bool is_in_range = true;
+  // No square of a float16 leaves float32's range.
+  if constexpr (std::is_same_v<Stored, BFloat16>) {
+    for_out_of_range(out.data<float>(), out.size(), 2, [&](int64_t /*i*/) { is_in_range = false; });
+  }
+  take_roots(out.data<float>(), out.size(), 2);
+  return is_in_range;
+}
+
 void p_norm(const Array& x, const Dims& axes, double p, const Array& out) {
   if (x.size() == 0) return copies().fill(0, out);
+  if (x.size() == out.size() && p != 0) p = 1;  // The norm of one number is its magnitude.
+  if (is_half(x.dtype())) {
+    const auto quick =
+        x.dtype() == DType::Float16 ? two_norm_of_halves<Float16> : two_norm_of_halves<BFloat16>;
+    if (p != 2 || !quick(x, axes, out))
+      p_norm_as<float>(copies().copy_of(x, DType::Float32), axes, p, out);
+    return;
+  }
   (x.dtype() == DType::Float32 ? p_norm_as<float> : p_norm_as<double>)(x, axes, p, out);
 }
 
@@ -190,7 +212,16 @@ void dist_as(const Array& x, const Array& y, double p, const Array& out) {
 
 void dist(const Array& x, const Array& y, double p, const Array& out) {
   if (x.size() == 0) return copies().fill(0, out);
-  (x.dtype() == DType::Float32 ? dist_as<float> : dist_as<double>)(x, y, p, out);
+  // The order is free, so take that in which the two lie closest together.
+  const auto gap = [&](int64_t axis) {
+    return std::abs(x.stride(static_cast<int>(axis))) + std::abs(y.stride(static_cast<int>(axis)));
+  };
+  const auto run = x.dtype() == DType::Float32 ? dist_as<float> : dist_as<double>;
+  if (x.is_contiguous() || y.is_contiguous()) return run(x, y, p, out);
+  Dims order;
+  for (int axis = 0; axis < x.rank(); ++axis) order.push_back(axis);
+  std::ranges::stable_sort(order, std::greater{}, gap);
+  run(x.permute(order), y.permute(order), p, out);
 }
 
 template <class T, class Slope>

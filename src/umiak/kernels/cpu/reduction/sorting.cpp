@@ -43,6 +43,8 @@ constexpr int64_t kSparsestSample = 8;
 /// Up to this many entries, counting who precedes whom beats any sort that branches. Up to half as
 /// many, it beats a selection too.
 constexpr int64_t kCountingLimit = 64;
+/// Up to this many, counting in scalars beats counting in vectors.
+constexpr int64_t kFew = 4;
 
 template <class T>
 using KeyOf = std::conditional_t<sizeof(T) == 4, int32_t, int64_t>;
@@ -149,6 +151,29 @@ HWY_INLINE void place_by_counting(const T* elements, const Key* keys, const Posi
   }
 }
 
+/// The same for a row of at most `kFew`.
+template <class T, class Key = KeyOf<T>>
+HWY_INLINE void place_few(const T* elements, Key flip, int64_t length, int64_t k, T* values,
+                          int64_t* positions) {
+  std::array<Key, kFew> keys;
+#pragma GCC unroll 4
+  for (int i = 0; i < kFew; ++i) {
+    keys[i] = i < length ? key_of(elements[i], flip) : std::numeric_limits<Key>::max();
+  }
+  uint32_t order = 0;  // a byte for each place
+#pragma GCC unroll 4
+  for (int i = 1; i < kFew; ++i) {
+    int place = 0;
+#pragma GCC unroll 4
+    for (int j = 0; j < kFew; ++j) place += j < i ? keys[j] <= keys[i] : keys[j] < keys[i];
+    order |= static_cast<uint32_t>(i) << 8 * place;
+  }
+  for (int64_t i = 0; i < k; ++i, order >>= 8) {
+    positions[i] = order & 0xFF;
+    values[i] = elements[order & 0xFF];
+  }
+}
+
 /// Leaves in `ranking` the best `k` of elements [begin, end).
 template <class T, class Key = KeyOf<T>>
 void select_best(const T* x, int64_t begin, int64_t end, Key flip, int64_t k,
@@ -197,6 +222,10 @@ void top_k_as(const Array& x, bool descending, const Array& values, const Array&
       const T* elements = x.data<T>() + row * length;
       T* value = values.data<T>() + row * k;
       int64_t* position = positions.data<int64_t>() + row * k;
+      if (length <= kFew) {
+        place_few(elements, flip, length, k, value, position);
+        continue;
+      }
       if (length <= (k == length ? kCountingLimit : kCountingLimit / 2)) {
         for (int64_t i = 0; i < length; ++i) keys[i] = key_of(elements[i], flip);
         place_by_counting(elements, keys.data(), std::identity(), length, k, value, position);
