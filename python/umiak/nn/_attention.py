@@ -32,9 +32,15 @@ def additive(mask: Tensor | None, dtype: Any) -> Tensor | None:
     return mask.astype(dtype) if mask.is_floating_point() else (mask.astype(dtype) - 1) * 1e9
 
 
-def _has_fused_kernels(query: Tensor) -> bool:
-    is_on_gpu = query.dtype in HALVES and in_dynamic_mode() and query.place.is_gpu_place()
-    return is_on_gpu and query.shape[2] >= _LEAST_FUSED_QUERIES
+def _has_fused_kernels(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None) -> bool:
+    """A program keeps the products and the softmax, by which Paddle's passes know attention."""
+    if not in_dynamic_mode() or q.shape[2] < _LEAST_FUSED_QUERIES:
+        return False
+    # Those products also broadcast, which the kernels do not.
+    scores = [*q.shape[:3], k.shape[2]]
+    fits = mask is None or ops.broadcast_shape(mask.shape, scores) == scores
+    fits &= q.shape[:2] == k.shape[:2] == v.shape[:2] and q.dtype == k.dtype == v.dtype
+    return fits and (q.dtype in HALVES or not q.place.is_gpu_place())
 
 
 class MultiHeadAttention(Layer):
@@ -100,7 +106,7 @@ class MultiHeadAttention(Layer):
             query, query if key is None else key, query if value is None else value, cache
         )
         mask = additive(attn_mask, q.dtype)
-        if not self.need_weights and _has_fused_kernels(q):
+        if not self.need_weights and _has_fused_kernels(q, k, v, mask):
             q, k, v = (x.transpose([0, 2, 1, 3]) for x in (q, k, v))
             heads = functional.scaled_dot_product_attention(
                 q, k, v, mask, self.dropout, training=self.training

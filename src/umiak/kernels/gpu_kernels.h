@@ -3,40 +3,15 @@
 // The kernels that only a GPU has. On the CPU, their ops take other roads.
 
 #include "umiak/core/gpu.h"
+#include "umiak/kernels/attention.h"
 #include "umiak/kernels/backend.h"
 
 namespace umiak {
 
 struct TableKernels;
 
-/// Attention in 16 bits that never writes out its scores.
-struct FusedAttention {
-  double scale = 1;
-  bool causal = false;
-  double dropout = 0;
-  RandomStream stream;
-};
-
-/// The first three, and `out`, are [batch, positions, heads, width].
-struct AttentionArrays {
-  Array query;
-  Array key;
-  Array value;
-  /// If it has data, it is added to the scores: [batch or 1, heads or 1, queries, keys].
-  Array bias;
-  Array out;
-  /// Float32 [batch, heads, queries, 1]: the logarithm of each softmax's denominator.
-  Array log_sums;
-};
-
-struct AttentionGrads {
-  Array query;
-  Array key;
-  Array value;
-};
-
 struct GpuKernels {
-  /// Whether `attend`, and `attend_grad` if that is wanted, can take inputs of these shapes.
+  /// Whether `attend`, and `attend_grad` if that is wanted, can take 16-bit inputs of these shapes.
   Kernel<bool(const FusedAttention& how, const AttentionArrays& arrays, bool with_grad)> can_attend{
       "can_attend"};
 

@@ -36,7 +36,7 @@ std::vector<float> plain_product(const Tile<float>& tile, std::vector<float> out
 TEST(BlockedProduct, MultipliesEveryLayoutAndWritesNothingElse) {
   using Sizes = std::array<int64_t, 3>;
   for (const auto [m, n, k] :
-       {Sizes{1, 1, 1}, {5, 7, 3}, {13, 70, 300}, {101, 9, 530}, {58, 531, 40}}) {
+       {Sizes{1, 1, 1}, {5, 7, 3}, {48, 20, 70}, {13, 70, 300}, {101, 9, 530}, {58, 531, 40}}) {
     const std::vector<float> a = integers(2 * m * k, 1);
     const std::vector<float> b = integers(2 * k * n, 2);
     using Strides = std::array<int64_t, 2>;

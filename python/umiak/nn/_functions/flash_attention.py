@@ -1,4 +1,4 @@
-"""The forms of attention that Paddle hands to FlashAttention. Here they keep all of the scores.
+"""The forms of attention that Paddle hands to FlashAttention.
 
 Several heads of queries may share one of keys and values. Where there are more keys than queries,
 `causal` aligns the last of each, except in `flash_attention` and its packed form.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from umiak._composed import op
@@ -33,6 +34,7 @@ class Attention:
     scale: float | None = None
     softcap: float = 0.0
     seen: Tensor | None = None
+    causal: bool = False  # whether query i also sees only the keys up to i
 
     def __post_init__(self) -> None:
         require_shape(self.caller, "query", self.query, [-1] * 4)
@@ -46,11 +48,14 @@ class Attention:
 
     def restrict_to_window(self, before: int, after: int, lead: Any) -> None:
         """Query i sees so many keys around key `i + lead`. A negative number is no bound."""
-        distance = places(self.key, 1) - places(self.query, 1)[:, None] - lead
+        if before < 0 and after == 0 and isinstance(lead, int) and lead == 0:
+            self.causal = True
+            return
+        keys, middles = places(self.key, 1), places(self.query, 1)[:, None] + lead
         if before >= 0:
-            self.restrict(distance >= -before)
+            self.restrict(keys >= middles - before)
         if after >= 0:
-            self.restrict(distance <= after)
+            self.restrict(keys <= middles + after)
 
     def for_each_head(self, x: Tensor) -> Tensor:
         """Repeats the heads on axis 1 for the queries that share each."""
@@ -64,10 +69,14 @@ class Attention:
 
     def _mask(self) -> tuple[Tensor | None, Tensor]:
         """Returns a mask without empty rows, whose softmax is NaN, and the rows that count."""
-        if self.seen is None:
+        seen = self.seen
+        if self.causal:
+            earlier = places(self.key, 1) <= places(self.query, 1)[:, None]
+            seen = earlier if seen is None else seen & earlier
+        if seen is None:
             return None, ops.full([], True)
-        sees_any = self.seen.any(-1, keepdim=True)
-        return self.seen | ~sees_any, sees_any
+        sees_any = seen.any(-1, keepdim=True)
+        return seen | ~sees_any, sees_any
 
     def scores(self) -> Tensor:
         """Returns the scaled products, before the mask."""
@@ -96,10 +105,12 @@ class Attention:
             out = weights @ self._by_head(self.value)
             weights = weights.astype(query.dtype) if return_weights else None
         else:
+            operands = query, self.key, self.value
+            attend = partial(functional.scaled_dot_product_attention, *operands, scale=self.scale)
+            if self.seen is None:
+                return attend(None, dropout, self.causal, training), None
             mask, counts = self._mask()
-            out = functional.scaled_dot_product_attention(
-                query, self.key, self.value, mask, dropout, training=training, scale=self.scale
-            )
+            out = attend(mask, dropout, training=training)
             out = where(counts, out.transpose([0, 2, 1, 3]), 0)
         return out.transpose([0, 2, 1, 3]).astype(query.dtype), weights
 

@@ -82,4 +82,8 @@ Tensor dropout(const Tensor& x, const DropoutOptions& options) {
   return is_composed && !options.training ? (op.infer(x), x) : call(op, x);
 }
 
+Tensor dropout_from(const RandomStream& stream, const Tensor& x, double p) {
+  return p == 0 ? x : call(Drop{stream, p, 1 / (1 - p)}, x);
+}
+
 }  // namespace umiak

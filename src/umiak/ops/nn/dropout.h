@@ -1,5 +1,6 @@
 #pragma once
 
+#include "umiak/core/generator.h"
 #include "umiak/dispatch/fields.h"
 #include "umiak/dispatch/tensor.h"
 
@@ -33,5 +34,8 @@ struct DropoutOptions {
 
 /// `x` with random elements dropped in training. A program cloned for testing does inference.
 Tensor dropout(const Tensor& x, const DropoutOptions& options);
+
+/// Upscaling dropout of values, with the choices that `stream` makes.
+Tensor dropout_from(const RandomStream& stream, const Tensor& x, double p);
 
 }  // namespace umiak

@@ -20,5 +20,6 @@ struct Tile {
 /// Multiplies operands of any strides, with no size zero, through blocks that fit the caches. Each
 /// element has the same bits however many threads share the work.
 void multiply_blocked(const Tile<float>& product);
+void multiply_blocked(const Tile<double>& product);
 
 }  // namespace umiak::cpu

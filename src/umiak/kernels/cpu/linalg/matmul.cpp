@@ -191,10 +191,11 @@ void multiply_in_blocks(const Array& a, const Array& b, bool accumulate, const A
   parallel_for(
       count, by_matrices ? grain_for(kGrain, cost) : count, [&](int64_t begin, int64_t end) {
         for (int64_t index = begin; index < end; ++index) {
-          multiply_blocked({reinterpret_cast<const float*>(matrix_at(a, out, index)),
-                            reinterpret_cast<const float*>(matrix_at(b, out, index)),
-                            out.data<float>() + index * m * n, m, n, columns(a), row_stride(a),
-                            column_stride(a), row_stride(b), column_stride(b), n, accumulate});
+          multiply_blocked(Tile<float>{reinterpret_cast<const float*>(matrix_at(a, out, index)),
+                                       reinterpret_cast<const float*>(matrix_at(b, out, index)),
+                                       out.data<float>() + index * m * n, m, n, columns(a),
+                                       row_stride(a), column_stride(a), row_stride(b),
+                                       column_stride(b), n, accumulate});
         }
       });
 }

@@ -11,7 +11,7 @@
 #define HWY_TARGET_INCLUDE "umiak/kernels/cpu/nn/softmax.cpp"
 #include <hwy/foreach_target.h>
 
-#include "umiak/kernels/cpu/simd/lanes-inl.h"
+#include "umiak/kernels/cpu/simd/highest-inl.h"
 #include "umiak/kernels/cpu/simd/vector_math-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -80,18 +80,6 @@ void for_lines(const Shape& shape, int axis, const Body& body) {
     }
   });
 }
-
-/// Quicker than Largest, since it may drop a NaN. One reaches the result through the sum anyway.
-struct Highest : Largest {
-  template <class V>
-  HWY_INLINE static V vectors(V a, V b) {
-    return hn::Max(a, b);
-  }
-  template <class T>
-  HWY_INLINE static T lanes(Vector<T> v) {
-    return hn::GetLane(hn::MaxOfLanes(Tag<T>(), v));
-  }
-};
 
 template <class T, class Lines>
 HWY_INLINE Vector<T> largest(Lines lines, const T* x) {
