@@ -10,9 +10,10 @@ namespace {
 /// operands, or None for float32 if any of them is.
 constinit thread_local PyObject* plan = nullptr;
 
+/// While the current device is a GPU, tensors on the CPU keep their dtype.
 bool is_mixable(const Tensor& x) {
-  return compute_dtype(x.dtype()) == DType::Float32 && (x.is_symbol() || x.place().is_gpu()) &&
-         !x.is_sparse();
+  return compute_dtype(x.dtype()) == DType::Float32 && !x.is_sparse() &&
+         (x.is_symbol() || x.place().is_gpu() || !process_place().is_gpu());
 }
 
 nb::object cast_all(nb::handle operand, DType dtype) {
@@ -33,6 +34,7 @@ const Family kAutocast([](Api& api) {
                [](nb::handle next) {
                  Check{"swap_autocast_plan"}.type(next.is_none() || PyDict_Check(next.ptr()),
                                                   "needs a dict or None");
+                 autocast_was_used |= !next.is_none();
                  PyObject* before =
                      std::exchange(plan, next.is_none() ? nullptr : next.inc_ref().ptr());
                  return before != nullptr ? nb::steal(before) : nb::object(nb::none());

@@ -7,6 +7,9 @@
 
 namespace umiak::python {
 
+/// Whether any thread has had a plan. Until then, calls need not look at their thread's.
+inline bool autocast_was_used = false;
+
 bool is_autocasting();
 
 /// Replaces tensors among `operands`, also inside lists, by the casts that this thread's plan asks

@@ -182,7 +182,8 @@ class Function {
         Argument{name_, "name"}.refuse(value, "a string");
       }
     }
-    if (loaded_gpu == nullptr) return results.apply(invoke({slots.data(), count}));
+    if (loaded_gpu == nullptr && !autocast_was_used)
+      return results.apply(invoke({slots.data(), count}));
 
     std::vector<PyObject**> operands;
     for (const size_t position : operands_) operands.push_back(&slots[position]);

@@ -5,7 +5,6 @@
 #include "bindings/machinery/computable.h"
 #include "bindings/machinery/observed.h"
 #include "bindings/machinery/results.h"
-#include "umiak/core/gpu.h"
 #include "umiak/ops/creation/creation.h"
 #include "umiak/schema/apply.h"
 
@@ -128,7 +127,7 @@ nb::object call_op(const Schema& op, std::optional<size_t> written, const nb::ar
              " arguments, got ", given.size());
   std::vector<PyObject*> values;
   for (const nb::handle value : given) values.push_back(value.ptr());
-  const bool casts = !written && loaded_gpu != nullptr && is_autocasting();
+  const bool casts = !written && autocast_was_used && is_autocasting();
   const nb::object cast = casts ? cast_operands(op, values) : nb::object();
   Reader reader(op);
   for (size_t i = 0; const Parameter& parameter : op.parameters) {

@@ -2,7 +2,6 @@
 #include "bindings/machinery/autocast.h"
 #include "bindings/machinery/errors.h"
 #include "bindings/machinery/observed.h"
-#include "umiak/core/gpu.h"
 #include "umiak/ops/elementwise/elementwise.h"
 #include "umiak/ops/linalg/matmul.h"
 
@@ -91,7 +90,7 @@ nb::object arithmetic(BinaryOp op, PyObject* left, PyObject* right) {
       std::to_array<std::string_view>({"__add__", "__sub__", "__mul__", "__truediv__"});
   const std::string_view method = kMethods[static_cast<size_t>(op)];
   return observed(method, [&] {
-    const bool is_cast = loaded_gpu != nullptr && is_autocasting();
+    const bool is_cast = autocast_was_used && is_autocasting();
     const nb::object casts = is_cast ? autocast(method, std::array{&left, &right}) : nb::object();
     // Text stands for a number, but `"0" * count` repeats it.
     if (op == BinaryOp::Multiply && PyUnicode_Check(left)) return to_python(Answer{});
@@ -104,8 +103,7 @@ nb::object arithmetic(BinaryOp op, PyObject* left, PyObject* right) {
 template <BinaryOp kOp>
 PyObject* number_slot(PyObject* left, PyObject* right) {
   return guarded([&] {
-    const bool is_plain =
-        loaded_gpu == nullptr && observer.load(std::memory_order_relaxed) == nullptr;
+    const bool is_plain = !autocast_was_used && observer.load(std::memory_order_relaxed) == nullptr;
     const Tensor* x = is_plain ? as_tensor(left) : nullptr;
     const Tensor* y = x != nullptr ? as_tensor(right) : nullptr;
     return y != nullptr ? Convert<Tensor>::to(binary(kOp, *x, *y)) : arithmetic(kOp, left, right);

@@ -61,6 +61,9 @@ const Family kDevices([](Api& api) {
                });
   api.internal("instruction_set()", "Returns which vector instructions the CPU's kernels use.",
                [] { return std::string(cpu::instruction_set()); });
+  api.internal("cpu_has_bfloat16()",
+               "Returns whether the CPU has instructions that multiply bfloat16.",
+               cpu::has_bfloat16);
   api.internal("memory_stats()", "Returns byte counts of the host allocator's large blocks.", [] {
     const MemoryStats stats = host_memory_stats();
     nb::dict counts;

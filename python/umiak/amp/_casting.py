@@ -33,14 +33,15 @@ def auto_cast(
     dtype: str = "float16",
     use_promote: bool = True,
 ) -> Iterator[None]:
-    """Has this thread's products and convolutions on a GPU run in `dtype` inside the block.
+    """Has this thread's products and convolutions run in `dtype` inside the block: on a GPU, or in
+    bfloat16 on a CPU that has instructions for it.
 
     The custom lists name Paddle's operators that must run in `dtype`, and in float32.
     """
     arguments = dict(locals())
     level, low = _checked("auto_cast", level, dtype)
     plan = None
-    if enable and level != "O0" and applies("auto_cast", 2):
+    if enable and level != "O0" and applies("auto_cast", low, 2):
         white, black = frozenset(custom_white_list or ()), frozenset(custom_black_list or ())
         plan = plan_for(level, low, use_promote, white, black)
     with use_precision(Precision(plan, arguments)):
@@ -107,7 +108,7 @@ def decorate(
     `master_grad`, the gradients of those weights add up in float32.
     """
     level, low = _checked("decorate", level, dtype)
-    if level == "O2" and applies("decorate", 1):
+    if level == "O2" and applies("decorate", low, 1):
         saved = None if save_dtype is None else as_dtype(save_dtype)
         for model in as_list(models):
             _lower_weights(model, low, as_list(excluded_layers))

@@ -40,7 +40,7 @@ class GradScaler:
         decr_every_n_nan_or_inf: int = 1,
         use_dynamic_loss_scaling: bool = True,
     ) -> None:
-        self._enable = enable and applies("GradScaler", 1)
+        self._enable = enable and applies("GradScaler", DataType.FLOAT16, 1)
         if self._enable and not decr_ratio < 1 < incr_ratio:
             raise AssertionError(
                 f"GradScaler: needs decr_ratio < 1 < incr_ratio, got {decr_ratio} and {incr_ratio}"

@@ -2,6 +2,7 @@
 #include "umiak/kernels/backend.h"
 #include "umiak/kernels/cpu/backend.h"
 #include "umiak/kernels/cpu/linalg/onednn.h"
+#include "umiak/kernels/instruction_set.h"
 
 namespace umiak::cpu {
 namespace {
@@ -104,15 +105,18 @@ void sum_patches(const Array& patches, const Sliding& window, const Array& out) 
 void convolve(const Convolution& how, const std::array<Array, 3>& given, const Array* bias) {
   if (given[how.wanted].size() == 0) return;
   const Backend& on = backend_for({});
-  if (is_half(given[kInput].dtype())) return convolve_widened(on, how, given, bias);
+  const DType dtype = given[kInput].dtype();
+  const bool by_library =
+      (dtype == DType::Float32 || (dtype == DType::BFloat16 && has_bfloat16())) &&
+      std::ranges::count(given, 0, &Array::size) == 0;
+  if (is_half(dtype) && !by_library) return convolve_widened(on, how, given, bias);
   std::array<Array, 3> arrays;
   std::ranges::transform(given, arrays.begin(),
                          [](const Array& x) { return copies().contiguous(x); });
   const Array dense_bias = bias != nullptr ? copies().contiguous(*bias) : Array();
-  const bool by_library =
-      given[kInput].dtype() == DType::Float32 && std::ranges::count(given, 0, &Array::size) == 0;
   const Array* shifts = bias != nullptr ? &dense_bias : nullptr;
-  by_library ? onednn_convolve(how, arrays, shifts) : convolve_by_patches(on, how, arrays, shifts);
+  if (!by_library) return convolve_by_patches(on, how, arrays, shifts);
+  if (!onednn_convolve(how, arrays, shifts)) convolve_widened(on, how, given, bias);
 }
 
 }  // namespace

@@ -7,6 +7,8 @@
 #include "umiak/kernels/cpu/backend.h"
 #include "umiak/kernels/cpu/linalg/blas.h"
 #include "umiak/kernels/cpu/linalg/blocked_product.h"
+#include "umiak/kernels/cpu/linalg/onednn.h"
+#include "umiak/kernels/instruction_set.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "umiak/kernels/cpu/linalg/matmul.cpp"
@@ -38,6 +40,9 @@ constexpr int64_t kCachedOperand = 1 << 17;
 constexpr int64_t kPanelColumns = 64;
 /// Such products are quick, and come between serial steps, when the other threads have to be woken.
 constexpr int64_t kPanelGrain = 1 << 22;
+/// oneDNN generates code for each new shape, which fewer multiplications than these would not
+/// repay.
+constexpr int64_t kLeastBfloat16 = 1 << 20;
 
 int64_t rows(const Array& x) { return x.shape(x.rank() - 2); }
 int64_t columns(const Array& x) { return x.shape().back(); }
@@ -267,6 +272,10 @@ void multiply(const Array& a, const Array& b, bool accumulate, const Array& out)
 
 void matmul(const Array& x, const Array& y, const Array* bias, const Array& out) {
   if (out.size() == 0) return;
+  if (out.dtype() == DType::BFloat16 && out.size() * columns(x) >= kLeastBfloat16 &&
+      has_bfloat16() && onednn_matmul(x, y, bias, out)) {
+    return;
+  }
   const DType dtype = is_inexact(out.dtype()) ? compute_dtype(out.dtype()) : DType::Int64;
   if (dtype != out.dtype()) {
     const Array wide({out.shape(), dtype}, out.place());

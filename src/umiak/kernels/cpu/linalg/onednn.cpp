@@ -7,6 +7,8 @@
 
 #include "umiak/core/parallel.h"
 #include "umiak/core/thread_pool.h"
+#include "umiak/kernels/cpu/backend.h"
+#include "umiak/kernels/instruction_set.h"
 
 namespace umiak::cpu {
 namespace {
@@ -15,8 +17,6 @@ using Role = Convolution::Role;
 using enum Convolution::Role;
 using Layout = dnnl::memory::desc;
 using Sizes = dnnl::memory::dims;
-
-constexpr auto kFloat = dnnl::memory::data_type::f32;
 
 /// Each thread keeps this many prepared convolutions: the three passes of a large network. Inputs
 /// of ever new sizes empty the cache, and oneDNN's own bounded one still has the generated code.
@@ -29,8 +29,17 @@ const dnnl::engine& engine() {
 
 Sizes sizes_of(const Dims& dims) { return {dims.begin(), dims.end()}; }
 
-Layout row_major(const Shape& shape) {
-  return {sizes_of(shape), kFloat, sizes_of(contiguous_strides(shape))};
+dnnl::memory::data_type type_of(DType dtype) {
+  return dtype == DType::Float32 ? dnnl::memory::data_type::f32 : dnnl::memory::data_type::bf16;
+}
+
+Layout row_major(const Shape& shape, DType dtype) {
+  return {sizes_of(shape), type_of(dtype), sizes_of(contiguous_strides(shape))};
+}
+
+/// Such kernels serve oneDNN's own tests, and are far slower than a detour through float32.
+bool is_reference(const dnnl::primitive_desc& description) {
+  return std::string_view(description.impl_info_str()).starts_with("ref");
 }
 
 /// Memory from umiak's allocator, which keeps freed blocks for the next call.
@@ -64,16 +73,17 @@ class Prepared {
  public:
   Prepared(const Convolution& how, const std::array<Array, 3>& arrays, bool biased)
       : wanted_(how.wanted) {
+    const DType dtype = arrays[kInput].dtype();
     std::array<Layout, 3> any;
     for (const Role role : {kInput, kWeight, kOutput}) {
       Shape shape = arrays[role].shape();
       if (role == kWeight && how.groups > 1) {
         shape = shape.splice(0, 1, {how.groups, shape[0] / how.groups});
       }
-      operands_[role].plain = row_major(shape);
-      any[role] = Layout(sizes_of(shape), kFloat, dnnl::memory::format_tag::any);
+      operands_[role].plain = row_major(shape, dtype);
+      any[role] = Layout(sizes_of(shape), type_of(dtype), dnnl::memory::format_tag::any);
     }
-    if (biased) bias_ = row_major({arrays[kOutput].shape(1)});
+    if (biased) bias_ = row_major({arrays[kOutput].shape(1)}, dtype);
     choose(any, geometry(how.window, arrays[kInput].shape(), arrays[kOutput].shape()));
 
     for (const Role role : {kInput, kWeight, kOutput}) {
@@ -84,6 +94,8 @@ class Prepared {
       operand.reorder = dnnl::reorder(dnnl::reorder::primitive_desc(engine(), from, engine(), to));
     }
   }
+
+  bool is_quick() const { return is_quick_; }
 
   void run(const std::array<Array, 3>& arrays, const Array* bias) const {
     const dnnl::stream stream(engine());
@@ -150,6 +162,7 @@ class Prepared {
 
   void adopt(const dnnl::primitive_desc& description, const std::array<int, 3>& arguments) {
     primitive_ = dnnl::primitive(description);
+    is_quick_ = !is_reference(description);
     scratch_ = description.scratchpad_desc();
     for (const Role role : {kInput, kWeight, kOutput}) {
       operands_[role].argument = arguments[role];
@@ -158,6 +171,7 @@ class Prepared {
   }
 
   Role wanted_;
+  bool is_quick_ = false;
   std::array<Operand, 3> operands_;
   Layout bias_;
   Layout scratch_;
@@ -166,7 +180,7 @@ class Prepared {
 
 const Prepared& prepare(const Convolution& how, const std::array<Array, 3>& arrays, bool biased) {
   thread_local std::map<Sizes, Prepared> cache;
-  Sizes key{how.wanted, how.groups, biased ? 1 : 0, thread_count()};
+  Sizes key{how.wanted, how.groups, biased ? 1 : 0, thread_count(), arrays[kInput].item_size()};
   const Sliding& window = how.window;
   for (const Dims* part : {&arrays[kInput].shape(), &arrays[kOutput].shape(), &window.size,
                            &window.stride, &window.dilation, &window.before}) {
@@ -176,7 +190,75 @@ const Prepared& prepare(const Convolution& how, const std::array<Array, 3>& arra
   return cache.try_emplace(std::move(key), how, arrays, biased).first->second;
 }
 
+int64_t count_of(const Array& matrices) {
+  return element_count(matrices.shape().slice(0, matrices.rank() - 2));
+}
+
+/// Matrices as oneDNN reads them quickly: one batch axis, and no gaps.
+struct Matrices {
+  explicit Matrices(const Array& x) {
+    const bool is_turned = !x.is_contiguous() && x.transposed().is_contiguous();
+    elements = is_turned ? x : copies().contiguous(x);
+    using Tag = dnnl::memory::format_tag;
+    layout = Layout({count_of(x), x.shape(x.rank() - 2), x.shape().back()}, type_of(x.dtype()),
+                    is_turned ? Tag::acb : Tag::abc);
+  }
+
+  dnnl::memory memory() const { return {layout, engine(), elements.data()}; }
+
+  Array elements;
+  Layout layout;
+};
+
+bool multiply(const Array& x, const Array& y, const Array* bias, const Array& out) {
+  const int64_t width = out.shape().back();
+  if (bias != nullptr && (bias->rank() != 1 || bias->size() != width)) return false;
+  if (x.rank() > 2 && y.rank() == 2) {
+    // A batch that meets one matrix is one tall matrix.
+    const int64_t height = out.size() / width;
+    return multiply(copies().reshape(x, {height, y.shape(0)}), y, bias,
+                    copies().reshape(out, {height, width}));
+  }
+  if (count_of(x) != count_of(out) || count_of(y) != count_of(out)) return false;
+  const Matrices a(x);
+  const Matrices b(y);
+  const Matrices product(out);
+  const Array shifts = bias != nullptr ? copies().contiguous(*bias) : Array();
+  const Layout shifts_layout = bias != nullptr ? row_major({1, 1, width}, out.dtype()) : Layout();
+  const auto description =
+      describe<dnnl::matmul>(std::tuple(a.layout, b.layout, shifts_layout, product.layout));
+  if (is_reference(description)) return false;
+
+  const Buffer scratch(description.scratchpad_desc());
+  std::unordered_map<int, dnnl::memory> arguments{{DNNL_ARG_SRC, a.memory()},
+                                                  {DNNL_ARG_WEIGHTS, b.memory()},
+                                                  {DNNL_ARG_DST, product.memory()},
+                                                  {DNNL_ARG_SCRATCHPAD, scratch.memory}};
+  if (bias != nullptr)
+    arguments[DNNL_ARG_BIAS] = dnnl::memory(shifts_layout, engine(), shifts.data());
+  dnnl::matmul(description).execute(dnnl::stream(engine()), arguments);
+  return true;
+}
+
+bool on_team(FunctionRef<bool()> work) {
+  const OneDnnTeam team;
+  try {
+    return work();
+  } catch (const dnnl::error& error) {
+    Check{"oneDNN"}.fail(
+        error.status == dnnl_out_of_memory ? ErrorKind::Memory : ErrorKind::Runtime, error.what());
+  }
+}
+
 }  // namespace
+
+bool has_bfloat16() {
+  // The flags of each instruction set include those of the ones that it extends.
+  constexpr auto kFlags = static_cast<unsigned>(dnnl::cpu_isa::avx512_core_bf16);
+  static const bool kHas =
+      (static_cast<unsigned>(dnnl::get_effective_cpu_isa()) & kFlags) == kFlags;
+  return kHas;
+}
 
 OneDnnTeam::OneDnnTeam() : before_(omp_get_max_threads()) { omp_set_num_threads(thread_count()); }
 
@@ -185,15 +267,18 @@ OneDnnTeam::~OneDnnTeam() {
   omp_set_num_threads(before_);
 }
 
-void onednn_convolve(const Convolution& how, const std::array<Array, 3>& arrays,
+bool onednn_convolve(const Convolution& how, const std::array<Array, 3>& arrays,
                      const Array* bias) {
-  const OneDnnTeam team;
-  try {
-    prepare(how, arrays, bias != nullptr).run(arrays, bias);
-  } catch (const dnnl::error& error) {
-    Check{"oneDNN"}.fail(
-        error.status == dnnl_out_of_memory ? ErrorKind::Memory : ErrorKind::Runtime, error.what());
-  }
+  return on_team([&] {
+    const Prepared& prepared = prepare(how, arrays, bias != nullptr);
+    if (!prepared.is_quick() && arrays[kInput].dtype() != DType::Float32) return false;
+    prepared.run(arrays, bias);
+    return true;
+  });
+}
+
+bool onednn_matmul(const Array& x, const Array& y, const Array* bias, const Array& out) {
+  return on_team([&] { return multiply(x, y, bias, out); });
 }
 
 }  // namespace umiak::cpu

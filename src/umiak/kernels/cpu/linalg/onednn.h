@@ -19,7 +19,12 @@ class OneDnnTeam {
   int before_;
 };
 
-/// The `convolve` kernel for contiguous float32 arrays that are not empty.
-void onednn_convolve(const Convolution& how, const std::array<Array, 3>& arrays, const Array* bias);
+// These return false, and write nothing, where oneDNN has no quick way for bfloat16 operands.
+
+/// The `convolve` kernel for contiguous arrays of float32 or bfloat16 that are not empty.
+bool onednn_convolve(const Convolution& how, const std::array<Array, 3>& arrays, const Array* bias);
+
+/// The `matmul` kernel for bfloat16 arrays that are not empty.
+bool onednn_matmul(const Array& x, const Array& y, const Array* bias, const Array& out);
 
 }  // namespace umiak::cpu
