@@ -103,6 +103,19 @@ def test_steps_too_small_for_16_bits_add_up_on_average(dtype, rule, rng):
     assert (rounded.min(), rounded[800].any()) == (0, False)
 
 
+@pytest.mark.parametrize("rule", [optimizer.SGD, optimizer.RowWiseAdagrad])
+def test_equal_rows_are_rounded_apart_wherever_they_lie(rule):
+    def stepped(ids):
+        table = HashEmbedding(3, dtype="bfloat16", weight_attr=nn.initializer.Constant(1.5))
+        table(to_tensor(ids)).sum().backward()
+        rule(2**-9, parameters=table.parameters()).step()
+        return rows_in(table, range(2000))
+
+    rows = stepped(np.arange(2000))
+    assert (rows < 1.5).mean(0) == pytest.approx([0.25] * 3, abs=0.04)
+    np.testing.assert_array_equal(stepped(np.arange(2000)[::-1].copy()), rows)
+
+
 def test_rows_in_a_file_train_alike_and_leave_nothing_behind(tmp_path):
     tables = HashEmbedding(8, directory=tmp_path), HashEmbedding(8)
     for table in tables:

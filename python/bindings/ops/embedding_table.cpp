@@ -74,10 +74,6 @@ nb::object make_table(const nb::dict& given, nb::handle dtype, nb::handle place)
   return nb::cast(std::make_shared<Table>(settings, from_python<Place>(place, {kName, "place"})));
 }
 
-std::shared_ptr<Table> shared(nb::handle table) {
-  return nb::cast<Table&>(table).shared_from_this();
-}
-
 nb::object read(Table& self, bool candidates, int64_t first, int64_t count,
                 const std::vector<std::string>& names, const MarkHandle* since) {
   const TableMark* mark = since != nullptr ? since->mark.get() : nullptr;
@@ -170,14 +166,14 @@ const Family kEmbeddingTable([](Api& api) {
                "Returns the ids' rows. `weight` gets their gradient.",
                [](nb::handle table, const Tensor& ids, bool grows, const MaybeTensor& weight,
                   const MaybeTensor& counts) {
-                 return table_lookup(shared(table), ids,
+                 return table_lookup(shared_table(table), ids,
                                      {grows, weight.value_or(Tensor()), counts.value_or(Tensor())});
                });
   api.internal("table_bags(table, ids, lengths, weights, grows=False, weight=None)",
                "Returns the weighted sum of the rows of each bag.",
                [](nb::handle table, const Tensor& ids, const Tensor& lengths,
                   const MaybeTensor& weights, bool grows, const MaybeTensor& weight) {
-                 return table_bags(shared(table), ids, lengths, weights.value_or(Tensor()),
+                 return table_bags(shared_table(table), ids, lengths, weights.value_or(Tensor()),
                                    {grows, weight.value_or(Tensor())});
                });
   api.internal("shards_of(ids, count)", "Returns the shard that each id belongs to.",
@@ -205,4 +201,9 @@ const Family kEmbeddingTable([](Api& api) {
 });
 
 }  // namespace
+
+std::shared_ptr<EmbeddingTable> shared_table(nb::handle table) {
+  return table.is_none() ? nullptr : nb::cast<Table&>(table).shared_from_this();
+}
+
 }  // namespace umiak::python

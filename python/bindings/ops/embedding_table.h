@@ -1,5 +1,7 @@
 #pragma once
 
+#include <nanobind/nanobind.h>
+
 #include "umiak/tables/embedding_table.h"
 
 namespace umiak::python {
@@ -8,5 +10,8 @@ namespace umiak::python {
 struct MarkHandle {
   std::shared_ptr<TableMark> mark;
 };
+
+/// Null for None.
+std::shared_ptr<EmbeddingTable> shared_table(nanobind::handle table);
 
 }  // namespace umiak::python

@@ -566,7 +566,7 @@ def _keywords(
     if MASTER in state:
         shared["master"] = state[MASTER]
     elif (table := table_of(param)) and param.dtype in HALVES:
-        shared["rounding_seed"] = table.seed ^ (table.steps << 16)
+        shared["table"] = table.core
     return shared
 
 

@@ -38,10 +38,12 @@ struct FirstRows {
 };
 
 /// Rounds to one of the two nearest numbers of a 16-bit dtype, the nearer one the more often, so
-/// that small steps add up on average. The choice follows from the value, its column and the key,
-/// and so does not depend on which row, rank or thread has the value.
+/// that small steps add up on average. The choice follows from the key, the id, the value and its
+/// column, and so does not depend on which row, rank or thread has the value.
 struct StochasticRounding {
   uint32_t key = 0;
+
+  constexpr StochasticRounding of(int64_t id) const { return {key ^ IndexEntry::tag_of(id)}; }
 
   UMIAK_PORTABLE float operator()(float value, uint32_t column, DType dtype) const {
     const auto bits = std::bit_cast<uint32_t>(value);
@@ -57,6 +59,13 @@ struct StochasticRounding {
     const float draw = static_cast<float>(static_cast<int32_t>(noise >> 8)) * 0x1p-24F;
     return (draw < units - below ? below + 1 : below) * std::bit_cast<float>(spacing << 23);
   }
+};
+
+/// The same for each row of a table.
+struct RowRounding {
+  StochasticRounding step;
+  /// Each row's id, at any stride.
+  Array ids;
 };
 
 /// Bag b is the table's `rows` from position `starts[b]` up to `starts[b + 1]`, each times its
@@ -100,7 +109,7 @@ struct TableKernels {
       "pool_bags_grad"};
 
   /// As `optimize`, for a 16-bit matrix without master weights.
-  Kernel<void(const Update& update, StochasticRounding rounding)> optimize_rounding{
+  Kernel<void(const Update& update, const RowRounding& rounding)> optimize_rounding{
       "optimize_rounding"};
 };
 

@@ -4,7 +4,7 @@
 namespace umiak::cuda {
 namespace {
 
-using Rounding = std::optional<StochasticRounding>;
+using Rounding = const RowRounding*;
 
 /// A number that the host knows, or that a kernel has yet to read.
 template <class T>
@@ -135,9 +135,10 @@ class Weights {
  public:
   Weights(const Update& update, Rounding rounding)
       : rule_(update),
-        rounds_(rounding.has_value()),
+        ids_(rounding ? pointer<int64_t>(rounding->ids) : nullptr),
+        id_stride_(rounding ? rounding->ids.stride(0) : 0),
         width_(rounding ? update.param.shape().back() : 1),
-        rounding_(rounding.value_or(StochasticRounding{})),
+        rounding_(rounding ? rounding->step : StochasticRounding{}),
         scale_(update.grad_scale),
         l1_(static_cast<T>(update.l1)),
         l2_(static_cast<T>(update.l2)),
@@ -162,9 +163,11 @@ class Weights {
       if (state_[i] != nullptr) store_pack(state[i], state_[i], at);
     }
     if (master_ != nullptr) store_pack(w, master_, at);
-    if (rounds_) {
+    if (ids_ != nullptr) {
       UMIAK_UNROLL for (int k = 0; k < kPack; ++k) {
-        w[k] = rounding_(static_cast<float>(w[k]), (at.offset + k) % width_, param_.dtype());
+        if (k >= at.count) break;
+        const StochasticRounding own = rounding_.of(ids_[(at.offset + k) / width_ * id_stride_]);
+        w[k] = own(static_cast<float>(w[k]), (at.offset + k) % width_, param_.dtype());
       }
     }
     param_.store(w, at);
@@ -174,7 +177,8 @@ class Weights {
   static T* optional(const Array& x) { return x.has_data() ? pointer<T>(x) : nullptr; }
 
   Rule<T> rule_;
-  bool rounds_;
+  const int64_t* ids_;
+  int64_t id_stride_;
   int64_t width_;
   StochasticRounding rounding_;
   Number<T> scale_;
@@ -251,12 +255,12 @@ void step_and_advance(const Update& update, Rounding rounding) {
   }
 }
 
-void optimize(const Update& update) { step_and_advance(update, std::nullopt); }
+void optimize(const Update& update) { step_and_advance(update, nullptr); }
 
 }  // namespace
 
-void optimize_rounding(const Update& update, StochasticRounding rounding) {
-  step_and_advance(update, rounding);
+void optimize_rounding(const Update& update, const RowRounding& rounding) {
+  step_and_advance(update, &rounding);
 }
 
 void install(OptimizerKernels& table) { table.optimize.function = optimize; }

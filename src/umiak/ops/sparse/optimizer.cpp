@@ -2,7 +2,6 @@
 
 #include "umiak/dispatch/call.h"
 #include "umiak/dispatch/fusion/tiles.h"
-#include "umiak/kernels/tables.h"
 #include "umiak/ops/creation/creation.h"
 #include "umiak/ops/elementwise/elementwise.h"
 #include "umiak/ops/indexing/gather.h"
@@ -12,6 +11,7 @@
 #include "umiak/ops/reduction/rescaling.h"
 #include "umiak/ops/shape/shape.h"
 #include "umiak/ops/sparse/sparse.h"
+#include "umiak/tables/embedding_table.h"
 
 namespace umiak {
 namespace {
@@ -43,9 +43,10 @@ struct Optimize {
   UpdateRule rule;
   double l1;
   double l2;
-  std::optional<int64_t> rounding_seed;
+  std::shared_ptr<EmbeddingTable> table;
   std::string_view name = name_of(rule);
-  UMIAK_FIELDS(rule, l1, l2, rounding_seed, name)
+
+  void list_fields(Attributes& listed) const { add_fields(listed, "rule, l1, l2", rule, l1, l2); }
 
   size_t master_position() const { return state_count(rule) + power_count(rule); }
 
@@ -116,8 +117,11 @@ struct Optimize {
       }
     }
     update.every_row = !rests_absent_rows(rule, l1 != 0 || l2 != 0);
-    if (rounding_seed && is_half(param.dtype()) && param.rank() == 2 && !update.master.has_data()) {
-      table_kernels(place).optimize_rounding(update, {IndexEntry::tag_of(*rounding_seed)});
+    if (table && is_half(param.dtype()) && param.rank() == 2 && !update.master.has_data()) {
+      const auto first_seed = static_cast<int64_t>(table->settings().first_rows.seed);
+      const int64_t seed = first_seed ^ (table->steps() << 16);
+      table_kernels(place).optimize_rounding(
+          update, {{IndexEntry::tag_of(seed)}, to_place(table->row_ids(), place)});
     } else {
       on.optimize(update);
     }
@@ -135,8 +139,11 @@ struct OptimizeByRow {
   double epsilon;
   double l1;
   double l2;
-  std::optional<int64_t> rounding_seed;
-  UMIAK_FIELDS(epsilon, l1, l2, rounding_seed)
+  std::shared_ptr<EmbeddingTable> table;
+
+  void list_fields(Attributes& listed) const {
+    add_fields(listed, "epsilon, l1, l2", epsilon, l1, l2);
+  }
 
   static void infer(const Tensor& param, const Tensor& grad, const Tensor& /*rate*/,
                     const Tensor& moment) {
@@ -172,7 +179,7 @@ struct OptimizeByRow {
               .param = param,
               .grad = with_rows_of(merged, scaled),
               .learning_rate = rate,
-              .rounding_seed = rounding_seed});
+              .table = table});
   }
 };
 
@@ -235,7 +242,7 @@ struct ClipByNorm {
 }  // namespace
 
 void optimize(const Step& step) {
-  const Optimize op{step.rule, step.l1, step.l2, step.rounding_seed};
+  const Optimize op{step.rule, step.l1, step.l2, step.table};
   Check{op.name}.value(step.state.size() == op.master_position(), "needs ", op.master_position(),
                        " state tensors, got ", step.state.size());
   Tensors state = step.state;
@@ -249,7 +256,7 @@ void optimize(const Step& step) {
 void optimize_by_row(const Step& step) {
   const NoGrad no_grad;
   const PlaceGuard numbers_on_host(Place{});
-  call(OptimizeByRow{std::get<Adagrad>(step.rule).epsilon, step.l1, step.l2, step.rounding_seed},
+  call(OptimizeByRow{std::get<Adagrad>(step.rule).epsilon, step.l1, step.l2, step.table},
        step.param, step.grad, tensor_for(step.learning_rate, DType::Float64), step.state.at(0));
 }
 

@@ -11,6 +11,8 @@ UMIAK_FIELDS_OF(Adagrad, epsilon)
 UMIAK_FIELDS_OF(RmsProp, rho, epsilon, momentum, centered)
 UMIAK_FIELDS_OF(Adam, beta1, beta2, epsilon, weight_decay, amsgrad, lazy, early_epsilon)
 
+class EmbeddingTable;
+
 /// One step on one parameter. Kernels' `Update` gives the gradient that the rule sees.
 struct Step {
   UpdateRule rule;
@@ -26,8 +28,8 @@ struct Step {
   double l2 = 0;
   /// If defined, float32 weights that the rule updates and a 16-bit parameter is rounded from.
   Tensor master;
-  /// If set, a 16-bit parameter without those is rounded stochastically. Each step needs another.
-  std::optional<int64_t> rounding_seed;
+  /// If set, a 16-bit parameter without those is rounded stochastically, by this table's ids.
+  std::shared_ptr<EmbeddingTable> table;
 };
 
 /// Updates the parameter and its state in place. Lazy Adam touches only the rows of a sparse

@@ -23,7 +23,7 @@ constexpr int64_t kGrain = 16384;
 /// A 16-bit parameter is widened, updated and rounded this many elements at a time.
 constexpr int64_t kBlock = 1024;
 
-using Rounding = std::optional<StochasticRounding>;
+using Rounding = const RowRounding*;
 
 template <class T>
 using State = std::array<T*, 3>;
@@ -158,15 +158,18 @@ class Weights {
                   self.dtype_)({{.data = {wide, narrow}, .step = {1, 1}, .length = length}});
       }
       self.descend(weights, first, grad != nullptr ? grad + done : nullptr, length);
-      if (self.rounding_) self.round(weights, first % self.width_, length);
+      if (self.rounding_) self.round(weights, first, length);
       mover_for(self.dtype_, precise)({{.data = {narrow, wide}, .step = {1, 1}, .length = length}});
     }
   }
 
-  void round(T* weights, int64_t column, int64_t count) const {
-    for (int64_t i = 0; i < count; column = 0) {
+  void round(T* weights, int64_t first, int64_t count) const {
+    const Array& ids = rounding_->ids;
+    for (int64_t i = 0, row = first / width_, column = first % width_; i < count;
+         ++row, column = 0) {
+      const StochasticRounding own = rounding_->step.of(ids.data<int64_t>()[row * ids.stride(0)]);
       for (const int64_t end = std::min(count, i + width_ - column); i < end; ++i, ++column) {
-        weights[i] = (*rounding_)(static_cast<float>(weights[i]), column, dtype_);
+        weights[i] = own(static_cast<float>(weights[i]), column, dtype_);
       }
     }
   }
@@ -271,10 +274,10 @@ void step_by_rule(const Update& update, Rounding rounding) {
   std::visit([&](const auto& rule) { step_with(update, rule, rate, rounding); }, update.rule);
 }
 
-void optimize(const Update& update) { step_by_rule(update, std::nullopt); }
+void optimize(const Update& update) { step_by_rule(update, nullptr); }
 
-void optimize_rounding(const Update& update, StochasticRounding rounding) {
-  step_by_rule(update, rounding);
+void optimize_rounding(const Update& update, const RowRounding& rounding) {
+  step_by_rule(update, &rounding);
 }
 
 }  // namespace
