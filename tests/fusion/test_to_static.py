@@ -13,7 +13,7 @@ from umiak.jit import to_static
 
 pytestmark = pytest.mark.cpu_only
 
-HEIGHT, BAGS, SLOTS, WIDTH = 500, 1024, 24, 128
+HEIGHT, BAGS, SLOTS, WIDTH = 500, 1024, 48, 128
 ROWS_BYTES = BAGS * SLOTS * WIDTH * 4
 
 

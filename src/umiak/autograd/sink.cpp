@@ -46,9 +46,8 @@ bool has_rows_of(const Tensor& gradient, const Shape& table) {
 
 /// SelectedRows that no write to another tensor can change.
 Tensor isolated(Tensor sparse) {
-  if (sparse.is_deferred()) return sparse.shared_until_written();
   if (is_private(sparse)) return sparse.detach();
-  if (sparse.array().storage()->is_external()) return make_private(std::move(sparse)).detach();
+  if (sparse.stored().storage()->is_external()) return make_private(std::move(sparse)).detach();
   return sparse.shared_until_written();
 }
 
@@ -231,7 +230,9 @@ Tensor& total_of(GradSum& sum) {
 }
 
 bool is_private(const Tensor& gradient) {
-  return gradient.is_sole_owner() && gradient.laid_out().is_contiguous();
+  // Deferred rows wait for their optimizer. A dense gradient would only keep its inputs alive.
+  const Array& values = gradient.is_sparse() ? gradient.stored() : gradient.laid_out();
+  return gradient.is_sole_owner() && values.is_contiguous();
 }
 
 Tensor make_private(Tensor gradient) {

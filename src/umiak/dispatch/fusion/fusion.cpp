@@ -100,7 +100,7 @@ Array reshaped(const Backend& on, const Array& x, const Shape& shape) {
   // The gradient of a sum reaches a lookup as a broadcast, which need never be written out.
   Array copy;
   if (x.is_deferred() || (FusionGuard::is_on() && x.place().is_cpu() && x.repeats_elements())) {
-    copy = fuse_arrays({"reshape", {Form::Map}, kernel}, {x}, x.spec());
+    copy = fuse_arrays({"reshape", {Form::Map}, kernel, true}, {x}, x.spec());
   }
   if (!copy.has_data()) copy = on.copy_of(evaluated(x));
   return copy.strided(shape, contiguous_strides(shape));

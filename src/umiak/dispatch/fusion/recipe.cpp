@@ -32,7 +32,8 @@ void appraise(Recipe& recipe, std::span<const Array> inputs, const Array& result
       recipe.ops += before->ops;
       recipe.held_bytes += before->held_bytes;
       read_bytes += before->cost == Cost::Less ? 0 : distinct_bytes(input);
-      is_costly |= before->cost == Cost::More && input.size() == result.size();
+      is_costly |=
+          before->cost == Cost::More && input.size() == result.size() && !input.repeats_elements();
     } else {
       recipe.held_bytes += distinct_bytes(input);
       read_bytes += distinct_bytes(input);

@@ -14,7 +14,7 @@ struct FusionSizes {
   /// A smaller value stays in the second-level cache anyway.
   int64_t least = 1 << 16;
   /// Enough to hide what a kernel's call costs, and few enough that a region's tiles stay there.
-  int64_t tile = 1 << 13;
+  int64_t tile = 1 << 15;
 };
 
 inline FusionSizes fusion_sizes;
@@ -24,6 +24,7 @@ struct Work {
   std::string_view op;
   Fusion how;
   TileKernel kernel;
+  bool only_copies = false;
 
   bool is_table(size_t input) const {
     return how.form == Fusion::Form::Lookup && input == how.table;

@@ -1,6 +1,7 @@
 #include "umiak/dispatch/fusion/region.h"
 
 #include <algorithm>
+#include <map>
 
 namespace umiak {
 namespace {
@@ -37,13 +38,11 @@ Region::Region(const Work& consumer, std::vector<Array> inputs, const Shape& row
   inputs_ = plan_inputs(consumer, std::move(inputs), rows);
   for (size_t i = 0; i < steps_.size(); ++i) {
     Step& step = steps_[i];
-    if (order == Order::Rising && is_needed_again(i)) {
+    if (order == Order::Rising && is_needed_again(i))
       step.stored = Array(step.recipe->spec, Place{});
-    } else {
-      step.buffer = reserve(step.row_bytes);
-    }
     ++step.recipe->runs;
   }
+  assign_buffers();
 }
 
 Region::Inputs Region::plan_inputs(const Work& work, std::vector<Array> arrays, const Shape& rows) {
@@ -85,7 +84,7 @@ Region::Source Region::plan_source(Array array, const Shape& rows) {
   } else {
     source.kind = Source::Kind::Picked;
     source.strides = contiguous_strides(source.spec.shape);
-    source.buffer = reserve(parts * source.strides[0] * item_size(source.spec.dtype));
+    source.row_bytes = parts * source.strides[0] * item_size(source.spec.dtype);
   }
   return source;
 }
@@ -130,9 +129,38 @@ bool Region::is_needed_again(size_t position) const {
          (has_other_users && std::ranges::any_of(step.inputs.sources, is_dear));
 }
 
-int64_t Region::reserve(int64_t row_bytes) {
-  const size_t bytes = round_up(static_cast<size_t>(row_bytes * tile_rows_), kAlignment);
-  return std::exchange(buffer_bytes_, buffer_bytes_ + static_cast<int64_t>(bytes));
+// A buffer is used again once its last reader has run, which keeps a tile's memory in the cache.
+void Region::assign_buffers() {
+  std::multimap<int64_t, int64_t> idle;  // the starts of buffers, by the bytes of a row
+  const auto take = [&](int64_t row_bytes) {
+    if (const auto found = idle.extract(row_bytes)) return found.mapped();
+    const size_t bytes = round_up(static_cast<size_t>(row_bytes * tile_rows_), kAlignment);
+    return std::exchange(buffer_bytes_, buffer_bytes_ + static_cast<int64_t>(bytes));
+  };
+  const auto take_picked = [&](Inputs& inputs) {
+    for (Source& source : inputs.sources) {
+      if (source.kind == Source::Kind::Picked) source.buffer = take(source.row_bytes);
+    }
+  };
+  for (Step& step : steps_) {
+    take_picked(step.inputs);
+    const Source& first = step.inputs.sources[0];
+    step.is_picked = step.recipe->work.only_copies && first.kind == Source::Kind::Picked &&
+                     !step.stored.has_data();
+    if (step.is_picked) {
+      step.buffer = first.buffer;
+      continue;
+    }
+    if (!step.stored.has_data()) step.buffer = take(step.row_bytes);
+    for (const Source& source : step.inputs.sources) {
+      if (source.kind == Source::Kind::Picked) idle.emplace(source.row_bytes, source.buffer);
+      if (source.kind != Source::Kind::Computed) continue;
+      Step& before = steps_[source.step];
+      if (--before.uses == 0 && !before.stored.has_data())
+        idle.emplace(before.row_bytes, before.buffer);
+    }
+  }
+  take_picked(inputs_);
 }
 
 std::string Region::name() const {
@@ -163,9 +191,11 @@ Region::Reader::Reader(const Region& region)
 
 std::span<const Array> Region::Reader::read(const Tile& tile) {
   for (const Step& step : region_.steps_) {
+    const std::span<const Array> inputs = load(step.inputs, tile);
+    if (step.is_picked) continue;
     Spec spec{step.tile, step.recipe->spec.dtype};
     spec.shape[0] = tile.count * step.inputs.parts;
-    step.recipe->work.kernel(on_, load(step.inputs, tile),
+    step.recipe->work.kernel(on_, inputs,
                              borrowed(result_of(step, tile), spec, contiguous_strides(spec.shape)));
   }
   return load(region_.inputs_, tile);
@@ -197,9 +227,15 @@ std::span<const Array> Region::Reader::load(const Inputs& inputs, const Tile& ti
 std::byte* Region::Reader::pick(const Source& source, int64_t parts, const Tile& tile) {
   offsets_.resize(static_cast<size_t>(tile.count * parts));
   int64_t* offset = offsets_.data();
-  for (int64_t i = 0; i < tile.count; ++i) {
-    const int64_t row = tile.picks != nullptr ? tile.picks[i] : tile.first + i;
-    for (int64_t part = 0; part < parts; ++part) *offset++ = source.offset_of(row * parts + part);
+  if (tile.picks != nullptr && parts == 1 && source.axes.size() == 1) {
+    const int64_t stride = source.axes[0].stride;
+    std::transform(tile.picks, tile.picks + tile.count, offset,
+                   [=](int64_t row) { return row * stride; });
+  } else {
+    for (int64_t i = 0; i < tile.count; ++i) {
+      const int64_t row = tile.picks != nullptr ? tile.picks[i] : tile.first + i;
+      for (int64_t part = 0; part < parts; ++part) *offset++ = source.offset_of(row * parts + part);
+    }
   }
   // A table in which a row starts at every element turns offsets into indices.
   const Array& array = source.array;

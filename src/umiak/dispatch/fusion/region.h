@@ -64,8 +64,9 @@ class Region {
     std::vector<Axis> axes;
     /// The step that computes it.
     size_t step = 0;
-    /// Where in a reader's memory its rows are picked to.
+    /// Where in a reader's memory its rows are picked to, and what each of the region's takes.
     int64_t buffer = 0;
+    int64_t row_bytes = 0;
   };
 
   /// The inputs of an op, which has `parts` rows of its own for each of the region's.
@@ -83,6 +84,8 @@ class Region {
     int64_t buffer = 0;
     /// The references to its storage from within the region.
     long uses = 0;
+    /// Whether picking its input's rows is all that there is to do.
+    bool is_picked = false;
     /// Has data if the values are stored.
     Array stored;
   };
@@ -92,7 +95,7 @@ class Region {
   /// The position of the step that computes `view`'s storage, if its rows are the view's.
   std::optional<size_t> plan_step(const Array& view, const Axis& rows);
   bool is_needed_again(size_t position) const;
-  int64_t reserve(int64_t row_bytes);
+  void assign_buffers();
 
   std::string_view consumer_;
   int64_t rows_;

@@ -14,6 +14,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "umiak/kernels/cpu/simd/lanes-inl.h"
 #include "umiak/kernels/cpu/simd/vector_math-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -50,6 +51,35 @@ void binary_loop(const SpanInputs& inputs, void* result, int64_t length) {
   for (int64_t i = 0; i < length; ++i) {
     out[i] = evaluate(element::Tag<kOp>(), static_cast<T>(x[i]), static_cast<T>(y[i]));
   }
+}
+
+template <BinaryOp kOp>
+HWY_INLINE Vector<float> arithmetic(Vector<float> x, Vector<float> y) {
+  if constexpr (kOp == BinaryOp::Add) return x + y;
+  if constexpr (kOp == BinaryOp::Subtract) return x - y;
+  if constexpr (kOp == BinaryOp::Multiply) return x * y;
+  return x / y;
+}
+
+template <BinaryOp kOp, bool kRepeatsX, bool kRepeatsY>
+HWY_FLATTEN void arithmetic_runs(const RunStack runs) {
+  for (int64_t row = 0; row < runs.count; ++row) {
+    const float* x = runs.row<float>(1, row);
+    const float* y = runs.row<float>(2, row);
+    const Vector<float> repeated = splat(kRepeatsX ? *x : *y);
+    for_vectors<float>(runs.length, [&](auto at) HWY_ATTR {
+      at.store(
+          arithmetic<kOp>(kRepeatsX ? repeated : at.load(x), kRepeatsY ? repeated : at.load(y)),
+          runs.row<float>(0, row));
+    });
+  }
+}
+
+template <BinaryOp kOp>
+void repeating_loop(const RunStack& runs) {
+  if (runs.step[1] == 0) return arithmetic_runs<kOp, true, false>(runs);
+  if (runs.step[2] == 0) return arithmetic_runs<kOp, false, true>(runs);
+  arithmetic_runs<kOp, false, false>(runs);
 }
 
 template <class T>
@@ -131,7 +161,11 @@ constexpr SpanKernel span_kernel() {
     return {unary_loop<kOp, T, Out>, dtype_of<Out>(), grain_of(kOp)};
   } else if constexpr (element::Defined<kOp, T, T>) {
     using Out = element::ResultOf<kOp, T, T>;
-    return {binary_loop<kOp, T, Out>, dtype_of<Out>(), grain_of(kOp)};
+    SpanKernel kernel{binary_loop<kOp, T, Out>, dtype_of<Out>(), grain_of(kOp)};
+    if constexpr (std::same_as<T, float> && kOp <= BinaryOp::Divide) {
+      kernel.repeating = repeating_loop<kOp>;
+    }
+    return kernel;
   } else {
     return {};
   }

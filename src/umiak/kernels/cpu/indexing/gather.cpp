@@ -52,6 +52,9 @@ template <class Copy>
 void gather_gapless(Rows rows, int64_t row_bytes, bool prefetch) {
   const auto source = [&](int64_t i) { return rows.table + rows.positions[i] * rows.scale; };
   const int64_t ahead = prefetch_distance(row_bytes);
+  for (int64_t i = 0; prefetch && i < std::min(ahead, rows.count); ++i) {
+    prefetch_row(source(i), row_bytes);
+  }
   int64_t i = 0;
   for (; prefetch && i + ahead < rows.count; ++i) {
     prefetch_row(source(i + ahead), row_bytes);

@@ -13,6 +13,9 @@ constexpr int64_t kPiece = 512;
 /// Shorter runs are packed together, so that one call of the loop serves several.
 constexpr int64_t kShortRun = 128;
 
+/// Shorter runs do not fill a vector.
+constexpr int64_t kLeastPlainRun = 8;
+
 /// One operand's passage through a buffer. Operand 0 is the output.
 struct Stage {
   alignas(kAlignment) std::array<std::byte, kPiece * item_size(DType::Complex128)> buffer;
@@ -48,7 +51,14 @@ struct Plan {
     return stage.buffer.data();
   }
 
+  /// Whether the runs need no buffers, given a loop that repeats elements itself.
+  bool are_plain(const RunStack& runs) const {
+    return runs.length >= kLeastPlainRun && stored == seen && runs.step[0] == 1 &&
+           runs.step[1] >= 0 && runs.step[2] >= 0 && (runs.step[1] | runs.step[2]) == 1;
+  }
+
   void run(const RunStack& runs) const {
+    if (kernel.repeating != nullptr && are_plain(runs)) return kernel.repeating(runs);
     const bool packed = runs.count > 1 && runs.length < kShortRun;
     std::array<bool, kMaxOperands> direct{true, true, true, true};
     for (size_t i = 0; i < operands; ++i) direct[i] = is_direct(runs, i, packed);

@@ -6,6 +6,7 @@
 #include <array>
 #include <initializer_list>
 
+#include "umiak/kernels/cpu/loops/loop.h"
 #include "umiak/kernels/elementwise.h"
 
 namespace umiak::cpu {
@@ -19,6 +20,8 @@ struct SpanKernel {
   DType result = DType::Bool;
   /// The elements that are worth a thread.
   int64_t grain = 0;
+  /// The commonest ops also take whole runs, in which an input may be one element repeated.
+  void (*repeating)(const RunStack& runs) = nullptr;
 };
 
 struct MapInput {
