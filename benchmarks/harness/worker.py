@@ -35,7 +35,9 @@ def digest(array: Array) -> dict[str, Any]:
     matrix = np.atleast_2d(array).astype("float32", copy=False)
     rows, columns = (rng.standard_normal(size, dtype="float32") for size in matrix.shape)
     norm = np.einsum("ij,ij->i", matrix, matrix).sum(dtype="float64") ** 0.5
-    return {"shape": array.shape, "norm": norm, "projection": float(rows @ (matrix @ columns))}
+    # Not `@`, after which OpenBLAS's threads spin for 0.1 s on the cores that are being timed.
+    projection = (rows * np.einsum("ij,j->i", matrix, columns)).sum(dtype="float64")
+    return {"shape": array.shape, "norm": norm, "projection": projection}
 
 
 def digests(step: Step, to_numpy: Callable[[Any], Array], group: str) -> list[dict[str, Any]]:

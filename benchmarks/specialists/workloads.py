@@ -1,6 +1,7 @@
 """Work for which a peer has a kernel of its own. Each names a function of both `on_*.py`."""
 
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from benchmarks.steps.workloads import Rng, Workload, floats
@@ -24,6 +25,8 @@ TARGETS = {
     "attention, 8,192 positions, 4x64": (_row(attention, causal=False, backward=False), 1.0),
     "attention and backward": (_row(attention, causal=False, backward=True), 1.0),
     "causal attention and backward": (_row(attention, causal=True, backward=True), 1.0),
-    "bfloat16 product, 2048": (_row(bfloat16_product), 1.0),
 }
+# Without these instructions, PyTorch takes a minute for the product.
+if "avx512_bf16" in Path("/proc/cpuinfo").read_text():
+    TARGETS["bfloat16 product, 2048"] = _row(bfloat16_product), 1.0
 SPECIALISTS = {name: workload for name, (workload, _) in TARGETS.items()}
