@@ -9,6 +9,7 @@ from umiak.nn._layer import Layer
 from umiak.nn._linear import Linear
 
 _LEAST_FUSED_QUERIES = 16
+_FEW_KEYS = 512  # for which the CPU gains nothing from its kernels
 
 
 class Cache(NamedTuple):
@@ -36,11 +37,12 @@ def _has_fused_kernels(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None) -> 
     """A program keeps the products and the softmax, by which Paddle's passes know attention."""
     if not in_dynamic_mode() or q.shape[2] < _LEAST_FUSED_QUERIES:
         return False
+    if not (q.dtype in HALVES if q.place.is_gpu_place() else k.shape[2] > _FEW_KEYS):
+        return False
     # Those products also broadcast, which the kernels do not.
     scores = [*q.shape[:3], k.shape[2]]
     fits = mask is None or ops.broadcast_shape(mask.shape, scores) == scores
-    fits &= q.shape[:2] == k.shape[:2] == v.shape[:2] and q.dtype == k.dtype == v.dtype
-    return fits and (q.dtype in HALVES or not q.place.is_gpu_place())
+    return fits and q.shape[:2] == k.shape[:2] == v.shape[:2] and q.dtype == k.dtype == v.dtype
 
 
 class MultiHeadAttention(Layer):
