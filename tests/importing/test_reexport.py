@@ -12,7 +12,7 @@ WITH_LISTS = """
     slice_of_a_list
 """
 OF_PADDLE_2 = """
-    computed_axis loop_that_fills nested_loops older_multiclass_nms set_value unset
+    computed_axis loop_that_fills nested_loops set_value unset
 """
 REFUSED = {
     *(f"{release}/{name}" for release in ("2.6", "3.0", "3.3") for name in WITH_LISTS.split()),

@@ -81,7 +81,7 @@ void run_in_tiles(const Work& work, std::vector<Array> inputs, const Array& out)
   const std::optional<Tiling> tiling = may_fuse ? tiling_for(work, inputs, out) : std::nullopt;
   if (!tiling) {
     for (Array& input : inputs) input = evaluated(std::move(input));
-    const Stopwatch timing(Event::Kind::Fused, work.op);
+    const Stopwatch timing(Event::Kind::Fused, "deferred(" + std::string(work.op) + ")");
     return work.kernel(on, inputs, out);
   }
   const Region region(work, std::move(inputs), tiling->rows, tiling->tile_rows,
