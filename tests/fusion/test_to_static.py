@@ -1,5 +1,6 @@
 """What fusion spares, and what it must not change, at the sizes that users have."""
 
+import ctypes
 import threading
 import traceback
 
@@ -209,6 +210,47 @@ def test_a_long_chain_keeps_few_tensors_alive():
     total, peak = add_up()
     assert (total == 200).all()
     assert peak - before <= 5 * 4 * (1 << 17)
+
+
+@pytest.mark.parametrize(
+    "part",
+    [
+        lambda h: h[:, 0].tanh(),
+        lambda h: h[:16] * 2,
+        lambda h: h[paddle.arange(16)],
+        lambda h: h * 2 > 0,
+    ],
+)
+@pytest.mark.parametrize("is_inside", [True, False], ids=["inside", "after"])
+def test_results_that_are_kept_take_no_more_memory_than_eagerly(part, is_inside):
+    def added_bytes(mark):
+        before = _core.memory_stats()["in_use"]
+        model = mark(lambda x: part(x + 1) if is_inside else x + 1)
+        kept = [model(paddle.ones([256, 16, 256])) for _ in range(4)]
+        kept = kept if is_inside else [part(h) for h in kept]
+        return _core.memory_stats()["in_use"] - before
+
+    assert added_bytes(to_static) <= added_bytes(lambda function: function)
+
+
+def test_a_write_through_its_address_does_not_reach_a_deferred_value():
+    x = paddle.ones([1 << 16])
+    earlier = to_static(lambda: x * 2)()
+    address = x.data_ptr()
+    later = to_static(lambda: x * 2)()
+    ctypes.memset(address, 0, 4 << 16)
+    assert (earlier == 2).all()
+    assert (later == 2).all()
+
+
+def test_a_predictor_leaves_the_subnormals_of_a_deferred_input(tmp_path):
+    x = paddle.full([1 << 16], -95.0)
+    paddle.jit.save(lambda x: x + 1, tmp_path / "model", [static.InputSpec([None])])
+    predictor = paddle.inference.create_predictor(paddle.inference.Config(str(tmp_path / "model")))
+    tiny = to_static(paddle.exp)(x)
+    assert _core.is_deferred(tiny)
+    assert (predictor.run([tiny])[0] == 1).all()
+    np.testing.assert_array_equal(tiny.numpy(), x.exp().numpy())
 
 
 def test_memory_stays_flat_over_changing_shapes():

@@ -180,3 +180,16 @@ def test_inspect_describes_a_model(network):
     model.write_bytes(b"\xff" * 9)
     done = python(*command)
     assert done.returncode == 2 and str(model) in done.stderr and "Traceback" not in done.stderr
+
+
+def test_an_input_handle_shares_a_tensor_and_never_writes_to_it(tmp_path):
+    umiak.jit.save(lambda x: x + 1, tmp_path / "model", [umiak.static.InputSpec([None])])
+    predictor = umiak.inference.create_predictor(umiak.inference.Config(str(tmp_path / "model")))
+    given = predictor.get_input_handle(predictor.get_input_names()[0])
+    x = umiak.ones([9999])
+    given.share_external_data(x)
+    x[0] = 5
+    predictor.run()
+    assert predictor.get_output_handle(predictor.get_output_names()[0]).copy_to_cpu()[0] == 6
+    given.copy_from_cpu(np.zeros(9999, "float32"))
+    assert x[0] == 5

@@ -94,12 +94,20 @@ def test_a_mask_gets_its_gradient(rng, shape):
     check([*operands(rng, 1030, 520), mask], is_causal=True, dropout_p=0.1)
 
 
-def test_a_query_that_sees_no_key_gives_nan_but_attends_to_all_under_a_finite_mask(rng):
-    inputs, seen = operands(rng, 40, 600), umiak.arange(40)[:, None].expand([-1, 600]) != 7
-    is_nan = attention(*inputs, seen).isnan()
-    assert is_nan[:, 7].all()
-    assert is_nan.sum() == is_nan[:, 7].size
-    check([*inputs, (seen.astype("float32") - 1) * 1e9])
+@pytest.mark.parametrize("keys", [30, 600], ids=["composed", "tiles"])
+@pytest.mark.parametrize("hidden", [False, -1e9, -np.inf])
+def test_a_query_that_sees_no_key_weighs_them_all_alike(rng, keys, hidden):
+    inputs, seen = operands(rng, 40, keys), umiak.arange(40)[:, None].expand([-1, keys]) != 7
+    mask = seen if hidden is False else umiak.where(seen, 0.0, hidden).astype("float32")
+    found = outcomes(attention, [*inputs, mask])
+    means = inputs[2].mean(1).repeat_interleave(2, 1)
+    assert_allclose(found[0][:, 7], means.numpy(), atol=1e-5)
+    if hidden is False:  # Its scores do not matter, as if the query were zero.
+        wanted = outcomes(lambda q, k, v: defined(q * seen[:, :1, None].float(), k, v), inputs)
+    else:
+        wanted = outcomes(defined, [*inputs, mask.clip(-1e9)])
+    for x, y in zip(found, wanted, strict=True):
+        assert_allclose(x, y, 0, 2e-5 * np.abs(y).max(), equal_nan=False)
 
 
 def test_a_nan_score_reaches_its_query_alone_unless_it_is_hidden(rng):
@@ -163,3 +171,15 @@ x = umiak.randn([1, 6000, 1, 8], requires_grad=True)
 print(added_peak(lambda: {call}.sum().backward()))
 """
     assert int(output(python("-c", source, cwd=ROOT, OMP_NUM_THREADS="2"))) < 6000**2 // 2
+
+
+@pytest.mark.parametrize("length", [24, 520])
+def test_left_padding_under_a_causal_mask_leaves_an_encoder_finite(length):
+    encoder = umiak.nn.TransformerEncoder(umiak.nn.TransformerEncoderLayer(8, 2, 8, 0.0), 2)
+    mask = umiak.full([length, length], -np.inf).triu(1)
+    mask[:, :3] = -np.inf
+    x = umiak.randn([1, length, 8])
+    out = encoder(x, mask)[:, 3:]
+    assert_allclose(out.numpy(), encoder(x[:, 3:], mask[3:, 3:]).numpy(), atol=1e-4)
+    out.sin().sum().backward()
+    assert all(weight.grad.isfinite().all() for weight in encoder.parameters())

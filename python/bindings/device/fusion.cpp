@@ -11,6 +11,9 @@ const Family kFusion([](Api& api) {
       "exchange_fusing(on)",
       "Sets whether this thread fuses, if that is enabled. Returns whether it did.",
       [](bool on) { return std::exchange(FusionGuard::is_on(), on && fusion_is_enabled); });
+  api.internal("compute_heavy_values()",
+               "Computes the deferred values that keep more memory alive than they would take.",
+               compute_heavy_values);
   api.internal("exchange_fusion_sizes(least, tile)",
                "Sets the fewest elements that are deferred, and those of a tile. Returns the old.",
                [](int64_t least, int64_t tile) {

@@ -200,8 +200,15 @@ void define_properties(Api& api) {
              [](const Tensor& self) { return self.array().is_contiguous(); });
   api.member("element_size(self)", "Returns the bytes in one element.",
              [](const Tensor& self) { return item_size(self.dtype()); });
-  api.member("data_ptr(self)", "Returns the address of the first element.",
-             [](const Tensor& self) { return reinterpret_cast<int64_t>(self.array().data()); });
+  api.member("data_ptr(self)",
+             "Returns the address of the first element. Its memory then counts as shared.",
+             [](const Tensor& self) {
+               self.prepare_write();
+               self.array().storage()->set_exported();
+               return reinterpret_cast<int64_t>(self.array().data());
+             });
+  api.internal("address_of(tensor)", "Returns that address, for a use that umiak itself controls.",
+               [](const Tensor& x) { return reinterpret_cast<int64_t>(x.array().data()); });
   api.function("is_tensor(x)", "Returns whether `x` is a Tensor.",
                [](nb::handle x) { return as_tensor(x) != nullptr; });
   api.method("is_floating_point(x)", "Returns whether its dtype is a real floating one.",

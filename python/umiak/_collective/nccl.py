@@ -11,7 +11,7 @@ from typing import Any
 
 from umiak import _core
 from umiak._collective.transport import byte_size
-from umiak._core import Tensor, dtype_name
+from umiak._core import Tensor, address_of, dtype_name
 
 # NCCL's own numbers.
 _TYPES = {"int8": 0, "uint8": 1, "int32": 2, "int64": 4, "float32": 7, "float64": 8}
@@ -115,4 +115,4 @@ class Nccl:
 
 def _address(tensor: Tensor, stream: int) -> c_void_p:
     _core.use_on_stream(tensor, stream)
-    return c_void_p(tensor.data_ptr())
+    return c_void_p(address_of(tensor))

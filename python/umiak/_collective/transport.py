@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Protocol
 
 from umiak._collective.session import session
-from umiak._core import Tensor, dtype_name
+from umiak._core import Tensor, address_of, dtype_name
 
 # Before MPI 4, as in Open MPI 4 and 5, a count is an int.
 _LARGEST_MESSAGE_BYTES = 1 << 30
@@ -47,7 +47,7 @@ _MPI_TYPES = {
 def _pieces(tensor: Tensor, kind: str = "BYTE") -> Iterator[list[Any]]:
     """Yields a CPU tensor's memory as messages for MPI. The tensor must outlive their use."""
     mpi = session().mpi
-    memory = mpi.buffer.fromaddress(tensor.data_ptr(), byte_size(tensor))
+    memory = mpi.buffer.fromaddress(address_of(tensor), byte_size(tensor))
     for start in range(0, len(memory), _LARGEST_MESSAGE_BYTES):
         yield [memory[start : start + _LARGEST_MESSAGE_BYTES], getattr(mpi, kind)]
 
@@ -55,7 +55,7 @@ def _pieces(tensor: Tensor, kind: str = "BYTE") -> Iterator[list[Any]]:
 def start_whole(start: Callable[..., Any], tensor: Tensor, peer: int, tag: int) -> Any:
     """Starts to send or receive a CPU tensor as one message, whose size the peer may not expect."""
     mpi, size = session().mpi, byte_size(tensor)
-    memory = mpi.buffer.fromaddress(tensor.data_ptr(), size)
+    memory = mpi.buffer.fromaddress(address_of(tensor), size)
     if size <= _LARGEST_MESSAGE_BYTES:
         return start([memory, mpi.BYTE], peer, tag)
     whole = mpi.BYTE.Create_contiguous(size).Commit()

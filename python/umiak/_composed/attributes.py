@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from umiak._core import Tensor, ops
+from umiak._core import Tensor, address_of, ops
 from umiak.device._names import Device
 
 
@@ -32,7 +32,7 @@ def is_same_shape(self: Tensor, y: Tensor) -> bool:
 
 def _is_shared_buffer_with(self: Tensor, other: Tensor) -> bool:
     """Returns whether the two lie in one piece of memory."""
-    return self.data_ptr() - self.offset == other.data_ptr() - other.offset
+    return address_of(self) - self.offset == address_of(other) - other.offset
 
 
 def requires_grad_(self: Tensor, requires_grad: bool = True) -> Tensor:

@@ -45,6 +45,10 @@ class Tensor:
             raise TypeError(f"copy_from_cpu: needs a NumPy array, got {type(data).__name__}")
         self._owner.stage(self._value, data)
 
+    def share_external_data(self, data: _core.Tensor) -> None:
+        """Takes the tensor, without a copy."""
+        self._value = _core.as_lod_tensor(data)
+
     def copy_to_cpu(self) -> np.ndarray:
         """Returns a copy of the elements."""
         return np.asarray(self._owner.copy_out(self._filled()))

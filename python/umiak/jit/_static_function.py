@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from umiak._core import Tensor, enable_fusion, exchange_fusing, is_recording
+from umiak._core import Tensor, compute_heavy_values, enable_fusion, exchange_fusing, is_recording
 from umiak._graph.program import Program
 from umiak._parameters.parameter import Parameter
 from umiak._runtime.nests import leaves
@@ -81,9 +81,12 @@ class StaticFunction:
             self._uses.of(owner).last_call = as_spec((inputs, kwargs))
         was_fusing = exchange_fusing(True)
         try:
-            return self.__wrapped__(*args, **kwargs)
+            results = self.__wrapped__(*args, **kwargs)
         finally:
             exchange_fusing(was_fusing)
+        if not was_fusing:
+            compute_heavy_values()
+        return results
 
     def __get__(self, instance: object, owner: type | None = None) -> StaticFunction:
         if instance is None or not inspect.isfunction(self.__wrapped__):

@@ -30,7 +30,10 @@ def additive(mask: Tensor | None, dtype: Any) -> Tensor | None:
     """Returns a mask as terms for the scores. Among bools or integers, 0 hides a position."""
     if mask is None:
         return None
-    return mask.astype(dtype) if mask.is_floating_point() else (mask.astype(dtype) - 1) * 1e9
+    if not mask.is_floating_point():
+        return (mask.astype(dtype) - 1) * 1e9
+    # A query from which -inf hides every key would give NaN, and pass that on to all positions.
+    return mask.astype(dtype).clip(ops.finfo(dtype if dtype in HALVES else "float32").min)
 
 
 def _has_fused_kernels(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 
 from umiak import _core
 from umiak._collective.channel import Channel
-from umiak._core import EmbeddingTable, Tensor, ops
+from umiak._core import EmbeddingTable, Tensor, address_of, ops
 from umiak._parameters.optimizer_state import MASTER, ROW_IDS, SHARD, State
 from umiak.nn import _table_state
 
@@ -118,7 +118,7 @@ class GrowingTable:
             self._core.steps = steps
             del vars(self)["_contents"]
             self._lend()
-        elif self.weight.data_ptr() != self._lent.data_ptr():
+        elif address_of(self.weight) != address_of(self._lent):
             self._core.set_rows(self.weight)
             self._lend()
         while self.arrivals:

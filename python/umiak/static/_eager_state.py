@@ -6,7 +6,7 @@ The program holds them as constants, and no scope has them.
 from collections.abc import Container
 
 from umiak import _core
-from umiak._core import Tensor
+from umiak._core import Tensor, address_of
 from umiak._graph.program import Program
 from umiak._parameters.parameter import Parameter, table_of
 
@@ -23,7 +23,7 @@ def eager_state(caller: str, program: Program) -> dict[str, Tensor]:
     for variable, name, memory, is_persistable, is_parameter in constants:
         if not is_persistable and variable not in trained:
             continue
-        if name in in_scope or (name in state and state[name].data_ptr() != memory.data_ptr()):
+        if name in in_scope or (name in state and address_of(state[name]) != address_of(memory)):
             raise ValueError(f"{caller}: the program has two tensors named {name!r}")
         # Its constructor would use up one of the automatic names.
         kind = Parameter if is_parameter or not is_persistable else Tensor

@@ -2,12 +2,18 @@
 
 // Attention that never writes out its scores. A GPU's kernels are in gpu_kernels.h.
 
+#include <limits>
+
 #include "umiak/core/array.h"
 #include "umiak/core/generator.h"
 
 namespace umiak {
 
 struct FusedAttention {
+  /// The score of a key that a mask hides. Being finite, it has a query that sees no key weigh them
+  /// all alike, where a NaN would spread from the padding to every position of the next layer.
+  static constexpr double kHidden = std::numeric_limits<float>::lowest();
+
   double scale = 1;
   bool causal = false;
   double dropout = 0;

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from umiak import _core
-from umiak._core import Tensor
+from umiak._core import Tensor, address_of
 from umiak._graph.program import Program
 from umiak.jit._stateful.changes import Change, is_tensor
 from umiak.jit._tracing.places import Binding
@@ -133,4 +133,4 @@ def _memory_of(x: Tensor | None) -> Any:
     """Returns what is equal for two tensors just if they have the same elements, or else None."""
     if x is None or x._is_symbol() or not x._is_initialized():
         return None
-    return x.data_ptr(), x.dtype, *x.shape, *x.strides
+    return address_of(x), x.dtype, *x.shape, *x.strides

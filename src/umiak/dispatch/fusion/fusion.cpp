@@ -53,20 +53,34 @@ bool secure(std::span<Array> inputs, const Spec& result) {
   return std::ranges::none_of(inputs, is_external);
 }
 
-Array fuse_arrays(Work work, std::vector<Array> inputs, const Spec& result) {
+/// From its first element to its last.
+int64_t spanned_bytes(const Array& x) {
+  int64_t last = 0;
+  for (int axis = 0; axis < x.rank(); ++axis) last += (x.shape(axis) - 1) * x.stride(axis);
+  return (last + 1) * x.item_size();
+}
+
+/// What an input keeps alive. For a view, that is all of its base.
+int64_t bytes_behind(const Tensor& x) {
+  const Tensor base = x.base();
+  if (base.is_leaf() && base.needs_gradient()) return 0;
+  return spanned_bytes(base.stored());
+}
+
+Array fuse_arrays(Work work, std::vector<Array> inputs, const Spec& result, Footprint held) {
   const Form form = work.how.form;
   if (form == Form::None || std::ranges::any_of(inputs, runs_backwards)) return {};
   if (form == Form::Lookup) {
     for (Array& input : inputs) input = evaluated(std::move(input));
     if (!can_wait(result) || !secure(inputs, result)) return {};
     check_indices(work, inputs);
-    return defer(std::move(work), std::move(inputs), result);
+    return defer(std::move(work), std::move(inputs), result, held);
   }
   if (form == Form::Map || form == Form::CostlyMap) {
     if (std::ranges::any_of(inputs, runs_across_rows)) return {};
     for (Array& input : inputs) input = with_rank(input, result.shape.rank());
     if (can_wait(result) && secure(inputs, result)) {
-      return defer(std::move(work), std::move(inputs), result);
+      return defer(std::move(work), std::move(inputs), result, held);
     }
   }
   if (std::ranges::none_of(inputs, &Array::is_deferred)) return {};
@@ -86,10 +100,18 @@ bool is_worth_fusing(const Spec& result, std::span<const Tensor* const> inputs) 
 
 Array fuse(std::string_view op, const Fusion& how, TileKernel kernel,
            std::span<const Tensor* const> inputs, const Spec& result) {
+  Work work{op, how, std::move(kernel)};
   std::vector<Array> arrays;
-  arrays.reserve(inputs.size());
-  for (const Tensor* input : inputs) arrays.emplace_back(input->stored()).attach();
-  return fuse_arrays({op, how, std::move(kernel)}, std::move(arrays), result);
+  Footprint held;
+  for (const Tensor* input : inputs) {
+    if (work.is_table(arrays.size())) {
+      held.tables += bytes_behind(*input);
+    } else if (!input->is_deferred()) {
+      held.operands += bytes_behind(*input);
+    }
+    arrays.emplace_back(input->stored()).attach();
+  }
+  return fuse_arrays(std::move(work), std::move(arrays), result, held);
 }
 
 Array reshaped(const Backend& on, const Array& x, const Shape& shape) {
@@ -100,7 +122,8 @@ Array reshaped(const Backend& on, const Array& x, const Shape& shape) {
   // The gradient of a sum reaches a lookup as a broadcast, which need never be written out.
   Array copy;
   if (x.is_deferred() || (FusionGuard::is_on() && x.place().is_cpu() && x.repeats_elements())) {
-    copy = fuse_arrays({"reshape", {Form::Map}, kernel, true}, {x}, x.spec());
+    copy = fuse_arrays({"reshape", {Form::Map}, kernel, true}, {x}, x.spec(),
+                       {x.is_deferred() ? 0 : spanned_bytes(x)});
   }
   if (!copy.has_data()) copy = on.copy_of(evaluated(x));
   return copy.strided(shape, contiguous_strides(shape));

@@ -1,5 +1,6 @@
 #include "umiak/dispatch/fusion/recipe.h"
 
+#include "umiak/core/subnormals.h"
 #include "umiak/dispatch/fusion/tiles.h"
 
 namespace umiak {
@@ -10,6 +11,8 @@ using Cost = Recipe::Cost;
 /// A chain ends here, so that its tiles fit the cache and it keeps little memory alive.
 constexpr int kMostOps = 16;
 constexpr int64_t kMostHeldPerByte = 4;
+
+thread_local std::vector<std::weak_ptr<Storage>> heavy_values;
 
 /// The bytes behind an array that may be broadcast.
 int64_t distinct_bytes(const Array& x) {
@@ -30,12 +33,12 @@ void appraise(Recipe& recipe, std::span<const Array> inputs, const Array& result
           input.byte_size() / input.shape(0) < int64_t{kAlignment} ? result.byte_size() : 0;
     } else if (const std::shared_ptr<Recipe> before = input.storage()->recipe()) {
       recipe.ops += before->ops;
-      recipe.held_bytes += before->held_bytes;
+      recipe.held.operands += before->held.operands;
+      recipe.held.tables += before->held.tables;
       read_bytes += before->cost == Cost::Less ? 0 : distinct_bytes(input);
       is_costly |=
           before->cost == Cost::More && input.size() == result.size() && !input.repeats_elements();
     } else {
-      recipe.held_bytes += distinct_bytes(input);
       read_bytes += distinct_bytes(input);
     }
   }
@@ -52,22 +55,44 @@ std::vector<Array> Recipe::read_inputs() const {
   return arrays;
 }
 
-Array defer(Work work, std::vector<Array> inputs, const Spec& result) {
+Array defer(Work work, std::vector<Array> inputs, const Spec& result, Footprint held) {
   const auto recipe = std::make_shared<Recipe>();
   recipe->work = std::move(work);
   recipe->spec = result;
+  recipe->held = held;
+  recipe->flushes_subnormals = FlushSubnormals::is_on();
   Array out(std::make_shared<Storage>(recipe), nullptr, result, contiguous_strides(result.shape));
   appraise(*recipe, inputs, out);
   for (Array& input : inputs) recipe->inputs.emplace_back(std::move(input), out.storage());
+
+  const auto [operands, tables] = recipe->held;
+  const bool is_heavy = operands + tables > out.byte_size();
   // A mask counts as the floats that it comes from.
   const int64_t bytes = out.size() * std::max(out.item_size(), item_size(DType::Float32));
-  const bool ends = recipe->ops >= kMostOps || recipe->held_bytes > kMostHeldPerByte * bytes;
-  return ends ? evaluated(std::move(out)) : out;
+  if (recipe->ops >= kMostOps || operands > kMostHeldPerByte * bytes ||
+      (is_heavy && !FusionGuard::is_on())) {
+    return evaluated(std::move(out));
+  }
+  if (is_heavy) {
+    if (heavy_values.size() == heavy_values.capacity()) {
+      std::erase_if(heavy_values, [](const auto& value) { return value.expired(); });
+    }
+    heavy_values.push_back(out.storage());
+  }
+  return out;
+}
+
+// The latest first, which computes those behind it in the same pass.
+void compute_heavy_values() {
+  for (; !heavy_values.empty(); heavy_values.pop_back()) {
+    if (const std::shared_ptr<Storage> value = heavy_values.back().lock()) compute(*value);
+  }
 }
 
 void compute(Storage& storage) {
   const std::shared_ptr<Recipe> recipe = storage.recipe();
   if (recipe == nullptr) return;
+  const FlushSubnormals flush(recipe->flushes_subnormals);
   const Array out(recipe->spec, Place{});
   run_in_tiles(recipe->work, recipe->read_inputs(), out);
   storage.fulfil(*out.storage());

@@ -31,6 +31,12 @@ struct Work {
   }
 };
 
+/// The bytes that a deferred value keeps alive. Parameters are alive anyway, and do not count.
+struct Footprint {
+  int64_t operands = 0;
+  int64_t tables = 0;
+};
+
 /// How to compute a deferred storage.
 struct Recipe {
   /// How its values compare with storing them and reading them back.
@@ -55,15 +61,22 @@ struct Recipe {
   Spec spec;
   std::list<Input> inputs;
   Cost cost = Cost::Same;
-  /// Its op and the deferred ones behind it, and the bytes that those keep alive, tables aside.
+  /// These two include the deferred ops behind it.
   int ops = 1;
-  int64_t held_bytes = 0;
+  Footprint held;
+  /// As where the op was called.
+  bool flushes_subnormals = false;
   /// How often it has been computed and not stored.
   std::atomic<int> runs = 0;
 };
 
-/// Returns the deferred result of a Map or a Lookup. A Map's inputs have the result's rank.
-Array defer(Work work, std::vector<Array> inputs, const Spec& result);
+/// Returns the deferred result of a Map or a Lookup. A Map's inputs have the result's rank, and
+/// `held` accounts for those that are in memory.
+Array defer(Work work, std::vector<Array> inputs, const Spec& result, Footprint held);
+
+/// Computes this thread's deferred values that keep more alive than they would take themselves. It
+/// comes after a static function, whose caller may keep its results for long.
+void compute_heavy_values();
 
 /// Gives the storage its values, if it is deferred.
 void compute(Storage& storage);

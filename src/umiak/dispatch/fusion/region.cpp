@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "umiak/core/subnormals.h"
+
 namespace umiak {
 namespace {
 
@@ -91,7 +93,8 @@ Region::Source Region::plan_source(Array array, const Shape& rows) {
 
 std::optional<size_t> Region::plan_step(const Array& view, const Axis& rows) {
   std::shared_ptr<Recipe> recipe = view.storage()->recipe();
-  if (recipe == nullptr) return std::nullopt;
+  if (recipe == nullptr || recipe->flushes_subnormals != FlushSubnormals::is_on())
+    return std::nullopt;
   const auto& [shape, dtype] = recipe->spec;
   const int64_t size = element_count(shape);
   const std::optional<Shape> own_rows = axes_for(rows_, shape, recipe->work.how.axes);

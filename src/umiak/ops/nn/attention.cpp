@@ -20,6 +20,7 @@ namespace umiak {
 namespace {
 
 constexpr Check kCheck{"scaled_dot_product_attention"};
+constexpr double kHidden = FusedAttention::kHidden;
 constexpr double kUnseen = -std::numeric_limits<double>::infinity();
 
 /// As [batch, heads, positions, width] of at least 32 bits, with a head for each of the query's.
@@ -34,8 +35,8 @@ Tensor weights_of(const Tensor& query, const Tensor& key, TensorList masks, doub
                   bool causal) {
   Tensor scores = matmul(by_head(query, query) * scale, by_head(key, query), false, true);
   for (const Tensor& mask : masks) {
-    scores = mask.dtype() == DType::Bool ? where(mask, scores, kUnseen)
-                                         : scores + cast(mask, scores.dtype());
+    scores = mask.dtype() == DType::Bool ? where(mask, scores, kHidden)
+                                         : scores + clip(cast(mask, scores.dtype()), kHidden, {});
   }
   if (causal) {
     scores = where(tril(ones({scores.shape().slice(2, 4), DType::Bool})), scores, kUnseen);
@@ -99,7 +100,10 @@ struct Attend {
     const Tensor weights = weights_of(query, key, saved.inputs_from(3), how.scale, how.causal);
     const auto drop = [&](const Tensor& x) { return dropout_from(how.stream, x, how.dropout); };
     const Tensor pulls = drop(matmul(heads(grad), heads(saved.input(2)), false, true));
-    const Tensor scores = weights * (pulls - sum(pulls * weights, {3}, true));
+    Tensor scores = weights * (pulls - sum(pulls * weights, {3}, true));
+    if (saved.input_count() > 3 && saved.spec(3).dtype == DType::Bool) {
+      scores = where(saved.input(3), scores, 0);
+    }
     Grads grads{swapaxes(matmul(scores, heads(key)), 1, 2) * how.scale,
                 over_sharers(matmul(scores, heads(query), true)) * how.scale,
                 over_sharers(matmul(drop(weights), heads(grad), true))};

@@ -36,6 +36,9 @@ constexpr int64_t kTasksPerThread = 8;
 template <class T>
 constexpr T kUnseen = -std::numeric_limits<T>::infinity();
 
+template <class T>
+constexpr auto kHidden = static_cast<T>(FusedAttention::kHidden);
+
 int64_t tiles_in(int64_t size, int64_t side) { return (size + side - 1) / side; }
 
 template <class T>
@@ -122,6 +125,10 @@ class Tiles {
       const T mean_pull = fold_run<Adding, T>(
           out.columns, [&](auto at) HWY_ATTR { return at.load(grad[i]) * at.load(out[i]); });
       weigh_again(i, mean_pull, weights[i], pulls[i]);
+      // Scores that were all replaced have no gradient.
+      if (log_sum(i)[0] == kHidden<T> && arrays_.bias.dtype() == DType::Bool) {
+        std::fill_n(pulls[i], columns_, 0);
+      }
       if (grads.bias.has_data() && grads.bias.shape(3) > 1) {
         T* sums = reinterpret_cast<T*>(row_of(grads.bias, i));
         for_vectors<T>(columns_, [sums, row = pulls[i]](auto at)
@@ -192,10 +199,11 @@ class Tiles {
       }
       for_vectors<T>(columns_, [terms, row = scores[i],
                                 hides = bias.dtype() == DType::Bool](auto at) HWY_ATTR {
-        at.store(
-            hides ? hn::IfThenElse(at.load(terms) == splat<T>(0), splat(kUnseen<T>), at.load(row))
-                  : at.load(row) + at.load(terms),
-            row);
+        const Vector<T> term = at.load(terms);
+        const Vector<T> hidden = splat(kHidden<T>);
+        at.store(hides ? hn::IfThenElse(term == splat<T>(0), hidden, at.load(row))
+                       : at.load(row) + hn::IfThenElse(term < hidden, hidden, term),
+                 row);
       });
     }
   }
