@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from umiak._core import Tensor, functional, ops
 from umiak._graph.mode import in_dynamic_mode
 from umiak._parameters.parameter import HALVES, AttrLike
+from umiak._runtime.limits import finfo
 from umiak.nn._layer import Layer
 from umiak.nn._linear import Linear
 
@@ -33,7 +34,7 @@ def additive(mask: Tensor | None, dtype: Any) -> Tensor | None:
     if not mask.is_floating_point():
         return (mask.astype(dtype) - 1) * 1e9
     # A query from which -inf hides every key would give NaN, and pass that on to all positions.
-    return mask.astype(dtype).clip(ops.finfo(dtype if dtype in HALVES else "float32").min)
+    return mask.astype(dtype).clip(finfo(dtype if dtype in HALVES else "float32").min)
 
 
 def _has_fused_kernels(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None) -> bool:
