@@ -32,13 +32,13 @@ Array::Array(std::shared_ptr<Storage> storage, std::byte* data, const Spec& spec
   }
 }
 
-Array::Array(const Spec& spec, Place place) : spec_(spec), size_(element_count(spec.shape)) {
+Array::Array(const Spec& spec, Place place)
+    : spec_(spec), strides_(contiguous_strides(spec.shape)), size_(element_count(spec.shape)) {
   const Check check{"allocate"};
   for (const int64_t size : shape()) check.value(size >= 0, shape(), " has a negative size");
   int64_t bytes = 0;
   check.value(!__builtin_mul_overflow(size_, item_size(), &bytes), "the size of ", dtype(), shape(),
               " overflows 64 bits");
-  strides_ = contiguous_strides(shape());
   storage_ = std::make_shared<Storage>(static_cast<size_t>(bytes), place);
   data_ = storage_->data();
 }

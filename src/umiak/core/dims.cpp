@@ -74,7 +74,8 @@ Dims contiguous_strides(const Shape& shape) {
   int64_t stride = 1;
   for (int axis = shape.rank() - 1; axis >= 0; --axis) {
     strides[axis] = stride;
-    stride *= std::max<int64_t>(shape[axis], 1);
+    // It wraps for a shape that `element_count` goes on to refuse.
+    __builtin_mul_overflow(stride, std::max<int64_t>(shape[axis], 1), &stride);
   }
   return strides;
 }

@@ -156,7 +156,7 @@ struct SetValue {
 /// Whether a write to `x` has nothing to record or refuse, and can be a store from here.
 bool is_plain_host_write(const Tensor& x) {
   return x.is_dense() && x.place().is_cpu() && mode().recorder == nullptr &&
-         !x.array().repeats_elements() && !(grad_enabled() && x.shares_history());
+         !x.stored().repeats_elements() && !(grad_enabled() && x.shares_history());
 }
 
 }  // namespace
@@ -192,7 +192,7 @@ void set_element(const Tensor& x, std::span<const int64_t> position, const Scala
       offset += (at < 0 ? at + size : at) * array.stride(axis++);
     }
     if (axis == array.rank()) {
-      x.prepare_write();
+      if (array.storage()->has_snapshots()) x.prepare_write();
       value.store(array.data() + offset * array.item_size(), array.dtype());
       return array.storage()->count_write();
     }

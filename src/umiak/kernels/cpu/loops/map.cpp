@@ -93,15 +93,13 @@ bool is_transposed(const Array& x) {
          std::abs(x.strides().back()) * x.item_size() >= static_cast<int64_t>(kAlignment);
 }
 
-}  // namespace
-
-void map(const SpanKernel& kernel, std::initializer_list<MapInput> inputs, const Array& out) {
+[[gnu::noinline]] void map_in_runs(const SpanKernel& kernel, std::initializer_list<MapInput> inputs,
+                                   const Array& out) {
   Plan plan{kernel, 1, {out.dtype()}, {kernel.result}};
   alignas(16) std::array<std::array<std::byte, 16>, kMaxOperands> numbers;
   std::array<const Array*, kMaxOperands> arrays{&out, &out, &out, &out};
   Run whole{{out.data()}, {1}, out.size()};
   bool one_run = true;
-  bool direct = out.dtype() == kernel.result;
   for (const auto& [source, dtype] : inputs) {
     const size_t i = plan.operands++;
     plan.seen[i] = plan.stored[i] = dtype;
@@ -115,12 +113,8 @@ void map(const SpanKernel& kernel, std::initializer_list<MapInput> inputs, const
       whole.data[i] = numbers[i].data();
       source.number.store(whole.data[i], dtype);
     }
-    direct &= whole.step[i] == 1 && plan.stored[i] == dtype;
   }
 
-  if (one_run && direct && out.size() <= kernel.grain) {
-    return kernel.function({whole.data[1], whole.data[2], whole.data[3]}, out.data(), out.size());
-  }
   if (one_run) {
     return parallel_for(out.size(), kernel.grain, [&](int64_t begin, int64_t end) {
       RunStack part{whole};
@@ -149,6 +143,24 @@ void map(const SpanKernel& kernel, std::initializer_list<MapInput> inputs, const
       plan.run(runs);
     });
   });
+}
+
+}  // namespace
+
+void map(const SpanKernel& kernel, std::initializer_list<MapInput> inputs, const Array& out) {
+  // Small operands that the loop can take as they are need no plan.
+  if (out.size() > kernel.grain || out.dtype() != kernel.result)
+    return map_in_runs(kernel, inputs, out);
+  SpanInputs spans{};
+  auto* span = spans.begin();
+  for (const auto& [source, dtype] : inputs) {
+    const Array* x = source.array;
+    if (x == nullptr || x->size() != out.size() || x->dtype() != dtype || !x->is_contiguous()) {
+      return map_in_runs(kernel, inputs, out);
+    }
+    *span++ = x->data();
+  }
+  kernel.function(spans, out.data(), out.size());
 }
 
 }  // namespace umiak::cpu

@@ -29,6 +29,8 @@ template <class To, class From>
     if (out_step == 1 && step == 1) {
       for (int64_t i = 0; i < length; ++i) out[i] = convert<To>(x[i]);
     } else {
+      // Not unrolled, its speed would depend on where in a cache line the code happens to lie.
+#pragma GCC unroll 4
       for (int64_t i = 0; i < length; ++i) out[i * out_step] = convert<To>(x[i * step]);
     }
   }
