@@ -16,7 +16,7 @@ def draw() -> None:
     from benchmarks.steps.workloads import WORKLOADS
 
     page = (DOCS / "performance.md").read_text(encoding="utf-8")
-    rows = re.findall(r"^\| (.+?) \|(?: [^|]*\|){5} ([\d.]+)[^|]*\|$", page, re.MULTILINE)
+    rows = re.findall(r"^\| (.+?) \|(?: [^|]*\|){6} ([\d.]+)[^|]*\|$", page, re.MULTILINE)
     pyplot.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "umiak", "font.size": 8})
     figure, axes = pyplot.subplots(figsize=(7, 6.5), layout="constrained")
     for group, colour in COLOURS.items():
