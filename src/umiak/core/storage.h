@@ -22,7 +22,7 @@ using StreamSet = uint64_t;
 class Storage {
  public:
   /// Uninitialised memory.
-  Storage(size_t bytes, Place place) : place_(place) {
+  Storage(size_t bytes, Place place) : size_(bytes), place_(place) {
     if (!place.is_cpu()) {
       allocate_by_gpu(bytes);
       return;
@@ -32,7 +32,8 @@ class Storage {
   }
 
   /// Deferred: it has no memory until `fulfil`. See dispatch/fusion/fusion.h.
-  explicit Storage(std::shared_ptr<Recipe> recipe) : recipe_(std::move(recipe)) {}
+  Storage(std::shared_ptr<Recipe> recipe, size_t bytes, Place place)
+      : size_(bytes), recipe_(std::move(recipe)), place_(place) {}
 
   /// Another library's memory, which lives as long as `owner`.
   Storage(std::byte* data, Place place, std::shared_ptr<void> owner)
@@ -51,6 +52,9 @@ class Storage {
 
   std::byte* data() const { return data_.load(std::memory_order_acquire); }
   Place place() const { return place_; }
+
+  /// In bytes. It is 0 for another library's memory.
+  size_t size() const { return size_; }
 
   /// Null once it has its values.
   std::shared_ptr<Recipe> recipe();
@@ -87,6 +91,7 @@ class Storage {
   /// Scalars and tiny tensors need no allocation of their own.
   alignas(16) std::array<std::byte, 64> small_;
   std::atomic<std::byte*> data_ = nullptr;
+  size_t size_ = 0;
   HostBlock block_;
   std::shared_ptr<void> owner_;
   std::atomic<int64_t> version_ = 0;

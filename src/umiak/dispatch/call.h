@@ -44,7 +44,9 @@
 //   static constexpr Fusion fusion;  or  Fusion fusion_for(inputs...) const;    How `run` divides.
 //   static constexpr bool views_all = true;                   Its view starts where x does and
 //                                                             covers it, so x may be deferred.
-//   static constexpr bool takes_deferred = true;              So may what `update` reads.
+//   static constexpr bool takes_deferred = true;              So may what `update` reads, or a
+//   `run`
+//                                                             of several outputs.
 //   Op for_test() const;                                      What a clone for testing runs.
 
 #include <array>
@@ -124,7 +126,7 @@ decltype(auto) unflatten(TensorList flat, size_t position) {
 inline const Array& data_of(const Tensor& tensor) { return tensor.laid_out(); }
 Arrays data_of(TensorList tensors);
 
-/// The same for an op's `update`.
+/// The same for an op that may take deferred inputs.
 template <class Op, class Input>
 decltype(auto) operand_for(const Input& input) {
   if constexpr (std::same_as<Input, Tensor> && requires { Op::takes_deferred; }) {
@@ -308,7 +310,7 @@ Tensors compute(const Op& op, const Specs& specs, Flat /*flat*/, Place place,
   Arrays outs;
   if constexpr (requires { &Op::run; }) {
     for (const Spec& spec : specs) outs.emplace_back(spec, place);
-    op.run(backend_for(place), data_of(inputs)..., outs);
+    op.run(backend_for(place), operand_for<Op>(inputs)..., outs);
   } else {
     outs = op.make(backend_for(place), data_of(inputs)...);
   }

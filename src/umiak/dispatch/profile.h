@@ -45,9 +45,9 @@ Profile take_profile();
 class Stopwatch {
  public:
   Stopwatch(Event::Kind kind, std::string_view name, std::span<const Tensor* const> inputs = {})
-      : event_(level_.load(std::memory_order_relaxed) == Profiling::Off
-                   ? nullptr
-                   : start(kind, name, inputs)) {}
+      : event_(is_on() ? start(kind, name, inputs) : nullptr) {}
+
+  static bool is_on() { return level_.load(std::memory_order_relaxed) != Profiling::Off; }
 
  private:
   friend void set_profiling(Profiling level);

@@ -9,6 +9,7 @@
 namespace umiak {
 
 struct ComputedRows;
+struct RowRounding;
 
 // Each rule names the state that it takes, in order.
 
@@ -74,6 +75,8 @@ struct Update {
   const ComputedRows* computed_grad = nullptr;
   /// Whether rows that a sparse gradient lacks are updated too, with a gradient of zero.
   bool every_row = false;
+  /// If set, `param` is a 16-bit matrix without master weights, and is rounded by chance.
+  const RowRounding* rounding = nullptr;
 };
 
 /// Adam with its bias corrections folded into the rate and epsilon, and the rate into the decay.

@@ -107,10 +107,6 @@ struct TableKernels {
   /// The table's gradient, given that of the sums. Row 0 gets none, though a GPU leaves it slots.
   Kernel<SelectedRows(const Array& grad, const Bags& bags, int64_t height)> pool_bags_grad{
       "pool_bags_grad"};
-
-  /// As `optimize`, for a 16-bit matrix without master weights.
-  Kernel<void(const Update& update, const RowRounding& rounding)> optimize_rounding{
-      "optimize_rounding"};
 };
 
 const TableKernels& table_kernels(Place place);

@@ -53,18 +53,12 @@ bool secure(std::span<Array> inputs, const Spec& result) {
   return std::ranges::none_of(inputs, is_external);
 }
 
-/// From its first element to its last.
-int64_t spanned_bytes(const Array& x) {
-  int64_t last = 0;
-  for (int axis = 0; axis < x.rank(); ++axis) last += (x.shape(axis) - 1) * x.stride(axis);
-  return (last + 1) * x.item_size();
-}
+int64_t bytes_behind(const Array& x) { return static_cast<int64_t>(x.storage()->size()); }
 
-/// What an input keeps alive. For a view, that is all of its base.
+/// What an input keeps alive, unless it is a parameter or a view of one.
 int64_t bytes_behind(const Tensor& x) {
   const Tensor base = x.base();
-  if (base.is_leaf() && base.needs_gradient()) return 0;
-  return spanned_bytes(base.stored());
+  return base.is_leaf() && base.needs_gradient() ? 0 : bytes_behind(x.stored());
 }
 
 Array fuse_arrays(Work work, std::vector<Array> inputs, const Spec& result, Footprint held) {
@@ -76,12 +70,14 @@ Array fuse_arrays(Work work, std::vector<Array> inputs, const Spec& result, Foot
     check_indices(work, inputs);
     return defer(std::move(work), std::move(inputs), result, held);
   }
-  if (form == Form::Map || form == Form::CostlyMap) {
+  const bool is_map = form == Form::Map || form == Form::Copy;
+  if (is_map) {
     if (std::ranges::any_of(inputs, runs_across_rows)) return {};
     for (Array& input : inputs) input = with_rank(input, result.shape.rank());
-    if (can_wait(result) && secure(inputs, result)) {
-      return defer(std::move(work), std::move(inputs), result, held);
-    }
+  }
+  const bool has_rows = is_map || (form == Form::Rowwise && work.how.axes > 0);
+  if (has_rows && can_wait(result) && secure(inputs, result)) {
+    return defer(std::move(work), std::move(inputs), result, held);
   }
   if (std::ranges::none_of(inputs, &Array::is_deferred)) return {};
   Array out(result, Place{});
@@ -122,8 +118,8 @@ Array reshaped(const Backend& on, const Array& x, const Shape& shape) {
   // The gradient of a sum reaches a lookup as a broadcast, which need never be written out.
   Array copy;
   if (x.is_deferred() || (FusionGuard::is_on() && x.place().is_cpu() && x.repeats_elements())) {
-    copy = fuse_arrays({"reshape", {Form::Map}, kernel, true}, {x}, x.spec(),
-                       {x.is_deferred() ? 0 : spanned_bytes(x)});
+    copy = fuse_arrays({"reshape", {Form::Copy}, kernel}, {x}, x.spec(),
+                       {x.is_deferred() ? 0 : bytes_behind(x)});
   }
   if (!copy.has_data()) copy = on.copy_of(evaluated(x));
   return copy.strided(shape, contiguous_strides(shape));

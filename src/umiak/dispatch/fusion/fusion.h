@@ -23,10 +23,12 @@ struct Fusion {
     None,
     /// Each element comes from the inputs' at that position, to which they broadcast.
     Map,
-    /// The same, but for so much arithmetic that it is not worth doing twice.
-    CostlyMap,
+    /// A Map that only copies its input.
+    Copy,
     /// Each position of the index picks a row of the table.
     Lookup,
+    /// Each row of the result comes from that row of the input, which has the same shape.
+    Rowwise,
     /// Each row of the result comes from that row of each input. It runs at once.
     Fold,
     /// The result is the sum of what the op makes of any parts of the rows. It runs at once.
@@ -38,6 +40,8 @@ struct Fusion {
   int axes = kMaxRank;
   /// Which of a Lookup's two inputs is the table.
   size_t table = 0;
+  /// Whether it has so much arithmetic that it is not worth doing twice.
+  bool is_costly = false;
 };
 
 /// An op's `run`, which must do for some rows what it does for all.

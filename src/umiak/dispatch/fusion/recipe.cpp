@@ -23,7 +23,7 @@ int64_t distinct_bytes(const Array& x) {
 
 /// Fills in what follows from the inputs.
 void appraise(Recipe& recipe, std::span<const Array> inputs, const Array& result) {
-  bool is_costly = recipe.work.how.form == Fusion::Form::CostlyMap;
+  bool is_costly = recipe.work.how.is_costly;
   int64_t read_bytes = 0;
   for (size_t i = 0; i < inputs.size(); ++i) {
     const Array& input = inputs[i];
@@ -61,7 +61,9 @@ Array defer(Work work, std::vector<Array> inputs, const Spec& result, Footprint 
   recipe->spec = result;
   recipe->held = held;
   recipe->flushes_subnormals = FlushSubnormals::is_on();
-  Array out(std::make_shared<Storage>(recipe), nullptr, result, contiguous_strides(result.shape));
+  const auto size = static_cast<size_t>(Array(result).byte_size());
+  Array out(std::make_shared<Storage>(recipe, size, Place{}), nullptr, result,
+            contiguous_strides(result.shape));
   appraise(*recipe, inputs, out);
   for (Array& input : inputs) recipe->inputs.emplace_back(std::move(input), out.storage());
 

@@ -24,7 +24,6 @@ struct Work {
   std::string_view op;
   Fusion how;
   TileKernel kernel;
-  bool only_copies = false;
 
   bool is_table(size_t input) const {
     return how.form == Fusion::Form::Lookup && input == how.table;
@@ -70,8 +69,8 @@ struct Recipe {
   std::atomic<int> runs = 0;
 };
 
-/// Returns the deferred result of a Map or a Lookup. A Map's inputs have the result's rank, and
-/// `held` accounts for those that are in memory.
+/// Returns the op's result, deferred. A Map's inputs have the result's rank, and `held` accounts
+/// for those that are in memory.
 Array defer(Work work, std::vector<Array> inputs, const Spec& result, Footprint held);
 
 /// Computes this thread's deferred values that keep more alive than they would take themselves. It

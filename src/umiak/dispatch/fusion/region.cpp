@@ -148,8 +148,8 @@ void Region::assign_buffers() {
   for (Step& step : steps_) {
     take_picked(step.inputs);
     const Source& first = step.inputs.sources[0];
-    step.is_picked = step.recipe->work.only_copies && first.kind == Source::Kind::Picked &&
-                     !step.stored.has_data();
+    step.is_picked = step.recipe->work.how.form == Fusion::Form::Copy &&
+                     first.kind == Source::Kind::Picked && !step.stored.has_data();
     if (step.is_picked) {
       step.buffer = first.buffer;
       continue;

@@ -10,7 +10,7 @@ namespace {
 using Form = Fusion::Form;
 
 /// Rows that cannot be cut further may make a tile so many times as large as is best.
-constexpr int64_t kMostOversize = 4;
+constexpr int64_t kMostOversize = 8;
 
 /// With fewer rows in a tile, a Total's partial sums would be nearly as large as its input.
 constexpr int64_t kLeastSummedRows = 8;
@@ -81,12 +81,13 @@ void run_in_tiles(const Work& work, std::vector<Array> inputs, const Array& out)
   const std::optional<Tiling> tiling = may_fuse ? tiling_for(work, inputs, out) : std::nullopt;
   if (!tiling) {
     for (Array& input : inputs) input = evaluated(std::move(input));
-    const Stopwatch timing(Event::Kind::Fused, "deferred(" + std::string(work.op) + ")");
+    const Stopwatch timing(Event::Kind::Fused,
+                           Stopwatch::is_on() ? "deferred(" + std::string(work.op) + ")" : "");
     return work.kernel(on, inputs, out);
   }
   const Region region(work, std::move(inputs), tiling->rows, tiling->tile_rows,
                       Region::Order::Rising);
-  const Stopwatch timing(Event::Kind::Fused, region.name());
+  const Stopwatch timing(Event::Kind::Fused, Stopwatch::is_on() ? region.name() : "");
   if (work.how.form == Form::Total) {
     const Array partials({out.shape().insert(0, tiling->count()), out.dtype()}, Place{});
     run_tiles(work, region, *tiling, partials);
@@ -118,7 +119,7 @@ DeferredRows::DeferredRows(std::string_view consumer, const Array& x, int axes) 
     };
   };
   rows_ = {x.spec(), batch, open};
-  timing_.emplace(Event::Kind::Fused, region.name());
+  timing_.emplace(Event::Kind::Fused, Stopwatch::is_on() ? region.name() : "");
 }
 
 }  // namespace umiak

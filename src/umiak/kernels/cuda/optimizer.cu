@@ -4,8 +4,6 @@
 namespace umiak::cuda {
 namespace {
 
-using Rounding = const RowRounding*;
-
 /// A number that the host knows, or that a kernel has yet to read.
 template <class T>
 class Number {
@@ -133,12 +131,12 @@ class Rule {
 template <class T>
 class Weights {
  public:
-  Weights(const Update& update, Rounding rounding)
+  explicit Weights(const Update& update)
       : rule_(update),
-        ids_(rounding ? pointer<int64_t>(rounding->ids) : nullptr),
-        id_stride_(rounding ? rounding->ids.stride(0) : 0),
-        width_(rounding ? update.param.shape().back() : 1),
-        rounding_(rounding ? rounding->step : StochasticRounding{}),
+        ids_(update.rounding ? pointer<int64_t>(update.rounding->ids) : nullptr),
+        id_stride_(update.rounding ? update.rounding->ids.stride(0) : 0),
+        width_(update.rounding ? update.param.shape().back() : 1),
+        rounding_(update.rounding ? update.rounding->step : StochasticRounding{}),
         scale_(update.grad_scale),
         l1_(static_cast<T>(update.l1)),
         l2_(static_cast<T>(update.l2)),
@@ -229,8 +227,8 @@ void step_sparse(const Weights<T>& weights, const Update& update) {
 }
 
 template <class T>
-void step(const Update& update, Rounding rounding) {
-  const Weights<T> weights(update, rounding);
+void step(const Update& update) {
+  const Weights<T> weights(update);
   const int64_t size = update.param.size();
   if (!update.rows.has_data()) return step_dense<T>(weights, size, pointer<T>(update.grad));
   if (update.rows.size() > 0) return step_sparse(weights, update);
@@ -245,9 +243,9 @@ void advance(const Array& power, double beta) {
       .store(power.data(), power.dtype());
 }
 
-void step_and_advance(const Update& update, Rounding rounding) {
+void optimize(const Update& update) {
   if (update.param.size() > 0) {
-    visit_real(update.param.dtype(), [&]<class T>() { step<T>(update, rounding); });
+    visit_real(update.param.dtype(), [&]<class T>() { step<T>(update); });
   }
   if (const auto* adam = std::get_if<Adam>(&update.rule)) {
     advance(update.powers[0], adam->beta1);
@@ -255,13 +253,7 @@ void step_and_advance(const Update& update, Rounding rounding) {
   }
 }
 
-void optimize(const Update& update) { step_and_advance(update, nullptr); }
-
 }  // namespace
-
-void optimize_rounding(const Update& update, const RowRounding& rounding) {
-  step_and_advance(update, &rounding);
-}
 
 void install(OptimizerKernels& table) { table.optimize.function = optimize; }
 

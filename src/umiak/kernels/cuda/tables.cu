@@ -157,7 +157,6 @@ const TableKernels& tables() {
     table.copy_rows.function = copy_rows;
     table.pool_bags.function = pool_bags;
     table.pool_bags_grad.function = pool_bags_grad;
-    table.optimize_rounding.function = optimize_rounding;
     return table;
   }();
   return kTable;

@@ -5,6 +5,5 @@
 namespace umiak::cuda {
 
 std::unique_ptr<Roster> make_roster(const RosterSettings& settings, const Array& records);
-void optimize_rounding(const Update& update, const RowRounding& rounding);
 
 }  // namespace umiak::cuda

@@ -187,7 +187,7 @@ struct Arithmetic {
   UMIAK_FIELDS(definition, dtype, result, name)
 
   Fusion as_map() const {
-    return {is_costly(definition.op) ? Fusion::Form::CostlyMap : Fusion::Form::Map};
+    return {.form = Fusion::Form::Map, .is_costly = is_costly(definition.op)};
   }
 };
 

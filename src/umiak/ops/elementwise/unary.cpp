@@ -146,7 +146,7 @@ struct Unary {
   }
 
   Fusion fusion_for(const Tensor& /*x*/) const {
-    return {is_costly(definition.op) ? Fusion::Form::CostlyMap : Fusion::Form::Map};
+    return {.form = Fusion::Form::Map, .is_costly = is_costly(definition.op)};
   }
 
   void run(const Backend& on, const Array& x, const Array& out) const {

@@ -192,7 +192,7 @@ void set_element(const Tensor& x, std::span<const int64_t> position, const Scala
       offset += (at < 0 ? at + size : at) * array.stride(axis++);
     }
     if (axis == array.rank()) {
-      if (array.storage()->has_snapshots()) x.prepare_write();
+      x.prepare_write();
       value.store(array.data() + offset * array.item_size(), array.dtype());
       return array.storage()->count_write();
     }

@@ -101,8 +101,7 @@ Tensor slope_of(const Curve& curve, const Tensor& x) {
 }
 
 Fusion fusion_of(const Curve& curve) {
-  const bool is_costly = curve.form <= Form::Silu;
-  return {is_costly ? Fusion::Form::CostlyMap : Fusion::Form::Map};
+  return {.form = Fusion::Form::Map, .is_costly = curve.form <= Form::Silu};
 }
 
 /// The gradient of the op below, where that has no gradient of its own.

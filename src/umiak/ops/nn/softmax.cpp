@@ -20,7 +20,9 @@ struct Softmax {
   UMIAK_FIELDS(name, axis, form)
 
   Spec infer(const Tensor& x) const { return x.spec(); }
-  Fusion fusion_for(const Tensor& /*x*/) const { return {Fusion::Form::Fold, axis}; }
+  Fusion fusion_for(const Tensor& /*x*/) const {
+    return {.form = Fusion::Form::Rowwise, .axes = axis, .is_costly = true};
+  }
 
   void run(const Backend& on, const Array& x, const Array& out) const {
     on.softmax(with_an_axis(x), axis, form, with_an_axis(out));

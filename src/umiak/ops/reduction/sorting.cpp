@@ -1,6 +1,7 @@
 #include "umiak/ops/reduction/sorting.h"
 
 #include "umiak/dispatch/call.h"
+#include "umiak/dispatch/fusion/tiles.h"
 #include "umiak/ops/elementwise/elementwise.h"
 #include "umiak/ops/indexing/gather.h"
 #include "umiak/ops/indexing/scatter.h"
@@ -17,6 +18,7 @@ void check_ordered(const Check& check, const Tensor& x) {
 /// A sort is the top k without a k.
 struct TopK {
   static constexpr Keep keep = Keep::outputs();
+  static constexpr bool takes_deferred = true;
   std::string_view name;
   Check check;
   int axis;
@@ -37,7 +39,10 @@ struct TopK {
     return {{shape, x.dtype()}, {shape, DType::Int64}};
   }
 
-  void run(const Backend& on, const Array& x, const Arrays& outs) const {
+  void run(const Backend& on, Array x, const Arrays& outs) const {
+    x.attach();
+    if (x.is_deferred() && x.place().is_cpu() && axis == x.rank() - 1) return rank_tiles(x, outs);
+    x = evaluated(std::move(x));
     if (x.rank() == 0)
       return on.top_k(x.broadcast_to({1}), descending, on.reshape(outs[0], {1}),
                       on.reshape(outs[1], {1}));
@@ -48,6 +53,16 @@ struct TopK {
     on.top_k(x.move_axis(axis, last), descending, values, indices);
     on.copy(values.move_axis(last, axis), outs[0]);
     on.copy(indices.move_axis(last, axis), outs[1]);
+  }
+
+  /// A tile's values lie in their output where its indices lie in theirs.
+  void rank_tiles(const Array& x, const Arrays& outs) const {
+    const auto kernel = [&](const Backend& on, std::span<const Array> tile, const Array& indices) {
+      const int64_t first = indices.data<int64_t>() - outs[1].data<int64_t>();
+      on.top_k(tile[0], descending, outs[0].strided(indices.shape(), indices.strides(), first),
+               indices);
+    };
+    run_in_tiles({name, {Fusion::Form::Fold, axis}, kernel}, {x}, outs[1]);
   }
 
   Grads backward(const Tensor& grad, const Saved& saved) const {

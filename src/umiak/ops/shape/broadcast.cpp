@@ -28,7 +28,7 @@ struct BroadcastView {
 
 struct Expand {
   static constexpr std::string_view name = "expand";
-  static constexpr Fusion fusion{Fusion::Form::Map};
+  static constexpr Fusion fusion{Fusion::Form::Copy};
   static constexpr bool keeps_lod = true;
   Shape shape;
   UMIAK_FIELDS(shape)

@@ -117,14 +117,14 @@ struct Optimize {
       }
     }
     update.every_row = !rests_absent_rows(rule, l1 != 0 || l2 != 0);
+    RowRounding rounding;
     if (table && is_half(param.dtype()) && param.rank() == 2 && !update.master.has_data()) {
       const auto first_seed = static_cast<int64_t>(table->settings().first_rows.seed);
       const int64_t seed = first_seed ^ (table->steps() << 16);
-      table_kernels(place).optimize_rounding(
-          update, {{IndexEntry::tag_of(seed)}, to_place(table->row_ids(), place)});
-    } else {
-      on.optimize(update);
+      rounding = {{IndexEntry::tag_of(seed)}, to_place(table->row_ids(), place)};
+      update.rounding = &rounding;
     }
+    on.optimize(update);
 
     for (const auto& [tensor, array] : written) {
       if (!tensor->array().is_contiguous()) on.copy(*array, tensor->array());

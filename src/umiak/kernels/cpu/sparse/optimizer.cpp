@@ -23,8 +23,6 @@ constexpr int64_t kGrain = 16384;
 /// A 16-bit parameter is widened, updated and rounded this many elements at a time.
 constexpr int64_t kBlock = 1024;
 
-using Rounding = const RowRounding*;
-
 template <class T>
 using State = std::array<T*, 3>;
 
@@ -98,10 +96,10 @@ double number_in(const Array& x) { return Scalar::load(x.data(), x.dtype()).real
 template <class T, class Rule>
 class Weights {
  public:
-  Weights(const Update& update, const Rule& rule, double rate, Rounding rounding)
+  Weights(const Update& update, const Rule& rule, double rate)
       : rule_(rule),
-        width_(rounding ? update.param.shape().back() : 1),
-        rounding_(rounding),
+        width_(update.rounding ? update.param.shape().back() : 1),
+        rounding_(update.rounding),
         rate_(rate),
         scale_(number_in(update.grad_scale)),
         l1_(update.l1),
@@ -176,7 +174,7 @@ class Weights {
 
   Rule rule_;
   int64_t width_;
-  Rounding rounding_;
+  const RowRounding* rounding_;
   double rate_;
   double scale_;
   double l1_;
@@ -191,9 +189,9 @@ class Weights {
 template <class T, class Rule>
 class Stepper {
  public:
-  Stepper(const Update& update, const Rule& rule, double rate, Rounding rounding)
+  Stepper(const Update& update, const Rule& rule, double rate)
       : update_(update),
-        weights_(update, rule, rate, rounding),
+        weights_(update, rule, rate),
         width_(update.rows.has_data() ? update.param.size() / update.param.shape(0) : 1) {}
 
   void run() const {
@@ -252,38 +250,31 @@ class Stepper {
 };
 
 template <class Rule>
-void step_with(const Update& update, const Rule& rule, double rate, Rounding rounding) {
+void step_with(const Update& update, const Rule& rule, double rate) {
   if (update.param.size() == 0) return;
   if (update.param.dtype() == DType::Float64)
-    return Stepper<double, Rule>(update, rule, rate, rounding).run();
-  Stepper<float, Rule>(update, rule, rate, rounding).run();
+    return Stepper<double, Rule>(update, rule, rate).run();
+  Stepper<float, Rule>(update, rule, rate).run();
 }
 
-void step_with(const Update& update, Adam rule, double rate, Rounding rounding) {
+void step_with(const Update& update, Adam rule, double rate) {
   const auto& [first, second] = update.powers;
   const CorrectedAdam<double> corrected(rule, rate, number_in(first), number_in(second));
   rule.epsilon = corrected.epsilon;
   rule.weight_decay = corrected.decay;
-  step_with<Adam>(update, rule, corrected.rate, rounding);
+  step_with<Adam>(update, rule, corrected.rate);
   copies().fill(number_in(first) * rule.beta1, first);
   copies().fill(number_in(second) * rule.beta2, second);
 }
 
-void step_by_rule(const Update& update, Rounding rounding) {
+void optimize(const Update& update) {
   const double rate = number_in(update.learning_rate);
-  std::visit([&](const auto& rule) { step_with(update, rule, rate, rounding); }, update.rule);
-}
-
-void optimize(const Update& update) { step_by_rule(update, nullptr); }
-
-void optimize_rounding(const Update& update, const RowRounding& rounding) {
-  step_by_rule(update, &rounding);
+  std::visit([&](const auto& rule) { step_with(update, rule, rate); }, update.rule);
 }
 
 }  // namespace
 
 void install_optimizer(OptimizerKernels& table) { table.optimize.function = optimize; }
-void install_rounding(TableKernels& table) { table.optimize_rounding.function = optimize_rounding; }
 
 }  // namespace umiak::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -292,10 +283,8 @@ HWY_AFTER_NAMESPACE();
 namespace umiak::cpu {
 
 HWY_EXPORT(install_optimizer);
-HWY_EXPORT(install_rounding);
 
 void install(OptimizerKernels& table) { HWY_DYNAMIC_DISPATCH(install_optimizer)(table); }
-void install_rounding(TableKernels& table) { HWY_DYNAMIC_DISPATCH(install_rounding)(table); }
 
 }  // namespace umiak::cpu
 #endif

@@ -60,7 +60,6 @@ void install(TableKernels& table) {
   table.fill_rows.function = fill_rows;
   table.copy_rows.function = copy_rows;
   install_bags(table);
-  install_rounding(table);
 }
 
 }  // namespace umiak::cpu

@@ -7,6 +7,5 @@ namespace umiak::cpu {
 std::unique_ptr<Roster> make_roster(const RosterSettings& settings, const Array& records);
 void install(TableKernels& table);
 void install_bags(TableKernels& table);
-void install_rounding(TableKernels& table);
 
 }  // namespace umiak::cpu
