@@ -210,6 +210,11 @@ void find_chosen(const T* x, const T* chosen, int64_t length, int64_t inner, int
 
 void arg_reduce(Reduction kind, const Array& x, int axis, const Array& out) {
   if (x.shape(axis) == 1) return copies().fill(0, out);
+  // Where the axis stands among the others changes no result.
+  for (int place = 0; !x.is_contiguous() && place < x.rank(); ++place) {
+    const Array moved = x.move_axis(axis, place);
+    if (moved.is_contiguous()) return arg_reduce(kind, moved, place, out);
+  }
   const Array dense = copies().contiguous(x, compute_dtype(x.dtype()));
   const Array chosen({out.shape(), dense.dtype()}, out.place());
   reduce(kind, dense, {axis}, chosen);
@@ -235,16 +240,16 @@ void scan_lines(const T* x, T* __restrict out, int64_t count, int64_t length, in
   }
 }
 
-/// Scans `kCount` rows that follow each other, side by side, which hides the latency of each.
+/// Scans `kCount` rows that are `gap` apart, side by side, which hides the latency of each.
 template <class Fold, class T, class Total, int64_t kCount>
-void scan_rows(const T* x, T* __restrict out, int64_t length, int64_t step) {
+void scan_rows(const T* x, T* __restrict out, int64_t length, int64_t step, int64_t gap) {
   std::array<Total, kCount> totals;
   totals.fill(Fold::template kIdentity<Total>);
   for (int64_t j = 0; j < length; ++j, x += step, out += step) {
 #pragma GCC unroll 4
     for (int64_t i = 0; i < kCount; ++i) {
-      totals[i] = Fold::scalars(totals[i], static_cast<Total>(x[i * length]));
-      out[i * length] = static_cast<T>(totals[i]);
+      totals[i] = Fold::scalars(totals[i], static_cast<Total>(x[i * gap]));
+      out[i * gap] = static_cast<T>(totals[i]);
     }
   }
 }
@@ -261,11 +266,13 @@ void scan_as(const Array& x, int axis, bool reverse, const Array& out) {
   T* to = out.data<T>() + first;
   if (inner == 1) {
     return parallel_for(sizes[0], grain_for(kGrain, length), [&](int64_t begin, int64_t end) {
-      for (; begin + 4 <= end; begin += 4) {
-        scan_rows<Fold, T, Total, 4>(from + begin * length, to + begin * length, length, step);
+      // A row from each quarter, so that memory sees four long streams.
+      const int64_t gap = (end - begin) / 4 * length;
+      for (int64_t at = begin * length; at < begin * length + gap; at += length) {
+        scan_rows<Fold, T, Total, 4>(from + at, to + at, length, step, gap);
       }
-      for (; begin < end; ++begin) {
-        scan_rows<Fold, T, Total, 1>(from + begin * length, to + begin * length, length, step);
+      for (int64_t at = begin * length + 4 * gap; at < end * length; at += length) {
+        scan_rows<Fold, T, Total, 1>(from + at, to + at, length, step, 0);
       }
     });
   }

@@ -84,28 +84,46 @@ Key bound_for(const T* x, int64_t length, Key flip, int64_t k, int64_t groups,
   return nth_key(std::span(keys), k - 1);
 }
 
+/// A bit for each element of a block whose key may not exceed `bound`. It compares the elements
+/// themselves, which takes a third of the instructions, and lets every NaN through.
+template <class T, class Key = KeyOf<T>>
+HWY_INLINE uint64_t candidates_in(const T* block, Key flip, Key bound) {
+  Key turn = flip;
+  if constexpr (std::is_floating_point_v<T>) {
+    constexpr Key kSign = std::numeric_limits<Key>::lowest();
+    const Key key = std::max<Key>(bound ^ flip, kSign + 1);
+    turn &= kSign;
+    bound = (key < 0 ? -key | kSign : key) ^ turn;
+  }
+  const Tag<T> d;
+  const auto misses_at = [&](int64_t lane) HWY_ATTR {
+    return hn::Gt(hn::Xor(hn::LoadU(d, block + lane), splat(std::bit_cast<T>(turn))),
+                  splat(std::bit_cast<T>(bound)));
+  };
+  auto all_miss = misses_at(0);
+#pragma GCC unroll 16
+  for (int64_t lane = kLanes<T>; lane < kBlock; lane += kLanes<T>) {
+    all_miss = hn::And(all_miss, misses_at(lane));
+  }
+  if (hn::AllTrue(d, all_miss)) return 0;
+  uint64_t misses = 0;
+#pragma GCC unroll 16
+  for (int64_t lane = 0; lane < kBlock; lane += kLanes<T>) {
+    uint64_t bits = 0;
+    hn::StoreMaskBits(d, misses_at(lane), reinterpret_cast<uint8_t*>(&bits));
+    misses |= bits << lane;
+  }
+  return ~misses;
+}
+
 /// Adds, in order, the elements of [begin, end) below `bound` and the first `k` that equal it.
 template <class T, class Key = KeyOf<T>>
 void collect(const T* x, int64_t begin, int64_t end, Key flip, Key bound, int64_t k,
              Ranking<Key>& ranking) {
-  const Tag<Key> d;
   int64_t ties = 0;
   for (int64_t start = begin; start < end; start += kBlock) {
-    uint64_t hits = 0;
-    if (start + kBlock <= end) {
-      alignas(64) std::array<Key, kBlock> keys;
-      const T* block = x + start;
-      for (size_t i = 0; i < kBlock; ++i) keys[i] = key_of(block[i], flip);
-      for (int64_t lane = 0; lane < kBlock; lane += kLanes<Key>) {
-        uint64_t misses = 0;
-        hn::StoreMaskBits(d, hn::Gt(hn::Load(d, keys.data() + lane), splat(bound)),
-                          reinterpret_cast<uint8_t*>(&misses));
-        hits |= misses << lane;
-      }
-      hits = ~hits;
-    } else {
-      hits = (uint64_t{1} << (end - start)) - 1;
-    }
+    uint64_t hits = start + kBlock <= end ? candidates_in(x + start, flip, bound)
+                                          : (uint64_t{1} << (end - start)) - 1;
     for (; hits != 0; hits &= hits - 1) {
       const int64_t position = start + std::countr_zero(hits);
       const Key key = key_of(x[position], flip);
