@@ -41,7 +41,7 @@ def test_each_bin_passes_its_gradient_to_the_image(layer, boxes):
     [
         (lambda b: ops.nms(b, top_k=-1), ValueError, "top_k must not be negative"),
         (lambda b: ops.nms(b, category_idxs=b[:, 0]), ValueError, "needs the list of categories"),
-        (lambda b: ops.roi_pool(b, b, b, (1, 2, 3)), ValueError, "must be a number or two"),
+        (lambda b: ops.roi_pool(b, b, b, (1, 2, 3)), ValueError, "must be one integer or 2"),
         (lambda b: ops.prior_box(b, b, 2.0, steps=1.0), ValueError, "a width and a height"),
         (lambda b: _legacy_C_ops.nms(b, "iou", 0.5), TypeError, "has no attribute 'iou'"),
         (lambda b: _legacy_C_ops.nms(b, 0.5), TypeError, "names and values in turn"),

@@ -5,6 +5,7 @@ from importlib import metadata
 
 from umiak import _core, version
 from umiak._core import ops
+from umiak._runtime.columns import aligned
 from umiak.device import cuda
 
 
@@ -33,7 +34,7 @@ def info() -> int:
         "threads": ops.get_num_threads(),
         "gpu": _gpu(),
         "mpi": _installed("mpi4py"),
+        "paddle": _installed("paddlepaddle"),
     }
-    for name, fact in facts.items():
-        print(f"{name:<16} {fact}")
+    print(*aligned(facts.items(), left=2), sep="\n")
     return 0

@@ -8,6 +8,7 @@ from typing import Any
 
 from umiak import _core
 from umiak._core.ops import empty
+from umiak._runtime.columns import aligned
 
 
 def inspect(path: str) -> int:
@@ -42,7 +43,5 @@ def _shown(cell: object) -> str:
 
 def _table(title: str, rows: Sequence[Sequence[object]]) -> None:
     print(f"{title}:")
-    cells = [list(map(_shown, row)) for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        print("  " + "  ".join(map(str.ljust, row, widths)).rstrip())
+    for line in aligned((list(map(_shown, row)) for row in rows), left=3):
+        print(f"  {line}")

@@ -10,6 +10,7 @@ from umiak import nn, static
 from umiak._core import Tensor, ops
 from umiak._graph.mode import mode_guard
 from umiak._runtime.arguments import as_list
+from umiak._runtime.columns import aligned
 from umiak._runtime.grad_mode import no_grad
 from umiak.nn import Layer
 
@@ -166,8 +167,6 @@ def _count(parameters: Iterable[Tensor]) -> int:
 
 
 def _print_table(titles: list[str], rows: Iterable[list[str]]) -> None:
-    table = [titles, *rows]
-    widths = [max(map(len, column)) + 4 for column in zip(*table, strict=True)]
-    head, *body = ("".join(map(str.center, row, widths)).rstrip() for row in table)
-    rule = "=" * sum(widths)
+    head, *body = lines = aligned([titles, *rows], left=3)
+    rule = "=" * max(map(len, lines))
     print(rule, head, rule, *body, rule, sep="\n")

@@ -11,6 +11,7 @@ from typing import Any
 from umiak import _paths
 from umiak._core import DataType, Tensor
 from umiak._runtime import numerics
+from umiak._runtime.columns import aligned
 from umiak._runtime.numerics import Checker, DebugMode, Statistics
 
 __all__ = [
@@ -128,11 +129,11 @@ def disable_operator_stats_collection() -> None:
     if counts is None:
         return
     shown = (DataType.FLOAT16, DataType.BFLOAT16, DataType.FLOAT32)
-    row = "{:<32}{:>10}{:>10}{:>10}{:>10}".format
-    print(row("op", "float16", "bfloat16", "float32", "other"))
+    rows: list[list[object]] = [["op", "float16", "bfloat16", "float32", "other"]]
     for op in sorted({op for op, _ in counts}):
         other = sum(n for (name, dtype), n in counts.items() if name == op and dtype not in shown)
-        print(row(op, *(counts[op, dtype] for dtype in shown), other))
+        rows.append([op, *(counts[op, dtype] for dtype in shown), other])
+    print(*aligned(rows), sep="\n")
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from statistics import fmean
 
+from umiak._runtime.columns import aligned
 from umiak.profiler._events import log
 
 __all__ = ["profiler", "reset_profiler", "start_profiler", "stop_profiler"]
@@ -42,8 +43,8 @@ def stop_profiler(sorted_key: str | None = None, profile_path: str = "/tmp/profi
         rows,
         key=lambda type: -rows[type][_COLUMNS.index(sorted_key)] if sorted_key in _COLUMNS else 0,
     )
-    lines = [f"{'operator':40}" + "".join(f"{column:>12}" for column in _COLUMNS)]
-    lines += [f"{type:40}" + "".join(f"{value:12.6g}" for value in rows[type]) for type in order]
+    cells = ([type, *(f"{value:.6g}" for value in rows[type])] for type in order)
+    lines = aligned([["operator", *_COLUMNS], *cells])
     print(*lines, sep="\n")
     Path(profile_path).write_text("\n".join(lines) + "\n", encoding="utf-8")
 

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Callable, Sequence
-from numbers import Integral
 from typing import Any, TypeAlias
 
 from umiak._core import Tensor, functional, ops
 from umiak._parameters.initializer import Normal
 from umiak._parameters.parameter import AttrLike
+from umiak._runtime.arguments import per_axis
 from umiak.nn._keywords import also
 from umiak.nn._layer import Layer
 
@@ -81,15 +81,7 @@ class _ConvNd(Layer):
         )
 
     def _per_axis(self, what: str, given: Any, least: int) -> list[int]:
-        values = list(given) if hasattr(given, "__len__") else [given] * self._rank
-        if len(values) != self._rank or not all(
-            isinstance(value, Integral) and int(value) >= least for value in values
-        ):
-            raise ValueError(
-                f"{type(self).__name__}: {what} must be one integer or {self._rank},"
-                f" from {least} up, got {given!r}"
-            )
-        return [int(value) for value in values]
+        return per_axis(type(self).__name__, what, given, self._rank, least)
 
     def _convolve(self, function: Callable[..., Tensor], x: Tensor, **more: Any) -> Tensor:
         padding = self._padding

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from statistics import fmean
 
+from umiak._runtime.columns import aligned
 from umiak.profiler._events import Event
 
 
@@ -144,10 +145,7 @@ class Summary:
     def _table(self, title: str, table: _Row, span: int) -> str:
         columns = [f"{column} {self.unit}" for column in ("total", "mean", "most", "least")]
         lines = [[title, "calls", *columns, "share"], *self._lines(table, "", span)]
-        width = max(len(line[0]) for line in lines)
-        return "\n".join(
-            f"{name:{width}}" + "".join(f" {cell:>11}" for cell in cells) for name, *cells in lines
-        )
+        return "\n".join(aligned(lines))
 
     def _lines(self, parent: _Row, indent: str, span: int) -> Iterator[list[str]]:
         order = _ORDERS[self.sorted_by]

@@ -9,6 +9,7 @@ from typing import Any
 from umiak._composed import op
 from umiak._composed._sizes import size_of
 from umiak._core import DataType, Tensor, functional, ops
+from umiak._runtime.arguments import per_axis
 from umiak.nn._functions.arguments import require_shape, where, widened
 
 __all__ = [
@@ -88,14 +89,6 @@ def lp_pool1d(
     return pooled.squeeze(height)
 
 
-def _per_axis(caller: str, given: Any, rank: int) -> list[int | None]:
-    given = given.tolist() if hasattr(given, "tolist") else given
-    sizes = list(given) if isinstance(given, list | tuple) else [given] * rank
-    if len(sizes) != rank:
-        raise ValueError(f"{caller}: needs one size or {rank}, got {len(sizes)}")
-    return [None if size is None else int(size) for size in sizes]
-
-
 def _fractional_windows(size: int, count: int, kernel: int | None, u: Tensor) -> Tensor:
     """Returns the positions of each window on an axis. A short window repeats its last."""
     if kernel:
@@ -118,13 +111,13 @@ def _fractional_max_pool(
     if u is not None and not 0 < u < 1:
         raise ValueError(f"{caller}: random_u must lie in (0, 1), got {u}")
     offset = ops.rand([], DataType.FLOAT64) if u is None else ops.full([], u, DataType.FLOAT64)
-    counts, kernels = _per_axis(caller, output_size, rank), _per_axis(caller, kernel_size, rank)
-    index = ops.zeros(
-        [], DataType.INT64
-    )  # It becomes [windows on each axis..., offsets on each...].
+    counts = per_axis(caller, "output_size", output_size, rank, takes_none=True)
+    kernels = per_axis(caller, "kernel_size", kernel_size, rank, least=0, takes_none=True)
+    # It becomes [windows on each axis..., offsets on each...].
+    index = ops.zeros([], DataType.INT64)
     for axis, (size, count, kernel) in enumerate(zip(x.shape[2:], counts, kernels, strict=True)):
         count = size if count is None else count
-        if not (0 < count <= size and 0 <= (kernel or 0) <= size):
+        if not 0 < count <= size or (kernel or 0) > size:
             raise ValueError(
                 f"{caller}: cannot make {count} windows of {kernel} from a size {size}"
             )

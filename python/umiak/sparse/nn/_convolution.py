@@ -4,8 +4,9 @@ from typing import Any
 
 from umiak import _core
 from umiak._core import Tensor, geometric, ops
+from umiak._runtime.arguments import per_axis
 from umiak.sparse._tensor import SparseTensor, as_sparse
-from umiak.sparse.nn._rulebook import centered, per_axis, rulebook, sliding
+from umiak.sparse.nn._rulebook import centered, rulebook, sliding
 
 
 def _sites(function: str, x: Tensor, layout: str, data_format: str) -> SparseTensor:

@@ -8,10 +8,10 @@ from umiak import nn
 from umiak._core import Tensor
 from umiak._parameters.initializer import Normal
 from umiak._parameters.parameter import AttrLike
+from umiak._runtime.arguments import per_axis
 from umiak.nn._batch_norm import _BatchNormBase
 from umiak.sparse._tensor import as_sparse
 from umiak.sparse.nn import functional as F
-from umiak.sparse.nn._rulebook import per_axis
 
 
 class ReLU(nn.Layer):

@@ -8,6 +8,7 @@ import numpy as np
 
 from umiak import _core
 from umiak._core import Tensor
+from umiak._runtime.arguments import per_axis
 from umiak.sparse._pattern import Pattern, constant, distinct
 
 
@@ -29,14 +30,6 @@ class Rulebook(NamedTuple):
     counts: list[int]
     # None if the outputs are the inputs' own entries.
     pattern: Pattern | None
-
-
-def per_axis(function: str, what: str, given: Any, rank: int) -> list[int]:
-    """Returns a positive integer for each axis."""
-    sizes = np.ravel(given)
-    if sizes.size not in (1, rank) or sizes.dtype.kind not in "iu" or sizes.min() < 1:
-        raise ValueError(f"{function}: {what} must be 1 or {rank} positive integers, got {given!r}")
-    return [int(size) for size in np.broadcast_to(sizes, rank)]
 
 
 def _margins(function: str, padding: Any, rank: int) -> list[list[int]]:

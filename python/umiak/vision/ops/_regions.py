@@ -1,19 +1,12 @@
 """Pooling over regions of interest."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from umiak import _C_ops
 from umiak._core import Tensor, functional, ops
+from umiak._runtime.arguments import per_axis
 from umiak.nn._conv import Sizes
 from umiak.nn._layer import Layer
-
-
-def _bins(op: str, output_size: Sizes) -> Sequence[int]:
-    bins = output_size if isinstance(output_size, Sequence) else [output_size] * 2
-    if len(bins) != 2:
-        raise ValueError(f"{op}: output_size must be a number or two, got {output_size}")
-    return bins
 
 
 def roi_align(
@@ -27,7 +20,7 @@ def roi_align(
     name: str | None = None,
 ) -> Tensor:
     """Returns, for each bin of each box, the mean of bilinear samples of its image."""
-    bins = _bins("roi_align", output_size)
+    bins = per_axis("roi_align", "output_size", output_size, 2)
     out: Tensor = _C_ops.roi_align(
         x, boxes, boxes_num, *bins, spatial_scale, sampling_ratio, aligned
     )
@@ -44,7 +37,7 @@ def roi_pool(
 ) -> Tensor:
     """Returns, for each bin of each box, the largest of its image's pixels there."""
     out: Tensor = _C_ops.roi_pool(
-        x, boxes, boxes_num, *_bins("roi_pool", output_size), spatial_scale
+        x, boxes, boxes_num, *per_axis("roi_pool", "output_size", output_size, 2), spatial_scale
     )
     return out
 
@@ -58,7 +51,7 @@ def psroi_pool(
     name: str | None = None,
 ) -> Tensor:
     """Returns, for each bin of each box, the mean of the channels that belong to that bin."""
-    rows, columns = _bins("psroi_pool", output_size)
+    rows, columns = per_axis("psroi_pool", "output_size", output_size, 2)
     if x.ndim != 4 or min(rows, columns) < 1 or x.shape[1] % (rows * columns):
         raise ValueError(f"psroi_pool: cannot divide the channels of {x.shape} among {output_size}")
     if boxes.ndim != 2 or boxes.shape[1] != 4:
