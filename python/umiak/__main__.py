@@ -10,6 +10,8 @@ from umiak._runtime.startup import replace_process
 USAGE = """\
 usage: umiak run [--report] SCRIPT [ARGUMENT ...]
        umiak run [--report] -m MODULE [ARGUMENT ...]
+       umiak alias [paddlepaddle[-gpu][==VERSION]]
+       umiak unalias
        umiak check [--all] PATH [PATH ...]
        umiak inspect MODEL
        umiak info
@@ -17,6 +19,8 @@ usage: umiak run [--report] SCRIPT [ARGUMENT ...]
 
 run      runs a Python program in which `import paddle` means umiak, in its child processes too
          --report lists what the run asked for and umiak lacked, even where it went on
+alias    makes `import paddle` mean umiak in this whole environment, and pip count it as Paddle
+unalias  undoes that
 check    reads a folder, or a script and what it imports, and lists what umiak lacks, and when
          --all lists also what the code guards against
 inspect  prints an exported model's inputs, outputs, operators and size, and what umiak lacks
@@ -26,7 +30,7 @@ info     prints the version, instruction set, threads and backends, for a bug re
 def main() -> int:
     """Carries out the command line and returns the exit status; `run` does not return."""
     match sys.argv[1:]:
-        case ["-h" | "--help"] | ["run" | "check" | "inspect", "-h" | "--help"]:
+        case ["-h" | "--help"] | ["run" | "alias" | "check" | "inspect", "-h" | "--help"]:
             print(USAGE)
             return 0
         case ["--version"]:
@@ -36,6 +40,14 @@ def main() -> int:
             from umiak._cli.info import info
 
             return info()
+        case ["alias", *requirement] if len(requirement) <= 1:
+            from umiak._alias.stand_in import alias
+
+            return alias(*requirement)
+        case ["unalias"]:
+            from umiak._alias.stand_in import unalias
+
+            return unalias()
         case ["check", *words] if paths := [word for word in words if word != "--all"]:
             from umiak._cli.check import check
 

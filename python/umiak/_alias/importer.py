@@ -10,7 +10,7 @@ from types import CodeType, ModuleType
 
 import umiak
 
-_SHIM_FOLDER = os.path.join(os.path.dirname(__file__), "shim")
+SHIM_FOLDER = os.path.join(os.path.dirname(__file__), "shim")
 
 
 class _Importer:
@@ -55,15 +55,15 @@ def _real_name(name: str) -> str:
 def pass_to_children() -> None:
     """Makes `import paddle` mean umiak in the Python processes that this one starts."""
     folders = os.environ.get("PYTHONPATH", "")
-    if _SHIM_FOLDER not in folders.split(os.pathsep):
-        os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [_SHIM_FOLDER, folders]))
+    if SHIM_FOLDER not in folders.split(os.pathsep):
+        os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [SHIM_FOLDER, folders]))
     # multiprocessing gives its children this path in place of their own.
-    if _SHIM_FOLDER not in sys.path:
-        sys.path.insert(1, _SHIM_FOLDER)
+    if SHIM_FOLDER not in sys.path:
+        sys.path.insert(1, SHIM_FOLDER)
 
 
-def install_as_paddle() -> None:
-    """Makes `import paddle` mean umiak from now on, here and in child processes.
+def install_as_paddle(*, in_children: bool = True) -> None:
+    """Makes `import paddle` mean umiak from now on, here and by default in child processes.
 
     `__version__` then gives the level of the Paddle API; `version.umiak_version` keeps umiak's.
     """
@@ -72,4 +72,5 @@ def install_as_paddle() -> None:
     if _IMPORTER not in sys.meta_path:
         sys.meta_path.insert(0, _IMPORTER)
     umiak.__version__ = umiak.version.full_version
-    pass_to_children()
+    if in_children:
+        pass_to_children()
