@@ -28,6 +28,8 @@ def _legacy(name: str, tensors: int, required: str = "", **defaults: Any) -> Cal
         return op(*arguments[:tensors], *(given[key] for key in names))
 
     call.__name__ = call.__qualname__ = name
+    listed = ", ".join(f"`{key}`" for key in names)
+    call.__doc__ = f"Returns `_C_ops.{op.__name__}` of {tensors} tensors. Attributes: {listed}."
     return call
 
 

@@ -56,7 +56,7 @@ const Family kOperator([](Api& api) {
   nb::class_<Operator>(api.module(), "ScopeOperator",
                        "An operator whose keywords are its slots of variables and its attributes.")
       .def(nb::init<nb::handle, const nb::kwargs&>(), nb::arg("type").none(), nb::arg("keywords"))
-      .def("type", &Operator::type)
+      .def("type", &Operator::type, "Returns its name, such as 'scale'.")
       .def("run", &Operator::run, nb::arg("scope").none(), nb::arg("place").none(),
            "Runs it on the scope's variables, or raises and leaves them as they were.");
 });

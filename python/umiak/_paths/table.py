@@ -43,7 +43,9 @@ _TENSOR_MODULES = "attribute creation logic manipulation math ops random search 
 
 SECOND_PATHS: dict[str, str] = {
     "": "core=base.core get_cudnn_version=device.get_cudnn_version __git_commit__=version.commit",
-    "amp.auto_cast": "amp amp._casting",
+    "amp.auto_cast": """
+        amp amp_global_state=amp._casting.amp_global_state amp_state=amp._casting.amp_state
+    """,
     "audio.backends.backend": "AudioInfo=audio._wave.AudioInfo",
     "audio.datasets.dataset": """
         AudioClassificationDataset=audio.datasets.AudioClassificationDataset

@@ -4,6 +4,8 @@ from typing import Any
 
 from umiak._core import Tensor
 
+__all__ = ["Constraint", "Positive", "Range", "Real", "Simplex", "positive", "real", "simplex"]
+
 
 class Constraint:
     """A set. Called with values, it says which lie in it."""

@@ -3,6 +3,8 @@
 from umiak._core import Tensor
 from umiak.distribution import constraint as constraints
 
+__all__ = ["Independent", "Positive", "Real", "Variable", "positive", "real"]
+
 
 class Variable:
     """Events of `event_rank` axes that meet a constraint."""

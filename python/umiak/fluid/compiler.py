@@ -15,9 +15,11 @@ _ONE_PLACE = "{}: a process trains on one place, got {}; paddle.distributed trai
 class BuildStrategy(static.BuildStrategy):
     """Takes Paddle's switches for fusing ops and reusing memory, none of which changes a result."""
 
-    ReduceStrategy = enum.Enum("ReduceStrategy", "AllReduce Reduce")
-    # On one place, these two are the same.
-    GradientScaleStrategy = enum.Enum("GradientScaleStrategy", "CoeffNumDevice One")
+    class GradientScaleStrategy(enum.Enum):
+        """What Paddle's devices divide a gradient by. On one place, these two are the same."""
+
+        CoeffNumDevice = 1
+        One = 2
 
 
 class ExecutionStrategy:

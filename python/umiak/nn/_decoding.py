@@ -11,6 +11,8 @@ from umiak._runtime.nests import leaves, map_nests
 from umiak.nn import functional as F
 from umiak.nn._functions.arguments import places, where, widened
 
+__all__ = ["BeamSearchDecoder", "Decoder", "dynamic_decode"]
+
 # The log-probability of what must not be chosen.
 NEVER = -1e9
 

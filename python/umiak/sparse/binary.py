@@ -12,6 +12,18 @@ from umiak.sparse._products import matmul as matmul
 from umiak.sparse._products import mv as mv
 from umiak.sparse._tensor import SparseTensor, as_sparse
 
+__all__ = [
+    "add",
+    "divide",
+    "is_same_shape",
+    "mask_as",
+    "masked_matmul",
+    "matmul",
+    "multiply",
+    "mv",
+    "subtract",
+]
+
 
 def _pair(function: str, x: Tensor, y: Tensor) -> tuple[SparseTensor, SparseTensor]:
     x, y = as_sparse(function, x), as_sparse(function, y)

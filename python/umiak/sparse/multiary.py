@@ -3,6 +3,8 @@
 from umiak._core import Tensor
 from umiak.sparse._products import matmul
 
+__all__ = ["addmm"]
+
 
 def addmm(
     input: Tensor,

@@ -13,6 +13,33 @@ from umiak._core import Tensor, as_dtype, dtype_name, ops
 from umiak.sparse._pattern import Pattern
 from umiak.sparse._tensor import SparseTensor, as_sparse
 
+__all__ = [
+    "abs",
+    "asin",
+    "asinh",
+    "atan",
+    "atanh",
+    "cast",
+    "coalesce",
+    "deg2rad",
+    "expm1",
+    "isnan",
+    "log1p",
+    "neg",
+    "pow",
+    "rad2deg",
+    "reshape",
+    "sin",
+    "sinh",
+    "slice",
+    "sqrt",
+    "square",
+    "sum",
+    "tan",
+    "tanh",
+    "transpose",
+]
+
 
 def map_entries(function: str, x: Tensor, op: Callable[..., Tensor], *more: Any) -> SparseTensor:
     """Returns `x` with `op` of its values, after adding up those at one place."""

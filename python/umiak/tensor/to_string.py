@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from umiak._core import DataType, Tensor, dtype_name
 from umiak._graph.mode import mode_guard
 
+__all__ = ["set_printoptions"]
+
 _INDENT = " " * len("Tensor(")
 
 

@@ -5,6 +5,8 @@ from typing import Any
 
 from umiak._collective.job import seat
 
+__all__ = ["PaddleCloudRoleMaker", "Role", "UserDefinedRoleMaker"]
+
 
 class Role:
     """Paddle's numbers for the roles. umiak has only the first two."""
@@ -22,21 +24,26 @@ class PaddleCloudRoleMaker:
         self._is_collective, self._kwargs = is_collective, kwargs
 
     def _is_server(self) -> bool:
+        """Returns whether this process was started in the role of a server."""
         role = "TRAINER" if self._is_collective else os.environ.get("TRAINING_ROLE", "TRAINER")
         if role not in ("TRAINER", "PSERVER"):
             raise NotImplementedError(f"fleet: umiak does not implement TRAINING_ROLE={role}")
         return role == "PSERVER"
 
     def _is_worker(self) -> bool:
+        """Returns whether this process trains."""
         return not self._is_server()
 
     def _worker_index(self) -> int:
+        """Returns this process's rank."""
         return seat().rank
 
     def _worker_num(self) -> int:
+        """Returns the number of ranks."""
         return seat().size
 
     def _is_first_worker(self) -> bool:
+        """Returns whether this process is the worker of rank 0."""
         return self._is_worker() and self._worker_index() == 0
 
     is_server, is_worker, is_first_worker = _is_server, _is_worker, _is_first_worker
@@ -50,6 +57,7 @@ class UserDefinedRoleMaker(PaddleCloudRoleMaker):
         super().__init__(is_collective, **kwargs)
 
     def _is_server(self) -> bool:
+        """Returns whether `role` is that of a server."""
         role = self._kwargs.get("role", Role.WORKER)
         if role == Role.SERVER:
             return True

@@ -7,6 +7,8 @@ import numpy as np
 from umiak._collective import meetings
 from umiak._collective.job import seat
 
+__all__ = ["UtilBase"]
+
 _REDUCTIONS: dict[str, Any] = {"sum": np.sum, "max": np.max, "min": np.min}
 
 
