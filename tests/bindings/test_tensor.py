@@ -32,7 +32,7 @@ def test_numpy_arrays_come_back_as_they_were(shape, dtype):
     ids=["strided", "broadcast", "big-endian", "unaligned", "field"],
 )
 def test_any_memory_layout_is_read(array):
-    assert T(array).tolist() == array.tolist()
+    assert T(array).tolist() == umiak.tolist(T(array)) == array.tolist()
 
 
 @pytest.mark.parametrize(

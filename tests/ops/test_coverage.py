@@ -1,14 +1,13 @@
 """Every public function has a row in the op table, or a test file that takes its place."""
 
-import re
-from pathlib import Path
+import ast
+import importlib
+import inspect
 
 import pytest
 
 from tests.ops.public import PUBLIC
 from tests.ops.table import all_rows
-
-TESTS = Path(__file__).parent.parent
 
 # Functions whose results are random or are not tensors.
 WITHOUT_ROWS = {
@@ -43,7 +42,32 @@ def test_every_function_has_a_row_or_a_test_file():
     assert [name for name, function in PUBLIC.items() if function not in tested] == []
 
 
+def named_in_tests(module):
+    """Returns the objects and the methods' names in the tests that assert, and in their tables."""
+
+    def value(node):
+        if isinstance(node, ast.Attribute):
+            return getattr(value(node.value), node.attr, None)
+        return vars(module).get(node.id) if isinstance(node, ast.Name) else None
+
+    top = ast.parse(inspect.getsource(module)).body
+    tests = [x for x in top if getattr(x, "name", "")[:5] == "test_" and "assert" in ast.unparse(x)]
+    nodes = [node for test in tests for node in ast.walk(test)]
+    used = {node.id for node in nodes if isinstance(node, ast.Name)}
+    tables = [x for x in top if isinstance(x, ast.Assign) and ast.unparse(x.targets[0]) in used]
+    nodes += [node for table in tables for node in ast.walk(table)]
+    callees = [node.func for node in nodes if isinstance(node, ast.Call)]
+    return [value(node) for node in nodes], {getattr(callee, "attr", None) for callee in callees}
+
+
 @pytest.mark.parametrize("file", WITHOUT_ROWS)
-def test_a_listed_file_uses_its_functions(file):
-    words = set(re.findall(r"\w+", (TESTS / file).read_text(encoding="utf-8")))
-    assert {name.rpartition(".")[2] for name in WITHOUT_ROWS[file].split()} <= words
+def test_a_listed_file_tests_its_functions(file):
+    module = importlib.import_module("tests." + file.removesuffix(".py").replace("/", "."))
+    values, methods = named_in_tests(module)
+    assert [
+        name
+        for name in WITHOUT_ROWS[file].split()
+        if not any(value is PUBLIC[name] for value in values)
+        # Only a tensor has methods of such names.
+        and not (name.endswith("_") and name in methods)
+    ] == []
