@@ -1,0 +1,1 @@
+"""What builds the manual's site. See `scripts/docs`."""
