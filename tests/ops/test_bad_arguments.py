@@ -2,19 +2,21 @@
 
 import contextlib
 import inspect
+import itertools
 import random
-import warnings
+from collections import defaultdict
 
 import numpy as np
 import pytest
 
 import umiak
 from tests.ops.public import PUBLIC
+from tests.ops.table import Args, Case, Given, Row, X, all_rows
 from umiak import Tensor, static
 from umiak._core import functional, ops
 from umiak._graph.mode import mode_guard
 
-CALLS = 120
+CALLS, NEAR_MISSES = 120, 24
 REFUSALS = (
     ValueError,
     TypeError,
@@ -134,11 +136,8 @@ class Arguments(random.Random):
             return [self.tensor(), self.index()], {}
         if function is Tensor.__setitem__:
             return [self.tensor(), self.index(), self.of_type("Tensor | complex")], {}
-        parameters = [
-            p for p in inspect.signature(function).parameters.values() if p.name != "name"
-        ]
         positional, keywords = [], {}
-        for parameter, annotation in zip(parameters, function._types, strict=False):
+        for parameter, annotation in typed_parameters(function):
             if parameter.name == "self":
                 positional.append(self.tensor())
             elif parameter.kind is parameter.VAR_POSITIONAL:
@@ -151,6 +150,43 @@ class Arguments(random.Random):
             else:
                 positional.append(self.of_type(annotation))
         return positional, keywords
+
+
+class NearMiss(Arguments):
+    """Draws a call that is accepted, and then another value for one of its arguments."""
+
+    def __init__(self, seed, calls):
+        super().__init__(seed)
+        self.calls = calls
+
+    def accepted(self):
+        row, sample = self.choice(self.calls)
+        case = Case(row, sample, "float32" if "float32" in row.dtypes else row.dtypes[-1])
+        self.tensors, self.feed = [umiak.to_tensor(array) for array in case.arrays], {}
+        for position in case.differentiated:
+            if (x := self.tensors[position]).is_floating_point():
+                x.stop_gradient = False
+                self.tensors[position] = x.clone()
+        remaining = iter(self.tensors)
+        return case.arguments(lambda _: next(remaining), case.dtype)
+
+    def of_call(self, function):
+        positional, keywords = self.accepted()
+        positional, typed = list(positional), list(typed_parameters(function))
+        place = self.randrange(len(typed))
+        parameter, annotation = typed[place]
+        if parameter.kind is parameter.VAR_POSITIONAL:
+            positional[place:] = self.several(self.integer)
+        elif parameter.kind is not parameter.KEYWORD_ONLY and place < len(positional):
+            positional[place] = self.of_type(annotation)
+        else:
+            keywords[parameter.name] = self.of_type(annotation)
+        return positional, keywords
+
+
+def typed_parameters(function):
+    parameters = [p for p in inspect.signature(function).parameters.values() if p.name != "name"]
+    return zip(parameters, function._types, strict=False)
 
 
 @contextlib.contextmanager
@@ -170,6 +206,7 @@ def tensors_in(result):
 
 
 def call_eagerly(function, draw):
+    """Returns whether the call was accepted."""
     positional, keywords = draw.of_call(function)
     before = [x.numpy().tobytes() for x in draw.tensors]
     results = []
@@ -180,6 +217,7 @@ def call_eagerly(function, draw):
     for result in results:
         with may_refuse():
             result.backward()
+    return not refusals
 
 
 def call_in_a_program(function, draw):
@@ -201,10 +239,71 @@ def call_in_a_program(function, draw):
 FUNCTIONS = {**all_functions(), "getitem": Tensor.__getitem__, "setitem": Tensor.__setitem__}
 
 
+# Calls that are accepted, of functions that have no plain row and that chance does not satisfy.
+LENGTH, OFFSETS = np.array([2], "int32"), np.array([0, 3], "int32")
+OTHER_SAMPLES = {
+    "cat": Args([X(2, 3), X(1, 3)]),
+    "swapdims": (X(2, 3), 0, 1),
+    "take_along_dim": (X(2, 3), np.array([[2], [0]]), 1),
+    "functional.batch_norm": (X(2, 3), Given([0, 0, 0], False), Given([1, 1, 1], False)),
+    "functional.class_center_sample": (np.array([1, 4]), 6, 3),
+    "functional.flash_attn_qkvpacked": X(1, 3, 3, 2, 4),
+    "functional.flash_attn_varlen_qkvpacked": (X(3, 3, 2, 4), OFFSETS, OFFSETS, 3, 3, 0.5),
+    "functional.rnnt_loss": (X(1, 2, 3, 4), np.array([[1, 2]], "int32"), LENGTH, LENGTH),
+    "linalg.cholesky": Given([[2, 1], [1, 2]]),
+    "signal.istft": (np.ones([5, 4], "complex64"), 8),
+    "Tensor.__deepcopy__": (X(2), {}),
+    "Tensor._copy_to": (X(2), umiak.CPUPlace(), True),
+    "Tensor.register_hook": (X(2), lambda grad: grad),
+    "Tensor.stft": (X(16), 8),
+    "Tensor.cholesky_solve": (X(2, 1), Given([[2, 0], [1, 2]])),
+}
+# These need a graph between their arguments, a lazy parameter, and a GPU.
+MAY_REFUSE_ALL = {"grad", "Tensor._retype", "Tensor.cuda", "Tensor.pin_memory"}
+
+
+def accepted_calls():
+    """Returns each function's rows and samples."""
+    calls = defaultdict(list)
+    for name, sample in OTHER_SAMPLES.items():
+        calls[FUNCTIONS[name]].append((Row(name, None, []), sample))
+    for row in (row for row in all_rows() if not row.call):
+        calls[row.function] += [(row, sample) for sample in row.samples]
+        if twin := FUNCTIONS.get(f"{row.op}_"):
+            calls[twin] += [(row, sample) for sample in row.samples]
+    return calls
+
+
+ACCEPTED = accepted_calls()
+
+
+@pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_a_call_returns_or_is_refused_in_one_line(name):
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        for seed in range(CALLS):
-            call = call_eagerly if seed % 3 else call_in_a_program
-            call(FUNCTIONS[name], Arguments(f"{name} {seed}"))
+    function, outcomes = FUNCTIONS[name], []
+    for seed in range(CALLS):
+        draw = Arguments(f"{name} {seed}")
+        if seed % 3:
+            outcomes.append(call_eagerly(function, draw))
+        else:
+            call_in_a_program(function, draw)
+    # Refusals show nothing of a function that has no other answer.
+    assert any(outcomes) or function in ACCEPTED or name in MAY_REFUSE_ALL
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", [name for name in FUNCTIONS if FUNCTIONS[name] in ACCEPTED])
+def test_so_does_an_accepted_call_with_one_argument_changed(name):
+    function = FUNCTIONS[name]
+
+    def accepts(call):
+        positional, keywords = NearMiss(name, [call]).accepted()
+        with may_refuse() as refusals:
+            function(*positional, **keywords)
+        return not refusals
+
+    # A result may not fit the tensor of a twin that works in place.
+    calls = list(itertools.islice(filter(accepts, ACCEPTED[function]), NEAR_MISSES // 4))
+    assert calls
+    for seed in range(NEAR_MISSES):
+        call_eagerly(function, NearMiss(f"{name} {seed}", calls))
