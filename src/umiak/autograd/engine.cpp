@@ -40,15 +40,23 @@ class Scratch : public std::pmr::monotonic_buffer_resource {
 /// The nodes that the outputs depend on, oldest first.
 std::pmr::vector<GradNode*> nodes_behind(TensorList outputs, Scratch& scratch) {
   std::pmr::vector<GradNode*> nodes(&scratch);
-  std::pmr::unordered_set<const GradNode*> seen(&scratch);
+  // The newest comes off the heap first, so all the edges to one node come off together.
+  std::pmr::vector<GradNode*> heap(&scratch);
   const auto reach = [&](const Edge& edge) {
-    if (edge.node && seen.insert(edge.node.get()).second) nodes.push_back(edge.node.get());
+    if (!edge.node) return;
+    heap.push_back(edge.node.get());
+    std::ranges::push_heap(heap, {}, &GradNode::sequence);
   };
   for (const Tensor& output : outputs) reach(output.edge());
-  for (size_t next = 0; next < nodes.size();) {
-    for (const GradNode::Value& input : nodes[next++]->inputs()) reach(input.edge);
+  while (!heap.empty()) {
+    std::ranges::pop_heap(heap, {}, &GradNode::sequence);
+    GradNode* const node = heap.back();
+    heap.pop_back();
+    if (!nodes.empty() && nodes.back() == node) continue;
+    nodes.push_back(node);
+    for (const GradNode::Value& input : node->inputs()) reach(input.edge);
   }
-  std::ranges::sort(nodes, {}, &GradNode::sequence);
+  std::ranges::reverse(nodes);
   return nodes;
 }
 
