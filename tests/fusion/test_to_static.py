@@ -82,6 +82,20 @@ def test_a_step_never_makes_its_rows_and_gives_eager_bits(model, clip, thread_co
             np.testing.assert_array_equal(fused, eager)
 
 
+@pytest.mark.parametrize("words", [1000, 30_001])
+def test_a_beam_step_ranks_scores_that_are_never_written(words, rng, thread_counts):
+    logits = paddle.to_tensor(rng.integers(-99, 99, (33, 4, words)).astype("float32"))
+    scores = paddle.to_tensor(rng.random((33, 4, 1), "float32"))
+
+    def advance():
+        return (F.log_softmax(logits) + scores).flatten(1).topk(4)
+
+    assert fused_names(to_static(advance)) == ["fused(log_softmax, add, topk)"]
+    for _ in thread_counts:
+        for fused, eager in zip(to_static(advance)(), advance(), strict=True):
+            np.testing.assert_array_equal(fused, eager)
+
+
 def test_a_program_fuses():
     main, startup, scope = static.Program(), static.Program(), static.Scope()
     paddle.enable_static()
@@ -217,6 +231,7 @@ def test_a_long_chain_keeps_few_tensors_alive():
     [
         lambda h: h[:, 0].tanh(),
         lambda h: h[:16] * 2,
+        lambda h: h[:16].detach() * 2,
         lambda h: h[paddle.arange(16)],
         lambda h: h * 2 > 0,
     ],

@@ -66,17 +66,22 @@ void write_element(T* own, T update) {
 template <class T, class Index, bool kAdds>
 int64_t write_quarters(const RunStack runs, const std::array<int64_t, 4> steps) {
   const int64_t quarter = runs.count / 4;
-  for (int64_t first = 0; first < quarter; ++first) {
-    for (int64_t i = 0; i < runs.length; ++i) {
+  const int64_t line_gap = runs.row<T>(0, quarter) - runs.row<T>(0, 0);
+  const int64_t index_gap = runs.row<Index>(1, quarter) - runs.row<Index>(1, 0);
+  const int64_t update_gap = runs.row<T>(2, quarter) - runs.row<T>(2, 0);
+  for (int64_t row = 0; row < quarter; ++row) {
+    T* start = runs.row<T>(0, row);
+    const Index* index = runs.row<Index>(1, row);
+    const T* update = runs.row<T>(2, row);
+    for (int64_t i = 0; i < runs.length; ++i, index += steps[1], update += steps[2]) {
       std::array<T*, 4> targets;
 #pragma GCC unroll 4
       for (int64_t part = 0; part < 4; ++part) {
-        const int64_t row = first + part * quarter;
-        targets[part] = runs.row<T>(0, row) + runs.row<Index>(1, row)[i * steps[1]] * steps[3];
+        targets[part] = start + part * line_gap + index[part * index_gap] * steps[3];
       }
 #pragma GCC unroll 4
       for (int64_t part = 0; part < 4; ++part) {
-        write_element<kAdds>(targets[part], runs.row<T>(2, first + part * quarter)[i * steps[2]]);
+        write_element<kAdds>(targets[part], update[part * update_gap]);
       }
     }
   }

@@ -22,12 +22,22 @@ constexpr int64_t margin(int64_t position, int64_t size) {
 /// The bytes of both arrays that a bundle of outer positions should span.
 constexpr int64_t kBundleBytes = int64_t{16} << 10;
 
+/// Reads in order, which the processor follows. It would drop most of so many prefetches.
+void sweep(const std::byte* start, int64_t bytes) {
+  for (int64_t at = 0; at < bytes; at += 64)
+    static_cast<void>(*static_cast<const volatile std::byte*>(start + at));
+}
+
 template <class Index>
 int64_t margins_of(const RunStack& runs, int64_t size) {
   int64_t margins = 0;
   const int64_t step = runs.step[0];
   for (int64_t row = 0; row < (runs.stride[0] == 0 ? 1 : runs.count); ++row) {
     const Index* values = runs.row<Index>(0, row);
+    if (step == 1) {
+      for (int64_t i = 0; i < runs.length; ++i) margins |= margin(values[i], size);
+      continue;
+    }
     for (int64_t i = 0; i < (step == 0 ? 1 : runs.length); ++i) {
       margins |= margin(values[i * step], size);
     }
@@ -167,6 +177,11 @@ void Traversal::visit_bundles(FunctionRef<void(const Rows&)> body) const {
       rows.table = run.data[0] + first * run.step[0] * item_size;
       rows.packed = run.data[1] + first * run.step[1] * item_size;
       rows.width = std::min(bundle, run.length - first);
+      // The indices would have each line fetched alone, in an order that nothing foresees.
+      if (span * bundle <= kBundleBytes && rows.count * 64 >= span) {
+        sweep(rows.table, (rows.width - 1) * run.step[0] * item_size);
+        sweep(rows.packed, (rows.width - 1) * run.step[1] * item_size);
+      }
       body(rows);
     }
   });

@@ -66,6 +66,10 @@ template <bool kForWrite = false>
     __builtin_prefetch(first + at, kForWrite);
     asm volatile("");  // GCC drops a function or a loop that does nothing but prefetch.
   }
+  // Rows of such a size start anywhere in a line.
+  if (bytes < kMostBytes && bytes % 64 != 0 && (bytes & (bytes - 1)) != 0) {
+    __builtin_prefetch(first + bytes - 1, kForWrite);
+  }
 }
 
 /// How many rows ahead to prefetch: about as many cache lines as a core keeps in flight.

@@ -40,8 +40,7 @@ constexpr int64_t kBlock = 64;
 /// of so many.
 constexpr int64_t kSampledPerGroup = 64;
 constexpr int64_t kSparsestSample = 8;
-/// Up to this many entries, counting who precedes whom beats any sort that branches. Up to half as
-/// many, it beats a selection too.
+/// Up to this many entries, counting who precedes whom beats any sort or selection that branches.
 constexpr int64_t kCountingLimit = 64;
 /// Up to this many, counting in scalars beats counting in vectors.
 constexpr int64_t kFew = 4;
@@ -244,7 +243,7 @@ void top_k_as(const Array& x, bool descending, const Array& values, const Array&
         place_few(elements, flip, length, k, value, position);
         continue;
       }
-      if (length <= (k == length ? kCountingLimit : kCountingLimit / 2)) {
+      if (length <= kCountingLimit) {
         for (int64_t i = 0; i < length; ++i) keys[i] = key_of(elements[i], flip);
         place_by_counting(elements, keys.data(), std::identity(), length, k, value, position);
         continue;

@@ -14,6 +14,8 @@ namespace {
 
 /// The elements that are worth a thread.
 constexpr int64_t kGrain = 1 << 15;
+/// A bin is fetched so many elements before its turn.
+constexpr int64_t kAhead = 32;
 /// A table may have this many slots for each element.
 constexpr uint64_t kSparsest = 4;
 
@@ -39,7 +41,11 @@ Array bincount(const Array& x, const Array* weights, int64_t min_length) {
   Array out = on.zeros(
       {{std::max(highest + 1, min_length)}, weights != nullptr ? DType::Float64 : DType::Int64},
       x.place());
-  const auto bin_at = [bins = dense.data<int64_t>()](int64_t i) { return bins[i]; };
+  const auto bin_at = [bins = dense.data<int64_t>(), last = x.size() - 1,
+                       totals = out.data<int64_t>()](int64_t i) {
+    __builtin_prefetch(totals + bins[std::min(i + kAhead, last)], 1);
+    return bins[i];
+  };
   if (weights == nullptr) {
     for_each_staged(x.size(), bin_at,
                     [counts = out.data<int64_t>()](int64_t bin) { ++counts[bin]; });

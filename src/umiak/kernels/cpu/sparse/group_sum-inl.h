@@ -53,6 +53,19 @@ class GroupSum {
         [&](size_t i) { return stored_row(i); });
   }
 
+  /// The same for rows of one element, which are never computed.
+  HWY_INLINE T of_elements(int64_t group) const {
+    const auto begin = static_cast<size_t>(starts_[group]);
+    const auto end = static_cast<size_t>(starts_[group + 1]);
+    T total = -T{0};
+    for (size_t first = begin; first < end; first += kRun) {
+      T run = values_[slots_[first]];
+      for (size_t i = first + 1; i < std::min(first + kRun, end); ++i) run += values_[slots_[i]];
+      total += run;
+    }
+    return total;
+  }
+
  private:
   /// A long group is summed in runs of this many slots, which keeps both the sum in a register and
   /// its rounding error small.

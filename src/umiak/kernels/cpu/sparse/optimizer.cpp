@@ -90,6 +90,26 @@ HWY_INLINE V descent(const Adam& rule, double rate, At at, State<T> state, V w, 
   return rule.weight_decay == 0 ? step : hn::Add(step, times<T>(rule.weight_decay, w));
 }
 
+/// A vector whose lanes lie anywhere in an array.
+template <class T>
+struct ScatteredVector {
+  const int64_t* offsets;
+
+  HWY_INLINE Vector<T> load(const T* array) const {
+    std::array<T, kLanes<T>> lanes;
+#pragma GCC unroll 16
+    for (size_t i = 0; i < lanes.size(); ++i) lanes[i] = array[offsets[i]];
+    return hn::LoadU(Tag<T>(), lanes.data());
+  }
+
+  HWY_INLINE void store(Vector<T> v, T* array) const {
+    std::array<T, kLanes<T>> lanes;
+    hn::StoreU(v, Tag<T>(), lanes.data());
+#pragma GCC unroll 16
+    for (size_t i = 0; i < lanes.size(); ++i) array[offsets[i]] = lanes[i];
+  }
+};
+
 double number_in(const Array& x) { return Scalar::load(x.data(), x.dtype()).real(); }
 
 /// Applies one rule to runs of a parameter's elements.
@@ -111,9 +131,16 @@ class Weights {
 
   /// Updates `count` elements from `offset` on. A null gradient is zero.
   HWY_INLINE void step(int64_t offset, const T* grad, int64_t count) const {
-    if (master_ != nullptr || is_half(dtype_)) return step_widened(*this, offset, grad, count);
+    if (is_widened()) return step_widened(*this, offset, grad, count);
     descend(reinterpret_cast<T*>(param_) + offset, offset, grad, count);
   }
+
+  /// Updates a vector of elements of a parameter that is not widened.
+  HWY_INLINE void step(ScatteredVector<T> at, Vector<T> grad) const {
+    descend(at, reinterpret_cast<T*>(param_), state_, times<T>(scale_, grad));
+  }
+
+  bool is_widened() const { return master_ != nullptr || is_half(dtype_); }
 
   HWY_INLINE void prefetch(int64_t offset, int64_t count) const {
     prefetch_row<true>(param_ + offset * item_size(dtype_), count * item_size(dtype_));
@@ -128,16 +155,19 @@ class Weights {
     const auto from_offset = [&](T* state) { return state != nullptr ? state + offset : nullptr; };
     const State<T> state{from_offset(state_[0]), from_offset(state_[1]), from_offset(state_[2])};
     for_vectors<T>(count, [&](auto at) HWY_ATTR {
-      const Vector<T> zero = splat(T{0});
-      const Vector<T> w = at.load(weights);
-      Vector<T> g = grad != nullptr ? times<T>(scale_, at.load(grad)) : zero;
-      if (l2_ != 0) g = hn::Add(g, times<T>(l2_, w));
-      if (l1_ != 0) {
-        const Vector<T> sign = hn::IfThenZeroElse(hn::Eq(w, zero), hn::CopySign(splat(T{1}), w));
-        g = hn::Add(g, times<T>(l1_, sign));
-      }
-      at.store(hn::Sub(w, descent<T>(rule_, rate_, at, state, w, g)), weights);
+      descend(at, weights, state, grad != nullptr ? times<T>(scale_, at.load(grad)) : splat(T{0}));
     });
+  }
+
+  template <class At>
+  HWY_INLINE void descend(At at, T* weights, State<T> state, Vector<T> g) const {
+    const Vector<T> w = at.load(weights);
+    if (l2_ != 0) g = hn::Add(g, times<T>(l2_, w));
+    if (l1_ != 0) {
+      const auto is_zero = hn::Eq(w, splat(T{0}));
+      g = hn::Add(g, times<T>(l1_, hn::IfThenZeroElse(is_zero, hn::CopySign(splat(T{1}), w))));
+    }
+    at.store(hn::Sub(w, descent<T>(rule_, rate_, at, state, w, g)), weights);
   }
 
   // Takes a copy, so that the caller's stays in registers.
@@ -211,6 +241,7 @@ class Stepper {
   HWY_FLATTEN void step_share(Share share) const {
     const Groups groups(update_.rows, update_.param.shape(0), share);
     GroupSum<T> sums(groups, update_.grad, update_.computed_grad, width_);
+    if (width_ == 1 && !weights_.is_widened()) return step_elements(groups, sums);
     const int64_t* rows = groups.rows().data();
     // Local copies, which the stores cannot be feared to change.
     const Weights weights = weights_;
@@ -220,6 +251,25 @@ class Stepper {
     for (int64_t group = 0; group < count; ++group) {
       weights.prefetch(rows[std::min(group + ahead, count - 1)] * width, width);
       weights.step(rows[group] * width, sums.of(group), width);
+    }
+  }
+
+  /// Rows of one element, such as a click model's first-order weights, fill vectors together.
+  void step_elements(const Groups& groups, GroupSum<T>& sums) const {
+    const Weights weights = weights_;
+    const int64_t* rows = groups.rows().data();
+    const int64_t last = groups.size() - 1;
+    for (int64_t first = 0; first <= last; first += kLanes<T>) {
+      std::array<int64_t, kLanes<T>> offsets;
+      std::array<T, kLanes<T>> grads;
+      for (size_t i = 0; i < grads.size(); ++i) {
+        // The spare lanes of the last vector repeat a row, and so write what it does.
+        const int64_t group = first + static_cast<int64_t>(i);
+        weights.prefetch(rows[std::min(group + prefetch_distance(1), last)], 1);
+        offsets[i] = rows[std::min(group, last)];
+        grads[i] = group <= last ? sums.of_elements(group) : grads[i - 1];
+      }
+      weights.step({offsets.data()}, hn::LoadU(Tag<T>(), grads.data()));
     }
   }
 
