@@ -55,6 +55,29 @@ def test_each_element_has_its_own_index(rng, view, axis, index, lowest, thread_c
             assert_array_equal(out.numpy(), expected)
 
 
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("index", ["int32", "int64"])
+@pytest.mark.parametrize(
+    ("shape", "dtype"),
+    [((130_001, 17), "float32"), ((50_003, 2, 32), "float64"), ((300, 8192), "float32")],
+)
+def test_a_large_sum_of_rows_follows_index_order(rng, shape, dtype, index, thread_counts):
+    x = rng.random(shape, dtype)
+    ids = np.minimum(rng.zipf(1.1, shape[0] // 3), shape[0]).astype(index) - 1
+    updates = rng.random((len(ids), *shape[1:]), dtype)
+    added, summed = x.copy(), np.zeros_like(x)
+    np.add.at(added, ids, updates)
+    np.add.at(summed, ids, updates)
+    table, ids, updates = to_tensor(x, stop_gradient=False), to_tensor(ids), to_tensor(updates)
+    for _ in thread_counts:
+        assert np.array_equal(umiak.index_add(table, ids, 0, updates), added)
+        assert np.array_equal(umiak.grad(umiak.gather(table, ids), table, updates)[0], summed)
+    assert np.array_equal(table, x)
+    ids[-1] = shape[0]
+    with pytest.raises(IndexError, match=f"index {shape[0]} at position {len(ids) - 1} "):
+        umiak.index_add(table, ids, 0, updates)
+
+
 def test_the_last_index_of_many_is_checked():
     x, ids = umiak.ones([300, 200]), umiak.zeros([300, 200], "int64")
     ids[-1, -1] = 200

@@ -4,6 +4,7 @@
 
 #include "umiak/dispatch/call.h"
 #include "umiak/dispatch/fusion/tiles.h"
+#include "umiak/kernels/blocked_scatter.h"
 #include "umiak/ops/creation/creation.h"
 #include "umiak/ops/elementwise/elementwise.h"
 #include "umiak/ops/indexing/gather.h"
@@ -105,8 +106,30 @@ struct Scatter {
   }
 };
 
+/// The same op, where the copy and the sums may be one pass.
+struct AddToCopy : Scatter {
+  Array make(const Backend& on, const Array& x, const Array& updates, const Arrays& given) const {
+    const Arrays indices = broadcast_indices(given);
+    const Selector where = selector(how, indices);
+    const Shape shape = x.shape().splice(how.axis, where.end_axis(), where.shape());
+    Array out = cpu::scatter_add_by_blocks(x, where, updates.broadcast_to(shape));
+    if (out.has_data()) return out;
+    out = on.copy_of(x);
+    update(on, out, updates, given);
+    return out;
+  }
+};
+
+bool is_in_host_memory(const Tensor& x) {
+  return !x.is_symbol() && x.place().is_cpu() && !x.is_deferred();
+}
+
 Tensor write_with(const Scatter& op, const Tensor& x, const Tensor& updates, TensorList indices,
                   Write write) {
+  if (write == Write::Copy && op.combine == Combine::Add && is_in_host_memory(x) &&
+      is_in_host_memory(updates) && std::ranges::all_of(indices, is_in_host_memory)) {
+    return call(AddToCopy{op}, x, updates, indices);
+  }
   if (write == Write::Copy) return call(op, x, updates, indices);
   call_in_place(op, x, updates, indices);
   return x;
@@ -177,8 +200,8 @@ Tensor neutral_for(Combine combine, DType dtype) {
 
 Tensor sum_at(const Addressing& how, const Shape& shape, TensorList indices,
               const Tensor& updates) {
-  return scatter_at(how, zeros({shape, updates.dtype()}), indices, updates, Combine::Add,
-                    Write::InPlace);
+  const Tensor nothing = broadcast_view(zeros({{}, updates.dtype()}), shape);
+  return scatter_at(how, nothing, indices, updates, Combine::Add);
 }
 
 Tensor surviving_updates(const Addressing& how, const Shape& shape, TensorList indices,

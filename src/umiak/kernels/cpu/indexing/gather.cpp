@@ -1,5 +1,3 @@
-#include <hwy/cache_control.h>
-
 #include "umiak/core/element.h"
 #include "umiak/core/parallel.h"
 #include "umiak/kernels/cpu/indexing/along.h"
@@ -19,9 +17,6 @@ namespace {
 /// The bytes of output that are worth a thread. A row costs as much as 16 bytes, at least.
 constexpr int64_t kGrainBytes = int64_t{128} << 10;
 
-/// An output this large would leave nothing of use in the caches.
-constexpr int64_t kStreamBytes = int64_t{24} << 20;
-
 /// Rows from a table that the second-level cache holds gain nothing by a prefetch.
 constexpr int64_t kPrefetchBytes = int64_t{1} << 20;
 
@@ -30,21 +25,6 @@ constexpr int64_t kSweepBytes = int64_t{256} << 10;
 
 /// With fewer indices than this, the step to the next outer position costs more than they do.
 constexpr int64_t kFewIndices = 128;
-
-void sweep_lines(const std::byte* start, int64_t bytes) {
-  for (int64_t at = 0; at < bytes; at += 64) prefetch_row(start + at, 1);
-}
-
-/// Copies a row of whole cache lines, to an aligned place, without reading that place first.
-struct StreamingCopy {
-  static HWY_INLINE void row(std::byte* to, const std::byte* from, int64_t bytes) {
-    const Tag<uint32_t> d;
-    for (int64_t at = 0; at < bytes; at += kLanes<uint32_t> * 4) {
-      hn::Stream(hn::LoadU(d, reinterpret_cast<const uint32_t*>(from + at)), d,
-                 reinterpret_cast<uint32_t*>(to + at));
-    }
-  }
-};
 
 using RowGather = void (*)(Rows rows, int64_t row_bytes, bool prefetch);
 
@@ -74,6 +54,21 @@ void gather_strided(Rows rows, int64_t /*row_bytes*/, bool /*prefetch*/) {
   }
 }
 
+/// Gathers from a stretch of `bytes`, and meanwhile fetches the one after it, a few lines at a
+/// time.
+void gather_sweeping(Rows rows, int64_t row_bytes, RowGather gather_rows, int64_t bytes) {
+  constexpr int64_t kPieceBytes = 512;
+  const int64_t piece = std::max<int64_t>(rows.count * kPieceBytes / bytes, 1);
+  const std::byte* next = rows.table + bytes;
+  for (int64_t left = rows.count; left > 0; left -= piece, next += kPieceBytes) {
+    for (int64_t at = 0; at < kPieceBytes; at += 64) prefetch_row(next + at, 1);
+    rows.count = std::min(piece, left);
+    gather_rows(rows, row_bytes, false);
+    rows.positions += piece;
+    rows.packed += piece * rows.packed_stride;
+  }
+}
+
 void gather(const Array& x, const Selector& where, const Array& out) {
   if (gather_along(x, where, out)) return;
   const Traversal traversal(x, where, out);
@@ -87,9 +82,10 @@ void gather(const Array& x, const Selector& where, const Array& out) {
   const bool prefetch = x.byte_size() / traversal.outer_size() > kPrefetchBytes;
   // Where one axis is indexed and most of a small stretch of it is read, fetch that in order first.
   const int64_t span_bytes = x.shape(where.axis) * x.stride(where.axis) * x.item_size();
-  const bool sweep = where.indices.size() == 1 && row_bytes < 64 && span_bytes <= kSweepBytes &&
-                     traversal.outer_size() > 1 && traversal.rows().count * 64 >= span_bytes;
-  const bool stream = out.byte_size() >= kStreamBytes && row_bytes % 64 == 0;
+  const bool sweep = where.indices.size() == 1 && row_bytes < 64 && span_bytes > 0 &&
+                     span_bytes <= kSweepBytes && traversal.outer_size() > 1 &&
+                     traversal.rows().count * 64 >= span_bytes;
+  const bool stream = is_worth_streaming(out, row_bytes);
 
   RowGather gather_rows = gather_gapless<StreamingCopy>;
   if (!traversal.rows().is_gapless()) {
@@ -102,7 +98,7 @@ void gather(const Array& x, const Selector& where, const Array& out) {
                grain_for(kGrainBytes, std::max<int64_t>(row_bytes, 16)),
                [&](int64_t begin, int64_t end) {
                  traversal.visit(begin, end, [&](const Rows& rows) {
-                   if (sweep) sweep_lines(rows.table, span_bytes);
+                   if (sweep) return gather_sweeping(rows, row_bytes, gather_rows, span_bytes);
                    gather_rows(rows, row_bytes, prefetch);
                  });
                  if (stream) hwy::FlushStream();

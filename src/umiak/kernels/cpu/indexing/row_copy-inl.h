@@ -7,8 +7,11 @@
 #define UMIAK_KERNELS_CPU_ROW_COPY_INL_H
 #endif
 
+#include <hwy/cache_control.h>
+
 #include <cstring>
 
+#include "umiak/core/array.h"
 #include "umiak/kernels/cpu/simd/lanes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -45,6 +48,23 @@ struct LinesCopy {
     line(to + bytes - 64, from + bytes - 64);
   }
 };
+
+/// Copies a row of whole cache lines, to an aligned place, without reading that place first.
+struct StreamingCopy {
+  static HWY_INLINE void row(std::byte* to, const std::byte* from, int64_t bytes) {
+    const Tag<uint32_t> d;
+    for (int64_t at = 0; at < bytes; at += kLanes<uint32_t> * 4) {
+      hn::Stream(hn::LoadU(d, reinterpret_cast<const uint32_t*>(from + at)), d,
+                 reinterpret_cast<uint32_t*>(to + at));
+    }
+  }
+};
+
+inline bool is_worth_streaming(const Array& out, int64_t row_bytes) {
+  // An output this large would leave nothing of use in the caches.
+  constexpr int64_t kStreamBytes = int64_t{24} << 20;
+  return out.byte_size() >= kStreamBytes && row_bytes % 64 == 0;
+}
 
 /// Calls `visitor.operator()<Copy>()` with the copy for rows of `bytes`.
 template <class Visitor>

@@ -54,19 +54,6 @@ void arrange_axes(Array& x, Array& out) {
   out = out.permute(order);
 }
 
-void copy(const Array& x, const Array& out) {
-  const Mover mover = mover_for(out.dtype(), x.dtype());
-  const bool flat = x.is_contiguous() && out.is_contiguous() && x.size() == out.size();
-  if (out.size() <= kFewElements && flat) {
-    return move_run(mover, out.data(), x.data(), 1, out.size());
-  }
-  if (out.size() <= kFewElements || flat) return move_all(mover, x, out);
-  Array source = x.broadcast_to(out.shape());
-  Array target = out;
-  arrange_axes(source, target);
-  move_all(mover, source, target);
-}
-
 /// Fills a contiguous array of at least a few cache lines, whose elements divide 8 bytes.
 void fill_streaming(std::byte* element, const Array& out) {
   constexpr auto kLine = static_cast<int64_t>(kAlignment);
@@ -87,14 +74,29 @@ void fill_streaming(std::byte* element, const Array& out) {
   fill_bytes(aligned + lines * kLine, out.byte_size() - head - lines * kLine);
 }
 
+void copy(const Array& x, const Array& out) {
+  const Mover mover = mover_for(out.dtype(), x.dtype());
+  const bool flat = x.is_contiguous() && out.is_contiguous() && x.size() == out.size();
+  if (out.size() <= kFewElements && flat) {
+    return move_run(mover, out.data(), x.data(), 1, out.size());
+  }
+  if (out.size() <= kFewElements || flat) return move_all(mover, x, out);
+  Array source = x.broadcast_to(out.shape());
+  if (out.is_contiguous() && out.byte_size() >= kStreamBytes && x.dtype() == out.dtype() &&
+      !is_complex(out.dtype()) && std::ranges::count(source.strides(), 0) == source.rank()) {
+    return fill_streaming(x.data(), out);
+  }
+  Array target = out;
+  arrange_axes(source, target);
+  move_all(mover, source, target);
+}
+
 void fill(const Scalar& value, const Array& out) {
   if (out.size() == 1) return value.store(out.data(), out.dtype());
   alignas(16) std::array<std::byte, 16> element;
   value.store(element.data(), out.dtype());
   if (out.is_contiguous() && out.byte_size() <= kGrainBytes) {
     move_run(mover_for(out.dtype(), out.dtype()), out.data(), element.data(), 0, out.size());
-  } else if (out.is_contiguous() && out.byte_size() >= kStreamBytes && !is_complex(out.dtype())) {
-    fill_streaming(element.data(), out);
   } else {
     copy(Array(nullptr, element.data(), {{}, out.dtype()}, {}), out);
   }
