@@ -26,6 +26,7 @@ READERS = {
     ".pdopt": "checkpoint",
     ".pdshard": "embedding",
     ".pdtable": "embedding",
+    ".pdtables": "table_list",
     ".rows": "table_checkpoint",
     ".served": "served_table",
     ".idx": "idx",
