@@ -3,11 +3,11 @@
 import argparse
 
 from benchmarks.tables.bags import bags
-from benchmarks.tables.mapped import mapped
 from benchmarks.tables.ranks import ranks
+from benchmarks.tables.spilled import spilled
 from benchmarks.tables.steps import growth
 
-PARTS = {part.__name__: part for part in (growth, bags, mapped, ranks)}
+PARTS = {part.__name__: part for part in (growth, bags, spilled, ranks)}
 
 
 def main() -> None:

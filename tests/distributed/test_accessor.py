@@ -16,7 +16,7 @@ from umiak.nn.initializer import Constant
 pytestmark = pytest.mark.usefixtures("alone")
 
 SLOPES = np.array([1.0, -2.0, 0.5])
-COUNTER = "ctr_accessor_param."
+COUNTER, MEMORY = "ctr_accessor_param.", "MemorySparseTable"
 
 
 def rule(name, section, parts=("embed", "embedx"), **settings):
@@ -30,17 +30,20 @@ DESCENT = rule("SparseNaiveSGDRule", "naive", learning_rate=0.25)
 class Job:
     """A sample is its shows, its clicks and its ids. Its loss is their rows times SLOPES."""
 
-    def __init__(self, config, initializer=None):
+    def __init__(self, config, initializer=None, table_class=MEMORY, configured_class=MEMORY):
         self.fleet, strategy = fleet.Fleet().init(), fleet.DistributedStrategy()
         keys = {f"table_parameters.table.accessor.{key}": x for key, x in config.items()}
-        strategy.sparse_table_configs = {"table": keys}
+        strategy.sparse_table_configs = {
+            "table": keys | {"table_parameters.table.table_class": configured_class}
+        }
         ids = static.data("ids", [None, 1], "int64", lod_level=1)
         shows, clicks = (static.data(name, [None, 1]) for name in ("shows", "clicks"))
         attr = umiak.ParamAttr("table", initializer or Constant(1))
         entry = dist.ShowClickEntry(shows.name, clicks.name)
-        rows = static.nn.sparse_embedding(ids, [9, 3], 0, entry=entry, param_attr=attr)
+        rows = static.nn.sparse_embedding(ids, [9, 3], 0, False, entry, table_class, attr)
         slopes = umiak.assign(SLOPES.astype("float32"))
         loss = (static.nn.sequence_pool(rows, "sum") * slopes).sum(1).mean()
+        self.table = static.default_main_program()._lookups[0].table.shard._table
         self.test, self.out = static.default_main_program().clone(for_test=True), rows.name
         self.fleet.distributed_optimizer(umiak.optimizer.SGD(0.125), strategy).minimize(loss)
         static.Executor().run(static.default_startup_program())
@@ -134,6 +137,30 @@ def test_each_part_of_a_row_starts_and_trains_by_its_rule(pair):
         job.step(*samples).fleet.save_persistables(None, "model")
         job.fleet.load_model("model")
     assert_close(job.rows(*range(5)), expected)
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("way", ["table_class", "configured_class"])
+def test_an_ssd_table_trains_shrinks_and_saves_as_one_in_memory(way, monkeypatch):
+    def history(**storage):
+        rng, seen, misses = np.random.default_rng(0), [], 0
+        with building():
+            job = Job(config, **storage)
+            for day in range(6):
+                for _ in range(4):
+                    job.step(*([2, click, *rng.integers(0, 99, 9)] for click in (0, 1)))
+                job.fleet.shrink()
+                job.fleet.save_persistables(None, "model", mode=day % 3)
+                seen.append(job.rows(*range(99)).tobytes())
+                misses += job.table.core.misses
+                job.fleet.load_model("model")
+        return seen, misses > 0
+
+    monkeypatch.setattr("umiak.nn._table_settings._CACHE_BYTES", 2000)
+    limits = {"show_click_decay_rate": 0.5, "delete_threshold": 0.3, "delta_threshold": 1}
+    config, _ = configured("SparseAdamSGDRule", "SparseAdaGradSGDRule")
+    config |= {COUNTER + key: x for key, x in limits.items()}
+    assert history(**{way: "SSDSparseTable"}) == (history()[0], True)
 
 
 def on_ranks_steps():

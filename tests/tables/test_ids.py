@@ -179,7 +179,7 @@ def test_an_optimizers_state_goes_with_it():
     names = list(table._table.columns(adam).values())
     del adam
     with pytest.raises(ValueError, match="has no state named"):
-        table._table.core.state(names[0])
+        table._table.core.memory(names[0])
 
 
 @pytest.mark.parametrize(
@@ -192,6 +192,9 @@ def test_an_optimizers_state_goes_with_it():
         ({"evict_by": "frequency"}, ValueError, "needs a capacity"),
         ({"init_range": float("nan")}, ValueError, "must be finite"),
         ({"padding_idx": "none"}, TypeError, "padding_idx"),
+        ({"cache_bytes": 1000}, ValueError, "cache_bytes needs a directory"),
+        ({"directory": ".", "cache_bytes": 0}, ValueError, "cache_bytes must be an integer"),
+        ({"directory": ".", "cache_bytes": "1G"}, TypeError, "cache_bytes"),
         ({"directory": "no such folder"}, ValueError, "cannot make a file in .*no such folder"),
         ({"weight_attr": initializer.Normal(), "init_range": 1}, ValueError, "not both"),
         ({"weight_attr": initializer.Orthogonal()}, NotImplementedError, "got Orthogonal"),

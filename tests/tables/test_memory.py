@@ -1,10 +1,5 @@
 """The ways to bound a table's memory."""
 
-import os
-import resource
-import signal
-from pathlib import Path
-
 import numpy as np
 import pytest
 
@@ -114,31 +109,3 @@ def test_equal_rows_are_rounded_apart_wherever_they_lie(rule):
     rows = stepped(np.arange(2000))
     assert (rows < 1.5).mean(0) == pytest.approx([0.25] * 3, abs=0.04)
     np.testing.assert_array_equal(stepped(np.arange(2000)[::-1].copy()), rows)
-
-
-def test_rows_in_a_file_train_alike_and_leave_nothing_behind(tmp_path):
-    tables = HashEmbedding(8, directory=tmp_path), HashEmbedding(8)
-    for table in tables:
-        adam = optimizer.Adam(0.1, parameters=table.parameters(), lazy_mode=True)
-        for end in 10, 100_000:
-            step(table, adam, range(end))
-        if table is tables[0]:
-            maps = Path("/proc/self/maps").read_text().splitlines()
-            files = {x.split()[4] for x in maps if str(tmp_path) in x}
-    assert_close(*(rows_in(table, range(0, 100_000, 7)) for table in tables))
-    assert (len(files), os.listdir(tmp_path)) == (3, [])
-
-
-def test_a_file_that_cannot_grow_raises_and_loses_nothing(tmp_path):
-    table = HashEmbedding(256, directory=tmp_path)
-    before = table(to_tensor([-1])).numpy()
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    handler = signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (4 << 20, limits[1]))
-    try:
-        with pytest.raises(MemoryError, match=f"cannot keep .* bytes in {tmp_path}"):
-            table(umiak.arange(10_000))
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-        signal.signal(signal.SIGXFSZ, handler)
-    assert (ids_in(table), table(to_tensor([-1])).tolist()) == ([-1], before.tolist())

@@ -10,6 +10,7 @@
 
 #include "bindings/machinery/api.h"
 #include "bindings/machinery/gil.h"
+#include "bindings/tensor/memory.h"
 #include "umiak/autograd/sink.h"
 #include "umiak/core/host_vector.h"
 #include "umiak/kernels/backend.h"
@@ -67,6 +68,7 @@ nb::object make_table(const nb::dict& given, nb::handle dtype, nb::handle place)
   get("max_candidates", settings.max_candidates);
   get("evict_by", order);
   get("directory", settings.directory);
+  get("cache_bytes", settings.cache_bytes);
   Check{kName}.value(order == "age" || order == "frequency",
                      "evict_by must be 'age' or 'frequency', got '", order, "'");
   settings.first_rows.seed = static_cast<uint64_t>(seed);
@@ -106,6 +108,28 @@ void end_step(Table& self, nb::handle grad) {
   self.end_step(rows != nullptr && rows->is_sparse() ? rows->sparse().rows : Array());
 }
 
+/// Gives the weight the table's own memory, and returns the gradient for the slots there. The
+/// weight's own gradient stays, as that of its rows.
+nb::object hold(Table& self, nb::handle weight, nb::handle grad) {
+  const Tensor given = from_python<Tensor>(grad, {kName, "grad"});
+  const Tensor own = from_python<Tensor>(weight, {kName, "weight"});
+  Check{kName}.type(given.is_sparse(), "needs SelectedRows");
+  const Array slots = self.hold(to_place(given.sparse().rows, self.place()));
+  const Tensor memory(self.memory(Table::kRows));
+  memory.set_edge(own.edge());
+  memory.set_stop_gradient(own.stop_gradient());
+  own.rebind(memory);
+  return to_python(Tensor(SelectedRows{slots, given.sparse().value, memory.shape(0)}));
+}
+
+/// A spilled table's weight has no value, and no op would take it.
+Tensor carrier_of(nb::handle table, const MaybeTensor& weight) {
+  if (!weight || is_initialized(*weight)) return weight.value_or(Tensor());
+  Tensor carrier(nb::cast<Table&>(table).rows());
+  if (weight->needs_gradient()) carrier.set_edge(weight->edge());
+  return carrier;
+}
+
 void define_table(nb::module_& module) {
   const nb::class_<MarkHandle> mark(module, "TableMark", "A moment in a table's life.");
   nb::class_<Table>(module, "EmbeddingTable", "Ids, their rows and their optimizer state.")
@@ -114,11 +138,17 @@ void define_table(nb::module_& module) {
       .def("candidate_count",
            [](Table& self) { return unlocked([&] { return self.candidate_count(); }); })
       .def_prop_ro("serial", &Table::serial)
+      .def_prop_ro("is_spilled", &Table::is_spilled)
+      .def_prop_ro("misses", &Table::misses)
       .def_prop_rw("steps", &Table::steps, &Table::set_steps)
       .def("find", find)
       .def("end_step", end_step, nb::arg("grad").none())
       .def("rows", [](Table& self) { return tensor_of(self.rows()); })
-      .def("row_ids", [](Table& self) { return tensor_of(self.row_ids()); })
+      .def("hold", hold)
+      .def("release", &Table::release)
+      .def("slot_ids", [](Table& self) { return tensor_of(self.slot_ids()); })
+      .def("cast", [](Table& self,
+                      nb::handle dtype) { self.cast(from_python<DType>(dtype, {kName, "dtype"})); })
       .def("set_rows",
            [](Table& self, nb::handle given) {
              const Array rows = array_from(given, "rows");
@@ -132,8 +162,17 @@ void define_table(nb::module_& module) {
           },
           nb::arg("name"), nb::arg("width"), nb::arg("dtype"), nb::arg("first").none())
       .def("drop_state", &Table::drop_state)
-      .def("state",
-           [](Table& self, const std::string& name) { return tensor_of(self.state(name)); })
+      .def("memory",
+           [](Table& self, const std::string& name) { return tensor_of(self.memory(name)); })
+      .def("column",
+           [](Table& self, const std::string& name, int64_t first, int64_t count) {
+             return tensor_of(unlocked([&] { return self.column(name, first, count); }));
+           })
+      .def("set_state",
+           [](Table& self, const std::string& name, int64_t first, nb::handle given) {
+             const Array values = array_from(given, "values");
+             unlocked([&] { self.set_state(name, first, values); });
+           })
       .def("extent", [](Table& self, bool candidates) { return self.extent(part_for(candidates)); })
       .def("read", read, nb::arg("candidates"), nb::arg("first"), nb::arg("count"),
            nb::arg("names"), nb::arg("since").none() = nb::none())
@@ -167,14 +206,14 @@ const Family kEmbeddingTable([](Api& api) {
                [](nb::handle table, const Tensor& ids, bool grows, const MaybeTensor& weight,
                   const MaybeTensor& counts) {
                  return table_lookup(shared_table(table), ids,
-                                     {grows, weight.value_or(Tensor()), counts.value_or(Tensor())});
+                                     {grows, carrier_of(table, weight), counts.value_or(Tensor())});
                });
   api.internal("table_bags(table, ids, lengths, weights, grows=False, weight=None)",
                "Returns the weighted sum of the rows of each bag.",
                [](nb::handle table, const Tensor& ids, const Tensor& lengths,
                   const MaybeTensor& weights, bool grows, const MaybeTensor& weight) {
                  return table_bags(shared_table(table), ids, lengths, weights.value_or(Tensor()),
-                                   {grows, weight.value_or(Tensor())});
+                                   {grows, carrier_of(table, weight)});
                });
   api.internal("shards_of(ids, count)", "Returns the shard that each id belongs to.",
                [](const Tensor& ids, int64_t count) {

@@ -7,11 +7,15 @@
 namespace umiak::python {
 namespace {
 
+constexpr const char* kNoValue =
+    "a tensor has no value, as it was made under LazyGuard or cleared: call initialize(), "
+    "set_value or set_state_dict first";
+
 /// A symbol of no program. Every read of a value and every op asks it for its name or its
 /// recorder, so no kernel meets the missing memory.
 class Uninitialized final : public Symbol {
  public:
-  explicit Uninitialized(Place place) : place_(place) {}
+  Uninitialized(Place place, std::string reason) : place_(place), reason_(std::move(reason)) {}
 
   const std::string& name() const override { fail(); }
   Recorder& recorder() const override { fail(); }
@@ -20,13 +24,10 @@ class Uninitialized final : public Symbol {
   Place place() const { return place_; }
 
  private:
-  [[noreturn]] static void fail() {
-    throw Error(ErrorKind::Runtime,
-                "a tensor has no value, as it was made under LazyGuard or cleared: call "
-                "initialize(), set_value or set_state_dict first");
-  }
+  [[noreturn]] void fail() const { throw Error(ErrorKind::Runtime, reason_); }
 
   Place place_;
+  std::string reason_;
 };
 
 /// All that C++ sees of a COO or CSR tensor, whose parts Python holds. It keeps every op out as
@@ -49,8 +50,9 @@ const Uninitialized* as_uninitialized(const Tensor& tensor) {
   return dynamic_cast<const Uninitialized*>(tensor.symbol().get());
 }
 
-Tensor uninitialized(const Spec& spec, Place place, Edge edge, bool stop_gradient) {
-  Tensor tensor(std::make_shared<Uninitialized>(place), spec, stop_gradient);
+Tensor uninitialized(const Spec& spec, Place place, Edge edge, bool stop_gradient,
+                     const std::string& reason = kNoValue) {
+  Tensor tensor(std::make_shared<Uninitialized>(place, reason), spec, stop_gradient);
   tensor.set_edge(edge.node ? std::move(edge) : Edge{std::make_shared<LeafNode>()});
   tensor.set_stop_gradient(stop_gradient);
   return tensor;
@@ -78,6 +80,10 @@ const Family kMemory([](Api& api) {
   api.internal("uninitialized(shape, dtype, place)", "Returns a tensor that has no memory.",
                [](const Shape& shape, DType dtype, Place place) {
                  return uninitialized({shape, dtype}, place, {}, true);
+               });
+  api.internal("withhold(tensor, reason)", "Lets go of its memory. An op on it raises that reason.",
+               [](const Tensor& x, const std::string& reason) {
+                 x.rebind(uninitialized(x.spec(), x.place(), x.edge(), x.stop_gradient(), reason));
                });
   api.internal("sparse_shell(shape, dtype)", "Returns a tensor that every op refuses as sparse.",
                [](const Shape& shape, DType dtype) {

@@ -136,6 +136,8 @@ class Parameter(Tensor):
     def __deepcopy__(self, memo: dict[int, Any]) -> Parameter:
         if self._is_initialized():
             value = self.detach().clone()
+        elif table := table_of(self):
+            value = table.all_rows()
         else:
             value = _core.uninitialized(self.shape, self.dtype, self.place)
         twin = memo[id(self)] = Parameter(value, self.trainable)
@@ -144,6 +146,12 @@ class Parameter(Tensor):
             keep_master_grad(twin)
         twin.name = self.name + unique_name.generate("_deepcopy")
         return twin
+
+    def __reduce__(self) -> Any:
+        if self._is_initialized() or not (table := table_of(self)):
+            return super().__reduce__()
+        restore, _, (values, *_) = table.all_rows().__reduce__()
+        return restore, (type(self),), (values, self.stop_gradient, vars(self))
 
 
 def keep_master_grad(param: Tensor) -> None:

@@ -1,6 +1,7 @@
 """A table whose rows come and go with their ids, as its weight and its optimizers see it."""
 
 import copy
+import threading
 import weakref
 from collections.abc import Mapping
 from itertools import count
@@ -13,6 +14,14 @@ from umiak._collective.channel import Channel
 from umiak._core import EmbeddingTable, Tensor, address_of, ops
 from umiak._parameters.optimizer_state import MASTER, ROW_IDS, SHARD, State
 from umiak.nn import _table_state
+
+# The name of the rows themselves among the core's columns.
+_ROWS = ""
+# So many rows at a time pass through memory where a spilled table's might not all fit.
+_BLOCK = 1 << 16
+_SPILLED = (
+    "HashEmbedding: the weight of a table with a directory has no value; use get_rows and set_rows"
+)
 
 _numbers = count()
 _by_serial: "weakref.WeakValueDictionary[int, GrowingTable]" = weakref.WeakValueDictionary()
@@ -39,7 +48,8 @@ class GrowingTable:
     """One process's rows. The weight and the optimizers' state are views of the `core`'s memory.
 
     An optimizer that has the weight among its parameters adds itself to `optimizers`, and puts each
-    step between `before_step` and `stepped`.
+    step between `before_step` and `stepped`. A spilled table's memory is a cache, so its weight has
+    that only from `hold` to `release`, and otherwise just the shape.
     """
 
     def __init__(self, weight: Any, settings: dict[str, Any], channel: Channel | None) -> None:
@@ -65,6 +75,9 @@ class GrowingTable:
         self._held: set[str] = set()
         # The view that the weight was last given.
         self._lent: Tensor | None = None
+        self.is_spilled = bool(self.settings["directory"])
+        # No other thread may see a spilled table's weight while that has a value.
+        self._lock, self._has_cache = threading.RLock(), False
         # Copies of optimizers, whose state is not in columns yet.
         self.arrivals: list[Any] = []
         # If the table was made for a program, a weak reference to its layer.
@@ -118,6 +131,8 @@ class GrowingTable:
             self._core.steps = steps
             del vars(self)["_contents"]
             self._lend()
+        elif self.is_spilled:
+            self._follow_spilled_weight(self._lent)
         elif address_of(self.weight) != address_of(self._lent):
             self._core.set_rows(self.weight)
             self._lend()
@@ -125,13 +140,29 @@ class GrowingTable:
             self.state_of(self.arrivals.pop())
         return self._core
 
+    def _follow_spilled_weight(self, lent: Tensor) -> None:
+        with self._lock:
+            if self.weight._is_initialized() and not self._has_cache:
+                self._core.set_rows(self.weight)
+                self._lend()
+            elif self.weight.dtype != lent.dtype:
+                self._core.cast(self.weight.dtype)
+                self._lend()
+
     def _make_core(self) -> None:
         self._core = self.blank()
         _by_serial[self._core.serial] = self
 
     def _lend(self) -> None:
-        self._lent = self._core.rows()
-        _core.set_memory(self.weight, self._lent)
+        if not self.is_spilled:
+            self._lent = self._core.rows()
+            _core.set_memory(self.weight, self._lent)
+            return
+        with self._lock:
+            if not self._has_cache:
+                self._lent = self._core.rows()
+                _core.set_memory(self.weight, self._lent)
+                _core.withhold(self.weight, _SPILLED)
 
     def follow(self, variable: Tensor) -> None:
         """Has the weight train as the variable would that stands for it in a program."""
@@ -140,8 +171,15 @@ class GrowingTable:
 
     def refresh(self) -> None:
         """Gives the weight the table's present height."""
-        self._lent = self.core.rows()
-        _core.set_memory(self.weight, self._lent)
+        _ = self.core
+        self._lend()
+
+    def all_rows(self) -> Tensor:
+        """Returns the weight's values: a copy if the table is spilled, and otherwise a view."""
+        self.refresh()
+        rows: Tensor = self._core.column(_ROWS, 0, len(self.weight))
+        rows.name = self.weight.name
+        return rows
 
     def rows_of(self, ids: Tensor, grows: bool, counts: Tensor | None = None) -> Tensor:
         """Returns the ids' vectors, with a sparse gradient."""
@@ -186,21 +224,61 @@ class GrowingTable:
         for slot, x in _matrices(state).items():
             if (name := self._name(optimizer, slot)) not in self._held:
                 self._add_column(self._core, optimizer, slot, x)
-                self._core.state(name)[: len(x)] = x.detach()
+                self._core.set_state(name, 0, x)
                 self._held.add(name)
-            _core.set_memory(x, self._core.state(name))
+            _core.set_memory(x, self._core.memory(name))
         return state
 
+    def state_by_row(self, optimizer: Any, slot: str) -> Tensor:
+        """Returns one of those matrices as `all_rows` does the weight."""
+        name = self.state_of(optimizer)[slot].name
+        values: Tensor = self._core.column(self._name(optimizer, slot), 0, len(self.weight))
+        values.name = name
+        return values
+
+    def set_state_by_row(self, optimizer: Any, slot: str, values: Tensor) -> None:
+        """Overwrites it."""
+        self.core.set_state(self._name(optimizer, slot), 0, values)
+
+    def all_state(self, optimizer: Any) -> State:
+        """Returns the optimizer's state with such matrices."""
+        state = self.state_of(optimizer)
+        return state | {slot: self.state_by_row(optimizer, slot) for slot in _matrices(state)}
+
     def before_step(self, optimizer: Any) -> State:
-        """Returns the same, which starts now if there is none."""
+        """Returns `state_of`, which starts now if there is none."""
         if self.weight not in optimizer._states:
             optimizer._states[self.weight] = self._first_state(optimizer, {})
         return self.state_of(optimizer)
 
+    def require_local(self, optimizer: Any, is_local: bool) -> None:
+        """Raises if the table is spilled, and the optimizer's step would move every row."""
+        if self.is_spilled and not is_local:
+            raise NotImplementedError(
+                f"{type(optimizer).__name__}: this step would move every row of a HashEmbedding "
+                "with a directory. That takes sparse gradients, and Adam or AdamW with lazy_mode, "
+                "RowWiseAdagrad, or SGD or Adagrad without weight decay"
+            )
+
+    def hold(self, grad: Tensor) -> Tensor:
+        """Gives a spilled table's weight the cache, with the rows of a sparse gradient in it, and
+        returns that gradient for their slots. Other threads wait until `release`."""
+        with self._lock:
+            by_slot: Tensor = self._core.hold(self.weight, grad)
+            self._has_cache = self._lock.acquire()
+        return by_slot
+
+    def release(self) -> None:
+        """Takes the cache back."""
+        self._has_cache = False
+        self._core.release()
+        self._lend()
+        self._lock.release()
+
     def stepped(self, optimizer: Any, grad: Tensor | None) -> None:
         """Counts a step that moved the rows of that gradient or, without one, any."""
         self.restored.pop(optimizer, None)
-        self.core.end_step(grad)
+        self._core.end_step(grad)
 
     def set_state(self, optimizer: Any, state: State) -> None:
         """Gives the optimizer state for the present rows, or none."""
@@ -212,7 +290,7 @@ class GrowingTable:
 
     def _first_state(self, optimizer: Any, numbers: State) -> State:
         """Returns state whose matrices have row 0 alone."""
-        group, like = optimizer._group_of(self.weight), self.weight.detach()[:1]
+        group, like = optimizer._group_of(self.weight), self.core.rows()[:1]
         state: State = optimizer._new_state(self.weight, group, {}, like)
         if numbers:
             state = optimizer._new_state(self.weight, group, _matrices(state) | numbers, like)
@@ -265,6 +343,7 @@ class GrowingTable:
         for optimizer in [o for o in self.optimizers if o not in states]:
             self.state_of(optimizer)
         self.core.replace(staged)
+        self.is_spilled = self._core.is_spilled
         self.weight.clear_gradient(False)
         self._lend()
         for optimizer, state in states.items():
@@ -274,8 +353,13 @@ class GrowingTable:
         for optimizer in [o for o in self.optimizers if o not in states]:
             if _table_state.can_fit(saved := self.restored.get(optimizer, {}), len(self.weight)):
                 self.set_state(optimizer, self.fitted_state(optimizer, saved))
-            else:
-                _table_state.follow_weights(self.state_of(optimizer), self.weight)
+            elif MASTER in self.state_of(optimizer):
+                self._follow_rows(self._name(optimizer, MASTER))
+
+    def _follow_rows(self, masters: str) -> None:
+        for first in range(0, len(self.weight), _BLOCK):
+            values, rows = (self._core.column(x, first, _BLOCK) for x in (masters, _ROWS))
+            self._core.set_state(masters, first, _table_state.following(values, rows))
 
     # State dicts
 
@@ -295,7 +379,7 @@ class GrowingTable:
         """Returns a copy of the optimizer's state, with the id of each row."""
         if ROW_IDS in (restored := self.restored.get(optimizer, {})):
             return dict(restored)
-        if not (state := self.state_of(optimizer)):
+        if not (state := self.all_state(optimizer)):
             return {}
         entries, kept = self.packed()
         return {
@@ -308,8 +392,9 @@ class GrowingTable:
         """Returns the optimizer's state for the present rows, from what `saved_state` gave."""
         if SHARD in saved and saved[SHARD].tolist() not in (self.shard, [0, 1]):
             raise _table_state.wrong_shard(saved[SHARD].tolist(), self.shard)
-        self.refresh()
-        return _table_state.fitted(optimizer, self.weight, saved, self._core)
+        if not saved:
+            return {}
+        return _table_state.fitted(optimizer, self.weight, self.all_rows(), saved, self._core)
 
 
 def _matrices(state: State) -> State:

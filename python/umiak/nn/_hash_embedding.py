@@ -27,8 +27,9 @@ class HashEmbedding(Layer):
     A new vector is uniform in `[-init_range, init_range)`, and depends only on the id and `seed`.
     An id gets it once it has been seen `admit_after` times, and until then looks up zeros. One that
     goes unseen for `max_age` optimizer steps is forgotten, and so are the oldest or rarest of a
-    table that has reached its `capacity`. With a `group`, each rank holds a share of the ids, and
-    all must look up together. See docs/tables.md.
+    table that has reached its `capacity`. With a `directory`, the rows and optimizer state beyond
+    `cache_bytes` lie on its disk. With a `group`, each rank holds a share of the ids, and all must
+    look up together. See docs/tables.md.
     """
 
     _SELF_LOADED = ("weight", "entries", "progress")
@@ -47,6 +48,7 @@ class HashEmbedding(Layer):
         evict_by: str = "age",
         max_candidates: int | None = None,
         directory: str | os.PathLike[str] | None = None,
+        cache_bytes: int | None = None,
         group: Group | None = None,
         dtype: Any = None,
         weight_attr: AttrLike = None,
@@ -66,7 +68,7 @@ class HashEmbedding(Layer):
             "capacity": capacity,
             "evict_by": evict_by,
             "max_candidates": capacity if max_candidates is None else max_candidates,
-            "directory": "" if directory is None else os.path.abspath(directory),
+            **_table_settings.storage(directory, cache_bytes),
         }
         _table_settings.check(settings)
         self._group = None if group is None else resolve("HashEmbedding", group)
@@ -251,7 +253,7 @@ class HashEmbedding(Layer):
         with mode_guard(dynamic=True):
             entries, kept = table.packed()
             progress = ops.to_tensor([table.steps, *table.shard], place="cpu")
-            copy = _table_state.rows_of({"weight": table.weight}, kept)
+            copy = _table_state.rows_of({"weight": table.all_rows()}, kept)
         return {**copy, "entries": entries, "progress": progress}
 
     def _state_loader(self, state: Mapping[str, Tensor]) -> Callable[[], None]:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,6 +10,7 @@ from umiak._parameters.initializer import Constant, Normal, Uniform
 from umiak._parameters.parameter import AttrLike, ParamAttr, _as_attr
 
 _INIT_RANGE = 0.01
+_CACHE_BYTES = 1 << 30
 _COUNTS = ("embedding_dim", "admit_after", "max_age", "capacity", "max_candidates")
 # Those that `describe` leaves out while they have these values.
 _UNSET = {
@@ -47,6 +49,16 @@ def split_attr(given: AttrLike, init_range: float | None) -> tuple[ParamAttr, di
         "is_normal": isinstance(how, Normal),
     }
     return dataclasses.replace(attr, initializer=Constant(0)), settings
+
+
+def storage(directory: str | os.PathLike[str] | None, cache_bytes: int | None) -> dict[str, Any]:
+    """Returns the settings that say where the rows lie."""
+    if directory is None and cache_bytes is not None:
+        raise ValueError("HashEmbedding: cache_bytes needs a directory")
+    return {
+        "directory": "" if directory is None else os.path.abspath(directory),
+        "cache_bytes": _CACHE_BYTES if cache_bytes is None else cache_bytes,
+    }
 
 
 def check(settings: Mapping[str, Any]) -> None:

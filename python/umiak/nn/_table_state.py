@@ -33,11 +33,9 @@ def can_fit(saved: State, height: int) -> bool:
     return ROW_IDS in saved or heights == {height}
 
 
-def fitted(optimizer: Any, weight: Tensor, saved: State, core: Any) -> State:
-    """Returns the state for the core's rows, which the weight has. An id that `saved` lacks starts
-    afresh. State without ids is taken row for row."""
-    if not saved:
-        return {}
+def fitted(optimizer: Any, weight: Tensor, values: Tensor, saved: State, core: Any) -> State:
+    """Returns the state for the core's rows, which have those values. An id that `saved` lacks
+    starts afresh. State without ids is taken row for row."""
     group, own = optimizer._group_of(weight), optimizer._own_slots()
     if ROW_IDS in saved:
         rows, firsts = core.find(saved[ROW_IDS]), own | optimizer._slots(group)
@@ -53,8 +51,9 @@ def fitted(optimizer: Any, weight: Tensor, saved: State, core: Any) -> State:
             new[rows] = old[1:].cpu()
             new[0] = old[0].cpu()
             saved[slot] = new
-    state: State = optimizer._new_state(weight, group, saved)
-    follow_weights(state, weight)
+    state: State = optimizer._new_state(weight, group, saved, values)
+    if (master := state.get(MASTER)) is not None:
+        master[:] = following(master, values)
     return state | {slot: saved[slot].to(weight.place) for slot in own.keys() & saved.keys()}
 
 
@@ -67,12 +66,12 @@ def without(saved: State, ids: Tensor) -> State:
     return rest | {ROW_IDS: rest[ROW_IDS][ops.to_tensor(kept, place="cpu")]}
 
 
-def follow_weights(state: State, weight: Tensor) -> None:
-    """Replaces master weights that do not round to the table's: they are another moment's."""
-    if (master := state.get(MASTER)) is not None:
-        values = weight.detach().to(master.place)
-        agrees = master.astype(values.dtype) == values
-        master.detach()[:] = ops.where(agrees, master, values.astype(master.dtype))
+def following(master: Tensor, rows: Tensor) -> Tensor:
+    """Returns master weights but for those that do not round to the rows, as of another moment."""
+    rows = rows.to(master.place)
+    agrees = master.astype(rows.dtype) == rows
+    followed: Tensor = ops.where(agrees, master, rows.astype(master.dtype))
+    return followed
 
 
 def checked_rows(values: Tensor, weight: Tensor) -> Tensor:

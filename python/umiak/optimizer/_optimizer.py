@@ -48,6 +48,8 @@ class Optimizer(Subclassing):
     _EXCHANGES_GRADIENTS = False
     # The parameters that other ranks update, and keep the state of.
     _of_others: Collection[Tensor] = frozenset()
+    # The parameters that take another optimizer's state and update, at this one's rate.
+    _other_rules: Mapping[Tensor, "Optimizer"] | None = None
     # What the step that it last appended to a program reads its rate from.
     _program_rate: Tensor | None = None
 
@@ -126,7 +128,9 @@ class Optimizer(Subclassing):
         for table in tables:
             table.state_of(self)
         restored = [(table, table.restored[self]) for table in tables if self in table.restored]
-        return {**vars(self), "_restored": restored}
+        spilled = {t.weight: s for t in tables if t.is_spilled and (s := t.all_state(self))}
+        states = self._states | spilled if spilled else self._states
+        return {**vars(self), "_states": states, "_restored": restored}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -325,17 +329,33 @@ class Optimizer(Subclassing):
             for param, grad, _ in tables:
                 self._append_table_step(group, param, grad, rate)
             pairs, tables = [pair for pair in pairs if not table_of(pair[0])], []
-        for *_, table in tables:
-            table.before_step(self)
-        if is_derived := self._has_own_step():
-            self._apply_by_subclass(group, pairs, rate)
-        else:
-            self._apply_by_rule(group, pairs, rate, bool(tables))
-        for param, grad, table in tables:
-            regularizer = getattr(param, "regularizer", None) or group["regularizer"]
-            has_penalty = regularizer is not None and any(regularizer._terms())
-            is_local = not is_derived and self._rests_absent_rows(param, group, has_penalty)
-            table.stepped(self, grad if is_local else None)
+        held = []
+        try:
+            for param, grad, table in tables:
+                if not table.is_spilled:
+                    table.before_step(self)
+                    continue
+                table.require_local(self, grad.is_selected_rows() and self._is_local(param, group))
+                table.before_step(self)
+                by_slot = table.hold(grad)
+                held.append(table)
+                table.state_of(self)  # The cache may have grown.
+                pairs = [(p, by_slot if p is param else g) for p, g in pairs]
+            if self._has_own_step():
+                self._apply_by_subclass(group, pairs, rate)
+            else:
+                self._apply_by_rule(group, pairs, rate, bool(tables))
+            for param, grad, table in tables:
+                table.stepped(self, grad if self._is_local(param, group) else None)
+        finally:
+            for table in held:
+                table.release()
+
+    def _is_local(self, param: Tensor, group: Group) -> bool:
+        """Returns whether a step moves only the rows of a sparse gradient."""
+        regularizer = getattr(param, "regularizer", None) or group["regularizer"]
+        has_penalty = regularizer is not None and any(regularizer._terms())
+        return not self._has_own_step() and self._rests_absent_rows(param, group, has_penalty)
 
     def _apply_by_rule(self, group: Group, pairs: Pairs, rate: Any, has_tables: bool) -> None:
         group_factor, group_regularizer = group.get("learning_rate"), group["regularizer"]
@@ -345,14 +365,15 @@ class Optimizer(Subclassing):
                 factor = getattr(param, "optimize_attr", _UNSCALED)["learning_rate"]
             own_rate = rate if factor == 1 else rate * factor
             regularizer = getattr(param, "regularizer", None) or group_regularizer
+            rule = self._other_rules.get(param, self) if self._other_rules else self
             state = self._states.get(param)
             if state is None:
-                state = self._states[param] = self._new_state(param, group, {})
+                state = self._states[param] = rule._new_state(param, group, {})
             if regularizer or MASTER in state or has_tables:
                 shared = _keywords(param, state, regularizer)
-                self._update(param, grad, own_rate, state, group, **shared)
+                rule._update(param, grad, own_rate, state, group, **shared)
             else:
-                self._update(param, grad, own_rate, state, group)
+                rule._update(param, grad, own_rate, state, group)
 
     def _append_table_step(self, group: Group, param: Tensor, grad: Tensor, rate: Any) -> None:
         """A table's rows and state are no program's variables, so a run takes an eager step."""
@@ -361,6 +382,7 @@ class Optimizer(Subclassing):
                 f"{type(self).__name__}: its own step cannot train a program's HashEmbedding"
             )
         table = table_of(param)
+        table.require_local(self, self._is_local(param, group))
         table.optimizers.add(self)
         table.follow(param)
         inputs = [grad, rate] if isinstance(rate, Tensor) else [grad]

@@ -1,5 +1,6 @@
 """The tables of `sparse_embedding`, of which each worker holds a shard."""
 
+import os
 import zlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -122,15 +123,17 @@ class ServerTable:
             table.replace(blank, {optimizer: {} for optimizer in optimizers})
         self.days = []
 
-    def start_rows(self, as_zeros: bool) -> None:
-        """Has new rows be zeros, or else what the initializer gives."""
+    def configure(self, starts_as_zeros: bool, is_spilled: bool) -> None:
+        """Has new rows be zeros, or else what the initializer gives, and may move the rows beyond
+        the default cache to the working directory."""
         table = self.shard._table
-        wanted = {**self.first_rows, "center": 0.0, "scale": 0.0} if as_zeros else self.first_rows
+        wanted = self.first_rows | ({"center": 0.0, "scale": 0.0} if starts_as_zeros else {})
+        if is_spilled and not table.is_spilled:
+            wanted["directory"] = os.getcwd()
         if not wanted.items() <= table.settings.items():
             table.settings.update(wanted)
-            table.refresh()
             staged = table.blank()
-            staged.restore(table.core.entries(), table.weight)
+            staged.restore(table.core.entries(), table.all_rows())
             staged.steps = table.steps
             table.replace(staged, {})
 

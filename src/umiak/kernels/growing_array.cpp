@@ -5,7 +5,6 @@
 
 #include <algorithm>
 
-#include "umiak/core/host_vector.h"
 #include "umiak/core/parallel.h"
 
 namespace umiak {
@@ -15,14 +14,13 @@ namespace {
 constexpr size_t kLargestCopied = size_t{1} << 20;
 
 /// What one array reserves of the 128 TiB that a process has, unless it needs more.
-constexpr size_t kMostInMemory = size_t{256} << 30;
-constexpr size_t kMostInAFile = size_t{2} << 40;
+constexpr size_t kMostReserved = size_t{256} << 30;
 
-size_t fair_share(bool is_in_a_file) {
+size_t fair_share() {
   rlimit limit{};
   if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) return 0;
   const auto memory = static_cast<size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-  return is_in_a_file ? kMostInAFile : std::min(memory, kMostInMemory);
+  return std::min(memory, kMostReserved);
 }
 
 size_t bytes_of(const Spec& spec) {
@@ -31,12 +29,10 @@ size_t bytes_of(const Spec& spec) {
 
 }  // namespace
 
-GrowingArray::GrowingArray(const CopyKernels& on, const Spec& largest, Place place,
-                           std::string directory)
+GrowingArray::GrowingArray(const CopyKernels& on, const Spec& largest, Place place)
     : on_(&on),
       most_(largest.shape[0]),
       place_(place),
-      directory_(std::move(directory)),
       room_({largest.shape.replace(0, 0), largest.dtype}, place) {}
 
 void GrowingArray::reserve(int64_t height) {
@@ -50,7 +46,7 @@ void GrowingArray::reserve(int64_t height) {
     room_ = room_.strided(spec.shape, room_.strides());
     return;
   }
-  const bool is_mapped = place_.is_cpu() && (bytes > kLargestCopied || !directory_.empty());
+  const bool is_mapped = place_.is_cpu() && bytes > kLargestCopied;
   const Array larger = is_mapped ? mapped(spec, bytes) : on_->zeros(spec, place_);
   on_->copy(room_, larger.slice(0, 0, had));
   room_ = larger;
@@ -60,7 +56,7 @@ void GrowingArray::populate(int64_t first, int64_t height) {
   constexpr int64_t kPage = 4096;
   constexpr int64_t kGrain = 2048;
   reserve(height);
-  if (!pages_ || !directory_.empty()) return;
+  if (!pages_) return;
   const int64_t row = room_.stride(0) * room_.item_size();
   std::byte* const start = room_.data() + first * row;
   parallel_for((height - first) * row / kPage, kGrain, [&](int64_t begin, int64_t end) {
@@ -68,15 +64,15 @@ void GrowingArray::populate(int64_t first, int64_t height) {
   });
 }
 
-void GrowingArray::read_ahead(const Array& rows) const {
-  if (pages_) pages_->read_ahead(integers_of(rows), room_.stride(0) * room_.item_size());
+void GrowingArray::trim(int64_t height) {
+  if (pages_) pages_->trim(bytes_of({room_.shape().replace(0, height), dtype()}));
 }
 
 Array GrowingArray::mapped(const Spec& spec, size_t bytes) {
-  const size_t share = std::max(fair_share(!directory_.empty()), 2 * bytes);
+  const size_t share = std::max(fair_share(), 2 * bytes);
   const size_t row = std::max<size_t>(bytes / static_cast<size_t>(spec.shape[0]), 1);
   const size_t rows = std::min(share / row, static_cast<size_t>(most_));
-  auto pages = std::make_shared<Pages>(std::max(rows * row, bytes), directory_);
+  auto pages = std::make_shared<Pages>(std::max(rows * row, bytes));
   pages->commit(bytes);
   pages_ = pages;
   std::byte* data = pages->data();

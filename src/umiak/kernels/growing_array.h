@@ -9,8 +9,8 @@ namespace umiak {
 /// never moves. A small one, and one on a GPU, moves to half as much room again when it is full.
 class GrowingArray {
  public:
-  /// The first size of `largest` is the most rows that it will have. See Pages for `directory`.
-  GrowingArray(const CopyKernels& on, const Spec& largest, Place place, std::string directory = {});
+  /// The first size of `largest` is the most rows that it will have.
+  GrowingArray(const CopyKernels& on, const Spec& largest, Place place);
 
   DType dtype() const { return room_.dtype(); }
   const std::shared_ptr<Storage>& storage() const { return room_.storage(); }
@@ -26,8 +26,8 @@ class GrowingArray {
   /// Has all threads fault in the memory for the rows from `first` to `height`, which are unused.
   void populate(int64_t first, int64_t height);
 
-  /// See Pages.
-  void read_ahead(const Array& rows) const;
+  /// May give back the memory of the rows from `height` on, whose values are then unset.
+  void trim(int64_t height);
 
  private:
   Array mapped(const Spec& spec, size_t bytes);
@@ -35,7 +35,6 @@ class GrowingArray {
   const CopyKernels* on_;
   int64_t most_;
   Place place_;
-  std::string directory_;
   std::shared_ptr<Pages> pages_;
   Array room_;
 };

@@ -12,20 +12,6 @@ using Part = EmbeddingTable::Part;
 /// How many ids' state passes from one table to another at a time.
 constexpr int64_t kBlock = int64_t{1} << 16;
 
-Selector at(const Array& rows) { return {kTableCheck.op, 0, {&rows, 1}}; }
-
-Array take(const TableContents& table, const Array& matrix, const Array& rows) {
-  Array out({matrix.shape().replace(0, rows.size()), matrix.dtype()}, table.place);
-  table.on.gather(matrix, at(rows), out);
-  return out;
-}
-
-void put(const TableContents& table, const Array& matrix, const Array& rows, const Array& values) {
-  table.on.scatter(matrix, at(rows),
-                   table.on.contiguous(to_place(values, table.place), matrix.dtype()),
-                   Combine::Assign);
-}
-
 Array integers(const Array& x, int64_t count, std::string_view name) {
   kTableCheck.value(is_integer(x.dtype()) && x.shape() == Shape{count}, name, " must be ", count,
                     " integers, got ", x.dtype(), x.shape());
@@ -88,19 +74,23 @@ std::vector<Usage> usages_in(const TableBlock& block, const Array& ids) {
 
 void set_usages(TableContents& table, Roster& roster, const Array& rows,
                 const std::vector<Usage>& usages) {
-  const Array records = to_place(take(table, roster.records(), rows), {});
+  const Array records = to_place(table.take(roster.records(), rows), {});
   for (size_t i = 0; i < usages.size(); ++i) {
     Usage& usage = records.data<IdRecord>()[i].usage;
     usage = {usages[i].seen, usage.with_count(usages[i].count()).bits};
   }
-  put(table, roster.records(), rows, records);
+  table.put(roster.records(), rows, records);
 }
 
-/// Gives each id of `to` the values that it has in a column of `from`.
-void carry_column(TableContents& from, TableContents& to, const std::string& name) {
-  to.add_column(name, from.column(name).kind);
-  const Array source = from.column(name).values.first(from.height());
-  const Array target = to.column(name).values.first(to.height());
+/// Gives `to` the columns that only `from` has, and each id the values that it has there.
+void carry_columns(TableContents& from, TableContents& to) {
+  std::vector<std::string> names;
+  for (const auto& [name, column] : from.columns) {
+    if (to.columns.contains(name)) continue;
+    to.add_column(name, column.kind);
+    names.push_back(name);
+  }
+  if (names.empty()) return;
   for (int64_t first = 0; first < to.height(); first += kBlock) {
     const int64_t count = std::min(kBlock, to.height() - first);
     const Array records = to.members->records().slice(0, first, count);
@@ -115,8 +105,8 @@ void carry_column(TableContents& from, TableContents& to, const std::string& nam
       sources.push_back(row);
       targets.push_back(first + i);
     }
-    put(to, target, to_place(host_vector(targets), to.place),
-        take(from, source, to_place(host_vector(sources), from.place)));
+    to.write(to_place(host_vector(targets), to.place),
+             from.read(to_place(host_vector(sources), from.place), names));
   }
 }
 
@@ -160,12 +150,10 @@ TableBlock EmbeddingTable::read(Part part, int64_t first, int64_t count,
                    field([](const IdRecord& record) { return record.usage.count(); }),
                    field([](const IdRecord& record) { return record.usage.seen; })};
   if (part == Part::Candidates) return block;
-  const Array chosen = to_place(host_vector(rows), table.place);
-  const auto values_in = [&](GrowingArray& column) {
-    return to_place(take(table, column.first(table.height()), chosen), {});
-  };
-  block.rows = values_in(table.rows);
-  for (const std::string& name : state) block.state[name] = values_in(table.column(name).values);
+  std::vector<std::string> names = state;
+  names.emplace_back(kRows);
+  for (const auto& [name, values] : table.read(to_place(host_vector(rows), table.place), names))
+    (name == kRows ? block.rows : block.state[name]) = to_place(values, {});
   return block;
 }
 
@@ -177,6 +165,7 @@ void EmbeddingTable::expect(int64_t count) {
   if (count <= 0) return;
   table.prepare_write();
   table.members->expect(count);
+  if (table.cache) return;
   table.rows.populate(height, height + count);
   for (auto& [name, column] : table.columns) column.values.populate(height, height + count);
   table.accept_writes();
@@ -217,15 +206,16 @@ void EmbeddingTable::insert(const TableBlock& block) {
                       "an id that has a row cannot be a candidate");
     roster.add(batch, every, table.now());
   } else {
+    table.fetch(batch.rows, count);
     table.add(batch, every, block);
-    const Array values = table.rows.first(table.height());
-    put(table, values, batch.rows, block.rows);
-    for (auto& [name, column] : table.columns) {
-      const Array target = column.values.first(table.height());
+    const Array slots = table.slots_of(batch.rows);
+    const Array values = table.memory(kRows);
+    table.put(values, slots, block.rows);
+    for (const auto& [name, column] : table.columns) {
       if (const auto given = block.state.find(name); given != block.state.end()) {
-        put(table, target, batch.rows, given->second);
+        table.put(table.memory(name), slots, given->second);
       } else if (!column.kind.first) {
-        table.kernels.copy_rows(target, batch.rows, values);
+        table.kernels.copy_rows(table.memory(name), slots, values);
       }
     }
   }
@@ -313,7 +303,7 @@ void EmbeddingTable::restore(const Array& entries, const Array& rows) {
   table->members = table->kernels.make_roster(table->roster_settings(Part::Rows), members);
   table->candidates = table->kernels.make_roster(table->roster_settings(Part::Candidates),
                                                  candidates.slice(0, 0, waiting + 1));
-  table->on.copy(to_place(rows, table->place), table->rows.first(height));
+  table->write_range(0, {{kRows, rows}});
   table->clear(to_place(host_vector(spare_rows(members)), table->place));
   table->accept_writes();
   table->steps = contents_->steps;
@@ -329,9 +319,7 @@ void EmbeddingTable::replace(EmbeddingTable& other) {
   TableContents& next = *other.contents_;
   kTableCheck.value(next.settings.width == contents_->settings.width,
                     "cannot take rows of another width");
-  for (const auto& [name, column] : contents_->columns) {
-    if (!next.columns.contains(name)) carry_column(*contents_, next, name);
-  }
+  carry_columns(*contents_, next);
   auto empty = std::make_unique<TableContents>(next.settings, next.place);
   next.generation = contents_->generation + 1;
   contents_ = std::exchange(other.contents_, std::move(empty));

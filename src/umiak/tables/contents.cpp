@@ -15,6 +15,7 @@ TableContents::TableContents(TableSettings given, Place wanted)
   const Array row_zero = backend_for({}).zeros({{1, 2}, DType::Int64}, {});
   members = kernels.make_roster(roster_settings(Part::Rows), row_zero);
   candidates = kernels.make_roster(roster_settings(Part::Candidates), row_zero);
+  if (!settings.directory.empty()) cache = std::make_unique<tables::RowCache>(*this);
 }
 
 RosterSettings TableContents::roster_settings(Part part) const {
@@ -24,7 +25,8 @@ RosterSettings TableContents::roster_settings(Part part) const {
 
 GrowingArray TableContents::new_array(int64_t width, DType dtype) const {
   const int64_t most = roster_settings(Part::Rows).most_rows() + 1;
-  GrowingArray array(on, {{most, width}, dtype}, place, settings.directory);
+  // A RowCache has one slot of its own.
+  GrowingArray array(on, {{most + 1, width}, dtype}, place);
   // Growth on a GPU is a copy, for which a table that has planned its memory leaves no room.
   array.reserve(place.is_gpu() && settings.capacity ? most : 1);
   return array;
@@ -34,14 +36,20 @@ void TableContents::add_column(const std::string& name, const StateColumn& kind)
   kTableCheck.value(
       is_floating(kind.dtype) && kind.width > 0 && (kind.first || kind.width == settings.width),
       "cannot keep state of ", kind.dtype, "[", kind.width, "] for each row");
+  if (cache) cache->make_room_for_column(kind.width * item_size(kind.dtype));
   GrowingArray values = new_array(kind.width, kind.dtype);
-  const Array all = values.first(height());
+  start(kind, rows.first(slot_count()), values.first(slot_count()));
+  const bool is_new = columns.insert_or_assign(name, Column{kind, std::move(values)}).second;
+  if (cache && !is_new) cache->drop_column(name);
+}
+
+void TableContents::start(const StateColumn& kind, const Array& own_rows,
+                          const Array& zeros) const {
   if (!kind.first) {
-    on.copy(rows.first(height()), all);
+    on.copy(own_rows, zeros);
   } else if (*kind.first != 0) {
-    on.fill(*kind.first, all);
+    on.fill(*kind.first, zeros);
   }
-  columns.insert_or_assign(name, Column{kind, std::move(values)});
 }
 
 TableContents::Column& TableContents::column(const std::string& name) {
@@ -50,22 +58,39 @@ TableContents::Column& TableContents::column(const std::string& name) {
   return found->second;
 }
 
-std::unique_ptr<TableContents> TableContents::moved(Place to, const Array& values) {
+std::vector<std::string> TableContents::names() const {
+  std::vector<std::string> all{EmbeddingTable::kRows};
+  for (const auto& [name, own] : columns) all.push_back(name);
+  return all;
+}
+
+Array TableContents::memory(const std::string& name) {
+  return (name == EmbeddingTable::kRows ? rows : column(name).values).first(slot_count());
+}
+
+void TableContents::reserve(int64_t slots) {
+  prepare_write();
+  for (auto& [name, own] : columns) own.values.reserve(slots);
+  rows.reserve(slots);
+  version = rows.storage()->version();
+}
+
+std::unique_ptr<TableContents> TableContents::moved(Place to, DType dtype, const Array& values) {
   TableSettings cast = settings;
-  cast.dtype = values.dtype();
+  cast.dtype = dtype;
   auto twin = std::make_unique<TableContents>(cast, to);
-  const auto copy = [&](const Array& from, GrowingArray& into) {
-    twin->on.copy(to_place(from, twin->place), into.first(height()));
-  };
   marks.collect_forgotten(*this);
   twin->members =
       twin->kernels.make_roster(roster_settings(Part::Rows), to_place(members->records(), {}));
   twin->candidates = twin->kernels.make_roster(roster_settings(Part::Candidates),
                                                to_place(candidates->records(), {}));
-  copy(values, twin->rows);
-  for (auto& [name, own] : columns) {
-    twin->add_column(name, own.kind);
-    copy(own.values.first(height()), twin->column(name).values);
+  for (const auto& [name, own] : columns) twin->add_column(name, own.kind);
+  for (int64_t first = 0, step = cache ? cache->piece() : height(); first < height();
+       first += step) {
+    const int64_t count = std::min(step, height() - first);
+    Columns piece = read_range(first, count, names());
+    if (values.has_data()) piece[EmbeddingTable::kRows] = values.slice(0, first, count);
+    twin->write_range(first, piece);
   }
   twin->marks = marks;
   twin->steps = steps;
@@ -74,38 +99,37 @@ std::unique_ptr<TableContents> TableContents::moved(Place to, const Array& value
   return twin;
 }
 
-IdRows TableContents::add(const IdRows& batch, const Array& positions, const TableBlock& given) {
+void TableContents::add(const IdRows& batch, const Array& positions, const TableBlock& given) {
   // Memory is the one thing that may fail, so it comes before the ids have rows.
   const int64_t wanted = height() + positions.size();
   const int64_t most = roster_settings(Part::Rows).most_rows() + 1;
   kTableCheck.value(settings.capacity || wanted <= most, "a process holds at most 2^31 - 2 rows");
-  prepare_write();
-  for (auto& [name, own] : columns) own.values.reserve(std::min(wanted, most));
-  rows.reserve(std::min(wanted, most));
-  version = rows.storage()->version();
+  reserve(cache ? slot_count() + std::min(positions.size(), most) : std::min(wanted, most));
 
-  IdRows fresh = members->add(batch, positions, now());
-  const Array values = rows.first(height());
-  if (!given.rows.has_data()) kernels.draw_rows(values, fresh, settings.first_rows);
+  const IdRows fresh = members->add(batch, positions, now());
+  const Array slots = cache ? cache->renew(fresh.rows) : fresh.rows;
+  const Array values = rows.first(slot_count());
+  if (!given.rows.has_data()) kernels.draw_rows(values, {fresh.ids, slots}, settings.first_rows);
   for (auto& [name, own] : columns) {
     if (given.state.contains(name)) continue;
     if (own.kind.first) {
-      kernels.fill_rows(own.values.first(height()), fresh.rows, *own.kind.first);
+      kernels.fill_rows(own.values.first(slot_count()), slots, *own.kind.first);
     } else {
-      kernels.copy_rows(own.values.first(height()), fresh.rows, values);
+      kernels.copy_rows(own.values.first(slot_count()), slots, values);
     }
   }
   if (settings.admit_after > 1 || candidates->height() > 1) candidates->remove(fresh);
-  return fresh;
 }
 
 void TableContents::clear(const Array& which) {
   if (which.size() == 0) return;
   prepare_write();
-  kernels.fill_rows(rows.first(height()), which, 0);
+  const Array slots = slots_of(which);
+  kernels.fill_rows(rows.first(slot_count()), slots, 0);
   for (auto& [name, own] : columns) {
-    kernels.fill_rows(own.values.first(height()), which, own.kind.first.value_or(0));
+    kernels.fill_rows(own.values.first(slot_count()), slots, own.kind.first.value_or(0));
   }
+  if (cache) cache->remove(which);
 }
 
 void TableContents::notice_writes() {

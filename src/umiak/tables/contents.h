@@ -7,6 +7,7 @@
 #include "umiak/kernels/growing_array.h"
 #include "umiak/tables/embedding_table.h"
 #include "umiak/tables/marks.h"
+#include "umiak/tables/spill/row_cache.h"
 
 namespace umiak {
 
@@ -14,7 +15,7 @@ inline constexpr Check kTableCheck{"HashEmbedding"};
 
 /// A thread that holds the lock may wait for a GPU, and needs Python's lock to go on afterwards. So
 /// one that has to wait for it does so as for a GPU, without Python's.
-inline std::unique_lock<std::mutex> table_lock(std::mutex& mutex) {
+inline std::unique_lock<std::recursive_mutex> table_lock(std::recursive_mutex& mutex) {
   std::unique_lock lock(mutex, std::try_to_lock);
   if (!lock) gpu_settings.run_wait([&] { lock.lock(); });
   return lock;
@@ -40,12 +41,40 @@ struct TableContents {
   void add_column(const std::string& name, const StateColumn& kind);
   Column& column(const std::string& name);
 
-  /// A copy on another place, with those rows.
-  std::unique_ptr<TableContents> moved(Place to, const Array& values);
+  /// Those of all columns, with `kRows`.
+  std::vector<std::string> names() const;
+
+  /// Gives the zeros of new state the values that it starts with for those rows.
+  void start(const StateColumn& kind, const Array& own_rows, const Array& zeros) const;
+
+  // Slots, which are the lines of `rows` and the columns. See RowCache.
+
+  int64_t slot_count() const { return cache ? cache->height() : height(); }
+  Array memory(const std::string& name);
+  void reserve(int64_t slots);
+  Array fetch(const Array& which, int64_t spare = 0) const {
+    return cache ? cache->fetch(which, spare) : which;
+  }
+  Array slots_of(const Array& which) const { return cache ? cache->slots_of(which) : which; }
+
+  /// Gathers and scatters the lines of a matrix on the table's place.
+  Array take(const Array& matrix, const Array& lines) const;
+  void put(const Array& matrix, const Array& lines, const Array& values) const;
+
+  // Values by row, wherever they lie. Those of a range may be views.
+
+  Columns read(const Array& which, const std::vector<std::string>& wanted);
+  void write(const Array& which, const Columns& values);
+  Columns read_range(int64_t first, int64_t count, const std::vector<std::string>& wanted);
+  void write_range(int64_t first, const Columns& values);
+
+  /// A copy on another place and of that dtype, with other rows if `values` has data.
+  std::unique_ptr<TableContents> moved(Place to, DType dtype, const Array& values = {});
 
   /// Gives rows to the ids at those positions, as `Roster::add` does, with their first values.
-  /// The caller writes the rows themselves, and the state, that `given` has.
-  IdRows add(const IdRows& batch, const Array& positions, const TableBlock& given = {});
+  /// The caller writes the rows themselves, and the state, that `given` has. `fetch` must have left
+  /// room for them.
+  void add(const IdRows& batch, const Array& positions, const TableBlock& given = {});
 
   /// Zeroes the rows and their state.
   void clear(const Array& which);
@@ -67,6 +96,8 @@ struct TableContents {
   std::unique_ptr<Roster> candidates;
   GrowingArray rows;
   std::map<std::string, Column> columns;
+  /// Null unless the table is spilled.
+  std::unique_ptr<tables::RowCache> cache;
   Marks marks;
   int64_t steps = 0;
   int64_t generation = 0;

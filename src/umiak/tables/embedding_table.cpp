@@ -4,6 +4,7 @@
 
 #include <atomic>
 
+#include "umiak/core/host_vector.h"
 #include "umiak/tables/contents.h"
 
 namespace umiak {
@@ -22,6 +23,7 @@ void check(const TableSettings& settings) {
   within("max_age", settings.max_age, INT32_MAX);
   within("capacity", settings.capacity, RosterSettings::kMostRows);
   within("max_candidates", settings.max_candidates, RosterSettings::kMostRows);
+  within("cache_bytes", settings.cache_bytes, INT64_MAX);
   kTableCheck.value(settings.admit_probability > 0 && settings.admit_probability <= 1,
                     "admit_probability must be in (0, 1], got ", settings.admit_probability);
 }
@@ -49,6 +51,11 @@ TableSettings EmbeddingTable::settings() const {
 Place EmbeddingTable::place() const {
   const auto lock = table_lock(mutex_);
   return contents_->place;
+}
+
+bool EmbeddingTable::is_spilled() const {
+  const auto lock = table_lock(mutex_);
+  return contents_->cache != nullptr;
 }
 
 int64_t EmbeddingTable::size() const {
@@ -80,9 +87,7 @@ int64_t EmbeddingTable::generation() const {
 
 Array EmbeddingTable::find(const Array& ids) {
   const auto lock = table_lock(mutex_);
-  Array rows = contents_->members->find(ids, std::nullopt);
-  contents_->rows.read_ahead(rows);
-  return rows;
+  return contents_->members->find(ids, std::nullopt);
 }
 
 Array EmbeddingTable::touch(const Array& ids) {
@@ -94,9 +99,9 @@ Array EmbeddingTable::admit(const Array& ids, const Array& counts) {
   const auto lock = table_lock(mutex_);
   TableContents& table = *contents_;
   const IdRows batch{ids, table.members->find(ids, table.now())};
-  table.rows.read_ahead(batch.rows);
-  for (const auto& [name, column] : table.columns) column.values.read_ahead(batch.rows);
   Array due = table.members->unknown(batch, notice_of(table));
+  // The disk may fail, so it comes before any sighting counts.
+  if (due.size() > 0) table.fetch(batch.rows, due.size());
   if (due.size() > 0 && table.settings.admit_after > 1) {
     // All sightings count before any id is admitted, so their order does not matter.
     const Array slots(batch.rows.spec(), table.place);
@@ -131,12 +136,21 @@ void EmbeddingTable::end_step(const Array& rows) {
 Array EmbeddingTable::rows() {
   const auto lock = table_lock(mutex_);
   contents_->notice_writes();
-  return contents_->rows.first(contents_->height());
+  const Array memory = contents_->memory(kRows);
+  if (!contents_->cache) return memory;
+  const Array zero = contents_->on.zeros({{1, 1}, memory.dtype()}, {});
+  return zero.broadcast_to({contents_->height(), memory.shape(1)});
 }
 
-Array EmbeddingTable::row_ids() {
-  const auto lock = table_lock(mutex_);
-  return contents_->members->records().select(1, 0);
+void EmbeddingTable::with_rows(const Array& rows,
+                               FunctionRef<void(const Array&, const Array&)> read) {
+  auto lock = table_lock(mutex_);
+  TableContents& table = *contents_;
+  table.notice_writes();
+  const Array slots = table.cache ? table.cache->look_up(rows) : rows;
+  const Array values = table.memory(kRows);
+  if (!table.cache) lock.unlock();
+  read(values, slots);
 }
 
 void EmbeddingTable::set_rows(const Array& rows) {
@@ -145,16 +159,55 @@ void EmbeddingTable::set_rows(const Array& rows) {
   kTableCheck.value(rows.shape() == shape && is_floating(rows.dtype()),
                     "its weight must be floating and of shape ", shape, ", got ", rows.dtype(),
                     rows.shape());
-  contents_ = contents_->moved(rows.place(), rows);
+  if (contents_->cache && rows.dtype() == contents_->settings.dtype) {
+    // It is a write to the weight, which in memory leaves the rosters as they are.
+    contents_->write_range(0, {{kRows, rows}});
+    contents_->accept_writes();
+  } else {
+    contents_ = contents_->moved(rows.place(), rows.dtype(), rows);
+  }
   contents_->marks.note_all_changed();
 }
 
 void EmbeddingTable::move_to(Place place) {
   const auto lock = table_lock(mutex_);
   TableContents& table = *contents_;
-  if (place.is_gpu() == table.place.is_gpu() || !table.settings.directory.empty()) return;
+  if (place.is_gpu() == table.place.is_gpu() || table.cache) return;
   table.notice_writes();
-  contents_ = table.moved(place, table.rows.first(table.height()));
+  contents_ = table.moved(place, table.settings.dtype);
+}
+
+void EmbeddingTable::cast(DType dtype) {
+  const auto lock = table_lock(mutex_);
+  kTableCheck.type(is_floating(dtype), "needs a floating dtype, got ", dtype);
+  contents_ = contents_->moved(contents_->place, dtype);
+  contents_->marks.note_all_changed();
+}
+
+Array EmbeddingTable::hold(const Array& rows) {
+  const auto lock = table_lock(mutex_);
+  for (const int64_t row : integers_of(rows))
+    kTableCheck.index(row >= 0 && row < contents_->height(), "has no row ", row);
+  Array slots = contents_->fetch(rows);
+  mutex_.lock();
+  return slots;
+}
+
+void EmbeddingTable::release() { mutex_.unlock(); }
+
+Array EmbeddingTable::memory(const std::string& name) {
+  const auto lock = table_lock(mutex_);
+  return contents_->memory(name);
+}
+
+Array EmbeddingTable::slot_ids() {
+  const auto lock = table_lock(mutex_);
+  return contents_->cache ? contents_->cache->ids() : contents_->members->records().select(1, 0);
+}
+
+int64_t EmbeddingTable::misses() const {
+  const auto lock = table_lock(mutex_);
+  return contents_->cache ? contents_->cache->misses() : 0;
 }
 
 void EmbeddingTable::add_state(const std::string& name, const StateColumn& column) {
@@ -165,7 +218,9 @@ void EmbeddingTable::add_state(const std::string& name, const StateColumn& colum
 
 void EmbeddingTable::drop_state(const std::string& name) {
   const auto lock = table_lock(mutex_);
-  if (contents_->columns.erase(name) > 0) contents_->marks.note_all_changed();
+  if (contents_->columns.erase(name) == 0) return;
+  contents_->marks.note_all_changed();
+  if (contents_->cache) contents_->cache->drop_column(name);
 }
 
 std::map<std::string, StateColumn> EmbeddingTable::state_columns() const {
@@ -175,9 +230,21 @@ std::map<std::string, StateColumn> EmbeddingTable::state_columns() const {
   return kinds;
 }
 
-Array EmbeddingTable::state(const std::string& name) {
+Array EmbeddingTable::column(const std::string& name, int64_t first, int64_t count) {
   const auto lock = table_lock(mutex_);
-  return contents_->column(name).values.first(contents_->height());
+  const int64_t height = contents_->height();
+  kTableCheck.value(first >= 0 && first <= height && count >= 0, "cannot read ", count,
+                    " rows from ", first);
+  return contents_->read_range(first, std::min(count, height - first), {name}).at(name);
+}
+
+void EmbeddingTable::set_state(const std::string& name, int64_t first, const Array& values) {
+  const auto lock = table_lock(mutex_);
+  TableContents& table = *contents_;
+  kTableCheck.value(values.rank() == 2 && values.shape(1) == table.column(name).kind.width &&
+                        first >= 0 && first <= table.height() - values.shape(0),
+                    "cannot write state of shape ", values.shape(), " from row ", first);
+  table.write_range(first, {{name, values}});
 }
 
 }  // namespace umiak

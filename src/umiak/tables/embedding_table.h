@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "umiak/core/function_ref.h"
 #include "umiak/kernels/tables.h"
 
 namespace umiak {
@@ -29,8 +30,10 @@ struct TableSettings {
   std::optional<int64_t> capacity;
   std::optional<int64_t> max_candidates;
   Eviction eviction = Eviction::Age;
-  /// Unless it is empty, rows and state lie in nameless mapped files in this folder.
+  /// Unless it is empty the table is spilled: the rows and state beyond `cache_bytes` lie in
+  /// nameless files in this folder, and the rest on the host.
   std::string directory;
+  int64_t cache_bytes = int64_t{1} << 30;
 };
 
 /// An optimizer's values for each row.
@@ -71,6 +74,9 @@ struct TableContents;
 /// index. Row 0 is zero, and stands for every id without a row. Any thread may call any method.
 class EmbeddingTable : public std::enable_shared_from_this<EmbeddingTable> {
  public:
+  /// The name of the rows themselves, among those of the columns of state.
+  static constexpr const char* kRows = "";
+
   explicit EmbeddingTable(TableSettings settings, Place place = {});
   EmbeddingTable(const EmbeddingTable&) = delete;
   EmbeddingTable& operator=(const EmbeddingTable&) = delete;
@@ -81,6 +87,7 @@ class EmbeddingTable : public std::enable_shared_from_this<EmbeddingTable> {
 
   TableSettings settings() const;
   Place place() const;
+  bool is_spilled() const;
 
   /// How many ids have a row, and how many wait for one.
   int64_t size() const;
@@ -110,17 +117,37 @@ class EmbeddingTable : public std::enable_shared_from_this<EmbeddingTable> {
   int64_t generation() const;
 
   /// [height, width], on the table's own memory. Some rows are spare. The height only falls when
-  /// the contents are replaced.
+  /// the contents are replaced. A spilled table gives only their shape, as zeros.
   Array rows();
 
-  /// int64 [height]: a strided view of each row's id, which is 0 for a spare row.
-  Array row_ids();
+  /// Calls `read` with a matrix that has those rows, and with the line of each there.
+  void with_rows(const Array& rows,
+                 FunctionRef<void(const Array& values, const Array& lines)> read);
 
   /// Takes a copy of rows of that shape, and moves to their place and dtype.
   void set_rows(const Array& rows);
 
-  /// Rows in a file stay on the host.
+  /// A spilled table stays on the host.
   void move_to(Place place);
+
+  void cast(DType dtype);
+
+  // The table's own memory, in which an optimizer steps. Each row has a slot there, which is the
+  // row's number unless the table is spilled.
+
+  /// Returns the slots of rows on the host. They last until the next lookup, and other threads
+  /// wait until this one calls `release`.
+  Array hold(const Array& rows);
+  void release();
+
+  /// [slots, the column's width].
+  Array memory(const std::string& name);
+
+  /// int64 [slots]: a strided view of the id in each slot, which means nothing for a spare one.
+  Array slot_ids();
+
+  /// How many rows it has had to fetch from the disk.
+  int64_t misses() const;
 
   // The optimizer's state.
 
@@ -129,8 +156,11 @@ class EmbeddingTable : public std::enable_shared_from_this<EmbeddingTable> {
   void drop_state(const std::string& name);
   std::map<std::string, StateColumn> state_columns() const;
 
-  /// [height, the column's width], on the table's own memory.
-  Array state(const std::string& name);
+  /// Up to `count` rows of a column from `first` on. They are a copy if the table is spilled.
+  Array column(const std::string& name, int64_t first, int64_t count);
+
+  /// Overwrites the state of the rows from `first` on. No mark takes note.
+  void set_state(const std::string& name, int64_t first, const Array& values);
 
   // Blocks of ids.
 
@@ -177,7 +207,7 @@ class EmbeddingTable : public std::enable_shared_from_this<EmbeddingTable> {
 
  private:
   int64_t serial_;
-  mutable std::mutex mutex_;
+  mutable std::recursive_mutex mutex_;
   std::unique_ptr<TableContents> contents_;
 };
 

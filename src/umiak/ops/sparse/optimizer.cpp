@@ -121,7 +121,7 @@ struct Optimize {
     if (table && is_half(param.dtype()) && param.rank() == 2 && !update.master.has_data()) {
       const auto first_seed = static_cast<int64_t>(table->settings().first_rows.seed);
       const int64_t seed = first_seed ^ (table->steps() << 16);
-      rounding = {{IndexEntry::tag_of(seed)}, to_place(table->row_ids(), place)};
+      rounding = {{IndexEntry::tag_of(seed)}, to_place(table->slot_ids(), place)};
       update.rounding = &rounding;
     }
     on.optimize(update);

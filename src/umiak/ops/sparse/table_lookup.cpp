@@ -75,23 +75,25 @@ struct BagsRule {
       sums.value = on.contiguous(sums.value, table.dtype());
       grads[1] = Tensor(std::move(sums));
     }
-    if (saved.wants(2)) grads[2] = Tensor(weights_grad(on, table, grad));
+    if (saved.wants(2)) grads[2] = Tensor(weights_grad(on, grad));
     return grads;
   }
 
-  Array weights_grad(const Backend& on, Array table, const Array& grad) const {
+  Array weights_grad(const Backend& on, const Array& grad) const {
     if (!found.is_current()) {
       kCheck.fail(ErrorKind::Runtime, "the gradient of a bag's weights needs the rows as they ",
                   "were, and the table has changed since the lookup");
     }
-    CsrPattern pattern{bags.starts, bags.rows};
-    Array dots(bags.weights.spec(), table.place());
-    if (is_half(table.dtype())) {
-      table = cast(embedding(Tensor(bags.rows), Tensor(table)), grad.dtype()).array();
-      pattern.columns = Array(bags.rows.spec(), table.place());
-      on.progression(0, 1, pattern.columns);
-    }
-    on.sampled_matmul(pattern, grad, table, dots);
+    Array dots(bags.weights.spec(), grad.place());
+    found.table->with_rows(bags.rows, [&](Array table, const Array& lines) {
+      CsrPattern pattern{bags.starts, lines};
+      if (is_half(table.dtype())) {
+        table = cast(embedding(Tensor(lines), Tensor(table)), grad.dtype()).array();
+        pattern.columns = Array(lines.spec(), table.place());
+        on.progression(0, 1, pattern.columns);
+      }
+      on.sampled_matmul(pattern, grad, table, dots);
+    });
     return dots;
   }
 };
@@ -155,9 +157,11 @@ struct TableLookup : InTable {
     const Found found = find(ids, rest, counts);
     const Array values = table->rows();
     const Backend& on = backend_for(values.place());
-    const Array rows = on.reshape(found.rows, ids.shape());
     Tensor out(spec_for(ids, ids.shape()), values.place());
-    on.gather(values, {name, 0, {&rows, 1}}, out.array());
+    table->with_rows(found.rows, [&](const Array& matrix, const Array& lines) {
+      const Array shaped = on.reshape(lines, ids.shape());
+      on.gather(matrix, {name, 0, {&shaped, 1}}, out.array());
+    });
     out.set_lod(ids.rank() > 0 ? ids.lod() : nullptr);
     attach_rule(out, RowsRule{found}, ids, as_weight(values, rest));
     return out;
@@ -194,7 +198,10 @@ struct TableBags : InTable {
             bags.starts.slice(0, 1, lengths.size()));
     if (is_weighted(rest)) bags.weights = on.copy_of(to_place(rest[0].array(), place), precise);
     const Array sums({{lengths.size(), values.shape(1)}, precise}, place);
-    if (sums.size() > 0) table_kernels(place).pool_bags(values, bags, sums);
+    table->with_rows(found.rows, [&](const Array& matrix, const Array& lines) {
+      if (sums.size() == 0) return;
+      table_kernels(place).pool_bags(matrix, {lines, bags.starts, bags.weights}, sums);
+    });
     Tensor out(on.contiguous(sums, values.dtype()));
     attach_rule(out, BagsRule{found, bags}, ids, as_weight(values, rest),
                 is_weighted(rest) ? rest[0] : lengths);

@@ -64,7 +64,7 @@ class Accessor(Optimizer):
         shows, clicks = values[:, -2:-1], values[:, -1:]
         for slot in "score", "delta_score":
             own[slot] += (shows - clicks) * scoring.nonclk_coeff + clicks * scoring.click_coeff
-        ids = self.table.shard._table.core.row_ids()[rows]
+        ids = self.table.shard._table.core.slot_ids()[rows]
         for rule in self.rules:
             part = {slot: own[f"{rule.part}_{slot}"] for slot in _state_of(rule)}
             old, is_started = weights[:, rule.columns], part["started"] > 0
@@ -95,14 +95,16 @@ class Accessor(Optimizer):
         drawn: Tensor = _core.table_lookup(scratch, ids, True)
         return drawn[:, rule.columns].clip(*rule.weight_bounds)
 
-    def _state(self) -> State:
-        state: State = self.table.shard._table.before_step(self)
-        return state
+    def _by_row(self, slot: str) -> Tensor:
+        table = self.table.shard._table
+        table.before_step(self)
+        return table.state_by_row(self, slot)
 
     def end_day(self) -> None:
         """Decays the scores, and erases the ids for which that leaves too little."""
-        scores, core = self._state()["score"], self.table.shard._table.core
-        scores.scale_(self.scoring.show_click_decay_rate)
+        scores = self._by_row("score").scale(self.scoring.show_click_decay_rate)
+        self.table.shard._table.set_state_by_row(self, "score", scores)
+        core = self.table.shard._table.core
         entries = core.entries().numpy()
         is_low = scores.numpy()[entries[:, 1].clip(0), 0] < self.scoring.delete_threshold
         core.erase(ops.to_tensor(entries[is_low & (entries[:, 1] > 0), 0], place="cpu"))
@@ -111,20 +113,21 @@ class Accessor(Optimizer):
         """Returns whether a save of that mode holds each row, or None if it holds all."""
         if mode not in (DELTA, BASE):
             return None
-        state, scoring = self._state(), self.scoring
+        scores, scoring = self._by_row("score").numpy()[:, 0], self.scoring
         entries = self.table.shard._table.core.entries().numpy()
-        wanted = np.zeros(len(state["score"]), bool)
+        wanted = np.zeros(len(scores), bool)
         is_recent = self.table.unseen_days(entries) <= scoring.delta_keep_days
         wanted[entries[is_recent & (entries[:, 1] > 0), 1]] = True
-        wanted &= state["score"].numpy()[:, 0] >= scoring.base_threshold
+        wanted &= scores >= scoring.base_threshold
         if mode == DELTA:
-            wanted &= state["delta_score"].numpy()[:, 0] >= scoring.delta_threshold
+            wanted &= self._by_row("delta_score").numpy()[:, 0] >= scoring.delta_threshold
         return ops.to_tensor(wanted, place="cpu")
 
     def note_saved(self, rows: Tensor) -> None:
         """Has those rows earn their place in the next delta anew."""
-        scores = self._state()["delta_score"]
+        scores = self._by_row("delta_score")
         scores[rows.to(scores.place)] = 0
+        self.table.shard._table.set_state_by_row(self, "delta_score", scores)
 
 
 def _state_of(rule: ColumnRule) -> dict[str, tuple[int, float]]:

@@ -14,7 +14,7 @@ _SECTIONS = {
 }
 _COUNTER = "accessor.ctr_accessor_param."
 # These say where Paddle's servers keep rows, and change no result.
-_STORAGE = "table_class", "shard_num", f"{_COUNTER}ssd_unseenday_threshold"
+_STORAGE = "shard_num", f"{_COUNTER}ssd_unseenday_threshold"
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,7 @@ class TableConfig:
     """Without rules, the table has no accessor."""
 
     days_kept: int
+    is_spilled: bool
     rules: tuple[ColumnRule, ...]
     scoring: Scoring
 
@@ -82,8 +83,9 @@ def parse(name: str, width: int, given: Mapping[str, Any], rate: float) -> Table
                 f"sparse_table_configs: rows of {width} need an {key} of {size}, got {got}"
             )
     days_kept = int(unread.pop(f"{_COUNTER}delete_after_unseen_days", 30))
+    is_spilled = unread.pop("table_class", None) == "SSDSparseTable"
     if not unread:
-        return TableConfig(days_kept, (), Scoring())
+        return TableConfig(days_kept, is_spilled, (), Scoring())
 
     parts = ("embed", slice(0, 1)), ("embedx", slice(1, width))
     rules = [_rule(unread, part, columns, rate) for part, columns in parts]
@@ -93,7 +95,7 @@ def parse(name: str, width: int, given: Mapping[str, Any], rate: float) -> Table
     scoring["zero_init"] = width > 1 and bool(scoring.get("zero_init", True))
     if unread:
         raise NotImplementedError(f"sparse_table_configs: umiak does not implement {min(unread)}")
-    return TableConfig(days_kept, tuple(rules[:width]), Scoring(**scoring))
+    return TableConfig(days_kept, is_spilled, tuple(rules[:width]), Scoring(**scoring))
 
 
 def _rule(unread: dict[str, Any], part: str, columns: slice, rate: float) -> ColumnRule:

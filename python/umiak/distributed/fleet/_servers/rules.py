@@ -32,7 +32,7 @@ class Rule:
         )
         self.table, self.has_accessor = table, bool(parsed.rules)
         table.days_kept = parsed.days_kept
-        table.start_rows(as_zeros=self.has_accessor)
+        table.configure(self.has_accessor, parsed.is_spilled)
         self._optimizer = table.optimizer = (
             Accessor(table, parsed) if self.has_accessor else _twin(optimizer, table.weight)
         )
