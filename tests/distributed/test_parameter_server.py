@@ -186,6 +186,27 @@ def test_a_table_has_the_rate_and_the_decay_of_its_attributes(alone):
     assert_close(np.ravel(got).tolist(), [1, 0.25])
 
 
+@pytest.mark.parametrize("kind", [umiak.optimizer.Adam, umiak.fluid.optimizer.Adam])
+def test_adam_d2sum_takes_the_place_of_adam_for_dense_parameters(alone, kind):
+    strategy = fleet.DistributedStrategy()
+    strategy.adam_d2sum = True
+    weight = static.create_parameter([2], "float32", "weight", None, False, Constant(1))
+    embedding = umiak.nn.Embedding(1, 1, sparse=True, weight_attr=Constant(1))
+    x, row = static.data("x", [2]), embedding(umiak.zeros([1], "int64"))
+    alone.distributed_optimizer(kind(0.5), strategy).minimize((weight * x).sum() + row.sum())
+    static.Executor().run(static.default_startup_program())
+    expected, moment, squares, steps = 1, 0, 0, 0
+    for grad in np.float32([[2, 1e-4], [-1, 0], [3, 2e-4]]):
+        got = static.Executor().run(None, {"x": grad}, [weight, embedding.weight])
+        alone.save_persistables(None, "model")
+        static.Executor().run(static.default_startup_program())
+        alone.load_model("model")
+        moment += 0.01 * (grad - moment)
+        squares, steps = 0.9999 * squares + grad**2, 0.9999 * steps + 1
+        expected -= 0.5 * moment * np.sqrt(steps * (1 + 1e-8) / (squares + 1e-8 * steps))
+    np.testing.assert_allclose([*got[0], *got[1][0]], [*expected, -0.5], 1e-4)
+
+
 def test_lr_decay_steps_has_fleet_step_the_scheduler(alone):
     strategy = fleet.DistributedStrategy()
     strategy.a_sync_configs = {"lr_decay_steps": 2}

@@ -10,6 +10,7 @@ from umiak._collective import gradients, meetings, programs
 from umiak._core import Tensor, ops
 from umiak._graph.mode import mode_guard, program_guard
 from umiak._graph.program import Program
+from umiak.distributed.fleet._servers import d2sum
 from umiak.distributed.fleet._servers.rules import Push, Rule
 from umiak.distributed.fleet._strategy import DistributedStrategy
 from umiak.optimizer import Optimizer
@@ -63,6 +64,7 @@ class ServerOptimizer:
         found = inner.backward(loss, startup_program, sources, no_grad_set)
         pairs = [pair for pair in found if pair[0].name not in lookups]
         pushed = [(lookups[x.name], grad) for x, grad in found if x.name in lookups]
+        inner._other_rules = d2sum.other_rules(inner, self._strategy, program, dict(pairs))
 
         first = len(program.global_block().ops)
         with mode_guard(dynamic=False), program_guard(program, startup_program):
