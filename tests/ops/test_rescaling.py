@@ -182,7 +182,10 @@ def test_clipping_by_norm_keeps_the_direction_of_a_huge_gradient(dtype, size):
     for clip in (nn.ClipGradByNorm(1), nn.ClipGradByGlobalNorm(1)):
         assert_right_where_it_fits(clip([(weight, weight.grad)])[0][1], expected, dtype)
     total = nn.utils.clip_grad_norm_(weight, 1)
-    assert float(total) == pytest.approx(np.linalg.norm(values), 1e-5)
+    norm = np.linalg.norm(values)
+    # On a GPU its dtype cannot follow its value, for which the host does not wait.
+    is_rounded = total.place.is_gpu_place() and norm > float(np.finfo("float32").max)
+    assert float(total) == (np.inf if is_rounded else pytest.approx(norm, 1e-5))
     assert_right_where_it_fits(weight.grad, expected, dtype)
 
 

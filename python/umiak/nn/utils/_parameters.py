@@ -6,10 +6,12 @@ from itertools import accumulate, pairwise
 
 from umiak._collective.group import Group
 from umiak._collective.sharding import groups_of, owners_of
-from umiak._core import Tensor, linalg, ops
+from umiak._core import DataType, Tensor, linalg, ops
 from umiak._graph.mode import in_dynamic_mode
 from umiak._parameters.parameter import HALVES
 from umiak._runtime.grad_mode import no_grad
+
+_DOUBLES = DataType.FLOAT64, DataType.COMPLEX128
 
 
 @no_grad()
@@ -27,20 +29,28 @@ def clip_grad_norm_(
     owners = [owners_of(param) for param in listed if param.grad is not None]
     order = float(norm_type)
     wide = [grad.astype("float32") if grad.dtype in HALVES else grad for grad in grads]
-    total = _joint_norm(wide, order, owners, groups)
-    if math.isinf(total):
-        wide = [grad if grad.is_complex() else grad.astype("float64") for grad in grads]
+    # To ask whether float32 has overflowed would have the host wait for a GPU.
+    runs_ahead = not groups and any(grad.place.is_gpu_place() for grad in grads)
+    total = _joint_norm(map(_doubled, grads) if runs_ahead else wide, order, owners, groups)
+    if not runs_ahead and math.isinf(total):
+        wide = [_doubled(grad) for grad in grads]
         total = _joint_norm(wide, order, owners, groups)
     if error_if_nonfinite and not math.isfinite(total):
         raise RuntimeError(f"clip_grad_norm_: the gradients' norm is {float(total)}")
     factor = (float(max_norm) / (total + 1e-6)).clip(max=1)
+    if runs_ahead and not any(grad.dtype in _DOUBLES for grad in grads):
+        total, factor = total.astype("float32"), factor.astype("float32")
     for grad, values in zip(grads, wide, strict=True):
         grad.copy_(values * factor)
     return total
 
 
+def _doubled(x: Tensor) -> Tensor:
+    return x.astype(_DOUBLES[x.is_complex()])
+
+
 def _joint_norm(
-    tensors: list[Tensor], order: float, owners: list[Group | None], groups: list[Group]
+    tensors: Iterable[Tensor], order: float, owners: list[Group | None], groups: list[Group]
 ) -> Tensor:
     """A tensor that has `owners` is one rank's part, and the other ranks' count too."""
     own = [(linalg.vector_norm(x, order), by) for x, by in zip(tensors, owners, strict=True)]
