@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <mutex>
 #include <numeric>
+#include <set>
 
 #include "mock.h"
 #include "umiak/core/host_vector.h"
@@ -11,6 +13,15 @@ namespace {
 using mock::cpu;
 using mock::later;
 using In = const Array&;
+
+/// The kinds of call that the libraries have had since a test last asked.
+std::set<std::string> calls;
+std::mutex calls_mutex;
+
+void note(const std::string& call, bool tf32 = false) {
+  const std::scoped_lock lock(calls_mutex);
+  calls.insert(tf32 ? call + " in TF32" : call);
+}
 
 const Lapack& real() { return umiak::cpu::lapack(); }
 
@@ -31,6 +42,7 @@ class MockLapack final : public Lapack {
     later([](auto... arrays) { real().orgqr(arrays...); }, a, scales);
   }
   void potrf(In a, In infos) const override {
+    note("potrf of " + std::to_string(infos.size()));
     later([](auto... arrays) { real().potrf(arrays...); }, a, infos);
   }
   void gesvd(In a, const Array* u, In s, const Array* vh, In infos) const override {
@@ -106,19 +118,22 @@ void accumulate(In counts) {
   });
 }
 
-void multiply(const Products& products, bool accumulate, bool /*tf32*/) {
+void multiply(const Products& products, bool accumulate, bool tf32) {
+  note("product", tf32);
   multiply_onto(products, accumulate ? products.out : Array());
 }
 
 // Each of these declines some problems, so that the way around the library is tested too.
 
-bool multiply_with_bias(const Products& product, In bias, bool /*tf32*/) {
+bool multiply_with_bias(const Products& product, In bias, bool tf32) {
   if (compute_dtype(bias.dtype()) != DType::Float32) return false;
+  note("product with bias", tf32);
   return (multiply_onto(product, bias.strided({bias.size()}, {1})), true);
 }
 
-bool multiply_each(std::span<const Products> products, bool /*tf32*/) {
+bool multiply_each(std::span<const Products> products, bool tf32) {
   if (compute_dtype(products[0].out.dtype()) != DType::Float32) return false;
+  note("grouped products", tf32);
   for (const Products& product : products) multiply_onto(product, Array());
   return true;
 }
@@ -129,6 +144,8 @@ bool convolve(const Convolution& how, const std::array<Array, 3>& arrays, bool c
     Check{"cuDNN"}.value(is_aligned(x) && (channels_last ? is_channels_last(x) : x.is_contiguous()),
                          "an array does not lie as it was described");
   }
+  note(channels_last ? "channels-last convolution" : "convolution",
+       arrays[0].dtype() == DType::Float32 && settings().tf32_convolutions);
   const auto work = [=](auto... seen) {
     const std::array given{seen...};
     const std::array dense{cpu().copy_of(seen)...};
@@ -150,6 +167,15 @@ void transform(In given, bool inverse, In result) {
 const Lapack& lapack() {
   static const MockLapack kLapack;
   return kLapack;
+}
+
+/// Returns those calls, a line for each, and forgets them.
+extern "C" [[gnu::visibility("default")]] const char* umiak_mock_take_calls() {
+  static std::string lines;
+  const std::scoped_lock lock(calls_mutex);
+  lines.clear();
+  for (const std::string& call : std::exchange(calls, {})) lines += call + "\n";
+  return lines.c_str();
 }
 
 }  // namespace umiak::cuda::library
