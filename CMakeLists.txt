@@ -71,6 +71,7 @@ umiak_precompile(umiak)
 
 include(cmake/Package.cmake)
 
+include(cmake/FusedHeaders.cmake)
 include(cmake/Nvcc.cmake)
 if(UMIAK_HAS_NVCC)
   # Machine code for Ampere and Hopper, and PTX for later cards. CUDAARCHS chooses others.

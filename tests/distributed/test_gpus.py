@@ -6,6 +6,7 @@ import sys
 import pytest
 
 import umiak
+from tests.distributed.rank import assert_close
 from tests.processes import PATH_TO_TESTS, RUN, python
 from umiak import distributed as dist
 from umiak._collective import nccl
@@ -54,6 +55,25 @@ def on_ranks_see_two_cards():
 def test_ranks_tell_cards_apart_by_their_uuids(job):
     job(2, on_ranks_see_one_card_under_two_numbers)
     job(2, on_ranks_see_two_cards)
+
+
+def on_ranks_reduce_deferred_gradients():
+    def gradients(mark):
+        umiak.seed(0)
+        layers = [umiak.nn.Linear(4, 4), umiak.nn.LeakyReLU(), umiak.nn.PReLU()] * 2
+        model = umiak.DataParallel(umiak.nn.Sequential(*layers), None, 1e-4, 1e-4)
+        for _ in range(2):
+            mark(lambda x: model(x * 2) * 3)(umiak.full([8, 4], dist.get_rank() - 0.3)).backward()
+        return [weight.grad.numpy() for weight in model.parameters()]
+
+    umiak._core.exchange_fusion_sizes(1, 4)
+    for fused, eager in zip(gradients(umiak.jit.to_static), gradients(lambda f: f), strict=True):
+        assert_close(fused, eager)
+
+
+@needs_the_mock
+def test_reductions_on_a_stream_of_their_own_see_deferred_gradients(job):
+    job(2, on_ranks_reduce_deferred_gradients)
 
 
 def test_nccl_is_found_in_nvidias_wheel(tmp_path, monkeypatch):

@@ -9,8 +9,6 @@ import umiak as paddle
 import umiak.nn.functional as F
 from umiak import _core
 
-pytestmark = pytest.mark.cpu_only
-
 UNARY = [
     paddle.tanh,
     paddle.square,
@@ -111,6 +109,7 @@ def tiles_for(seed):
     _core.exchange_fusion_sizes(1, [4, 48, 200][seed % 3])
 
 
+@pytest.mark.cpu_only
 @pytest.mark.parametrize("seed", range(150))
 def test_a_fused_step_gives_eager_bits(seed):
     tiles_for(seed)
@@ -118,6 +117,7 @@ def test_a_fused_step_gives_eager_bits(seed):
         np.testing.assert_array_equal(fused, eager)
 
 
+@pytest.mark.cpu_only
 @pytest.mark.parametrize("seed", range(150, 200))
 def test_sums_over_rows_round_alike_at_any_thread_count(seed, thread_counts):
     tiles_for(seed)
@@ -127,3 +127,14 @@ def test_sums_over_rows_round_alike_at_any_thread_count(seed, thread_counts):
             np.testing.assert_array_equal(found, expected)
     for fused, eager in zip(first, train(seed, False, True), strict=True):
         np.testing.assert_allclose(fused, eager, atol=2e-3 * max(1, np.abs(eager).max()))
+
+
+@pytest.mark.parametrize("seed", range(200, 240))
+def test_a_fused_step_differs_only_by_the_order_of_its_sums(seed):
+    """On a GPU, every fused sum has an order of its own."""
+    tiles_for(seed)
+    fused, again, eager = (train(seed, mark, True) for mark in (True, True, False))
+    for found, repeat, expected in zip(fused, again, eager, strict=True):
+        np.testing.assert_array_equal(found, repeat)
+        tolerance = 2e-3 if expected.dtype == np.float32 else 1e-10
+        np.testing.assert_allclose(found, expected, 0, tolerance * max(1, np.abs(expected).max()))

@@ -9,12 +9,14 @@ import pytest
 
 import umiak as paddle
 import umiak.nn.functional as F
+from tests.fusion.names import fused_names
 from umiak import _core, static
 from umiak.jit import to_static
 
-pytestmark = pytest.mark.cpu_only
+cpu_only = pytest.mark.cpu_only
+ON_CPU = paddle.get_device() == "cpu"
 
-HEIGHT, BAGS, SLOTS, WIDTH = 500, 1024, 48, 128
+HEIGHT, BAGS, SLOTS, WIDTH = 500, 1024 if ON_CPU else 32, 48 if ON_CPU else 24, 128
 ROWS_BYTES = BAGS * SLOTS * WIDTH * 4
 
 
@@ -61,17 +63,9 @@ def step(model, clip=None):
     return [x.numpy() for x in (out, *weights)], allocated
 
 
-def fused_names(work):
-    _core.set_profiling(True)
-    try:
-        work()
-    finally:
-        _core.set_profiling(False)
-    return [name for kind, name, *_ in _core.take_profile()[0] if kind == "fused"]
-
-
 @pytest.mark.parametrize("clip", [None, paddle.nn.ClipGradByGlobalNorm(1.0)], ids=["plain", "clip"])
 @pytest.mark.parametrize("model", [bags, dots, skip_gram, edge_attention])
+@cpu_only
 def test_a_step_never_makes_its_rows_and_gives_eager_bits(model, clip, thread_counts):
     expected, eager_bytes = step(model, clip)
     assert eager_bytes > 2 * ROWS_BYTES
@@ -83,6 +77,7 @@ def test_a_step_never_makes_its_rows_and_gives_eager_bits(model, clip, thread_co
 
 
 @pytest.mark.parametrize("words", [1000, 30_001])
+@cpu_only
 def test_a_beam_step_ranks_scores_that_are_never_written(words, rng, thread_counts):
     logits = paddle.to_tensor(rng.integers(-99, 99, (33, 4, words)).astype("float32"))
     scores = paddle.to_tensor(rng.random((33, 4, 1), "float32"))
@@ -109,7 +104,8 @@ def test_a_program_fuses():
     executor = static.Executor()
     executor.run(startup, scope=scope)
     names = fused_names(lambda: executor.run(main, {"ids": ids().numpy()}, [loss], scope=scope))
-    assert {"fused(embedding, sum)", "fused(reshape, sgd)"} <= set(names)
+    assert "fused(embedding, sum)" in names
+    assert ("fused(reshape, sgd)" in names) == ON_CPU
 
 
 def test_enable_to_static_turns_it_off():
@@ -159,7 +155,7 @@ def write_by_numpy(x):
         lambda x: x.detach().zero_(),
         lambda x: x.set_value(paddle.zeros_like(x)),
         lambda x: x.detach()[3].fill_(0),
-        write_by_numpy,
+        pytest.param(write_by_numpy, marks=cpu_only),
     ],
 )
 @pytest.mark.parametrize("which", [0, 1], ids=["ids", "table"])
@@ -172,6 +168,7 @@ def test_a_later_write_to_an_input_does_not_reach_a_deferred_value(write, which)
     np.testing.assert_array_equal(out.numpy(), expected)
 
 
+@cpu_only
 def test_memory_that_numpy_shares_is_read_at_once():
     index, values = ids().numpy(), table().numpy()
     expected = values[index]
@@ -188,6 +185,15 @@ def test_views_of_a_deferred_value_share_its_memory():
     assert _core.is_deferred(flat)
     flat[0] = 7
     assert rows[0, 0, 0] == 7
+
+
+def test_a_scatter_reads_rows_that_are_expanded_along_their_width():
+    column, index = paddle.arange(1024, dtype="float32").unsqueeze(1), ids(1024)
+
+    def add_up():
+        return paddle.index_add(paddle.zeros([HEIGHT, WIDTH]), index, 0, column.expand([-1, WIDTH]))
+
+    np.testing.assert_array_equal(to_static(add_up)().numpy(), add_up().numpy())
 
 
 def test_branches_and_hooks_see_the_values():
@@ -211,6 +217,7 @@ def test_threads_may_read_one_deferred_value():
     np.testing.assert_array_equal(found, [expected] * 4)
 
 
+@cpu_only
 def test_a_long_chain_keeps_few_tensors_alive():
     @to_static
     def add_up():
@@ -237,6 +244,7 @@ def test_a_long_chain_keeps_few_tensors_alive():
     ],
 )
 @pytest.mark.parametrize("is_inside", [True, False], ids=["inside", "after"])
+@cpu_only
 def test_results_that_are_kept_take_no_more_memory_than_eagerly(part, is_inside):
     def added_bytes(mark):
         before = _core.memory_stats()["in_use"]
@@ -248,6 +256,7 @@ def test_results_that_are_kept_take_no_more_memory_than_eagerly(part, is_inside)
     assert added_bytes(to_static) <= added_bytes(lambda function: function)
 
 
+@cpu_only
 def test_a_write_through_its_address_does_not_reach_a_deferred_value():
     x = paddle.ones([1 << 16])
     earlier = to_static(lambda: x * 2)()
@@ -258,6 +267,7 @@ def test_a_write_through_its_address_does_not_reach_a_deferred_value():
     assert (later == 2).all()
 
 
+@cpu_only
 def test_a_predictor_leaves_the_subnormals_of_a_deferred_input(tmp_path):
     x = paddle.full([1 << 16], -95.0)
     paddle.jit.save(lambda x: x + 1, tmp_path / "model", [static.InputSpec([None])])
@@ -268,6 +278,7 @@ def test_a_predictor_leaves_the_subnormals_of_a_deferred_input(tmp_path):
     np.testing.assert_array_equal(tiny.numpy(), x.exp().numpy())
 
 
+@cpu_only
 def test_memory_stays_flat_over_changing_shapes():
     weight, model = table(), to_static(lambda x, w: F.embedding(x, w, sparse=True).sum(1).tanh())
     optimizer, rng, held = paddle.optimizer.SGD(0.01, [weight]), np.random.default_rng(0), []
@@ -280,6 +291,7 @@ def test_memory_stays_flat_over_changing_shapes():
 
 
 @pytest.mark.parametrize("weighted", [False, True])
+@cpu_only
 def test_a_graph_gives_the_same_bits_once_it_is_sorted(weighted, rng):
     x, sources, targets = table()[:, :77].detach(), ids(9999), ids(9999, seed=1).astype("int32")
     weights = paddle.to_tensor(rng.random([9999, 1], "float32"))

@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+from umiak import _core
+
 
 @pytest.fixture(autouse=True)
 def same_samples():
@@ -8,3 +10,12 @@ def same_samples():
     from tests.gpu.comparing import RNG
 
     RNG.bit_generator.state = np.random.default_rng(0).bit_generator.state
+
+
+@pytest.fixture
+def fuses_any_size():
+    """In static functions alone, even under --fuse."""
+    fusing, sizes = _core.exchange_fusing(False), _core.exchange_fusion_sizes(1, 4)
+    yield
+    _core.exchange_fusion_sizes(*sizes)
+    _core.exchange_fusing(fusing)

@@ -1,5 +1,7 @@
 """A training step never waits for the GPU, so the host can run ahead of it."""
 
+import math
+
 import pytest
 
 import umiak
@@ -79,3 +81,47 @@ def test_a_step_does_not_wait(name, clip, in_16_bits):
     assert umiak._core.gpu_wait_count() == before
     assert loss().item() != first
     assert umiak._core.gpu_wait_count() == before + 1
+
+
+def waits_in(work):
+    before = umiak._core.gpu_wait_count()
+    work()
+    return umiak._core.gpu_wait_count() - before
+
+
+@pytest.mark.parametrize("order", [1, 2, math.inf])
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+def test_clipping_in_place_waits_only_to_raise(dtype, order):
+    weights = [umiak.create_parameter([1], dtype) for _ in range(2)]
+    for weight, value in zip(weights, [3, -4], strict=True):
+        weight.grad = umiak.full([1], value, dtype)
+    norms, clip = [], nn.utils.clip_grad_norm_
+    assert waits_in(lambda: norms.append(clip(weights, 1, order))) == 0
+    norm = {1: 7, 2: 5, math.inf: 4}[order]
+    assert norms[0].item() == norm
+    assert norms[0].dtype == (umiak.float64 if dtype == "float64" else umiak.float32)
+    assert [x.grad.item() for x in weights] == pytest.approx([3 / norm, -4 / norm], 1e-3)
+    assert waits_in(lambda: clip(weights, 1, order, error_if_nonfinite=True)) == 1
+
+
+@pytest.mark.parametrize("name", ["sparse", "images"])
+def test_a_scaler_waits_once_to_learn_whether_to_step(name):
+    model, loss = MODELS[name]()
+    adam, scaler = optimizer.Adam(parameters=model.parameters()), umiak.amp.GradScaler()
+
+    def step():
+        with umiak.amp.auto_cast():
+            value = loss()
+        scaler.scale(value).backward()
+        scaler.unscale_(adam)
+        scaler.step(adam), scaler.update(), adam.clear_grad()
+
+    assert [waits_in(step) for _ in range(3)] == [1, 1, 1]
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_fused_step_does_not_wait(name, fuses_any_size):
+    model, loss = MODELS[name]()
+    adam = optimizer.Adam(parameters=model.parameters())
+    loss().item()
+    assert waits_in(lambda: (umiak.jit.to_static(loss)().backward(), adam.step())) == 0

@@ -3,6 +3,7 @@
 #include "umiak/core/gpu.h"
 
 #include "bindings/machinery/api.h"
+#include "umiak/dispatch/fusion/streams.h"
 #include "umiak/kernels/backend.h"
 
 namespace umiak::python {
@@ -47,6 +48,7 @@ const Family kGpu([](Api& api) {
   api.internal("gpu_synchronize(place)", "Waits for the GPU, and raises what its kernels met.",
                [](Place place) {
                  gpu().claim(place);
+                 compute_gpu_values();
                  gpu().synchronize();
                });
   api.internal("gpu_memory(place)", "Returns the GPU allocator's byte counts.", [](Place place) {

@@ -18,6 +18,7 @@ void Storage::fulfil(Storage& computed) {
   done = std::move(recipe_);
   small_ = computed.small_;
   std::swap(block_, computed.block_);
+  streams_ = computed.streams_.load();
   data_.store(block_.base != nullptr ? block_.data : small_.data(), std::memory_order_release);
 }
 

@@ -193,8 +193,11 @@ Tensors Predictor::run(TensorList inputs, const std::function<void()>& poll) {
   const bool watches = loaded_->sizes.needs_watching(kCheck, inputs);
   Tensors results =
       umiak::run(watches ? loaded_->watching_plan : loaded_->plan, *scope_, feeds, options);
-  // A request's error belongs to it, whichever thread reads the results.
-  if (loaded_->options.place.is_gpu()) gpu().synchronize(gpu().current_stream());
+  if (loaded_->options.place.is_gpu()) {
+    // A request's work and its error belong to it, whichever thread or library reads the results.
+    for (const Tensor& result : results) result.laid_out();
+    gpu().synchronize(gpu().current_stream());
+  }
   if (watches) {
     loaded_->sizes.check(kCheck, inputs, TensorList(results).subspan(loaded_->outputs.size()));
     results.resize(loaded_->outputs.size());

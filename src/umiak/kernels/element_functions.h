@@ -7,7 +7,7 @@
 #include <numbers>
 
 #include "umiak/core/element.h"
-#include "umiak/kernels/elementwise.h"
+#include "umiak/kernels/element_ops.h"
 #include "umiak/kernels/special_functions.h"
 
 namespace umiak::element {

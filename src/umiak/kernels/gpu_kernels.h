@@ -2,6 +2,8 @@
 
 // The kernels that only a GPU has. On the CPU, their ops take other roads.
 
+#include <functional>
+
 #include "umiak/core/gpu.h"
 #include "umiak/kernels/attention.h"
 #include "umiak/kernels/backend.h"
@@ -10,7 +12,24 @@ namespace umiak {
 
 struct TableKernels;
 
+/// One call of an op's `run` within a fused region.
+struct FusedOp {
+  const std::function<void(const Backend&, std::span<const Array>, const Array& out)>* run;
+  /// One that is deferred is an earlier op's `out`, contiguous and not broadcast.
+  std::vector<Array> inputs;
+  /// Deferred, but for the last op's.
+  Array out;
+  /// If it has data, it is given the values of a deferred `out`.
+  Array stored;
+};
+
 struct GpuKernels {
+  Kernel<bool()> can_fuse{"can_fuse"};
+
+  /// Returns what launches the ops as one kernel; or nothing if they cannot be that, or had better
+  /// not. A lookup gives zeros for a bad index, and leaves the error to its caller.
+  Kernel<std::function<void()>(std::span<const FusedOp> ops)> fuse{"fuse"};
+
   /// Whether `attend`, and `attend_grad` if that is wanted, can take 16-bit inputs of these shapes.
   Kernel<bool(const FusedAttention& how, const AttentionArrays& arrays, bool with_grad)> can_attend{
       "can_attend"};

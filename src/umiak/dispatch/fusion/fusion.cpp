@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "umiak/dispatch/fusion/tiles.h"
+#include "umiak/dispatch/fusion/recipe.h"
+#include "umiak/dispatch/fusion/streams.h"
 #include "umiak/dispatch/tensor.h"
 
 namespace umiak {
@@ -32,7 +33,8 @@ void check_indices(const Work& work, std::vector<Array> inputs) {
   Array& table = inputs[work.how.table];
   table = table.strided({table.shape(0), 0}, {0, 0});
   const Shape& picks = inputs[1 - work.how.table].shape();
-  work.kernel(backend_for({}), inputs, {{picks.insert(picks.rank(), 0), table.dtype()}, Place{}});
+  const Place place = table.place();
+  work.kernel(backend_for(place), inputs, {{picks.insert(picks.rank(), 0), table.dtype()}, place});
 }
 
 /// Whether the result can wait. Errors cannot, and only integers have any.
@@ -47,10 +49,15 @@ bool secure(std::span<Array> inputs, const Spec& result) {
   const auto is_external = [](const Array& x) { return x.storage()->is_external(); };
   for (Array& input : inputs) {
     if (is_external(input) && 4 * input.size() <= element_count(result.shape)) {
-      input = backend_for({}).copy_of(input);
+      input = backend_for(input.place()).copy_of(input);
     }
   }
   return std::ranges::none_of(inputs, is_external);
+}
+
+/// A result must follow a hidden layout, and a GPU's lookup in an empty table has yet to raise.
+bool fuses_on_gpu(const Tensor* x) {
+  return x->place().is_gpu() && !x->has_hidden_layout() && !is_complex(x->dtype()) && x->size() > 0;
 }
 
 int64_t bytes_behind(const Array& x) { return static_cast<int64_t>(x.storage()->size()); }
@@ -63,6 +70,7 @@ int64_t bytes_behind(const Tensor& x) {
 
 Array fuse_arrays(Work work, std::vector<Array> inputs, const Spec& result, Footprint held) {
   const Form form = work.how.form;
+  const Place place = inputs[0].place();
   if (form == Form::None || std::ranges::any_of(inputs, runs_backwards)) return {};
   if (form == Form::Lookup) {
     for (Array& input : inputs) input = evaluated(std::move(input));
@@ -75,13 +83,15 @@ Array fuse_arrays(Work work, std::vector<Array> inputs, const Spec& result, Foot
     if (std::ranges::any_of(inputs, runs_across_rows)) return {};
     for (Array& input : inputs) input = with_rank(input, result.shape.rank());
   }
-  const bool has_rows = is_map || (form == Form::Rowwise && work.how.axes > 0);
+  const bool has_rows = is_map || (form == Form::Rowwise && work.how.axes > 0 && place.is_cpu());
   if (has_rows && can_wait(result) && secure(inputs, result)) {
     return defer(std::move(work), std::move(inputs), result, held);
   }
   if (std::ranges::none_of(inputs, &Array::is_deferred)) return {};
-  Array out(result, Place{});
-  run_in_tiles(work, std::move(inputs), out);
+  // A GPU's kernels end in a deferred op or a sum.
+  if (place.is_gpu() && form != Form::Fold && form != Form::Total) return {};
+  Array out(result, place);
+  run_fused(work, std::move(inputs), out);
   return out;
 }
 
@@ -91,7 +101,8 @@ bool is_worth_fusing(const Spec& result, std::span<const Tensor* const> inputs) 
   const auto is_on_cpu = [](const Tensor* x) { return x->place().is_cpu(); };
   return (std::ranges::any_of(inputs, &Tensor::is_deferred) ||
           (FusionGuard::is_on() && can_wait(result))) &&
-         std::ranges::all_of(inputs, is_on_cpu);
+         (std::ranges::all_of(inputs, is_on_cpu) ||
+          (std::ranges::all_of(inputs, fuses_on_gpu) && gpu_can_defer()));
 }
 
 Array fuse(std::string_view op, const Fusion& how, TileKernel kernel,
@@ -117,7 +128,7 @@ Array reshaped(const Backend& on, const Array& x, const Shape& shape) {
   };
   // The gradient of a sum reaches a lookup as a broadcast, which need never be written out.
   Array copy;
-  if (x.is_deferred() || (FusionGuard::is_on() && x.place().is_cpu() && x.repeats_elements())) {
+  if (x.place().is_cpu() && (x.is_deferred() || (FusionGuard::is_on() && x.repeats_elements()))) {
     copy = fuse_arrays({"reshape", {Form::Copy}, kernel}, {x}, x.spec(),
                        {x.is_deferred() ? 0 : bytes_behind(x)});
   }

@@ -1,6 +1,8 @@
 #include "umiak/dispatch/fusion/recipe.h"
 
 #include "umiak/core/subnormals.h"
+#include "umiak/dispatch/fusion/gpu_region.h"
+#include "umiak/dispatch/fusion/streams.h"
 #include "umiak/dispatch/fusion/tiles.h"
 
 namespace umiak {
@@ -11,6 +13,9 @@ using Cost = Recipe::Cost;
 /// A chain ends here, so that its tiles fit the cache and it keeps little memory alive.
 constexpr int kMostOps = 16;
 constexpr int64_t kMostHeldPerByte = 4;
+
+/// A value that costs less to compute than to read is stored all the same after so many times.
+constexpr int kMostRuns = 3;
 
 thread_local std::vector<std::weak_ptr<Storage>> heavy_values;
 
@@ -55,6 +60,23 @@ std::vector<Array> Recipe::read_inputs() const {
   return arrays;
 }
 
+bool Recipe::is_worth_storing(bool has_other_users, bool is_input) const {
+  if (!has_other_users && !is_input) return false;
+  if (cost == Cost::Less) return runs >= kMostRuns;
+  return has_other_users || runs > 0 || cost == Cost::More;
+}
+
+void run_fused(const Work& work, std::vector<Array> inputs, const Array& out) {
+  (out.place().is_gpu() ? run_compiled : run_in_tiles)(work, std::move(inputs), out);
+}
+
+void run_alone(const Work& work, std::vector<Array> inputs, const Array& out) {
+  for (Array& input : inputs) input = evaluated(std::move(input));
+  const Stopwatch timing(Event::Kind::Fused,
+                         Stopwatch::is_on() ? "deferred(" + std::string(work.op) + ")" : "");
+  work.kernel(backend_for(out.place()), inputs, out);
+}
+
 Array defer(Work work, std::vector<Array> inputs, const Spec& result, Footprint held) {
   const auto recipe = std::make_shared<Recipe>();
   recipe->work = std::move(work);
@@ -62,7 +84,7 @@ Array defer(Work work, std::vector<Array> inputs, const Spec& result, Footprint 
   recipe->held = held;
   recipe->flushes_subnormals = FlushSubnormals::is_on();
   const auto size = static_cast<size_t>(Array(result).byte_size());
-  Array out(std::make_shared<Storage>(recipe, size, Place{}), nullptr, result,
+  Array out(std::make_shared<Storage>(recipe, size, inputs[0].place()), nullptr, result,
             contiguous_strides(result.shape));
   appraise(*recipe, inputs, out);
   for (Array& input : inputs) recipe->inputs.emplace_back(std::move(input), out.storage());
@@ -72,7 +94,8 @@ Array defer(Work work, std::vector<Array> inputs, const Spec& result, Footprint 
   // A mask counts as the floats that it comes from.
   const int64_t bytes = out.size() * std::max(out.item_size(), item_size(DType::Float32));
   if (recipe->ops >= kMostOps || operands > kMostHeldPerByte * bytes ||
-      (is_heavy && !FusionGuard::is_on())) {
+      (is_heavy && !FusionGuard::is_on()) ||
+      (out.place().is_gpu() && !note_gpu_value(out.storage()))) {
     return evaluated(std::move(out));
   }
   if (is_heavy) {
@@ -95,8 +118,8 @@ void compute(Storage& storage) {
   const std::shared_ptr<Recipe> recipe = storage.recipe();
   if (recipe == nullptr) return;
   const FlushSubnormals flush(recipe->flushes_subnormals);
-  const Array out(recipe->spec, Place{});
-  run_in_tiles(recipe->work, recipe->read_inputs(), out);
+  const Array out(recipe->spec, storage.place());
+  run_fused(recipe->work, recipe->read_inputs(), out);
   storage.fulfil(*out.storage());
 }
 

@@ -56,6 +56,10 @@ struct Recipe {
   /// Those that are no longer deferred have their addresses.
   std::vector<Array> read_inputs() const;
 
+  /// Whether a region that computes it should store it too. If it is an input of the region's
+  /// consumer, that one's caller has a reference, and may or may not go on to drop it.
+  bool is_worth_storing(bool has_other_users, bool is_input) const;
+
   Work work;
   Spec spec;
   std::list<Input> inputs;
@@ -68,6 +72,12 @@ struct Recipe {
   /// How often it has been computed and not stored.
   std::atomic<int> runs = 0;
 };
+
+/// Runs an op together with the deferred ones behind its inputs, as far as it can.
+void run_fused(const Work& work, std::vector<Array> inputs, const Array& out);
+
+/// Runs it after those.
+void run_alone(const Work& work, std::vector<Array> inputs, const Array& out);
 
 /// Returns the op's result, deferred. A Map's inputs have the result's rank, and `held` accounts
 /// for those that are in memory.

@@ -8,9 +8,6 @@
 namespace umiak {
 namespace {
 
-/// A value that costs less to compute than to read is stored all the same after so many times.
-constexpr int kMostRuns = 3;
-
 /// Memory that the region holds. Without a storage, threads share no count of references.
 Array borrowed(std::byte* data, const Spec& spec, const Dims& strides) {
   return {nullptr, data, spec, strides};
@@ -113,22 +110,16 @@ std::optional<size_t> Region::plan_step(const Array& view, const Axis& rows) {
 
 bool Region::is_needed_again(size_t position) const {
   const Step& step = steps_[position];
-  const Recipe& recipe = *step.recipe;
   const bool has_other_users = step.storage.use_count() > step.uses + 1;
-  // The consumer's caller has one reference to each input, and may or may not go on to drop it.
   const bool is_input = std::ranges::any_of(inputs_.sources, [&](const Source& source) {
     return source.kind == Source::Kind::Computed && source.step == position;
   });
-  if (!has_other_users && !is_input) return false;
-  if (recipe.cost != Recipe::Cost::Less) {
-    return has_other_users || recipe.runs > 0 || recipe.cost == Recipe::Cost::More;
-  }
   // A table that only the recipe and its source keep alive may be larger than the rows from it.
   const auto is_dear = [&](const Source& source) {
     return source.kind == Source::Kind::Whole && source.array.storage().use_count() <= 2 &&
            source.array.byte_size() > step.row_bytes * rows_;
   };
-  return recipe.runs >= kMostRuns ||
+  return step.recipe->is_worth_storing(has_other_users, is_input) ||
          (has_other_users && std::ranges::any_of(step.inputs.sources, is_dear));
 }
 
@@ -149,7 +140,8 @@ void Region::assign_buffers() {
     take_picked(step.inputs);
     const Source& first = step.inputs.sources[0];
     step.is_picked = step.recipe->work.how.form == Fusion::Form::Copy &&
-                     first.kind == Source::Kind::Picked && !step.stored.has_data();
+                     first.kind == Source::Kind::Picked && first.row_bytes == step.row_bytes &&
+                     !step.stored.has_data();
     if (step.is_picked) {
       step.buffer = first.buffer;
       continue;

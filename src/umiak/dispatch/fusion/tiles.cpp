@@ -76,22 +76,16 @@ void run_tiles(const Work& work, const Region& region, const Tiling& tiling, con
 }  // namespace
 
 void run_in_tiles(const Work& work, std::vector<Array> inputs, const Array& out) {
-  const Backend& on = backend_for({});
   const bool may_fuse = std::ranges::any_of(inputs, &Array::is_deferred) && out.size() > 0;
   const std::optional<Tiling> tiling = may_fuse ? tiling_for(work, inputs, out) : std::nullopt;
-  if (!tiling) {
-    for (Array& input : inputs) input = evaluated(std::move(input));
-    const Stopwatch timing(Event::Kind::Fused,
-                           Stopwatch::is_on() ? "deferred(" + std::string(work.op) + ")" : "");
-    return work.kernel(on, inputs, out);
-  }
+  if (!tiling) return run_alone(work, std::move(inputs), out);
   const Region region(work, std::move(inputs), tiling->rows, tiling->tile_rows,
                       Region::Order::Rising);
   const Stopwatch timing(Event::Kind::Fused, Stopwatch::is_on() ? region.name() : "");
   if (work.how.form == Form::Total) {
     const Array partials({out.shape().insert(0, tiling->count()), out.dtype()}, Place{});
     run_tiles(work, region, *tiling, partials);
-    on.reduce(Reduction::Sum, partials, {0}, out);
+    backend_for({}).reduce(Reduction::Sum, partials, {0}, out);
   } else {
     run_tiles(work, region, *tiling, out);
   }
@@ -100,8 +94,8 @@ void run_in_tiles(const Work& work, std::vector<Array> inputs, const Array& out)
 
 DeferredRows::DeferredRows(std::string_view consumer, const Array& x, int axes) {
   const std::shared_ptr<Recipe> recipe = x.is_deferred() ? x.storage()->recipe() : nullptr;
-  if (recipe == nullptr || recipe->cost != Recipe::Cost::Less || !x.is_contiguous() ||
-      (x.dtype() != DType::Float32 && x.dtype() != DType::Float64)) {
+  if (recipe == nullptr || !x.place().is_cpu() || recipe->cost != Recipe::Cost::Less ||
+      !x.is_contiguous() || (x.dtype() != DType::Float32 && x.dtype() != DType::Float64)) {
     return;
   }
   const int64_t count = element_count(x.shape().slice(0, axes));

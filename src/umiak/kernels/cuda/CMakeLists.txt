@@ -26,7 +26,10 @@ add_library(umiak_cuda MODULE ${sources})
 set_target_properties(umiak_cuda PROPERTIES CUDA_STANDARD 20 CUDA_VISIBILITY_PRESET hidden
                                             INSTALL_RPATH_USE_LINK_PATH ON)
 target_include_directories(umiak_cuda SYSTEM PRIVATE ${CUDNN_INCLUDE} ${CUDNN_FRONTEND_INCLUDE}
-                                                     ${EIGEN_INCLUDE})
+                                                     ${EIGEN_INCLUDE} ${XXHASH_INCLUDE})
+umiak_embed_fused_headers(umiak_cuda)
+# Fused kernels cannot have multiply-adds, and must give the bits of these.
+set_source_files_properties(activation.cu elementwise.cu PROPERTIES COMPILE_OPTIONS --fmad=false)
 # Most of the front end only builds graphs, once, and optimising it would take a minute.
 set_source_files_properties(nvidia/cudnn_attention.cpp PROPERTIES COMPILE_OPTIONS -O0
                             COMPILE_DEFINITIONS CUDNN_FRONTEND_SKIP_JSON_LIB)

@@ -6,24 +6,6 @@
 namespace umiak::cuda {
 namespace {
 
-template <class Op>
-using AllOps = std::make_index_sequence<static_cast<size_t>(Op::Count)>;
-
-/// Whether the op takes operands of T and has a result that T can carry.
-template <auto kOp, class T>
-constexpr bool applies() {
-  if constexpr (std::is_same_v<decltype(kOp), UnaryOp>) {
-    return element::Defined<kOp, T>;
-  } else {
-    return element::Defined<kOp, T, T> && kOp != BinaryOp::Complex;
-  }
-}
-
-template <class T, class Op, size_t... kOps>
-constexpr bool applies(Op op, std::index_sequence<kOps...> /*ops*/) {
-  return ((op == static_cast<Op>(kOps) && applies<static_cast<Op>(kOps), T>()) || ...);
-}
-
 /// Ops of a few instructions. They have kernels apart from the others, which need more registers.
 constexpr bool is_light(UnaryOp op) { return op < UnaryOp::Exp || op >= UnaryOp::Relu; }
 constexpr bool is_light(BinaryOp op) {
@@ -83,9 +65,7 @@ struct Evaluate {
 
 template <class Op, size_t N>
 void apply(Op op, DType dtype, const std::array<ArrayOrNumber, N>& inputs, const Array& out) {
-  if (dtype == DType::Bool && !applies<bool>(op, AllOps<Op>())) dtype = DType::Int32;
-  visit_holder(dtype, [&]<class T>() {
-    Check{"elementwise"}.type(applies<T>(op, AllOps<Op>()), "the op is not defined for ", dtype);
+  visit_holder(op, dtype, [&]<class T>() {
     if (is_light(op)) return map_packs<T>(inputs, out, Evaluate<Op, true>{op});
     if constexpr (!std::is_same_v<T, bool>) map_packs<T>(inputs, out, Evaluate<Op, false>{op});
   });

@@ -1,6 +1,7 @@
 #include "umiak/kernels/cuda/gpu_only.h"
 
 #include "umiak/kernels/cuda/backend.h"
+#include "umiak/kernels/cuda/fused/module.h"
 #include "umiak/kernels/cuda/libraries.h"
 
 namespace umiak::cuda {
@@ -32,6 +33,8 @@ void attend_grad(const FusedAttention& how, const AttentionArrays& arrays, const
 }  // namespace
 
 void install(GpuKernels& table) {
+  table.can_fuse.function = fused::has_compiler;
+  table.fuse.function = fused::fuse;
   table.can_attend.function = can_attend;
   table.attend.function = attend;
   table.attend_grad.function = attend_grad;

@@ -8,7 +8,7 @@
 #include <bit>
 
 #include "umiak/kernels/cuda/backend.h"
-#include "umiak/kernels/cuda/threads.h"
+#include "umiak/kernels/cuda/team.h"
 
 #ifdef __CUDACC__
 #include "umiak/kernels/cuda/nvidia/status.h"
@@ -19,9 +19,6 @@ namespace umiak::cuda {
 /// How many threads keep a large GPU busy. Results depend on it, so it is not asked of the card.
 inline constexpr int64_t kFullLoad = int64_t{1} << 18;
 
-/// How many reads a thread has under way before it waits for the first.
-inline constexpr int kReadAhead = 4;
-
 constexpr int64_t divide_up(int64_t value, int64_t unit) { return (value + unit - 1) / unit; }
 
 /// The size of a team whose members each take about `share` of `length` things.
@@ -29,66 +26,6 @@ constexpr int team_for(int64_t length, int64_t share) {
   const int64_t wanted = std::clamp<int64_t>(divide_up(length, share), 1, kBlock);
   return static_cast<int>(std::bit_ceil(static_cast<uint64_t>(wanted)));
 }
-
-/// Calls `write(i, read(i))` for i = first, first + step... below `end`, reading ahead.
-template <class Read, class Write>
-UMIAK_DEVICE void pipe(int64_t first, int64_t step, int64_t end, Read read, Write write) {
-  for (; first + (kReadAhead - 1) * step < end; first += kReadAhead * step) {
-    std::array<decltype(read(first)), kReadAhead> values;
-    UMIAK_UNROLL for (int k = 0; k < kReadAhead; ++k) values[k] = read(first + k * step);
-    UMIAK_UNROLL for (int k = 0; k < kReadAhead; ++k) write(first + k * step, values[k]);
-  }
-  for (; first < end; first += step) write(first, read(first));
-}
-
-/// The combination of `term(i)` for the same i. It goes in short batches, since a long chain of
-/// float32 additions would drift.
-template <class T, class Op, class Term>
-UMIAK_DEVICE T fold_steps(int64_t first, int64_t step, int64_t end, T identity, Op op, Term term) {
-  constexpr int64_t kBatch = 32;
-  T total = identity;
-  for (; first < end; first += kBatch * step) {
-    T part = identity;
-    pipe(first, step, std::min(end, first + kBatch * step), term,
-         [&](int64_t /*i*/, T value) { part = op(part, value); });
-    total = op(total, part);
-  }
-  return total;
-}
-
-/// Threads that work on one item together. Their number is a power of two, and a team of several
-/// warps is a whole block.
-struct Team {
-  int lane = 0;
-  int size = 1;
-
-  /// Gives each member the combination of all their values or, if they stand in rows of `kColumns`,
-  /// of those in its column. All must call it.
-  template <int kColumns = 1, class T, class Op>
-  UMIAK_DEVICE T combine(T value, Op op) const {
-    const int width = size < kWarp ? size : kWarp;
-    if (width == kColumns) return value;
-    const unsigned members = ~0U >> (kWarp - width) << (thread_in_block() % kWarp & -width);
-    for (int distance = width / 2; distance >= kColumns; distance /= 2) {
-      value = op(value, shuffle_xor(members, value, distance));
-    }
-    if (size <= kWarp) return value;
-
-    T* of_warps = shared_memory<T, kBlock / kWarp * kColumns>() + lane % kColumns;
-    barrier();
-    if (lane % kWarp < kColumns) of_warps[lane / kWarp * kColumns] = value;
-    barrier();
-    value = of_warps[0];
-    for (int warp = 1; warp < size / kWarp; ++warp) value = op(value, of_warps[warp * kColumns]);
-    return value;
-  }
-
-  /// The combination of `term(i)` for all i below `count`.
-  template <class T, class Op, class Term>
-  UMIAK_DEVICE T fold(int64_t count, T identity, Op op, Term term) const {
-    return combine(fold_steps(lane, size, count, identity, op, term), op);
-  }
-};
 
 #ifdef __CUDACC__
 

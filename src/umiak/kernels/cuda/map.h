@@ -3,6 +3,7 @@
 // Kernels that make each element of their result from the same element of their inputs.
 
 #include "umiak/kernels/cuda/aligned.h"
+#include "umiak/kernels/cuda/holders.h"
 
 namespace umiak::cuda {
 
@@ -175,15 +176,6 @@ struct EachElement {
 template <class T, class Function, class... Inputs>
 void map(const Array& out, const Function& function, const Inputs&... inputs) {
   map_packs<T, sizeof...(Inputs)>({ArrayOrNumber(inputs)...}, out, EachElement<Function>{function});
-}
-
-/// Calls `visitor.operator()<T>()` with the narrowest type that holds every value of `dtype`, of
-/// bool, int32_t, int64_t, float, double and Complex.
-template <class Visitor>
-void visit_holder(DType dtype, const Visitor& visitor) {
-  if (dtype == DType::Bool) return visitor.template operator()<bool>();
-  if (dtype < DType::Int64) return visitor.template operator()<int32_t>();
-  visit_total(dtype, visitor);
 }
 
 }  // namespace umiak::cuda

@@ -57,6 +57,9 @@ __device__ inline void publish() { __threadfence_system(); }
 
 #else
 
+// The mock's fused kernels may be libraries of their own, which call these.
+#pragma GCC visibility push(default)
+
 namespace mock {
 
 /// Runs `work` when the current stream gets there.
@@ -72,6 +75,8 @@ std::byte* shared_memory(size_t bytes);
 
 int thread_in_block();
 void barrier();
+
+#pragma GCC visibility pop
 
 template <class T>
 T shuffle_xor(unsigned members, T value, int distance) {
