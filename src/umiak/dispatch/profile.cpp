@@ -1,5 +1,6 @@
 #include "umiak/dispatch/profile.h"
 
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <chrono>
@@ -40,7 +41,8 @@ Profile take_profile() {
 Event* Stopwatch::start(Event::Kind kind, std::string_view name,
                         std::span<const Tensor* const> inputs) {
   return new Event{kind, std::string(name),
-                   level_ == Profiling::TimesAndShapes ? describe(inputs) : "", gettid(), now()};
+                   level_ == Profiling::TimesAndShapes ? describe(inputs) : "", syscall(SYS_gettid),
+                   now()};
 }
 
 void Stopwatch::Stop::operator()(Event* event) const noexcept {

@@ -6,15 +6,15 @@
 #include "umiak/core/parallel.h"
 #include "umiak/kernels/cpu/backend.h"
 
-namespace pocketfft::detail {
+namespace pocketfft {
 
 /// Older releases ask for sizes that are no multiple of the alignment, which AddressSanitizer
-/// refuses.
+/// refuses. Later ones have their own in `detail`, which hides this.
 [[maybe_unused]] static void* aligned_alloc(size_t alignment, size_t size) {
   return std::aligned_alloc(alignment, (size + alignment - 1) / alignment * alignment);
 }
 
-}  // namespace pocketfft::detail
+}  // namespace pocketfft
 
 #define POCKETFFT_NO_MULTITHREADING
 #define POCKETFFT_CACHE_SIZE 16
