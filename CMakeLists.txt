@@ -5,7 +5,7 @@ option(UMIAK_PYTHON "Build the Python extension" ON)
 option(UMIAK_CUDA "Build the CUDA backend if nvcc is found" ON)
 option(UMIAK_TESTS "Build the C++ tests" OFF)
 option(UMIAK_SANITIZE "Build with clang's sanitizers, and build the fuzzers" OFF)
-option(UMIAK_BUNDLE "Put OpenBLAS in the wheel" OFF)
+option(UMIAK_BUNDLE "Build the extension for a manylinux wheel" OFF)
 option(UMIAK_WERROR "Treat warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)

@@ -16,24 +16,7 @@ umiak_precompile(_core <bindings/machinery/api.h>)
 install(TARGETS _core LIBRARY DESTINATION umiak)
 
 if(UMIAK_BUNDLE)
-  # It is opened by name on first use, which auditwheel cannot see.
-  file(REAL_PATH ${OPENBLAS_LIBRARY} openblas)
-  install(FILES ${openblas} DESTINATION umiak/lib RENAME libopenblas.so.0)
-  set_target_properties(_core PROPERTIES INSTALL_RPATH $ORIGIN/lib)
-
-  # The licences of what the wheel holds, as Debian states them. libgomp1's covers all of GCC.
-  set(licenses ${SKBUILD_METADATA_DIR}/licenses)
-  foreach(package libdnnl-dev libgomp1 libhwy-dev libopenblas-dev libprotozero-dev
-                  libeigen3-dev libxxhash-dev nlohmann-json3-dev ocl-icd-libopencl1)
-    install(FILES /usr/share/doc/${package}/copyright DESTINATION ${licenses}/${package})
-  endforeach()
-  # pocketfft's is the comment that opens its header.
-  install(FILES ${POCKETFFT_HEADER} DESTINATION ${licenses}/pocketfft)
-  file(GLOB nanobind_license ${nanobind_ROOT}/../../nanobind-*.dist-info/licenses/LICENSE)
-  install(FILES ${nanobind_license} DESTINATION ${licenses}/nanobind)
-  install(FILES /usr/share/common-licenses/GPL-3 /usr/share/common-licenses/LGPL-2.1
-                /usr/share/common-licenses/MPL-2.0
-          DESTINATION ${licenses})
+  include(${PROJECT_SOURCE_DIR}/cmake/Bundle.cmake)
 endif()
 
 if(NOT UMIAK_SANITIZE)

@@ -1,11 +1,13 @@
 """An installed wheel trains word vectors, and uses only the libraries that it brings.
 
-scripts/wheel runs this on an emulator too, which `umiak run` would leave when it starts Python.
+scripts/wheel also runs this on an emulator and under an old glibc, which `umiak run` would leave
+when it starts Python.
 """
 
 import re
 import runpy
 import sys
+from importlib import metadata
 from pathlib import Path
 
 import numpy as np
@@ -26,8 +28,15 @@ for dtype in "float32", "float64":
 image = umiak.ones([2, 8, 32, 32])
 assert umiak.nn.functional.conv2d(image, image[:, :, :3, :3]).unique().tolist() == [72]
 
+# An error is formatted, thrown and caught by the extension's own libstdc++.
+with np.testing.assert_raises_regex(ValueError, r"\[2, 8, 32, 32\]"):
+    image + umiak.ones([3])
+
 mapped = Path("/proc/self/maps").read_text()
 for name in "_core.", "libdnnl", "libgfortran", "libgomp", "libhwy", "libopenblas":
     paths = set(re.findall(rf"/.*/{name}[^/\n]*$", mapped, re.MULTILINE))
     assert paths, f"{name} was not loaded"
     assert all(Path(path).is_relative_to(sys.prefix) for path in paths), paths
+
+licensed = {file.parts[2] for file in metadata.files("umiak") if file.parts[1:2] == ("licenses",)}
+assert licensed >= {"LICENSE", "eigen", "gcc", "libhwy", "libopenblas", "nanobind", "onednn"}
