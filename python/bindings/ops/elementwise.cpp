@@ -103,13 +103,17 @@ std::string in_place_doc(const std::string& name) {
   return "Writes the result of `" + name + "` over `x`, and returns `x`.";
 }
 
-/// As `update_in_place`. But as in Paddle, the target of a test becomes a tensor of truths, and one
-/// of integers that is divided becomes floating.
-Tensor overwrite(const std::string& op, const Tensor& x, const Operand& y,
+/// Which targets take another dtype from an op in place. As in Paddle, that of a test becomes a
+/// tensor of truths, and one of integers that is divided becomes floating.
+enum class Retypes : uint8_t { None, Integers, All };
+
+Retypes retypes_of(BinaryOp op) {
+  return op >= BinaryOp::Equal && op <= BinaryOp::LogicalXor ? Retypes::All : Retypes::None;
+}
+
+Tensor overwrite(const std::string& op, Retypes retypes, const Tensor& x, const Operand& y,
                  FunctionRef<Tensor(const Tensor&, const Operand&)> function) {
-  const bool tests =
-      op.starts_with("logical") || op.find("equal") != std::string::npos || op.ends_with("than_");
-  if (!tests && (op != "divide_" || is_inexact(x.dtype())))
+  if (retypes == Retypes::None || (retypes == Retypes::Integers && is_inexact(x.dtype())))
     return update_in_place(op, x, y, function);
   const Tensor result = function(x, y);
   Check{op}.value(agree(result.shape(), x.shape()), "a result of shape ", result.shape(),
@@ -135,7 +139,8 @@ void define_unary(Api& api, const Entry<UnaryOp>& entry) {
   if ((op >= UnaryOp::Conj && op <= UnaryOp::IsFinite) || op == UnaryOp::LogSigmoid) return;
   api.add(homes_of(op), name + "_(x, name=None)", in_place_doc(name),
           [op, label = name + "_"](const Tensor& x) {
-            return overwrite(label, x, 0, [op](const Tensor& before, const Operand&) {
+            const Retypes retypes = op == UnaryOp::LogicalNot ? Retypes::All : Retypes::None;
+            return overwrite(label, retypes, x, 0, [op](const Tensor& before, const Operand&) {
               return unary(op, before);
             });
           });
@@ -145,19 +150,20 @@ void define_unary(Api& api, const Entry<UnaryOp>& entry) {
 /// the options and the call's label.
 template <class... Options, class Body>
 void define_binary(Api& api, const std::string& name, const std::string& more,
-                   const std::string& result, Body body) {
+                   const std::string& result, Body body, Retypes retypes = Retypes::None) {
   const std::string parameters = "(x, y, " + more + ")";
   api.method(name + parameters, "Returns " + result + ".",
              [body](const Operand& x, const Operand& y, const Options&... options) {
                return body(x, y, options...);
              });
-  api.method(
-      name + "_" + parameters, in_place_doc(name),
-      [body, label = name + "_"](const Tensor& x, const Operand& y, const Options&... options) {
-        return overwrite(label, x, y, [&](const Tensor& before, const Operand& other) {
-          return body(before, other, options...);
-        });
-      });
+  api.method(name + "_" + parameters, in_place_doc(name),
+             [body, retypes, label = name + "_"](const Tensor& x, const Operand& y,
+                                                 const Options&... options) {
+               return overwrite(label, retypes, x, y,
+                                [&](const Tensor& before, const Operand& other) {
+                                  return body(before, other, options...);
+                                });
+             });
 }
 
 Operand times(const Operand& y, const Scalar& alpha) {
@@ -192,8 +198,10 @@ Tensor scale_then(const Tensor& x, const Operand& factor, const Scalar& bias, bo
 void define_arithmetic(Api& api) {
   for (const auto& entry : kUnaryFunctions) define_unary(api, entry);
   for (const auto& entry : kBinaryFunctions) {
-    define_binary(api, entry.name, "name=None", entry.result,
-                  [op = entry.op](const Operand& x, const Operand& y) { return binary(op, x, y); });
+    define_binary(
+        api, entry.name, "name=None", entry.result,
+        [op = entry.op](const Operand& x, const Operand& y) { return binary(op, x, y); },
+        retypes_of(entry.op));
   }
   define_binary<Scalar>(
       api, "add", "name=None, *, alpha=1", "`x + alpha * y`",
@@ -202,7 +210,8 @@ void define_arithmetic(Api& api) {
       api, "subtract", "name=None, *, alpha=1", "`x - alpha * y`",
       [](const Operand& x, const Operand& y, const Scalar& alpha) { return x - times(y, alpha); });
   define_binary<std::optional<std::string>>(api, "divide", "name=None, *, rounding_mode=None",
-                                            "`x / y`, rounded if a mode is given", divide_rounding);
+                                            "`x / y`, rounded if a mode is given", divide_rounding,
+                                            Retypes::Integers);
   define_binary<bool>(api, "bitwise_left_shift", "is_arithmetic=True, *, name=None",
                       "`x << y`, which is the same whether it is arithmetic or not",
                       [](const Operand& x, const Operand& y, bool /*is_arithmetic*/) {
