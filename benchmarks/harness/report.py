@@ -83,47 +83,64 @@ def against(ratio: float | None, target: float) -> str:
     return rounded_down(ratio) + " (short)" * (ratio < target)
 
 
-def markdown(
-    results: list[Result], libraries: list[str], targets: dict[str, tuple[float, float]]
-) -> str:
-    """Returns a table of the workloads, then one of the groups against their targets."""
-    rows = [
-        [r.name, *map(r.cell, libraries), against(r.ratio, targets.get(r.group, (0, 0))[1])]
-        for r in results
-    ]
+def by_workload(results: list[Result], libraries: list[str]) -> str:
+    rows = [[r.name, *map(r.cell, libraries), against(r.ratio, 0)] for r in results]
     head = ["workload", *libraries, "ratio"]
     if any(result.peaks for result in results):
         head += [f"{library}'s peak" for library in libraries]
         for row, result in zip(rows, results, strict=True):
             row += [f"{result.peaks[library] / 2**20:.1f} MiB" for library in libraries]
-    parts = [table(head, rows)]
-    if any(result.dissenters for result in results):
-        parts.append("† Its result differs from the reference's, which is NumPy's if NumPy ran.")
-    rows = []
-    for group, (target, floor) in targets.items():
-        if ratios := [r.ratio for r in results if r.group == group and r.ratio]:
-            mean, lowest = against(geometric_mean(ratios), target), against(min(ratios), floor)
-            rows.append([group, str(len(ratios)), mean, str(target), lowest, str(floor)])
-    if rows:
-        parts.append(
-            table(["group", "workloads", "geometric mean", "target", "lowest", "floor"], rows)
-        )
+    note = "\n\n† Its result differs from the reference's, which is NumPy's if NumPy ran."
+    return table(head, rows) + note * any(result.dissenters for result in results)
+
+
+def ratios_by_group(results: list[Result], device: str) -> dict[str, list[float]]:
+    groups = {g: [r.ratio for r in results if r.group == g and r.ratio] for g in TARGETS[device]}
+    return {group: ratios for group, ratios in groups.items() if ratios}
+
+
+def by_group(results: list[Result], device: str) -> str:
+    rows = [
+        [group, str(len(ratios)), rounded_down(geometric_mean(ratios)), rounded_down(min(ratios))]
+        for group, ratios in ratios_by_group(results, device).items()
+    ]
+    return table(["group", "workloads", "geometric mean", "lowest"], rows)
+
+
+def fusion_gains(results: list[Result]) -> str:
     rows = [
         [
             r.name,
             with_unit(fusion.eager_seconds),
             r.cell("umiak"),
-            against(fusion.eager_seconds / r.costs["umiak"], fusion.target),
-            str(fusion.target),
+            rounded_down(fusion.eager_seconds / r.costs["umiak"]),
             f"{fusion.eager_bytes / 2**20:.0f}, {fusion.fused_bytes / 2**20:.0f}",
         ]
         for r in results
         if (fusion := r.fusion)
     ]
-    if rows:
-        head = ["umiak alone", "eager", "fused", "ratio", "target", "MiB of the two"]
-        parts.append(table(head, rows))
-    return "\n\n".join(parts)
+    return table(["umiak alone", "eager", "fused", "ratio", "MiB of the two"], rows)
+
+
+def shortfalls(results: list[Result], device: str) -> str:
+    """Returns a table of the ratios that lie below their targets."""
+    targets = TARGETS[device]
+    found = [
+        (f"the group {group}", geometric_mean(ratios), targets[group][0])
+        for group, ratios in ratios_by_group(results, device).items()
+    ]
+    found += [
+        (r.name, r.ratio, targets[r.group][1]) for r in results if r.ratio and r.group in targets
+    ]
+    found += [
+        (f"{r.name}, over eager", fusion.eager_seconds / r.costs["umiak"], fusion.target)
+        for r in results
+        if (fusion := r.fusion)
+    ]
+    rows = [
+        [name, rounded_down(ratio), str(target)] for name, ratio, target in found if ratio < target
+    ]
+    return table(["short of its target", "ratio", "target"], rows)
 
 
 def against_bandwidth(results: list[Result], traffic: dict[str, int], bandwidth: float) -> str:

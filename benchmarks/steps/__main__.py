@@ -23,7 +23,8 @@ from benchmarks.harness.libraries import (
     provide_environment,
     take_turns,
 )
-from benchmarks.harness.report import EAGER, TARGETS, Fusion, Result, against_bandwidth, markdown
+from benchmarks.harness.report import EAGER, TARGETS, Fusion, Result, shortfalls
+from benchmarks.steps.record import Record
 from benchmarks.steps.workloads import TRAFFIC, WORKLOADS
 
 # The groups that not every library has.
@@ -100,6 +101,7 @@ def parse_arguments() -> argparse.Namespace:
         "--device", choices=list(TARGETS), default="cpu", help="a GPU has PyTorch as its one peer"
     )
     parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--save", type=Path, metavar="FILE", help="also writes the results as JSON")
     parser.add_argument("--paddle-python", metavar="PATH", help="an interpreter with Paddle")
     parser.add_argument("--peers-python", metavar="PATH", help="one with PyTorch, JAX and NumPy")
     args = parser.parse_args()
@@ -136,16 +138,18 @@ def main() -> None:
         for name, module in MODULES.items()
         if name_in_arguments(name) in args.libraries
     ]
-    versions = ", ".join(f"{library.name} {library.version()}" for library in libraries)
+    versions = {library.name: library.version() for library in libraries}
     results = [
         *(measure_steps(names, libraries, args.rounds) if names else ()),
         *(measure_first_use(libraries, args.rounds) if first_use else ()),
     ]
     processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()) or ["CPU"]
-    print(f"{processor[0]}, {THREADS} threads; {versions}; medians of {args.rounds} rounds.\n")
-    print(markdown(results, [library.name for library in libraries], TARGETS[args.device]))
-    if args.device == "cpu" and "umiak" in args.libraries and TRAFFIC.keys() & names:
-        print("\n" + against_bandwidth(results, TRAFFIC, measure_bandwidth()))
+    waits_for_memory = args.device == "cpu" and "umiak" in versions and TRAFFIC.keys() & names
+    bandwidth = measure_bandwidth() if waits_for_memory else None
+    record = Record(processor[0], args.device, THREADS, versions, args.rounds, results, bandwidth)
+    print(*record.sections().values(), shortfalls(results, args.device), sep="\n\n")
+    if args.save:
+        record.save(args.save)
     if wrong := [result.name for result in results if {"umiak", EAGER} & {*result.dissenters}]:
         sys.exit(f"umiak's results differ from the reference's in: {'; '.join(wrong)}")
 
