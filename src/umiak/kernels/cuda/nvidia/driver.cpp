@@ -112,11 +112,6 @@ bool is_card_full() {
   return cudaMemGetInfo(&free, &total) == cudaSuccess && free < kRoomForLibraries;
 }
 
-void throw_from(std::string_view library, std::string_view what) {
-  if (is_card_full()) Check{library}.fail(ErrorKind::Memory, "the GPU has no memory left: ", what);
-  Check{library}.fail(ErrorKind::Runtime, what);
-}
-
 namespace driver {
 
 int device_count() {

@@ -6,26 +6,12 @@
 #include <library_types.h>
 
 #include "umiak/core/dtype.h"
-#include "umiak/kernels/cuda/driver.h"
+#include "umiak/kernels/cuda/full_card.h"
 
 namespace umiak::cuda {
 
 /// Also makes the open GPU this thread's.
 cudaStream_t current_stream();
-
-/// A library's handles, plans and code lie outside the pool, and one that lacks room for them may
-/// give any status. So its error is a MemoryError whenever the card is nearly full.
-[[noreturn]] void throw_from(std::string_view library, std::string_view what);
-bool is_card_full();
-
-/// Makes the call, and again if the pool can give back room that it may have lacked.
-template <class Call>
-auto status_of(const Call& call) {
-  const auto status = call();
-  if (static_cast<int>(status) == 0 || !is_card_full()) return status;
-  driver::release_cache();
-  return call();
-}
 
 /// For a floating or complex dtype.
 inline cudaDataType data_type(DType dtype) {
