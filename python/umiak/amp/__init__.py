@@ -1,5 +1,5 @@
-"""Mixed precision. As in Paddle, it applies while the current device is a GPU: on the CPU each of
-these warns, and a program that uses them computes in the dtypes that it has."""
+"""Mixed precision. It applies while the current device is a GPU, and in bfloat16 on a CPU that has
+instructions for it. Elsewhere these warn, and a program computes in the dtypes that it has."""
 
 from umiak import _paths
 from umiak.amp._casting import (
