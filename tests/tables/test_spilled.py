@@ -106,6 +106,40 @@ def test_an_erased_row_on_the_disk_is_in_no_later_file(tmp_path):
     assert abs(rows_in(table, [777, 888])).max() < 1
 
 
+class Counting(nn.Layer):
+    """A layer after the table, and state that each call changes."""
+
+    def __init__(self, table):
+        super().__init__()
+        self.table, self.head = table, nn.Linear(WIDTH, 1)
+        self.register_buffer("calls", umiak.zeros([1]))
+
+    def forward(self, ids):
+        self.calls.add_(umiak.ones([1]))
+        return self.head(self.table(ids)) + self.calls
+
+
+def test_a_model_around_it_is_exported(tmp_path):
+    table, adam = with_adam(tmp_path, 10)
+    for first in 0, 50:
+        step(table, adam, range(first, first + 50))
+    model, ids = Counting(table), umiak.arange(100)
+    umiak.jit.save(model, tmp_path / "model", [static.InputSpec([None], "int64")])
+    loaded = umiak.jit.load(tmp_path / "model")
+    for _ in range(2):
+        np.testing.assert_allclose(loaded(ids), model(ids), rtol=1e-6)
+
+
+def test_a_trainer_may_count_print_and_initialize_its_weight(tmp_path):
+    table, adam = with_adam(tmp_path, 10)
+    step(table, adam, range(50))
+    before = rows_in(table, range(50))
+    assert sum(p.numel() for p in table.parameters()) == table.weight.shape[0] * WIDTH
+    assert "directory" in str(table.weight)
+    table.weight.initialize()
+    np.testing.assert_array_equal(rows_in(table, range(50)), before)
+
+
 def test_a_full_disk_raises_and_loses_nothing(tmp_path):
     (table, adam), plain, failures = with_adam(tmp_path), with_adam(), 0
     for turn in range(30):

@@ -3,6 +3,7 @@
 #include "bindings/machinery/api.h"
 #include "bindings/machinery/computable.h"
 #include "bindings/machinery/results.h"
+#include "bindings/tensor/memory.h"
 #include "bindings/tensor/numpy.h"
 #include "umiak/ops/computed/sizes.h"
 #include "umiak/ops/elementwise/elementwise.h"
@@ -154,7 +155,10 @@ const Family kCreation([](Api& api) {
              contiguous);
   api.function("assign(x, output=None)", "Returns a copy of `x`, in `output` if that is given.",
                assign_to);
-  api.method("numel(x, name=None)", "Returns the number of elements, as a tensor.", numel);
+  api.method("numel(x, name=None)", "Returns the number of elements, as a tensor.",
+             [](const Tensor& x) {
+               return is_initialized(x) ? numel(x) : full({{}, DType::Int64}, x.size());
+             });
   api.function("shape(input)", "Returns the size of each axis, as a tensor.", shape_of);
 });
 

@@ -116,7 +116,7 @@ class Parameter(Tensor):
 
     def initialize(self) -> None:
         """Runs the initializer that `LazyGuard` put off. One that has a value by now keeps it."""
-        if self._is_initialized():
+        if self._is_initialized() or table_of(self):
             return
         if self._first_value is None:
             raise RuntimeError(f"initialize: {self.name} was cleared, and needs set_value")
@@ -129,6 +129,8 @@ class Parameter(Tensor):
         return None if self._is_initialized() else self._first_value
 
     def __repr__(self) -> str:
+        if table_of(self) and not self._is_initialized():
+            return f"Parameter of shape {self.shape}, whose rows a table keeps in its directory"
         return f"Parameter containing:\n{super().__repr__()}"
 
     __str__ = __repr__

@@ -105,7 +105,7 @@ class Writer {
     if (variable.source != Variable::Source::Constant) return {name, parameter, next};
     const Array& memory = variable.constant.array();
     for (const auto& [label, tensor] : names_) {
-      if (is_same_view(tensor.array(), memory)) name = label;
+      if (tensor.is_dense() && is_same_view(tensor.array(), memory)) name = label;
     }
     for (const Variable& other : program_.variables()) {
       if (other.source == Variable::Source::Constant &&
@@ -166,7 +166,7 @@ class Writer {
   Tensor constant_of(const Variable& variable) {
     const Tensor& value = variable.constant;
     const auto is_it = [&](const auto& entry) {
-      return is_same_view(entry.second.array(), value.array());
+      return entry.second.is_dense() && is_same_view(entry.second.array(), value.array());
     };
     const auto named = std::ranges::find_if(names_, is_it);
     if (named == names_.end() && value.size() == 1 && variable.stop_gradient &&
