@@ -52,56 +52,25 @@ template <class T, class Index>
   });
 }
 
-template <bool kAdds, class T>
-void write_element(T* own, T update) {
-  if constexpr (kAdds) {
-    *own += update;
-  } else {
-    *own = update;
-  }
-}
-
-/// Writes the first lines of a stack side by side, one from each quarter, and returns how many. A
-/// line that is short, or that meets one element again and again, then waits for nothing.
-template <class T, class Index, bool kAdds>
-int64_t write_quarters(const RunStack runs, const std::array<int64_t, 4> steps) {
-  const int64_t quarter = runs.count / 4;
-  const int64_t line_gap = runs.row<T>(0, quarter) - runs.row<T>(0, 0);
-  const int64_t index_gap = runs.row<Index>(1, quarter) - runs.row<Index>(1, 0);
-  const int64_t update_gap = runs.row<T>(2, quarter) - runs.row<T>(2, 0);
-  for (int64_t row = 0; row < quarter; ++row) {
-    T* start = runs.row<T>(0, row);
-    const Index* index = runs.row<Index>(1, row);
-    const T* update = runs.row<T>(2, row);
-    for (int64_t i = 0; i < runs.length; ++i, index += steps[1], update += steps[2]) {
-      std::array<T*, 4> targets;
-#pragma GCC unroll 4
-      for (int64_t part = 0; part < 4; ++part) {
-        targets[part] = start + part * line_gap + index[part * index_gap] * steps[3];
-      }
-#pragma GCC unroll 4
-      for (int64_t part = 0; part < 4; ++part) {
-        write_element<kAdds>(targets[part], update[part * update_gap]);
-      }
-    }
-  }
-  return 4 * quarter;
-}
-
 /// The indices have been checked.
 template <class T, class Index, bool kAdds>
 [[gnu::flatten]] bool write_lines(const RunStack& given, Line line) {
   return with_steps(given, line, [](const RunStack runs, const std::array<int64_t, 4> steps) {
-    const bool runs_are_lines = steps[0] == 0 && runs.stride[0] != 0;
-    int64_t row = runs_are_lines ? write_quarters<T, Index, kAdds>(runs, steps) : 0;
-    for (; row < runs.count; ++row) {
+    for (int64_t row = 0; row < runs.count; ++row) {
       T* start = runs.row<T>(0, row);
       const Index* index = runs.row<Index>(1, row);
       const T* update = runs.row<T>(2, row);
       for_each_staged(
           runs.length,
           [&](int64_t i) { return start + i * steps[0] + index[i * steps[1]] * steps[3]; },
-          [&](T* own) { write_element<kAdds>(own, *std::exchange(update, update + steps[2])); });
+          [&](T* own) {
+            if constexpr (kAdds) {
+              *own += *update;
+            } else {
+              *own = *update;
+            }
+            update += steps[2];
+          });
     }
     return true;
   });
